@@ -1,0 +1,1 @@
+reeve_add_subdirectories()

@@ -1,0 +1,1 @@
+reeve_library(scheduler PUBLIC reeve_support)

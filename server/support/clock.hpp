@@ -1,0 +1,21 @@
+// The one clock that the server measures with. Code that decides takes its time as an argument.
+#pragma once
+
+#include <chrono>
+
+namespace reeve {
+
+using Clock = std::chrono::steady_clock;
+using TimePoint = Clock::time_point;
+using Duration = Clock::duration;
+
+/// The deadline of a wait that has none.
+inline constexpr TimePoint never = TimePoint::max();
+
+/// `start + span`, or `never` where that would overflow.
+constexpr TimePoint after(TimePoint start, Duration span) { return span >= never - start ? never : start + span; }
+
+constexpr double to_seconds(Duration span) { return std::chrono::duration<double>(span).count(); }
+constexpr double to_milliseconds(Duration span) { return std::chrono::duration<double, std::milli>(span).count(); }
+
+}  // namespace reeve

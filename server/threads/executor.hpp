@@ -1,0 +1,77 @@
+// The one way to have work run. Work managers and named pools both implement it.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "server/threads/task.hpp"
+
+namespace reeve::threads {
+
+struct ExecutorCounters {
+  std::uint64_t pending = 0;
+  std::uint64_t executing = 0;
+  std::uint64_t completed = 0;
+  std::uint64_t rejected = 0;  ///< refused for any reason but the next two
+  std::uint64_t abandoned = 0;
+  std::uint64_t expired = 0;
+  Duration wait_time{};  ///< summed over the tasks that have started
+  Duration longest_wait{};
+  Duration thread_time{};  ///< summed over the tasks that have completed
+};
+
+/// What a submitter does at a blocking pool that is full. Other executors ignore it.
+enum class WhenFull : std::uint8_t {
+  leave_waiting,  ///< return at once; the task goes in when there is room. For event threads
+  block,          ///< return when the task has gone in
+};
+
+/// One application's instance of a work manager, or its way into a named pool. Thread-safe. It may be destroyed as
+/// soon as complete() or refuse() has been entered for each task that it admitted, also from within them.
+class Executor {
+ public:
+  Executor(const Executor&) = delete;
+  Executor& operator=(const Executor&) = delete;
+  virtual ~Executor() = default;
+
+  const std::string& name() const { return name_; }
+  /// Empty for the server's own work.
+  const std::string& application() const { return application_; }
+  bool ignores_stuck_threads() const { return ignore_stuck_threads_; }
+
+  /// Admits the task, or says why not and leaves it untouched.
+  [[nodiscard]] std::optional<Refusal> submit(Task& task, WhenFull when_full = WhenFull::leave_waiting) {
+    return admit(task, when_full);
+  }
+
+  /// Takes back a task that still waits and whose `interest` says that it is no longer wanted, and counts it as
+  /// abandoned. On true the task is the submitter's again and none of its functions will be called. Harmless for a
+  /// task that has started or ended but is still alive.
+  virtual bool withdraw(Task& task) = 0;
+
+  /// Refuses what waits, and all that comes later, as `stopped`. Running tasks go on.
+  virtual void close() = 0;
+
+  /// While shut down, new tasks are refused as `stuck_threads`; those that wait still run.
+  void set_shut_down(bool shut_down) { shut_down_.store(shut_down, std::memory_order_relaxed); }
+  bool is_shut_down() const { return shut_down_.load(std::memory_order_relaxed); }
+
+  virtual ExecutorCounters counters() const = 0;
+
+ protected:
+  Executor(std::string name, std::string application, bool ignore_stuck_threads)
+      : name_(std::move(name)), application_(std::move(application)), ignore_stuck_threads_(ignore_stuck_threads) {}
+
+ private:
+  virtual std::optional<Refusal> admit(Task& task, WhenFull when_full) = 0;
+
+  const std::string name_;
+  const std::string application_;
+  const bool ignore_stuck_threads_;
+  std::atomic<bool> shut_down_{false};
+};
+
+}  // namespace reeve::threads
