@@ -1,0 +1,66 @@
+// Serves HTTP/1.1 on one listening socket, TCP or Unix, spreading its connections over the event pool's loops.
+//
+// Thread-safe. The pool must be running for as long as the Server exists. wait_until_closed(), close() and the
+// destructor wait for event threads, so they must not be called on one.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+
+#include "server/http/exchange.hpp"
+#include "server/http/limits.hpp"
+#include "server/support/clock.hpp"
+#include "server/support/log.hpp"
+#include "server/support/unique_fd.hpp"
+
+namespace reeve::threads {
+class EventPool;
+}
+
+namespace reeve::http {
+
+/// Called on an event thread, on several at once, when a whole request has been read. It must not block. It finishes
+/// the exchange or hands it on. It may throw only while it has done neither; the client then gets a 500.
+using Handler = std::function<void(Exchange&)>;
+
+struct Counters {
+  std::uint64_t open_connections = 0;
+  std::uint64_t accepted_connections = 0;
+  std::uint64_t refused_connections = 0;  ///< past max_connections
+  std::uint64_t accept_failures = 0;      ///< as when descriptors run out
+  std::uint64_t requests = 0;             ///< given to the handler
+  std::uint64_t bad_requests = 0;         ///< malformed or too large
+  std::uint64_t timeouts = 0;             ///< of a header, a body or a write; not of idle connections
+};
+
+class Server {
+ public:
+  /// Starts accepting at once.
+  Server(threads::EventPool& events, UniqueFd listener, const Limits& limits, Logger log, Handler handler);
+  ~Server();
+  Server(const Server&) = delete;
+  Server& operator=(const Server&) = delete;
+
+  /// Holds for open connections too.
+  void set_limits(const Limits& limits);
+
+  Counters counters() const;
+
+  /// Closes the listener and makes each connection's next reply its last. Requests that clients have already sent, or
+  /// send within Limits::shutdown_grace, still reach the handler. Does not block.
+  void begin_shutdown();
+
+  /// After begin_shutdown(): waits until every reply is sent and every connection closed. False at the deadline.
+  bool wait_until_closed(TimePoint deadline);
+
+  /// Drops the listener and all connections, which also ends a wait_until_closed(). When it returns, the handler and
+  /// watchers are no longer called. Unfinished exchanges stay valid and see their clients gone.
+  void close();
+
+ private:
+  class State;
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace reeve::http
