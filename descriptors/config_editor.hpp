@@ -1,0 +1,47 @@
+// Edits the work managers, request classes and constraints of config.xml. Pure functions from the file's bytes to its
+// new bytes, which keep comments, order, indentation, line ends and encoding.
+//
+// Values and references are not checked here: pass the result to read_domain() as `config_text` before writing it.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "descriptors/model/scheduling.hpp"
+
+namespace reeve::descriptors {
+
+// Says why an edit was refused, in words for the operator.
+class EditError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// Settings are "key=value". A key is a child element (`count=8`) or a path to one
+// (`work-manager-shutdown-trigger.stuck-thread-count=2`); a context class takes `user:NAME=CLASS` and
+// `group:NAME=CLASS`. An empty value removes the setting.
+std::string config_create(std::string_view config, Kind kind, std::string_view name,
+                          std::span<const std::string> settings);
+std::string config_set(std::string_view config, Kind kind, std::string_view name,
+                       std::span<const std::string> settings);
+
+// Refuses what config.xml itself still refers to. The caller knows what the applications use.
+std::string config_delete(std::string_view config, Kind kind, std::string_view name);
+
+struct ConfigEntry {
+  Kind kind = Kind::work_manager;
+  std::string name;
+  int line = 0;
+  std::vector<std::pair<std::string, std::string>> settings;  // as config_set() takes them
+};
+
+// Everything, all of one kind, or the one that has this name, which must exist.
+std::vector<ConfigEntry> config_show(std::string_view config, std::optional<Kind> kind = {},
+                                     std::string_view name = {});
+
+}  // namespace reeve::descriptors

@@ -1,0 +1,31 @@
+// The reports of `reeve explain`. Pure functions.
+//
+// `domain` may be null. `applications` were resolved against it; with several, the report shows what they share.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "descriptors/resolution.hpp"
+
+namespace boost::json {
+class array;
+class object;
+}  // namespace boost::json
+
+namespace reeve::descriptors {
+
+// Without the diagnostics: print those after it.
+std::string explain_text(const Domain* domain, std::span<const Resolution> applications);
+
+// work_managers, components, thread_pools and diagnostics, and the domain's resources.
+boost::json::object explain_json(const Domain* domain, std::span<const Resolution> applications,
+                                 const Diagnostics& diagnostics);
+
+boost::json::array diagnostics_json(const Diagnostics& diagnostics);
+
+// One line, such as "fair share 80 (High); at most 5 threads (M); capacity 7 (C)".
+std::string describe(const ResolvedWorkManager& work_manager);
+std::string describe(const ThreadPool& pool);
+
+}  // namespace reeve::descriptors

@@ -1,0 +1,44 @@
+// An application and its modules, as plain values with their defaults.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "descriptors/model/beans.hpp"
+#include "descriptors/model/naming.hpp"
+#include "descriptors/model/scheduling.hpp"
+#include "descriptors/model/web.hpp"
+
+namespace reeve::descriptors {
+
+// A module may hold servlets and beans alike.
+struct Module {
+  std::string name;  // its folder's, without .war or .jar; the application's, for a lone module
+  std::filesystem::path folder;
+  bool web = false;                              // it has WEB-INF, or is a bare library
+  Located<std::string> context_root;             // "/a/b", or empty for the root
+  std::vector<std::filesystem::path> libraries;  // sorted
+
+  Scheduling scheduling;
+  std::optional<Name> dispatch_policy;  // wl-dispatch-policy: for servlets that have none of their own
+
+  std::vector<Servlet> servlets;
+  Parameters context_parameters;
+  Security security;
+  Sessions sessions;
+  Naming naming;  // web.xml's
+
+  std::vector<Bean> beans;
+};
+
+struct Application {
+  std::string name;
+  std::vector<Module> modules;  // in the order of application.xml, else by name
+  Scheduling scheduling;
+  std::optional<StuckTrigger> admin_mode_trigger;
+  Naming naming;  // application.xml's
+};
+
+}  // namespace reeve::descriptors

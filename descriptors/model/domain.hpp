@@ -1,0 +1,62 @@
+// A domain: config.xml with the files that it names, as plain values. Once a server is chosen, whatever is targeted
+// elsewhere is left out.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "descriptors/model/logging.hpp"
+#include "descriptors/model/pools.hpp"
+#include "descriptors/model/resources.hpp"
+#include "descriptors/model/scheduling.hpp"
+#include "descriptors/model/server.hpp"
+
+namespace reeve::descriptors {
+
+struct AppDeployment {
+  std::string name;
+  Location location;
+  Targets targets;
+  std::filesystem::path source_path;  // absolute; a relative one starts from the domain's folder
+  std::optional<std::filesystem::path> plan_path;
+  int deployment_order = 100;
+
+  bool operator==(const AppDeployment&) const = default;
+};
+
+// Something that was left out, kept so that a message can say why it is not found.
+struct TargetedElsewhere {
+  std::string element;
+  std::string name;
+  Targets targets;
+
+  bool operator==(const TargetedElsewhere&) const = default;
+};
+
+struct Domain {
+  std::string name;
+  Server server;  // the chosen one, else the only one, else the defaults
+  bool targets_applied = false;
+  std::vector<Server> servers;
+  Scheduling scheduling;
+  std::vector<ThreadFactory> thread_factories;
+  std::vector<ThreadPool> thread_pools;
+  std::optional<Logging> logging;
+  std::vector<DataSource> data_sources;
+  std::vector<Destination> destinations;
+  std::vector<ConnectionFactory> connection_factories;
+  std::vector<AppDeployment> app_deployments;  // by deployment order, then as written
+  std::vector<TargetedElsewhere> targeted_elsewhere;
+
+  // By name, else by JNDI name. Null when there is none.
+  const DataSource* find_data_source(std::string_view wanted) const;
+  const Destination* find_destination(std::string_view wanted) const;
+  const ConnectionFactory* find_connection_factory(std::string_view wanted) const;
+
+  bool operator==(const Domain&) const = default;
+};
+
+}  // namespace reeve::descriptors

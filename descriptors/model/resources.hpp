@@ -1,0 +1,65 @@
+// Data sources, destinations and connection factories, as plain values with their defaults.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "descriptors/model/scheduling.hpp"
+
+namespace reeve::descriptors {
+
+struct DataSource {
+  std::string name;
+  Location location;
+  Targets targets;
+  std::vector<std::string> jndi_names;
+  std::string driver;
+
+  // Never show these: a URL or a property can hold a password too.
+  std::string url;
+  std::string user;
+  std::string password;                                // `password`, else the property of that name
+  std::optional<std::filesystem::path> password_file;  // absolute; not read here
+  std::map<std::string, std::string> properties;       // without user and password
+
+  int initial_capacity = 1;
+  int max_capacity = 15;
+  std::optional<std::chrono::seconds> reserve_timeout = std::chrono::seconds{10};  // none: for ever; 0: no wait
+  bool test_on_reserve = false;
+
+  bool operator==(const DataSource&) const = default;
+};
+
+enum class DestinationKind : std::uint8_t { queue, topic };
+
+struct Destination {
+  std::string name;  // unique in the domain
+  Location location;
+  DestinationKind kind = DestinationKind::queue;
+  std::vector<std::string> jndi_names;
+  std::optional<std::chrono::milliseconds> redelivery_delay;  // none: the connection factory's
+  std::optional<int> redelivery_limit;                        // N allows N + 1 deliveries
+  std::optional<Name> error_destination;                      // the name of another destination
+  std::optional<std::int64_t> messages_maximum;               // its quota
+  std::optional<std::int64_t> bytes_maximum;
+  std::optional<std::int64_t> maximum_message_size;
+
+  bool operator==(const Destination&) const = default;
+};
+
+struct ConnectionFactory {
+  std::string name;
+  Location location;
+  std::vector<std::string> jndi_names;
+  std::optional<int> messages_maximum = 10;  // none: no bound on prefetch
+  std::chrono::milliseconds default_redelivery_delay{0};
+
+  bool operator==(const ConnectionFactory&) const = default;
+};
+
+}  // namespace reeve::descriptors

@@ -1,0 +1,83 @@
+// One `server` element of config.xml, as plain values with their defaults.
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "descriptors/model/pools.hpp"
+#include "descriptors/model/scheduling.hpp"
+
+namespace reeve::descriptors {
+
+struct TrustedProxy {
+  std::vector<std::string> addresses;  // each a valid IPv4 or IPv6 address, with or without "/prefix"
+  std::string user_header;
+  std::string groups_header;  // may be empty
+
+  bool operator==(const TrustedProxy&) const = default;
+};
+
+struct WebServer {
+  std::chrono::seconds keep_alive{30};
+  std::chrono::seconds post_timeout{30};
+  std::chrono::seconds write_timeout{30};
+  std::size_t max_post_size = std::size_t{16} << 20U;
+  std::size_t max_header_size = std::size_t{32} << 10U;
+  int max_connections = 10'000;
+  int overload_response_code = 503;
+  std::optional<TrustedProxy> trusted_proxy;
+  std::optional<std::filesystem::path> access_log;  // absolute, or relative to the domain's folder
+
+  bool operator==(const WebServer&) const = default;
+};
+
+enum class FailureAction : std::uint8_t { no_action, force_shutdown, admin_state };
+
+struct OverloadProtection {
+  int shared_capacity = 65'536;
+  std::optional<StuckTrigger> failure_trigger;
+  FailureAction failure_action = FailureAction::no_action;
+
+  bool operator==(const OverloadProtection&) const = default;
+};
+
+struct EventPool {
+  std::optional<int> size;                      // none: the server chooses
+  std::optional<ThreadFactory> thread_factory;  // the named one, or one made from priority and cpu-affinity
+  std::chrono::milliseconds overstay{100};
+
+  bool operator==(const EventPool&) const = default;
+};
+
+struct Server {
+  std::string name = "server";
+  Location location;
+  std::string cluster;
+  std::string listen_address = "127.0.0.1";  // an address or a host name
+  std::uint16_t listen_port = 7001;          // 0: any free port
+  int accept_backlog = 4096;
+  std::optional<std::chrono::seconds> graceful_shutdown_timeout = std::chrono::seconds{30};  // none: for ever
+
+  int pool_size_min = 1;
+  int pool_size_max = 400;
+  std::chrono::seconds idle_thread_timeout{60};
+  std::optional<ThreadFactory> self_tuning_thread_factory;
+  std::optional<Name> housekeeping_dispatch_policy;  // a work manager or pool of the domain
+
+  // The failure trigger's time, if it has one. None, written as 0: no thread counts as stuck.
+  std::optional<std::chrono::seconds> stuck_thread_max_time = std::chrono::seconds{600};
+  std::chrono::seconds stuck_thread_timer_interval{60};
+  OverloadProtection overload;
+
+  WebServer web;
+  EventPool event_pool;
+
+  bool operator==(const Server&) const = default;
+};
+
+}  // namespace reeve::descriptors

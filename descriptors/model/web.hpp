@@ -1,0 +1,64 @@
+// web.xml and weblogic.xml of one module, merged, as plain values with their defaults.
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "descriptors/location.hpp"
+
+namespace reeve::descriptors {
+
+using Parameters = std::map<std::string, std::string, std::less<>>;
+
+struct Servlet {
+  std::string name;
+  Location location;
+  std::string class_name;                 // its name, when none is given
+  bool declared = true;                   // false: only a mapping or a servlet-descriptor names it
+  std::vector<std::string> url_patterns;  // valid, and on no other servlet; empty when nothing maps it
+  Parameters init_parameters;
+  std::optional<int> load_on_startup;   // none also when negative
+  std::optional<Name> dispatch_policy;  // its own: the servlet-descriptor's, else the init-param's
+};
+
+struct WebResourceCollection {
+  std::vector<std::string> url_patterns;
+  std::vector<std::string> methods;  // empty: all but the omitted ones
+  std::vector<std::string> omitted_methods;
+};
+
+struct SecurityConstraint {
+  Location location;
+  std::vector<WebResourceCollection> collections;
+  // None: anyone. Empty: no one. "*" is any declared role, and "**" anyone who has logged in.
+  std::optional<std::vector<std::string>> roles;
+  bool needs_tls = false;  // transport-guarantee INTEGRAL or CONFIDENTIAL
+};
+
+// The users and groups that have each role. A role that is assigned nowhere, or is externally-defined, belongs to
+// the user or group of its own name.
+using RoleAssignments = std::map<std::string, std::vector<std::string>, std::less<>>;
+
+struct Security {
+  std::vector<SecurityConstraint> constraints;
+  bool deny_uncovered_methods = false;
+  std::vector<std::string> roles;  // security-role
+  std::string realm;               // may be empty
+  // For every role that is declared or that a constraint names: the module's, else the application's, else its name.
+  RoleAssignments role_assignments;
+};
+
+struct Sessions {
+  std::optional<std::chrono::seconds> timeout = std::chrono::seconds{3600};  // none: never
+  std::chrono::seconds idle_timeout{600};                                    // until passivation
+  std::chrono::seconds invalidation_interval{60};
+  int cache_size = 1028;
+  std::optional<int> max_sessions;  // max-in-memory-sessions
+  std::string cookie_name = "JSESSIONID";
+  bool cookie_secure = false;
+};
+
+}  // namespace reeve::descriptors
