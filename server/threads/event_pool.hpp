@@ -1,0 +1,117 @@
+// The threads that notice things: network readiness, timer expiry, operator commands. What runs on them takes
+// microseconds, never blocks and is never application code. Thread-safe. An idle pool does not wake up.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "server/support/clock.hpp"
+#include "server/support/log.hpp"
+#include "server/threads/thread_factory.hpp"
+
+namespace boost::asio {
+class io_context;
+}
+
+namespace reeve::threads {
+
+struct EventPoolSettings {
+  std::size_t size = 1;
+  ThreadFactorySettings factory{.group = "event", .name_pattern = "event-%t"};
+  Duration overstay = std::chrono::milliseconds(100);  ///< an event that takes longer is logged
+};
+
+/// Lag is how long after its time a posted function or an alarm began.
+struct EventLoopStatus {
+  std::uint64_t events = 0;
+  std::uint64_t overstays = 0;
+  Duration longest_event{};
+  Duration last_lag{};
+  Duration longest_lag{};
+};
+
+/// One event thread.
+class EventLoop {
+ public:
+  /// Times a handler on the loop's own thread. `what` reads like "reading a request", and outlives the guard.
+  class Event {
+   public:
+    Event(EventLoop& loop, std::string_view what, TimePoint now = Clock::now())
+        : loop_(loop), what_(what), started_(now) {}
+    ~Event() { loop_.record_event(what_, started_, Clock::now()); }
+    Event(const Event&) = delete;
+    Event& operator=(const Event&) = delete;
+
+   private:
+    EventLoop& loop_;
+    std::string_view what_;
+    TimePoint started_;
+  };
+
+  EventLoop(ThreadFactory& factory, Duration overstay, Logger log);
+  ~EventLoop();
+
+  /// The calling thread's loop; null on other threads.
+  static EventLoop* current();
+
+  /// Only this loop's thread runs it, so its handlers need no strand.
+  boost::asio::io_context& context() { return *context_; }
+
+  /// Runs `function` on the loop's thread, in the order posted. After stop() it is only destroyed, with the loop.
+  void post(std::function<void()> function);
+
+  /// Own thread only.
+  void record_lag(Duration lag);
+
+  void set_overstay(Duration overstay) { overstay_.store(overstay, std::memory_order_relaxed); }
+  EventLoopStatus status() const;
+
+  /// Returns when the thread has ended. Objects that use context() may be destroyed afterwards. For the loop's owner.
+  void stop();
+
+ private:
+  void run();
+  void record_event(std::string_view what, TimePoint started, TimePoint ended);
+
+  const Logger log_;
+  const std::unique_ptr<boost::asio::io_context> context_;
+  std::atomic<Duration> overstay_;
+
+  // Only the loop's thread writes these.
+  std::atomic<std::uint64_t> events_{0};
+  std::atomic<std::uint64_t> overstays_{0};
+  std::atomic<Duration> longest_event_{};
+  std::atomic<Duration> last_lag_{};
+  std::atomic<Duration> longest_lag_{};
+  TimePoint quiet_until_{};
+
+  Thread thread_;
+};
+
+class EventPool {
+ public:
+  /// Throws std::system_error.
+  explicit EventPool(const EventPoolSettings& settings = {}, const Logger& log = {});
+
+  std::size_t size() const { return loops_.size(); }
+  EventLoop& loop(std::size_t index) { return *loops_.at(index); }
+  /// Each loop in turn.
+  EventLoop& next() { return *loops_[turn_.fetch_add(1, std::memory_order_relaxed) % loops_.size()]; }
+
+  void set_overstay(Duration overstay);
+  std::vector<EventLoopStatus> status() const;
+  void stop();
+
+ private:
+  std::vector<std::unique_ptr<EventLoop>> loops_;
+  std::atomic<std::size_t> turn_{0};
+};
+
+}  // namespace reeve::threads

@@ -1,0 +1,48 @@
+// What the workers were doing at one moment. Plain values.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "server/support/clock.hpp"
+
+namespace reeve::threads {
+
+class Executor;
+
+enum class ThreadState : std::uint8_t { idle, busy, hogging, stuck };
+
+constexpr std::string_view name_of(ThreadState state) {
+  switch (state) {
+    case ThreadState::idle: return "idle";
+    case ThreadState::busy: return "busy";
+    case ThreadState::hogging: return "hogging";
+    case ThreadState::stuck: break;
+  }
+  return "stuck";
+}
+
+struct TaskSnapshot {
+  const Executor* executor = nullptr;  ///< to compare with; it may be gone
+  std::string application;
+  std::string work_manager;
+  std::string request;  ///< Task::describe()
+  Duration age{};
+  std::uint64_t serial = 0;  ///< tells this run from every other on the same thread
+  bool ignores_stuck_threads = false;
+};
+
+struct ThreadSnapshot {
+  std::string name;
+  pid_t thread_id = 0;
+  std::string pool;
+  ThreadState state = ThreadState::idle;
+  TaskSnapshot task;                 ///< blank when idle
+  std::vector<TaskSnapshot> nested;  ///< what `task` runs itself while it waits, innermost last
+};
+
+}  // namespace reeve::threads
