@@ -1,0 +1,41 @@
+// The domain's data sources, by name and JNDI name. Thread-safe.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "server/resources/data/data_source.hpp"
+#include "server/support/mutex.hpp"
+
+namespace reeve::resources {
+
+class DataSources {
+ public:
+  explicit DataSources(std::shared_ptr<threads::Executor> background, Logger log = {});
+
+  /// Throws std::invalid_argument for what configure() would refuse: a name used twice, or no capacity.
+  static void check(const std::vector<DataSourceSettings>& sources);
+
+  /// A source that keeps its name stays the same object. One that is gone is closed. One call at a time.
+  void configure(const std::vector<DataSourceSettings>& sources);
+
+  /// Null if there is none. Names win over JNDI names.
+  std::shared_ptr<DataSource> find(std::string_view name) const;
+
+  std::vector<DataSourceStatus> status() const;
+
+ private:
+  using Index = std::map<std::string, std::shared_ptr<DataSource>, std::less<>>;
+
+  const std::shared_ptr<threads::Executor> background_;
+  const Logger log_;
+
+  mutable Mutex mutex_;
+  Index by_name_ GUARDED_BY(mutex_);
+  Index by_jndi_name_ GUARDED_BY(mutex_);
+};
+
+}  // namespace reeve::resources

@@ -1,0 +1,68 @@
+// The domain's queues and topics, by name or JNDI name. Thread-safe. All but check(), find() and status() wait for
+// the store, so they are for workers. Failures throw MessagingError.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "server/resources/messaging/consumer.hpp"
+#include "server/resources/messaging/message_store.hpp"
+#include "server/support/log.hpp"
+#include "server/support/mutex.hpp"
+
+namespace reeve::threads {
+class EventLoop;
+}
+
+namespace reeve::resources {
+
+class Broker {
+ public:
+  /// `loop` times redeliveries and retries. It outlives every consumer's stop().
+  Broker(std::shared_ptr<MessageStore> store, threads::EventLoop& loop, Logger log = {});
+
+  /// Throws std::invalid_argument for what configure() would refuse: a name used twice, or a bad error destination.
+  static void check(const std::vector<DestinationSettings>& destinations);
+
+  /// A destination that is left out keeps its messages, and its consumers idle until it is back. One call at a time.
+  void configure(std::vector<DestinationSettings> destinations);
+
+  std::optional<DestinationSettings> find(std::string_view destination) const;
+
+  /// Returns the message's id once it is durable.
+  std::string send(std::string_view destination, const OutgoingMessage& message);
+  /// All or none, in one commit.
+  std::vector<std::string> send(std::string_view destination, std::span<const OutgoingMessage> messages);
+
+  Consumer attach(ConsumerSettings settings);
+
+  /// Ends a durable subscription and discards its messages, once it has no consumer. False if there is none.
+  bool unsubscribe(std::string_view destination, const std::string& subscription);
+
+  /// Of delivery, also across restarts. Sends go on.
+  void pause(std::string_view destination);
+  void resume(std::string_view destination);
+
+  std::vector<DestinationStatus> status() const;
+
+ private:
+  using Directory = std::map<std::string, std::shared_ptr<const DestinationSettings>, std::less<>>;
+
+  static Directory index(const std::vector<DestinationSettings>& destinations);
+  std::shared_ptr<const DestinationSettings> resolve(std::string_view destination) const;
+
+  const std::shared_ptr<MessageStore> store_;
+  threads::EventLoop& loop_;
+  const Logger log_;
+
+  mutable Mutex mutex_;
+  Directory directory_ GUARDED_BY(mutex_);  ///< by name and by JNDI name
+  std::multimap<std::string, std::weak_ptr<ConsumerEngine>> consumers_ GUARDED_BY(mutex_);
+};
+
+}  // namespace reeve::resources

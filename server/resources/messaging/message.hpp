@@ -1,0 +1,101 @@
+// The words that senders, consumers and stores have in common.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "server/support/clock.hpp"
+
+namespace reeve::resources {
+
+using MessageProperties = std::map<std::string, std::string>;
+
+struct OutgoingMessage {
+  std::string body;
+  MessageProperties properties;
+};
+
+struct Message {
+  std::string id;  ///< the same in every delivery, and in the error destination
+  std::string body;
+  MessageProperties properties;
+  std::uint32_t delivery_count = 0;  ///< 1 the first time
+};
+
+/// Nothing was sent, or changed. The text is fit for the operator.
+class MessagingError : public std::runtime_error {
+ public:
+  enum class Cause : std::uint8_t { unknown_destination, too_large, quota, disk_full, store_failed };
+
+  MessagingError(Cause cause, const std::string& text) : std::runtime_error(text), cause_(cause) {}
+  Cause cause() const { return cause_; }
+
+ private:
+  Cause cause_;
+};
+
+enum class DestinationKind : std::uint8_t { queue, topic };
+
+/// A message's size is that of its body and its properties' names and values. A topic's quota holds for each of its
+/// subscriptions.
+struct DestinationSettings {
+  std::string name;
+  std::vector<std::string> jndi_names;
+  DestinationKind kind = DestinationKind::queue;
+  std::optional<std::uint64_t> max_messages;
+  std::optional<std::uint64_t> max_bytes;
+  std::uint64_t max_message_size = std::uint64_t{16} << 20;
+  std::optional<Duration> redelivery_delay;       ///< overrides the consumer's
+  std::optional<std::uint32_t> redelivery_limit;  ///< N allows N + 1 deliveries
+  std::string error_destination;                  ///< a name or JNDI name; without one the message is dropped
+
+  bool operator==(const DestinationSettings&) const = default;
+};
+
+struct Backlog {
+  std::uint64_t depth = 0;  ///< waiting for a consumer
+  std::uint64_t in_flight = 0;
+  std::uint64_t delayed = 0;
+  std::uint64_t bytes = 0;  ///< of all three
+};
+
+struct SubscriptionStatus {
+  std::string name;
+  bool durable = false;
+  Backlog backlog;
+};
+
+struct ConsumerStatus {
+  std::string label;
+  std::string subscription;
+  std::size_t consuming = 0;  ///< handlers that run now
+  std::size_t waiting = 0;    ///< tasks that wait in the executor
+  std::size_t limit = 0;
+  bool paused = false;
+  std::string held_back;  ///< why the last task was refused or failed, until one succeeds
+  std::uint64_t handled = 0;
+  std::uint64_t failed = 0;
+};
+
+struct DestinationStatus {
+  std::string name;
+  std::vector<std::string> jndi_names;
+  DestinationKind kind = DestinationKind::queue;
+  bool configured = true;  ///< false for one that left the configuration and still has messages
+  bool paused = false;
+  Backlog backlog;  ///< for a topic, the sum of its subscriptions'
+  // Since the server started:
+  std::uint64_t sent = 0;
+  std::uint64_t acknowledged = 0;
+  std::uint64_t redelivered = 0;
+  std::uint64_t dead = 0;
+  std::vector<SubscriptionStatus> subscriptions;
+  std::vector<ConsumerStatus> consumers;
+};
+
+}  // namespace reeve::resources

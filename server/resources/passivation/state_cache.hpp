@@ -1,0 +1,131 @@
+// Per-client state that moves between memory and disk: HTTP sessions and stateful beans. Thread-safe.
+//
+// An entry is in memory or on disk, never both, so no old copy can come back. One lease at a time has it. An alarm on
+// the event thread picks the idle entries and those beyond the cache size; workers save, write and destroy them.
+// Calls that may block or run a value's code are marked "workers only".
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+#include "server/resources/passivation/state_store.hpp"
+#include "server/resources/wall_clock.hpp"
+#include "server/support/log.hpp"
+#include "server/threads/executor.hpp"
+
+namespace reeve::threads {
+class EventLoop;
+}
+
+namespace reeve::resources {
+
+/// An entry's value. It is saved and destroyed with no lock held, and never on an event thread.
+class LiveState {
+ public:
+  virtual ~LiveState() = default;
+
+  /// If this throws, the value stays in memory. It also stays, and is used again, if the bytes cannot be written.
+  virtual std::string save() = 0;
+};
+
+struct StateCacheSettings {
+  /// Workers that create or restore entries write others out themselves once this is passed by an eighth.
+  std::size_t cache_size = 1000;
+  std::size_t max_entries = 1'000'000;                  ///< in memory and on disk together
+  Duration passivate_after = std::chrono::minutes{10};  ///< without use; Duration::max() for never
+  Duration expire_after = std::chrono::hours{1};        ///< likewise
+  std::shared_ptr<threads::Executor> executor;          ///< for passivation and expiry
+
+  /// Runs on the worker that leases. If it throws, so does the lease, and the entry stays on disk.
+  std::function<std::unique_ptr<LiveState>(std::string_view bytes)> restore;
+};
+
+struct StateCacheCounters {
+  std::uint64_t in_memory = 0;
+  std::uint64_t on_disk = 0;
+  std::uint64_t created = 0;
+  std::uint64_t removed = 0;
+  std::uint64_t expired = 0;
+  std::uint64_t passivated = 0;
+  std::uint64_t activated = 0;
+  std::uint64_t refused = 0;
+  std::uint64_t failed = 0;  ///< saves and writes
+};
+
+/// There is no room for another entry.
+class StateRefused : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// Someone else held the entry until the deadline.
+class StateBusy : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+class StateKeeper;
+struct StateEntry;
+
+/// Sole use of one entry. It may move between threads and outlive its cache. Ending it does not block.
+class StateLease {
+ public:
+  StateLease(std::shared_ptr<StateKeeper> keeper, StateEntry& entry);
+  StateLease(StateLease&& other) noexcept = default;
+  StateLease& operator=(StateLease other) noexcept;
+  ~StateLease();
+
+  const std::string& id() const;
+  LiveState& value() const;
+
+  /// Destroys the entry for good and ends the lease. Workers only.
+  void remove();
+
+ private:
+  std::shared_ptr<StateKeeper> keeper_;
+  StateEntry* entry_;
+};
+
+class StateCache {
+ public:
+  /// Finds what earlier caches of this application and `kind` left in the store. Workers only.
+  StateCache(StateStore& store, const std::string& application, const std::string& kind, StateCacheSettings settings,
+             threads::EventLoop& loop, Logger log = {}, WallClock clock = wall_now);
+  /// Destroys the values that are still in memory; leased ones when their leases end. Does not wait. Workers only.
+  ~StateCache();
+  StateCache(const StateCache&) = delete;
+  StateCache& operator=(const StateCache&) = delete;
+
+  /// A new entry under an unguessable id of 32 hexadecimal digits. Throws StateRefused. Workers only.
+  StateLease create(std::unique_ptr<LiveState> value);
+
+  /// Empty if there is no such entry, or it has expired. Throws StateBusy, StateRefused, what `restore` throws, or
+  /// the store's error; the entry is then as it was. Workers only.
+  std::optional<StateLease> lease(const std::string& id, TimePoint deadline = never);
+
+  /// Does not restore the entry first. False if there is none. Throws StateBusy or the store's error. Workers only.
+  bool remove(const std::string& id, TimePoint deadline = never);
+
+  /// Writes everything out on the calling thread, waiting for leases until `deadline`. Returns how many entries stay
+  /// in memory; at 0 no code of any value is running. The cache stays usable. Workers only.
+  std::size_t passivate_all(TimePoint deadline = never);
+
+  void configure(StateCacheSettings settings);
+
+  /// What the alarm does: picks what is due by the clock and submits the tasks.
+  void sweep();
+
+  StateCacheCounters counters() const;
+
+ private:
+  std::shared_ptr<StateKeeper> keeper_;
+};
+
+}  // namespace reeve::resources

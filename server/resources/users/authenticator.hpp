@@ -1,0 +1,77 @@
+// Proves HTTP Basic credentials against the domain's users. Thread-safe, and no call blocks: password hashes are
+// computed on an executor, once for each credential, and the verdict is remembered under a keyed digest.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "server/resources/users/users.hpp"
+#include "server/support/caller.hpp"
+#include "server/threads/executor.hpp"
+
+namespace reeve::resources {
+
+struct Credentials {
+  std::string user;
+  std::string password;
+};
+
+/// Reads the value of an Authorization header. Empty for another scheme, or a malformed value.
+std::optional<Credentials> parse_basic_credentials(std::string_view authorization);
+
+struct Verdict {
+  enum class Outcome : std::uint8_t { proven, wrong, too_busy };
+
+  Outcome outcome = Outcome::wrong;
+  CallerRef caller;  ///< set when proven
+};
+
+struct AuthenticatorLimits {
+  std::size_t hashing = 1;         ///< hashes computed at once, and so the CPUs that a flood can take
+  std::size_t waiting = 256;       ///< distinct attempts that wait for a hash
+  std::size_t waiting_alike = 4;   ///< of those, from one peer for one user name
+  std::size_t sharing = 4096;      ///< requests that wait for the same attempt
+  std::size_t remembered = 16384;  ///< wrong credentials
+};
+
+struct AuthenticatorCounters {
+  std::uint64_t users = 0;
+  std::uint64_t waiting = 0;
+  std::uint64_t hashed = 0;
+  std::uint64_t wrong = 0;
+  std::uint64_t too_busy = 0;
+};
+
+class Authenticator {
+ public:
+  /// Called exactly once, with no lock held, on any thread and perhaps within verify(). Must not block or throw.
+  using Callback = std::function<void(const Verdict&)>;
+
+  Authenticator(Users users, std::shared_ptr<threads::Executor> executor, AuthenticatorLimits limits = {});
+  /// Attempts that wait end as `too_busy`. One that is being hashed gets its verdict afterwards.
+  ~Authenticator();
+  Authenticator(const Authenticator&) = delete;
+  Authenticator& operator=(const Authenticator&) = delete;
+
+  /// The verdict, if it is known without hashing.
+  std::optional<Verdict> check(const Credentials& credentials);
+
+  /// Finds the verdict. `peer` is the client's address without its port: turns are shared among peers and user names.
+  void verify(Credentials credentials, std::string_view peer, Callback callback);
+
+  /// Users whose hash is unchanged stay proven, with their new groups.
+  void replace_users(Users users);
+
+  AuthenticatorCounters counters() const;
+
+ private:
+  class Core;
+  std::shared_ptr<Core> core_;
+};
+
+}  // namespace reeve::resources

@@ -1,0 +1,88 @@
+#include "server/support/files.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdlib>
+#include <system_error>
+
+#include "server/support/errors.hpp"
+#include "server/support/unique_fd.hpp"
+
+namespace reeve {
+namespace {
+
+void open_and_sync(const std::filesystem::path& path) {
+  const UniqueFd fd{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
+  if (!fd || ::fsync(fd.get()) != 0) throw_errno("cannot sync " + path.string());
+}
+
+bool write_whole(int fd, std::string_view content) {
+  while (!content.empty()) {
+    const ssize_t written = ::write(fd, content.data(), content.size());
+    if (written < 0 && errno != EINTR) return false;
+    if (written > 0) content.remove_prefix(written);
+  }
+  return true;
+}
+
+void inherit_owner(int fd, const std::filesystem::path& target) {
+  struct stat model{};
+  if (::geteuid() != 0) return;
+  if (::stat(target.c_str(), &model) != 0 && ::stat(target.parent_path().c_str(), &model) != 0) return;
+  // Root in a user namespace, or on a squashed mount, may not give files away. The content matters more.
+  [[maybe_unused]] const int given = ::fchown(fd, model.st_uid, model.st_gid);
+}
+
+}  // namespace
+
+std::optional<std::string> read_file_if_present(const std::filesystem::path& path) {
+  const UniqueFd fd{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
+  if (!fd && errno == ENOENT) return std::nullopt;
+  if (!fd) throw_errno("cannot read " + path.string());
+  std::string content;
+  std::array<char, 16384> buffer{};
+  for (;;) {
+    const ssize_t count = ::read(fd.get(), buffer.data(), buffer.size());
+    if (count == 0) return content;
+    if (count < 0 && errno != EINTR) throw_errno("cannot read " + path.string());
+    if (count > 0) content.append(buffer.data(), count);
+  }
+}
+
+std::string read_file(const std::filesystem::path& path) {
+  auto content = read_file_if_present(path);
+  if (!content) throw std::system_error{ENOENT, std::generic_category(), "cannot read " + path.string()};
+  return std::move(*content);
+}
+
+void write_file_atomically(const std::filesystem::path& path, std::string_view content, mode_t mode) {
+  const auto target = std::filesystem::weakly_canonical(std::filesystem::absolute(path));
+  std::string draft = target.parent_path() / ("." + target.filename().string() + ".XXXXXX");
+  const UniqueFd fd{::mkostemp(draft.data(), O_CLOEXEC)};
+  if (!fd) throw_errno("cannot write " + path.string());
+  inherit_owner(fd.get(), target);
+  if (!write_whole(fd.get(), content) || ::fchmod(fd.get(), mode) != 0 || ::fsync(fd.get()) != 0 ||
+      ::rename(draft.c_str(), target.c_str()) != 0) {
+    const int cause = errno;
+    ::unlink(draft.c_str());
+    throw std::system_error{cause, std::generic_category(), "cannot write " + path.string()};
+  }
+  sync_folder(target.parent_path());
+}
+
+void sync_folder(const std::filesystem::path& folder) { open_and_sync(folder); }
+
+void sync_tree(const std::filesystem::path& folder) {
+  for (const auto& entry : std::filesystem::recursive_directory_iterator{folder}) {
+    const auto status = entry.symlink_status();
+    if (is_regular_file(status) || is_directory(status)) open_and_sync(entry.path());
+  }
+  sync_folder(folder);
+  sync_folder(folder / "..");
+}
+
+}  // namespace reeve

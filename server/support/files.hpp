@@ -1,0 +1,29 @@
+// Files that survive a crash or a power loss whole. All of these block, and throw std::system_error naming the path.
+#pragma once
+
+#include <sys/types.h>
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace reeve {
+
+std::string read_file(const std::filesystem::path& path);
+
+/// Empty only when there is no such file; any other failure throws.
+std::optional<std::string> read_file_if_present(const std::filesystem::path& path);
+
+/// Afterwards, and after a crash at any moment, `path` holds the old content or the new. The file gets exactly `mode`,
+/// whatever the umask. A symbolic link is followed, not replaced. What root writes belongs to the owner of the old
+/// file, or else of the folder, so that `sudo reeve ...` does not lock the server out of its own domain.
+void write_file_atomically(const std::filesystem::path& path, std::string_view content, mode_t mode = 0644);
+
+/// Makes the creations, renames and removals directly in `folder` durable.
+void sync_folder(const std::filesystem::path& folder);
+
+/// Makes `folder`, everything below it and its own entry in its parent durable. Links are not followed.
+void sync_tree(const std::filesystem::path& folder);
+
+}  // namespace reeve
