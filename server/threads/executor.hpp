@@ -7,21 +7,12 @@
 #include <string>
 #include <utility>
 
+#include "server/scheduler/status.hpp"
 #include "server/threads/task.hpp"
 
 namespace reeve::threads {
 
-struct ExecutorCounters {
-  std::uint64_t pending = 0;
-  std::uint64_t executing = 0;
-  std::uint64_t completed = 0;
-  std::uint64_t rejected = 0;  ///< refused for any reason but the next two
-  std::uint64_t abandoned = 0;
-  std::uint64_t expired = 0;
-  Duration wait_time{};  ///< summed over the tasks that have started
-  Duration longest_wait{};
-  Duration thread_time{};  ///< summed over the tasks that have completed
-};
+using ExecutorCounters = scheduler::Counters;
 
 /// What a submitter does at a blocking pool that is full. Other executors ignore it.
 enum class WhenFull : std::uint8_t {
@@ -51,6 +42,11 @@ class Executor {
   /// abandoned. On true the task is the submitter's again and none of its functions will be called. Harmless for a
   /// task that has started or ended but is still alive.
   virtual bool withdraw(Task& task) = 0;
+
+  /// For a thread that is about to wait for `task`. If the thread is a worker of this executor's pool and the task is
+  /// still queued, claims it, runs it here (Worker::run, then complete()) and returns true. It may leave the task
+  /// only to a thread that is certain to start it. Harmless for a task that has started or ended but is still alive.
+  virtual bool run_here(Task& /*task*/) { return false; }
 
   /// Refuses what waits, and all that comes later, as `stopped`. Running tasks go on.
   virtual void close() = 0;

@@ -2,12 +2,11 @@
 #pragma once
 
 #include <atomic>
-#include <cstdint>
 #include <string>
 
 #include "server/scheduler/refusal.hpp"
-#include "server/support/caller.hpp"
-#include "server/support/clock.hpp"
+#include "server/scheduler/request.hpp"
+#include "server/scheduler/usage.hpp"
 
 namespace reeve::threads {
 
@@ -15,16 +14,9 @@ using scheduler::Refusal;
 
 /// An admitted task ends exactly once: with run() and then complete(), or with refuse(). The submitter owns it and
 /// keeps it alive until then; complete() and refuse() may destroy it or submit it again. No lock is held in any of
-/// the three.
-class Task {
+/// the three. `caller`, `component`, `interest` and `queue_wait` come from the base.
+class Task : public scheduler::Request {
  public:
-  /// Whether anyone still wants the result.
-  enum class Interest : std::uint8_t {
-    wanted,
-    only_if_prompt,  ///< wanted unless the task has had to wait: its client has half-closed
-    none,
-  };
-
   /// On a worker, holding the task's slots. May block.
   virtual void run() noexcept = 0;
 
@@ -38,14 +30,10 @@ class Task {
   /// For operators, such as "GET /shop/report". Called from other threads while the task runs.
   virtual std::string describe() const = 0;
 
-  /// Chooses the class under a context request class. Set before submitting.
-  CallerRef caller;
-
-  /// Set by the submitter at any time. A task that is no longer wanted is refused instead of started.
-  std::atomic<Interest> interest{Interest::wanted};
-
-  /// Time in the queue. Set by the executor before run().
-  Duration queue_wait{};
+  /// A task that hands its work to a thread of another process names that thread here while it does, and adds what
+  /// the thread used before run() returns. Otherwise the pool would take work that computes for work that blocks.
+  std::atomic<scheduler::ThreadId> runs_on{};
+  scheduler::Usage used_elsewhere;
 
  protected:
   Task() = default;

@@ -1,0 +1,72 @@
+// What an operator can say about scheduling, as plain values.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "server/support/clock.hpp"
+
+namespace reeve::scheduler {
+
+/// Shared by all who name them. Their holders keep them alive and never look inside.
+struct RequestClass;
+struct Constraint;
+using RequestClassRef = std::shared_ptr<RequestClass>;
+using ConstraintRef = std::shared_ptr<Constraint>;
+
+inline constexpr int default_share = 50;
+inline constexpr std::size_t default_queue_size = 8192;
+
+struct FairShare {
+  int share = default_share;  ///< at least 1
+};
+
+struct ResponseTime {
+  Duration goal{};  ///< zero or less is no goal: the class then has the default share
+};
+
+/// Matches a caller who is the user or is in the group; an empty name matches nobody.
+struct ContextCase {
+  std::string user;
+  std::string group;
+  RequestClassRef request_class;  ///< a fair-share or response-time class; any other counts as no match
+};
+
+/// The first case that matches the user wins, else the first that matches a group, else the default share.
+struct Context {
+  std::vector<ContextCase> cases;
+};
+
+using ClassSettings = std::variant<FairShare, ResponseTime, Context>;
+
+enum class ConstraintKind : std::uint8_t { min_threads, max_threads, capacity };
+
+struct ConstraintSettings {
+  std::optional<std::size_t> count;             ///< none, or 0, constrains nothing
+  std::size_t queue_size = default_queue_size;  ///< how many may wait behind a maximum
+};
+
+struct WorkManagerSettings {
+  RequestClassRef request_class;  ///< null for a default share of its own
+  ConstraintRef min_threads;
+  ConstraintRef max_threads;
+  ConstraintRef capacity;
+  std::optional<Duration> longest_wait;  ///< work that has waited longer is refused as expired
+  bool exempt_from_shared_capacity = false;
+
+  bool operator==(const WorkManagerSettings&) const = default;
+};
+
+struct PoolSettings {
+  std::size_t min_threads = 1;
+  std::size_t max_threads = 400;  ///< the ceiling, which only minimum-threads constraints pass
+  std::size_t shared_capacity = 65536;
+  Duration idle_timeout = std::chrono::seconds(60);
+};
+
+}  // namespace reeve::scheduler

@@ -1,0 +1,132 @@
+// What the scheduler tells operators, as plain values. Whoever shows them does the formatting.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "server/scheduler/settings.hpp"
+
+namespace reeve::scheduler {
+
+struct Counters {
+  std::uint64_t pending = 0;
+  std::uint64_t executing = 0;
+  std::uint64_t completed = 0;
+  std::uint64_t rejected = 0;  ///< refused for any reason but the next two
+  std::uint64_t abandoned = 0;
+  std::uint64_t expired = 0;
+  Duration wait_time{};  ///< summed over the tasks that have started
+  Duration longest_wait{};
+  Duration thread_time{};  ///< summed over the tasks that have completed
+};
+
+/// A context class has neither share nor goal, and its work is counted under the classes that it chooses.
+struct ClassStatus {
+  const RequestClass* id = nullptr;  ///< tells namesakes apart
+  std::string name;
+  std::string application;  ///< empty for the domain's
+  std::optional<int> share;
+  std::optional<Duration> goal;
+  std::uint64_t completed = 0;
+  Duration thread_time{};
+  Duration mean_response{};  ///< of recent requests, wait included
+};
+
+struct ConstraintStatus {
+  const Constraint* id = nullptr;  ///< tells namesakes apart
+  std::string name;
+  std::string application;  ///< empty for the domain's
+  ConstraintKind kind = ConstraintKind::max_threads;
+  std::optional<std::size_t> count;
+  std::size_t queue_size = 0;
+  std::size_t in_use = 0;  ///< running; for a capacity, waiting too
+  std::size_t waiting = 0;
+};
+
+struct WorkManagerStatus {
+  std::string name;
+  std::string application;
+  Counters counters;
+};
+
+/// What can hold work back or turn it away.
+enum class Limit : std::uint8_t {
+  none,
+  stopped,
+  shut_down,  ///< by its stuck threads
+  capacity,
+  queue_size,
+  shared_capacity,
+  max_threads,
+  ceiling,
+  reserve,  ///< the pool's last threads are kept for other applications
+  cpus,
+  memory,
+  thread_failure,
+};
+
+/// A stable word for logs and JSON, such as "max-threads".
+std::string_view name_of(Limit limit);
+
+struct Holder {
+  std::string application;
+  std::string work_manager;
+  std::size_t count = 0;
+};
+
+/// The one limit that binds a work manager now. One that refuses work is named before one that delays it.
+struct Diagnosis {
+  Limit limit = Limit::none;
+  std::string constraint;  ///< its name, where the limit is a constraint's
+  std::size_t in_use = 0;  ///< for the CPUs, the load rounded up; for the reserve, the pool's busy threads
+  std::size_t allowed = 0;
+  std::vector<Holder> holders;  ///< largest first
+  Counters counters;
+};
+
+/// Like decisions that follow each other closely are one entry.
+struct SizingDecision {
+  enum class Reason : std::uint8_t {
+    grew_for_work,  ///< work could start and no thread was idle
+    grew_to_minimum,
+    shrank_idle,
+    retired,  ///< a thread ended so that a library can unload
+    held_by_cpus,
+    held_by_ceiling,
+    held_by_reserve,
+    held_by_memory,
+    thread_failure,
+  };
+
+  Reason reason = Reason::grew_for_work;
+  TimePoint first;
+  TimePoint last;
+  std::uint64_t times = 0;
+  std::size_t threads = 0;  ///< after the last
+  double load = 0;
+};
+
+/// A phrase for operators, such as "grew: work could start and no thread was idle".
+std::string_view describe(SizingDecision::Reason reason);
+
+/// One consistent moment.
+struct PoolStatus {
+  PoolSettings settings;
+  std::size_t threads = 0;
+  std::size_t idle = 0;
+  std::size_t busy = 0;
+  std::size_t queued = 0;
+  std::uint64_t completed = 0;
+  double cpus = 0;  ///< usable ones; a quota may give a fraction
+  double load = 0;  ///< how many CPUs the running work wants
+  std::vector<ClassStatus> classes;
+  std::vector<ConstraintStatus> constraints;
+  std::vector<WorkManagerStatus> work_managers;
+  std::vector<SizingDecision> decisions;  ///< oldest first
+};
+
+}  // namespace reeve::scheduler

@@ -1,0 +1,66 @@
+// The one pool behind all work managers, and the place where what they share is made and changed.
+//
+// Thread-safe. No call waits behind work: each takes the pool's one mutex, which is never held while a task runs.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+
+#include "server/scheduler/settings.hpp"
+#include "server/scheduler/status.hpp"
+#include "server/support/log.hpp"
+#include "server/threads/self_tuning/job.hpp"
+#include "server/threads/self_tuning/sensor.hpp"
+
+namespace reeve::threads {
+
+using scheduler::ClassSettings;
+using scheduler::ConstraintKind;
+using scheduler::ConstraintRef;
+using scheduler::ConstraintSettings;
+using scheduler::PoolSettings;
+using scheduler::PoolStatus;
+using scheduler::RequestClassRef;
+
+class Crew;
+class Monitor;
+class ThreadFactory;
+class Workers;
+
+class SelfTuningPool {
+ public:
+  /// `workers` and `factory` outlive the pool.
+  SelfTuningPool(Workers& workers, ThreadFactory& factory, const PoolSettings& settings, Logger log = {},
+                 Sensor sensor = Sensor{});
+
+  /// Waits for the pool's threads to leave it. Every work manager must be gone.
+  ~SelfTuningPool();
+
+  /// `application` is where it was declared, for status; empty for the domain.
+  RequestClassRef make_class(std::string name, std::string application, ClassSettings settings);
+  ConstraintRef make_constraint(ConstraintKind kind, std::string name, std::string application,
+                                const ConstraintSettings& settings);
+
+  /// Each holds on return, for queued work too. Lowering a limit lets running work finish. A class may change kind.
+  void change(const RequestClassRef& request_class, ClassSettings settings);
+  void change(const ConstraintRef& constraint, const ConstraintSettings& settings);
+  void change(const PoolSettings& settings);
+
+  PoolStatus status() const;
+
+  /// Blocks until all or any of `jobs` have ended. They may have gone to any executor, and may have other waiters.
+  /// They and their executors stay alive until this returns.
+  ///
+  /// A worker of any pool runs a queued job itself when its own slot, the ceiling or the reserve is what holds the
+  /// job back, and may then overrun the deadline. A deadline that has already passed only looks.
+  [[nodiscard]] WaitResult wait(std::span<Job* const> jobs, WaitFor mode, TimePoint deadline = never);
+
+ private:
+  friend class WorkManager;
+
+  const std::unique_ptr<Crew> crew_;
+  const std::unique_ptr<Monitor> monitor_;
+};
+
+}  // namespace reeve::threads

@@ -1,0 +1,37 @@
+// What the kernel says about threads, CPUs and memory. It decides nothing. Thread-safe; holds no descriptor open.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "server/scheduler/usage.hpp"
+
+namespace reeve::threads {
+
+class Sensor {
+ public:
+  /// `root` is put before the paths in /proc and /sys from which CPUs and memory are read.
+  explicit Sensor(std::string root = {}) : root_(std::move(root)) {}
+
+  /// The smaller of the process's affinity and its tightest cgroup quota.
+  double usable_cpus() const;
+
+  /// Bytes: the smaller of what the machine has available and what the cgroups' limits leave.
+  std::optional<std::uint64_t> free_memory() const;
+
+  /// Whether the thread is on a CPU or waiting for one. False once it has gone.
+  static bool is_runnable(scheduler::ThreadId id);
+
+  /// Totals since the thread began. For a thread that is on a CPU, `cpu` may lag by a kernel tick.
+  static scheduler::Usage usage_of(scheduler::ThreadId id);
+
+  /// The calling thread's totals, with no lag. `self` is its id.
+  static scheduler::Usage own_usage(scheduler::ThreadId self);
+
+ private:
+  std::string root_;
+};
+
+}  // namespace reeve::threads

@@ -1,0 +1,55 @@
+// One application's instance of a work manager: its queue, counters and state. Thread-safe.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+
+#include "server/scheduler/settings.hpp"
+#include "server/scheduler/status.hpp"
+#include "server/threads/executor.hpp"
+
+namespace reeve::scheduler {
+struct Queue;
+}
+
+namespace reeve::threads {
+
+using scheduler::Diagnosis;
+using scheduler::WorkManagerSettings;
+
+class Crew;
+class SelfTuningPool;
+
+/// What a work manager's constraints say now; none where there is no constraint.
+struct ConstraintCounts {
+  std::optional<std::size_t> min_threads;
+  std::optional<std::size_t> max_threads;
+  std::optional<std::size_t> capacity;
+};
+
+class WorkManager final : public Executor {
+ public:
+  /// Work managers with the same `application` share one reserve. `pool` outlives this.
+  WorkManager(SelfTuningPool& pool, std::string name, std::string application, WorkManagerSettings settings = {},
+              bool ignore_stuck_threads = false);
+  ~WorkManager() override;
+
+  /// Queued work is kept, in order. It and the running work count against the new constraints from now on.
+  void change(WorkManagerSettings settings);
+
+  ConstraintCounts counts() const;
+  Diagnosis why() const;
+
+  bool withdraw(Task& task) override;
+  void close() override;
+  ExecutorCounters counters() const override;
+
+ private:
+  std::optional<Refusal> admit(Task& task, WhenFull when_full) override;
+
+  Crew& crew_;
+  scheduler::Queue& queue_;  ///< guarded by the crew's mutex
+};
+
+}  // namespace reeve::threads
