@@ -60,7 +60,7 @@ class Server {
 
  private:
   class State;
-  std::shared_ptr<State> state_;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace reeve::http

@@ -1,0 +1,131 @@
+#include "server/http/internal/acceptor.hpp"
+
+#include <arpa/inet.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+
+#include <array>
+#include <cerrno>
+#include <system_error>
+
+namespace reeve::http {
+namespace {
+
+constexpr int accepts_per_turn = 64;
+constexpr std::uint64_t max_open_refusals = 256;
+
+Peer numeric_peer(int family, const void* address, in_port_t port) {
+  std::array<char, INET6_ADDRSTRLEN> text{};
+  ::inet_ntop(family, address, text.data(), text.size());
+  return {.address = text.data(), .port = ntohs(port)};
+}
+
+Peer identify_peer(int fd, const sockaddr_storage& address) {
+  if (address.ss_family == AF_INET) {
+    const auto& v4 = reinterpret_cast<const sockaddr_in&>(address);
+    return numeric_peer(AF_INET, &v4.sin_addr, v4.sin_port);
+  }
+  if (address.ss_family == AF_INET6) {
+    const auto& v6 = reinterpret_cast<const sockaddr_in6&>(address);
+    // An IPv4 client has one spelling, whichever listener it came through.
+    if (IN6_IS_ADDR_V4MAPPED(&v6.sin6_addr)) return numeric_peer(AF_INET, &v6.sin6_addr.s6_addr[12], v6.sin6_port);
+    return numeric_peer(AF_INET6, &v6.sin6_addr, v6.sin6_port);
+  }
+  ucred credentials{};
+  socklen_t size = sizeof credentials;
+  if (::getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &credentials, &size) != 0) return {};
+  return {.uid = credentials.uid};
+}
+
+}  // namespace
+
+Acceptor::Acceptor(threads::EventLoop& loop, UniqueFd listener, std::shared_ptr<Service> service,
+                   std::size_t max_connections, std::function<void(Arrival)> place)
+    : loop_(loop),
+      service_(std::move(service)),
+      place_(std::move(place)),
+      listener_(loop.context(), listener.release()),
+      pause_(loop.context()),
+      max_connections_(max_connections) {
+  listener_.non_blocking(true);
+  // Connections inherit this. It fails, harmlessly, on a Unix socket.
+  const int on = 1;
+  ::setsockopt(listener_.native_handle(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+  service_->add_use();
+}
+
+void Acceptor::finish() {
+  if (listener_.is_open()) accept_some(SOMAXCONN);
+  close();
+}
+
+void Acceptor::close() {
+  if (!listener_.is_open()) return;
+  listener_.close();
+  pause_.cancel();
+  service_->end_use();
+}
+
+void Acceptor::await_clients() {
+  if (!listener_.is_open()) return;
+  listener_.async_wait(boost::asio::posix::descriptor_base::wait_read,
+                       [self = shared_from_this()](boost::system::error_code) { self->on_clients(); });
+}
+
+void Acceptor::on_clients() {
+  if (!listener_.is_open()) return;
+  const threads::EventLoop::Event event{loop_, "accepting connections"};
+  if (accept_some(accepts_per_turn)) {
+    await_clients();
+    return;
+  }
+  // The listener stays ready, so waiting on it would spin. Its clients keep their places in the backlog.
+  pause_.expires_after(std::chrono::milliseconds(100));
+  pause_.async_wait([self = shared_from_this()](boost::system::error_code) { self->on_clients(); });
+}
+
+bool Acceptor::accept_some(int most) {
+  for (int attempt = 0; attempt < most; ++attempt) {
+    sockaddr_storage address{};
+    socklen_t size = sizeof address;
+    UniqueFd fd{::accept4(listener_.native_handle(), reinterpret_cast<sockaddr*>(&address), &size,
+                          SOCK_NONBLOCK | SOCK_CLOEXEC)};
+    if (fd) {
+      Peer peer = identify_peer(fd.get(), address);
+      admit({.fd = std::move(fd), .family = address.ss_family, .peer = std::move(peer)});
+    } else if (const int error = errno; error == EAGAIN) {
+      break;
+    } else if (error != ECONNABORTED) {
+      ++service_->accept_failures;
+      warn(fmt::format("cannot accept connections for now: {}", std::generic_category().message(error)));
+      return false;
+    }
+  }
+  return true;
+}
+
+void Acceptor::admit(Arrival arrival) {
+  arrival.is_refused = service_->open_connections >= max_connections_;
+  if (arrival.is_refused) {
+    ++service_->refused_connections;
+    warn(fmt::format("refusing connections: the limit of {} is reached", max_connections_));
+    // Saying why holds a descriptor for a moment, so in a flood the rest are just closed.
+    if (service_->open_refusals >= max_open_refusals) return;
+    ++service_->open_refusals;
+  } else {
+    ++service_->accepted_connections;
+    ++service_->open_connections;
+  }
+  service_->add_use();
+  place_(std::move(arrival));
+}
+
+void Acceptor::warn(std::string_view message) {
+  const TimePoint now = Clock::now();
+  if (now < quiet_until_) return;
+  quiet_until_ = now + std::chrono::minutes(1);
+  service_->log.write(LogLevel::warn, message);
+}
+
+}  // namespace reeve::http

@@ -1,0 +1,238 @@
+#include "server/http/internal/connection.hpp"
+
+#include <algorithm>
+#include <exception>
+
+#include <boost/asio/post.hpp>
+
+#include "server/http/internal/shard.hpp"
+
+namespace reeve::http {
+namespace {
+
+constexpr std::size_t max_read_ahead = std::size_t{64} << 10;  // behind a request that is being answered
+constexpr std::size_t max_idle_memory = 768;
+constexpr std::size_t max_reused_memory = std::size_t{64} << 10;
+constexpr int requests_per_turn = 16;  // so that a long pipeline cannot hold up other connections
+constexpr Duration linger_time = std::chrono::seconds(5);
+
+}  // namespace
+
+using Stage = RequestReader::Stage;
+
+Connection::Connection(Shard& shard, Arrival arrival)
+    : shard_(shard),
+      context_(shard.loop().context()),
+      is_refused_(arrival.is_refused),
+      socket_(context_, std::move(arrival.fd), arrival.family),
+      channel_(socket_, [this] { wake(); }),
+      responder_(channel_, reader_.request(), std::move(arrival.peer), shard.service().log) {}
+
+void Connection::start() {
+  if (is_refused_) refuse(503, "the server has too many connections");
+  advance(since_);
+}
+
+void Connection::advance(TimePoint now) {
+  try {
+    take_turn(now);
+    if (phase_ != Phase::closed) await_input();
+  } catch (const std::bad_alloc&) {
+    if (phase_ == Phase::closed) return;
+    shard_.service().log.error("dropped a connection: out of memory");
+    close();
+  }
+}
+
+void Connection::take_turn(TimePoint now) {
+  for (int requests = 0; requests < requests_per_turn; ++requests) {
+    if (phase_ == Phase::answering || has_unsent_) check_channel(now);
+    if (phase_ != Phase::reading || !read_request(now)) return;
+  }
+  wake();
+}
+
+// Returns whether an exchange was opened.
+bool Connection::read_request(TimePoint now) {
+  if (!unread().empty()) {
+    const Stage before = reader_.stage();
+    const std::size_t used = reader_.read(unread(), shard_.limits());
+    consumed_ += used;
+    if (reader_.stage() != before || (reader_.stage() == Stage::body && used > 0)) since_ = now;
+  }
+  if (reader_.stage() == Stage::complete) {
+    dispatch(now);
+  } else if (reader_.stage() == Stage::rejected) {
+    ++shard_.service().bad_requests;
+    refuse(reader_.rejection().status, reader_.rejection().reason);
+  } else if (input_ended_ && reader_.stage() != Stage::idle) {
+    ++shard_.service().bad_requests;
+    refuse(400, "the request breaks off");
+  } else if (input_ended_) {
+    close();
+  } else if (reader_.take_expectation()) {
+    channel_.send({"HTTP/1.1 100 Continue\r\n\r\n"});
+  }
+  return phase_ == Phase::answering;
+}
+
+void Connection::open_exchange() {
+  phase_ = Phase::answering;
+  responder_.prepare(reader_.is_head(), shard_.limits().stream_buffer);
+  channel_.open(shared_from_this());
+}
+
+void Connection::dispatch(TimePoint now) {
+  shard_.count_request();
+  responder_.set_last(is_last_reply(now));
+  open_exchange();
+  try {
+    shard_.service().handler(responder_);
+  } catch (const std::exception& error) {
+    shard_.service().log.error("{} {} failed: {}", reader_.request().method, reader_.request().path, error.what());
+    responder_.fail(500, "the request could not be handled");
+  }
+}
+
+void Connection::refuse(int status, std::string_view reason) {
+  shard_.service().log.debug("answered {} to {}: {}", status, responder_.peer().address, reason);
+  open_exchange();
+  responder_.fail(status, reason);
+}
+
+// During shutdown, requests that are already waiting are answered too, but only within the grace.
+bool Connection::is_last_reply(TimePoint now) const {
+  if (shard_.shutdown_began() == never) return false;
+  return unread().find_first_not_of("\r\n") == std::string_view::npos ||
+         now >= after(shard_.shutdown_began(), shard_.limits().shutdown_grace);
+}
+
+void Connection::check_channel(TimePoint now) {
+  const bool is_large = reader_.memory() > max_reused_memory;
+  const Channel::Progress progress = channel_.progress(!unread().empty() || input_ended_ || is_large);
+  has_unsent_ = progress.has_unsent;
+  if (channel_.client_state() == ClientState::gone || (progress.finished && progress.sequel == Sequel::reset)) {
+    close();
+    return;
+  }
+  if (has_unsent_) await_room();
+  if (phase_ != Phase::answering) return;
+
+  since_ = progress.moved_at;
+  if (!progress.finished || has_unsent_) return;
+  if (progress.sequel == Sequel::close) {
+    linger(now);
+    return;
+  }
+  phase_ = Phase::reading;
+  reader_.reset();
+  if (is_large) reader_.release_memory();
+}
+
+void Connection::linger(TimePoint now) {
+  const bool expects_nothing = reader_.stage() == Stage::complete && reader_.request().wants_close && unread().empty();
+  phase_ = Phase::lingering;
+  since_ = now;
+  socket_.end_output();
+  reader_.reset();
+  reader_.release_memory();
+  if (input_ended_ || expects_nothing) close();
+}
+
+void Connection::await_input() {
+  if (phase_ == Phase::lingering) consumed_ = input_.size();
+  if (consumed_ >= input_.size() / 2) input_.erase(0, std::exchange(consumed_, 0));
+
+  if (!input_ended_ && (phase_ != Phase::answering || unread().size() < max_read_ahead)) {
+    if (std::exchange(awaits_input_, true)) return;
+    socket_.receive(input_, [self = shared_from_this()](Socket::Input input) { self->on_input(input); });
+  } else if (!std::exchange(awaits_reset_, true)) {
+    socket_.await_reset([self = shared_from_this()] {
+      if (self->phase_ != Phase::lingering) self->close();
+    });
+  }
+}
+
+void Connection::await_room() {
+  if (std::exchange(awaits_room_, true)) return;
+  socket_.await_room([self = shared_from_this()] {
+    self->awaits_room_ = false;
+    self->resume();
+  });
+}
+
+void Connection::on_input(Socket::Input input) {
+  awaits_input_ = false;
+  if (phase_ == Phase::closed) return;
+  if (input == Socket::Input::broken || (input == Socket::Input::ended && phase_ == Phase::lingering)) {
+    close();
+    return;
+  }
+  if (input == Socket::Input::ended) {
+    input_ended_ = true;
+    channel_.note_input_ended();
+  }
+  const TimePoint now = Clock::now();
+  const threads::EventLoop::Event event{shard_.loop(), "reading a request", now};
+  advance(now);
+}
+
+void Connection::wake() {
+  boost::asio::post(context_, [self = shared_from_this()] { self->resume(); });
+}
+
+void Connection::resume() {
+  if (phase_ == Phase::closed) return;
+  const TimePoint now = Clock::now();
+  const threads::EventLoop::Event event{shard_.loop(), "sending a reply", now};
+  if (phase_ == Phase::reading) check_channel(now);  // for a 100 Continue
+  advance(now);
+}
+
+void Connection::tick(TimePoint now) {
+  if (phase_ == Phase::answering) {
+    responder_.set_last(is_last_reply(now));
+    advance(now);
+  }
+  if (phase_ == Phase::closed) return;
+  if (now >= deadline()) {
+    expire();
+  } else if (phase_ == Phase::reading && reader_.stage() == Stage::idle) {
+    release_memory();
+  }
+}
+
+TimePoint Connection::deadline() const {
+  const Limits& limits = shard_.limits();
+  const TimePoint end_of_grace = after(std::max(since_, shard_.shutdown_began()), limits.shutdown_grace);
+  if (phase_ == Phase::answering) return has_unsent_ ? after(since_, limits.write_timeout) : never;
+  if (phase_ == Phase::lingering) return std::min(since_ + linger_time, end_of_grace);
+  if (reader_.stage() == Stage::idle) return std::min(after(since_, limits.idle_timeout), end_of_grace);
+  return after(since_, reader_.stage() == Stage::header ? limits.header_timeout : limits.body_timeout);
+}
+
+void Connection::expire() {
+  const bool is_mid_request = phase_ == Phase::reading && reader_.stage() != Stage::idle;
+  if (is_mid_request || phase_ == Phase::answering) ++shard_.service().timeouts;
+  if (is_mid_request) {
+    refuse(408, reader_.stage() == Stage::header ? "the header took too long" : "the body stalled");
+  } else {
+    close();
+  }
+}
+
+void Connection::release_memory() {
+  if (reader_.memory() + input_.capacity() <= max_idle_memory) return;
+  reader_.release_memory();
+  input_.shrink_to_fit();
+}
+
+void Connection::close() {
+  if (std::exchange(phase_, Phase::closed) == Phase::closed) return;
+  const bool owes_reply = channel_.detach();
+  socket_.detach();
+  if (owes_reply) socket_.reset();
+  shard_.remove(shared_from_this(), is_refused_);
+}
+
+}  // namespace reeve::http

@@ -1,0 +1,83 @@
+// One client's connection, as its event thread sees it: read a request, hand it out, wait for the reply, go on.
+//
+// Only that thread uses it, but an unfinished exchange keeps it alive, so it may be destroyed anywhere once closed.
+// A read is outstanding even while a request is being answered: that is how the client is watched, and it lets the
+// next request announce that the last one is done. Nothing here has a timer; the shard calls tick().
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "server/http/internal/channel.hpp"
+#include "server/http/internal/request_reader.hpp"
+#include "server/http/internal/responder.hpp"
+#include "server/http/internal/service.hpp"
+#include "server/http/internal/socket.hpp"
+
+namespace reeve::http {
+
+class Shard;
+
+class Connection : public std::enable_shared_from_this<Connection> {
+ public:
+  Connection(Shard& shard, Arrival arrival);
+
+  void start();
+
+  /// Applies the time-outs and the shard's present settings, and gives back memory that an idle connection holds.
+  void tick(TimePoint now);
+
+  /// Ends the connection, by a reset if a reply is still owed.
+  void close();
+
+ private:
+  enum class Phase : std::uint8_t {
+    reading,
+    answering,  ///< from the dispatch until the reply has been sent
+    lingering,  ///< discarding input: to close a socket that has some would reset it, and could lose the reply
+    closed,
+  };
+
+  /// Does all that can be done now and waits for the rest.
+  void advance(TimePoint now);
+  void take_turn(TimePoint now);
+  bool read_request(TimePoint now);
+  void dispatch(TimePoint now);
+  void refuse(int status, std::string_view reason);
+  void open_exchange();
+  void check_channel(TimePoint now);
+  void linger(TimePoint now);
+  void await_input();
+  void await_room();
+  void on_input(Socket::Input input);
+  void resume();
+  void wake();
+
+  std::string_view unread() const { return std::string_view{input_}.substr(consumed_); }
+  bool is_last_reply(TimePoint now) const;
+  TimePoint deadline() const;
+  void expire();
+  void release_memory();
+
+  Shard& shard_;  // not to be used once closed
+  boost::asio::io_context& context_;
+  const bool is_refused_;
+
+  Socket socket_;
+  RequestReader reader_;
+  Channel channel_;
+  Responder responder_;
+
+  std::string input_;
+  std::size_t consumed_ = 0;  // of input_
+  Phase phase_ = Phase::reading;
+  TimePoint since_ = Clock::now();  // where the present time-out counts from
+  bool has_unsent_ = false;
+  bool input_ended_ = false;
+  bool awaits_input_ = false;
+  bool awaits_room_ = false;
+  bool awaits_reset_ = false;
+};
+
+}  // namespace reeve::http

@@ -1,0 +1,185 @@
+#include "server/http/internal/request_reader.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include <fmt/core.h>
+
+#include "server/http/internal/target.hpp"
+
+namespace reeve::http {
+
+using ParseError = boost::beast::http::error;
+
+RequestReader::Parser::Parser(RequestReader& reader) : reader_(reader) {
+  header_limit(std::numeric_limits<std::uint32_t>::max());
+  body_limit(boost::none);
+}
+
+void RequestReader::Parser::on_request_impl(boost::beast::http::verb /*verb*/, Text method, Text target, int version,
+                                            Error& /*error*/) {
+  reader_.text_.append(method).append(target);
+  reader_.method_size_ = method.size();
+  reader_.target_size_ = target.size();
+  reader_.request_.is_http_1_0 = version == 10;
+}
+
+void RequestReader::Parser::on_field_impl(boost::beast::http::field /*field*/, Text name, Text value,
+                                          Error& /*error*/) {
+  if (reader_.stage_ != Stage::header) return;  // a trailer must not pass for a header that a proxy has vetted
+  reader_.text_.append(name).append(value);
+  reader_.field_sizes_.emplace_back(static_cast<std::uint32_t>(name.size()), static_cast<std::uint32_t>(value.size()));
+}
+
+void RequestReader::Parser::on_chunk_header_impl(std::uint64_t size, Text extensions, Error& error) {
+  // Beast lets a bare line feed through in a quoted extension, where a proxy may have seen the line end.
+  if (!is_valid_header_value(extensions)) error = ParseError::bad_chunk_extension;
+  if (size > reader_.max_body_size_ - reader_.body_.size()) error = ParseError::body_limit;
+}
+
+std::size_t RequestReader::Parser::on_body_impl(Text piece, Error& /*error*/) {
+  reader_.body_.append(piece);
+  return piece.size();
+}
+
+std::size_t RequestReader::Parser::on_chunk_body_impl(std::uint64_t /*remain*/, Text piece, Error& error) {
+  return on_body_impl(piece, error);
+}
+
+std::size_t RequestReader::read(std::string_view input, const Limits& limits) {
+  std::size_t used = 0;
+  if (!parser_) {
+    // Some clients follow a body with an empty line (RFC 9112, 2.2).
+    used = input.find_first_not_of("\r\n");
+    if (used == std::string_view::npos) return input.size();
+    parser_.emplace(*this);
+    stage_ = Stage::header;
+    max_body_size_ = limits.max_body_size;
+  }
+  Parser& parser = *parser_;
+  if (stage_ == Stage::header) used += read_header(parser, input.substr(used), limits);
+  if (stage_ == Stage::body) used += read_body(parser, input.substr(used), limits);
+  return used;
+}
+
+std::size_t RequestReader::read_header(Parser& parser, std::string_view input, const Limits& limits) {
+  const std::size_t room = limits.max_header_size - std::min(header_bytes_, limits.max_header_size);
+  Error error;
+  const std::size_t used = parser.put(boost::asio::buffer(input.data(), std::min(input.size(), room)), error);
+  header_bytes_ += used;
+  if (!error) {
+    stage_ = Stage::body;
+    lay_out_request();
+    request_.wants_close = !parser.keep_alive();
+    check_framing(parser);
+    check_target();
+  } else if (error != ParseError::need_more) {
+    reject(400, error.message());
+  } else if (input.size() >= room) {
+    const bool in_first_line = method_size_ == 0 && input.substr(0, room).find('\n') == std::string_view::npos;
+    reject(in_first_line ? 414 : 431, fmt::format("the header is larger than {} bytes", limits.max_header_size));
+  }
+  return used;
+}
+
+std::size_t RequestReader::read_body(Parser& parser, std::string_view input, const Limits& limits) {
+  std::size_t used = 0;
+  Error error;
+  while (!parser.is_done() && !error && used < input.size()) {
+    used += parser.put(boost::asio::buffer(input.substr(used)), error);
+  }
+  if (error == ParseError::body_limit) {
+    reject_large_body();
+  } else if (error && error != ParseError::need_more) {
+    reject(400, error.message());
+  } else if (parser.is_done()) {
+    stage_ = Stage::complete;
+    request_.body = body_;
+  } else if (input.size() - used > limits.max_header_size) {
+    reject(431, fmt::format("a chunk's header or the trailer is larger than {} bytes", limits.max_header_size));
+  }
+  return used;
+}
+
+void RequestReader::lay_out_request() {
+  auto take = [rest = std::string_view{text_}](std::size_t size) mutable {
+    return std::exchange(rest, rest.substr(size)).substr(0, size);
+  };
+  request_.method = take(method_size_);
+  request_.target = take(target_size_);
+  for (const auto& [name, value] : field_sizes_) headers_.push_back({take(name), take(value)});
+}
+
+void RequestReader::check_framing(const Parser& parser) {
+  for (const auto& [name, value] : headers_) {
+    if (same_name(name, "Transfer-Encoding")) {
+      // Beast would take an unknown coding for no body at all, and the body for the next request.
+      if (request_.is_http_1_0) reject(400, "HTTP/1.0 has no Transfer-Encoding");
+      if (!parser.chunked()) reject(400, "Transfer-Encoding does not end with chunked");
+      if (!same_name(value, "chunked")) reject(501, "the only transfer coding supported is chunked");
+    } else if (same_name(name, "Expect") && !request_.is_http_1_0) {
+      expects_continue_ = same_name(value, "100-continue");
+      if (!expects_continue_) reject(417, "the only expectation supported is 100-continue");
+    }
+  }
+  if (parser.content_length().value_or(0) > max_body_size_) reject_large_body();
+}
+
+void RequestReader::check_target() {
+  const bool asks_server = request_.target == "*" && request_.method == "OPTIONS";
+  const std::optional<Target> target = split_target(asks_server ? "/" : request_.target);
+  if (!target) {
+    reject(400, "the target is neither a path nor an http URL");
+    return;
+  }
+  if (const auto problem = normalise_path(target->path, path_); !problem.empty()) reject(400, std::string{problem});
+
+  int hosts = 0;
+  for (auto& [name, value] : headers_) {
+    if (!same_name(name, "Host")) continue;
+    if (++hosts > 1) reject(400, "the Host header is repeated");
+    if (!is_valid_host(value)) reject(400, "the Host header is invalid");
+    if (!target->authority.empty()) value = target->authority;
+  }
+  if (hosts == 0 && !request_.is_http_1_0) reject(400, "the Host header is missing");
+  if (hosts == 0 && !target->authority.empty()) headers_.push_back({"Host", target->authority});
+
+  request_.path = path_;
+  request_.query = target->query;
+  request_.headers = headers_;
+}
+
+// The first reason stands.
+void RequestReader::reject(int status, std::string reason) {
+  if (std::exchange(stage_, Stage::rejected) != Stage::rejected) rejection_ = {status, std::move(reason)};
+}
+
+void RequestReader::reject_large_body() {
+  reject(413, fmt::format("the body is larger than {} bytes", max_body_size_));
+}
+
+void RequestReader::reset() {
+  parser_.reset();
+  stage_ = Stage::idle;
+  expects_continue_ = false;
+  header_bytes_ = method_size_ = target_size_ = 0;
+  text_.clear();
+  field_sizes_.clear();
+  headers_.clear();
+  body_.clear();
+  request_ = {};
+}
+
+std::size_t RequestReader::memory() const {
+  return text_.capacity() + path_.capacity() + body_.capacity() + headers_.capacity() * sizeof(Header) +
+         field_sizes_.capacity() * sizeof(field_sizes_[0]);
+}
+
+void RequestReader::release_memory() {
+  path_.clear();
+  for (std::string* text : {&text_, &path_, &body_}) text->shrink_to_fit();
+  headers_.shrink_to_fit();
+  field_sizes_.shrink_to_fit();
+}
+
+}  // namespace reeve::http

@@ -1,0 +1,186 @@
+#include "server/http/internal/responder.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <ctime>
+#include <iterator>
+
+#include <boost/beast/http/rfc7230.hpp>
+#include <fmt/chrono.h>
+
+#include "server/support/errors.hpp"
+
+namespace reeve::http {
+namespace {
+
+std::string_view date_line() {
+  thread_local std::time_t written_at = 0;
+  thread_local std::array<char, sizeof "Date: Thu, 01 Jan 1970 00:00:00 GMT\r\n" - 1> line;
+  if (const std::time_t now = std::time(nullptr); now != written_at) {
+    // Unlike strftime, fmt ignores the locale, which an application may have changed.
+    fmt::format_to_n(line.data(), line.size(), "Date: {:%a, %d %b %Y %H:%M:%S} GMT\r\n", fmt::gmtime(now));
+    written_at = now;
+  }
+  return {line.data(), line.size()};
+}
+
+template <typename Buffer, typename... Texts>
+void append_texts(Buffer& out, const Texts&... texts) {
+  (out.append(std::string_view{texts}), ...);
+}
+
+std::optional<std::uint64_t> declared_length(Headers headers) {
+  const auto text = Request{.headers = headers}.header("Content-Length");
+  if (!text) return std::nullopt;
+  std::uint64_t length = 0;
+  const auto [end, error] = std::from_chars(text->data(), text->data() + text->size(), length);
+  if (error != std::errc{} || end != text->data() + text->size()) return std::nullopt;
+  return length;
+}
+
+}  // namespace
+
+void Responder::prepare(bool is_head, std::size_t stream_buffer) {
+  is_head_ = is_head;
+  stream_buffer_ = stream_buffer;
+  closes_ = request_.wants_close;
+  framing_ = Framing::not_begun;
+}
+
+void Responder::fail(int status, std::string_view reason) noexcept {
+  if (framing_ != Framing::not_begun) {
+    abort();
+    return;
+  }
+  Buffer out;
+  write_error(status, reason, out);
+  channel_.finish(frame({}, true, out), Sequel::close);
+}
+
+void Responder::reply(int status, Headers headers, std::string_view body) noexcept {
+  Buffer out;
+  start(status, headers, is_head_ && body.empty() ? declared_length(headers).value_or(0) : body.size(), out);
+  channel_.finish(frame(body, true, out), closes_ ? Sequel::close : Sequel::next_request);
+}
+
+void Responder::begin(int status, Headers headers, std::optional<std::uint64_t> length) noexcept {
+  Buffer out;
+  start(status, headers, length, out);
+  channel_.send(frame({}, false, out));
+}
+
+bool Responder::write(std::string_view piece) noexcept {
+  REEVE_INVARIANT(framing_ != Framing::not_begun);
+  const bool fits = framing_ != Framing::replaced && (framing_ != Framing::counted || piece.size() <= remaining_);
+  // In slices, so that a huge piece is not copied whole.
+  const std::size_t slice = std::max(stream_buffer_, buffer_size);
+  while (!piece.empty() && channel_.await_room(stream_buffer_)) {
+    Buffer out;
+    channel_.send(frame(piece.substr(0, slice), false, out));
+    piece.remove_prefix(std::min(slice, piece.size()));
+  }
+  return fits && client_state() != ClientState::gone;
+}
+
+void Responder::end(std::string_view last_piece) noexcept {
+  REEVE_INVARIANT(framing_ != Framing::not_begun);
+  Buffer out;
+  const Pieces pieces = frame(last_piece, true, out);
+  Sequel sequel = closes_ ? Sequel::close : Sequel::next_request;
+  if (framing_ == Framing::counted && remaining_ > 0) {
+    if (client_state() != ClientState::gone) {
+      log_.warn("the reply to {} {} ended {} bytes short of its Content-Length", request_.method, request_.path,
+                remaining_);
+    }
+    sequel = Sequel::reset;
+  }
+  channel_.finish(pieces, sequel);
+}
+
+void Responder::start(int status, Headers headers, std::optional<std::uint64_t> length, Buffer& out) {
+  REEVE_INVARIANT(framing_ == Framing::not_begun);
+  if (is_valid(status, headers)) {
+    write_head(status, headers, length, out);
+  } else {
+    write_error(500, "the reply was invalid", out);
+  }
+}
+
+bool Responder::is_valid(int status, Headers headers) const {
+  const auto refuse = [this](std::string_view cause) {
+    log_.error("the reply to {} {} became a 500: {}", request_.method, request_.path, cause);
+    return false;
+  };
+  if (status < 200 || status > 999) return refuse(fmt::format("its status is {}, not from 200 to 999", status));
+  for (const auto& [name, value] : headers) {
+    if (!is_valid_header_name(name)) return refuse(fmt::format("\"{}\" is not a header name", name));
+    if (!is_valid_header_value(value)) return refuse(fmt::format("its header {} holds a control character", name));
+  }
+  return true;
+}
+
+void Responder::write_head(int status, Headers headers, std::optional<std::uint64_t> length, Buffer& out) {
+  append_texts(out, "HTTP/1.1 ", fmt::format_int{status}.c_str(), " ", reason_phrase(status), "\r\n", date_line());
+  closes_ = closes_ || is_last_.load(std::memory_order_relaxed);
+  for (const auto& [name, value] : headers) {
+    if (same_name(name, "Connection")) {
+      closes_ = closes_ || boost::beast::http::token_list{value}.exists("close");
+    } else if (!same_name(name, "Content-Length") && !same_name(name, "Transfer-Encoding") &&
+               !same_name(name, "Date")) {
+      append_texts(out, name, ": ", value, "\r\n");
+    }
+  }
+
+  if (status == 204 || status == 304) {
+    framing_ = Framing::no_body;
+  } else if (length) {
+    framing_ = Framing::counted;
+    remaining_ = *length;
+    append_texts(out, "Content-Length: ", fmt::format_int{*length}.c_str(), "\r\n");
+  } else if (request_.is_http_1_0) {
+    framing_ = Framing::until_close;
+    closes_ = true;
+  } else {
+    framing_ = Framing::chunked;
+    append_texts(out, "Transfer-Encoding: chunked\r\n");
+  }
+  if (is_head_) framing_ = Framing::no_body;
+
+  if (closes_) {
+    append_texts(out, "Connection: close\r\n");
+  } else if (request_.is_http_1_0) {
+    append_texts(out, "Connection: keep-alive\r\n");
+  }
+  append_texts(out, "\r\n");
+}
+
+void Responder::write_error(int status, std::string_view reason, Buffer& out) {
+  static constexpr std::array<Header, 2> headers{{{"Content-Type", "text/plain"}, {"Retry-After", "1"}}};
+  const std::string body = fmt::format("{} {}: {}\n", status, reason_phrase(status), reason);
+  closes_ = true;
+  write_head(status, Headers{headers}.first(status == 503 ? 2 : 1), body.size(), out);
+  if (!is_head_) append_texts(out, body);
+  framing_ = Framing::replaced;
+}
+
+Pieces Responder::frame(std::string_view piece, bool is_final, Buffer& out) {
+  std::string_view tail;
+  if (framing_ == Framing::counted) {
+    piece = piece.substr(0, remaining_);
+    remaining_ -= piece.size();
+  } else if (framing_ == Framing::chunked && !piece.empty()) {
+    fmt::format_to(std::back_inserter(out), "{:x}\r\n", piece.size());
+    tail = is_final ? "\r\n0\r\n\r\n" : "\r\n";
+  } else if (framing_ == Framing::chunked) {
+    tail = is_final ? "0\r\n\r\n" : "";
+  } else if (framing_ != Framing::until_close) {
+    piece = {};
+  }
+  if (out.size() + piece.size() + tail.size() <= buffer_size) {
+    append_texts(out, std::exchange(piece, {}), std::exchange(tail, {}));
+  }
+  return {std::string_view{out.data(), out.size()}, piece, tail};
+}
+
+}  // namespace reeve::http

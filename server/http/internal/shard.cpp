@@ -1,0 +1,74 @@
+#include "server/http/internal/shard.hpp"
+
+#include <algorithm>
+#include <exception>
+
+#include "server/http/internal/connection.hpp"
+
+namespace reeve::http {
+
+void Shard::adopt(Arrival arrival) {
+  const bool is_refused = arrival.is_refused;
+  std::shared_ptr<Connection> connection;
+  try {
+    connection = std::make_shared<Connection>(*this, std::move(arrival));
+    connections_.insert(connection);
+  } catch (const std::exception& error) {
+    ++service_->accept_failures;
+    service_->log.error("dropped a new connection: {}", error.what());
+    count_closed(is_refused);
+    return;
+  }
+  if (!is_sweep_due_) schedule_sweep();
+  connection->start();
+}
+
+void Shard::set_limits(const Limits& limits) {
+  limits_ = limits;
+  sweep();
+}
+
+void Shard::begin_shutdown() {
+  shutdown_began_ = std::min(shutdown_began_, Clock::now());
+  sweep();
+}
+
+void Shard::close() {
+  for (const auto& connection : std::exchange(connections_, {})) connection->close();
+  timer_.cancel();
+}
+
+void Shard::remove(const std::shared_ptr<Connection>& connection, bool is_refused) {
+  connections_.erase(connection);
+  count_closed(is_refused);
+}
+
+void Shard::count_closed(bool is_refused) {
+  --(is_refused ? service_->open_refusals : service_->open_connections);
+  service_->end_use();
+}
+
+void Shard::sweep() {
+  const TimePoint now = Clock::now();
+  const threads::EventLoop::Event event{loop_, "checking connections for time-outs", now};
+  for (auto next = connections_.begin(); next != connections_.end();) {
+    const std::shared_ptr<Connection> connection = *next++;  // it may remove itself
+    connection->tick(now);
+  }
+  if (!connections_.empty()) schedule_sweep();
+}
+
+void Shard::schedule_sweep() {
+  using namespace std::chrono_literals;
+  const Duration shortest = std::min({limits_.idle_timeout, limits_.header_timeout, limits_.body_timeout,
+                                      limits_.write_timeout, shutdown_began_ == never ? 1h : limits_.shutdown_grace});
+  is_sweep_due_ = true;
+  timer_.expires_after(std::clamp<Duration>(shortest / 8, 5ms, 1s));
+  timer_.async_wait([self = shared_from_this()](boost::system::error_code cancelled) {
+    if (cancelled) return;
+    self->is_sweep_due_ = false;
+    self->sweep();
+  });
+}
+
+}  // namespace reeve::http

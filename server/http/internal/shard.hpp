@@ -1,0 +1,58 @@
+// One event thread's share of a Server's connections. Only that thread uses it, except for loop() and requests().
+//
+// One timer sweeps them all for time-outs, so that no request has to arm or cancel one. It runs only while there are
+// connections.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <unordered_set>
+
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/steady_timer.hpp>
+
+#include "server/http/internal/service.hpp"
+#include "server/threads/event_pool.hpp"
+
+namespace reeve::http {
+
+class Connection;
+
+class Shard : public std::enable_shared_from_this<Shard> {
+ public:
+  Shard(threads::EventLoop& loop, std::shared_ptr<Service> service, const Limits& limits)
+      : loop_(loop), service_(std::move(service)), limits_(limits), timer_(loop.context()) {}
+
+  threads::EventLoop& loop() const { return loop_; }
+  Service& service() const { return *service_; }
+  const Limits& limits() const { return limits_; }
+  /// `never` until then.
+  TimePoint shutdown_began() const { return shutdown_began_; }
+  std::uint64_t requests() const { return requests_.load(std::memory_order_relaxed); }
+
+  void adopt(Arrival arrival);
+  void set_limits(const Limits& limits);
+  void begin_shutdown();
+  void close();
+
+  // For its connections.
+  void count_request() { requests_.store(requests() + 1, std::memory_order_relaxed); }
+  void remove(const std::shared_ptr<Connection>& connection, bool is_refused);
+
+ private:
+  void count_closed(bool is_refused);
+  void sweep();
+  void schedule_sweep();
+
+  threads::EventLoop& loop_;
+  const std::shared_ptr<Service> service_;
+  Limits limits_;
+  TimePoint shutdown_began_ = never;
+  std::atomic<std::uint64_t> requests_{0};
+  std::unordered_set<std::shared_ptr<Connection>> connections_;
+  boost::asio::steady_timer timer_;
+  bool is_sweep_due_ = false;
+};
+
+}  // namespace reeve::http
