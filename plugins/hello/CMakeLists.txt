@@ -1,0 +1,1 @@
+reeve_add_module(hello SOURCES hello.cpp APPLICATION ${application})

@@ -1,0 +1,1 @@
+reeve_add_module(orders SOURCES orders.cpp APPLICATION ${application})

@@ -1,0 +1,1 @@
+reeve_add_module(workload SOURCES workload.cpp APPLICATION ${application})
