@@ -1,0 +1,1 @@
+reeve_test(http THREADED DEPENDS reeve_http reeve_threads)
