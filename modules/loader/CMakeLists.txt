@@ -1,0 +1,1 @@
+reeve_library(loader PUBLIC reeve_sdk PRIVATE PkgConfig::libelf ${CMAKE_DL_LIBS})

@@ -1,0 +1,114 @@
+#include "modules/loader/child_process.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <csignal>
+
+#include "modules/loader/descriptor.hpp"
+
+namespace reeve::loader {
+namespace {
+
+/// Never blocks, so the child cannot stall on it and it need only be read at the end.
+class Pipe {
+ public:
+  Pipe() : Pipe(open_ends()) {}
+
+  int write_end() const { return write_end_.get(); }
+
+  std::string drain() const {
+    std::string text(65536, '\0');
+    text.resize(std::max<ssize_t>(::read(read_end_.get(), text.data(), text.size()), 0));
+    return text;
+  }
+
+ private:
+  explicit Pipe(std::array<int, 2> ends)
+      : read_end_(ends[0], "cannot open a pipe"), write_end_(ends[1], "cannot open a pipe") {}
+
+  static std::array<int, 2> open_ends() {
+    std::array<int, 2> ends{};
+    return ::pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) == 0 ? ends : std::array{-1, -1};
+  }
+
+  Descriptor read_end_;
+  Descriptor write_end_;
+};
+
+pid_t spawn(std::vector<std::string>& command, const Pipe& output, const Pipe& report) {
+  std::vector<char*> arguments(command.size() + 1);
+  std::ranges::transform(command, arguments.begin(), [](std::string& word) { return word.data(); });
+
+  posix_spawn_file_actions_t files;
+  ::posix_spawn_file_actions_init(&files);
+  ::posix_spawn_file_actions_adddup2(&files, output.write_end(), STDOUT_FILENO);
+  ::posix_spawn_file_actions_adddup2(&files, output.write_end(), STDERR_FILENO);
+  ::posix_spawn_file_actions_adddup2(&files, report.write_end(), report_fd);
+  ::posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  ::posix_spawn_file_actions_addclosefrom_np(&files, report_fd + 1);
+
+  posix_spawnattr_t attributes;
+  ::posix_spawnattr_init(&attributes);
+  sigset_t signals;
+  ::sigemptyset(&signals);
+  ::posix_spawnattr_setsigmask(&attributes, &signals);
+  ::sigfillset(&signals);
+  ::posix_spawnattr_setsigdefault(&attributes, &signals);
+  ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETPGROUP);
+
+  pid_t child = 0;
+  const int error = ::posix_spawn(&child, command.front().c_str(), &files, &attributes, arguments.data(), environ);
+  ::posix_spawnattr_destroy(&attributes);
+  ::posix_spawn_file_actions_destroy(&files);
+  if (error != 0) throw_system_failure("cannot start " + command.front(), error);
+  return child;
+}
+
+/// Leaves the child unreaped, so that its number still names its group.
+bool await_end(pid_t child, std::chrono::milliseconds timeout) {
+  const Descriptor process{static_cast<int>(::syscall(SYS_pidfd_open, child, 0)), "cannot watch a process"};
+  const auto started = std::chrono::steady_clock::now();
+  while (true) {
+    const auto spent = std::chrono::floor<std::chrono::milliseconds>(std::chrono::steady_clock::now() - started);
+    pollfd waited{.fd = process.get(), .events = POLLIN};
+    const int ready =
+        ::poll(&waited, 1, static_cast<int>(std::clamp<std::int64_t>((timeout - spent).count(), 0, INT_MAX)));
+    if (ready >= 0) return ready > 0;
+    if (errno != EINTR) throw_system_failure("cannot wait for a process");
+  }
+}
+
+int kill_and_reap(pid_t child) {
+  ::kill(-child, SIGKILL);
+  ::kill(child, SIGKILL);  // it may have left its group
+  int status = 0;
+  while (::waitpid(child, &status, 0) < 0 && errno == EINTR) {
+  }
+  return status;
+}
+
+}  // namespace
+
+ChildOutcome run_child(std::vector<std::string> command, std::chrono::milliseconds timeout) {
+  const Pipe output;
+  const Pipe report;
+  const pid_t child = spawn(command, output, report);
+  bool has_ended = false;
+  try {
+    has_ended = await_end(child, timeout);
+  } catch (const LoadError&) {
+    kill_and_reap(child);
+    throw;
+  }
+  return {
+      .timed_out = !has_ended, .wait_status = kill_and_reap(child), .report = report.drain(), .output = output.drain()};
+}
+
+}  // namespace reeve::loader

@@ -1,0 +1,19 @@
+// Opens a library in this process, the same way for the trial and for the server. Internal to the loader: errors are
+// LoadErrors that do not yet name the file.
+#pragma once
+
+#include <filesystem>
+
+#include <reeve/abi.h>
+
+namespace reeve::loader {
+
+struct Mapping {
+  void* handle = nullptr;  ///< for dlclose
+  const reeve_module* module = nullptr;
+};
+
+/// With `for_good`, dlclose leaves it mapped.
+Mapping map_module(const std::filesystem::path& copy, bool for_good);
+
+}  // namespace reeve::loader

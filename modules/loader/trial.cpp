@@ -1,0 +1,102 @@
+#include "modules/loader/trial.hpp"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#include <csignal>
+#include <cstring>
+#include <string_view>
+
+#include "modules/loader/child_process.hpp"
+#include "modules/loader/descriptor.hpp"
+#include "modules/loader/elf_file.hpp"
+#include "modules/loader/mapping.hpp"
+
+namespace reeve::loader {
+namespace {
+
+// The report is a trail of these marks, so that it shows how far a process got before it died. An exit status alone
+// would not do: a static constructor can call exit(0).
+constexpr std::string_view mark_loading = "loading\n";
+constexpr std::string_view mark_unloading = "unloading\n";
+constexpr std::string_view mark_passed = "passed\n";
+constexpr std::string_view mark_refused = "refused\n";  // followed by the reason
+
+void leave_mark(std::string_view text) {
+  if (::write(report_fd, text.data(), text.size()) < 0) ::_exit(EXIT_FAILURE);
+}
+
+std::string describe_end(const ChildOutcome& outcome, std::chrono::milliseconds timeout) {
+  if (outcome.timed_out) return "hung for " + std::to_string(timeout.count()) + " ms";
+  if (!WIFSIGNALED(outcome.wait_status))
+    return "exited with status " + std::to_string(WEXITSTATUS(outcome.wait_status));
+  return std::string{"crashed ("} + ::strsignal(WTERMSIG(outcome.wait_status)) + ")";
+}
+
+/// The end of what the process printed, such as an uncaught exception's text, as one line.
+std::string last_words(std::string_view output) {
+  constexpr std::size_t most = 400;
+  std::string line;
+  for (const char c : output.substr(output.size() - std::min(output.size(), most))) {
+    const bool is_blank = static_cast<unsigned char>(c) <= ' ' || c == '\x7f';
+    if (!is_blank || (!line.empty() && line.back() != ' ')) line += is_blank ? ' ' : c;
+  }
+  if (line.ends_with(' ')) line.pop_back();
+  return line.empty() ? line : ". It printed: " + line;
+}
+
+void judge(const ChildOutcome& outcome, std::chrono::milliseconds timeout) {
+  const std::string_view report = outcome.report;
+  if (const std::size_t at = report.find(mark_refused); at != std::string_view::npos) {
+    throw LoadError{std::string{report.substr(at + mark_refused.size())}};
+  }
+  if (report.ends_with(mark_passed)) return;
+
+  const std::string end = describe_end(outcome, timeout);
+  std::string message = "the process that was to try it " + end + " before it began";
+  if (report.ends_with(mark_unloading)) {
+    message = "it " + end + " while being unloaded in a trial; look at its static destructors";
+  } else if (!report.empty()) {
+    message = "it " + end + " while being loaded in a trial; look at its static constructors";
+  }
+  throw LoadError{message + last_words(outcome.output)};
+}
+
+}  // namespace
+
+void try_library(const StagedLibrary& library, const std::vector<std::string>& command,
+                 std::chrono::milliseconds timeout) {
+  std::vector<std::string> words = command;
+  words.push_back(library.path());
+  try {
+    judge(run_child(std::move(words), timeout), timeout);
+  } catch (const LoadError& error) {
+    throw LoadError{library.display_name() + ": " + error.what()};
+  }
+}
+
+void run_trial(const std::filesystem::path& copy) {
+  ::prctl(PR_SET_PDEATHSIG, SIGKILL);  // a library that hangs must not outlive a server that is killed
+  const rlimit no_core{};
+  ::setrlimit(RLIMIT_CORE, &no_core);
+
+  leave_mark(mark_loading);
+  try {
+    const ElfFacts facts =
+        inspect_elf(Descriptor{::open(copy.c_str(), O_RDONLY | O_CLOEXEC), "cannot read its copy"}.get());
+    const Mapping mapping = map_module(copy, facts.stays_mapped());
+    leave_mark(mark_unloading);
+    ::dlclose(mapping.handle);
+    leave_mark(mark_passed);
+  } catch (const LoadError& error) {
+    leave_mark(std::string{mark_refused} + error.what());
+  } catch (...) {
+    std::terminate();  // which prints what a static constructor threw, whatever the caller would have made of it
+  }
+  ::_exit(EXIT_SUCCESS);
+}
+
+}  // namespace reeve::loader

@@ -1,0 +1,113 @@
+#include <dlfcn.h>
+
+#include <latch>
+#include <thread>
+
+#include "tests/modules/loader/workshop.hpp"
+
+namespace reeve::loader {
+
+class Loading : public Workshop {
+ protected:
+  /// Counts its calls from `start`, in a GNU unique symbol called `name`.
+  std::filesystem::path build_counter(int start, const std::string& name = "next") const {
+    return build(
+        module_source("inline int " + name + "() { static int count = " + std::to_string(start) + "; return count++; }",
+                      name + "()"));
+  }
+};
+
+TEST_F(Loading, GivesEachVersionItsOwnCodeAndStatics) {
+  const Library first{stage(build_counter(100))};
+  EXPECT_EQ(ask(first), 100U);
+  const std::filesystem::path file = build_counter(200);
+  const Library second{stage(file)};
+  const Library twin{stage(file)};
+  EXPECT_EQ(ask(second), 200U);
+  EXPECT_EQ(ask(twin), 200U);
+  EXPECT_EQ(ask(first), 101U);
+}
+
+// The control for the test above.
+TEST_F(Loading, WithoutStagingSharesStatics) {
+  std::filesystem::rename(build_counter(100, "shared"), root / "first.so");
+  std::filesystem::rename(build_counter(200, "shared"), root / "second.so");
+  std::uint32_t expected = 100;
+  for (const char* name : {"first.so", "second.so"}) {
+    void* handle = ::dlopen((root / name).c_str(), RTLD_NOW | RTLD_LOCAL);
+    ASSERT_NE(handle, nullptr);
+    const auto entry = reinterpret_cast<reeve_entry_function>(::dlsym(handle, REEVE_ENTRY_SYMBOL));
+    EXPECT_EQ(entry()->call(nullptr, 0, {}, {}), expected++);
+  }
+}
+
+TEST_F(Loading, IsUntouchedByChangesToTheUsersFile) {
+  const std::filesystem::path file = build_counter(7);
+  const Library library{stage(file)};
+  std::filesystem::resize_file(file, 0);
+  EXPECT_EQ(ask(library), 7U);
+}
+
+TEST_F(Loading, AgainAndAgainLeavesNothingBehind) {
+  const auto descriptors = [] { return std::distance(std::filesystem::directory_iterator{"/proc/self/fd"}, {}); };
+  const std::filesystem::path file = build_counter(1);
+  const auto before = descriptors();
+  for (int round = 0; round < 20; ++round) {
+    StagedLibrary staged = stage(file);
+    try_out(staged);
+    Library library{std::move(staged)};
+    EXPECT_EQ(ask(library), 1U);
+    EXPECT_TRUE(is_mapped(library.staged().path()));
+    EXPECT_TRUE(std::filesystem::exists(library.staged().path()));
+    EXPECT_TRUE(library.close());
+    EXPECT_FALSE(is_mapped(library.staged().path()));
+  }
+  EXPECT_TRUE(std::filesystem::is_empty(copies));
+  EXPECT_EQ(descriptors(), before);
+}
+
+TEST_F(Loading, SaysWhenALivingThreadKeepsTheLibrary) {
+  const std::filesystem::path file =
+      build(module_source("struct Cache { int hits = 0; ~Cache() {} }; thread_local Cache cache;", "++cache.hits"));
+  Library joined{stage(file)};
+  std::thread{[&] { ask(joined); }}.join();
+  EXPECT_TRUE(joined.close());
+
+  Library held{stage(file)};
+  std::latch entered{1};
+  std::latch closed{1};
+  const std::jthread worker{[&] {
+    ask(held);
+    entered.count_down();
+    closed.wait();
+  }};
+  entered.wait();
+  EXPECT_FALSE(held.close());
+  closed.count_down();
+}
+
+TEST_F(Loading, NeverUnmapsALibraryThatMayStillRun) {
+  std::filesystem::path threaded;
+  std::filesystem::path stuck;
+  {
+    Library first{stage(build(module_source("#include <pthread.h>\nauto start = &pthread_create;")))};
+    Library second{stage(build(module_source()))};
+    threaded = first.staged().path();
+    stuck = second.staged().path();
+    EXPECT_FALSE(first.close());
+    second.abandon();
+  }
+  for (const auto& copy : {threaded, stuck}) {
+    EXPECT_TRUE(is_mapped(copy));
+    EXPECT_TRUE(std::filesystem::exists(copy));
+  }
+}
+
+TEST_F(Loading, ChecksTheAbiItself) {
+  const std::filesystem::path file = build(module_source("", "0", "2, sizeof(reeve_module)"));
+  EXPECT_THAT([&] { Library{stage(file)}; },
+              testing::ThrowsMessage<LoadError>(testing::StartsWith("app/shop.so: it was built for version 2")));
+  EXPECT_TRUE(std::filesystem::is_empty(copies));
+}
+
+}  // namespace reeve::loader

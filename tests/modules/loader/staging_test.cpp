@@ -1,0 +1,66 @@
+#include <elf.h>
+
+#include <cstddef>
+
+#include "tests/modules/loader/workshop.hpp"
+
+namespace reeve::loader {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using Staging = Workshop;
+
+TEST_F(Staging, RefusesWhatIsNoLibrary) {
+  EXPECT_THAT(refusal(root / "absent.so"), HasSubstr("No such file"));
+  EXPECT_THAT(refusal(root / "lib"), HasSubstr("not a file"));
+  std::ofstream{root / "text.so"} << "";
+  EXPECT_THAT(refusal(root / "text.so"), HasSubstr("empty"));
+  std::ofstream{root / "text.so"} << "INPUT(libshop.so.1)";
+  EXPECT_THAT(refusal(root / "text.so"), HasSubstr("not an ELF"));
+  EXPECT_THAT(refusal(build(module_source(), "-c")), HasSubstr("-shared"));
+  EXPECT_THAT(refusal(build("int helper() { return 1; }")), HasSubstr("REEVE_MODULE"));
+}
+
+TEST_F(Staging, RefusesAFileCutAnywhere) {
+  const std::filesystem::path file = build(module_source());
+  for (auto size = static_cast<long>(std::filesystem::file_size(file)) - 1; size >= SELFMAG; size -= 1 + size / 8) {
+    std::filesystem::resize_file(file, size);
+    EXPECT_THAT(refusal(file), HasSubstr("truncated")) << size;
+  }
+}
+
+TEST_F(Staging, RefusesAnotherMachinesLibrary) {
+  const std::filesystem::path file = build(module_source());
+  std::fstream{file}.seekp(offsetof(Elf64_Ehdr, e_machine)).put(EM_SPARCV9);
+  EXPECT_THAT(refusal(file), HasSubstr("another kind of machine"));
+}
+
+TEST_F(Staging, RefusesADependencyOnASibling) {
+  const std::string source = module_source("int helper();", "helper()");
+  for (const char* naming : {"", "-Wl,-soname,libhelper.so.1"}) {
+    build("int helper() { return 1; }", naming, "libhelper.so");
+    for (const char* linking : {"-Llib -lhelper", "lib/libhelper.so"}) {
+      EXPECT_THAT(refusal(build(source, linking)),
+                  HasSubstr("libhelper.so, which lies beside it. Link that statically"));
+    }
+  }
+  EXPECT_EQ(refusal(build(module_source())), "accepted");
+}
+
+TEST_F(Staging, WarnsOfWhatCannotBeUnloaded) {
+  EXPECT_THAT(stage(build(module_source("#include <mutex>\nstd::mutex mutex;", "mutex.try_lock()"))).warnings(),
+              ElementsAre());
+  EXPECT_THAT(stage(build(module_source("#include <thread>\nvoid f() { std::thread{f}.detach(); }"))).warnings(),
+              ElementsAre(HasSubstr("threads of its own")));
+  EXPECT_THAT(stage(build(module_source(), "-Wl,-z,nodelete")).warnings(), ElementsAre(HasSubstr("nodelete")));
+}
+
+TEST_F(Staging, LeavesTheUsersFileAlone) {
+  const std::filesystem::path file = build(module_source("inline int counter;", "++counter"));
+  const std::string before = contents(file);
+  const StagedLibrary staged = stage(file);
+  EXPECT_TRUE(contents(file) == before);
+  EXPECT_FALSE(contents(staged.path()) == before);
+}
+
+}  // namespace reeve::loader
