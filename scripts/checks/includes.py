@@ -18,17 +18,16 @@ SERVER_LAYERS = [
 LEAVES = ["descriptors", "modules/host", "modules/loader", "modules/sdk"]
 WITHOUT_LEAVES = {"server/http", "server/threads", "server/scheduler", "server/support"}
 
-ALLOWED = {
+ALLOWED: dict[str, list[str]] = {
     "descriptors": [],
     "modules/sdk": [],
     "modules/loader": ["modules/sdk"],
     "modules/host": ["modules/loader", "modules/sdk"],
     "plugins": ["modules/sdk"],
-} | {
-    layer: [lower for line in SERVER_LAYERS[rank + 1 :] for lower in line] + ([] if layer in WITHOUT_LEAVES else LEAVES)
-    for rank, peers in enumerate(SERVER_LAYERS)
-    for layer in peers
 }
+for rank, peers in enumerate(SERVER_LAYERS):
+    below = [lower for line in SERVER_LAYERS[rank + 1 :] for lower in line]
+    ALLOWED.update((peer, below if peer in WITHOUT_LEAVES else below + LEAVES) for peer in peers)
 
 
 def layer_of(path: str) -> str | None:

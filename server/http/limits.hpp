@@ -17,7 +17,7 @@ struct Limits {
 
   std::size_t max_header_size = std::size_t{32} << 10;  ///< request line included: 431, or 414
   std::size_t max_body_size = std::size_t{16} << 20;    ///< 413
-  std::size_t max_connections = 20'000;                 ///< 503
+  std::size_t max_connections = 10'000;                 ///< 503
   std::size_t stream_buffer = std::size_t{256} << 10;   ///< unsent bytes past which Exchange::write blocks
 };
 
