@@ -35,5 +35,6 @@ if(REEVE_WERROR)
 endif()
 if(REEVE_SANITIZE)
   add_compile_options(-fsanitize=${REEVE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -g1)
+  add_compile_options(-Wno-deprecated-declarations)  # Clang reports libstdc++ 12's own std::stable_sort
   add_link_options(-fsanitize=${REEVE_SANITIZE})
 endif()
