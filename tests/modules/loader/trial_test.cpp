@@ -36,7 +36,8 @@ TEST_F(Trial, RefusesAnotherAbi) {
 TEST_F(Trial, SurvivesWhateverLoadingDoes) {
   EXPECT_THAT(refusal(loading_runs("signal(SIGSEGV, SIG_DFL); raise(SIGSEGV)")),
               HasSubstr("crashed (Segmentation fault) while being loaded"));
-  EXPECT_THAT(refusal(loading_runs("_exit(0)")), HasSubstr("exited with status 0 while being loaded"));
+  EXPECT_THAT(refusal(loading_runs("syscall(SYS_exit_group, 0)", "#include <sys/syscall.h>")),
+              HasSubstr("exited with status 0 while being loaded"));
   EXPECT_THAT(refusal(loading_runs("throw std::runtime_error{\"no\\nlicence\"}", "#include <stdexcept>")),
               AllOf(HasSubstr("crashed (Aborted)"), HasSubstr("no licence")));
   EXPECT_THAT(refusal(loading_runs("for (;;) pause()"), std::chrono::milliseconds(100)), HasSubstr("hung for 100 ms"));
