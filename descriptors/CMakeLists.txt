@@ -1,0 +1,1 @@
+reeve_library(descriptors PRIVATE Boost::json fmt::fmt pugixml::pugixml)

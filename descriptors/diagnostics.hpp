@@ -43,6 +43,8 @@ class Diagnostics {
 
   bool has_errors() const { return count(Severity::error) > 0; }
   std::size_t count(Severity severity) const;
+  // More of this severity would be dropped, so there is no point in working out a suggestion.
+  bool full(Severity severity) const { return count(severity) > limit; }
 
   // By file, in the order in which files were first met, then by line.
   std::vector<Diagnostic> sorted() const;

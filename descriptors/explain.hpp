@@ -27,5 +27,7 @@ boost::json::array diagnostics_json(const Diagnostics& diagnostics);
 // One line, such as "fair share 80 (High); at most 5 threads (M); capacity 7 (C)".
 std::string describe(const ResolvedWorkManager& work_manager);
 std::string describe(const ThreadPool& pool);
+std::string describe(const ResolvedClass& request_class);
+std::string describe(const ResolvedConstraint& constraint);
 
 }  // namespace reeve::descriptors

@@ -2,6 +2,7 @@
 // Plain values. An inline definition is listed with the stand-alone ones, and its work manager refers to it by name.
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <cstdint>
 #include <optional>
@@ -15,6 +16,9 @@ namespace reeve::descriptors {
 
 // Names are unique within a kind, and may repeat across kinds.
 enum class Kind : std::uint8_t { work_manager, fair_share, response_time, context, min_threads, max_threads, capacity };
+
+inline constexpr std::array class_kinds{Kind::fair_share, Kind::response_time, Kind::context};
+inline constexpr std::array constraint_kinds{Kind::min_threads, Kind::max_threads, Kind::capacity};
 
 // The kind's element in config.xml, such as "max-threads-constraint".
 std::string_view element_name(Kind kind);

@@ -1,0 +1,53 @@
+#include <fmt/format.h>
+
+#include "descriptors/explain.hpp"
+#include "descriptors/text.hpp"
+
+namespace reeve::descriptors {
+
+std::string describe(const ResolvedClass& request_class) {
+  const std::string& name = request_class.id.name;
+  if (!request_class.defined) return fmt::format("request class {} (undefined)", name);
+  if (request_class.id.kind == Kind::context) return fmt::format("a class chosen by the caller ({})", name);
+  if (request_class.goal) return fmt::format("a goal of {} ms ({})", request_class.goal->count(), name);
+  return fmt::format("{}fair share {} ({})", request_class.id.kind == Kind::response_time ? "no goal, so " : "",
+                     request_class.fair_share, name);
+}
+
+std::string describe(const ResolvedConstraint& constraint) {
+  const Identity& id = constraint.id;
+  if (!constraint.defined) return fmt::format("{} {} (undefined)", element_name(id.kind), id.name);
+  const std::string name =
+      constraint.pool.empty() ? id.name : fmt::format("{}, from the data source {}", id.name, constraint.pool);
+  if (!constraint.count) {
+    return fmt::format("{} {} ({})", constraint.pool.empty() ? "no" : "an unknown", element_name(id.kind), name);
+  }
+  const int count = *constraint.count;
+  if (id.kind == Kind::capacity) return fmt::format("capacity {} ({})", count, name);
+  const std::string waiting = constraint.queue_size ? fmt::format(" and {} waiting", *constraint.queue_size) : "";
+  return fmt::format("at {} {} thread{}{} ({})", id.kind == Kind::min_threads ? "least" : "most", count,
+                     count == 1 ? "" : "s", waiting, name);
+}
+
+std::string describe(const ResolvedWorkManager& work_manager) {
+  std::vector<std::string> parts{work_manager.request_class
+                                     ? describe(*work_manager.request_class)
+                                     : fmt::format("its own fair share of {}", default_fair_share)};
+  for (const auto* constraint : {&work_manager.min_threads, &work_manager.max_threads, &work_manager.capacity}) {
+    if (*constraint) parts.push_back(describe(**constraint));
+  }
+  if (parts.size() == 1) parts.emplace_back("no constraints");
+  return join(parts, "; ");
+}
+
+std::string describe(const ThreadPool& pool) {
+  std::string text = fmt::format("{}, ", to_string(pool.kind));
+  if (pool.core_threads < pool.max_threads) text += fmt::format("{} to ", pool.core_threads);
+  text += fmt::format("{} thread{}", pool.max_threads, pool.max_threads == 1 ? "" : "s");
+  if (pool.queue_length) text += fmt::format(", a queue of {}", *pool.queue_length);
+  if (pool.kind == PoolKind::unbounded || pool.kind == PoolKind::scheduled) return text;
+  if (pool.handoff) return text + "; when full it hands off to " + pool.handoff->value;
+  return text + (pool.blocking ? "; when full it blocks" : "; when full it rejects");
+}
+
+}  // namespace reeve::descriptors

@@ -1,0 +1,201 @@
+#include <boost/json/array.hpp>
+#include <boost/json/object.hpp>
+#include <boost/json/value.hpp>
+
+#include "descriptors/explain.hpp"
+#include "descriptors/explain/overview.hpp"
+
+namespace reeve::descriptors {
+namespace {
+
+namespace json = boost::json;
+
+json::value json_text(std::string_view text) {
+  return text.empty() ? json::value{} : json::value(json::string_view{text.data(), text.size()});
+}
+
+template <typename T>
+json::value json_number(const std::optional<T>& number) {
+  if (!number) return nullptr;
+  if constexpr (std::is_arithmetic_v<T>) {
+    return *number;
+  } else {
+    return number->count();
+  }
+}
+
+json::value json_name(const std::optional<Name>& name) { return name ? json_text(name->value) : json::value{}; }
+
+template <typename Items, typename Convert>
+json::array json_list(const Items& items, Convert convert) {
+  json::array list;
+  for (const auto& item : items) list.emplace_back(convert(item));
+  return list;
+}
+
+json::array json_texts(const std::vector<std::string>& texts) { return json_list(texts, json_text); }
+
+json::object with_place(json::object object, const Location& location) {
+  object["file"] = json_text(location.file());
+  object["line"] = location.line() > 0 ? json::value(location.line()) : json::value{};
+  if (location.from_plan()) object["from_plan"] = true;
+  return object;
+}
+
+json::object class_json(const ResolvedClass& item) {
+  json::object object{{"kind", nullptr}, {"name", item.id.name}, {"value", nullptr}};
+  if (!item.defined) return object;
+  const std::string_view element = element_name(item.id.kind);
+  object["kind"] = json_text(element.substr(0, element.rfind("-request-class")));
+  object["value"] = item.id.kind == Kind::fair_share ? json::value(item.fair_share) : json_number(item.goal);
+  object["scope"] = json_text(to_string(item.id.scope));
+  return with_place(std::move(object), item.location);
+}
+
+json::value request_class_json(const ResolvedWorkManager& manager, const Overview& overview) {
+  if (!manager.request_class) return nullptr;
+  const ResolvedRequestClass& request_class = *manager.request_class;
+  json::object object = class_json(request_class);
+  if (request_class.id.kind == Kind::context) {
+    object["cases"] = json_list(request_class.cases, [](const ResolvedCase& item) {
+      return json::object{{"user", json_text(item.user)},
+                          {"group", json_text(item.group)},
+                          {"request_class", class_json(item.request_class)}};
+    });
+  }
+  object["shared_with"] = json_texts(overview.sharers(request_class.id, manager));
+  return object;
+}
+
+json::value constraint_json(const std::optional<ResolvedConstraint>& constraint, const ResolvedWorkManager& manager,
+                            const Overview& overview) {
+  if (!constraint) return nullptr;
+  json::object object{{"name", constraint->id.name}, {"count", json_number(constraint->count)}};
+  if (constraint->id.kind == Kind::max_threads) {
+    object["pool"] = json_text(constraint->pool);
+    object["queue_size"] = json_number(constraint->queue_size);
+  }
+  if (!constraint->defined) return object;
+  object["scope"] = json_text(to_string(constraint->id.scope));
+  object["shared_with"] = json_texts(overview.sharers(constraint->id, manager));
+  return with_place(std::move(object), constraint->location);
+}
+
+json::object work_manager_json(const ResolvedWorkManager& manager, const Overview& overview) {
+  json::object object =
+      with_place({{"name", manager.id.name}, {"scope", json_text(to_string(manager.id.scope))}}, manager.location);
+  object["application"] = json_text(manager.id.application);
+  object["module"] = json_text(manager.id.module);
+  object["targets"] = json_texts(manager.targets);
+  object["request_class"] = request_class_json(manager, overview);
+  object["min_threads"] = constraint_json(manager.min_threads, manager, overview);
+  object["max_threads"] = constraint_json(manager.max_threads, manager, overview);
+  object["capacity"] = constraint_json(manager.capacity, manager, overview);
+  object["ignore_stuck_threads"] = manager.options.ignore_stuck_threads;
+  object["max_queue_wait_millis"] = json_number(manager.options.max_queue_wait);
+  object["shutdown_trigger"] = nullptr;
+  if (const auto& trigger = manager.options.shutdown_trigger) {
+    object["shutdown_trigger"] = json::object{{"max_stuck_thread_time", json_number(trigger->max_stuck_thread_time)},
+                                              {"stuck_thread_count", trigger->stuck_thread_count},
+                                              {"resume_when_unstuck", trigger->resume_when_unstuck}};
+  }
+  return object;
+}
+
+json::object component_json(const Component& component, const Resolution& application) {
+  const Dispatch dispatch = application.dispatch(component.module, component.kind, component.name);
+  json::object object{{"name", component.name},
+                      {"dispatch_policy", json_name(component.dispatch_policy)},
+                      {"work_manager", dispatch.name()},
+                      {"found_in", json_text(to_string(dispatch.found_in))},
+                      {"thread_pool", dispatch.pool != nullptr},
+                      {"kind", component.kind == ComponentKind::bean ? "bean" : "servlet"},
+                      {"application", application.application()},
+                      {"module", component.module}};
+  object["hides"] = json_list(dispatch.hidden, [](const Hidden& hidden) {
+    return with_place({{"scope", json_text(to_string(hidden.scope))}, {"thread_pool", hidden.pool}}, hidden.location);
+  });
+  return with_place(std::move(object), component.dispatch_policy ? component.dispatch_policy->location : Location{});
+}
+
+json::object pool_json(const ThreadPool& pool) {
+  std::optional<std::chrono::milliseconds> keepalive;
+  if (pool.keepalive) keepalive = std::chrono::ceil<std::chrono::milliseconds>(*pool.keepalive);
+  return with_place({{"name", pool.name},
+                     {"kind", json_text(to_string(pool.kind))},
+                     {"blocking", pool.blocking},
+                     {"core_threads", pool.core_threads},
+                     {"max_threads", pool.max_threads},
+                     {"queue_length", json_number(pool.queue_length)},
+                     {"keepalive_millis", json_number(keepalive)},
+                     {"allow_core_timeout", pool.allow_core_timeout},
+                     {"thread_factory", json_text(pool.thread_factory.name)},
+                     {"handoff", json_name(pool.handoff)},
+                     {"profile", json_text(pool.profile)}},
+                    pool.location);
+}
+
+json::object data_source_json(const DataSource& source) {
+  return with_place({{"name", source.name},
+                     {"jndi_names", json_texts(source.jndi_names)},
+                     {"initial_capacity", source.initial_capacity},
+                     {"max_capacity", source.max_capacity}},
+                    source.location);
+}
+
+json::object destination_json(const Destination& destination) {
+  return with_place({{"name", destination.name},
+                     {"kind", destination.kind == DestinationKind::queue ? "queue" : "topic"},
+                     {"jndi_names", json_texts(destination.jndi_names)},
+                     {"redelivery_delay_millis", json_number(destination.redelivery_delay)},
+                     {"redelivery_limit", json_number(destination.redelivery_limit)},
+                     {"error_destination", json_name(destination.error_destination)}},
+                    destination.location);
+}
+
+json::object deployment_json(const AppDeployment& deployment) {
+  return with_place({{"name", deployment.name},
+                     {"source_path", deployment.source_path.string()},
+                     {"targets", json_texts(deployment.targets)}},
+                    deployment.location);
+}
+
+}  // namespace
+
+json::array diagnostics_json(const Diagnostics& diagnostics) {
+  return json_list(diagnostics.sorted(), [](const Diagnostic& diagnostic) {
+    json::object object;
+    object["severity"] = json_text(to_string(diagnostic.severity));
+    object = with_place(std::move(object), diagnostic.location);
+    object["column"] = diagnostic.location.line() > 0 ? json::value(diagnostic.location.column()) : json::value{};
+    // A reader of the message alone should not miss the suggestion.
+    object["message"] =
+        diagnostic.suggestion.empty() ? diagnostic.message : diagnostic.message + " (" + diagnostic.suggestion + ")";
+    return object;
+  });
+}
+
+json::object explain_json(const Domain* domain, std::span<const Resolution> applications,
+                          const Diagnostics& diagnostics) {
+  const Overview overview{domain, applications};
+  json::array components;
+  for (const Resolution& application : applications) {
+    for (const Component& component : application.components())
+      components.emplace_back(component_json(component, application));
+  }
+  const Domain none;
+  const Domain& shown = domain != nullptr ? *domain : none;
+  json::object report;
+  report["work_managers"] = json_list(overview.work_managers(), [&](const ResolvedWorkManager* manager) {
+    return work_manager_json(*manager, overview);
+  });
+  report["components"] = std::move(components);
+  report["thread_pools"] = json_list(shown.thread_pools, pool_json);
+  report["data_sources"] = json_list(shown.data_sources, data_source_json);
+  report["destinations"] = json_list(shown.destinations, destination_json);
+  report["app_deployments"] = json_list(shown.app_deployments, deployment_json);
+  report["diagnostics"] = diagnostics_json(diagnostics);
+  return report;
+}
+
+}  // namespace reeve::descriptors

@@ -1,0 +1,41 @@
+// What the text and JSON reports both need: every work manager once, and who shares what. It points into the
+// resolutions that it is made from.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "descriptors/resolution.hpp"
+
+namespace reeve::descriptors {
+
+class Overview {
+ public:
+  Overview(const Domain* domain, std::span<const Resolution> applications);
+  Overview(const Overview&) = delete;
+  Overview& operator=(const Overview&) = delete;
+
+  // The applications', then the domain's.
+  const std::vector<const ResolvedWorkManager*>& work_managers() const { return work_managers_; }
+
+  // The other work managers that name this class or constraint. Past a few, the last entry counts the rest.
+  std::vector<std::string> sharers(const Identity& part, const ResolvedWorkManager& user) const;
+  // The components that run on it, as application/module/component.
+  std::vector<std::string> components_on(const Identity& work_manager) const;
+
+ private:
+  void add(const ResolvedWorkManager& manager);
+
+  std::optional<Resolution> domain_;
+  std::vector<const ResolvedWorkManager*> work_managers_;
+  std::map<Identity, std::vector<const ResolvedWorkManager*>> users_;
+  std::map<Identity, std::vector<std::string>> components_;
+};
+
+// "module shop/store", "application shop", "domain" or "built in".
+std::string describe_scope(const Identity& id);
+
+}  // namespace reeve::descriptors

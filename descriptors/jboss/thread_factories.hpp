@@ -1,0 +1,21 @@
+// Reads thread factories, and references to them.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "descriptors/model/pools.hpp"
+#include "descriptors/xml/element.hpp"
+
+namespace reeve::descriptors::jboss {
+
+// All but its name.
+ThreadFactory read_thread_factory(const xml::Element& element);
+
+void read_placement(const xml::Element& priority, const xml::Element& affinity, ThreadFactory& factory);
+
+// The factory that `reference` names. An unknown one is an error.
+std::optional<ThreadFactory> find_thread_factory(const xml::Element& reference,
+                                                 const std::vector<ThreadFactory>& factories);
+
+}  // namespace reeve::descriptors::jboss

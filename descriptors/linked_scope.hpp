@@ -1,0 +1,55 @@
+// One scope's work managers with their references followed, outwards through the scopes around it. Each definition is
+// checked once, however many use it.
+#pragma once
+
+#include <initializer_list>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "descriptors/resolution.hpp"
+
+namespace reeve::descriptors {
+
+class LinkedScope {
+ public:
+  // `place` gives the scope, application and module. `outer` and `domain` may be null, and must outlive this.
+  LinkedScope(Identity place, const Scheduling& scheduling, const LinkedScope* outer, const Domain* domain,
+              Diagnostics& diagnostics);
+
+  const std::vector<ResolvedWorkManager>& work_managers() const { return work_managers_; }
+
+ private:
+  using Key = std::pair<Kind, std::string>;
+
+  Identity identity(Kind kind, const std::string& name) const;
+  void add_constraint(const Constraint& constraint);
+  void link_cases(const RequestClass& context);
+  void add_work_manager(const WorkManager& manager);
+  ResolvedRequestClass follow(const ClassReference& reference) const;
+  std::optional<ResolvedConstraint> follow(Kind kind, const std::optional<Name>& name) const;
+  void report_undefined(std::span<const Kind> kinds, const Name& name) const;
+
+  Identity place_;
+  const LinkedScope* outer_;
+  const Domain* domain_;
+  Diagnostics& diagnostics_;
+  std::map<Key, ResolvedRequestClass> classes_;
+  std::map<Key, ResolvedConstraint> constraints_;
+  std::vector<ResolvedWorkManager> work_managers_;
+};
+
+// If the domain has this name, but not on the chosen server, says so. Otherwise empty.
+std::string why_left_out(const Domain* domain, std::initializer_list<std::string_view> elements, std::string_view name);
+
+// Reports a name that only the domain could define: an error if there is a domain, and otherwise a warning.
+void report_not_in_domain(const Domain* domain, std::string_view what, const Name& name, std::string suggestion,
+                          Diagnostics& diagnostics);
+
+// Null, after reporting it, when there is none.
+const DataSource* require_data_source(const Domain* domain, const Name& name, Diagnostics& diagnostics);
+
+}  // namespace reeve::descriptors

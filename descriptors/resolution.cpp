@@ -1,0 +1,128 @@
+#include "descriptors/resolution.hpp"
+
+#include <fmt/format.h>
+
+#include "descriptors/linked_scope.hpp"
+#include "descriptors/reference_check.hpp"
+
+namespace reeve::descriptors {
+namespace {
+
+constexpr std::string_view default_policy = "default";
+constexpr std::string_view whole_module = "*";
+
+void list_components(const Module& module, std::vector<Component>& components) {
+  if (module.dispatch_policy || (module.web && module.servlets.empty() && module.beans.empty())) {
+    components.push_back({module.name, std::string{whole_module}, ComponentKind::servlet, module.dispatch_policy});
+  }
+  for (const Servlet& servlet : module.servlets) {
+    components.push_back({module.name, servlet.name, ComponentKind::servlet,
+                          servlet.dispatch_policy ? servlet.dispatch_policy : module.dispatch_policy});
+  }
+  for (const Bean& bean : module.beans) {
+    components.push_back({module.name, bean.name, ComponentKind::bean, bean.dispatch_policy});
+  }
+}
+
+}  // namespace
+
+std::string_view to_string(Scope scope) {
+  switch (scope) {
+    case Scope::module: return "module";
+    case Scope::application: return "application";
+    case Scope::domain: return "domain";
+    case Scope::built_in: break;
+  }
+  return "default";
+}
+
+std::string Identity::key() const {
+  // Names may hold any separator, so the lengths keep them apart.
+  return fmt::format("{}:{}:{}:{}:{}:{}:{}", to_string(scope), application.size(), application, module.size(), module,
+                     element_name(kind), name);
+}
+
+Resolution::Resolution(const Application& application, const Domain* domain, Diagnostics& diagnostics)
+    : application_(application.name) {
+  Diagnostics already_reported;
+  const Scheduling none;
+  const LinkedScope domain_scope{
+      {.scope = Scope::domain}, domain != nullptr ? domain->scheduling : none, nullptr, domain, already_reported};
+  const LinkedScope application_scope{
+      {Scope::application, application_}, application.scheduling, &domain_scope, domain, diagnostics};
+  const auto add = [&](const LinkedScope& scope) {
+    work_managers_.insert(work_managers_.end(), scope.work_managers().begin(), scope.work_managers().end());
+  };
+  for (const Module& module : application.modules) {
+    add({{Scope::module, application_, module.name}, module.scheduling, &application_scope, domain, diagnostics});
+    list_components(module, components_);
+  }
+  add(application_scope);
+  add(domain_scope);
+  work_managers_.push_back({.id = {.name = std::string{default_policy}}});
+  if (domain != nullptr) thread_pools_ = domain->thread_pools;
+  index();
+  check_references(application, domain, *this, diagnostics);
+}
+
+Resolution::Resolution(const Domain& domain) {
+  Diagnostics already_reported;
+  *this = Resolution{Application{}, &domain, already_reported};
+}
+
+void Resolution::index() {
+  for (std::size_t i = 0; i + 1 < work_managers_.size(); ++i) work_manager_index_.emplace(work_managers_[i].id.name, i);
+  for (std::size_t i = 0; i < thread_pools_.size(); ++i) pool_index_.emplace(thread_pools_[i].name, i);
+  for (std::size_t i = 0; i < components_.size(); ++i) component_index_.emplace(components_[i].name, i);
+}
+
+bool Resolution::search(std::string_view module, std::string_view name, Dispatch& result) const {
+  for (auto [entry, end] = work_manager_index_.equal_range(name); entry != end; ++entry) {
+    const ResolvedWorkManager& manager = work_managers_[entry->second];
+    if (manager.id.scope == Scope::module && manager.id.module != module) continue;
+    if (result.work_manager != nullptr) {
+      result.hidden.push_back({manager.id.scope, manager.location, false});
+    } else {
+      result.work_manager = &manager;
+      result.found_in = manager.id.scope;
+    }
+  }
+  if (const auto entry = pool_index_.lower_bound(name); entry != pool_index_.end() && entry->first == name) {
+    const ThreadPool& pool = thread_pools_[entry->second];
+    if (result.work_manager != nullptr) {
+      result.hidden.push_back({Scope::domain, pool.location, true});
+    } else {
+      result.pool = &pool;
+      result.found_in = Scope::domain;
+    }
+  }
+  return result.work_manager != nullptr || result.pool != nullptr;
+}
+
+Dispatch Resolution::find(std::string_view module, std::string_view name) const {
+  Dispatch result;
+  if (!name.empty() && name != default_policy) {
+    if (search(module, name, result)) return result;
+    result.missing = true;
+  }
+  if (!search(module, default_policy, result)) result.work_manager = &work_managers_.back();
+  return result;
+}
+
+std::optional<Name> Resolution::dispatch_policy(std::string_view module, ComponentKind kind,
+                                                std::string_view component) const {
+  for (const std::string_view name : {component, whole_module}) {
+    for (auto [entry, end] = component_index_.equal_range(name); entry != end; ++entry) {
+      const Component& declared = components_[entry->second];
+      if (declared.module == module && declared.kind == kind) return declared.dispatch_policy;
+    }
+  }
+  return std::nullopt;
+}
+
+Dispatch Resolution::dispatch(std::string_view module, ComponentKind kind, std::string_view component) const {
+  const auto policy = dispatch_policy(module, kind, component);
+  return find(module, policy ? policy->value : std::string_view{});
+}
+
+}  // namespace reeve::descriptors

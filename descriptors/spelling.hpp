@@ -1,0 +1,49 @@
+// Finds what a misspelt name was meant to be.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+namespace reeve::descriptors {
+
+// Is shown the known names one at a time, and keeps the nearest. Case counts for nothing, and two swapped letters
+// for one slip.
+class Nearest {
+ public:
+  explicit Nearest(std::string_view written);
+
+  void consider(std::string_view known);
+
+  const std::string& name() const { return nearest_; }
+  // So near that it is more likely a slip than another word.
+  bool is_slip() const;
+  // "did you mean X?" when it is plausible, else "the nearest name is X"; empty when nothing was considered.
+  std::string suggestion() const;
+
+ private:
+  std::string written_;
+  std::string nearest_;
+  std::size_t distance_ = std::string::npos;
+};
+
+// The suggestion from among the names of these items.
+template <typename Items>
+std::string suggest_among(std::string_view written, const Items& items) {
+  Nearest nearest{written};
+  for (const auto& item : items) nearest.consider(item.name);
+  return nearest.suggestion();
+}
+
+// The same, among their JNDI names too.
+template <typename Resources>
+std::string suggest_resource(std::string_view written, const Resources& resources) {
+  Nearest nearest{written};
+  for (const auto& resource : resources) {
+    nearest.consider(resource.name);
+    for (const std::string& name : resource.jndi_names) nearest.consider(name);
+  }
+  return nearest.suggestion();
+}
+
+}  // namespace reeve::descriptors

@@ -1,0 +1,37 @@
+// Refuses a name that is declared twice.
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "descriptors/diagnostics.hpp"
+#include "descriptors/text.hpp"
+
+namespace reeve::descriptors {
+
+class UniqueNames {
+ public:
+  // `what` is a literal, such as "servlet".
+  UniqueNames(std::string_view what, Diagnostics& diagnostics) : what_(what), diagnostics_(diagnostics) {}
+
+  // False, after reporting it, when the name is taken.
+  bool claim(const Name& name) {
+    const auto [first, added] = seen_.emplace(name.value, name.location);
+    if (!added) {
+      diagnostics_.error(name.location, "duplicate " + std::string{what_} + " " + quote(name.value),
+                         "the first is at " + first->second.to_string());
+    }
+    return added;
+  }
+
+  // The name, if there is one and it was free.
+  std::optional<Name> admit(std::optional<Name> name) { return name && claim(*name) ? std::move(name) : std::nullopt; }
+
+ private:
+  std::string_view what_;
+  Diagnostics& diagnostics_;
+  std::map<std::string, Location> seen_;
+};
+
+}  // namespace reeve::descriptors

@@ -1,0 +1,176 @@
+#include "descriptors/weblogic/plan.hpp"
+
+#include <set>
+
+#include <fmt/format.h>
+
+#include "descriptors/spelling.hpp"
+#include "descriptors/unique_names.hpp"
+
+namespace reeve::descriptors::weblogic {
+
+using xml::Element;
+using xml::Node;
+
+namespace {
+
+bool is_application_root(std::string_view root) { return root == "application" || root == "weblogic-application"; }
+
+bool fits_step(const Node& node, const PlanStep& step) {
+  return !node.attribute && node.name == step.element &&
+         std::ranges::all_of(step.keys, [&](const auto& key) { return node.text_of(key.first) == key.second; });
+}
+
+Node node_from_plan(std::string name, std::string text, const Location& location) {
+  return {.name = std::move(name), .text = std::move(text), .location = location, .text_location = location};
+}
+
+// The plan's own expressions are expanded by now, and must not be expanded again.
+std::string escape_expressions(std::string text) {
+  for (std::size_t at = text.find("${"); at != std::string::npos; at = text.find("${", at + 3)) text.insert(at, "$");
+  return text;
+}
+
+// Applies the steps from `depth` on, below `parent`. Returns whether the path led anywhere.
+bool assign(Node& parent, const Plan::Assignment& assignment, std::size_t depth) {
+  const PlanStep& step = assignment.path[depth];
+  const auto fits = [&](const Node& node) { return fits_step(node, step); };
+  const bool last = depth + 1 == assignment.path.size();
+  if (last && assignment.operation == Plan::Operation::remove) return std::erase_if(parent.children, fits) > 0;
+
+  if (std::ranges::none_of(parent.children, fits)) {
+    if (assignment.operation != Plan::Operation::add) return false;
+    Node& added = parent.children.emplace_back(node_from_plan(step.element, "", assignment.location));
+    for (const auto& [key, text] : step.keys) added.children.push_back(node_from_plan(key, text, assignment.location));
+  }
+  parent.nil = false;
+  if (last && step.keys.empty()) {
+    std::erase_if(parent.children, fits);
+    for (const std::string& value : assignment.values.value) {
+      parent.children.push_back(node_from_plan(step.element, escape_expressions(value), assignment.values.location));
+    }
+  }
+  if (last) return true;
+  bool reached = false;
+  for (Node& child : parent.children) {
+    if (fits(child) && assign(child, assignment, depth + 1)) reached = true;
+  }
+  return reached;
+}
+
+}  // namespace
+
+std::string without_archive_suffix(std::string_view name) {
+  for (const std::string_view suffix : {".war", ".jar", ".ear", ".so"}) {
+    if (name.size() > suffix.size() && name.ends_with(suffix))
+      return std::string{name.substr(0, name.size() - suffix.size())};
+  }
+  return std::string{name};
+}
+
+Plan::Plan(const Element& root) : diagnostics_(root.diagnostics()) {
+  for (const Element& element : root.children({"application-name", "version", "config-root"})) element.ignore();
+  root.attribute("global-variables").ignore();
+  read_variables(root.child("variable-definition"));
+  for (const Element& element : root.children("module-override")) {
+    Name module = element.strict().required("module-name").nonempty().value_or(Name{});
+    module.value = without_archive_suffix(module.value);
+    element.child("module-type").ignore();
+    for (const Element& descriptor : element.children("module-descriptor")) read_descriptor(descriptor, module);
+  }
+}
+
+void Plan::read_variables(const Element& definition) {
+  UniqueNames names{"variable", diagnostics_};
+  for (const Element& variable : definition.strict().children("variable")) {
+    const auto name = names.admit(variable.required("name").nonempty());
+    const Element value = variable.child("value");
+    const auto text = value.text();
+    if (name) variables_.emplace(name->value, text ? std::optional{Name{*text, value.value_location()}} : std::nullopt);
+  }
+}
+
+void Plan::read_descriptor(const Element& element, const Name& module) {
+  Override result{module, element.required("root-element").text_or(""), element.location()};
+  // A module has one descriptor with each root, so the root says all that the uri does.
+  for (const Element& unneeded : element.children({"uri", "hash-code"})) unneeded.ignore();
+  element.attribute("external").ignore();
+  for (const Element& written : element.children("variable-assignment")) {
+    auto assignment = read_assignment(written);
+    if (!assignment) continue;
+    if (assignment->path.front().element == result.root) {
+      result.assignments.push_back(std::move(*assignment));
+    } else {
+      diagnostics_.error(assignment->location, "this path does not start at the root element " + quote(result.root));
+    }
+  }
+  if (!result.assignments.empty()) overrides_.push_back(std::move(result));
+}
+
+std::optional<Plan::Assignment> Plan::read_assignment(const Element& element) const {
+  element.child("origin").ignore();
+  const auto name = element.required("name").nonempty();
+  const Element xpath = element.required("xpath");
+  const auto text = xpath.text();
+  const auto operation =
+      element.child("operation")
+          .choice<Operation>({{"add", Operation::add}, {"replace", Operation::replace}, {"remove", Operation::remove}});
+  if (!name || !text) return std::nullopt;
+  auto path = parse_plan_path(*text);
+  if (!path) {
+    xpath.reject("it must be a path to an element",
+                 R"(for example /weblogic-web-app/work-manager/[name="W"]/capacity/count)");
+    return std::nullopt;
+  }
+  Assignment assignment{std::move(*path), xpath.value_location(), operation.value_or(Operation::add)};
+  if (assignment.operation == Operation::remove) return assignment;
+
+  const auto variable = variables_.find(name->value);
+  if (variable == variables_.end()) {
+    Nearest nearest{name->value};
+    for (const auto& [known, value] : variables_) nearest.consider(known);
+    diagnostics_.error(name->location, "the plan defines no variable " + quote(name->value), nearest.suggestion());
+    return std::nullopt;
+  }
+  const std::optional<Name>& value = variable->second;
+  if (!value) return std::nullopt;
+  assignment.values = {parse_plan_value(value->value), value->location};
+  return assignment;
+}
+
+void Plan::apply(std::optional<Node>& tree, std::string_view root, std::string_view module, bool lone) {
+  std::set<std::string_view> modules;
+  for (const Override& item : overrides_) {
+    if (!is_application_root(item.root)) modules.insert(item.module.value);
+  }
+  const bool any_name = is_application_root(root) || (lone && modules.size() == 1);
+  for (Override& item : overrides_) {
+    if (item.root != root || (!any_name && item.module.value != module)) continue;
+    item.applied = true;
+    if (!tree) tree = node_from_plan(item.root, "", item.location);
+    for (const Assignment& assignment : item.assignments) {
+      if (assign(*tree, assignment, 1)) continue;
+      if (assignment.operation == Operation::replace) {
+        diagnostics_.error(assignment.location, "there is nothing at this path to replace",
+                           "the operation add would create it");
+      } else {
+        diagnostics_.warning(assignment.location, "there is nothing at this path to remove");
+      }
+    }
+  }
+}
+
+void Plan::report_unapplied(const std::vector<std::string>& modules) const {
+  for (const Override& item : overrides_) {
+    if (item.applied) continue;
+    if (contains(modules, item.module.value) || is_application_root(item.root)) {
+      diagnostics_.error(item.location, fmt::format("the plan changes a descriptor with the root {}, which is not read",
+                                                    quote(item.root)));
+    } else {
+      diagnostics_.error(item.module.location, "the application has no module " + quote(item.module.value),
+                         "its modules are " + join(modules));
+    }
+  }
+}
+
+}  // namespace reeve::descriptors::weblogic

@@ -1,0 +1,57 @@
+// A deployment plan, which changes descriptors before they are read. What it sets has its location in the plan.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "descriptors/weblogic/plan_path.hpp"
+#include "descriptors/xml/element.hpp"
+
+namespace reeve::descriptors::weblogic {
+
+class Plan {
+ public:
+  // An absent element gives a plan that changes nothing.
+  explicit Plan(const xml::Element& root);
+
+  // Applies what the plan has for the descriptor with this root element, and makes one if there is none. `module` is
+  // empty for the application's own descriptors. A lone module answers to any name, if the plan is for only one.
+  void apply(std::optional<xml::Node>& tree, std::string_view root, std::string_view module, bool lone);
+
+  // Reports assignments to modules and descriptors that were never read.
+  void report_unapplied(const std::vector<std::string>& modules) const;
+
+  enum class Operation : std::uint8_t { add, replace, remove };
+
+  struct Assignment {
+    std::vector<PlanStep> path;
+    Location location;
+    Operation operation = Operation::add;
+    Located<std::vector<std::string>> values;
+  };
+
+ private:
+  struct Override {
+    Name module;
+    std::string root;
+    Location location;
+    std::vector<Assignment> assignments;
+    bool applied = false;
+  };
+
+  void read_variables(const xml::Element& definition);
+  void read_descriptor(const xml::Element& element, const Name& module);
+  std::optional<Assignment> read_assignment(const xml::Element& element) const;
+
+  Diagnostics& diagnostics_;
+  std::map<std::string, std::optional<Name>> variables_;  // none: nil
+  std::vector<Override> overrides_;
+};
+
+// "store" for store.war, and likewise for .jar, .ear and .so.
+std::string without_archive_suffix(std::string_view name);
+
+}  // namespace reeve::descriptors::weblogic

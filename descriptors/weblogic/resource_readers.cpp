@@ -1,0 +1,223 @@
+#include "descriptors/weblogic/resource_readers.hpp"
+
+#include <map>
+#include <set>
+
+#include <fmt/format.h>
+
+#include "descriptors/spelling.hpp"
+#include "descriptors/unique_names.hpp"
+
+namespace reeve::descriptors::weblogic {
+
+using xml::Element;
+
+namespace {
+
+constexpr std::int64_t long_max = std::numeric_limits<std::int64_t>::max();
+
+void read_driver_params(const Element& params, const std::filesystem::path& domain_folder, DataSource& source) {
+  const Element url = params.required("url");
+  const auto written = url.text();
+  if (written && written->empty()) params.diagnostics().error(url.location(), "<url> is empty");
+  source.url = written.value_or("");
+  source.driver = params.child("driver-name").text_or("");
+
+  UniqueNames names{"property", params.diagnostics()};
+  for (const Element& property : params.child("properties").children("property")) {
+    const auto name = names.admit(property.required("name").nonempty());
+    std::string value = property.child("value").text_or("");
+    if (!name) continue;
+    if (name->value == "user") {
+      source.user = std::move(value);
+    } else if (name->value == "password") {
+      source.password = std::move(value);
+    } else {
+      source.properties.emplace(name->value, std::move(value));
+    }
+  }
+
+  const Element password = params.one_of({"password", "password-file"});
+  if (password.name() == "password") {
+    source.password = password.text_or("");
+  } else if (const auto file = password.nonempty()) {
+    source.password_file = (domain_folder / file->value).lexically_normal();
+  }
+  if (const auto encrypted = params.child("password-encrypted").reference(); encrypted && !password) {
+    params.diagnostics().warning(encrypted->location, "only WebLogic can read <password-encrypted>, so it is unused",
+                                 "give <password>${DB_PASSWORD}</password> or <password-file>");
+  }
+}
+
+void read_connection_pool(const Element& params, DataSource& source) {
+  params.child("max-capacity").read(source.max_capacity, 1);
+  const Element initial = params.child("initial-capacity");
+  initial.read(source.initial_capacity, 0);
+  if (source.initial_capacity > source.max_capacity) {
+    initial.reject(fmt::format("the maximum capacity is {}", source.max_capacity), "raise <max-capacity>");
+    source.initial_capacity = source.max_capacity;
+  }
+  // In WebLogic, 0 waits for ever and -1 does not wait.
+  if (const auto seconds = params.child("connection-reserve-timeout-seconds").integer(-1, xml::int_max)) {
+    source.reserve_timeout = std::chrono::seconds{std::max<std::int64_t>(*seconds, 0)};
+    if (*seconds == 0) source.reserve_timeout.reset();
+  }
+  params.child("test-connections-on-reserve").read(source.test_on_reserve);
+  params.child("min-capacity").leave_unused();
+}
+
+std::vector<std::string> read_jndi_names(const Element& element) {
+  std::vector<std::string> names = element.texts("jndi-name");
+  for (std::string& local : element.texts("local-jndi-name")) {
+    if (!contains(names, local)) names.push_back(std::move(local));
+  }
+  return names;
+}
+
+struct Quota {
+  std::optional<std::int64_t> messages;
+  std::optional<std::int64_t> bytes;
+};
+
+using Quotas = std::map<std::string, Quota>;
+
+Quota read_quota(const Element& element) {
+  Quota quota;
+  element.child("messages-maximum").read_limit(quota.messages, 0, long_max);
+  element.child("bytes-maximum").read_limit(quota.bytes, 0, long_max);
+  // That is how WebLogic writes "unlimited".
+  if (quota.messages == long_max) quota.messages.reset();
+  if (quota.bytes == long_max) quota.bytes.reset();
+  return quota;
+}
+
+Quotas read_quotas(const Element& root) {
+  Quotas quotas;
+  UniqueNames names{"quota", root.diagnostics()};
+  for (const Element& element : root.children("quota")) {
+    const Quota quota = read_quota(element);
+    if (const Element shared = element.child("shared"); shared.boolean().value_or(false)) {
+      root.diagnostics().warning(shared.location(),
+                                 "a quota is not shared: each destination that names it gets all of it");
+    }
+    if (const auto name = names.admit(element.required_attribute("name").nonempty()))
+      quotas.emplace(name->value, quota);
+  }
+  return quotas;
+}
+
+// Settings that a template may give too.
+void read_delivery(const Element& element, const Quotas& quotas, Destination& destination) {
+  element.child("delivery-params-overrides").child("redelivery-delay").read_limit(destination.redelivery_delay, 0);
+  const Element failure = element.child("delivery-failure-params");
+  failure.child("redelivery-limit").read_limit(destination.redelivery_limit, 0);
+  if (auto name = failure.child("error-destination").reference()) destination.error_destination = std::move(name);
+  element.child("maximum-message-size").read_limit(destination.maximum_message_size, 0, long_max);
+
+  const Element written = element.child("quota");
+  std::optional<Quota> quota;
+  if (written.has_elements()) {
+    quota = read_quota(written);
+  } else if (const auto name = written.reference()) {
+    if (const auto found = quotas.find(name->value); found != quotas.end()) {
+      quota = found->second;
+    } else {
+      written.reject("this module has no quota of that name");
+    }
+  }
+  if (quota) {
+    destination.messages_maximum = quota->messages;
+    destination.bytes_maximum = quota->bytes;
+  }
+}
+
+std::vector<Destination> read_destinations(const Element& root) {
+  const Quotas quotas = read_quotas(root);
+  std::map<std::string, Destination> templates;
+  UniqueNames template_names{"template", root.diagnostics()};
+  for (const Element& element : root.children("template")) {
+    const auto name = template_names.admit(element.required_attribute("name").nonempty());
+    if (name) read_delivery(element, quotas, templates[name->value]);
+  }
+
+  std::vector<Destination> destinations;
+  for (const Element& element :
+       root.children({"queue", "topic", "uniform-distributed-queue", "uniform-distributed-topic"})) {
+    Destination destination;
+    const Element model = element.child("template");
+    if (const auto name = model.reference()) {
+      if (!templates.contains(name->value)) model.reject("this module has no template of that name");
+      destination = templates[name->value];
+    }
+    destination.location = element.location();
+    destination.kind = element.name().ends_with("topic") ? DestinationKind::topic : DestinationKind::queue;
+    destination.jndi_names = read_jndi_names(element);
+    read_delivery(element, quotas, destination);
+    if (const auto name = element.required_attribute("name").nonempty()) {
+      destination.name = name->value;
+      destinations.push_back(std::move(destination));
+    }
+  }
+  return destinations;
+}
+
+void check_error_destinations(std::vector<Destination>& destinations, Diagnostics& diagnostics) {
+  std::set<std::string_view> names;
+  for (const Destination& destination : destinations) names.insert(destination.name);
+  for (Destination& destination : destinations) {
+    std::optional<Name>& target = destination.error_destination;
+    if (!target) continue;
+    if (target->value == destination.name) {
+      diagnostics.error(target->location, quote(destination.name) + " cannot be its own error destination");
+      target.reset();
+    } else if (!names.contains(target->value)) {
+      diagnostics.error(target->location, "this module has no destination " + quote(target->value),
+                        diagnostics.full(Severity::error) ? "" : suggest_among(target->value, destinations));
+      target.reset();
+    }
+  }
+}
+
+}  // namespace
+
+DataSource read_data_source(const Element& root, const std::filesystem::path& domain_folder) {
+  DataSource source{.name = root.child("name").text_or(""), .location = root.location()};
+  read_driver_params(root.required("jdbc-driver-params"), domain_folder, source);
+  read_connection_pool(root.child("jdbc-connection-pool-params"), source);
+  source.jndi_names = root.child("jdbc-data-source-params").texts("jndi-name");
+  return source;
+}
+
+void read_jms_module(const Element& root, Domain& domain) {
+  std::vector<Destination> destinations = read_destinations(root);
+  check_error_destinations(destinations, root.diagnostics());
+  std::ranges::move(destinations, std::back_inserter(domain.destinations));
+
+  for (const Element& element : root.children("connection-factory")) {
+    ConnectionFactory factory{.location = element.location(), .jndi_names = read_jndi_names(element)};
+    element.child("client-params").child("messages-maximum").read_limit(factory.messages_maximum);
+    element.child("default-delivery-params")
+        .child("default-redelivery-delay")
+        .read(factory.default_redelivery_delay, 0);
+    if (const auto name = element.required_attribute("name").nonempty()) {
+      factory.name = name->value;
+      domain.connection_factories.push_back(std::move(factory));
+    }
+  }
+}
+
+void check_resource_names(const Domain& domain, Diagnostics& diagnostics) {
+  UniqueNames jndi_names{"JNDI name", diagnostics};
+  const auto check = [&](const auto& resources, std::string_view what) {
+    UniqueNames names{what, diagnostics};
+    for (const auto& resource : resources) {
+      names.claim({resource.name, resource.location});
+      for (const std::string& name : resource.jndi_names) jndi_names.claim({name, resource.location});
+    }
+  };
+  check(domain.data_sources, "data source");
+  check(domain.destinations, "destination");
+  check(domain.connection_factories, "connection factory");
+}
+
+}  // namespace reeve::descriptors::weblogic

@@ -1,0 +1,126 @@
+#include "descriptors/weblogic/security_reader.hpp"
+
+#include <fmt/format.h>
+
+#include "descriptors/unique_names.hpp"
+#include "descriptors/weblogic/url_paths.hpp"
+
+namespace reeve::descriptors::weblogic {
+
+using xml::Element;
+
+namespace {
+
+std::vector<std::string> read_http_methods(const Element& collection, std::string_view name) {
+  std::vector<std::string> methods;
+  for (const Element& element : collection.children(name)) {
+    const auto method = element.nonempty();
+    if (!method) continue;
+    // Methods are compared exactly, so "get" would protect nothing.
+    if (!is_http_token(method->value) ||
+        std::ranges::any_of(method->value, [](char c) { return c >= 'a' && c <= 'z'; })) {
+      element.reject("it must be one HTTP method, in capitals");
+    }
+    methods.push_back(method->value);
+  }
+  return methods;
+}
+
+WebResourceCollection read_collection(const Element& element) {
+  WebResourceCollection collection{.methods = read_http_methods(element, "http-method"),
+                                   .omitted_methods = read_http_methods(element, "http-method-omission")};
+  if (!collection.methods.empty() && !collection.omitted_methods.empty()) {
+    element.diagnostics().error(element.location(),
+                                element.label() + " may have only one of <http-method> and <http-method-omission>");
+  }
+  element.child("web-resource-name").ignore();
+  const std::vector<Element> patterns = element.children("url-pattern");
+  if (patterns.empty()) element.required("url-pattern");
+  for (const Element& written : patterns) {
+    if (auto pattern = read_url_pattern(written, PatternUse::protection))
+      collection.url_patterns.push_back(std::move(*pattern));
+  }
+  return collection;
+}
+
+SecurityConstraint read_security_constraint(const Element& element) {
+  SecurityConstraint constraint{.location = element.strict().location()};
+  for (const Element& collection : element.children("web-resource-collection")) {
+    constraint.collections.push_back(read_collection(collection));
+  }
+  if (constraint.collections.empty()) element.required("web-resource-collection");
+  if (const Element roles = element.child("auth-constraint")) constraint.roles = roles.texts("role-name");
+  constraint.needs_tls = element.child("user-data-constraint")
+                             .required("transport-guarantee")
+                             .choice<bool>({{"NONE", false}, {"INTEGRAL", true}, {"CONFIDENTIAL", true}})
+                             .value_or(false);
+  return constraint;
+}
+
+void read_login(const Element& login, Security& security) {
+  if (const Element realm = login.child("realm-name"); realm.reference()) {
+    security.realm = realm.nonempty().value_or(Name{}).value;
+  }
+  const Element method = login.child("auth-method");
+  if (lower_case(method.text_or("basic")) == "basic") return;
+  const auto needs_login = [](const SecurityConstraint& constraint) {
+    return constraint.roles && !constraint.roles->empty();
+  };
+  if (std::ranges::any_of(security.constraints, needs_login)) {
+    method.reject("only BASIC can be enforced",
+                  "use BASIC, or log users in at a trusted-proxy and leave <auth-method> out");
+  } else {
+    method.leave_unused();
+  }
+}
+
+}  // namespace
+
+RoleAssignments read_role_assignments(const Element& parent) {
+  RoleAssignments assignments;
+  UniqueNames names{"security-role-assignment", parent.diagnostics()};
+  for (const Element& element : parent.children("security-role-assignment")) {
+    const auto role = names.admit(element.strict().required("role-name").nonempty());
+    std::vector<std::string> principals = element.texts("principal-name");
+    const bool external = static_cast<bool>(element.one_of({"externally-defined", "global-role"}));
+    if (!role) continue;
+    if (external) principals.push_back(role->value);
+    assignments.emplace(role->value, std::move(principals));
+  }
+  return assignments;
+}
+
+Security read_security(const Element& web_app, const Element& weblogic_web_app, const RoleAssignments& inherited) {
+  Security security;
+  for (const Element& element : web_app.children("security-constraint")) {
+    security.constraints.push_back(read_security_constraint(element));
+  }
+  security.deny_uncovered_methods = static_cast<bool>(web_app.child("deny-uncovered-http-methods"));
+  for (const Element& element : web_app.children("security-role")) {
+    if (const auto role = element.required("role-name").nonempty()) security.roles.push_back(role->value);
+  }
+  read_login(web_app.child("login-config"), security);
+
+  const std::vector<Element> filters = web_app.children("filter");
+  for (const Element& filter : filters.empty() ? web_app.children("filter-mapping") : filters) {
+    web_app.diagnostics().error(filter.location(), "filters are not run, and this one might restrict access",
+                                "do its work in the servlet or with a <security-constraint>, and remove it");
+  }
+  for (const Element& element : web_app.children({"filter", "filter-mapping"})) element.ignore();
+
+  RoleAssignments& assignments = security.role_assignments;
+  assignments = read_role_assignments(weblogic_web_app);
+  assignments.insert(inherited.begin(), inherited.end());
+  const auto assign_to_own_name = [&](const std::vector<std::string>& roles) {
+    for (const std::string& role : roles) {
+      if (role != "*" && role != "**") assignments.emplace(role, std::vector{role});
+    }
+  };
+  assign_to_own_name(security.roles);
+  for (const SecurityConstraint& constraint : security.constraints) {
+    if (constraint.roles) assign_to_own_name(*constraint.roles);
+  }
+  return security;
+}
+
+}  // namespace reeve::descriptors::weblogic

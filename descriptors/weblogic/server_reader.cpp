@@ -1,0 +1,165 @@
+#include "descriptors/weblogic/server_reader.hpp"
+
+#include <arpa/inet.h>
+
+#include <charconv>
+
+#include <fmt/format.h>
+
+#include "descriptors/jboss/thread_factories.hpp"
+#include "descriptors/text.hpp"
+
+namespace reeve::descriptors::weblogic {
+
+using xml::Element;
+
+namespace {
+
+constexpr std::int64_t most_pool_threads = 65'534;
+// A body is held in memory until it is whole, so WebLogic's "unlimited" has to end somewhere.
+constexpr std::int64_t largest_post = std::int64_t{1} << 30U;
+
+bool is_address_or_network(const std::string& text) {
+  const std::size_t slash = text.find('/');
+  const std::string address = text.substr(0, slash);
+  in6_addr parsed{};
+  const bool v4 = inet_pton(AF_INET, address.c_str(), &parsed) == 1;
+  if (!v4 && inet_pton(AF_INET6, address.c_str(), &parsed) != 1) return false;
+  if (slash == std::string::npos) return true;
+  unsigned bits = 0;
+  const char* const end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data() + slash + 1, end, bits);
+  return error == std::errc{} && stop == end && bits <= (v4 ? 32U : 128U);
+}
+
+std::string read_header_name(const Element& element) {
+  const auto name = element.nonempty();
+  if (name && !is_http_token(name->value)) element.reject("it must be the name of a header");
+  return name ? name->value : "";
+}
+
+TrustedProxy read_trusted_proxy(const Element& element) {
+  TrustedProxy proxy;
+  const std::vector<Element> addresses = element.strict().children("address");
+  if (addresses.empty()) element.required("address");
+  for (const Element& address : addresses) {
+    const auto text = address.text();
+    if (text && is_address_or_network(*text)) {
+      proxy.addresses.push_back(*text);
+    } else if (text) {
+      address.reject("it must be an IP address or a network", "for example 127.0.0.1, ::1 or 10.0.0.0/8");
+    }
+  }
+  proxy.user_header = read_header_name(element.required("user-header"));
+  proxy.groups_header = read_header_name(element.child("groups-header"));
+  return proxy;
+}
+
+WebServer read_web_server(const Element& element) {
+  WebServer web;
+  element.child("name").ignore();
+  element.child("keep-alive-secs").read(web.keep_alive, 1);
+  element.child("post-timeout-secs").read(web.post_timeout, 1);
+  element.child("write-timeout-secs").read(web.write_timeout, 1);
+  if (const auto size = element.child("max-post-size").size(-1, xml::int_max)) {
+    web.max_post_size = static_cast<std::size_t>(*size < 0 ? largest_post : *size);
+  }
+  if (const auto size = element.child("max-header-size").size(1024, 1 << 20)) {
+    web.max_header_size = static_cast<std::size_t>(*size);
+  }
+  element.child("max-connections").read(web.max_connections, 1);
+  element.child("overload-response-code").read(web.overload_response_code, 400, 599);
+  if (const Element proxy = element.child("trusted-proxy")) web.trusted_proxy = read_trusted_proxy(proxy);
+
+  const Element log = element.child("web-server-log");
+  const Element enabled = log.child("logging-enabled");
+  const auto file = log.child("file-name").reference();
+  if (enabled.boolean().value_or(false)) {
+    web.access_log = file ? file->value : "logs/access.log";
+  } else if (file && !enabled) {
+    element.diagnostics().note(file->location, "the access log is off", "add <logging-enabled>true</logging-enabled>");
+  }
+  return web;
+}
+
+void read_overload_protection(const Element& element, Server& server) {
+  OverloadProtection& overload = server.overload;
+  element.strict().child("shared-capacity-for-work-managers").read(overload.shared_capacity, 1, 1 << 30);
+  overload.failure_action = element.child("failure-action")
+                                .choice<FailureAction>({{"no-action", FailureAction::no_action},
+                                                        {"force-shutdown", FailureAction::force_shutdown},
+                                                        {"admin-state", FailureAction::admin_state}})
+                                .value_or(overload.failure_action);
+  for (const Element& java :
+       element.children({"panic-action", "free-memory-percent-high-threshold", "free-memory-percent-low-threshold"})) {
+    element.diagnostics().note(java.location(), java.label() + " concerns the Java heap, and is unused");
+    java.ignore();
+  }
+  element.child("name").ignore();
+
+  // The trigger's time replaces the server's even when its count is 0.
+  const Element trigger = element.child("server-failure-trigger");
+  trigger.child("max-stuck-thread-time").read_limit(server.stuck_thread_max_time);
+  if (const auto count = trigger.child("stuck-thread-count").integer(0, xml::int_max); count && *count > 0) {
+    overload.failure_trigger = StuckTrigger{server.stuck_thread_max_time, static_cast<int>(*count)};
+  }
+}
+
+EventPool read_event_pool(const Element& element, const std::vector<ThreadFactory>& factories) {
+  EventPool pool;
+  element.strict().child("size").read_limit(pool.size, 1, 1024);
+  element.child("overstay-millis").read(pool.overstay, 1);
+  const Element named = element.child("thread-factory");
+  const Element priority = element.child("priority");
+  const Element affinity = element.child("cpu-affinity");
+  pool.thread_factory = jboss::find_thread_factory(named, factories);
+  if (!priority && !affinity) return pool;
+
+  ThreadFactory own{
+      .name = "event-pool", .location = element.location(), .group_name = "event", .thread_name_pattern = "%G-%t"};
+  jboss::read_placement(priority, affinity, own);
+  if (named) {
+    element.diagnostics().error(priority.otherwise(affinity).location(),
+                                "<event-pool> takes either <thread-factory> or its own priority and affinity",
+                                "set them on the thread factory");
+  }
+  pool.thread_factory = std::move(own);
+  return pool;
+}
+
+}  // namespace
+
+Server read_server(const Element& element, const std::vector<ThreadFactory>& factories) {
+  Server server{.location = element.location()};
+  server.name = element.child("name").text_or(server.name);
+  server.cluster = element.child("cluster").text_or("");
+  server.listen_address = element.child("listen-address").text_or(server.listen_address);
+  element.child("listen-port").read(server.listen_port, 0, 65'535);
+  element.child("accept-backlog").read(server.accept_backlog, 1);
+  element.child("graceful-shutdown-timeout").read_limit(server.graceful_shutdown_timeout);
+
+  const Element least = element.child("self-tuning-thread-pool-size-min");
+  least.read(server.pool_size_min, 1, most_pool_threads);
+  element.child("self-tuning-thread-pool-size-max").read(server.pool_size_max, 1, most_pool_threads);
+  if (server.pool_size_min > server.pool_size_max) {
+    least.reject(fmt::format("the pool's maximum is {}", server.pool_size_max),
+                 "raise <self-tuning-thread-pool-size-max>");
+    server.pool_size_min = server.pool_size_max;
+  }
+  element.child("idle-thread-timeout-secs").read(server.idle_thread_timeout, 1);
+  server.self_tuning_thread_factory =
+      jboss::find_thread_factory(element.child("self-tuning-thread-factory"), factories);
+  server.housekeeping_dispatch_policy = element.child("housekeeping-dispatch-policy").reference();
+
+  element.child("stuck-thread-max-time").read_limit(server.stuck_thread_max_time);
+  element.child("stuck-thread-timer-interval").read(server.stuck_thread_timer_interval, 0);
+  // 0 asks for constant checking, and a second is the finest that these settings express.
+  server.stuck_thread_timer_interval = std::max(server.stuck_thread_timer_interval, std::chrono::seconds{1});
+  read_overload_protection(element.child("overload-protection"), server);
+
+  server.web = read_web_server(element.child("web-server"));
+  server.event_pool = read_event_pool(element.child("event-pool"), factories);
+  return server;
+}
+
+}  // namespace reeve::descriptors::weblogic

@@ -1,0 +1,53 @@
+#include "descriptors/weblogic/url_paths.hpp"
+
+#include <fmt/format.h>
+
+#include "descriptors/text.hpp"
+
+namespace reeve::descriptors::weblogic {
+namespace {
+
+// Requests are matched after their path is normalised and its query and parameters are taken off.
+bool could_be_a_path(const std::string& text) {
+  const std::string closed = text + "/";
+  return text.find_first_of("?#;\\\t\r\n") == std::string::npos && text.find("//") == std::string::npos &&
+         closed.find("/./") == std::string::npos && closed.find("/../") == std::string::npos;
+}
+
+}  // namespace
+
+std::optional<std::string> read_url_pattern(const xml::Element& element, PatternUse use) {
+  auto pattern = element.text();
+  if (!pattern || pattern->empty()) return pattern;
+  if (pattern->starts_with("*.")) {
+    if (pattern->size() > 2 && pattern->find_first_of("/*.", 2) == std::string::npos) return pattern;
+    element.reject("an extension is the text after the last dot of a path", "for example *.csv");
+  } else if (!pattern->starts_with('/')) {
+    element.reject("a pattern starts with / or *.", fmt::format("did you mean {}?", quote("/" + *pattern)));
+  } else if (!could_be_a_path(*pattern)) {
+    element.reject("no request's path can match it",
+                   "a path is matched without its query, ;parameters, // and dot segments");
+  } else {
+    const std::size_t star = pattern->find('*');
+    if (star != std::string::npos && (star + 1 != pattern->size() || !pattern->ends_with("/*"))) {
+      element.diagnostics().add({use == PatternUse::protection ? Severity::error : Severity::warning,
+                                 element.value_location(),
+                                 fmt::format("the * in {} is no wildcard: it matches only a *", quote(*pattern)),
+                                 "the wildcards are /path/* and *.extension"});
+    }
+    return pattern;
+  }
+  return std::nullopt;
+}
+
+std::optional<Name> read_context_root(const xml::Element& element) {
+  const auto written = element.text();
+  if (!written) return std::nullopt;
+  std::string root;
+  for (const std::string& segment : split(*written, '/')) root += "/" + segment;
+  if (could_be_a_path(root) && root.find('*') == std::string::npos) return Name{root, element.value_location()};
+  element.reject("it must be a plain path", "for example /shop, or / for the root");
+  return std::nullopt;
+}
+
+}  // namespace reeve::descriptors::weblogic

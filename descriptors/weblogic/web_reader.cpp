@@ -1,0 +1,142 @@
+#include <fmt/format.h>
+
+#include "descriptors/weblogic/component_list.hpp"
+#include "descriptors/weblogic/module_reader.hpp"
+#include "descriptors/weblogic/naming_reader.hpp"
+#include "descriptors/weblogic/security_reader.hpp"
+#include "descriptors/weblogic/url_paths.hpp"
+
+namespace reeve::descriptors::weblogic {
+
+using xml::Element;
+
+namespace {
+
+constexpr std::string_view policy_parameter = "wl-dispatch-policy";
+
+// `policy`, unless it is null, receives the wl-dispatch-policy parameter.
+Parameters read_parameters(const Element& parent, std::string_view element_name, std::optional<Name>* policy) {
+  Parameters parameters;
+  UniqueNames names{element_name, parent.diagnostics()};
+  for (const Element& element : parent.children(element_name)) {
+    const auto name = names.admit(element.required("param-name").nonempty());
+    const auto value = element.required("param-value").reference();
+    if (!name) continue;
+    parameters.emplace(name->value, value ? value->value : "");
+    Nearest nearest{name->value};
+    nearest.consider(policy_parameter);
+    if (policy != nullptr && name->value == policy_parameter) {
+      *policy = value;
+    } else if (nearest.is_slip()) {
+      parent.diagnostics().warning(
+          name->location, fmt::format("this {} sets no dispatch policy", element_name),
+          policy != nullptr ? nearest.suggestion() : "write <wl-dispatch-policy> in weblogic.xml");
+    }
+  }
+  return parameters;
+}
+
+void read_servlet(const Element& element, Servlet& servlet) {
+  servlet.location = element.location();
+  servlet.class_name = element.child("servlet-class").text_or(servlet.name);
+  servlet.init_parameters = read_parameters(element, "init-param", &servlet.dispatch_policy);
+  const Element order = element.child("load-on-startup");
+  if (order.reference()) {
+    const auto position = order.integer(-xml::int_max, xml::int_max);
+    if (position && *position >= 0) servlet.load_on_startup = static_cast<int>(*position);
+  } else if (order) {
+    servlet.load_on_startup = 0;
+  }
+  if (const Element enabled = element.child("enabled"); !enabled.boolean().value_or(true)) {
+    enabled.reject("a servlet cannot be switched off here",
+                   "take it out of the library, or deny it with a <security-constraint>");
+  }
+}
+
+void read_mappings(const Element& web_app, ComponentList<Servlet>& servlets) {
+  std::map<std::string, Name> owners;  // the servlet of each pattern, and where it got it
+  for (const Element& mapping : web_app.children("servlet-mapping")) {
+    const auto name = mapping.required("servlet-name").nonempty();
+    const std::vector<Element> patterns = mapping.children("url-pattern");
+    if (patterns.empty()) mapping.required("url-pattern");
+    for (const Element& element : patterns) {
+      const auto pattern = read_url_pattern(element, PatternUse::mapping);
+      if (!pattern || !name) continue;
+      const auto [owner, added] = owners.emplace(*pattern, Name{name->value, element.location()});
+      if (added) {
+        servlets.mention(*name).url_patterns.push_back(*pattern);
+      } else if (owner->second.value != name->value) {
+        element.reject("that pattern is already mapped to " + quote(owner->second.value),
+                       "the first is at " + owner->second.location.to_string());
+      }
+    }
+  }
+}
+
+void read_cookie_name(const Element& element, Sessions& sessions) {
+  const auto name = element.nonempty();
+  if (!name) return;
+  if (is_http_token(name->value)) {
+    sessions.cookie_name = name->value;
+  } else {
+    element.reject("it must be the name of a cookie");
+  }
+}
+
+// Where both files give a setting, web.xml wins.
+Sessions read_sessions(const Element& config, const Element& descriptor) {
+  Sessions sessions;
+  descriptor.child("timeout-secs").read_limit(sessions.timeout);
+  descriptor.child("idle-timeout-secs").read(sessions.idle_timeout, 1);
+  descriptor.child("invalidation-interval-secs").read(sessions.invalidation_interval, 1);
+  descriptor.child("cache-size").read(sessions.cache_size, 0);
+  descriptor.child("max-in-memory-sessions").read_limit(sessions.max_sessions);
+  descriptor.child("cookie-secure").read(sessions.cookie_secure);
+  read_cookie_name(descriptor.child("cookie-name"), sessions);
+
+  constexpr std::int64_t use_weblogic_xml = -2;
+  const auto minutes = config.child("session-timeout").integer(-xml::int_max, xml::int_max / 60);
+  if (minutes && *minutes > 0) {
+    sessions.timeout = std::chrono::minutes{*minutes};
+  } else if (minutes && *minutes != use_weblogic_xml) {
+    sessions.timeout.reset();
+  }
+  const Element cookie = config.child("cookie-config");
+  cookie.child("secure").read(sessions.cookie_secure);
+  read_cookie_name(cookie.child("name"), sessions);
+  return sessions;
+}
+
+}  // namespace
+
+void read_web_module(const Element& web_app, const Element& weblogic_web_app, const RoleAssignments& inherited,
+                     Module& module) {
+  ComponentList<Servlet> servlets{"servlet", module.servlets, web_app.diagnostics()};
+  for (const Element& element : web_app.children("servlet")) {
+    if (Servlet* servlet = servlets.declare(element.required("servlet-name").nonempty())) {
+      read_servlet(element, *servlet);
+    } else {
+      element.ignore();
+    }
+  }
+  read_mappings(web_app, servlets);
+  module.context_parameters = read_parameters(web_app, "context-param", nullptr);
+
+  UniqueNames described{"servlet-descriptor", web_app.diagnostics()};
+  for (const Element& element : weblogic_web_app.children("servlet-descriptor")) {
+    const auto name = described.admit(element.required("servlet-name").nonempty());
+    const auto policy = element.child("dispatch-policy").reference();
+    if (!name) continue;
+    Servlet& servlet = servlets.mention(*name);
+    if (policy) servlet.dispatch_policy = policy;
+  }
+  module.dispatch_policy = weblogic_web_app.child("wl-dispatch-policy").reference();
+  if (auto root = read_context_root(weblogic_web_app.child("context-root"))) module.context_root = std::move(*root);
+
+  module.security = read_security(web_app, weblogic_web_app, inherited);
+  module.sessions = read_sessions(web_app.child("session-config"), weblogic_web_app.child("session-descriptor"));
+  module.naming = read_naming(web_app);
+  read_naming_targets(weblogic_web_app, module.naming);
+}
+
+}  // namespace reeve::descriptors::weblogic

@@ -1,0 +1,124 @@
+#include "descriptors/xml/reader.hpp"
+
+#include <array>
+#include <set>
+
+#include <fmt/format.h>
+
+#include "descriptors/spelling.hpp"
+#include "descriptors/text.hpp"
+
+namespace reeve::descriptors::xml {
+namespace {
+
+// These describe, and set nothing.
+bool is_remark(const Node& node) {
+  static constexpr std::array<std::string_view, 4> elements{"description", "display-name", "icon", "notes"};
+  static constexpr std::array<std::string_view, 3> attributes{"id", "version", "metadata-complete"};
+  return node.nil || (node.attribute ? contains(attributes, node.name) : contains(elements, node.name));
+}
+
+bool restricts_access(std::string_view name) {
+  static constexpr std::array<std::string_view, 6> names{"security-constraint", "filter",
+                                                         "filter-mapping",      "method-permission",
+                                                         "exclude-list",        "deny-uncovered-http-methods"};
+  return contains(names, name);
+}
+
+bool steers_scheduling(std::string_view name) {
+  return kind_of_element(name) || name == "self-tuning" || name == "dispatch-policy" || name == "wl-dispatch-policy";
+}
+
+class UnusedReport {
+ public:
+  explicit UnusedReport(Diagnostics& diagnostics) : diagnostics_(diagnostics) {}
+
+  void visit(const Node& node, bool strict) {
+    strict = strict || node.usage.strict;
+    if (!node.usage.text_read && !node.text.empty() && !node.attribute) {
+      diagnostics_.add({strict ? Severity::error : Severity::warning, node.text_location,
+                        fmt::format("<{}> takes no text", node.name), expected_in(node)});
+    }
+    for (const Node& child : node.children) {
+      if (child.usage.read) {
+        visit(child, strict);
+      } else if (!is_remark(child)) {
+        report(child, node, strict);
+      }
+    }
+  }
+
+  void sum_up() {
+    if (count_ == 0) return;
+    constexpr std::size_t most_listed = 12;
+    std::string more;
+    if (names_.size() > most_listed) {
+      more = fmt::format(" and {} more kinds", names_.size() - most_listed);
+      names_.resize(most_listed);
+    }
+    diagnostics_.note(
+        first_, fmt::format("{} unused {}: {}{}", count_, count_ == 1 ? "setting" : "settings", join(names_), more));
+  }
+
+ private:
+  static std::string expected_in(const Node& parent) {
+    if (parent.usage.asked.empty()) return {};
+    return fmt::format("<{}> takes {}", parent.name, fmt::join(parent.usage.asked, ", "));
+  }
+
+  void report(const Node& node, const Node& parent, bool strict) {
+    Nearest nearest{node.name};
+    const bool known = contains(parent.usage.asked, node.name);
+    for (const std::string_view asked : parent.usage.asked) nearest.consider(asked);
+    const bool slip = !known && nearest.is_slip();
+    const std::string what = node.attribute ? "attribute " + node.name : "element <" + node.name + ">";
+
+    if (strict || slip) {
+      const Severity severity = strict || restricts_access(nearest.name()) ? Severity::error : Severity::warning;
+      std::string suggestion = slip ? "did you mean " + nearest.name() + "?" : expected_in(parent);
+      if (known) suggestion = node.attribute ? "write it as an element" : "write it as an attribute";
+      diagnostics_.add({severity, node.location, fmt::format("unknown {} in <{}>", what, parent.name), suggestion});
+    } else if (!node.attribute && node.name == "security-constraint") {
+      diagnostics_.error(node.location, fmt::format("<security-constraint> would not be enforced in <{}>", parent.name),
+                         "it belongs directly in <web-app>, in web.xml");
+    } else if (!node.attribute && steers_scheduling(node.name)) {
+      diagnostics_.warning(node.location, fmt::format("<{}> has no effect in <{}>", node.name, parent.name));
+    } else {
+      if (count_++ == 0) first_ = node.location;
+      if (seen_.insert(node.name).second) names_.push_back(node.name);
+    }
+  }
+
+  Diagnostics& diagnostics_;
+  std::size_t count_ = 0;
+  Location first_;
+  std::set<std::string_view> seen_;
+  std::vector<std::string> names_;
+};
+
+}  // namespace
+
+std::optional<Node> Reader::load(const std::filesystem::path& path, const std::string& name, SourceRole role) const {
+  const auto bytes = read_file(path, name, diagnostics());
+  return bytes ? parse_bytes(*bytes, name, role, diagnostics()) : std::nullopt;
+}
+
+Element Reader::adopt(std::optional<Node> tree, std::string_view root) {
+  if (!tree) return absent();
+  if (!root.empty() && tree->name != root) {
+    diagnostics().error(tree->location,
+                        fmt::format("the root element is <{}>, but this file needs <{}>", tree->name, root));
+    return absent();
+  }
+  return {&trees_.emplace_back(std::move(*tree)), context_};
+}
+
+void Reader::report_unused() const {
+  for (const Node& tree : trees_) {
+    UnusedReport report{diagnostics()};
+    report.visit(tree, false);
+    report.sum_up();
+  }
+}
+
+}  // namespace reeve::descriptors::xml
