@@ -22,7 +22,7 @@ class DataSources {
   /// A source that keeps its name stays the same object. One that is gone is closed. One call at a time.
   void configure(const std::vector<DataSourceSettings>& sources);
 
-  /// Null if there is none. Names win over JNDI names.
+  /// Null if there is none.
   std::shared_ptr<DataSource> find(std::string_view name) const;
 
   std::vector<DataSourceStatus> status() const;

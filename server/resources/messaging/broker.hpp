@@ -14,17 +14,14 @@
 #include "server/resources/messaging/message_store.hpp"
 #include "server/support/log.hpp"
 #include "server/support/mutex.hpp"
-
-namespace reeve::threads {
-class EventLoop;
-}
+#include "server/threads/timers/alarm.hpp"
 
 namespace reeve::resources {
 
 class Broker {
  public:
-  /// `loop` times redeliveries and retries. It outlives every consumer's stop().
-  Broker(std::shared_ptr<MessageStore> store, threads::EventLoop& loop, Logger log = {});
+  /// `alarms` times redeliveries and retries. It outlives every consumer's stop().
+  Broker(std::shared_ptr<MessageStore> store, threads::AlarmClock& alarms, Logger log = {});
 
   /// Throws std::invalid_argument for what configure() would refuse: a name used twice, or a bad error destination.
   static void check(const std::vector<DestinationSettings>& destinations);
@@ -57,7 +54,7 @@ class Broker {
   std::shared_ptr<const DestinationSettings> resolve(std::string_view destination) const;
 
   const std::shared_ptr<MessageStore> store_;
-  threads::EventLoop& loop_;
+  threads::AlarmClock& alarms_;
   const Logger log_;
 
   mutable Mutex mutex_;

@@ -19,10 +19,7 @@
 #include "server/resources/wall_clock.hpp"
 #include "server/support/log.hpp"
 #include "server/threads/executor.hpp"
-
-namespace reeve::threads {
-class EventLoop;
-}
+#include "server/threads/timers/alarm.hpp"
 
 namespace reeve::resources {
 
@@ -97,7 +94,7 @@ class StateCache {
  public:
   /// Finds what earlier caches of this application and `kind` left in the store. Workers only.
   StateCache(StateStore& store, const std::string& application, const std::string& kind, StateCacheSettings settings,
-             threads::EventLoop& loop, Logger log = {}, WallClock clock = wall_now);
+             threads::AlarmClock& alarms, Logger log = {}, WallClock clock = wall_now);
   /// Destroys the values that are still in memory; leased ones when their leases end. Does not wait. Workers only.
   ~StateCache();
   StateCache(const StateCache&) = delete;
@@ -118,9 +115,6 @@ class StateCache {
   std::size_t passivate_all(TimePoint deadline = never);
 
   void configure(StateCacheSettings settings);
-
-  /// What the alarm does: picks what is due by the clock and submits the tasks.
-  void sweep();
 
   StateCacheCounters counters() const;
 

@@ -8,7 +8,7 @@
 namespace reeve::resources {
 
 class Shelf;
-class StateFile;
+struct StateFile;
 
 class StateStore {
  public:

@@ -10,19 +10,12 @@
 #include <string>
 #include <string_view>
 
+#include "server/resources/users/credentials.hpp"
 #include "server/resources/users/users.hpp"
 #include "server/support/caller.hpp"
 #include "server/threads/executor.hpp"
 
 namespace reeve::resources {
-
-struct Credentials {
-  std::string user;
-  std::string password;
-};
-
-/// Reads the value of an Authorization header. Empty for another scheme, or a malformed value.
-std::optional<Credentials> parse_basic_credentials(std::string_view authorization);
 
 struct Verdict {
   enum class Outcome : std::uint8_t { proven, wrong, too_busy };

@@ -1,0 +1,48 @@
+// What a pool needs of a database. Failures throw DataError, and no text from here holds a password.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "server/resources/data/settings.hpp"
+#include "server/resources/data/value.hpp"
+
+namespace reeve::resources {
+
+/// For one thread at a time.
+class Connection {
+ public:
+  virtual ~Connection() = default;
+
+  virtual SqlResult execute(std::string_view sql, std::span<const SqlValue> parameters) = 0;
+  virtual void begin() = 0;
+  virtual void commit() = 0;
+  virtual bool in_transaction() const = 0;
+
+  /// False once the other end is known to have gone. Sends nothing, and does not wait.
+  virtual bool is_alive() = 0;
+};
+
+/// The way to one database. Thread-safe.
+class Driver {
+ public:
+  virtual ~Driver() = default;
+
+  virtual std::unique_ptr<Connection> connect() = 0;
+
+  /// The URL without its parameters.
+  virtual std::string address() const = 0;
+};
+
+/// Reads the settings, and touches no file or network. Throws if there is no driver for the URL, or it is malformed.
+std::unique_ptr<Driver> make_driver(const ConnectionSettings& settings);
+
+std::unique_ptr<Driver> make_sqlite_driver(const ConnectionSettings& settings);
+std::unique_ptr<Driver> make_postgresql_driver(const ConnectionSettings& settings);
+
+/// Throws unless a statement with `wanted` placeholders was given as many parameters.
+void check_parameter_count(std::size_t wanted, std::size_t given);
+
+}  // namespace reeve::resources

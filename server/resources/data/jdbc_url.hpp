@@ -1,0 +1,34 @@
+// The parts that JDBC URLs have in common: jdbc:DRIVER:LOCATION?NAME=VALUE&... A password may hide anywhere in a
+// mistyped one, so errors quote a part of it only where none can.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "server/resources/data/settings.hpp"
+
+namespace reeve::resources {
+
+struct JdbcParameter {
+  std::string name;
+  std::string value;
+  std::string mention;  ///< how an error refers to it, such as "the parameter 'ssl'"
+};
+
+struct JdbcUrl {
+  std::string location;                   ///< still percent-encoded
+  std::vector<JdbcParameter> parameters;  ///< the settings' properties first, so that later ones win
+};
+
+/// Empty if `url` is not a JDBC URL.
+std::string_view driver_name_of(std::string_view url);
+
+/// These throw DataError.
+JdbcUrl parse_jdbc_url(const ConnectionSettings& settings);
+std::string url_decoded(std::string_view text);
+
+/// Empty pieces are left out.
+std::vector<std::string> split_at(std::string_view text, char separator);
+
+}  // namespace reeve::resources

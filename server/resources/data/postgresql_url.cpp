@@ -1,0 +1,161 @@
+#include "server/resources/data/postgresql_url.hpp"
+
+#include <libpq-fe.h>
+
+#include <memory>
+
+#include <fmt/core.h>
+
+#include "server/resources/data/jdbc_url.hpp"
+#include "server/resources/data/value.hpp"
+
+namespace reeve::resources {
+namespace {
+
+using Keywords = std::map<std::string, std::string>;
+
+bool is_small_number(std::string_view text) {
+  return !text.empty() && text.size() <= 6 && text.find_first_not_of("0123456789") == std::string_view::npos;
+}
+
+bool is_libpq_keyword(const std::string& name) {
+  const std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)> options{PQconninfoParse("", nullptr),
+                                                                             PQconninfoFree};
+  for (const auto* option = options.get(); option != nullptr && option->keyword != nullptr; ++option) {
+    if (name == option->keyword) return true;
+  }
+  return false;
+}
+
+bool flag_of(const JdbcParameter& parameter) {
+  if (parameter.value.empty() || parameter.value == "true") return true;
+  if (parameter.value == "false") return false;
+  throw DataError{parameter.mention + " takes true or false"};
+}
+
+/// Reads HOST:PORT,[IPV6]:PORT,... Returns them as they are shown.
+std::string read_hosts(std::string_view authority, Keywords& keywords) {
+  std::string hosts;
+  std::string ports;
+  std::string shown;
+  for (const auto& address : split_at(authority.empty() ? "localhost" : authority, ',')) {
+    const auto colon = address.ends_with(']') ? std::string::npos : address.rfind(':');
+    const std::string host = colon == 0 ? "localhost" : address.substr(0, colon);
+    const std::string port = colon == std::string::npos ? "5432" : address.substr(colon + 1);
+    if (!is_small_number(port) || std::stoi(port) < 1 || std::stoi(port) > 65535) {
+      throw DataError{"a port in the URL is not a number from 1 to 65535"};
+    }
+    const char* comma = shown.empty() ? "" : ",";
+    hosts += comma + (host.starts_with('[') ? host.substr(1, host.size() - 2) : host);
+    ports += comma + port;
+    shown += fmt::format("{}{}:{}", comma, host, port);
+  }
+  keywords["host"] = hosts;
+  keywords["port"] = ports;
+  return shown;
+}
+
+class ParameterReader {
+ public:
+  explicit ParameterReader(Keywords& keywords) : keywords_(keywords) {}
+
+  void read(const JdbcParameter& parameter) {
+    const Keywords renamed{{"ApplicationName", "application_name"},
+                           {"channelBinding", "channel_binding"},
+                           {"connectTimeout", "connect_timeout"},
+                           {"databaseName", "dbname"},
+                           {"gssEncMode", "gssencmode"},
+                           {"loginTimeout", "connect_timeout"},
+                           {"portNumber", "port"},
+                           {"serverName", "host"}};
+    const auto& [name, value, mention] = parameter;
+    if (name.ends_with("Timeout") && !is_small_number(value)) throw DataError{mention + " takes a number of seconds"};
+
+    if (const auto keyword = renamed.find(name); keyword != renamed.end()) {
+      keywords_[keyword->second] = value;
+    } else if (name == "ssl") {
+      ssl_ = flag_of(parameter);
+    } else if (name == "sslfactory" && value == "org.postgresql.ssl.NonValidatingFactory") {
+      validating_ = false;
+    } else if (name == "tcpKeepAlive") {
+      keywords_["keepalives"] = flag_of(parameter) ? "1" : "0";
+    } else if (name == "currentSchema") {
+      set_in_session("search_path", value);
+    } else if (name == "readOnly") {
+      set_in_session("default_transaction_read_only", flag_of(parameter) ? "on" : "off");
+    } else if (name == "socketTimeout") {
+      // libpq has no limit on a read. These two bound a slow statement and a silent host.
+      keywords_["tcp_user_timeout"] = value + "000";
+      set_in_session("statement_timeout", value + "s");
+    } else if (name == "targetServerType") {
+      keywords_["target_session_attrs"] = server_type_of(parameter);
+    } else if (name != "client_encoding" && is_libpq_keyword(name)) {
+      keywords_[name] = value;
+    } else if (name != "stringtype" || value != "unspecified") {  // which is how text is always sent
+      throw DataError{mention + " is not one that the PostgreSQL driver knows"};
+    }
+  }
+
+  void finish() {
+    if (ssl_) keywords_.emplace("sslmode", validating_ ? "verify-full" : "require");
+    if (!session_.empty()) keywords_["options"] += session_;
+  }
+
+ private:
+  static std::string server_type_of(const JdbcParameter& parameter) {
+    const std::string& type = parameter.value;
+    if (type == "any") return type;
+    if (type == "primary" || type == "master") return "read-write";
+    if (type == "secondary" || type == "slave") return "read-only";
+    if (type == "preferSecondary" || type == "preferSlave") return "prefer-standby";
+    throw DataError{parameter.mention + " takes any, primary, secondary or preferSecondary"};
+  }
+
+  void set_in_session(std::string_view name, std::string_view value) {
+    session_ += fmt::format(" -c {}=", name);
+    for (const char c : value) {
+      if (c == '\\' || static_cast<unsigned char>(c) <= ' ') session_ += '\\';
+      session_ += c;
+    }
+  }
+
+  Keywords& keywords_;
+  std::string session_;
+  bool ssl_ = false;
+  bool validating_ = true;
+};
+
+}  // namespace
+
+PostgresqlTarget read_postgresql_url(const ConnectionSettings& settings) {
+  const JdbcUrl url = parse_jdbc_url(settings);
+  if (url.location.find_first_of("@;&=") != std::string::npos) {
+    throw DataError{"the URL has @, ;, & or = before its ?; write jdbc:postgresql://HOST/DATABASE?user=U&password=P"};
+  }
+  std::string_view database = url.location;
+  std::string_view authority;
+  if (database.starts_with("//")) {
+    database.remove_prefix(2);
+    authority = database.substr(0, database.find('/'));
+    database.remove_prefix(authority.size());
+  }
+  if (database.starts_with('/')) database.remove_prefix(1);
+
+  // Keep-alives notice within about a minute that a host has gone without a word.
+  Keywords keywords{{"client_encoding", "UTF8"}, {"connect_timeout", "10"},     {"fallback_application_name", "reeve"},
+                    {"keepalives_idle", "30"},   {"keepalives_interval", "10"}, {"keepalives_count", "3"}};
+  const std::string hosts = read_hosts(authority, keywords);
+  if (!database.empty()) keywords["dbname"] = url_decoded(database);
+  if (!settings.password.empty()) keywords["password"] = settings.password;
+
+  ParameterReader reader{keywords};
+  for (const auto& parameter : url.parameters) reader.read(parameter);
+  reader.finish();
+  for (const char* file : {"passfile", "sslcert", "sslcrl", "sslkey", "sslrootcert"}) {
+    const auto path = keywords.find(file);
+    if (path != keywords.end() && !path->second.empty()) path->second = settings.base_folder / path->second;
+  }
+  return {std::move(keywords), fmt::format("jdbc:postgresql://{}/{}", hosts, database)};
+}
+
+}  // namespace reeve::resources

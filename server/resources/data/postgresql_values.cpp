@@ -1,0 +1,107 @@
+#include "server/resources/data/postgresql_values.hpp"
+
+#include <charconv>
+#include <memory>
+#include <new>
+#include <string_view>
+#include <utility>
+
+#include <fmt/core.h>
+
+namespace reeve::resources {
+namespace {
+
+// The numbers of built-in types never change. Their header belongs to the server's package, not to libpq's.
+namespace pg_type {
+constexpr Oid inferred = 0;
+constexpr Oid boolean = 16;
+constexpr Oid bytea = 17;
+constexpr Oid int8 = 20;
+constexpr Oid int2 = 21;
+constexpr Oid int4 = 23;
+constexpr Oid oid = 26;
+constexpr Oid float4 = 700;
+constexpr Oid float8 = 701;
+constexpr Oid numeric = 1700;
+}  // namespace pg_type
+
+template <typename Number>
+SqlValue number_or_text(std::string_view text) {
+  Number number{};
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  if (error == std::errc{} && end == text.end()) return number;
+  return std::string{text};
+}
+
+Blob unescaped_bytea(const char* text) {
+  std::size_t size = 0;
+  const std::unique_ptr<unsigned char, decltype(&PQfreemem)> bytes{
+      PQunescapeBytea(reinterpret_cast<const unsigned char*>(text), &size), PQfreemem};
+  if (!bytes) throw std::bad_alloc{};
+  return {std::string{reinterpret_cast<const char*>(bytes.get()), size}};
+}
+
+SqlValue postgresql_field(const PGresult* result, int row, int column) {
+  if (PQgetisnull(result, row, column) != 0) return {};
+  const char* text = PQgetvalue(result, row, column);
+  switch (PQftype(result, column)) {
+    case pg_type::boolean: return std::int64_t{*text == 't' ? 1 : 0};
+    case pg_type::int2:
+    case pg_type::int4:
+    case pg_type::int8:
+    case pg_type::oid:
+    case pg_type::numeric: return number_or_text<std::int64_t>(text);
+    case pg_type::float4:
+    case pg_type::float8: return number_or_text<double>(text);
+    case pg_type::bytea: return unescaped_bytea(text);
+    default: return std::string{text};
+  }
+}
+
+}  // namespace
+
+PostgresqlParameters::PostgresqlParameters(std::span<const SqlValue> parameters) {
+  const auto add = [this](Oid type, const std::string* value) {
+    if (value != nullptr && !std::in_range<int>(value->size())) throw DataError{"a parameter is larger than 2 GiB"};
+    types.push_back(type);
+    values.push_back(value != nullptr ? value->c_str() : nullptr);
+    lengths.push_back(value != nullptr ? static_cast<int>(value->size()) : 0);
+    formats.push_back(type == pg_type::bytea ? 1 : 0);
+  };
+  for (const auto& parameter : parameters) {
+    if (const auto* whole = std::get_if<std::int64_t>(&parameter)) {
+      add(std::in_range<std::int32_t>(*whole) ? pg_type::int4 : pg_type::int8,
+          &numbers.emplace_back(std::to_string(*whole)));
+    } else if (const auto* real = std::get_if<double>(&parameter)) {
+      add(pg_type::float8, &numbers.emplace_back(fmt::format("{}", *real)));
+    } else if (const auto* blob = std::get_if<Blob>(&parameter)) {
+      add(pg_type::bytea, &blob->bytes);
+    } else {
+      const auto* text = std::get_if<std::string>(&parameter);
+      if (text != nullptr && text->find('\0') != std::string::npos) {
+        throw DataError{fmt::format("parameter {} has a NUL byte, which PostgreSQL's text cannot hold; pass a blob",
+                                    types.size() + 1)};
+      }
+      add(pg_type::inferred, text);
+    }
+  }
+}
+
+SqlResult read_postgresql_result(PGresult* result) {
+  SqlResult read;
+  const int columns = PQnfields(result);
+  for (int column = 0; column < columns; ++column) read.columns.emplace_back(PQfname(result, column));
+  for (int row = 0; row < PQntuples(result); ++row) {
+    auto& fields = read.rows.emplace_back();
+    fields.reserve(columns);
+    for (int column = 0; column < columns; ++column) fields.push_back(postgresql_field(result, row, column));
+  }
+  // PQcmdTuples also counts the rows of a SELECT.
+  const std::string_view command = PQcmdStatus(result);
+  for (const char* changing : {"INSERT", "UPDATE", "DELETE", "MERGE"}) {
+    if (command.starts_with(changing)) read.rows_changed = std::stoull(PQcmdTuples(result));
+  }
+  return read;
+}
+
+}  // namespace reeve::resources

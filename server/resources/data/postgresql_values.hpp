@@ -1,0 +1,30 @@
+// Values on their way to and from libpq.
+#pragma once
+
+#include <libpq-fe.h>
+
+#include <deque>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "server/resources/data/value.hpp"
+
+namespace reeve::resources {
+
+/// The arrays that PQexecParams takes. Each parameter gets the type that a literal would: the server infers that of
+/// text, so that text may stand for a date, a boolean or JSON. They borrow from `parameters`.
+struct PostgresqlParameters {
+  explicit PostgresqlParameters(std::span<const SqlValue> parameters);
+
+  std::vector<Oid> types;
+  std::vector<const char*> values;
+  std::vector<int> lengths;
+  std::vector<int> formats;
+  std::deque<std::string> numbers;  ///< which `values` point into
+};
+
+/// Integers, booleans and whole numerics that fit are integers. Other numerics stay text, so that no digit is lost.
+SqlResult read_postgresql_result(PGresult* result);
+
+}  // namespace reeve::resources

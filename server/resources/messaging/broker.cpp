@@ -1,0 +1,112 @@
+#include "server/resources/messaging/broker.hpp"
+
+#include <stdexcept>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "server/resources/messaging/consumer_engine.hpp"
+
+namespace reeve::resources {
+
+Broker::Broker(std::shared_ptr<MessageStore> store, threads::AlarmClock& alarms, Logger log)
+    : store_(std::move(store)), alarms_(alarms), log_(std::move(log)) {}
+
+Broker::Directory Broker::index(const std::vector<DestinationSettings>& destinations) {
+  Directory directory;
+  for (const auto& each : destinations) {
+    const auto destination = std::make_shared<const DestinationSettings>(each);
+    const auto claim = [&](const std::string& name) {
+      if (name.empty()) throw std::invalid_argument{"a queue or topic has an empty name"};
+      const auto& owner = directory.emplace(name, destination).first->second;
+      if (owner == destination) return;
+      throw std::invalid_argument{
+          fmt::format("the destinations {} and {} are both called {}", owner->name, each.name, name)};
+    };
+    claim(each.name);
+    for (const auto& name : each.jndi_names) claim(name);
+  }
+  for (const auto& each : destinations) {
+    if (each.error_destination.empty()) continue;
+    const auto target = directory.find(each.error_destination);
+    if (target == directory.end()) {
+      throw std::invalid_argument{
+          fmt::format("the error destination of {}, {}, is not a queue or topic", each.name, each.error_destination)};
+    }
+    if (target->second->name == each.name) throw std::invalid_argument{each.name + " is its own error destination"};
+  }
+  return directory;
+}
+
+void Broker::check(const std::vector<DestinationSettings>& destinations) { index(destinations); }
+
+void Broker::configure(std::vector<DestinationSettings> destinations) {
+  Directory directory = index(destinations);
+  for (auto& each : destinations) {
+    if (!each.error_destination.empty()) each.error_destination = directory.at(each.error_destination)->name;
+  }
+  store_->configure(destinations);
+  const Lock lock{mutex_};
+  directory_.swap(directory);
+}
+
+std::shared_ptr<const DestinationSettings> Broker::resolve(std::string_view destination) const {
+  const Lock lock{mutex_};
+  if (const auto found = directory_.find(destination); found != directory_.end()) return found->second;
+  throw MessagingError{MessagingError::Cause::unknown_destination,
+                       fmt::format("there is no queue or topic {}", destination)};
+}
+
+std::optional<DestinationSettings> Broker::find(std::string_view destination) const {
+  const Lock lock{mutex_};
+  const auto found = directory_.find(destination);
+  if (found == directory_.end()) return std::nullopt;
+  return *found->second;
+}
+
+std::string Broker::send(std::string_view destination, const OutgoingMessage& message) {
+  return send(destination, std::span{&message, 1}).front();
+}
+
+std::vector<std::string> Broker::send(std::string_view destination, std::span<const OutgoingMessage> messages) {
+  return store_->send(resolve(destination)->name, messages);
+}
+
+Consumer Broker::attach(ConsumerSettings settings) {
+  const std::string name = resolve(settings.destination)->name;
+  settings.destination = name;
+  const auto engine = std::make_shared<ConsumerEngine>(std::move(settings), alarms_, log_);
+  Consumer consumer{engine};
+  engine->start(*store_);
+  const Lock lock{mutex_};
+  std::erase_if(consumers_, [](const auto& each) { return each.second.expired(); });
+  consumers_.emplace(name, engine);
+  return consumer;
+}
+
+bool Broker::unsubscribe(std::string_view destination, const std::string& subscription) {
+  const auto settings = find(destination);  // one that has left the configuration goes by its name alone
+  return store_->unsubscribe(settings ? settings->name : std::string{destination}, subscription);
+}
+
+void Broker::pause(std::string_view destination) { store_->set_paused(resolve(destination)->name, true); }
+
+void Broker::resume(std::string_view destination) { store_->set_paused(resolve(destination)->name, false); }
+
+std::vector<DestinationStatus> Broker::status() const {
+  std::multimap<std::string, std::weak_ptr<ConsumerEngine>> consumers;
+  {
+    const Lock lock{mutex_};
+    consumers = consumers_;
+  }
+  auto all = store_->status();
+  for (auto& destination : all) {
+    for (auto [each, end] = consumers.equal_range(destination.name); each != end; ++each) {
+      const auto engine = each->second.lock();
+      if (engine && engine->is_present()) destination.consumers.push_back(engine->status());
+    }
+  }
+  return all;
+}
+
+}  // namespace reeve::resources

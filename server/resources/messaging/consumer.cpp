@@ -1,0 +1,23 @@
+#include "server/resources/messaging/consumer.hpp"
+
+#include "server/resources/messaging/consumer_engine.hpp"
+
+namespace reeve::resources {
+
+Consumer& Consumer::operator=(Consumer other) noexcept {
+  engine_.swap(other.engine_);
+  return *this;
+}
+
+Consumer::~Consumer() {
+  if (engine_) engine_->stop();
+}
+
+void Consumer::poke() { engine_->poke(); }
+void Consumer::pause() { engine_->set_paused(true); }
+void Consumer::resume() { engine_->set_paused(false); }
+void Consumer::stop() { engine_->stop(); }
+bool Consumer::wait(TimePoint deadline) { return engine_->wait(deadline); }
+ConsumerStatus Consumer::status() const { return engine_->status(); }
+
+}  // namespace reeve::resources

@@ -1,0 +1,74 @@
+// The state behind a Consumer, shared with its tasks. Thread-safe. Under its mutex it only asks the subscription what
+// is available and sets the alarm; executors, the store's I/O and the settings' functions are called outside it.
+#pragma once
+
+#include <chrono>
+#include <list>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "server/resources/messaging/consumer.hpp"
+#include "server/resources/messaging/message_store.hpp"
+#include "server/support/log.hpp"
+#include "server/support/mutex.hpp"
+#include "server/threads/timers/alarm.hpp"
+
+namespace reeve::resources {
+
+class ConsumerEngine : public std::enable_shared_from_this<ConsumerEngine> {
+ public:
+  /// `settings.destination` is the name that the store knows.
+  ConsumerEngine(ConsumerSettings settings, threads::AlarmClock& alarms, Logger log);
+
+  void start(MessageStore& store) EXCLUDES(mutex_);
+  /// Submits what is due without waiting out an earlier refusal.
+  void poke() EXCLUDES(mutex_);
+  void set_paused(bool paused) EXCLUDES(mutex_);
+  void stop() EXCLUDES(mutex_);
+  bool wait(TimePoint deadline) EXCLUDES(mutex_);
+
+  /// False once it has stopped and its handlers have returned.
+  bool is_present() const EXCLUDES(mutex_);
+  ConsumerStatus status() const EXCLUDES(mutex_);
+
+ private:
+  class Turn;
+  using Handler = std::function<void(const Message&)>;
+
+  static constexpr Duration first_retry = std::chrono::milliseconds{5};
+  static constexpr Duration longest_retry = std::chrono::milliseconds{500};
+
+  void submit_turns() EXCLUDES(mutex_);
+  std::shared_ptr<Turn> next_turn(const std::shared_ptr<threads::Executor>& executor) EXCLUDES(mutex_);
+  void withdraw(Turn& turn) EXCLUDES(mutex_);
+  void run(Turn& turn) EXCLUDES(mutex_);
+  void consume(Subscription& subscription, const Handler& handler) EXCLUDES(mutex_);
+  void end(Turn& turn, std::optional<threads::Refusal> refusal) EXCLUDES(mutex_);
+  void hold_back(std::string reason) REQUIRES(mutex_);
+  void leave() REQUIRES(mutex_);
+
+  threads::AlarmClock& alarms_;
+  const Logger log_;
+
+  mutable Mutex mutex_;
+  Condition quiet_;
+  // These three are null once stopped.
+  std::shared_ptr<const Handler> handler_ GUARDED_BY(mutex_);
+  std::shared_ptr<Subscription> subscription_ GUARDED_BY(mutex_);
+  std::unique_ptr<threads::Alarm> alarm_ GUARDED_BY(mutex_);
+
+  std::list<std::shared_ptr<Turn>> turns_ GUARDED_BY(mutex_);  ///< from before submit() until their slots are free
+  std::size_t running_ GUARDED_BY(mutex_) = 0;                 ///< turns that are taking, handling or settling
+  std::size_t taking_ GUARDED_BY(mutex_) = 0;
+  std::size_t visitors_ GUARDED_BY(mutex_) = 0;  ///< threads that may call a function of the settings
+  std::uint64_t last_pass_ GUARDED_BY(mutex_) = 0;
+  std::uint64_t limit_pass_ GUARDED_BY(mutex_) = 0;  ///< the pass of submit_turns() that the limit is from
+  bool holding_back_ GUARDED_BY(mutex_) = false;
+  Duration retry_ GUARDED_BY(mutex_) = first_retry;
+  ConsumerStatus status_ GUARDED_BY(mutex_);
+
+  const ConsumerSettings settings_;  ///< last, since the handler is moved out of it first
+};
+
+}  // namespace reeve::resources

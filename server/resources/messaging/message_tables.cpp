@@ -1,0 +1,162 @@
+#include "server/resources/messaging/message_tables.hpp"
+
+#include <charconv>
+#include <utility>
+
+#include <fmt/core.h>
+
+namespace reeve::resources {
+namespace {
+
+// `due` is 0 for a message that is ready, -1 for one in flight, and otherwise when its delay ends. Contents are apart
+// from entries, so that a delivery does not rewrite the body.
+constexpr sqlite::Format message_format{"message store", 0x52766d73, 1, R"(
+  CREATE TABLE lanes (id INTEGER PRIMARY KEY AUTOINCREMENT, destination TEXT, subscription TEXT, durable INTEGER);
+  CREATE TABLE paused (destination TEXT PRIMARY KEY) WITHOUT ROWID;
+  CREATE TABLE contents (seq INTEGER PRIMARY KEY, id TEXT, properties BLOB, body BLOB);
+  CREATE TABLE entries (lane INTEGER, due INTEGER, seq INTEGER, deliveries INTEGER, size INTEGER,
+                        PRIMARY KEY (lane, due, seq)) WITHOUT ROWID;
+)"};
+
+/// Each name and value as LENGTH:BYTES.
+std::string encode_properties(const MessageProperties& properties) {
+  std::string encoded;
+  for (const auto& [name, value] : properties) {
+    encoded += fmt::format("{}:{}{}:{}", name.size(), name, value.size(), value);
+  }
+  return encoded;
+}
+
+MessageProperties decode_properties(std::string_view encoded) {
+  const auto next = [&encoded] {
+    std::size_t size = 0;
+    const std::size_t start = std::from_chars(encoded.begin(), encoded.end(), size).ptr - encoded.begin() + 1;
+    if (start > encoded.size() || size > encoded.size() - start) throw sqlite::Error{"a stored message is damaged"};
+    std::string field{encoded.substr(start, size)};
+    encoded.remove_prefix(start + size);
+    return field;
+  };
+  MessageProperties properties;
+  while (!encoded.empty()) {
+    std::string name = next();
+    properties.emplace(std::move(name), next());
+  }
+  return properties;
+}
+
+}  // namespace
+
+std::uint64_t size_of(const std::string& body, const MessageProperties& properties) {
+  std::uint64_t size = body.size();
+  for (const auto& [name, value] : properties) size += name.size() + value.size();
+  return size;
+}
+
+MessageTables::MessageTables(const std::filesystem::path& file) : database_(file, message_format) {}
+
+std::vector<MessageTables::StoredLane> MessageTables::load() {
+  std::vector<StoredLane> lanes;
+  for (auto row = database_.query("SELECT id, destination, subscription, durable FROM lanes"); row.step();) {
+    lanes.push_back({row.integer(0), std::string{row.bytes(1)}, std::string{row.bytes(2)}, row.integer(3) != 0, {}});
+  }
+  for (auto& lane : lanes) {
+    database_.run("UPDATE entries SET due = 0 WHERE lane = ? AND due = -1", lane.id);
+    auto sums = database_.query("SELECT sum(due = 0), sum(due > 0), sum(size) FROM entries WHERE lane = ?", lane.id);
+    sums.step();
+    lane.backlog.depth = sums.integer(0);
+    lane.backlog.delayed = sums.integer(1);
+    lane.backlog.bytes = sums.integer(2);
+  }
+  return lanes;
+}
+
+std::int64_t MessageTables::add_lane(const std::string& destination, const std::string& subscription, bool durable) {
+  database_.run("INSERT INTO lanes VALUES (NULL, ?, ?, ?)", destination, subscription, durable ? 1 : 0);
+  return database_.last_row_id();
+}
+
+void MessageTables::set_durable(std::int64_t lane, bool durable) {
+  database_.run("UPDATE lanes SET durable = ? WHERE id = ?", durable ? 1 : 0, lane);
+}
+
+bool MessageTables::purge_lane(std::int64_t lane) {
+  std::vector<std::pair<std::int64_t, std::int64_t>> keys;
+  for (auto row = database_.query("SELECT due, seq FROM entries WHERE lane = ? LIMIT 1000", lane); row.step();) {
+    keys.emplace_back(row.integer(0), row.integer(1));
+  }
+  for (const auto& [due, seq] : keys) {
+    database_.run("DELETE FROM entries WHERE lane = ? AND due = ? AND seq = ?", lane, due, seq);
+    database_.run("DELETE FROM contents WHERE seq = ?", seq);
+  }
+  if (keys.empty()) database_.run("DELETE FROM lanes WHERE id = ?", lane);
+  return keys.empty();
+}
+
+std::vector<std::string> MessageTables::paused_destinations() {
+  std::vector<std::string> names;
+  for (auto row = database_.query("SELECT destination FROM paused"); row.step();) names.emplace_back(row.bytes(0));
+  return names;
+}
+
+void MessageTables::set_paused(const std::string& destination, bool paused) {
+  database_.run(paused ? "INSERT OR IGNORE INTO paused VALUES (?)" : "DELETE FROM paused WHERE destination = ?",
+                destination);
+}
+
+void MessageTables::append(std::int64_t lane, const std::string& id, const std::string& body,
+                           const MessageProperties& properties) {
+  database_.run("INSERT INTO contents VALUES (NULL, ?, ?, ?)", id, sqlite::Bytes{encode_properties(properties)},
+                sqlite::Bytes{body});
+  database_.run("INSERT INTO entries VALUES (?, 0, ?, 0, ?)", lane, database_.last_row_id(),
+                static_cast<std::int64_t>(size_of(body, properties)));
+}
+
+std::optional<Delivery> MessageTables::take(std::int64_t lane) {
+  Delivery delivery;
+  {
+    auto row = database_.query(
+        "SELECT seq, deliveries, id, properties, body FROM entries JOIN contents USING (seq) "
+        "WHERE lane = ? AND due = 0 ORDER BY seq LIMIT 1",
+        lane);
+    if (!row.step()) return std::nullopt;
+    delivery.receipt = row.integer(0);
+    delivery.message = {std::string{row.bytes(2)}, std::string{row.bytes(4)}, decode_properties(row.bytes(3)),
+                        static_cast<std::uint32_t>(row.integer(1) + 1)};
+  }
+  database_.run("UPDATE entries SET due = -1, deliveries = deliveries + 1 WHERE lane = ? AND due = 0 AND seq = ?", lane,
+                delivery.receipt);
+  return delivery;
+}
+
+bool MessageTables::erase(std::int64_t lane, std::int64_t receipt) {
+  if (database_.run("DELETE FROM entries WHERE lane = ? AND due = -1 AND seq = ?", lane, receipt) == 0) return false;
+  database_.run("DELETE FROM contents WHERE seq = ?", receipt);
+  return true;
+}
+
+bool MessageTables::put_back(std::int64_t lane, std::int64_t receipt, std::optional<WallTime> due) {
+  return database_.run("UPDATE entries SET due = ? WHERE lane = ? AND due = -1 AND seq = ?", due ? to_stored(*due) : 0,
+                       lane, receipt) != 0;
+}
+
+std::uint64_t MessageTables::promote(std::int64_t lane, WallTime now) {
+  std::vector<std::pair<std::int64_t, std::int64_t>> keys;
+  const std::int64_t until = to_stored(now);
+  for (auto row = database_.query("SELECT due, seq FROM entries WHERE lane = ? AND due BETWEEN 1 AND ? LIMIT 256", lane,
+                                  until);
+       row.step();) {
+    keys.emplace_back(row.integer(0), row.integer(1));
+  }
+  for (const auto& [due, seq] : keys) {
+    database_.run("UPDATE entries SET due = 0 WHERE lane = ? AND due = ? AND seq = ?", lane, due, seq);
+  }
+  return keys.size();
+}
+
+std::optional<WallTime> MessageTables::next_due(std::int64_t lane) {
+  auto row = database_.query("SELECT due FROM entries WHERE lane = ? AND due > 0 ORDER BY due LIMIT 1", lane);
+  if (!row.step()) return std::nullopt;
+  return from_stored(row.integer(0));
+}
+
+}  // namespace reeve::resources

@@ -1,0 +1,216 @@
+// Sends and operators' changes wait for the disk. Deliveries and acknowledgements only wait for the kernel: they
+// survive a crash, and a power loss that takes the last of them costs only redeliveries.
+//
+// Lock order: structure_mutex_, the turn to commit, the catalog's mutex.
+#include "server/resources/messaging/sqlite_store.hpp"
+
+#include <atomic>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "server/resources/messaging/group_commit.hpp"
+#include "server/resources/messaging/post_office.hpp"
+#include "server/resources/random.hpp"
+
+namespace reeve::resources {
+namespace {
+
+using sqlite::Durability;
+
+class SqliteStore final : public MessageStore, public std::enable_shared_from_this<SqliteStore> {
+ public:
+  SqliteStore(const std::filesystem::path& file, Logger log, SqliteStoreOptions options)
+      : file_(std::filesystem::absolute(file)),
+        options_(std::move(options)),
+        tables_(file),
+        office_(tables_, catalog_, std::move(log)),
+        commits_(tables_.database(), [this](bool committed) { office_.end_transaction(committed); }) {
+    tables_.database().transact(Durability::process_crash, [this] { load(); });
+  }
+
+  void configure(const std::vector<DestinationSettings>& destinations) override {
+    {
+      const Lock lock{structure_mutex_};
+      for (const auto& settings : destinations) {
+        if (settings.kind == DestinationKind::queue && !catalog_.find(settings.name, ""))
+          add_lane(settings.name, "", true);
+      }
+      catalog_.configure(destinations);
+    }
+    catalog_.announce();
+  }
+
+  std::vector<std::string> send(const std::string& destination, std::span<const OutgoingMessage> messages) override {
+    check_disk(messages);
+    std::vector<std::string> ids(messages.size());
+    for (auto& id : ids) id = fmt::format("ID:{}-{}", id_prefix_, ++last_id_);
+    change(Durability::power_loss, [&] { office_.post(destination, messages, ids); });
+    catalog_.count_sent(destination, messages.size());
+    return ids;
+  }
+
+  std::unique_ptr<Subscription> subscribe(const std::string& destination, const std::string& name, bool durable,
+                                          std::function<void()> on_change) override {
+    const Lock lock{structure_mutex_};
+    const bool is_queue = settings_of(destination)->kind == DestinationKind::queue;
+    // One without a name shares with nobody, and could not be found again.
+    const std::string subscription = is_queue ? "" : name.empty() ? "unnamed-" + random_hex(4) : name;
+    durable = is_queue || (durable && !name.empty());
+
+    const auto listener = std::make_shared<const std::function<void()>>(std::move(on_change));
+    auto lane = catalog_.find(destination, subscription);
+    const bool joined = lane && catalog_.add_reader(*lane, listener);
+    if (!joined) {
+      lane = add_lane(destination, subscription, durable);
+      catalog_.add_reader(*lane, listener);
+    }
+    auto reader = std::make_unique<Reader>(shared_from_this(), lane, listener);
+    // Only unsubscribe() makes a subscription less durable, since that may discard its messages.
+    if (joined && durable && !is_queue) set_durable(*lane, true);
+    return reader;
+  }
+
+  bool unsubscribe(const std::string& destination, const std::string& name) override {
+    {
+      const Lock lock{structure_mutex_};
+      const auto lane = catalog_.find(destination, name);
+      if (!lane || name.empty()) return false;
+      set_durable(*lane, false);
+    }
+    while (catalog_.next_retired()) change(Durability::process_crash, [] {});
+    return true;
+  }
+
+  void set_paused(const std::string& destination, bool paused) override {
+    {
+      const Lock lock{structure_mutex_};
+      commits_.run(Durability::power_loss, [&] { tables_.set_paused(settings_of(destination)->name, paused); });
+      catalog_.set_paused(destination, paused);
+    }
+    catalog_.announce();
+  }
+
+  std::vector<DestinationStatus> status() const override { return catalog_.status(); }
+
+ private:
+  class Reader final : public Subscription {
+   public:
+    Reader(std::shared_ptr<SqliteStore> store, std::shared_ptr<Lane> lane, Listener listener)
+        : store_(std::move(store)), lane_(std::move(lane)), listener_(std::move(listener)) {}
+    ~Reader() override { store_->catalog_.remove_reader(*lane_, listener_); }
+
+    Availability available() const override { return store_->catalog_.available(*lane_, store_->options_.clock()); }
+
+    std::optional<Delivery> take() override {
+      auto unrecorded = store_->catalog_.take_unrecorded(*lane_);
+      if (!unrecorded.empty()) record(std::move(unrecorded));
+      std::optional<Delivery> delivery;
+      store_->change(Durability::process_crash,
+                     [&] { delivery = store_->office_.take(lane_, store_->options_.clock()); });
+      return delivery;
+    }
+
+    void acknowledge(const Delivery& delivery) override { record({{delivery, std::nullopt, {}}}); }
+
+    void reject(const Delivery& delivery, std::string_view reason, Duration delay) override {
+      record({{delivery, std::string{reason}, delay}});
+    }
+
+   private:
+    void record(std::vector<Settlement> settlements) {
+      try {
+        store_->change(Durability::process_crash, [&] {
+          for (const auto& [delivery, failure, delay] : settlements) {
+            if (failure) {
+              store_->office_.reject(lane_, delivery, *failure, delay, store_->options_.clock());
+            } else {
+              store_->office_.acknowledge(lane_, delivery);
+            }
+          }
+        });
+      } catch (const MessagingError&) {
+        store_->catalog_.keep_unrecorded(*lane_, std::move(settlements));
+        throw;
+      }
+    }
+
+    const std::shared_ptr<SqliteStore> store_;
+    const std::shared_ptr<Lane> lane_;
+    const Listener listener_;
+  };
+
+  void load() {
+    for (const auto& stored : tables_.load()) {
+      if (!stored.durable) {
+        catalog_.retire(stored.id);
+        continue;
+      }
+      const Tally tally{.backlog = stored.backlog, .next_due = tables_.next_due(stored.id)};
+      catalog_.add(
+          std::make_shared<Lane>(Lane{stored.id, stored.destination, stored.subscription, tally, true, tally}));
+    }
+    for (const auto& name : tables_.paused_destinations()) catalog_.set_paused(name, true);
+  }
+
+  /// Each change does a share of the purging, so that ending a subscription holds nobody up for long.
+  void change(Durability durability, const std::function<void()>& work) {
+    commits_.run(durability, [&] {
+      work();
+      office_.tidy();
+    });
+    catalog_.announce();
+  }
+
+  std::shared_ptr<Lane> add_lane(const std::string& destination, const std::string& subscription, bool durable)
+      REQUIRES(structure_mutex_) {
+    std::int64_t id = 0;
+    commits_.run(durable ? Durability::power_loss : Durability::process_crash,
+                 [&] { id = tables_.add_lane(destination, subscription, durable); });
+    auto lane = std::make_shared<Lane>(Lane{id, destination, subscription, {}, durable});
+    catalog_.add(lane);
+    return lane;
+  }
+
+  void set_durable(Lane& lane, bool durable) REQUIRES(structure_mutex_) {
+    commits_.run(Durability::power_loss, [&] { tables_.set_durable(lane.id, durable); });
+    catalog_.set_durable(lane, durable);
+  }
+
+  std::shared_ptr<const DestinationSettings> settings_of(const std::string& destination) const {
+    if (auto settings = catalog_.route(destination).settings) return settings;
+    throw MessagingError{MessagingError::Cause::unknown_destination, "there is no queue or topic " + destination};
+  }
+
+  void check_disk(std::span<const OutgoingMessage> messages) const {
+    std::uint64_t needed = options_.disk_reserve;
+    for (const auto& message : messages) needed += message.body.size();
+    std::error_code unknown;  // the free space then reads as the largest number
+    const auto free = std::filesystem::space(file_, unknown).available;
+    if (free >= needed) return;
+    throw MessagingError{MessagingError::Cause::disk_full,
+                         fmt::format("the message store's disk is full: {} has {} bytes free, and {} are kept so that "
+                                     "consumers can go on",
+                                     file_.parent_path().string(), free, options_.disk_reserve)};
+  }
+
+  const std::filesystem::path file_;
+  const SqliteStoreOptions options_;
+  const std::string id_prefix_ = random_hex(8);
+  std::atomic<std::uint64_t> last_id_{0};
+
+  Mutex structure_mutex_;  ///< for changes that are made first on disk and then in the catalog
+  Catalog catalog_;
+  MessageTables tables_;
+  PostOffice office_;
+  GroupCommit commits_;
+};
+
+}  // namespace
+
+std::shared_ptr<MessageStore> open_sqlite_message_store(const std::filesystem::path& file, Logger log,
+                                                        SqliteStoreOptions options) {
+  return std::make_shared<SqliteStore>(file, std::move(log), std::move(options));
+}
+
+}  // namespace reeve::resources

@@ -1,0 +1,176 @@
+#include "server/resources/passivation/state_keeper.hpp"
+
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "server/resources/random.hpp"
+#include "server/support/errors.hpp"
+
+namespace reeve::resources {
+namespace {
+
+constexpr std::size_t state_id_bytes = 16;
+
+}  // namespace
+
+StateKeeper::StateKeeper(std::shared_ptr<Shelf> shelf, std::string name, threads::AlarmClock& alarms, Logger log,
+                         WallClock clock)
+    : shelf_(std::move(shelf)),
+      name_(std::move(name)),
+      alarms_(alarms),
+      log_(std::move(log)),
+      clock_(std::move(clock)),
+      alarm_(std::make_unique<threads::Alarm>(alarms, [this] { sweep(); })) {}
+
+void StateKeeper::configure(StateCacheSettings settings) {
+  REEVE_INVARIANT(settings.executor && settings.restore);
+  const Lock lock{mutex_};
+  std::swap(settings_, settings);
+  retry_time_ = {};
+  schedule();
+}
+
+void StateKeeper::close() {
+  Entries values;
+  std::unique_ptr<threads::Alarm> alarm;
+  const Lock lock{mutex_};
+  alarm.swap(alarm_);
+  for (Entries* list : {&idle_, &picked_, &unsaveable_}) values.splice(values.end(), *list);
+  for (const auto& entry : values) by_id_.erase(entry.id);
+  counters_.in_memory -= values.size();
+}
+
+StateCacheCounters StateKeeper::counters() const {
+  const Lock lock{mutex_};
+  StateCacheCounters counters = counters_;
+  counters.on_disk = shelf_->count();
+  return counters;
+}
+
+StateEntry& StateKeeper::create(std::unique_ptr<LiveState> value) {
+  const std::string id = random_hex(state_id_bytes);
+  make_room();
+  const Lock lock{mutex_};
+  if (counters_.in_memory + shelf_->count() >= settings_.max_entries) {
+    refuse(fmt::format("the limit of {} is reached", settings_.max_entries));
+  }
+  StateEntry& entry = add_held(id);
+  entry.value = std::move(value);
+  ++counters_.in_memory;
+  ++counters_.created;
+  return entry;
+}
+
+StateEntry* StateKeeper::acquire(const std::string& id, TimePoint deadline) {
+  if (id.size() != 2 * state_id_bytes) return nullptr;
+  StateEntry& entry = claim(id, deadline);
+  try {
+    if (entry.value ? !has_expired(entry.last_used) : activate(entry)) return &entry;
+  } catch (...) {
+    discard(entry, nullptr);
+    throw;
+  }
+  discard(entry, entry.value ? &StateCacheCounters::expired : nullptr);
+  return nullptr;
+}
+
+bool StateKeeper::activate(StateEntry& entry) {
+  const auto stored = shelf_->read(entry.id);
+  if (!stored || has_expired(stored->last_used)) return false;
+  make_room();
+  const auto restore = [this] {
+    const Lock lock{mutex_};
+    return settings_.restore;
+  }();
+  auto value = restore(stored->bytes);
+  if (!value || !shelf_->erase(entry.id)) return false;
+  entry.value = std::move(value);
+  const Lock lock{mutex_};
+  shelf_->add_to_count(-1);
+  ++counters_.in_memory;
+  ++counters_.activated;
+  return true;
+}
+
+bool StateKeeper::remove(const std::string& id, TimePoint deadline) {
+  StateEntry& entry = claim(id, deadline);
+  bool found = entry.value != nullptr;
+  try {
+    if (!found && shelf_->erase(id)) {
+      shelf_->add_to_count(-1);
+      found = true;
+    }
+  } catch (...) {
+    discard(entry, nullptr);
+    throw;
+  }
+  discard(entry, found ? &StateCacheCounters::removed : nullptr);
+  return found;
+}
+
+StateEntry& StateKeeper::claim(const std::string& id, TimePoint deadline) {
+  const Lock lock{mutex_};
+  for (bool in_time = true;; in_time = released_.wait(mutex_, deadline)) {
+    const auto found = by_id_.find(id);
+    if (found == by_id_.end()) return add_held(id);
+    if (found->second->list != &held_) {
+      move_to(held_, *found->second);
+      return *found->second;
+    }
+    if (!in_time) throw StateBusy{name_ + ": another call is still using this entry"};
+  }
+}
+
+void StateKeeper::release(StateEntry& entry) {
+  {
+    const Lock lock{mutex_};
+    if (alarm_) {
+      entry.last_used = clock_();
+      move_to(idle_, entry);
+      released_.notify_all();
+      schedule();
+      return;
+    }
+  }
+  discard(entry, nullptr);
+}
+
+void StateKeeper::discard(StateEntry& entry, std::uint64_t StateCacheCounters::* outcome) {
+  const bool had_value = entry.value != nullptr;
+  entry.value.reset();
+  const Lock lock{mutex_};
+  if (had_value) --counters_.in_memory;
+  if (outcome != nullptr) ++(counters_.*outcome);
+  erase(entry);
+}
+
+bool StateKeeper::has_expired(WallTime last_used) const {
+  const Lock lock{mutex_};
+  return wall_after(last_used, settings_.expire_after) <= clock_();
+}
+
+StateEntry& StateKeeper::add_held(const std::string& id) {
+  const auto place = held_.insert(held_.end(), StateEntry{id});
+  place->list = &held_;
+  place->place = place;
+  by_id_.emplace(place->id, &*place);
+  return *place;
+}
+
+void StateKeeper::move_to(Entries& list, StateEntry& entry) {
+  list.splice(list.end(), *std::exchange(entry.list, &list), entry.place);
+}
+
+void StateKeeper::erase(StateEntry& entry) {
+  by_id_.erase(entry.id);
+  held_.erase(entry.place);
+  released_.notify_all();
+}
+
+void StateKeeper::refuse(std::string_view reason) {
+  ++counters_.refused;
+  throw StateRefused{fmt::format("{} has no room for another entry: {}", name_, reason)};
+}
+
+}  // namespace reeve::resources

@@ -1,0 +1,65 @@
+#include "server/resources/users/credentials.hpp"
+
+#include <strings.h>
+
+#include <algorithm>
+#include <stdexcept>
+
+#include <openssl/crypto.h>
+#include <openssl/evp.h>
+
+#include "server/resources/random.hpp"
+
+namespace reeve::resources {
+namespace {
+
+const unsigned char* as_octets(std::string_view text) { return reinterpret_cast<const unsigned char*>(text.data()); }
+
+}  // namespace
+
+std::optional<Credentials> parse_basic_credentials(std::string_view authorization) {
+  constexpr std::string_view scheme = "Basic ";
+  if (authorization.size() <= scheme.size() || ::strncasecmp(authorization.data(), "Basic ", scheme.size()) != 0) {
+    return std::nullopt;
+  }
+  const std::string_view encoded = authorization.substr(scheme.size());
+  std::string decoded(encoded.size(), '\0');
+  const int size = EVP_DecodeBlock(reinterpret_cast<unsigned char*>(decoded.data()), as_octets(encoded),
+                                   static_cast<int>(encoded.size()));
+  // OpenSSL decodes padding as zero bytes.
+  const auto padding = std::ranges::count(encoded, '=');
+  if (size <= 0 || padding > 2) return std::nullopt;
+  decoded.resize(size - padding);
+  const auto colon = decoded.find(':');
+  if (colon == std::string::npos) return std::nullopt;
+  return Credentials{decoded.substr(0, colon), decoded.substr(colon + 1)};
+}
+
+bool Fingerprint::operator==(const Fingerprint& other) const {
+  return CRYPTO_memcmp(bytes.data(), other.bytes.data(), bytes.size()) == 0;
+}
+
+Fingerprinter::Fingerprinter() {
+  const std::unique_ptr<EVP_MAC, decltype(&EVP_MAC_free)> mac{EVP_MAC_fetch(nullptr, "SIPHASH", nullptr), EVP_MAC_free};
+  const std::shared_ptr<EVP_MAC_CTX> context{mac ? EVP_MAC_CTX_new(mac.get()) : nullptr, EVP_MAC_CTX_free};
+  const std::string key = random_bytes(16);
+  if (!context || EVP_MAC_init(context.get(), as_octets(key), key.size(), nullptr) != 1) {
+    throw std::runtime_error{"OpenSSL does not provide SipHash"};
+  }
+  keyed_ = context;
+}
+
+Fingerprint Fingerprinter::operator()(std::string_view user, std::string_view password) const {
+  const std::unique_ptr<EVP_MAC_CTX, decltype(&EVP_MAC_CTX_free)> context{EVP_MAC_CTX_dup(keyed_.get()),
+                                                                          EVP_MAC_CTX_free};
+  const auto add = [&](std::string_view text) { return EVP_MAC_update(context.get(), as_octets(text), text.size()); };
+  Fingerprint fingerprint;
+  std::size_t size = 0;
+  if (!context || add(std::to_string(user.size()) + ':') != 1 || add(user) != 1 || add(password) != 1 ||
+      EVP_MAC_final(context.get(), fingerprint.bytes.data(), &size, fingerprint.bytes.size()) != 1) {
+    throw std::runtime_error{"OpenSSL failed to compute SipHash"};
+  }
+  return fingerprint;
+}
+
+}  // namespace reeve::resources
