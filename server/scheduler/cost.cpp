@@ -1,0 +1,64 @@
+#include "server/scheduler/cost.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace reeve::scheduler {
+namespace {
+
+constexpr int requests_remembered = 16;
+constexpr double brief_seconds = 1e-4;
+
+/// A measurement takes several system calls, so there is one for each such span of CPU time.
+constexpr double cpu_per_measurement = 1e-3;
+
+/// The most that is assumed of a request that nobody measured. Two of them end a component's being brief, and then
+/// measurements find the truth.
+constexpr double assumed_cpu = 1e-3;
+
+constexpr double weight_steps = 65536;
+
+}  // namespace
+
+Temper Cost::temper() const {
+  if (cpu_ + blocked_ < brief_seconds) return Temper::brief;
+  return cpu_ >= blocked_ ? Temper::computes : Temper::blocks;
+}
+
+double Cost::weight() const {
+  return temper() == Temper::blocks ? std::floor(weight_steps * cpu_ / (cpu_ + blocked_)) / weight_steps : 1;
+}
+
+bool Cost::take_measurement() {
+  if (temper() == Temper::brief) return false;
+  unmeasured_cpu_ += std::max(cpu_, cpu_per_measurement / requests_remembered);
+  if (unmeasured_cpu_ < cpu_per_measurement && learned_ >= requests_remembered) return false;
+  unmeasured_cpu_ = 0;
+  return true;
+}
+
+void Cost::learn(Duration wall, const std::optional<Usage>& usage, bool seen_blocked) {
+  const double seconds = to_seconds(wall);
+  if (seconds < brief_seconds) {
+    blend(seconds, 0);
+  } else if (usage) {
+    blend(std::min(seconds, to_seconds(usage->cpu)), std::max(0.0, to_seconds(wall - usage->cpu - usage->cpu_wait)));
+  } else if (temper() == Temper::brief) {
+    blend(seen_blocked ? cpu_ : std::min(seconds, assumed_cpu), seen_blocked ? seconds : 0);
+  }
+}
+
+void Cost::note_blocked(Duration span) { blocked_ += std::max(0.0, to_seconds(span) - blocked_) / requests_remembered; }
+
+void Cost::note_overrun() { cpu_ += std::max(0.0, assumed_cpu - cpu_) / requests_remembered; }
+
+void Cost::blend(double cpu, double blocked) {
+  // A plain mean at first, so that the first request replaces the guess.
+  learned_ = std::min(learned_ + 1, requests_remembered);
+  const double gain = 1.0 / learned_;
+  cpu_ += (cpu - cpu_) * gain;
+  // Left to decay for ever, the mean would turn denormal, which is slow.
+  blocked_ = std::max(blocked_ + (blocked - blocked_) * gain, 1e-12);
+}
+
+}  // namespace reeve::scheduler

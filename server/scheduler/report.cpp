@@ -1,0 +1,130 @@
+#include <algorithm>
+#include <cmath>
+#include <functional>
+
+#include "server/scheduler/scheduler.hpp"
+
+namespace reeve::scheduler {
+namespace {
+
+ClassStatus status_of(const RequestClass& request_class) {
+  ClassStatus status{.id = &request_class,
+                     .name = request_class.name,
+                     .application = request_class.application,
+                     .completed = request_class.completed,
+                     .thread_time = request_class.thread_time,
+                     .mean_response = request_class.mean_response};
+  if (request_class.goal() > Duration::zero()) {
+    status.goal = request_class.goal();
+  } else if (!std::holds_alternative<Context>(request_class.settings)) {
+    status.share = request_class.share();
+  }
+  return status;
+}
+
+ConstraintStatus status_of(const Constraint& constraint) {
+  return {.id = &constraint,
+          .name = constraint.name,
+          .application = constraint.application,
+          .kind = constraint.kind,
+          .count = constraint.count > 0 ? std::optional(constraint.count) : std::nullopt,
+          .queue_size = constraint.queue_size,
+          .in_use = constraint.running + (constraint.kind == ConstraintKind::capacity ? constraint.waiting : 0),
+          .waiting = constraint.waiting};
+}
+
+/// `held` says how much of a limit a queue holds.
+Diagnosis bound_by(Limit limit, std::string constraint, std::size_t allowed, const std::list<Queue>& queues,
+                   const std::function<std::size_t(const Queue&)>& held) {
+  Diagnosis diagnosis{.limit = limit, .constraint = std::move(constraint), .allowed = allowed};
+  for (const Queue& queue : queues) {
+    const std::size_t count = held(queue);
+    if (count > 0) diagnosis.holders.push_back({queue.application_name, queue.name, count});
+    diagnosis.in_use += count;
+  }
+  std::ranges::sort(diagnosis.holders, std::greater{}, &Holder::count);
+  return diagnosis;
+}
+
+std::size_t admitted_to(const Queue& queue) { return queue.counters.pending + queue.counters.executing; }
+
+}  // namespace
+
+PoolStatus Scheduler::status() const {
+  PoolStatus status{.settings = settings_,
+                    .busy = busy_threads_,
+                    .queued = waiting_,
+                    .completed = completed_,
+                    .cpus = gate_.cpus(),
+                    .load = gate_.load()};
+  for (const auto& known : classes_) {
+    if (const auto request_class = known.lock()) status.classes.push_back(status_of(*request_class));
+  }
+  for (const auto& known : constraints_) {
+    if (const auto constraint = known.lock()) status.constraints.push_back(status_of(*constraint));
+  }
+  for (const Queue& queue : queues_)
+    status.work_managers.push_back({queue.name, queue.application_name, queue.counters});
+  return status;
+}
+
+Diagnosis Scheduler::diagnose(const Queue& queue) const {
+  const WorkManagerSettings& settings = queue.settings;
+  const RequestClass* anonymous = class_for(queue, nullptr);
+  const auto refusal = check_room(queue, anonymous != nullptr ? anonymous->share() : default_share);
+
+  Diagnosis diagnosis;
+  if (refusal == Refusal::stopped) {
+    diagnosis.limit = Limit::stopped;
+  } else if (refusal == Refusal::capacity) {
+    diagnosis = bound_by(Limit::capacity, settings.capacity->name, settings.capacity->count, queues_,
+                         [&](const Queue& q) { return q.settings.capacity == settings.capacity ? admitted_to(q) : 0; });
+  } else if (refusal == Refusal::queue_size) {
+    diagnosis = bound_by(
+        Limit::queue_size, settings.max_threads->name, settings.max_threads->queue_size, queues_,
+        [&](const Queue& q) { return q.settings.max_threads == settings.max_threads ? q.counters.pending : 0; });
+  } else if (refusal == Refusal::shared_capacity) {
+    diagnosis = bound_by(Limit::shared_capacity, {}, settings_.shared_capacity, queues_,
+                         [](const Queue& q) { return q.settings.exempt_from_shared_capacity ? 0 : admitted_to(q); });
+  } else {
+    diagnosis = diagnose_delay(queue);
+  }
+  diagnosis.counters = queue.counters;
+  return diagnosis;
+}
+
+Diagnosis Scheduler::diagnose_delay(const Queue& queue) const {
+  const auto held_by_runs = [this](Limit limit, std::string constraint, std::size_t allowed, auto counts) {
+    std::unordered_map<const Queue*, std::size_t> held;
+    for (const Run& run : runs_) {
+      if (counts(run)) ++held[run.lane->queue];
+    }
+    return bound_by(limit, std::move(constraint), allowed, queues_, [&](const Queue& q) { return held[&q]; });
+  };
+
+  if (const ConstraintRef& maximum = queue.settings.max_threads; is_full(maximum)) {
+    return held_by_runs(Limit::max_threads, maximum->name, maximum->count, [&](const Run& run) {
+      return run.holds_slot && run.lane->queue->settings.max_threads == maximum;
+    });
+  }
+  if (is_unmet(queue.settings.min_threads) && !shortage_) return {};
+
+  if (shortage_ && (!may_take_thread(*queue.application) || shortage_->threads == 0)) {
+    return held_by_runs(shortage_->cause, {}, shortage_->threads, [](const Run& run) { return run.on_own_thread; });
+  }
+  if (!may_take_thread(*queue.application)) {
+    return held_by_runs(busy_threads_ >= ceiling() ? Limit::ceiling : Limit::reserve, {}, ceiling(),
+                        [](const Run& run) { return run.on_own_thread; });
+  }
+
+  const bool held_by_cpus = std::ranges::any_of(queue.routes, [this](const auto& entry) {
+    return entry.second.waiting > 0 && !gate_.allows(entry.second, false, now_);
+  });
+  if (!held_by_cpus) return {};
+  Diagnosis diagnosis = held_by_runs(Limit::cpus, {}, static_cast<std::size_t>(std::ceil(gate_.cpus())),
+                                     [](const Run& run) { return run.demand.weight > 0; });
+  diagnosis.in_use = static_cast<std::size_t>(std::ceil(gate_.load()));
+  return diagnosis;
+}
+
+}  // namespace reeve::scheduler

@@ -1,0 +1,141 @@
+#include "server/threads/self_tuning/crew.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "server/threads/self_tuning/sensor.hpp"
+
+namespace reeve::threads {
+namespace {
+
+/// Threads above the ceiling, made for a minimum or left by a lowered ceiling, go sooner than others.
+constexpr Duration surplus_idle_timeout = std::chrono::seconds(1);
+
+thread_local scheduler::Run* innermost_run = nullptr;
+
+}  // namespace
+
+Crew::Turn::Turn(Crew& crew, TimePoint now) : crew_(crew) {
+  crew.mutex.lock();
+  crew.scheduler.advance(now);
+}
+
+Crew::Turn::~Turn() {
+  crew_.mutex.assume_held();
+  const std::shared_ptr<Worker> worker = crew_.choose_worker_to_wake();
+  if (crew_.monitor_due() < crew_.monitor_sleeps_until) {
+    crew_.monitor_sleeps_until = TimePoint::min();
+    crew_.monitor_needed.notify_one();  // under the mutex, because the crew may be gone once that is released
+  }
+  crew_.mutex.unlock();
+
+  if (worker) worker->unpark();
+  for (const auto& [request, refusal] : refused) static_cast<Task*>(request)->refuse(refusal);
+}
+
+Crew::Assignment::Assignment(scheduler::Run* started) : run(started) {
+  if (run == nullptr) return;
+  executor = static_cast<Executor*>(run->lane->queue->owner);
+  task = static_cast<Task*>(run->request);
+}
+
+std::shared_ptr<Worker> Crew::choose_worker_to_wake() {
+  if (wake_up_in_flight || !scheduler.can_start()) return nullptr;
+  if (idle_.empty()) {
+    wake_up_in_flight = thread_wanted = !scheduler.has_shortage();
+    return nullptr;
+  }
+  Seat& seat = idle_.back();
+  idle_.erase(seat);
+  wake_up_in_flight = seat.is_wake_up = true;
+  return seat.worker;
+}
+
+TimePoint Crew::monitor_due() const {
+  const bool below_minimum = threads < scheduler.settings().min_threads;
+  if (stopping || thread_wanted || (below_minimum && !scheduler.has_shortage())) return scheduler.now();
+  const auto interval = scheduler.tick_interval();
+  return interval ? last_tick + *interval : never;
+}
+
+void Crew::work(Worker& worker, bool is_wake_up) {
+  Seat seat{.worker = worker.shared_from_this(), .is_wake_up = is_wake_up};
+  const scheduler::ThreadId id = id_of(worker);
+  Assignment last;
+  std::optional<scheduler::Usage> usage;
+  for (;;) {
+    Assignment next;
+    std::optional<TimePoint> sleep_until;
+    {
+      Turn turn{*this};
+      if (last.run != nullptr) scheduler.finish(*last.run, usage);
+      if (std::exchange(seat.is_wake_up, false)) wake_up_in_flight = false;
+      if (!worker.must_retire()) next = Assignment{scheduler.start(id, turn.refused)};
+      if (next.run == nullptr) {
+        sleep_until = rest(seat);
+      } else {
+        idle_.include(seat, false);
+        seat.idle_since = never;
+      }
+    }
+    if (last.task != nullptr) last.task->complete();
+    last = next;
+
+    if (next.run != nullptr) {
+      usage = perform(worker, next);
+    } else if (sleep_until) {
+      worker.park(*sleep_until);
+    } else {
+      return;
+    }
+  }
+}
+
+/// Makes the worker idle and says until when, or takes it out of the pool.
+std::optional<TimePoint> Crew::rest(Seat& seat) {
+  const scheduler::PoolSettings& settings = scheduler.settings();
+  const Duration timeout =
+      threads > settings.max_threads ? std::min(settings.idle_timeout, surplus_idle_timeout) : settings.idle_timeout;
+  seat.idle_since = std::min(seat.idle_since, scheduler.now());
+  const TimePoint deadline = threads > settings.min_threads ? after(seat.idle_since, timeout) : never;
+
+  const bool retires = seat.worker->must_retire();
+  const bool stays = !stopping && !retires && scheduler.now() < deadline;
+  idle_.include(seat, stays);
+  if (stays) return deadline;
+
+  --threads;
+  note(retires ? scheduler::SizingDecision::Reason::retired : scheduler::SizingDecision::Reason::shrank_idle);
+  thread_left.notify_all();
+  return std::nullopt;
+}
+
+std::optional<scheduler::Usage> Crew::perform(Worker& worker, const Assignment& assignment) {
+  const scheduler::Run& run = *assignment.run;  // what is read of it here is fixed at its start
+  Task& task = *assignment.task;
+  task.used_elsewhere = {};
+  const scheduler::Usage before = run.measure ? Sensor::own_usage(run.thread) : scheduler::Usage{};
+
+  scheduler::Run* outer = std::exchange(innermost_run, assignment.run);
+  worker.run(*assignment.executor, task, run.started);
+  innermost_run = outer;
+
+  if (!run.measure) return std::nullopt;
+  return Sensor::own_usage(run.thread) - before + task.used_elsewhere;
+}
+
+scheduler::Run* Crew::current_run() { return innermost_run; }
+
+scheduler::ThreadId Crew::id_of(const Worker& worker) { return {::getpid(), worker.thread_id()}; }
+
+void Crew::note(scheduler::SizingDecision::Reason reason) {
+  decisions.note(reason, scheduler.now(), threads, scheduler.load());
+}
+
+void Crew::rouse_idle() {
+  for (const Seat& seat : idle_) seat.worker->unpark();
+}
+
+}  // namespace reeve::threads
