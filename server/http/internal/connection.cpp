@@ -58,6 +58,7 @@ bool Connection::read_request(TimePoint now) {
     const Stage before = reader_.stage();
     const std::size_t used = reader_.read(unread(), shard_.limits());
     consumed_ += used;
+    if (owed_) *owed_ -= std::min(*owed_, used);
     if (reader_.stage() != before || (reader_.stage() == Stage::body && used > 0)) since_ = now;
   }
   if (reader_.stage() == Stage::complete) {
@@ -84,7 +85,7 @@ void Connection::open_exchange() {
 
 void Connection::dispatch(TimePoint now) {
   shard_.count_request();
-  responder_.set_last(is_last_reply(now));
+  mark_last_reply(now);
   open_exchange();
   try {
     shard_.service().handler(responder_);
@@ -100,11 +101,12 @@ void Connection::refuse(int status, std::string_view reason) {
   responder_.fail(status, reason);
 }
 
-// During shutdown, requests that are already waiting are answered too, but only within the grace.
-bool Connection::is_last_reply(TimePoint now) const {
-  if (shard_.shutdown_began() == never) return false;
-  return unread().find_first_not_of("\r\n") == std::string_view::npos ||
-         now >= after(shard_.shutdown_began(), shard_.limits().shutdown_grace);
+// Pipelined requests that came within the grace are answered too. Later ones are not, or a pipeline might never end.
+void Connection::mark_last_reply(TimePoint now) {
+  if (shard_.shutdown_began() == never) return;
+  if (!owed_ && now >= after(shard_.shutdown_began(), shard_.limits().shutdown_grace)) owed_ = unread().size();
+  const std::string_view waiting = unread().substr(0, owed_.value_or(std::string_view::npos));
+  responder_.set_last(waiting.find_first_not_of("\r\n") == std::string_view::npos);
 }
 
 void Connection::check_channel(TimePoint now) {
@@ -191,7 +193,7 @@ void Connection::resume() {
 
 void Connection::tick(TimePoint now) {
   if (phase_ == Phase::answering) {
-    responder_.set_last(is_last_reply(now));
+    mark_last_reply(now);
     advance(now);
   }
   if (phase_ == Phase::closed) return;

@@ -7,6 +7,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "server/http/internal/channel.hpp"
@@ -55,7 +56,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void wake();
 
   std::string_view unread() const { return std::string_view{input_}.substr(consumed_); }
-  bool is_last_reply(TimePoint now) const;
+  void mark_last_reply(TimePoint now);
   TimePoint deadline() const;
   void expire();
   void release_memory();
@@ -70,7 +71,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Responder responder_;
 
   std::string input_;
-  std::size_t consumed_ = 0;  // of input_
+  std::size_t consumed_ = 0;         // of input_
+  std::optional<std::size_t> owed_;  // how much of what is unread came before the end of the shutdown grace
   Phase phase_ = Phase::reading;
   TimePoint since_ = Clock::now();  // where the present time-out counts from
   bool has_unsent_ = false;

@@ -136,16 +136,20 @@ TEST_F(Shutdown, FinishesWorkAndAnswersKeptAliveClientsOnceMore) {
   EXPECT_TRUE(server->wait_until_closed(Clock::now() + patience));
 }
 
-TEST_F(Shutdown, AnswersRequestsThatWereAlreadySent) {
-  start({.shutdown_grace = 1h});
+TEST_F(Shutdown, AnswersThePipelineAsItStoodAtTheEndOfTheGrace) {
+  start({.shutdown_grace = 0s});
   WireClient client{port};
   client.send(get("/hold") + get("/behind"));
   Exchange& exchange = held();
   server->begin_shutdown();
   settle();
+  client.send(get("/late"));
+  settle();
   exchange.reply(200, {}, {});
   EXPECT_THAT(client.read_reply().head, Not(HasSubstr("Connection: close")));
-  EXPECT_THAT(client.read_reply().head, HasSubstr("Connection: close"));
+  const WireReply last = client.read_reply();
+  EXPECT_EQ(last.body, "GET /behind? ");
+  EXPECT_THAT(last.head, HasSubstr("Connection: close"));
 }
 
 TEST_F(Shutdown, ClosesIdleConnectionsAfterTheGrace) {
