@@ -15,9 +15,19 @@
 namespace reeve::sqlite {
 namespace {
 
+// sqlite3_system_errno() misses a write that fails in a commit, so the log file itself is asked.
+int system_cause(sqlite3* database) {
+  if (sqlite3_extended_errcode(database) != SQLITE_IOERR_WRITE) return sqlite3_system_errno(database);
+  int cause = 0;
+  sqlite3_file* log = nullptr;
+  sqlite3_file_control(database, "main", SQLITE_FCNTL_JOURNAL_POINTER, static_cast<void*>(&log));
+  if (log != nullptr && log->pMethods != nullptr) log->pMethods->xFileControl(log, SQLITE_FCNTL_LAST_ERRNO, &cause);
+  return cause;
+}
+
 [[noreturn]] void fail(sqlite3* database) {
   const int code = sqlite3_errcode(database);
-  const int cause = code == SQLITE_IOERR || code == SQLITE_CANTOPEN ? sqlite3_system_errno(database) : 0;
+  const int cause = code == SQLITE_IOERR || code == SQLITE_CANTOPEN ? system_cause(database) : 0;
   const char* file = sqlite3_db_filename(database, "main");
   std::string text = code == SQLITE_BUSY ? "another server is using it" : sqlite3_errmsg(database);
   if (file != nullptr) text = fmt::format("{}: {}", file, text);

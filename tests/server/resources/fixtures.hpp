@@ -1,0 +1,132 @@
+// Executors, time and logs that a test steps through by hand, and a real pool for races.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <string>
+#include <thread>
+
+#include <gmock/gmock.h>
+
+#include "server/resources/wall_clock.hpp"
+#include "server/support/log.hpp"
+#include "server/threads/named/named_pool.hpp"
+#include "server/threads/timers/alarm.hpp"
+#include "tests/server/support/failures.hpp"
+#include "tests/server/support/temp_folder.hpp"
+
+namespace reeve::resources {
+
+using namespace std::chrono_literals;
+using ::testing::AllOf;
+using ::testing::ElementsAre;
+using testing::error_of;
+using testing::FullDisk;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+using ::testing::Not;
+using testing::TempFolder;
+
+/// Runs a task only when told to, on the test's thread.
+class ManualExecutor final : public threads::Executor {
+ public:
+  ManualExecutor() : Executor("manual", "", false) {}
+  ~ManualExecutor() override { close(); }
+
+  bool step() {
+    if (queue.empty()) return false;
+    threads::Task* task = queue.front();
+    queue.pop_front();
+    task->run();
+    ++completed;
+    task->complete();
+    return true;
+  }
+
+  void drain() {
+    while (step()) continue;
+  }
+
+  bool withdraw(threads::Task& task) override { return std::erase(queue, &task) != 0; }
+  void close() override {
+    capacity = 0;
+    for (threads::Task* task : std::exchange(queue, {})) task->refuse(threads::Refusal::stopped);
+  }
+  threads::ExecutorCounters counters() const override { return {.pending = queue.size()}; }
+
+  std::deque<threads::Task*> queue;
+  std::size_t capacity = 1'000'000;
+  std::size_t completed = 0;
+  std::size_t refused = 0;
+
+ private:
+  std::optional<threads::Refusal> admit(threads::Task& task, threads::WhenFull /*when_full*/) override {
+    if (queue.size() >= capacity) {
+      ++refused;
+      return threads::Refusal::capacity;
+    }
+    queue.push_back(&task);
+    return std::nullopt;
+  }
+};
+
+/// Steady and calendar time that move together, when told to.
+class ManualTime final : public threads::AlarmClock {
+ public:
+  TimePoint now() const override { return TimePoint{1h} + elapsed_.load(); }
+  WallClock wall() const {
+    return [this] { return WallTime{500'000h} + elapsed_.load(); };
+  }
+
+  void advance(Duration span = {}) {
+    elapsed_ = elapsed_.load() + span;
+    ring(now());
+  }
+
+ private:
+  void ring_at(TimePoint /*time*/) override {}
+
+  std::atomic<Duration> elapsed_{};
+};
+
+class RealPool {
+ public:
+  explicit RealPool(std::size_t threads)
+      : pool_(workers_, "test", {.kind = threads::PoolKind::unbounded, .max_threads = threads}) {}
+
+  std::shared_ptr<threads::Executor> lane() { return pool_.open_lane(""); }
+
+ private:
+  threads::Workers workers_;
+  threads::NamedPool pool_;
+};
+
+class CapturedLog final : public LogChannel {
+ public:
+  void write(LogLevel /*level*/, std::string_view message) noexcept override {
+    const Lock lock{mutex_};
+    text_.append(message).push_back('\n');
+  }
+  std::string text() const {
+    const Lock lock{mutex_};
+    return text_;
+  }
+
+ private:
+  mutable Mutex mutex_;
+  std::string text_ GUARDED_BY(mutex_);
+};
+
+/// For a state that another thread is about to reach and that offers no latch. False only after a hang.
+inline bool comes_true(const std::function<bool()>& condition) {
+  for (const TimePoint deadline = Clock::now() + 60s; Clock::now() < deadline; std::this_thread::sleep_for(200us)) {
+    if (condition()) return true;
+  }
+  return false;
+}
+
+}  // namespace reeve::resources

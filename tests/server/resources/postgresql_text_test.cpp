@@ -1,0 +1,44 @@
+#include "server/resources/data/placeholders.hpp"
+#include "server/resources/data/postgresql_url.hpp"
+#include "tests/server/resources/fixtures.hpp"
+
+namespace reeve::resources {
+namespace {
+
+TEST(Placeholders, AreNumberedOutsideQuotesAndComments) {
+  for (const auto& [sql, numbered] : std::vector<std::pair<std::string, std::string>>{
+           {"? ?::int LIMIT?OFFSET ?", "$1 $2::int LIMIT $3 OFFSET $4"},
+           {R"('?''?' "?""?" ?)", R"('?''?' "?""?" $1)"},
+           {R"('\' ? E'\'?' ? date'\' ?)", R"('\' $1 E'\'?' $2 date'\' $3)"},
+           {"-- ?'\n? /* ? /* ? */ ? */ ?", "-- ?'\n$1 /* ? /* ? */ ? */ $2"},
+           {"$$?$$ $a$ ? $$ ? $a$ ? a$b$ ?", "$$?$$ $a$ ? $$ ? $a$ $1 a$b$ $2"},
+           {"j ?? 'a' AND j ??| ?", "j ? 'a' AND j ?| $1"},
+           {"? '?", "$1 '?"},
+           {"? $", "$1 $"}}) {
+    EXPECT_EQ(number_placeholders(sql).text, numbered);
+  }
+  EXPECT_EQ(number_placeholders(R"('\'?' ?)", true).placeholders, 1U);
+}
+
+TEST(PostgresqlUrl, IsReadAsTheJdbcDriverReadsIt) {
+  using Keywords = std::map<std::string, std::string>;
+  for (const auto& [url, keywords] : std::vector<std::pair<std::string, Keywords>>{
+           {"shop",
+            {{"host", "localhost"}, {"port", "5432"}, {"dbname", "shop"}, {"user", "ann"}, {"password", "set"}}},
+           {"///shop", {{"host", "localhost"}, {"dbname", "shop"}}},
+           {"/", {{"host", "localhost"}}},
+           {"//a:1,[::1],[::2]:3/my%20shop", {{"host", "a,::1,::2"}, {"port", "1,5432,3"}, {"dbname", "my shop"}}},
+           {"//a?user=bob&password=p%26s+s@", {{"user", "bob"}, {"password", "p&s s@"}}},
+           {"//a/b?ssl=true&sslrootcert=ca.pem", {{"sslmode", "verify-full"}, {"sslrootcert", "/domain/ca.pem"}}},
+           {"//a/b?sslmode=require&ssl", {{"sslmode", "require"}}},
+           {"//a/b?targetServerType=primary", {{"target_session_attrs", "read-write"}}},
+           {"//a/b?currentSchema=x,%20y", {{"options", R"( -c search_path=x,\ y)"}}},
+           {"b?host=/run/postgresql", {{"host", "/run/postgresql"}}}}) {
+    const auto target = read_postgresql_url({"jdbc:postgresql:" + url, {{"user", "ann"}}, "set", "", "/domain"});
+    EXPECT_THAT(target.keywords, ::testing::IsSupersetOf(keywords)) << url;
+    EXPECT_THAT(target.address, Not(HasSubstr("?")));
+  }
+}
+
+}  // namespace
+}  // namespace reeve::resources

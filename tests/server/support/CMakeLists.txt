@@ -1,0 +1,1 @@
+reeve_test(support DEPENDS reeve_support)
