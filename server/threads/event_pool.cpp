@@ -8,6 +8,8 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/post.hpp>
 
+#include "server/support/logging/log_patience.hpp"
+
 namespace reeve::threads {
 namespace {
 
@@ -34,6 +36,7 @@ EventLoop* EventLoop::current() { return this_loop; }
 
 void EventLoop::run() {
   this_loop = this;
+  may_wait_for_log = false;
   const auto keep_running = boost::asio::make_work_guard(*context_);
   while (!context_->stopped()) {
     try {

@@ -90,11 +90,14 @@ void Worker::unpark() {
   if (parking_.exchange(unparked) == asleep) ::syscall(SYS_futex, &parking_, FUTEX_WAKE_PRIVATE, 1);
 }
 
-void Worker::set_stuck(std::uint64_t serial, bool stuck) {
+bool Worker::mark_stuck(std::uint64_t serial) {
   const Lock lock{mutex_};
   for (Frame* frame = innermost_; frame != nullptr; frame = frame->outer) {
-    if (frame->serial == serial) frame->stuck = stuck;
+    if (frame->serial != serial) continue;
+    frame->stuck = true;
+    return true;
   }
+  return false;
 }
 
 ThreadSnapshot Worker::snapshot(TimePoint now, Duration hogging_time) const {

@@ -69,7 +69,7 @@ class Worker : public std::enable_shared_from_this<Worker> {
   void adopt_calling_thread();
   bool holds(const void* library) const;
   void retire();
-  void set_stuck(std::uint64_t serial, bool stuck);
+  bool mark_stuck(std::uint64_t serial);
   ThreadSnapshot snapshot(TimePoint now, Duration hogging_time) const;
 
   Workers& registry_;

@@ -134,10 +134,9 @@ bool Workers::wait_until_empty(TimePoint deadline) {
   return workers_.empty();
 }
 
-void Workers::set_stuck(pid_t thread_id, std::uint64_t serial, bool stuck) {
-  for (const auto& worker : all()) {
-    if (worker->thread_id() == thread_id) worker->set_stuck(serial, stuck);
-  }
+bool Workers::mark_stuck(pid_t thread_id, std::uint64_t serial) {
+  return std::ranges::any_of(
+      all(), [&](const auto& worker) { return worker->thread_id() == thread_id && worker->mark_stuck(serial); });
 }
 
 void Workers::set_observer(std::function<void()> observer) {

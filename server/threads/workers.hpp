@@ -53,7 +53,8 @@ class Workers {
   /// The observer also hears, once, of the next task to start. A task that it does not hear of is in any snapshot
   /// taken after this call, unless it has ended.
   void observe_next_task(bool wanted) { observe_next_task_.store(wanted); }
-  void set_stuck(pid_t thread_id, std::uint64_t serial, bool stuck);
+  /// False if the task has ended.
+  bool mark_stuck(pid_t thread_id, std::uint64_t serial);
   void set_hogging_time(Duration time) { hogging_time_.store(time); }
 
   void note_task_started() {

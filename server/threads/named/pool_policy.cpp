@@ -1,0 +1,59 @@
+#include "server/threads/named/pool_policy.hpp"
+
+#include <algorithm>
+
+namespace reeve::threads {
+
+PoolPolicy::PoolPolicy(const PoolSettings& settings)
+    : core_threads(settings.max_threads),
+      max_threads(settings.max_threads),
+      keep_alive(settings.keep_alive.value_or(Duration::max())),
+      allow_core_timeout(settings.allow_core_timeout) {
+  if (settings.kind == PoolKind::bounded) {
+    core_threads = settings.core_threads.value_or(max_threads);
+    max_threads = std::max(max_threads, core_threads);
+    queue_length = settings.queue_length;
+    blocking = settings.blocking;
+  } else if (settings.kind == PoolKind::queueless) {
+    core_threads = 0;
+    queue_length = 0;
+    blocking = settings.blocking;
+  }
+}
+
+PoolDecision PoolPolicy::decide(const PoolLoad& load) const {
+  if (load.threads < core_threads) return PoolDecision::start_thread;
+  if (can_queue(load)) return PoolDecision::enqueue;
+  if (load.threads < max_threads) return PoolDecision::start_thread;
+  return blocking ? PoolDecision::block : PoolDecision::turn_away;
+}
+
+bool PoolPolicy::can_queue(const PoolLoad& load) const {
+  if (load.threads == 0 || max_threads == 0) return false;
+  // A task that a free thread will take needs no place in the queue, however slow that thread is to wake.
+  return load.queued < load.free() || load.backlog() < queue_length;
+}
+
+PoolLimit PoolPolicy::limit(const PoolLoad& load) const {
+  const PoolDecision decision = decide(load);
+  if (decision == PoolDecision::block || decision == PoolDecision::turn_away) return PoolLimit::full;
+  if (decision == PoolDecision::start_thread || load.queued < load.free()) return PoolLimit::none;
+  return load.threads < max_threads ? PoolLimit::core_threads : PoolLimit::max_threads;
+}
+
+bool PoolPolicy::is_short_of_threads(const PoolLoad& load) const {
+  if (load.backlog() == 0) return false;
+  if (load.threads == 0 || load.threads < core_threads) return true;
+  return load.backlog() > queue_length && load.threads < max_threads;
+}
+
+bool PoolPolicy::has_surplus(const PoolLoad& load) const {
+  // Under a maximum of 0 the last thread still finishes what was admitted.
+  return load.threads > max_threads && (load.threads > 1 || load.queued == 0);
+}
+
+Duration PoolPolicy::idle_allowance(std::size_t threads) const {
+  return threads > core_threads || allow_core_timeout ? keep_alive : Duration::max();
+}
+
+}  // namespace reeve::threads

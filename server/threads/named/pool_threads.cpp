@@ -1,0 +1,201 @@
+// The life of a named pool's threads.
+#include <algorithm>
+#include <system_error>
+
+#include "server/threads/named/pool_engine.hpp"
+
+namespace reeve::threads {
+namespace {
+
+thread_local const PoolEngine* served_pool = nullptr;
+
+}  // namespace
+
+bool PoolEngine::is_own_thread() const { return served_pool == this; }
+
+bool PoolEngine::start_thread(std::optional<Entry> first) {
+  // It is claimed only once the thread exists, so the thread reads it under the mutex.
+  auto assigned = std::make_shared<std::optional<Entry>>(first);
+  auto life = [pool = shared_from_this(), generation = generation_, assigned](Worker& worker) {
+    {
+      const Lock claimed{pool->mutex_};
+    }
+    Member self{worker.shared_from_this(), generation};
+    pool->serve(self, *assigned);
+  };
+  try {
+    workers_.spawn(*factory_, std::move(life), name_);
+  } catch (const std::system_error& error) {
+    if (!std::exchange(cannot_start_threads_, true)) {
+      log_.error("thread pool '{}' stays at {} threads: {}", name_, threads_, error.what());
+    }
+    return false;
+  }
+  cannot_start_threads_ = false;
+  totals_.largest_thread_count = std::max(totals_.largest_thread_count, ++threads_);
+  if (first) {
+    claim(*first, Clock::now());
+    if (!first->abandoned) ++busy_;
+    *assigned = first;
+  }
+  return true;
+}
+
+void PoolEngine::serve(Member& self, std::optional<Entry> entry) {
+  served_pool = this;
+  while (true) {
+    if (!entry) entry = wait_for_task(self);
+    if (!entry) break;
+    const Entry current = *entry;
+    entry.reset();
+    if (current.abandoned) {
+      current.task->refuse(Refusal::abandoned);
+      continue;
+    }
+
+    self.worker->run(*current.lane, *current.task, current.since);
+    const TimePoint now = Clock::now();
+    {
+      // Taking the next task here makes one lock for each task. It does not wait long: complete() never blocks.
+      Wakeup wakeup;
+      const Lock lock{mutex_};
+      record_end(current, now);
+      --busy_;
+      open_door();
+      if (!is_outdated(self) && !policy_.has_surplus(load())) entry = take(now);
+      wakeup.worker = settle();
+    }
+    current.task->complete();
+  }
+  served_pool = nullptr;
+}
+
+/// Nothing once the thread has left the pool.
+std::optional<PoolEngine::Entry> PoolEngine::wait_for_task(Member& self) {
+  const TimePoint idle_since = Clock::now();
+  for (TimePoint now = idle_since;; now = Clock::now()) {
+    TimePoint deadline;
+    {
+      Wakeup wakeup;
+      const Lock lock{mutex_};
+      if (std::exchange(self.parked, false)) std::erase(parked_, &self);
+      const bool left = try_to_leave(self, idle_since, now);
+      const std::optional<Entry> entry = left ? std::nullopt : take(now);
+      if (left || entry) {
+        wakeup.worker = settle();
+        return entry;
+      }
+      self.parked = true;
+      parked_.push_back(&self);
+      deadline = idle_deadline(idle_since);
+    }
+    self.worker->park(deadline);
+  }
+}
+
+bool PoolEngine::try_to_leave(const Member& self, TimePoint idle_since, TimePoint now) {
+  const bool timed_out = queue_.empty() && now >= idle_deadline(idle_since);
+  const bool surplus = policy_.has_surplus(load());
+  if (!timed_out && !surplus && !is_outdated(self)) return false;
+
+  --threads_;
+  // A thread that is needed and can get no successor stays for one more task, so that admitted work is not stranded.
+  if (surplus || load().backlog() == 0 || start_thread(std::nullopt)) return true;
+  ++threads_;
+  return false;
+}
+
+bool PoolEngine::is_outdated(const Member& self) const {
+  return self.worker->must_retire() || self.generation != generation_;
+}
+
+TimePoint PoolEngine::idle_deadline(TimePoint idle_since) const {
+  return winding_down_ ? idle_since : after(idle_since, policy_.idle_allowance(threads_));
+}
+
+std::optional<PoolEngine::Entry> PoolEngine::take(TimePoint now) {
+  if (queue_.empty()) return std::nullopt;
+  Entry entry = queue_.front();
+  queue_.pop_front();
+  claim(entry, now);
+  if (!entry.abandoned) ++busy_;
+  return entry;
+}
+
+void PoolEngine::claim(Entry& entry, TimePoint now) {
+  ExecutorCounters& counters = entry.lane->counters_;
+  --counters.pending;
+  const Task::Interest interest = entry.task->interest.load();
+  entry.abandoned =
+      interest == Task::Interest::none || (interest == Task::Interest::only_if_prompt && entry.had_to_wait);
+  if (entry.abandoned) {
+    ++counters.abandoned;
+    return;
+  }
+  const Duration wait = std::max(now - entry.since, Duration::zero());
+  entry.task->queue_wait = wait;
+  entry.since = now;
+  ++counters.executing;
+  counters.wait_time += wait;
+  counters.longest_wait = std::max(counters.longest_wait, wait);
+}
+
+void PoolEngine::record_end(const Entry& entry, TimePoint now) {
+  ExecutorCounters& counters = entry.lane->counters_;
+  --counters.executing;
+  ++counters.completed;
+  counters.thread_time += now - entry.since;
+  ++totals_.completed_task_count;
+}
+
+bool PoolEngine::run_here(PoolLane& lane, Task& task) {
+  std::optional<Entry> entry;
+  std::shared_ptr<Executor> hand_off;
+  {
+    Wakeup wakeup;
+    const Lock lock{mutex_};
+    // The waiter lends its own thread, which stands still meanwhile, so the maximum holds.
+    if (is_own_thread()) entry = extract(lane, task);
+    if (entry) {
+      claim(*entry, Clock::now());
+      wakeup.worker = settle();
+    } else {
+      hand_off = lane.hand_off_;
+    }
+  }
+  if (!entry) return hand_off && hand_off->run_here(task);
+  if (entry->abandoned) {
+    task.refuse(Refusal::abandoned);
+    return true;
+  }
+
+  Worker::current()->run(lane, task, entry->since);
+  {
+    const Lock lock{mutex_};
+    record_end(*entry, Clock::now());
+  }
+  task.complete();
+  return true;
+}
+
+std::shared_ptr<Worker> PoolEngine::settle() {
+  open_door();
+  while (policy_.is_short_of_threads(load()) && start_thread(std::nullopt)) open_door();
+
+  const bool one_is_looking = load().free() > parked_.size();
+  if (queue_.empty() || one_is_looking || parked_.empty()) return nullptr;
+  Member* warmest = parked_.back();
+  parked_.pop_back();
+  warmest->parked = false;
+  return warmest->worker;
+}
+
+void PoolEngine::wake_all() {
+  for (Member* member : parked_) {
+    member->parked = false;
+    member->worker->unpark();
+  }
+  parked_.clear();
+}
+
+}  // namespace reeve::threads

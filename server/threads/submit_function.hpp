@@ -1,0 +1,18 @@
+// Runs a function on an executor, for callers that have no Task of their own to keep.
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "server/support/log.hpp"
+#include "server/threads/executor.hpp"
+
+namespace reeve::threads {
+
+/// Exactly one of `function` and `on_refusal` is called, the latter before this returns false or later on any thread,
+/// where it must not block. What `function` throws is logged, and so is a refusal when there is no `on_refusal`.
+/// Keep the executor alive until its counters show nothing pending or executing.
+bool submit_function(Executor& executor, Logger log, std::string description, std::function<void()> function,
+                     std::function<void(Refusal)> on_refusal = {}, WhenFull when_full = WhenFull::leave_waiting);
+
+}  // namespace reeve::threads
