@@ -49,7 +49,7 @@ bool install_stack_handler() {
 }
 
 bool wait_for_stack_answer(pid_t thread_id) {
-  const auto deadline = (std::chrono::system_clock::now() + std::chrono::milliseconds(250)).time_since_epoch();
+  const auto deadline = (std::chrono::system_clock::now() + std::chrono::seconds(1)).time_since_epoch();
   const auto seconds = std::chrono::floor<std::chrono::seconds>(deadline);
   const timespec time{seconds.count(), std::chrono::nanoseconds(deadline - seconds).count()};
   if (::tgkill(::getpid(), thread_id, stack_signal) == 0 && ::sem_timedwait(&stack_question.answered, &time) == 0) {
