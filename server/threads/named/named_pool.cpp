@@ -27,7 +27,7 @@ void PoolLane::close() { engine_->close(*this); }
 
 ExecutorCounters PoolLane::counters() const { return engine_->counters(*this); }
 
-NamedPool::NamedPool(Workers& workers, std::string name, const PoolSettings& settings,
+NamedPool::NamedPool(Workers& workers, std::string name, const NamedPoolSettings& settings,
                      std::shared_ptr<ThreadFactory> factory, Logger log)
     : engine_(std::make_shared<PoolEngine>(workers, std::move(name), settings, std::move(factory), std::move(log))) {}
 
@@ -39,11 +39,11 @@ std::shared_ptr<PoolLane> NamedPool::open_lane(std::string application, bool ign
   return std::make_shared<PoolLane>(engine_, std::move(application), ignore_stuck_threads);
 }
 
-void NamedPool::configure(const PoolSettings& settings, std::shared_ptr<ThreadFactory> factory) {
+void NamedPool::configure(const NamedPoolSettings& settings, std::shared_ptr<ThreadFactory> factory) {
   engine_->configure(settings, std::move(factory));
 }
 
-PoolStatus NamedPool::status() const { return engine_->status(); }
+NamedPoolStatus NamedPool::status() const { return engine_->status(); }
 
 PoolWhy NamedPool::why() const { return engine_->why(); }
 

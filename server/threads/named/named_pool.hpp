@@ -22,8 +22,8 @@ namespace reeve::threads {
 class PoolEngine;
 
 /// JBoss's metrics, and a few more.
-struct PoolStatus {
-  PoolSettings settings;
+struct NamedPoolStatus {
+  NamedPoolSettings settings;
   std::size_t current_thread_count = 0;
   std::size_t largest_thread_count = 0;
   std::size_t active_count = 0;
@@ -78,7 +78,7 @@ class PoolLane final : public Executor {
 class NamedPool {
  public:
   /// Without a factory, threads are named as default_factory_settings() says. None starts before there is work.
-  NamedPool(Workers& workers, std::string name, const PoolSettings& settings,
+  NamedPool(Workers& workers, std::string name, const NamedPoolSettings& settings,
             std::shared_ptr<ThreadFactory> factory = nullptr, Logger log = {});
   /// Does not wait, and loses nothing: lanes go on working, and from now on a thread ends as soon as it is idle.
   ~NamedPool();
@@ -92,9 +92,9 @@ class NamedPool {
 
   /// Anything may change, even the kind. Lower limits let running and queued tasks finish. If the factory's settings
   /// differ, each thread is replaced at its next task boundary.
-  void configure(const PoolSettings& settings, std::shared_ptr<ThreadFactory> factory = nullptr);
+  void configure(const NamedPoolSettings& settings, std::shared_ptr<ThreadFactory> factory = nullptr);
 
-  PoolStatus status() const;
+  NamedPoolStatus status() const;
   PoolWhy why() const;
 
  private:

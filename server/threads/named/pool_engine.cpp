@@ -14,7 +14,7 @@ std::shared_ptr<ThreadFactory> or_default_factory(std::shared_ptr<ThreadFactory>
 
 }  // namespace
 
-PoolEngine::PoolEngine(Workers& workers, std::string name, const PoolSettings& settings,
+PoolEngine::PoolEngine(Workers& workers, std::string name, const NamedPoolSettings& settings,
                        std::shared_ptr<ThreadFactory> factory, Logger log)
     : workers_(workers),
       name_(std::move(name)),
@@ -23,7 +23,7 @@ PoolEngine::PoolEngine(Workers& workers, std::string name, const PoolSettings& s
       factory_(or_default_factory(std::move(factory), name_, log_)),
       totals_{.settings = settings} {}
 
-void PoolEngine::configure(const PoolSettings& settings, std::shared_ptr<ThreadFactory> factory) {
+void PoolEngine::configure(const NamedPoolSettings& settings, std::shared_ptr<ThreadFactory> factory) {
   factory = or_default_factory(std::move(factory), name_, log_);
   Wakeup wakeup;
   const Lock lock{mutex_};
@@ -43,9 +43,9 @@ void PoolEngine::wind_down() {
   wake_all();
 }
 
-PoolStatus PoolEngine::status() const {
+NamedPoolStatus PoolEngine::status() const {
   const Lock lock{mutex_};
-  PoolStatus status = totals_;
+  NamedPoolStatus status = totals_;
   status.current_thread_count = threads_;
   status.active_count = busy_;
   status.queue_size = load().backlog();

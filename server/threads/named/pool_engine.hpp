@@ -19,13 +19,13 @@ namespace reeve::threads {
 
 class PoolEngine : public std::enable_shared_from_this<PoolEngine> {
  public:
-  PoolEngine(Workers& workers, std::string name, const PoolSettings& settings, std::shared_ptr<ThreadFactory> factory,
-             Logger log);
+  PoolEngine(Workers& workers, std::string name, const NamedPoolSettings& settings,
+             std::shared_ptr<ThreadFactory> factory, Logger log);
 
   const std::string& name() const { return name_; }
-  void configure(const PoolSettings& settings, std::shared_ptr<ThreadFactory> factory);
+  void configure(const NamedPoolSettings& settings, std::shared_ptr<ThreadFactory> factory);
   void wind_down();
-  PoolStatus status() const;
+  NamedPoolStatus status() const;
   PoolWhy why() const;
 
   void add(PoolLane& lane);
@@ -111,7 +111,7 @@ class PoolEngine : public std::enable_shared_from_this<PoolEngine> {
   bool cannot_start_threads_ GUARDED_BY(mutex_) = false;
   std::shared_ptr<ThreadFactory> factory_ GUARDED_BY(mutex_);
   std::vector<PoolLane*> lanes_ GUARDED_BY(mutex_);
-  PoolStatus totals_ GUARDED_BY(mutex_);  ///< the settings and what only grows; status() adds the rest
+  NamedPoolStatus totals_ GUARDED_BY(mutex_);  ///< the settings and what only grows; status() adds the rest
 };
 
 }  // namespace reeve::threads

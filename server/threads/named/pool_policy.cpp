@@ -4,7 +4,7 @@
 
 namespace reeve::threads {
 
-PoolPolicy::PoolPolicy(const PoolSettings& settings)
+PoolPolicy::PoolPolicy(const NamedPoolSettings& settings)
     : core_threads(settings.max_threads),
       max_threads(settings.max_threads),
       keep_alive(settings.keep_alive.value_or(Duration::max())),

@@ -15,7 +15,7 @@ namespace reeve::threads {
 enum class PoolKind : std::uint8_t { bounded, unbounded, queueless, scheduled };
 
 /// As the operator wrote them. A kind has no use for some.
-struct PoolSettings {
+struct NamedPoolSettings {
   PoolKind kind = PoolKind::bounded;
   std::size_t max_threads = 1;
   std::optional<std::size_t> core_threads;  ///< bounded; defaults to the maximum
@@ -24,7 +24,7 @@ struct PoolSettings {
   std::optional<Duration> keep_alive;       ///< none: threads stay
   bool allow_core_timeout = false;
 
-  bool operator==(const PoolSettings&) const = default;
+  bool operator==(const NamedPoolSettings&) const = default;
 };
 
 struct PoolLoad {
@@ -55,7 +55,7 @@ enum class PoolLimit : std::uint8_t {
 struct PoolPolicy {
   static constexpr std::size_t unlimited = std::numeric_limits<std::size_t>::max();
 
-  explicit PoolPolicy(const PoolSettings& settings);
+  explicit PoolPolicy(const NamedPoolSettings& settings);
 
   PoolDecision decide(const PoolLoad& load) const;
   bool can_queue(const PoolLoad& load) const;

@@ -20,8 +20,8 @@ class NamedPoolTest : public testing::Test {
     EXPECT_TRUE(workers_.wait_until_empty(hang_guard()));
   }
 
-  void configure(const PoolSettings& settings) { pool_->configure(settings); }
-  PoolStatus status() const { return pool_->status(); }
+  void configure(const NamedPoolSettings& settings) { pool_->configure(settings); }
+  NamedPoolStatus status() const { return pool_->status(); }
   HeldTask& task() { return tasks_.emplace_back(); }
 
   HeldTask& admit(Executor& executor, const std::function<void()>& body = {}) {
@@ -39,8 +39,8 @@ class NamedPoolTest : public testing::Test {
     return eventually([&] { return status().blocked_count == count; });
   }
 
-  static constexpr PoolSettings one_and_one{.max_threads = 1, .queue_length = 1};
-  static constexpr PoolSettings blocking_one_and_one{.max_threads = 1, .queue_length = 1, .blocking = true};
+  static constexpr NamedPoolSettings one_and_one{.max_threads = 1, .queue_length = 1};
+  static constexpr NamedPoolSettings blocking_one_and_one{.max_threads = 1, .queue_length = 1, .blocking = true};
 
   Workers workers_;
   std::deque<HeldTask> tasks_;
@@ -207,7 +207,7 @@ TEST_F(NamedPoolTest, OnlyAThreadOfThePoolRunsAQueuedTaskItself) {
 }
 
 TEST_F(NamedPoolTest, IdleThreadsEndDownToTheCoreOrBelowIfAllowed) {
-  PoolSettings settings{.max_threads = 3, .core_threads = 1, .queue_length = 1, .keep_alive = 1ms};
+  NamedPoolSettings settings{.max_threads = 3, .core_threads = 1, .queue_length = 1, .keep_alive = 1ms};
   configure(settings);
   for (int count = 0; count < 4; ++count) admit();
   EXPECT_EQ(status().current_thread_count, 3U);
