@@ -67,7 +67,7 @@ TEST_F(Consuming, FollowsItsExecutorAndItsOwnPause) {
 
 TEST_F(Consuming, NoMessageWaitsBehindABusyConsumer) {
   limit = 16;
-  const auto never_free = std::make_shared<ManualExecutor>();
+  auto never_free = std::make_shared<ManualExecutor>();
   auto settings = consumer_of("Orders");
   settings.executor = [&] { return never_free; };
   const auto busy = broker->attach(settings);
