@@ -32,7 +32,7 @@ struct StackQuestion {
   pid_t self = ::gettid();
   if (stack_question.asked.compare_exchange_strong(self, 0)) {
     constexpr std::size_t handler_and_trampoline = 2;
-    boost::stacktrace::safe_dump_to(handler_and_trampoline, stack_question.frames.data(), sizeof stack_question.frames);
+    boost::stacktrace::safe_dump_to(handler_and_trampoline, &stack_question.frames, sizeof stack_question.frames);
     ::sem_post(&stack_question.answered);
   }
   errno = saved_errno;
@@ -41,7 +41,7 @@ struct StackQuestion {
 bool install_stack_handler() {
   ::sem_init(&stack_question.answered, 0, 0);
   // The unwinder initialises itself on first use, which a handler must not be left to do.
-  boost::stacktrace::safe_dump_to(stack_question.frames.data(), sizeof stack_question.frames);
+  boost::stacktrace::safe_dump_to(&stack_question.frames, sizeof stack_question.frames);
   struct sigaction action{};
   action.sa_handler = answer_stack_question;
   action.sa_flags = SA_RESTART;
