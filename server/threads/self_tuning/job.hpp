@@ -31,6 +31,8 @@ class Countdown;
 
 class Job : public Task {
  public:
+  virtual ~Job();
+
   /// Use this instead of Executor::submit. A job that is not admitted has ended, refused, when this returns, and
   /// on_end() is not called. `keep_alive`, which may own the job, is dropped once the job has ended.
   [[nodiscard]] std::optional<Refusal> submit_to(Executor& executor, std::shared_ptr<void> keep_alive = nullptr,
@@ -51,7 +53,6 @@ class Job : public Task {
 
  protected:
   Job() = default;
-  ~Job();
 
   /// The work, as Task::run.
   virtual void execute() noexcept = 0;
