@@ -1,0 +1,1 @@
+reeve_test(scheduler DEPENDS reeve_scheduler rapidcheck)

@@ -1,0 +1,193 @@
+// Random histories, checked against books that the test keeps itself.
+#include <array>
+#include <deque>
+#include <map>
+#include <sstream>
+
+#include <gtest/gtest.h>
+#include <rapidcheck.h>
+#include <rapidcheck/detail/TestListenerAdapter.h>
+
+#include "server/scheduler/scheduler.hpp"
+
+namespace reeve::scheduler {
+namespace {
+
+using namespace std::chrono_literals;
+
+std::size_t below(std::size_t bound) { return *rc::gen::resize(100, rc::gen::inRange<std::size_t>(0, bound)); }
+
+class History {
+ public:
+  explicit History(bool with_changes) : with_changes_(with_changes) {
+    for (auto& request_class : classes_) request_class = scheduler_.make_class("", "", any_plain_class());
+    scheduler_.change(*classes_[0], Context{{{"", "users", classes_[1]}, {"anonymous", "", classes_[2]}}});
+    for (std::size_t i = 0; i < constraints_.size(); ++i) {
+      constraints_.at(i) = scheduler_.make_constraint(static_cast<ConstraintKind>(i / 2), "", "", {});
+      change_count(constraints_.at(i));
+    }
+    for (std::size_t i = 0; i < queues_.size(); ++i) {
+      settings_.at(i) = any_settings();
+      queues_.at(i) = &scheduler_.add_queue("", std::to_string(i % 3), settings_.at(i));
+    }
+  }
+
+  void play() {
+    for (int i = 0; i < 150; ++i) {
+      scheduler_.advance(scheduler_.now() + below(3000) * 1us);
+      act(below(with_changes_ ? 14 : 11));
+      start_all();
+    }
+    while (finish(0)) {
+      scheduler_.advance(scheduler_.now() + 1s);
+      start_all();
+    }
+    for (const Item& item : items_) RC_ASSERT(item.state == State::ended);
+    const PoolStatus status = scheduler_.status();
+    RC_ASSERT(status.busy + status.queued == 0U);
+    RC_ASSERT(status.load == 0);
+    for (const ConstraintStatus& constraint : status.constraints) RC_ASSERT(constraint.in_use == 0U);
+    for (Queue* queue : queues_) scheduler_.remove_queue(*queue);
+  }
+
+ private:
+  enum class State : std::uint8_t { waiting, running, ended };
+
+  struct Item final : Request {
+    std::size_t queue = 0;
+    State state = State::waiting;
+  };
+
+  static ClassSettings any_plain_class() {
+    if (below(3) == 0) return ResponseTime{below(20) * 1ms};
+    return FairShare{static_cast<int>(1 + below(1000))};
+  }
+
+  WorkManagerSettings any_settings() const {
+    const auto any_of_kind = [this](std::size_t kind) {
+      return below(3) == 0 ? nullptr : constraints_.at(2 * kind + below(2));
+    };
+    return {below(4) == 0 ? nullptr : classes_.at(below(classes_.size())), any_of_kind(0), any_of_kind(1),
+            any_of_kind(2), below(4) == 0 ? std::optional<Duration>(20ms) : std::nullopt};
+  }
+
+  void change_count(const ConstraintRef& constraint) {
+    counts_[constraint] = below(constraint->kind == ConstraintKind::capacity ? 15 : 5);
+    scheduler_.change(*constraint, {counts_[constraint]});
+  }
+
+  std::size_t count(const ConstraintRef& constraint, State state) const {
+    return std::ranges::count_if(items_, [&](const Item& item) {
+      if (item.state != state) return false;
+      const WorkManagerSettings& named = settings_.at(item.queue);
+      return named.min_threads == constraint || named.max_threads == constraint || named.capacity == constraint;
+    });
+  }
+
+  static void move(Request& request, State from, State to) {
+    auto& item = static_cast<Item&>(request);
+    RC_ASSERT(item.state == from);
+    item.state = to;
+  }
+
+  void act(std::size_t action) {
+    const std::size_t queue = below(queues_.size());
+    if (action < 6) {
+      submit(queue);
+    } else if (action < 9) {
+      finish(below(100));
+    } else if (action == 9) {
+      tick();
+    } else if (action == 10 && !items_.empty()) {
+      Item& item = items_[below(items_.size())];
+      item.interest = Request::Interest::none;
+      if (scheduler_.withdraw(*queues_.at(queue), item)) move(item, State::waiting, State::ended);
+    } else if (action == 11) {
+      change_count(constraints_.at(below(constraints_.size())));
+    } else if (action == 12) {
+      scheduler_.change(*classes_.at(below(classes_.size())), any_plain_class());
+    } else if (action == 13) {
+      settings_.at(queue) = any_settings();
+      scheduler_.change(*queues_.at(queue), settings_.at(queue));
+    }
+  }
+
+  void submit(std::size_t queue) {
+    const ConstraintRef& capacity = settings_.at(queue).capacity;
+    const bool is_full =
+        counts_[capacity] > 0 && count(capacity, State::waiting) + count(capacity, State::running) >= counts_[capacity];
+    Item& item = items_.emplace_back();
+    item.queue = queue;
+    item.component = &classes_.at(below(2));
+    if (below(2) == 0) item.caller = std::make_shared<Caller>();
+    RC_ASSERT(scheduler_.admit(*queues_.at(queue), item).has_value() == is_full);
+    if (is_full) item.state = State::ended;
+  }
+
+  bool finish(std::size_t choice) {
+    if (runs_.empty()) return false;
+    Run& run = *runs_[choice % runs_.size()];
+    std::erase(runs_, &run);
+    move(*run.request, State::running, State::ended);
+    scheduler_.finish(run, Usage{below(2000) * 1us});
+    return true;
+  }
+
+  void tick() {
+    std::vector<Sample> samples;
+    scheduler_.choose_samples(samples);
+    for (Sample& sample : samples) sample.runnable = below(2) == 0;
+    scheduler_.observe(samples);
+    scheduler_.expire(refused_);
+  }
+
+  void start_all() {
+    while (Run* run = scheduler_.start({}, refused_)) {
+      move(*run->request, State::waiting, State::running);
+      runs_.push_back(run);
+      const ConstraintRef& maximum = settings_.at(static_cast<Item*>(run->request)->queue).max_threads;
+      if (counts_[maximum] > 0) RC_ASSERT(count(maximum, State::running) <= counts_[maximum]);
+    }
+    for (const Refused& gone : refused_) move(*gone.request, State::waiting, State::ended);
+    refused_.clear();
+
+    for (std::size_t i = 0; i < queues_.size(); ++i) {
+      const WorkManagerSettings& named = settings_.at(i);
+      const auto waits_here = [i](const Item& item) { return item.queue == i && item.state == State::waiting; };
+      if (!named.min_threads || std::ranges::none_of(items_, waits_here)) continue;
+      if (count(named.min_threads, State::running) >= counts_[named.min_threads]) continue;
+      RC_ASSERT(counts_[named.max_threads] > 0U);
+      RC_ASSERT(count(named.max_threads, State::running) >= counts_[named.max_threads]);
+    }
+  }
+
+  const bool with_changes_;
+  Scheduler scheduler_{{.max_threads = 1 + below(12)}, static_cast<double>(1 + below(8))};
+  std::array<RequestClassRef, 4> classes_;
+  std::array<ConstraintRef, 6> constraints_;  ///< two of each kind
+  std::map<ConstraintRef, std::size_t> counts_;
+  std::array<WorkManagerSettings, 5> settings_;
+  std::array<Queue*, 5> queues_{};
+  std::deque<Item> items_;
+  std::vector<Run*> runs_;
+  Refusals refused_;
+};
+
+void check_histories(bool with_changes) {
+  rc::detail::TestParams params;
+  params.seed = 20240229;
+  params.disableShrinking = true;  // a history is thousands of choices, and the seed repeats it
+  rc::detail::TestListenerAdapter silent;
+  const auto result =
+      rc::detail::checkProperty(rc::detail::toProperty([=] { History{with_changes}.play(); }), {}, params, silent, {});
+  std::ostringstream message;
+  rc::detail::printResultMessage(result, message);
+  EXPECT_TRUE(result.is<rc::detail::SuccessResult>()) << message.str();
+}
+
+TEST(Properties, LimitsAreExactMinimumsAreMetAndEveryRequestEndsOnce) { check_histories(false); }
+
+TEST(Properties, TheSameHoldsUnderLiveChanges) { check_histories(true); }
+
+}  // namespace
+}  // namespace reeve::scheduler

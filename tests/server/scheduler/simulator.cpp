@@ -1,0 +1,140 @@
+#include "tests/server/scheduler/simulator.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <numeric>
+
+namespace reeve::scheduler {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration wake_up_time = 50us;
+constexpr Duration cost_of_any_request = 10us;
+
+}  // namespace
+
+double Traffic::p99_ms() const {
+  if (response_ms.empty()) return std::numeric_limits<double>::infinity();
+  std::vector<double> sorted = response_ms;
+  std::ranges::sort(sorted);
+  return sorted[sorted.size() * 99 / 100];
+}
+
+double Traffic::mean_ms() const {
+  return std::accumulate(response_ms.begin(), response_ms.end(), 0.0) / static_cast<double>(response_ms.size());
+}
+
+Queue* Simulator::application(WorkManagerSettings settings) {
+  return &scheduler.add_queue("default", std::to_string(++applications_), std::move(settings));
+}
+
+Traffic& Simulator::add(const Traffic& traffic) {
+  Traffic& added = traffic_.emplace_back(traffic);
+  for (int i = 0; i < traffic.connections; ++i) {
+    Client& client = clients_.emplace_back();
+    client.traffic = &added;
+    client.component = traffic.component;
+    at(now_ + i * 10us, [this, &client] { send(client); });
+  }
+  return added;
+}
+
+void Simulator::measure(Duration warm_up, Duration span) {
+  run_for(warm_up);
+  most_busy = busy_;
+  for (Traffic& traffic : traffic_) {
+    traffic.cpu_seconds = traffic.thread_seconds = 0;
+    traffic.response_ms.clear();
+  }
+  run_for(span);
+}
+
+double Simulator::speed() const { return cpus_ / std::max(cpus_, static_cast<double>(burning_.size())); }
+
+void Simulator::run_for(Duration span) {
+  const TimePoint end = now_ + span;
+  while (now_ < end) {
+    TimePoint burn_ends = never;
+    if (!burning_.empty()) {
+      const std::chrono::duration<double> left{std::max(0.0, burning_.begin()->first - cpu_given_) / speed()};
+      burn_ends = now_ + std::chrono::ceil<Duration>(left);
+    }
+    const TimePoint event_due = events_.empty() ? never : events_.begin()->first;
+    move_to(std::max(now_, std::min({end, burn_ends, event_due, next_tick_})));
+
+    if (now_ >= burn_ends) {
+      finish(*burning_.extract(burning_.begin()).mapped());
+    } else if (now_ >= event_due) {
+      events_.extract(events_.begin()).mapped()();
+    } else if (now_ >= next_tick_) {
+      tick();
+    }
+    arrange_wake_up_and_tick();
+  }
+}
+
+void Simulator::move_to(TimePoint time) {
+  const double elapsed = to_seconds(time - now_);
+  cpu_given_ += elapsed * speed();
+  for (Traffic& traffic : traffic_) traffic.thread_seconds += elapsed * traffic.running;
+  now_ = time;
+  scheduler.advance(now_);
+}
+
+Duration Simulator::vary(Duration span) { return span * static_cast<int>(980 + random_() % 41) / 1000; }
+
+void Simulator::send(Client& client) {
+  client.sent = now_;
+  if (scheduler.admit(*client.traffic->queue, client)) at(now_ + 1ms, [this, &client] { send(client); });
+}
+
+void Simulator::arrange_wake_up_and_tick() {
+  if (!wake_up_in_flight_ && scheduler.can_start()) {
+    wake_up_in_flight_ = true;
+    at(now_ + wake_up_time, [this] {
+      wake_up_in_flight_ = false;
+      start_one();
+    });
+  }
+  const auto interval = scheduler.tick_interval();
+  next_tick_ = interval ? last_tick_ + *interval : never;
+}
+
+void Simulator::start_one() {
+  Refusals refused;
+  Run* run = scheduler.start({}, refused);
+  if (run == nullptr) return;
+  auto& client = static_cast<Client&>(*run->request);
+  client.run = run;
+  client.burn = vary(client.traffic->handler.burn + cost_of_any_request);
+  ++client.traffic->running;
+  most_busy = std::max(most_busy, ++busy_);
+  at(now_ + vary(client.traffic->handler.sleep), [this, &client] {
+    client.runnable_since = now_;
+    burning_.emplace(cpu_given_ + to_seconds(client.burn), &client);
+  });
+}
+
+void Simulator::finish(Client& client) {
+  const Usage usage{client.burn, now_ - client.runnable_since - client.burn};
+  scheduler.finish(*client.run, client.run->measure ? std::optional(usage) : std::nullopt);
+  client.runnable_since = never;
+  --busy_;
+  Traffic& traffic = *client.traffic;
+  --traffic.running;
+  traffic.cpu_seconds += to_seconds(client.burn);
+  traffic.response_ms.push_back(to_milliseconds(now_ - client.sent));
+  at(now_ + vary(traffic.pause), [this, &client] { send(client); });
+  start_one();
+}
+
+void Simulator::tick() {
+  last_tick_ = now_;
+  std::vector<Sample> samples;
+  scheduler.choose_samples(samples);
+  for (Sample& sample : samples) sample.runnable = static_cast<Client*>(sample.run->request)->runnable_since != never;
+  scheduler.observe(samples);
+}
+
+}  // namespace reeve::scheduler

@@ -1,0 +1,1 @@
+reeve_test(self_tuning THREADED DEPENDS reeve_threads)
