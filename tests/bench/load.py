@@ -1,0 +1,72 @@
+"""Load from wrk, on loopback."""
+
+import json
+import signal
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from figures import BenchError
+
+SCRIPT = Path(__file__).with_name("wrk.lua")
+LONGEST_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Work:
+    """What the workload sample does for each request, in milliseconds."""
+
+    sleep: int = 0
+    burn: int = 0
+
+    def path(self, application: str) -> str:
+        query = f"?sleep={self.sleep}&burn={self.burn}" if self.sleep or self.burn else ""
+        return f"/{application}/work{query}"
+
+
+@dataclass(frozen=True)
+class Load:
+    """Connections that each send a request, wait for the reply, pause, and send the next."""
+
+    application: str
+    connections: int
+    work: Work = Work()
+    pause_ms: int = 0
+    switch: tuple[int, Work] | None = None  # from this second since the epoch, that work
+
+
+@dataclass(frozen=True)
+class Replies:
+    per_second: float
+    p99_ms: float
+
+
+class Wrk:
+    """One running wrk, with one thread."""
+
+    def __init__(self, port: int, load: Load, seconds: int = LONGEST_SECONDS) -> None:
+        self._url = f"http://127.0.0.1:{port}{load.work.path(load.application)}"
+        # wrk leaves replies that come after its time-out out of the percentiles, so none may.
+        command = ["wrk", "-t1", f"-c{load.connections}", f"-d{seconds}s", f"--timeout={2 * LONGEST_SECONDS}s"]
+        command += ["-s", str(SCRIPT), self._url, "--", str(load.pause_ms)]
+        if load.switch:
+            command += [str(load.switch[0]), load.switch[1].path(load.application)]
+        self._process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+
+    def wait(self) -> Replies:
+        output = self._process.communicate(timeout=2 * LONGEST_SECONDS)[0].strip()
+        last_line = output.rpartition("\n")[2]
+        if self._process.returncode != 0 or not last_line.startswith("{"):
+            raise BenchError(f"wrk failed on {self._url}: {output}")
+        result = json.loads(last_line)
+        if errors := [f"{count} {kind}" for kind, count in result["errors"].items() if count]:
+            raise BenchError(f"wrk counted errors on {self._url}: {', '.join(errors)}")
+        return Replies(result["requests"] / result["seconds"], result["p99_ms"] if result["requests"] else float("inf"))
+
+    def stop(self) -> Replies:
+        self._process.send_signal(signal.SIGINT)
+        return self.wait()
+
+    def kill(self) -> None:
+        self._process.kill()
+        self._process.wait()
