@@ -23,6 +23,11 @@ std::set<std::string> list_folder(const std::filesystem::path& folder, const std
   return names;
 }
 
+bool is_web_content(const std::string& name) {
+  static constexpr std::array<std::string_view, 6> extensions{".html", ".htm", ".css", ".js", ".jsp", ".xhtml"};
+  return contains(extensions, lower_case(std::filesystem::path{name}.extension().string()));
+}
+
 }  // namespace
 
 bool is_folder(const std::filesystem::path& path) {
@@ -63,7 +68,11 @@ void report_unread_files(const std::filesystem::path& folder, const std::string&
       "META-INF/application.xml", "META-INF/weblogic-application.xml"};
   for (const std::string place : {"", "WEB-INF/", "META-INF/"}) {
     const std::string shown = display + place;
-    for (const std::string& name : list_folder(folder / place, shown, diagnostics)) {
+    const std::set<std::string> names = list_folder(folder / place, shown, diagnostics);
+    if (const auto page = std::ranges::find_if(names, is_web_content); place.empty() && page != names.end()) {
+      diagnostics.note(Location{shown + *page}, "static files are not served, so this one and any like it are unused");
+    }
+    for (const std::string& name : names) {
       if (!lower_case(name).ends_with(".xml") || contains(read, folder / place / name)) continue;
       const auto* meant = std::ranges::find_if(descriptors, [&](std::string_view descriptor) {
         Nearest nearest{name};

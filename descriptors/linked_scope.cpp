@@ -36,7 +36,9 @@ const DataSource* require_data_source(const Domain* domain, const Name& name, Di
   if (domain != nullptr) {
     if (const DataSource* source = domain->find_data_source(name.value)) return source;
     suggestion = why_left_out(domain, {"jdbc-system-resource"}, name.value);
-    if (suggestion.empty()) suggestion = suggest_resource(name.value, domain->data_sources);
+    if (suggestion.empty() && !diagnostics.full(Severity::error)) {
+      suggestion = suggest_resource(name.value, domain->data_sources);
+    }
   }
   report_not_in_domain(domain, "data source", name, std::move(suggestion), diagnostics);
   return nullptr;

@@ -4,6 +4,7 @@
 
 #include "descriptors/explain.hpp"
 #include "descriptors/explain/overview.hpp"
+#include "descriptors/text.hpp"
 
 namespace reeve::descriptors {
 namespace {
@@ -194,7 +195,12 @@ json::object explain_json(const Domain* domain, std::span<const Resolution> appl
   report["data_sources"] = json_list(shown.data_sources, data_source_json);
   report["destinations"] = json_list(shown.destinations, destination_json);
   report["app_deployments"] = json_list(shown.app_deployments, deployment_json);
-  report["diagnostics"] = diagnostics_json(diagnostics);
+  Diagnostics with_risks = diagnostics;
+  for (const ThreadPool& pool : shown.thread_pools) {
+    if (pool.kind != PoolKind::unbounded) continue;
+    with_risks.warning(pool.location, "the thread pool " + quote(pool.name) + ": " + std::string{unbounded_pool_risk});
+  }
+  report["diagnostics"] = diagnostics_json(with_risks);
   return report;
 }
 

@@ -12,6 +12,9 @@
 
 namespace reeve::descriptors {
 
+inline constexpr std::string_view unbounded_pool_risk =
+    "its queue is unbounded, so under overload waits and memory grow and nothing is refused";
+
 class Overview {
  public:
   Overview(const Domain* domain, std::span<const Resolution> applications);

@@ -124,7 +124,7 @@ class TextReport {
                        pool.core_threads + queue + 1, pool.max_threads + queue + 1));
     }
     if (pool.kind == PoolKind::unbounded) {
-      line(2, "warning: its queue is unbounded, so under overload waits and memory grow and nothing is refused");
+      line(2, fmt::format("warning: {}", unbounded_pool_risk));
     }
     if (!pool.thread_factory.name.empty()) line(2, "thread factory " + pool.thread_factory.name);
   }

@@ -110,6 +110,7 @@ class LoggingReader {
     const auto name = choice.required_attribute("name").nonempty();
     if (!name) return std::nullopt;
     if (const auto found = formatters_.find(name->value); found != formatters_.end()) return found->second;
+    if (diagnostics_.full(Severity::error)) return std::nullopt;
     Nearest nearest{name->value};
     for (const auto& [known, pattern] : formatters_) nearest.consider(known);
     diagnostics_.error(name->location, "there is no formatter " + quote(name->value), nearest.suggestion());
@@ -128,7 +129,9 @@ class LoggingReader {
       return handler;
     }
     handler.pattern = read_pattern(element.child("formatter"));
-    element.attribute("autoflush").read(handler.autoflush);
+    const Element autoflush = element.attribute("autoflush");
+    autoflush.read(handler.autoflush);
+    if (!handler.autoflush) autoflush.leave_unused();  // a handler flushes whenever its queue is empty
     if (handler.kind == LogHandlerKind::console) {
       handler.standard_error = element.child("target")
                                    .required_attribute("name")
@@ -166,6 +169,7 @@ class LoggingReader {
   void drop_unknown(std::vector<Name>& names) {
     std::erase_if(names, [&](const Name& name) {
       if (find_named(logging_.handlers, name.value) != nullptr) return false;
+      if (diagnostics_.full(Severity::error)) return true;
       diagnostics_.error(name.location, "there is no log handler " + quote(name.value),
                          suggest_among(name.value, logging_.handlers));
       return true;

@@ -78,6 +78,7 @@ void check_handoffs(std::vector<ThreadPool>& pools, const std::vector<WorkManage
       const auto target = targets.find(handoff->value);
       pool = target == targets.end() ? nullptr : target->second;
       if (target == targets.end()) {
+        if (diagnostics.full(Severity::error)) break;
         Nearest nearest{handoff->value};
         for (const auto& [name, known] : targets) nearest.consider(name);
         diagnostics.error(
@@ -112,7 +113,7 @@ void PoolReader::read_threads(const Element& subsystem) {
                        fmt::format("{} is an unknown version of the threads subsystem", quote(uri)),
                        "the versions are 1.0, 1.1 and 2.0");
   }
-  subsystem.child("properties").ignore();
+  subsystem.child("properties").leave_unused();
   for (const Element& element : subsystem.children({"bounded-queue-thread-pool", "blocking-bounded-queue-thread-pool",
                                                     "unbounded-queue-thread-pool", "queueless-thread-pool",
                                                     "blocking-queueless-thread-pool", "scheduled-thread-pool"})) {
@@ -181,7 +182,8 @@ void PoolReader::read_pool(const Element& element, const std::optional<Name>& na
                   .kind = kind,
                   .blocking = blocking};
   read_sizes(element, pool);
-  pool.keepalive = read_keepalive(element.child("keepalive-time"));
+  const Element keepalive = element.child("keepalive-time");
+  pool.keepalive = read_keepalive(keepalive);
   pool.thread_factory =
       find_thread_factory(pool_reference(element, "thread-factory"), factories_)
           .value_or(ThreadFactory{.group_name = pool.name + "-threads", .thread_name_pattern = "%G - %t"});
@@ -192,8 +194,10 @@ void PoolReader::read_pool(const Element& element, const std::optional<Name>& na
       diagnostics_.warning(pool.handoff->location, "a blocking pool waits for room, and never hands off");
       pool.handoff.reset();
     }
+  } else {
+    keepalive.leave_unused();  // all its threads are core threads
   }
-  element.child("properties").ignore();  // as JBoss does
+  element.child("properties").leave_unused();
   if (!name) return;
   // JBoss lets pools of different kinds share a name. That is an error here, but each can still be explained.
   pool_names_.claim(*name);

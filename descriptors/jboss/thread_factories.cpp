@@ -70,7 +70,7 @@ ThreadFactory read_thread_factory(const Element& element) {
   if (const auto size = element.attribute("stack-size").size(64 << 10, 1 << 30)) {
     factory.stack_size = static_cast<std::size_t>(*size);
   }
-  element.child("properties").ignore();  // as JBoss does
+  element.child("properties").leave_unused();
   return factory;
 }
 
@@ -79,6 +79,7 @@ std::optional<ThreadFactory> find_thread_factory(const Element& reference,
   const auto name = reference.nonempty();
   if (!name) return std::nullopt;
   if (const ThreadFactory* factory = find_named(factories, name->value)) return *factory;
+  if (reference.diagnostics().full(Severity::error)) return std::nullopt;
   reference.diagnostics().error(name->location, "there is no thread factory " + quote(name->value),
                                 suggest_among(name->value, factories));
   return std::nullopt;

@@ -54,7 +54,6 @@ struct Security {
 struct Sessions {
   std::optional<std::chrono::seconds> timeout = std::chrono::seconds{3600};  // none: never
   std::chrono::seconds idle_timeout{600};                                    // until passivation
-  std::chrono::seconds invalidation_interval{60};
   int cache_size = 1028;
   std::optional<int> max_sessions;  // max-in-memory-sessions
   std::string cookie_name = "JSESSIONID";

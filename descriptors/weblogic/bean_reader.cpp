@@ -25,6 +25,31 @@ void read_durability(const Element& element, MessageSource& source) {
   source.durable = element.choice<bool>({{"Durable", true}, {"NonDurable", false}}).value_or(source.durable);
 }
 
+// False for a property that means nothing to the server. `lookup` takes those that outrank "destination".
+bool apply_activation_property(const Name& name, const Element& value, MessageSource& source,
+                               std::optional<Name>& lookup) {
+  const std::string key = lower_case(name.value);
+  if (key == "destination") {
+    source.destination = value.reference();
+  } else if (key == "destinationlookup" || key == "destinationjndiname") {
+    lookup = value.reference();
+  } else if (key == "destinationtype") {
+    read_destination_kind(value, source);
+  } else if (key == "subscriptiondurability") {
+    read_durability(value, source);
+  } else if (key == "connectionfactorylookup" || key == "connectionfactoryjndiname") {
+    source.connection_factory = value.reference();
+  } else if (key == "resourceadapterjndiname") {
+    source.resource_adapter = value.reference();
+  } else if (key == "messageselector" && value.reference()) {
+    value.diagnostics().warning(name.location,
+                                "selectors are not applied: the bean gets every message of a queue or topic");
+  } else {
+    return false;
+  }
+  return true;
+}
+
 void read_message_source(const Element& element, Bean& bean) {
   MessageSource& source = bean.messages;
   source.destination = element.child("mapped-name").reference();
@@ -35,24 +60,19 @@ void read_message_source(const Element& element, Bean& bean) {
 
   std::optional<Name> lookup;
   UniqueNames names{"activation-config-property", element.diagnostics()};
-  for (const Element& property : element.child("activation-config").children("activation-config-property")) {
+  std::vector<std::string> passed_on;
+  const Element config = element.child("activation-config");
+  for (const Element& property : config.children("activation-config-property")) {
     const auto name = names.admit(property.required("activation-config-property-name").nonempty());
     const Element value = property.required("activation-config-property-value");
     std::string text = value.text_or("");
     if (!name) continue;
     source.activation_config.emplace(name->value, std::move(text));
-    const std::string key = lower_case(name->value);
-    if (key == "destination") source.destination = value.reference();
-    if (key == "destinationlookup" || key == "destinationjndiname") lookup = value.reference();
-    if (key == "destinationtype") read_destination_kind(value, source);
-    if (key == "subscriptiondurability") read_durability(value, source);
-    if (key == "connectionfactorylookup" || key == "connectionfactoryjndiname")
-      source.connection_factory = value.reference();
-    if (key == "resourceadapterjndiname") source.resource_adapter = value.reference();
-    if (key == "messageselector" && value.reference()) {
-      element.diagnostics().warning(name->location,
-                                    "selectors are not applied: the bean gets every message of a queue or topic");
-    }
+    if (!apply_activation_property(*name, value, source, lookup)) passed_on.push_back(name->value);
+  }
+  if (!passed_on.empty()) {
+    element.diagnostics().note(config.location(),
+                               "unused by the server, and only passed to the bean or its adapter: " + join(passed_on));
   }
   if (lookup) source.destination = std::move(lookup);
 }
@@ -99,7 +119,7 @@ void read_kind_descriptor(const Element& descriptor, Bean& bean) {
   bean.kind = kind;
   if (kind == BeanKind::stateful) {
     const Element cache = descriptor.child("stateful-session-cache");
-    cache.child("max-beans-in-cache").read(bean.cache.max_beans_in_cache, 1);
+    cache.child("max-beans-in-cache").read(bean.cache.max_beans_in_cache, 0);
     cache.child("idle-timeout-seconds").read_limit(bean.cache.idle_timeout);
     cache.child("session-timeout-seconds").read_limit(bean.cache.session_timeout);
     return;

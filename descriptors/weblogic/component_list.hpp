@@ -28,7 +28,8 @@ class ComponentList {
   // The declared one, else one that only the library registers.
   Component& mention(const Name& name) {
     if (const auto found = positions_.find(name.value); found != positions_.end()) return components_[found->second];
-    if (!diagnostics_.full(Severity::warning)) {
+    // Each search passes over all the declared names, so only as many are made as could be reported.
+    if (components_.size() - declared_count_ <= Diagnostics::limit) {
       Nearest nearest{name.value};
       for (std::size_t i = 0; i < declared_count_; ++i) nearest.consider(components_[i].name);
       if (nearest.is_slip()) {

@@ -26,6 +26,7 @@ class ConfigReader {
 
   Domain read(const Element& root) {
     domain_.name = root.child("name").text_or("");
+    refuse_connection_filters(root.child("security-configuration"));
     Scheduling& scheduling = domain_.scheduling;
     SchedulingReader scheduling_reader{Grammar::config, scheduling};
     for (const Element& element : root.children("self-tuning")) {
@@ -55,6 +56,17 @@ class ConfigReader {
     Targets targets;
   };
 
+  void refuse_connection_filters(const Element& security) {
+    const std::vector<Element> rules = security.children("connection-filter-rule");
+    if (rules.empty()) {
+      security.leave_unused();
+      return;
+    }
+    diagnostics_.error(rules.front().location(), "<connection-filter-rule> cannot be enforced",
+                       "restrict callers with <listen-address> or a firewall, and remove it");
+    for (const Element& rule : rules) rule.ignore();
+  }
+
   void read_servers(const Element& root) {
     UniqueNames names{"server", diagnostics_};
     for (const Element& element : root.children("server")) {
@@ -64,7 +76,12 @@ class ConfigReader {
       if (!server.cluster.empty()) target_names_.insert(server.cluster);
       domain_.servers.push_back(std::move(server));
     }
-    for (const Element& element : root.children("cluster")) target_names_.insert(element.child("name").text_or(""));
+    const std::vector<Element> clusters = root.children("cluster");
+    for (const Element& element : clusters) target_names_.insert(element.child("name").text_or(""));
+    if (!clusters.empty()) {
+      diagnostics_.note(clusters.front().location(),
+                        "<cluster> is unused but as a name in <target>: its servers share no queues, sessions or work");
+    }
   }
 
   void choose_server(const Element& root) {
@@ -160,9 +177,11 @@ class ConfigReader {
       AppDeployment deployment{.location = element.location(), .targets = read_targets(element)};
       element.child("deployment-order").read(deployment.deployment_order, 0);
       element.child("module-type").ignore();
-      const std::filesystem::path plan_folder = element.child("plan-dir").text_or("");
+      const Element plan_folder = element.child("plan-dir");
       if (const auto plan = element.child("plan-path").reference()) {
-        deployment.plan_path = from_domain(plan_folder / plan->value);
+        deployment.plan_path = from_domain(std::filesystem::path{plan_folder.text_or("")} / plan->value);
+      } else {
+        plan_folder.leave_unused();
       }
       if (!name || !source) continue;
       deployment.name = name->value;

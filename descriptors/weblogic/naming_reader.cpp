@@ -45,8 +45,9 @@ void read_reference(const Element& element, std::string_view name_element, std::
         type.value_location(), "nothing here has the type " + quote(reference.type),
         "there are WorkManager, TimerManager, DataSource, Queue, Topic and ConnectionFactory");
   }
-  for (const Element& java : element.children({"res-auth", "res-sharing-scope", "message-destination-usage"}))
-    java.ignore();
+  for (const Element& java : element.children({"res-auth", "res-sharing-scope", "message-destination-usage"})) {
+    java.leave_unused();
+  }
 
   std::optional<Name> target;
   for (const std::string_view source : {bean ? "ejb-link" : "message-destination-link", "mapped-name", "lookup-name"}) {
@@ -134,7 +135,7 @@ Naming read_naming(const Element& parent) {
 void read_naming_targets(const Element& parent, Naming& naming) {
   std::map<std::string, std::size_t> positions;
   for (const ResourceReference& reference : naming.references) positions.emplace(reference.name, positions.size());
-  UniqueNames names{"description of", parent.diagnostics()};
+  std::map<std::string, Name> described;
   // Before WebLogic 9 they were wrapped in reference-descriptor.
   for (const Element& holder : {parent, parent.child("reference-descriptor")}) {
     for (const Element& element : holder.children({"resource-description", "resource-env-description",
@@ -142,9 +143,15 @@ void read_naming_targets(const Element& parent, Naming& naming) {
       const Element written =
           element.one_of({"res-ref-name", "resource-env-ref-name", "res-env-ref-name", "ejb-ref-name"});
       if (!written) element.diagnostics().error(element.location(), element.label() + " needs the name of a reference");
-      const auto name = names.admit(read_environment_name(written));
+      const auto name = read_environment_name(written);
       const auto target = element.child("jndi-name").nonempty();
       if (!name || !target) continue;
+      if (const Name& first = described.emplace(name->value, *target).first->second; first.value != target->value) {
+        element.diagnostics().error(target->location,
+                                    fmt::format("{} is already bound to {}", quote(name->value), quote(first.value)),
+                                    "the first is at " + first.location.to_string());
+        continue;
+      }
       const auto [position, added] = positions.emplace(name->value, naming.references.size());
       if (added) {
         naming.references.push_back({name->value, element.location(),

@@ -47,7 +47,9 @@ bool assign(Node& parent, const Plan::Assignment& assignment, std::size_t depth)
   if (last && step.keys.empty()) {
     std::erase_if(parent.children, fits);
     for (const std::string& value : assignment.values.value) {
-      parent.children.push_back(node_from_plan(step.element, escape_expressions(value), assignment.values.location));
+      Node& leaf =
+          parent.children.emplace_back(node_from_plan(step.element, escape_expressions(value), assignment.location));
+      leaf.text_location = assignment.values.location;
     }
   }
   if (last) return true;
@@ -56,6 +58,17 @@ bool assign(Node& parent, const Plan::Assignment& assignment, std::size_t depth)
     if (fits(child) && assign(child, assignment, depth + 1)) reached = true;
   }
   return reached;
+}
+
+// A param-value or env-entry-value may be a password, so it is not shown.
+std::string describe_assignment(const Plan::Assignment& assignment, const std::string& module) {
+  const std::string place = fmt::format("{} in {}", quote(assignment.written_path), quote(module));
+  if (assignment.operation == Plan::Operation::remove) return "the plan removes " + place;
+  const PlanStep& last = assignment.path.back();
+  if (!last.keys.empty()) return "the plan adds " + place;
+  if (last.element.ends_with("value") || last.element.find("password") != std::string::npos)
+    return fmt::format("the plan sets {} to the value at {}", place, assignment.values.location.to_string());
+  return fmt::format("the plan sets {} to {}", place, quote(join(assignment.values.value)));
 }
 
 }  // namespace
@@ -69,8 +82,10 @@ std::string without_archive_suffix(std::string_view name) {
 }
 
 Plan::Plan(const Element& root) : diagnostics_(root.diagnostics()) {
-  for (const Element& element : root.children({"application-name", "version", "config-root"})) element.ignore();
-  root.attribute("global-variables").ignore();
+  for (const Element& element : root.children({"application-name", "version"})) element.ignore();
+  root.child("config-root").leave_unused();
+  if (const Element global = root.attribute("global-variables"); global.boolean().value_or(false))
+    global.leave_unused();
   read_variables(root.child("variable-definition"));
   for (const Element& element : root.children("module-override")) {
     Name module = element.strict().required("module-name").nonempty().value_or(Name{});
@@ -122,11 +137,12 @@ std::optional<Plan::Assignment> Plan::read_assignment(const Element& element) co
                  R"(for example /weblogic-web-app/work-manager/[name="W"]/capacity/count)");
     return std::nullopt;
   }
-  Assignment assignment{std::move(*path), xpath.value_location(), operation.value_or(Operation::add)};
+  Assignment assignment{std::move(*path), *text, xpath.value_location(), operation.value_or(Operation::add)};
   if (assignment.operation == Operation::remove) return assignment;
 
   const auto variable = variables_.find(name->value);
   if (variable == variables_.end()) {
+    if (diagnostics_.full(Severity::error)) return std::nullopt;
     Nearest nearest{name->value};
     for (const auto& [known, value] : variables_) nearest.consider(known);
     diagnostics_.error(name->location, "the plan defines no variable " + quote(name->value), nearest.suggestion());
@@ -149,8 +165,9 @@ void Plan::apply(std::optional<Node>& tree, std::string_view root, std::string_v
     item.applied = true;
     if (!tree) tree = node_from_plan(item.root, "", item.location);
     for (const Assignment& assignment : item.assignments) {
-      if (assign(*tree, assignment, 1)) continue;
-      if (assignment.operation == Operation::replace) {
+      if (assign(*tree, assignment, 1)) {
+        diagnostics_.note(assignment.location, describe_assignment(assignment, item.module.value));
+      } else if (assignment.operation == Operation::replace) {
         diagnostics_.error(assignment.location, "there is nothing at this path to replace",
                            "the operation add would create it");
       } else {

@@ -28,6 +28,7 @@ class Plan {
 
   struct Assignment {
     std::vector<PlanStep> path;
+    std::string written_path;
     Location location;
     Operation operation = Operation::add;
     Located<std::vector<std::string>> values;

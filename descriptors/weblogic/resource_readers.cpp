@@ -21,7 +21,9 @@ void read_driver_params(const Element& params, const std::filesystem::path& doma
   const auto written = url.text();
   if (written && written->empty()) params.diagnostics().error(url.location(), "<url> is empty");
   source.url = written.value_or("");
-  source.driver = params.child("driver-name").text_or("");
+  const Element driver = params.child("driver-name");
+  source.driver = driver.text_or("");
+  driver.leave_unused();  // the URL chooses the driver
 
   UniqueNames names{"property", params.diagnostics()};
   for (const Element& property : params.child("properties").children("property")) {

@@ -78,7 +78,7 @@ std::optional<Name> SchedulingReader::read_heading(const Element& element, const
   const Element name = owner.empty() ? element.strict().required("name") : element.child("name");
   if (grammar_ == Grammar::config) {
     targets = read_targets(element);
-    element.child("deployment-order").ignore();
+    element.child("deployment-order").leave_unused();
   }
   if (!name && !owner.empty()) return Name{"(" + owner + ")", element.location()};
   return name.nonempty();
@@ -106,9 +106,7 @@ void SchedulingReader::read_work_manager(const Element& element) {
                                     "each application still gets its own instance of this work manager",
                                     "its request class and constraints are shared by all of them");
     }
-    if (const Element threads = element.child("use-virtual-threads"); threads.boolean().value_or(false)) {
-      element.diagnostics().note(threads.location(), "there are no virtual threads; this work manager uses the pool's");
-    }
+    element.child("use-virtual-threads").leave_unused();
   } else {
     manager.request_class = read_class_use(element.one_of({"fair-share-request-class", "response-time-request-class",
                                                            "context-request-class", "request-class-name"}),
@@ -172,7 +170,8 @@ std::vector<ContextCase> SchedulingReader::read_cases(const Element& element, co
     ContextCase result{.user = item.child("user-name").text_or(""), .group = item.child("group-name").text_or("")};
     if (grammar_ == Grammar::config) {
       // A case exists wherever its class does.
-      for (const Element& heading : item.children({"name", "target", "deployment-order"})) heading.ignore();
+      item.child("name").ignore();
+      for (const Element& heading : item.children({"target", "deployment-order"})) heading.leave_unused();
     }
     const Element use =
         grammar_ == Grammar::config

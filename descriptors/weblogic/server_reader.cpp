@@ -90,10 +90,9 @@ void read_overload_protection(const Element& element, Server& server) {
                                                         {"force-shutdown", FailureAction::force_shutdown},
                                                         {"admin-state", FailureAction::admin_state}})
                                 .value_or(overload.failure_action);
-  for (const Element& java :
+  for (const Element& of_the_java_heap :
        element.children({"panic-action", "free-memory-percent-high-threshold", "free-memory-percent-low-threshold"})) {
-    element.diagnostics().note(java.location(), java.label() + " concerns the Java heap, and is unused");
-    java.ignore();
+    of_the_java_heap.leave_unused();
   }
   element.child("name").ignore();
 
@@ -127,6 +126,21 @@ EventPool read_event_pool(const Element& element, const std::vector<ThreadFactor
   return pool;
 }
 
+// The one listener speaks plain HTTP, which must not surprise someone who asked for TLS alone.
+void report_tls(const Element& server) {
+  const std::string advice = "end TLS at a proxy in front of the server";
+  const Element ssl = server.child("ssl");
+  if (ssl.child("enabled").boolean().value_or(false)) {
+    server.diagnostics().warning(ssl.location(), "<ssl> is unused: there is no TLS listener", advice);
+    ssl.ignore();
+  } else {
+    ssl.leave_unused();
+  }
+  if (const Element plain = server.child("listen-port-enabled"); !plain.boolean().value_or(true)) {
+    plain.reject("the plain HTTP listener is the only one", advice);
+  }
+}
+
 }  // namespace
 
 Server read_server(const Element& element, const std::vector<ThreadFactory>& factories) {
@@ -135,6 +149,7 @@ Server read_server(const Element& element, const std::vector<ThreadFactory>& fac
   server.cluster = element.child("cluster").text_or("");
   server.listen_address = element.child("listen-address").text_or(server.listen_address);
   element.child("listen-port").read(server.listen_port, 0, 65'535);
+  report_tls(element);
   element.child("accept-backlog").read(server.accept_backlog, 1);
   element.child("graceful-shutdown-timeout").read_limit(server.graceful_shutdown_timeout);
 

@@ -88,7 +88,6 @@ Sessions read_sessions(const Element& config, const Element& descriptor) {
   Sessions sessions;
   descriptor.child("timeout-secs").read_limit(sessions.timeout);
   descriptor.child("idle-timeout-secs").read(sessions.idle_timeout, 1);
-  descriptor.child("invalidation-interval-secs").read(sessions.invalidation_interval, 1);
   descriptor.child("cache-size").read(sessions.cache_size, 0);
   descriptor.child("max-in-memory-sessions").read_limit(sessions.max_sessions);
   descriptor.child("cookie-secure").read(sessions.cookie_secure);

@@ -30,6 +30,7 @@ struct Extent {
 struct Usage {
   bool read = false;
   bool text_read = false;
+  bool no_effect = false;               // a reader knows it, and it changes nothing
   bool strict = false;                  // anything unknown below it is an error
   std::vector<std::string_view> asked;  // the children and attributes looked for; literals
 };

@@ -101,7 +101,7 @@ void Element::ignore() const {
 }
 
 void Element::leave_unused() const {
-  if (node_ != nullptr) node_->usage.read = false;
+  if (node_ != nullptr) node_->usage.no_effect = true;
 }
 
 std::optional<std::string> Element::text() const {

@@ -55,7 +55,7 @@ class Element {
   Element strict() const;
   // Accepts the element and all that is in it, without a word.
   void ignore() const;
-  // Has it listed among the unused settings, however like a known one it is spelt.
+  // Has it listed among the unused settings, even within a strict element.
   void leave_unused() const;
 
   // With expressions expanded. May be empty.

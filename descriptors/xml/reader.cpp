@@ -1,6 +1,7 @@
 #include "descriptors/xml/reader.hpp"
 
 #include <array>
+#include <map>
 #include <set>
 
 #include <fmt/format.h>
@@ -25,8 +26,32 @@ bool restricts_access(std::string_view name) {
   return contains(names, name);
 }
 
-bool steers_scheduling(std::string_view name) {
-  return kind_of_element(name) || name == "self-tuning" || name == "dispatch-policy" || name == "wl-dispatch-policy";
+// Empty for an element that does not steer scheduling.
+std::string_view proper_place(std::string_view name) {
+  if (name == "self-tuning") return "it belongs directly in <domain>, in config.xml";
+  if (name == "wl-dispatch-policy") return "it belongs directly in <weblogic-web-app>";
+  if (name == "dispatch-policy") {
+    return "it belongs in <servlet-descriptor> or <weblogic-enterprise-bean>; a module's is <wl-dispatch-policy>";
+  }
+  if (!kind_of_element(name)) return {};
+  return "it belongs in <self-tuning> of config.xml, or directly in the root of a weblogic descriptor";
+}
+
+// Whoever writes one of these expects something that a client would see, so it is not lost among the Java settings.
+std::string_view missing_feature(const Node& node, const Node& parent) {
+  static const std::map<std::pair<std::string_view, std::string_view>, std::string_view> features{
+      {{"web-app", "welcome-file-list"}, "static files are not served; map a servlet to the path"},
+      {{"web-app", "mime-mapping"}, "static files are not served"},
+      {{"web-app", "error-page"}, "an error is answered with the server's own text"},
+      {{"servlet", "jsp-file"}, "the library must register this servlet under its <servlet-name>"},
+      {{"weblogic-web-app", "virtual-directory-mapping"}, "static files are not served"},
+      {{"server", "network-access-point"}, "a server has one listener, at <listen-address> and <listen-port>"}};
+  const auto found = features.find({parent.name, node.name});
+  return found == features.end() ? std::string_view{} : found->second;
+}
+
+bool has_content(const Node& node) {
+  return !node.text.empty() || (!node.children.empty() && !node.children.back().attribute);
 }
 
 class UnusedReport {
@@ -40,8 +65,13 @@ class UnusedReport {
                         fmt::format("<{}> takes no text", node.name), expected_in(node)});
     }
     for (const Node& child : node.children) {
-      if (child.usage.read) {
+      if (child.usage.no_effect) {
+        count(child);
+      } else if (child.usage.read) {
         visit(child, strict);
+      } else if (child.nil && has_content(child)) {
+        diagnostics_.warning(child.location, fmt::format("<{}> is nil, so what it holds is unused", child.name),
+                             "remove xsi:nil");
       } else if (!is_remark(child)) {
         report(child, node, strict);
       }
@@ -81,12 +111,21 @@ class UnusedReport {
     } else if (!node.attribute && node.name == "security-constraint") {
       diagnostics_.error(node.location, fmt::format("<security-constraint> would not be enforced in <{}>", parent.name),
                          "it belongs directly in <web-app>, in web.xml");
-    } else if (!node.attribute && steers_scheduling(node.name)) {
-      diagnostics_.warning(node.location, fmt::format("<{}> has no effect in <{}>", node.name, parent.name));
+    } else if (!node.attribute && !proper_place(node.name).empty()) {
+      diagnostics_.warning(node.location, fmt::format("<{}> has no effect in <{}>", node.name, parent.name),
+                           std::string{proper_place(node.name)});
+    } else if (const std::string_view reason = missing_feature(node, parent); !reason.empty()) {
+      if (seen_.insert(node.name).second) {
+        diagnostics_.note(node.location, fmt::format("<{}> is unused: {}", node.name, reason));
+      }
     } else {
-      if (count_++ == 0) first_ = node.location;
-      if (seen_.insert(node.name).second) names_.push_back(node.name);
+      count(node);
     }
+  }
+
+  void count(const Node& node) {
+    if (count_++ == 0) first_ = node.location;
+    if (seen_.insert(node.name).second) names_.push_back(node.name);
   }
 
   Diagnostics& diagnostics_;

@@ -1,5 +1,7 @@
 #include <algorithm>
 #include <array>
+#include <charconv>
+#include <cstdint>
 #include <map>
 #include <memory>
 #include <set>
@@ -36,6 +38,17 @@ void set_name(Node& node, std::string_view qualified) {
   const std::size_t colon = qualified.find(':');
   if (colon != std::string_view::npos) node.prefix = qualified.substr(0, colon);
   node.name = qualified.substr(colon + 1);
+}
+
+// `reference` is what stands between "&#" and ";".
+bool names_a_character(std::string_view reference) {
+  const bool hexadecimal = reference.starts_with('x');
+  const char* const end = reference.data() + reference.size();
+  std::uint32_t code = 0;
+  const auto [stop, error] =
+      std::from_chars(reference.data() + (hexadecimal ? 1 : 0), end, code, hexadecimal ? 16 : 10);
+  const bool surrogate = code >= 0xD800 && code <= 0xDFFF;
+  return error == std::errc{} && stop == end && code > 0 && code <= 0x10FFFF && !surrogate;
 }
 
 // pugixml tells only where nodes start. But with comments and white space kept, each one ends where the next starts.
@@ -136,6 +149,8 @@ class TreeBuilder {
         declared.push_back(attribute.prefix.empty() ? "" : attribute.name);
         namespaces_[declared.back()].push_back(trim(written.value()));
       } else if (attribute.prefix.empty()) {
+        const std::size_t value = offset_of(written.value());
+        check_entities(value, text_.find(text_[value - 1], value));
         attribute.location = attribute.text_location = {source_, offset};
         node.children.push_back(std::move(attribute));
       } else if (attribute.name == "nil") {
@@ -145,14 +160,17 @@ class TreeBuilder {
     return declared;
   }
 
-  // pugixml leaves an entity that it does not know in the text.
+  // pugixml leaves an entity that it does not know in the text, and ends the text at &#0;.
   void check_entities(std::size_t begin, std::size_t end) const {
     static constexpr std::array<std::string_view, 5> predefined{"amp", "lt", "gt", "quot", "apos"};
     const std::string_view raw = text_.substr(begin, end - begin);
     for (std::size_t at = raw.find('&'); at != std::string_view::npos; at = raw.find('&', at + 1)) {
-      const std::size_t stop = raw.find_first_of("; \t\r\n&=#", at + 1);
-      if (stop != std::string_view::npos && raw[stop] == ';' &&
-          !contains(predefined, raw.substr(at + 1, stop - at - 1))) {
+      const std::size_t stop = raw.find_first_of("; \t\r\n&=", at + 1);
+      if (stop == std::string_view::npos || raw[stop] != ';') continue;
+      const std::string_view name = raw.substr(at + 1, stop - at - 1);
+      if (name.starts_with('#')) {
+        if (!names_a_character(name.substr(1))) throw Malformed{begin + at, "this reference names no character", {}};
+      } else if (!contains(predefined, name)) {
         throw Malformed{begin + at, "this entity is not one of XML's five, and no others are expanded",
                         "write the text itself, and &amp; for an ampersand"};
       }
