@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <optional>
 
 namespace reeve {
 
@@ -14,6 +15,12 @@ inline constexpr TimePoint never = TimePoint::max();
 
 /// `start + span`, or `never` where that would overflow.
 constexpr TimePoint after(TimePoint start, Duration span) { return span >= never - start ? never : start + span; }
+
+/// A setting that may be absent, as a span that after() turns into `never`.
+template <typename Span>
+constexpr Duration or_for_ever(const std::optional<Span>& span) {
+  return span ? Duration{*span} : Duration::max();
+}
 
 constexpr double to_seconds(Duration span) { return std::chrono::duration<double>(span).count(); }
 constexpr double to_milliseconds(Duration span) { return std::chrono::duration<double, std::milli>(span).count(); }

@@ -31,7 +31,11 @@ class Executor {
   const std::string& name() const { return name_; }
   /// Empty for the server's own work.
   const std::string& application() const { return application_; }
-  bool ignores_stuck_threads() const { return ignore_stuck_threads_; }
+  /// Tells apart the versions of an application that run side by side. Set before the first task, if at all.
+  const void* owner() const { return owner_; }
+  void set_owner(const void* owner) { owner_ = owner; }
+  bool ignores_stuck_threads() const { return ignore_stuck_threads_.load(std::memory_order_relaxed); }
+  void ignore_stuck_threads(bool ignore) { ignore_stuck_threads_.store(ignore, std::memory_order_relaxed); }
 
   /// Admits the task, or says why not and leaves it untouched.
   [[nodiscard]] std::optional<Refusal> submit(Task& task, WhenFull when_full = WhenFull::leave_waiting) {
@@ -66,7 +70,8 @@ class Executor {
 
   const std::string name_;
   const std::string application_;
-  const bool ignore_stuck_threads_;
+  const void* owner_ = nullptr;
+  std::atomic<bool> ignore_stuck_threads_;
   std::atomic<bool> shut_down_{false};
 };
 

@@ -40,6 +40,14 @@ class SelfOwnedTask final : public Task {
 
   std::string describe() const override { return description_; }
 
+  bool submit_to(Executor& executor, WhenFull when_full) {
+    const std::optional<Refusal> refusal = executor.submit(*this, when_full);
+    if (refusal) refuse(*refusal);
+    return !refusal;
+  }
+
+  std::shared_ptr<Executor> kept_alive;
+
  private:
   const Logger log_;
   const std::string description_;
@@ -52,9 +60,15 @@ class SelfOwnedTask final : public Task {
 bool submit_function(Executor& executor, Logger log, std::string description, std::function<void()> function,
                      std::function<void(Refusal)> on_refusal, WhenFull when_full) {
   auto* task = new SelfOwnedTask(std::move(log), std::move(description), std::move(function), std::move(on_refusal));
-  const std::optional<Refusal> refusal = executor.submit(*task, when_full);
-  if (refusal) task->refuse(*refusal);
-  return !refusal;
+  return task->submit_to(executor, when_full);
+}
+
+bool submit_function(const std::shared_ptr<Executor>& executor, Logger log, std::string description,
+                     std::function<void()> function, std::function<void(Refusal)> on_refusal) {
+  const std::shared_ptr<Executor> held = executor;  // the task may end, and its owner with it, within submit()
+  auto* task = new SelfOwnedTask(std::move(log), std::move(description), std::move(function), std::move(on_refusal));
+  task->kept_alive = held;
+  return task->submit_to(*held, WhenFull::leave_waiting);
 }
 
 }  // namespace reeve::threads

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <string>
 
 #include "server/support/log.hpp"
@@ -14,5 +15,9 @@ namespace reeve::threads {
 /// Keep the executor alive until its counters show nothing pending or executing.
 bool submit_function(Executor& executor, Logger log, std::string description, std::function<void()> function,
                      std::function<void(Refusal)> on_refusal = {}, WhenFull when_full = WhenFull::leave_waiting);
+
+/// The same, and it keeps the executor alive itself.
+bool submit_function(const std::shared_ptr<Executor>& executor, Logger log, std::string description,
+                     std::function<void()> function, std::function<void(Refusal)> on_refusal = {});
 
 }  // namespace reeve::threads

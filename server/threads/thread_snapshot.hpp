@@ -28,6 +28,7 @@ constexpr std::string_view name_of(ThreadState state) {
 
 struct TaskSnapshot {
   const Executor* executor = nullptr;  ///< to compare with; it may be gone
+  const void* owner = nullptr;         ///< the executor's
   std::string application;
   std::string work_manager;
   std::string request;  ///< Task::describe()

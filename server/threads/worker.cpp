@@ -105,6 +105,7 @@ ThreadSnapshot Worker::snapshot(TimePoint now, Duration hogging_time) const {
   ThreadSnapshot thread{.name = name_, .thread_id = thread_id(), .pool = pool_};
   for (const Frame* frame = innermost_; frame != nullptr; frame = frame->outer) {
     TaskSnapshot task{.executor = &frame->executor,
+                      .owner = frame->executor.owner(),
                       .application = frame->executor.application(),
                       .work_manager = frame->executor.name(),
                       .request = frame->task.describe(),

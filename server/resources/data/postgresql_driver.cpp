@@ -89,7 +89,7 @@ class PostgresqlConnection final : public Connection {
     }
     const char* message = PQresultErrorField(returned, PG_DIAG_MESSAGE_PRIMARY);
     const char* state = PQresultErrorField(returned, PG_DIAG_SQLSTATE);
-    if (message != nullptr && state != nullptr) throw DataError{fmt::format("{} (SQLSTATE {})", message, state)};
+    if (message != nullptr && state != nullptr) throw DataError{fmt::format("{} (SQLSTATE {})", message, state), state};
     throw DataError{"the connection to the database was lost: " + as_one_line(PQerrorMessage(handle_.get()))};
   }
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <stdexcept>
 #include <string>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -27,7 +28,14 @@ struct SqlResult {
 /// The database refused a statement, or cannot be reached. The text holds no password.
 class DataError : public std::runtime_error {
  public:
-  using std::runtime_error::runtime_error;
+  explicit DataError(const std::string& reason, std::string sql_state = {})
+      : std::runtime_error{reason}, sql_state_(std::move(sql_state)) {}
+
+  /// Empty where the database gives none.
+  const std::string& sql_state() const { return sql_state_; }
+
+ private:
+  std::string sql_state_;
 };
 
 /// No connection became free in time. The text lists those who hold them.

@@ -18,7 +18,7 @@ const TaskSnapshot* outermost_watched_task(const ThreadSnapshot& thread, Predica
 bool counts_towards(const TriggerRule& trigger, const TaskSnapshot& task, Duration server_max_time) {
   if (trigger.count == 0) return false;
   if (trigger.executor != nullptr && trigger.executor != task.executor) return false;
-  if (trigger.application && *trigger.application != task.application) return false;
+  if (trigger.owner != nullptr && trigger.owner != task.owner) return false;
   return task.age >= trigger.max_time.value_or(server_max_time);
 }
 

@@ -5,17 +5,16 @@
 #include <cstddef>
 #include <optional>
 #include <span>
-#include <string>
 
 #include "server/threads/thread_snapshot.hpp"
 
 namespace reeve::threads {
 
 /// Trips while at least `count` threads in its scope have been in one task for `max_time`. The scope is an executor,
-/// an application, or with neither the whole server.
+/// all those of one owner, or with neither the whole server.
 struct TriggerRule {
   const Executor* executor = nullptr;
-  std::optional<std::string> application;
+  const void* owner = nullptr;
   std::optional<Duration> max_time;  ///< defaults to the server's stuck time
   std::size_t count = 1;             ///< 0 never trips
 };

@@ -20,8 +20,11 @@ using testing::Contains;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-ThreadSnapshot busy_for(Duration age, const std::string& application = "shop", const Executor* executor = nullptr) {
-  return {.state = ThreadState::busy, .task = {.executor = executor, .application = application, .age = age}};
+const int shop = 0;
+const int blog = 0;
+
+ThreadSnapshot busy_for(Duration age, const void* owner = &shop, const Executor* executor = nullptr) {
+  return {.state = ThreadState::busy, .task = {.executor = executor, .owner = owner, .age = age}};
 }
 
 TEST(StuckRules, ATaskIsStuckFromTheMaximumTimeUnlessIgnored) {
@@ -38,18 +41,18 @@ TEST(StuckRules, ATaskIsStuckFromTheMaximumTimeUnlessIgnored) {
 }
 
 TEST(StuckRules, ATriggersShorterTimeAppliesWithinItsScope) {
-  const std::array<TriggerRule, 1> rules{{{.application = "shop", .max_time = 30s, .count = 5}}};
+  const std::array<TriggerRule, 1> rules{{{.owner = &shop, .max_time = 30s, .count = 5}}};
   EXPECT_NE(find_stuck_task(busy_for(30s), 600s, rules), nullptr);
-  EXPECT_EQ(find_stuck_task(busy_for(30s, "blog"), 600s, rules), nullptr);
+  EXPECT_EQ(find_stuck_task(busy_for(30s, &blog), 600s, rules), nullptr);
 }
 
 TEST(StuckRules, ATriggerCountsOnlyItsOwnScopeByItsOwnTime) {
   const ManualExecutor reports;
-  const std::array threads{busy_for(40s, "shop", &reports), busy_for(50s), busy_for(700s, "blog")};
+  const std::array threads{busy_for(40s, &shop, &reports), busy_for(50s), busy_for(700s, &blog)};
   EXPECT_TRUE(trips({.executor = &reports, .max_time = 40s}, threads, 600s));
   EXPECT_FALSE(trips({.executor = &reports, .max_time = 41s}, threads, 600s));
-  EXPECT_TRUE(trips({.application = "shop", .max_time = 40s, .count = 2}, threads, 600s));
-  EXPECT_FALSE(trips({.application = "shop", .max_time = 40s, .count = 3}, threads, 600s));
+  EXPECT_TRUE(trips({.owner = &shop, .max_time = 40s, .count = 2}, threads, 600s));
+  EXPECT_FALSE(trips({.owner = &shop, .max_time = 40s, .count = 3}, threads, 600s));
   EXPECT_TRUE(trips({.max_time = 40s, .count = 3}, threads, 600s));
   EXPECT_TRUE(trips({}, threads, 600s));
   EXPECT_FALSE(trips({.count = 2}, threads, 600s));
