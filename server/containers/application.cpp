@@ -1,0 +1,140 @@
+#include "server/containers/application.hpp"
+
+#include <utility>
+
+#include "server/support/logging/logging.hpp"
+#include "server/threads/dedicated_executor.hpp"
+#include "server/threads/self_tuning/work_manager.hpp"
+#include "server/threads/submit_function.hpp"
+
+namespace reeve::containers {
+
+Application::Application(const Services& services, descriptors::Application descriptor, int version,
+                         Dispatcher& dispatcher)
+    : descriptor_(std::move(descriptor)),
+      context_{.services = services,
+               .application = descriptor_.name,
+               .version = version,
+               .log = services.logging.logger("app." + descriptor_.name),
+               .dispatcher = dispatcher,
+               .daemons = std::make_shared<threads::DedicatedExecutor>(
+                   services.workers, threads::ThreadFactory{{.group = "daemon", .name_pattern = "daemon-%g"}}, "daemon",
+                   descriptor_.name, true),
+               .notices = std::make_shared<threads::WorkManager>(
+                   services.pool, "notices", descriptor_.name,
+                   threads::WorkManagerSettings{.exempt_from_shared_capacity = true})} {
+  context_.daemons->set_owner(&dispatcher);
+  context_.notices->set_owner(&dispatcher);
+}
+
+void Application::start(const std::filesystem::path& folder, const descriptors::Resolution& resolution,
+                        const descriptors::Domain& domain, descriptors::Diagnostics& diagnostics) {
+  try {
+    const auto host = [this](const Module& module, Call& call) { return host_.receive(module, call); };
+    for (const descriptors::Module& module : descriptor_.modules) {
+      modules_.emplace_back(context_, module).load(folder, host, diagnostics);
+    }
+    assemble(resolution, diagnostics);
+    if (diagnostics.has_errors()) return;
+
+    for (Module& module : modules_) module.start();
+    beans_.start(consumers_, domain);
+    for (WebModule& module : web_modules_) module.start();
+  } catch (const std::exception& error) {
+    diagnostics.error({}, error.what());
+  }
+}
+
+void Application::assemble(const descriptors::Resolution& resolution, descriptors::Diagnostics& diagnostics) {
+  beans_.assemble(modules_, diagnostics);
+  for (const Module& module : modules_) {
+    host_.check_bean_references(module, diagnostics);
+    if (module.descriptor().web) {
+      web_modules_.emplace_back(module, resolution, diagnostics);
+      continue;
+    }
+    for (const Registration& each : module.registrations()) {
+      if (each.kind != REEVE_SERVLET) continue;
+      diagnostics.warning(descriptors::Location{each.library->name()},
+                          fmt::format("servlet '{}' is not served, since its module has no WEB-INF", each.class_name),
+                          "put the library in WEB-INF/lib");
+    }
+  }
+}
+
+NameTable<WebModule>::Names Application::routes() {
+  NameTable<WebModule>::Names routes;
+  for (WebModule& module : web_modules_) routes.emplace(module.context_root(), &module);
+  return routes;
+}
+
+void Application::activate() { consumers_.set_paused(context_.in_admin_mode); }
+
+void Application::take_over() {
+  timers_.release();
+  beans_.start_adapters();
+}
+
+void Application::set_admin_mode(bool admin_mode) {
+  context_.in_admin_mode = admin_mode;
+  consumers_.set_paused(admin_mode);
+  beans_.wake_adapters();
+}
+
+void Application::follow_bindings() {
+  timers_.follow_bindings();
+  consumers_.follow_bindings();
+  beans_.wake_adapters();
+}
+
+void Application::hold_background() {
+  timers_.hold();
+  consumers_.stop();
+}
+
+void Application::quiesce() {
+  context_.calls.close();
+  hold_background();
+  beans_.wake_adapters();
+}
+
+void Application::force() {
+  context_.forced = true;
+  context_.work.close();
+  context_.dispatcher.close();
+  if (const std::shared_ptr<Gate> pass = context_.objects.try_enter()) {
+    threads::submit_function(context_.daemons, context_.log, "release work",
+                             [this, pass] { tell_modules(REEVE_RELEASE); });
+  }
+}
+
+void Application::unload(TimePoint release_by) {
+  quiesce();
+  // Requests may need the application's daemons, or may be waiting for work that ends only when it is released.
+  drain_calls(release_by);
+  tell_modules(REEVE_RELEASE);
+  drain_calls(never);
+  timers_.stop();
+  context_.work.drain();
+  consumers_.wait(never);  // for listeners that the last work attached
+
+  for (WebModule& module : web_modules_) module.stop();
+  beans_.stop();
+  tell_modules(REEVE_STOP);
+  // Stop hooks may have called beans again.
+  beans_.stop();
+  consumers_.wait(never);
+  context_.objects.drain();
+  tell_modules(REEVE_UNREGISTER);
+  for (Module& module : modules_) module.retire();
+}
+
+bool Application::drain_calls(TimePoint deadline) {
+  return context_.calls.drain(deadline) && consumers_.wait(deadline);
+}
+
+void Application::tell_modules(std::uint32_t operation) {
+  for (auto module = modules_.rbegin(); module != modules_.rend(); ++module) module->tell(operation);
+}
+
+}  // namespace reeve::containers

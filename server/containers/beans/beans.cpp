@@ -1,0 +1,136 @@
+#include "server/containers/beans/beans.hpp"
+
+#include <algorithm>
+#include <set>
+
+namespace reeve::containers {
+namespace {
+
+const Registration* find_bean_class(const Module& module, const descriptors::Bean& bean,
+                                    descriptors::Diagnostics& diagnostics) {
+  const auto among = [&](std::initializer_list<std::uint32_t> kinds, std::string_view what) {
+    const Registration* found = module.find(bean.class_name, kinds);
+    if (found == nullptr) {
+      diagnostics.error(bean.location, fmt::format("no library registers a {} '{}'", what, bean.class_name),
+                        module.list_classes(kinds));
+    }
+    return found;
+  };
+  if (!bean.kind) return among({REEVE_SESSION_BEAN, REEVE_PASSIVATING_BEAN, REEVE_MESSAGE_DRIVEN}, "bean");
+  if (bean.kind == descriptors::BeanKind::message_driven) return among({REEVE_MESSAGE_DRIVEN}, "message-driven bean");
+  return among({REEVE_SESSION_BEAN, REEVE_PASSIVATING_BEAN}, "session bean");
+}
+
+}  // namespace
+
+void Beans::assemble(const std::deque<Module>& modules, descriptors::Diagnostics& diagnostics) {
+  for (const Module& module : modules) {
+    std::set<const Registration*> declared;
+    for (const descriptors::Bean& bean : module.descriptor().beans) {
+      const Registration* registration = find_bean_class(module, bean, diagnostics);
+      if (registration != nullptr) add_declared(module, bean, *registration, diagnostics);
+      declared.insert(registration);
+    }
+    for (const Registration& each : module.registrations()) {
+      if (declared.contains(&each)) continue;
+      if (each.kind == REEVE_SESSION_BEAN || each.kind == REEVE_PASSIVATING_BEAN) {
+        session_beans_.emplace_back(module, each, descriptors::Bean{.name = each.class_name},
+                                    each.kind == REEVE_PASSIVATING_BEAN);
+      } else if (each.kind == REEVE_MESSAGE_DRIVEN) {
+        diagnostics.warning(descriptors::Location{each.library->name()},
+                            fmt::format("message-driven bean '{}' will get no messages", each.class_name),
+                            "declare it in ejb-jar.xml, with a destination");
+      }
+    }
+  }
+  add_adapters(modules, diagnostics);
+}
+
+void Beans::add_declared(const Module& module, const descriptors::Bean& bean, const Registration& registration,
+                         descriptors::Diagnostics& diagnostics) {
+  if (registration.kind == REEVE_MESSAGE_DRIVEN) {
+    if (!bean.messages.destination && !bean.messages.resource_adapter) {
+      diagnostics.error(bean.location, fmt::format("message-driven bean '{}' has no destination", bean.name),
+                        "give it a destination-jndi-name in weblogic-ejb-jar.xml");
+    }
+    message_driven_beans_.emplace_back(module, registration, bean);
+    return;
+  }
+  const bool can_passivate = registration.kind == REEVE_PASSIVATING_BEAN;
+  const bool stateful = bean.kind ? bean.kind == descriptors::BeanKind::stateful : can_passivate;
+  if (stateful && !can_passivate) {
+    diagnostics.error(bean.location,
+                      fmt::format("bean '{}' is stateful, but its class cannot be passivated", bean.name),
+                      "give the class 'std::string passivate()' and 'void activate(std::string_view)'");
+  }
+  session_beans_.emplace_back(module, registration, bean, stateful);
+}
+
+void Beans::add_adapters(const std::deque<Module>& modules, descriptors::Diagnostics& diagnostics) {
+  for (MessageDrivenBean& bean : message_driven_beans_) {
+    const auto& name = bean.descriptor().messages.resource_adapter;
+    if (!name) continue;
+    const Registration* adapter = nullptr;
+    for (const Module& module : modules) {
+      if (adapter == nullptr) adapter = module.find(name->value, {REEVE_ADAPTER});
+    }
+    if (adapter != nullptr) {
+      adapters_.push_back(std::make_shared<Adapter>(*adapter, bean));
+    } else {
+      diagnostics.error(name->location,
+                        fmt::format("no library of this application registers an adapter '{}'", name->value));
+    }
+  }
+}
+
+void Beans::start(Consumers& consumers, const descriptors::Domain& domain) {
+  for (SessionBean& bean : session_beans_) bean.start();
+  for (MessageDrivenBean& bean : message_driven_beans_) {
+    bean.start();
+    const descriptors::MessageSource& source = bean.descriptor().messages;
+    if (source.resource_adapter) continue;
+    const auto* factory =
+        source.connection_factory ? domain.find_connection_factory(source.connection_factory->value) : nullptr;
+    bean.attach(consumers, factory != nullptr ? *factory : descriptors::ConnectionFactory{});
+  }
+}
+
+void Beans::start_adapters() const {
+  for (const auto& adapter : adapters_) adapter->start();
+}
+
+void Beans::wake_adapters() const {
+  for (const auto& adapter : adapters_) adapter->wake();
+}
+
+void Beans::stop() {
+  for (MessageDrivenBean& bean : message_driven_beans_) bean.stop();
+  for (SessionBean& bean : session_beans_) bean.stop();
+}
+
+SessionBean* Beans::find(const Module& from, std::string_view name) {
+  std::string preferred = from.name();
+  if (const std::size_t hash = name.find('#'); hash != std::string_view::npos) {
+    preferred = std::filesystem::path{name.substr(0, hash)}.stem();
+    name.remove_prefix(hash + 1);
+  }
+  SessionBean* found = nullptr;
+  for (SessionBean& bean : session_beans_) {
+    const auto names = global_names(from.context().application, bean.descriptor());
+    if (bean.descriptor().name != name && std::ranges::find(names, name) == names.end()) continue;
+    if (found == nullptr || bean.module().name() == preferred) found = &bean;
+  }
+  return found;
+}
+
+NameTable<SessionBean>::Names Beans::published_names() {
+  NameTable<SessionBean>::Names names;
+  for (SessionBean& bean : session_beans_) {
+    for (std::string& name : global_names(bean.module().context().application, bean.descriptor())) {
+      names.emplace(std::move(name), &bean);
+    }
+  }
+  return names;
+}
+
+}  // namespace reeve::containers

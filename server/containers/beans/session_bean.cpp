@@ -1,0 +1,178 @@
+#include "server/containers/beans/session_bean.hpp"
+
+#include <array>
+#include <exception>
+
+#include "server/containers/work/work.hpp"
+#include "server/threads/self_tuning/pool.hpp"
+
+namespace reeve::containers {
+
+class SessionBean::Job final : public threads::Job {
+ public:
+  Job(SessionBean& bean, BeanRequest given, const Invocation* origin)
+      : request(std::move(given)), bean_(bean), origin_(origin), pass_(bean.module_.context().work.enter()) {
+    caller = Invocation::current_heritage().caller;
+    component = &bean;
+  }
+
+  std::string describe() const override { return fmt::format("bean {}.{}", bean_.bean_.name, request.method); }
+
+  BeanRequest request;
+  bool creates_instance = false;
+  std::string result;
+  std::exception_ptr failure;
+
+ private:
+  void execute() noexcept override {
+    try {
+      if (creates_instance) request.instance = bean_.create_instance();
+      result = bean_.run(request, caller, origin_);
+    } catch (...) {
+      failure = std::current_exception();
+    }
+  }
+
+  void on_end(std::optional<threads::Refusal> /*refusal*/) noexcept override { pass_.reset(); }
+
+  SessionBean& bean_;
+  const Invocation* origin_;
+  Gate::Pass pass_;
+};
+
+SessionBean::SessionBean(const Module& module, const Registration& registration, descriptors::Bean bean, bool stateful)
+    : module_(module), bean_(std::move(bean)), pool_(registration, bean_) {
+  if (bean_.dispatch_policy) policy_ = &module.context().dispatcher.bind(module.name(), bean_.dispatch_policy->value);
+  if (stateful) stateful_.emplace(module, registration, bean_);
+}
+
+void SessionBean::start() {
+  if (!stateful_) pool_.fill();
+}
+
+void SessionBean::stop() {
+  if (stateful_) stateful_->give_up_objects();
+  pool_.clear();
+}
+
+std::string SessionBean::call(BeanRequest request) {
+  refuse_reentry(request.instance);
+  if (policy_ == nullptr) return run(request, Invocation::current_heritage().caller, Invocation::current());
+  const auto job = std::make_shared<Job>(*this, std::move(request), Invocation::current());
+  await(job, *policy_, never);
+  return std::move(job->result);
+}
+
+std::pair<std::string, std::string> SessionBean::call_from_outside(BeanRequest request, TimePoint deadline) {
+  const auto job = std::make_shared<Job>(*this, std::move(request), nullptr);
+  job->creates_instance = stateful_ && job->request.instance.empty();
+  await(job, policy_ != nullptr ? *policy_ : module_.context().dispatcher.bind(module_.name(), {}), deadline);
+  return {std::move(job->result), job->request.instance};
+}
+
+void SessionBean::await(const std::shared_ptr<Job>& job, const Binding& binding, TimePoint deadline) {
+  using Outcome = threads::WaitResult::Outcome;
+  threads::Executor& executor = binding.executor();
+  if (!job->submit_to(executor, job, threads::WhenFull::block)) {
+    const std::array<threads::Job*, 1> jobs{job.get()};
+    threads::SelfTuningPool& pool = module_.context().services.pool;
+    for (auto waited = pool.wait(jobs, threads::WaitFor::all, deadline); waited.outcome != Outcome::ended;
+         waited = pool.wait(jobs, threads::WaitFor::all, deadline)) {
+      const bool never_started = job->cancel();
+      if (waited.outcome == Outcome::timed_out) {
+        throw Failure{REEVE_FAILED, never_started ? "the call did not start in time" : "the call is still running"};
+      }
+      // A call that has started refers to this thread's invocation, so it cannot be left behind.
+      if (never_started) throw Failure{REEVE_DEADLOCK, waited.cycle};
+    }
+  }
+  if (const auto refusal = job->refusal()) throw Failure{REEVE_REJECTED, refusal_text(executor.name(), *refusal)};
+  if (job->failure) std::rethrow_exception(job->failure);
+}
+
+std::string SessionBean::run(const BeanRequest& request, const CallerRef& caller, const Invocation* origin) {
+  Invocation invocation{{&bean_.naming, caller}};
+  invocation.bean = this;
+  invocation.bean_instance = request.instance;
+  invocation.bean_caller = origin;
+  const auto invoke = [&](const ModuleObject& instance) {
+    try {
+      return wire::Reader{instance.call(REEVE_INVOKE, request.method, request.argument)}.next<std::string>();
+    } catch (const Failure& failure) {
+      throw Failure{failure.status(), fmt::format("{}.{}: {}", bean_.name, request.method, failure.what())};
+    }
+  };
+  if (!stateful_ && request.instance.empty()) return pool_.use(invoke);
+  if (request.instance.empty()) {
+    throw Failure{REEVE_FAILED, fmt::format("bean '{}' is stateful: create() an instance and call that", bean_.name)};
+  }
+  return stateful().use(request.instance, invoke);
+}
+
+/// A chain of calls that holds all the instances that it needs next would wait for itself.
+void SessionBean::refuse_reentry(const std::string& instance) const {
+  std::size_t held = 0;
+  for (const Invocation* link = Invocation::current(); link != nullptr; link = link->bean_caller) {
+    if (link->bean == this && link->bean_instance == instance) ++held;
+  }
+  if (held >= (stateful_ ? 1 : pool_.limit())) {
+    throw Failure{REEVE_DEADLOCK, fmt::format("bean '{0}' calls '{0}' again, and holds {1}", bean_.name,
+                                              stateful_ ? "that same instance" : "every instance of its pool")};
+  }
+}
+
+std::string SessionBean::create_instance() { return stateful().create(); }
+
+void SessionBean::remove_instance(const std::string& id) {
+  refuse_reentry(id);
+  stateful().remove(id);
+}
+
+StatefulInstances& SessionBean::stateful() {
+  if (!stateful_) throw Failure{REEVE_FAILED, fmt::format("bean '{}' is stateless: it has no instances", bean_.name)};
+  return *stateful_;
+}
+
+std::vector<std::string> global_names(const std::string& application, const descriptors::Bean& bean) {
+  std::vector<std::string> names = bean.jndi_names;
+  names.push_back(application + "/" + bean.name);
+  return names;
+}
+
+Failure no_such_bean(const std::string& name) {
+  return {REEVE_NOT_FOUND,
+          fmt::format("there is no bean '{}'; another application's goes by its jndi-name or by APPLICATION/EJB-NAME",
+                      name)};
+}
+
+NameTable<SessionBean>::Entry enter_bean(const NameTable<SessionBean>& beans, const std::string& name) {
+  auto entry = beans.enter(name);
+  if (!entry.stopped_application.empty()) {
+    throw Failure{REEVE_REJECTED, fmt::format("bean '{}' belongs to application '{}', which is stopped", name,
+                                              entry.stopped_application)};
+  }
+  if (entry.target == nullptr) throw no_such_bean(name);
+  if (!entry.target->is_in_service()) {
+    throw Failure{REEVE_REJECTED, fmt::format("the application of bean '{}' is in admin mode", name)};
+  }
+  return entry;
+}
+
+bool BeanResource::receive(Call& call) {
+  NameTable<SessionBean>::Entry entry{own_};
+  if (own_ == nullptr) entry = enter_bean(call.library.context().services.beans, global_name_);
+  SessionBean& bean = *entry.target;
+  switch (call.operation) {
+    case REEVE_BEAN_CREATE: call.reply(bean.create_instance()); break;
+    case REEVE_BEAN_REMOVE: bean.remove_instance(call.message.next<std::string>()); break;
+    case REEVE_BEAN_CALL: {
+      auto [instance, method, argument] = call.message.read<std::string, std::string, std::string>();
+      call.reply(bean.call({std::move(instance), std::move(method), std::move(argument)}));
+      break;
+    }
+    default: return false;
+  }
+  return true;
+}
+
+}  // namespace reeve::containers

@@ -1,0 +1,49 @@
+// The instances of a stateful bean, one for each client. Thread-safe; for workers.
+//
+// They live in a cache that the application's versions share. An instance is an object in whichever version called it
+// last, or just its saved state, and moves between versions by passivation.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "descriptors/model/beans.hpp"
+#include "server/containers/module.hpp"
+#include "server/containers/weak_list.hpp"
+
+namespace reeve::resources {
+class StateCache;
+}
+
+namespace reeve::containers {
+
+class StatefulInstances {
+ public:
+  StatefulInstances(const Module& module, const Registration& registration, const descriptors::Bean& bean);
+
+  /// All three throw Failure.
+  std::string create() EXCLUDES(mutex_);
+  std::string use(const std::string& id, const std::function<std::string(const ModuleObject&)>& work) EXCLUDES(mutex_);
+  void remove(const std::string& id);
+
+  /// Once nobody calls this version any more: turns each of its objects into saved state.
+  void give_up_objects() EXCLUDES(mutex_);
+
+ private:
+  class Instance;
+  class Entry;
+
+  ObjectRef build(const std::shared_ptr<Instance>& owner) EXCLUDES(mutex_);
+  Failure not_found() const;
+
+  const Registration& registration_;
+  const descriptors::Bean& bean_;
+  const Logger log_;
+  std::shared_ptr<resources::StateCache> cache_;
+
+  Mutex mutex_;
+  WeakList<Instance> built_here_ GUARDED_BY(mutex_);
+};
+
+}  // namespace reeve::containers

@@ -1,0 +1,54 @@
+// Libraries whose application has stopped but which are still mapped. Thread-safe.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "server/support/mutex.hpp"
+
+namespace reeve::containers {
+
+struct MappedLibrary {
+  std::string application;
+  int version = 0;
+  std::string file;
+  /// While it only waits for the threads that have entered it, what they have pinned. Null once it stays for good.
+  const void* pinned = nullptr;
+};
+
+class LibraryLedger {
+ public:
+  void unloading(const MappedLibrary& library) EXCLUDES(mutex_) {
+    const Lock lock{mutex_};
+    unloading_.emplace(library.pinned, library);
+  }
+
+  /// `still_needed` is null if the library has left the process. Otherwise it is what the library may yet call.
+  void closed(const void* pinned, std::shared_ptr<void> still_needed) EXCLUDES(mutex_) {
+    const Lock lock{mutex_};
+    auto entry = unloading_.extract(pinned);
+    if (!still_needed) return;
+    kept_.push_back(std::move(still_needed));
+    if (entry.empty()) return;
+    entry.mapped().pinned = nullptr;
+    staying_.push_back(std::move(entry.mapped()));
+  }
+
+  std::vector<MappedLibrary> entries() const EXCLUDES(mutex_) {
+    const Lock lock{mutex_};
+    std::vector<MappedLibrary> all = staying_;
+    for (const auto& [pinned, library] : unloading_) all.push_back(library);
+    return all;
+  }
+
+ private:
+  mutable Mutex mutex_;
+  std::map<const void*, MappedLibrary> unloading_ GUARDED_BY(mutex_);
+  std::vector<MappedLibrary> staying_ GUARDED_BY(mutex_);
+  std::vector<std::shared_ptr<void>> kept_ GUARDED_BY(mutex_);
+};
+
+}  // namespace reeve::containers

@@ -1,0 +1,13 @@
+#include "server/containers/context.hpp"
+
+#include <utility>
+
+#include "server/threads/submit_function.hpp"
+
+namespace reeve::containers {
+
+void Context::notify(std::string description, std::function<void()> function) const {
+  threads::submit_function(notices, log, std::move(description), std::move(function));
+}
+
+}  // namespace reeve::containers

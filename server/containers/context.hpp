@@ -1,0 +1,80 @@
+// What the containers of one running application have in common, and what they use of the server.
+#pragma once
+
+#include <atomic>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "server/containers/binding.hpp"
+#include "server/containers/gate.hpp"
+#include "server/containers/name_table.hpp"
+#include "server/support/log.hpp"
+
+namespace reeve {
+class Logging;
+}
+
+namespace reeve::threads {
+class AlarmClock;
+class SelfTuningPool;
+class Workers;
+}  // namespace reeve::threads
+
+namespace reeve::resources {
+class Broker;
+class DataSources;
+}  // namespace reeve::resources
+
+namespace reeve::containers {
+
+class LibraryLedger;
+class SessionBean;
+class StateCaches;
+
+/// Where libraries are prepared for loading.
+struct Staging {
+  std::filesystem::path folder;            ///< for the private copies
+  std::vector<std::string> trial_command;  ///< see loader::try_library
+};
+
+/// The server's parts. They outlive every application.
+struct Services {
+  Logging& logging;
+  threads::Workers& workers;
+  threads::SelfTuningPool& pool;
+  threads::AlarmClock& alarms;
+  resources::DataSources& data_sources;
+  resources::Broker& broker;
+  StateCaches& state_caches;
+  NameTable<SessionBean>& beans;
+  LibraryLedger& ledger;
+  Staging staging;
+};
+
+/// Thread-safe. Whatever uses it holds a pass of one of its gates, or is waited for by Application::unload.
+struct Context {
+  const Services& services;
+  const std::string application;
+  const int version;
+  const Logger log;
+  Dispatcher& dispatcher;
+  /// A thread for each task.
+  const std::shared_ptr<threads::Executor> daemons;
+  /// Refuses nothing. For application code that becomes due where none may run, such as the listener of expired work.
+  const std::shared_ptr<threads::Executor> notices;
+
+  Gate calls{};    ///< what comes from outside: requests, other applications' calls, adapters' messages
+  Gate work{};     ///< what the application schedules for itself
+  Gate objects{};  ///< each object in a module that the server has yet to destroy
+
+  std::atomic<bool> in_admin_mode{false};
+  std::atomic<bool> forced{false};  ///< it is being stopped without waiting
+
+  /// Runs `function` under `notices`. Does not block.
+  void notify(std::string description, std::function<void()> function) const;
+};
+
+}  // namespace reeve::containers

@@ -1,0 +1,133 @@
+#include "server/containers/host.hpp"
+
+#include <algorithm>
+
+#include "server/containers/data/data_source_resource.hpp"
+#include "server/containers/work/work.hpp"
+#include "server/resources/data/data_sources.hpp"
+#include "server/resources/messaging/broker.hpp"
+#include "server/support/logging/logging.hpp"
+#include "server/threads/worker.hpp"
+
+namespace reeve::containers {
+namespace {
+
+static_assert(static_cast<int>(LogLevel::debug) == REEVE_LOG_DEBUG &&
+              static_cast<int>(LogLevel::error) == REEVE_LOG_ERROR);
+
+bool receive_for_exchange(Call& call) {
+  const Invocation* invocation = Invocation::current();
+  const auto number = call.message.next<wire::Number>();
+  if (invocation == nullptr || invocation->exchange == nullptr || invocation->exchange_number != number) {
+    throw Failure{REEVE_FAILED, "a request, its response and its session are for their own handler, while it runs"};
+  }
+  return invocation->exchange->receive(call);
+}
+
+}  // namespace
+
+bool Host::receive(const Module& module, Call& call) const {
+  switch (call.operation) {
+    case REEVE_LOG: log(call); return true;
+    case REEVE_DESCRIBE_CALL: describe_call(call); return true;
+    case REEVE_LOOKUP: look_up(module, call); return true;
+    case REEVE_WAIT: wait_for_jobs(call); return true;
+    case REEVE_STREAM:
+    case REEVE_IS_CANCELLED:
+    case REEVE_SESSION_ID:
+    case REEVE_SESSION_GET:
+    case REEVE_SESSION_SET:
+    case REEVE_SESSION_INVALIDATE: return receive_for_exchange(call);
+    default: return false;
+  }
+}
+
+void Host::log(Call& call) const {
+  const auto [level, category, text] = call.message.read<LogLevel, wire::Text, wire::Text>();
+  const Logger logger =
+      category.empty() ? context_.log
+                       : context_.services.logging.logger(fmt::format("app.{}.{}", context_.application, category));
+  logger.write(std::clamp(level, LogLevel::debug, LogLevel::error), text);
+}
+
+void Host::describe_call(const Call& call) const {
+  const threads::Worker* worker = threads::Worker::current();
+  const threads::Executor* executor = worker != nullptr ? worker->executor() : nullptr;
+  call.reply(context_.application, executor != nullptr ? std::string_view{executor->name()} : std::string_view{});
+  if (const CallerRef caller = Invocation::current_heritage().caller) call.reply(true, caller->user, caller->groups);
+}
+
+void Host::look_up(const Module& module, Call& call) const {
+  constexpr std::string_view prefix = "java:comp/env/";
+  auto [kind, name] = call.message.read<std::uint32_t, wire::Text>();
+  if (name.starts_with(prefix)) name.remove_prefix(prefix.size());
+  if (kind == REEVE_VALUE) {
+    call.reply(0, value_of(module, name));
+  } else {
+    call.reply(call.library.handles().add(resource_for(module, kind, target_of(module, name))));
+  }
+}
+
+std::vector<const descriptors::Naming*> Host::scopes(const Module& module) const {
+  std::vector<const descriptors::Naming*> all{Invocation::current_heritage().naming, &module.descriptor().naming,
+                                              &application_.naming};
+  std::erase(all, nullptr);
+  return all;
+}
+
+std::string Host::value_of(const Module& module, std::string_view name) const {
+  for (const descriptors::Naming* scope : scopes(module)) {
+    const auto entry = std::ranges::find(scope->entries, name, &descriptors::EnvEntry::name);
+    if (entry != scope->entries.end()) return entry->value;
+  }
+  throw Failure{REEVE_NOT_FOUND, fmt::format("module '{}' has no env-entry '{}' with a value", module.name(), name)};
+}
+
+std::string Host::target_of(const Module& module, std::string_view name) const {
+  for (const descriptors::Naming* scope : scopes(module)) {
+    const auto reference = std::ranges::find(scope->references, name, &descriptors::ResourceReference::name);
+    if (reference != scope->references.end()) return reference->target.value;
+  }
+  return std::string{name};
+}
+
+std::shared_ptr<Resource> Host::resource_for(const Module& module, std::uint32_t kind, const std::string& name) const {
+  const Services& services = context_.services;
+  const auto missing = [&name](std::string_view what) {
+    return Failure{REEVE_NOT_FOUND, fmt::format("the domain has no {} '{}'", what, name)};
+  };
+  switch (kind) {
+    case REEVE_WORK_MANAGER:
+      return std::make_shared<WorkManagerResource>(context_.dispatcher.bind(module.name(), name));
+    case REEVE_TIMER_MANAGER: return timers_.create_manager(context_.dispatcher.bind(module.name(), name));
+    case REEVE_BEAN:
+      if (SessionBean* own = beans_.find(module, name)) return std::make_shared<BeanResource>(*own);
+      if (!services.beans.rival_for(name, context_.application)) throw no_such_bean(name);
+      return std::make_shared<BeanResource>(name);
+    case REEVE_DATA_SOURCE:
+      if (!services.data_sources.find(name)) throw missing("data source");
+      return std::make_shared<DataSourceResource>(name);
+    case REEVE_DESTINATION:
+      if (!services.broker.find(name)) throw missing("queue or topic");
+      return std::make_shared<DestinationResource>(consumers_, name);
+    default: throw Failure{REEVE_UNKNOWN_OPERATION, "this server does not know that kind of resource"};
+  }
+}
+
+void Host::check_bean_references(const Module& module, descriptors::Diagnostics& diagnostics) const {
+  std::vector<const descriptors::Naming*> declared{&module.descriptor().naming};
+  for (const descriptors::Bean& bean : module.descriptor().beans) declared.push_back(&bean.naming);
+  for (const descriptors::Naming* naming : declared) {
+    for (const descriptors::ResourceReference& reference : naming->references) {
+      const std::string& target = reference.target.value;
+      if (reference.kind != descriptors::ReferenceKind::bean || beans_.find(module, target) != nullptr ||
+          context_.services.beans.rival_for(target, context_.application)) {
+        continue;
+      }
+      diagnostics.error(reference.target.location, fmt::format("there is no bean '{}'", target),
+                        "correct the ejb-link, or deploy the application that has the bean first");
+    }
+  }
+}
+
+}  // namespace reeve::containers

@@ -1,0 +1,48 @@
+// Serves the calls that a module addresses to the server itself: names, the log, waiting, the current exchange.
+// Thread-safe.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "descriptors/model/application.hpp"
+#include "server/containers/beans/beans.hpp"
+#include "server/containers/messaging/consumers.hpp"
+#include "server/containers/module.hpp"
+#include "server/containers/work/timers.hpp"
+
+namespace reeve::containers {
+
+class Host {
+ public:
+  Host(Context& context, const descriptors::Application& application, Beans& beans, Timers& timers,
+       Consumers& consumers)
+      : context_(context), application_(application), beans_(beans), timers_(timers), consumers_(consumers) {}
+
+  bool receive(const Module& module, Call& call) const;
+
+  /// Reports each reference to a bean that neither this application nor another has. The other kinds of reference
+  /// need no library, and are checked when the descriptors are resolved.
+  void check_bean_references(const Module& module, descriptors::Diagnostics& diagnostics) const;
+
+ private:
+  /// Nearest first.
+  std::vector<const descriptors::Naming*> scopes(const Module& module) const;
+
+  void log(Call& call) const;
+  void describe_call(const Call& call) const;
+  void look_up(const Module& module, Call& call) const;
+  std::string value_of(const Module& module, std::string_view name) const;
+  std::string target_of(const Module& module, std::string_view name) const;
+  std::shared_ptr<Resource> resource_for(const Module& module, std::uint32_t kind, const std::string& name) const;
+
+  Context& context_;
+  const descriptors::Application& application_;
+  Beans& beans_;
+  Timers& timers_;
+  Consumers& consumers_;
+};
+
+}  // namespace reeve::containers

@@ -1,0 +1,148 @@
+#include "server/containers/messaging/consumers.hpp"
+
+#include <algorithm>
+
+#include "server/containers/boundary/invocation.hpp"
+#include "server/containers/boundary/library.hpp"
+#include "server/containers/work/work.hpp"
+#include "server/resources/messaging/broker.hpp"
+
+namespace reeve::containers {
+namespace {
+
+Failure failure_for(const resources::MessagingError& error) {
+  using Cause = resources::MessagingError::Cause;
+  if (error.cause() == Cause::unknown_destination) return {REEVE_NOT_FOUND, error.what()};
+  const bool full = error.cause() == Cause::quota || error.cause() == Cause::disk_full;
+  return {full ? REEVE_REJECTED : REEVE_FAILED, error.what()};
+}
+
+class ListenerResource final : public Resource {
+ public:
+  explicit ListenerResource(std::shared_ptr<resources::Consumer> consumer) : consumer_(std::move(consumer)) {}
+
+  bool receive(Call& call) override {
+    if (call.operation != REEVE_STOP_LISTENING) return false;
+    consumer_->stop();
+    return true;
+  }
+
+ private:
+  const std::shared_ptr<resources::Consumer> consumer_;
+};
+
+}  // namespace
+
+ConsumerLimit consumer_limit(const Binding& binding, std::size_t instances) {
+  const Binding::ThreadCounts threads = binding.target().thread_counts();
+  ConsumerLimit limit{default_consumer_limit, "default"};
+  if (threads.min > limit.count) limit = {threads.min.value_or(0), "min-threads-constraint"};
+  if (threads.max) limit = {*threads.max, "max-threads-constraint"};
+  if (instances < limit.count) limit = {instances, "max-beans-in-free-pool"};
+  return limit;
+}
+
+std::shared_ptr<resources::Consumer> Consumers::attach(resources::ConsumerSettings settings, const Binding& binding,
+                                                       std::size_t instances) {
+  const auto destination = context_.services.broker.find(settings.destination);
+  Attached added{nullptr, destination ? destination->name : settings.destination, &binding, instances};
+  settings.executor = [&binding] { return binding.target().executor; };
+  settings.limit = [&binding, instances] { return consumer_limit(binding, instances).count; };
+  settings.start_paused = true;
+  try {
+    added.consumer = std::make_shared<resources::Consumer>(context_.services.broker.attach(std::move(settings)));
+  } catch (const resources::MessagingError& error) {
+    throw failure_for(error);
+  }
+
+  const Lock lock{mutex_};
+  std::erase_if(attached_, [](const Attached& each) { return each.consumer->wait(TimePoint{}); });
+  attached_.push_back(added);
+  if (stopped_) {
+    added.consumer->stop();
+  } else if (!paused_) {
+    added.consumer->resume();
+  }
+  return added.consumer;
+}
+
+void Consumers::set_paused(bool paused) {
+  const Lock lock{mutex_};
+  paused_ = paused;
+  for (const Attached& each : attached_) {
+    if (paused) {
+      each.consumer->pause();
+    } else {
+      each.consumer->resume();
+    }
+  }
+}
+
+void Consumers::follow_bindings() const {
+  for (const Attached& each : attached()) each.consumer->poke();
+}
+
+void Consumers::stop() {
+  {
+    const Lock lock{mutex_};
+    stopped_ = true;
+  }
+  for (const Attached& each : attached()) each.consumer->stop();
+}
+
+bool Consumers::wait(TimePoint deadline) const {
+  return std::ranges::all_of(attached(), [deadline](const Attached& each) { return each.consumer->wait(deadline); });
+}
+
+std::vector<ConsumerReport> Consumers::report() const {
+  std::vector<ConsumerReport> reports;
+  for (const Attached& each : attached()) {
+    if (each.consumer->wait(TimePoint{})) continue;
+    reports.push_back({each.destination, each.binding->executor().name(),
+                       consumer_limit(*each.binding, each.instances).cause, each.consumer->status()});
+  }
+  return reports;
+}
+
+std::vector<Consumers::Attached> Consumers::attached() const {
+  const Lock lock{mutex_};
+  return attached_;
+}
+
+bool DestinationResource::receive(Call& call) {
+  if (call.operation == REEVE_SEND) send(call);
+  if (call.operation == REEVE_LISTEN) listen(call);
+  return call.operation == REEVE_SEND || call.operation == REEVE_LISTEN;
+}
+
+void DestinationResource::send(Call& call) const {
+  auto [body, properties] = call.message.read<std::string, resources::MessageProperties>();
+  try {
+    call.library.context().services.broker.send(name_, {std::move(body), std::move(properties)});
+  } catch (const resources::MessagingError& error) {
+    throw failure_for(error);
+  }
+}
+
+void DestinationResource::listen(Call& call) const {
+  const ObjectRef object = ModuleObject::adopt(call);
+  const auto work_manager = call.library.handles().get<WorkManagerResource>(call.message.next<wire::Number>());
+  const auto subscription = call.message.next<wire::Text>();
+  const Context& context = call.library.context();
+
+  resources::ConsumerSettings settings;
+  settings.destination = name_;
+  settings.durable = !subscription.empty();
+  settings.subscription =
+      settings.durable ? fmt::format("{}/{}", context.application, subscription)
+                       : fmt::format("{}/listener {}.{:x}", context.application, context.version, object->handle());
+  settings.label = context.application + "/listener";
+  settings.handler = [object, naming = Invocation::current_heritage().naming](const resources::Message& message) {
+    const Invocation invocation{{naming}};
+    object->call(REEVE_CONSUME, message.body, message.properties, message.id, message.delivery_count);
+  };
+  auto consumer = consumers_.attach(std::move(settings), work_manager->binding());
+  call.reply(call.library.handles().add(std::make_shared<ListenerResource>(std::move(consumer))));
+}
+
+}  // namespace reeve::containers

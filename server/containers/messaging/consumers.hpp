@@ -1,0 +1,89 @@
+// All that consumes from queues and topics for one application: message-driven beans and listeners. Thread-safe.
+#pragma once
+
+#include <functional>
+#include <limits>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "server/containers/boundary/call.hpp"
+#include "server/containers/context.hpp"
+#include "server/resources/messaging/consumer.hpp"
+
+namespace reeve::containers {
+
+/// How many consume at once on a work manager that has no maximum.
+inline constexpr std::size_t default_consumer_limit = 16;
+
+/// How many messages may be handled at once, and the setting that says so.
+struct ConsumerLimit {
+  std::size_t count = 0;
+  std::string_view cause;
+};
+
+ConsumerLimit consumer_limit(const Binding& binding, std::size_t instances);
+
+struct ConsumerReport {
+  std::string destination;
+  std::string work_manager;
+  std::string_view limited_by;
+  resources::ConsumerStatus status;
+};
+
+class Consumers {
+ public:
+  static constexpr std::size_t any_number = std::numeric_limits<std::size_t>::max();
+
+  explicit Consumers(Context& context) : context_(context) {}
+
+  /// Fills in the settings' executor and limit. Throws Failure.
+  std::shared_ptr<resources::Consumer> attach(resources::ConsumerSettings settings, const Binding& binding,
+                                              std::size_t instances = any_number) EXCLUDES(mutex_);
+
+  /// They start paused.
+  void set_paused(bool paused) EXCLUDES(mutex_);
+  void follow_bindings() const EXCLUDES(mutex_);
+
+  /// Takes no more messages. Does not block.
+  void stop() EXCLUDES(mutex_);
+
+  /// After stop(): waits for the handlers that run. False at the deadline.
+  bool wait(TimePoint deadline) const EXCLUDES(mutex_);
+
+  std::vector<ConsumerReport> report() const EXCLUDES(mutex_);
+
+ private:
+  struct Attached {
+    std::shared_ptr<resources::Consumer> consumer;
+    std::string destination;
+    const Binding* binding;
+    std::size_t instances;
+  };
+
+  std::vector<Attached> attached() const EXCLUDES(mutex_);
+
+  Context& context_;
+  mutable Mutex mutex_;
+  std::vector<Attached> attached_ GUARDED_BY(mutex_);
+  bool paused_ GUARDED_BY(mutex_) = true;
+  bool stopped_ GUARDED_BY(mutex_) = false;
+};
+
+/// What lookup<Queue>() and lookup<Topic>() give.
+class DestinationResource final : public Resource {
+ public:
+  DestinationResource(Consumers& consumers, std::string name) : consumers_(consumers), name_(std::move(name)) {}
+
+  bool receive(Call& call) override;
+
+ private:
+  void send(Call& call) const;
+  void listen(Call& call) const;
+
+  Consumers& consumers_;
+  const std::string name_;
+};
+
+}  // namespace reeve::containers

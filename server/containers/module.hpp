@@ -1,0 +1,74 @@
+// A module's libraries and the components that they register. Loading and unloading are for one thread; what is
+// registered may then be read by any.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "descriptors/diagnostics.hpp"
+#include "descriptors/model/application.hpp"
+#include "server/containers/boundary/invocation.hpp"
+#include "server/containers/boundary/library.hpp"
+
+namespace reeve::containers {
+
+struct Registration {
+  Library* library = nullptr;
+  std::size_t index = 0;
+  std::uint32_t kind = 0;  ///< a reeve_component_kind
+  std::string class_name;
+  std::string path;
+
+  /// Builds the component. Throws Failure.
+  ObjectRef create(const std::string& name, const descriptors::Parameters& parameters, const Heritage& heritage) const;
+};
+
+/// Checks a library and tries it in another process. Returns its private copy, or throws loader::LoadError.
+loader::StagedLibrary stage_library(const Staging& staging, const std::filesystem::path& file,
+                                    const std::filesystem::path& application_folder,
+                                    descriptors::Diagnostics& diagnostics);
+
+class Module {
+ public:
+  using Host = std::function<bool(const Module&, Call&)>;
+
+  Module(Context& context, const descriptors::Module& descriptor) : context_(context), descriptor_(descriptor) {}
+
+  Context& context() const { return context_; }
+  const descriptors::Module& descriptor() const { return descriptor_; }
+  const std::string& name() const { return descriptor_.name; }
+
+  /// Loads the libraries and has them register. Throws on failure.
+  void load(const std::filesystem::path& application_folder, const Host& host, descriptors::Diagnostics& diagnostics);
+
+  const std::vector<Registration>& registrations() const { return registrations_; }
+
+  /// Null if no library registers a component of one of these kinds under that name.
+  const Registration* find(std::string_view class_name, std::initializer_list<std::uint32_t> kinds) const;
+
+  /// For a message about a class that was not found: what the libraries do register.
+  std::string list_classes(std::initializer_list<std::uint32_t> kinds) const;
+
+  /// Runs the start hooks. Throws on failure.
+  void start();
+
+  /// Sends each library an operation without fields, last library first. A failure is logged.
+  void tell(std::uint32_t operation);
+
+  void retire();
+
+ private:
+  void register_components(Library& library);
+
+  Context& context_;
+  const descriptors::Module& descriptor_;
+  std::vector<std::shared_ptr<Library>> libraries_;
+  std::vector<Registration> registrations_;
+};
+
+}  // namespace reeve::containers

@@ -1,0 +1,44 @@
+#include "server/containers/state_caches.hpp"
+
+namespace reeve::containers {
+
+std::shared_ptr<resources::StateCache> StateCaches::open(const std::string& application, const std::string& kind,
+                                                         resources::StateCacheSettings settings) {
+  settings.executor = housekeeping_;
+  if (auto known = caches_of(application)[kind]) {
+    known->configure(std::move(settings));
+    return known;
+  }
+  auto cache = std::make_shared<resources::StateCache>(store_, application, kind, std::move(settings), alarms_, log_);
+  const Lock lock{mutex_};
+  return applications_[application].try_emplace(kind, cache).first->second;
+}
+
+void StateCaches::passivate(const std::string& application, TimePoint deadline) {
+  for (const auto& [kind, cache] : caches_of(application)) {
+    if (const std::size_t left = cache->passivate_all(deadline); left > 0) {
+      log_.warn("{}: {} entries of {} could not be written to disk", application, left, kind);
+    }
+  }
+}
+
+void StateCaches::drop(const std::string& application) {
+  store_.drop_application(application);
+  const Caches destroyed_after_the_lock = caches_of(application);
+  const Lock lock{mutex_};
+  applications_.erase(application);
+}
+
+std::map<std::string, resources::StateCacheCounters> StateCaches::counters(const std::string& application) const {
+  std::map<std::string, resources::StateCacheCounters> counters;
+  for (const auto& [kind, cache] : caches_of(application)) counters[kind] = cache->counters();
+  return counters;
+}
+
+StateCaches::Caches StateCaches::caches_of(const std::string& application) const {
+  const Lock lock{mutex_};
+  const auto found = applications_.find(application);
+  return found == applications_.end() ? Caches{} : found->second;
+}
+
+}  // namespace reeve::containers

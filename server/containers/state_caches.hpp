@@ -1,0 +1,51 @@
+// The caches of sessions and stateful beans. They belong to an application rather than to a version, so what is in them
+// carries over a redeployment. Thread-safe; for workers, except counters().
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "server/resources/passivation/state_cache.hpp"
+#include "server/resources/passivation/state_store.hpp"
+#include "server/support/mutex.hpp"
+
+namespace reeve::containers {
+
+class StateCaches {
+ public:
+  StateCaches(const std::filesystem::path& file, threads::AlarmClock& alarms,
+              std::shared_ptr<threads::Executor> housekeeping, Logger log)
+      : store_(file), alarms_(alarms), housekeeping_(std::move(housekeeping)), log_(std::move(log)) {}
+
+  /// The cache of that kind, with these settings from now on. Their executor is filled in here.
+  std::shared_ptr<resources::StateCache> open(const std::string& application, const std::string& kind,
+                                              resources::StateCacheSettings settings) EXCLUDES(mutex_);
+
+  /// Writes an application's state to disk.
+  void passivate(const std::string& application, TimePoint deadline) EXCLUDES(mutex_);
+
+  /// Forgets it, on disk too.
+  void drop(const std::string& application) EXCLUDES(mutex_);
+
+  /// By kind.
+  std::map<std::string, resources::StateCacheCounters> counters(const std::string& application) const EXCLUDES(mutex_);
+
+ private:
+  using Caches = std::map<std::string, std::shared_ptr<resources::StateCache>>;
+
+  Caches caches_of(const std::string& application) const EXCLUDES(mutex_);
+
+  resources::StateStore store_;
+  threads::AlarmClock& alarms_;
+  const std::shared_ptr<threads::Executor> housekeeping_;
+  const Logger log_;
+
+  mutable Mutex mutex_;
+  std::map<std::string, Caches> applications_ GUARDED_BY(mutex_);
+};
+
+}  // namespace reeve::containers

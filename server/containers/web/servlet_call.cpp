@@ -1,0 +1,234 @@
+#include "server/containers/web/servlet_call.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <utility>
+
+namespace reeve::containers {
+namespace {
+
+/// The access log's status for a request whose client left first, as nginx has it.
+constexpr int client_left = 499;
+
+std::optional<std::uint64_t> declared_length(const std::vector<http::Header>& headers) {
+  for (const auto& [name, value] : headers) {
+    std::uint64_t length = 0;
+    const char* end = value.data() + value.size();
+    if (http::same_name(name, "Content-Length") && std::from_chars(value.data(), end, length).ec == std::errc{}) {
+      return length;
+    }
+  }
+  return std::nullopt;
+}
+
+std::string basic_challenge(const std::string& realm) {
+  std::string challenge = "Basic realm=\"";
+  for (const char character : realm) {
+    if (character == '"' || character == '\\') challenge += '\\';
+    challenge += http::is_valid_header_value({&character, 1}) ? character : ' ';
+  }
+  return challenge + R"(", charset="UTF-8")";
+}
+
+}  // namespace
+
+ServletCall::ServletCall(http::Exchange& exchange, const WebModule& module, Gate::Pass pass,
+                         std::shared_ptr<const WebSettings> settings, RefusalLog& refusals)
+    : pass_(std::move(pass)),
+      exchange_(exchange),
+      module_(module),
+      settings_(std::move(settings)),
+      refusals_(refusals),
+      match_(module.match(exchange.request().path)) {}
+
+ServletCall& ServletCall::begin(http::Exchange& exchange, const WebModule& module, Gate::Pass pass,
+                                std::shared_ptr<const WebSettings> settings, RefusalLog& refusals) {
+  auto* call = new ServletCall{exchange, module, std::move(pass), std::move(settings), refusals};
+  exchange.watch(*call);
+  return *call;
+}
+
+void ServletCall::admit(CallerRef proven, bool unverified) {
+  caller = std::move(proven);
+  const http::Request& request = exchange_.request();
+  const auto decision =
+      module_.access_rules().decide(request.method, request.path.substr(module_.context_root().size()), caller.get());
+  if (decision != AccessRules::Decision::allowed || match_.value == nullptr) {
+    deny(decision, unverified);
+    delete this;
+    return;
+  }
+  component = *match_.value;
+  threads::Executor& executor = (*match_.value)->binding->executor();
+  executor_.store(&executor, std::memory_order_release);
+  if (const auto refusal = executor.submit(*this)) refuse(*refusal);
+}
+
+void ServletCall::deny(AccessRules::Decision decision, bool unverified) {
+  using Decision = AccessRules::Decision;
+  if (decision == Decision::allowed) {
+    settings_->answer(exchange_, outcome(404));
+  } else if (decision != Decision::needs_login) {
+    settings_->answer(exchange_, outcome(403), decision == Decision::needs_tls ? "this path needs TLS" : "");
+  } else if (unverified) {
+    settings_->refuse(exchange_, outcome(settings_->overload_status, "sign-ins"), "too many sign-ins are waiting");
+  } else {
+    const std::string challenge =
+        basic_challenge(module_.realm().empty() ? module_.context().application : module_.realm());
+    settings_->answer(exchange_, outcome(401), {}, http::Header{"WWW-Authenticate", challenge});
+  }
+}
+
+ServletCall::Verdict ServletCall::client_changed(http::ClientState state) noexcept {
+  // A client that asked for the connection to close may well half-close it, and still wait for the reply.
+  if (state == http::ClientState::input_ended && exchange_.request().wants_close) return Verdict::keep;
+  interest = state == http::ClientState::gone ? Interest::none : Interest::only_if_prompt;
+
+  threads::Executor* executor = executor_.load(std::memory_order_acquire);
+  if (executor == nullptr || !executor->withdraw(*this)) return Verdict::keep;
+  log_access(settings_->access_log, exchange_, outcome(client_left, name_of(threads::Refusal::abandoned)));
+  delete this;
+  return Verdict::give_up;
+}
+
+void ServletCall::run() noexcept {
+  const bool timed = settings_->access_log.enabled(LogLevel::info);
+  const TimePoint started = timed ? Clock::now() : TimePoint{};
+  try {
+    serve();
+  } catch (const std::exception& error) {
+    const auto* failure = dynamic_cast<const Failure*>(&error);
+    failure_ = failure != nullptr ? failure->status() : std::uint32_t{REEVE_FAILED};
+    if (failure_ == REEVE_REJECTED) {
+      refusals_.count(module_.context().application, log_context.work_manager, error.what());
+    } else if (failure_ != REEVE_CLIENT_GONE) {
+      module_.context().log.error("{} failed in servlet '{}': {}", describe(), (*match_.value)->descriptor.name,
+                                  error.what());
+    }
+  }
+  if (timed) thread_time_ = Clock::now() - started;
+}
+
+void ServletCall::serve() {
+  static thread_local wire::Number exchanges_here = 0;
+  Invocation invocation{{nullptr, caller}};
+  invocation.exchange = this;
+  // Unique enough to catch a Request that is used after its handler has returned, or by another thread.
+  invocation.exchange_number = reinterpret_cast<std::uintptr_t>(this) ^ (++exchanges_here << 48U);
+
+  const ModuleObject& servlet = *(*match_.value)->object;
+  reply_ = servlet.library().send(REEVE_SERVE, pack_request(servlet, invocation.exchange_number));
+  wire::Reader reply{reply_};
+  read_head(reply);
+  body_ = reply.next<wire::Text>();
+}
+
+std::string ServletCall::pack_request(const ModuleObject& servlet, wire::Number number) const {
+  const http::Request& request = exchange_.request();
+  std::size_t header_bytes = 0;
+  for (const auto& [name, value] : request.headers)
+    header_bytes += 2 * sizeof(wire::Number) + name.size() + value.size();
+
+  std::string message;
+  message.reserve(256 + 3 * request.target.size() + header_bytes + request.body.size());
+  wire::append(message, servlet.handle(), number, request.method, request.path, request.query, module_.context_root(),
+               match_.servlet_path, match_.path_info, header_bytes);
+  for (const auto& [name, value] : request.headers) wire::append(message, name, value);
+  wire::append(message, request.body, exchange_.peer().address, module_.access_rules().roles_of(caller.get()));
+  return message;
+}
+
+/// Once streaming has begun, the head has gone and later ones are passed over.
+void ServletCall::read_head(wire::Reader& reply) {
+  auto [status, headers] = reply.read<int, wire::Reader>();
+  if (streaming_) return;
+  if (status < 200 || status > 999) throw Failure{REEVE_FAILED, fmt::format("{} is not a status for a reply", status)};
+  status_ = status;
+
+  headers_.clear();
+  bool typed = false;
+  while (!headers.at_end()) {
+    const auto [name, value] = headers.read<wire::Text, wire::Text>();
+    if (!http::is_valid_header_name(name) || !http::is_valid_header_value(value)) {
+      throw Failure{REEVE_FAILED, fmt::format("header '{}' holds a line break or another forbidden character", name)};
+    }
+    typed = typed || http::same_name(name, "Content-Type");
+    headers_.push_back({name, value});
+  }
+  if (!typed && status != 204 && status != 304) headers_.push_back({"Content-Type", "text/plain; charset=utf-8"});
+  if (session_ && !session_->cookie().empty()) headers_.push_back({"Set-Cookie", session_->cookie()});
+}
+
+bool ServletCall::receive(Call& call) {
+  if (call.operation == REEVE_STREAM) {
+    stream(call.message);
+    return true;
+  }
+  if (call.operation == REEVE_IS_CANCELLED) {
+    // A close and a half-close look alike. Only a client that announced the close is taken to be still listening.
+    call.reply(interest != Interest::wanted || module_.context().forced);
+    return true;
+  }
+  if (!session_) session_.emplace(module_.sessions(), exchange_.request());
+  return session_->receive(call, streaming_);
+}
+
+void ServletCall::stream(wire::Reader& piece) {
+  read_head(piece);
+  if (!std::exchange(streaming_, true)) exchange_.begin(status_, headers_, declared_length(headers_));
+  const auto bytes = piece.next<wire::Text>();
+  streamed_ += bytes.size();
+  if (exchange_.write(bytes)) return;
+  if (exchange_.client_state() == http::ClientState::gone) throw Failure{REEVE_CLIENT_GONE, "the client has gone"};
+  throw Failure{REEVE_FAILED, "the reply is longer than its Content-Length"};
+}
+
+void ServletCall::complete() noexcept {
+  if (failure_ == REEVE_OK || streaming_) {
+    log_access(settings_->access_log, exchange_, outcome(status_));
+    if (!streaming_) {
+      exchange_.reply(status_, headers_, body_);
+    } else if (failure_ == REEVE_OK) {
+      exchange_.end(body_);
+    } else {
+      exchange_.abort();
+    }
+  } else if (failure_ == REEVE_REJECTED) {
+    settings_->refuse(exchange_, outcome(settings_->overload_status, "nested"), "something that it needs was refused");
+  } else {
+    settings_->answer(exchange_, outcome(500));
+  }
+  delete this;
+}
+
+void ServletCall::refuse(const threads::Refusal& refusal) noexcept {
+  if (refusal == threads::Refusal::abandoned) {
+    log_access(settings_->access_log, exchange_, outcome(client_left, name_of(refusal)));
+    exchange_.abort();
+  } else {
+    const Outcome refused =
+        outcome(refusal == threads::Refusal::stopped ? 503 : settings_->overload_status, name_of(refusal));
+    refusals_.count(refused.application, refused.work_manager, scheduler::describe(refusal));
+    settings_->refuse(exchange_, refused, scheduler::describe(refusal));
+  }
+  delete this;
+}
+
+Outcome ServletCall::outcome(int status, std::string_view refusal) const {
+  const threads::Executor* executor = executor_.load(std::memory_order_relaxed);
+  return {.status = status,
+          .bytes = streamed_ + body_.size(),
+          .caller = caller.get(),
+          .application = module_.context().application,
+          .work_manager = executor != nullptr ? std::string_view{executor->name()} : std::string_view{},
+          .queue_wait = queue_wait,
+          .thread_time = thread_time_,
+          .refusal = refusal};
+}
+
+/// Without the query, which may hold secrets.
+std::string ServletCall::describe() const {
+  return fmt::format("{} {}", exchange_.request().method, exchange_.request().path);
+}
+
+}  // namespace reeve::containers

@@ -1,0 +1,88 @@
+#include "server/containers/web/web_module.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <set>
+#include <vector>
+
+#include <reeve/detail/http_text.hpp>
+
+namespace reeve::containers {
+
+WebModule::WebModule(const Module& module, const descriptors::Resolution& resolution,
+                     descriptors::Diagnostics& diagnostics)
+    : module_(module), access_rules_(module.descriptor().security), sessions_(module.context(), module.descriptor()) {
+  collect_servlets(diagnostics);
+  map_servlets(diagnostics);
+  for (Servlet& servlet : servlets_) {
+    const auto policy =
+        resolution.dispatch_policy(name(), descriptors::ComponentKind::servlet, servlet.descriptor.name);
+    servlet.binding = &context().dispatcher.bind(name(), policy ? policy->value : "");
+  }
+}
+
+void WebModule::collect_servlets(descriptors::Diagnostics& diagnostics) {
+  std::set<const Registration*> declared;
+  for (const descriptors::Servlet& servlet : module_.descriptor().servlets) {
+    if (const Registration* registration = module_.find(servlet.class_name, {REEVE_SERVLET})) {
+      servlets_.push_back({servlet, registration});
+      declared.insert(registration);
+    } else {
+      diagnostics.error(servlet.location, fmt::format("no library registers a servlet '{}'", servlet.class_name),
+                        module_.list_classes({REEVE_SERVLET}));
+    }
+  }
+  for (const Registration& each : module_.registrations()) {
+    if (each.kind != REEVE_SERVLET || declared.contains(&each)) continue;
+    servlets_.push_back({{.name = each.class_name, .location = descriptors::Location{each.library->name()}}, &each});
+  }
+}
+
+void WebModule::map_servlets(descriptors::Diagnostics& diagnostics) {
+  for (Servlet& servlet : servlets_) {
+    descriptors::Servlet& descriptor = servlet.descriptor;
+    if (descriptor.url_patterns.empty()) {
+      const std::string& path = servlet.registration->path;
+      descriptor.url_patterns.push_back(path.empty() ? "/" + descriptor.name : path);
+    }
+    for (const std::string& pattern : descriptor.url_patterns) {
+      const Servlet* rival = std::exchange(mappings_[pattern], &servlet);
+      if (!PatternMap<const Servlet*>::is_valid(pattern)) {
+        diagnostics.error(descriptor.location,
+                          fmt::format("servlet '{}' is registered at '{}'", descriptor.name, pattern),
+                          "a path starts with '/' or '*.'");
+      } else if (rival != nullptr && rival != &servlet) {
+        diagnostics.error(
+            descriptor.location,
+            fmt::format("servlets '{}' and '{}' both answer at '{}'", rival->descriptor.name, descriptor.name, pattern),
+            "give one of them a servlet-mapping in web.xml");
+      }
+    }
+  }
+}
+
+void WebModule::start() {
+  std::vector<Servlet*> order;
+  order.reserve(servlets_.size());
+  for (Servlet& servlet : servlets_) order.push_back(&servlet);
+  std::ranges::stable_sort(order, {}, [](const Servlet* servlet) {
+    return servlet->descriptor.load_on_startup.value_or(std::numeric_limits<int>::max());
+  });
+  for (Servlet* servlet : order) {
+    servlet->object = servlet->registration->create(servlet->descriptor.name, servlet->descriptor.init_parameters, {});
+  }
+}
+
+void WebModule::stop() {
+  for (Servlet& servlet : servlets_) servlet.object.reset();
+}
+
+WebModule::Match WebModule::match(std::string_view path) const {
+  path.remove_prefix(context_root().size());
+  std::string_view rest = path.substr(std::min<std::size_t>(path.size(), 1));
+  const std::string_view first = http_text::take_until(rest, '/');
+  if (http_text::equal_ignoring_case(first, "WEB-INF") || http_text::equal_ignoring_case(first, "META-INF")) return {};
+  return mappings_.match(path);
+}
+
+}  // namespace reeve::containers

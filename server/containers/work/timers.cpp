@@ -1,0 +1,206 @@
+#include "server/containers/work/timers.hpp"
+
+#include <unordered_map>
+#include <utility>
+
+#include "server/containers/boundary/invocation.hpp"
+#include "server/containers/boundary/library.hpp"
+#include "server/threads/timers/timer_manager.hpp"
+
+namespace reeve::containers {
+
+class TimerManagerResource final : public Resource, public std::enable_shared_from_this<TimerManagerResource> {
+  using State = threads::TimerManager::State;
+
+ public:
+  TimerManagerResource(const Context& context, const Binding& binding)
+      : binding_(binding),
+        manager_(context.services.alarms, binding.target().executor, context.log,
+                 binding.target().is_scheduled_pool ? threads::TimerRules::jdk : threads::TimerRules::commonj) {}
+
+  threads::TimerManager& manager() { return manager_; }
+
+  void follow_binding() { manager_.set_executor(binding_.target().executor); }
+
+  void set_held(bool held) EXCLUDES(mutex_) {
+    const Lock lock{mutex_};
+    held_ = held;
+    if (!stopped_) suspend_or_resume();
+  }
+
+  void stop() EXCLUDES(mutex_) {
+    const Lock lock{mutex_};
+    stopped_ = true;
+    manager_.stop();
+  }
+
+  void wait_for_callbacks(TimePoint deadline) {
+    try {
+      if (manager_.state() != State::running) manager_.wait_for_suspend(deadline);
+    } catch (const threads::TimerManagerStopped&) {
+      manager_.wait_for_stop(deadline);
+    }
+  }
+
+  bool receive(Call& call) override {
+    switch (call.operation) {
+      case REEVE_TIMER_SCHEDULE: schedule(call); break;
+      case REEVE_TIMERS_CONTROL: control(call.message.next<std::uint32_t>()); break;
+      case REEVE_TIMERS_STATE: call.reply(state_by(call.next_deadline())); break;
+      case REEVE_TIMER_CANCEL: {
+        const auto timer = find(call.message.next<wire::Number>());
+        call.reply(timer && timer->cancel());
+        break;
+      }
+      case REEVE_TIMER_DUE:
+        if (const auto timer = find(call.message.next<wire::Number>())) {
+          call.reply(true, timer->scheduled_time() - Clock::now());
+        }
+        break;
+      default: return false;
+    }
+    return true;
+  }
+
+ private:
+  /// What a timer's listeners share. It goes with them, when the timer has ended.
+  struct Callbacks {
+    Callbacks(ObjectRef given, wire::Number timer, std::shared_ptr<TimerManagerResource> owner)
+        : object(std::move(given)), number(timer), manager(std::move(owner)) {}
+    Callbacks(const Callbacks&) = delete;
+    Callbacks& operator=(const Callbacks&) = delete;
+    ~Callbacks() { manager->forget(number); }
+
+    void hear(reeve_timer_event event) const {
+      const Invocation invocation{heritage};
+      object->call(REEVE_TIMER_EVENT, event);
+    }
+
+    const ObjectRef object;
+    const wire::Number number;
+    const std::shared_ptr<TimerManagerResource> manager;
+    const Heritage heritage = Invocation::current_heritage();
+  };
+
+  void schedule(Call& call) EXCLUDES(mutex_) {
+    ObjectRef object = ModuleObject::adopt(call);
+    const auto [number, delay, period, fixed_rate] = call.message.read<wire::Number, Duration, Duration, bool>();
+    if (delay.count() < 0) throw Failure{REEVE_FAILED, "a timer's delay cannot be negative"};
+
+    const auto callbacks = std::make_shared<Callbacks>(std::move(object), number, shared_from_this());
+    const auto listener_for = [&](reeve_timer_event event) {
+      return [callbacks, event](threads::Timer& /*timer*/) { callbacks->hear(event); };
+    };
+    // Held until the timer is on record, since its callback may run and ask for it at once.
+    const Lock lock{mutex_};
+    timers_[number] = manager_.schedule({after(Clock::now(), delay), period, fixed_rate},
+                                        {.expired = listener_for(REEVE_TIMER_EXPIRED),
+                                         .cancelled = listener_for(REEVE_TIMER_CANCELLED),
+                                         .stopped = listener_for(REEVE_TIMER_STOPPED),
+                                         .caller = callbacks->heritage.caller});
+  }
+
+  void control(std::uint32_t action) EXCLUDES(mutex_) {
+    const Lock lock{mutex_};
+    if (stopped_) throw threads::TimerManagerStopped{};
+    if (action == REEVE_TIMERS_STOP) {
+      stopped_ = true;
+      manager_.stop();
+    } else {
+      suspended_ = action == REEVE_TIMERS_SUSPEND;
+      suspend_or_resume();
+    }
+  }
+
+  reeve_timers_state state_by(TimePoint deadline) EXCLUDES(mutex_) {
+    {
+      const Lock lock{mutex_};
+      if (!suspended_ && !stopped_) return REEVE_TIMERS_RUNNING;
+    }
+    wait_for_callbacks(deadline);
+    switch (manager_.state()) {
+      case State::suspending: return REEVE_TIMERS_SUSPENDING;
+      case State::suspended: return REEVE_TIMERS_SUSPENDED;
+      case State::stopping: return REEVE_TIMERS_STOPPING;
+      case State::stopped: return REEVE_TIMERS_STOPPED;
+      case State::running: break;
+    }
+    return REEVE_TIMERS_RUNNING;
+  }
+
+  void suspend_or_resume() REQUIRES(mutex_) {
+    if (held_ || suspended_) {
+      manager_.suspend();
+    } else {
+      manager_.resume();
+    }
+  }
+
+  std::shared_ptr<threads::Timer> find(wire::Number number) const EXCLUDES(mutex_) {
+    const Lock lock{mutex_};
+    const auto found = timers_.find(number);
+    return found != timers_.end() ? found->second.lock() : nullptr;
+  }
+
+  void forget(wire::Number number) EXCLUDES(mutex_) {
+    const Lock lock{mutex_};
+    timers_.erase(number);
+  }
+
+  const Binding& binding_;
+  threads::TimerManager manager_;
+
+  mutable Mutex mutex_;
+  std::unordered_map<wire::Number, std::weak_ptr<threads::Timer>> timers_ GUARDED_BY(mutex_);
+  bool held_ GUARDED_BY(mutex_) = false;
+  bool suspended_ GUARDED_BY(mutex_) = false;  ///< by the application
+  bool stopped_ GUARDED_BY(mutex_) = false;
+};
+
+std::shared_ptr<Resource> Timers::create_manager(const Binding& binding) {
+  auto manager = std::make_shared<TimerManagerResource>(context_, binding);
+  const Lock lock{mutex_};
+  if (phase_ == Phase::stopped) throw Failure{REEVE_REJECTED, "the application is stopping"};
+  manager->set_held(phase_ != Phase::running);
+  managers_.add(manager);
+  return manager;
+}
+
+void Timers::release() { enter(Phase::running); }
+
+void Timers::hold() { enter(Phase::draining); }
+
+void Timers::enter(Phase phase) {
+  const Lock lock{mutex_};
+  if (phase <= phase_) return;
+  phase_ = phase;
+  for (const auto& manager : managers_.living()) manager->set_held(phase != Phase::running);
+}
+
+void Timers::wait_until_quiet(TimePoint deadline) const {
+  for (const auto& manager : managers()) manager->wait_for_callbacks(deadline);
+}
+
+void Timers::follow_bindings() const {
+  for (const auto& manager : managers()) manager->follow_binding();
+}
+
+void Timers::stop() {
+  enter(Phase::stopped);
+  const Managers all = managers();
+  for (const auto& manager : all) manager->stop();
+  for (const auto& manager : all) manager->manager().wait_for_stop();
+}
+
+std::size_t Timers::pending() const {
+  std::size_t count = 0;
+  for (const auto& manager : managers()) count += manager->manager().size();
+  return count;
+}
+
+Timers::Managers Timers::managers() const {
+  const Lock lock{mutex_};
+  return managers_.living();
+}
+
+}  // namespace reeve::containers

@@ -1,0 +1,52 @@
+// An application's timer managers. Thread-safe.
+//
+// They are held, unseen by the application, before it takes over from an older version and once it begins to stop. So
+// two versions never tick together, and a request that is draining can still schedule a timer.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "server/containers/boundary/call.hpp"
+#include "server/containers/context.hpp"
+#include "server/containers/weak_list.hpp"
+
+namespace reeve::containers {
+
+class TimerManagerResource;
+
+class Timers {
+ public:
+  explicit Timers(Context& context) : context_(context) {}
+
+  /// What lookup<TimerManager>() gives. It lasts while the module holds it, which each of its timers does.
+  std::shared_ptr<Resource> create_manager(const Binding& binding) EXCLUDES(mutex_);
+
+  /// They start held. Once hold() has been called, release() does nothing.
+  void release() EXCLUDES(mutex_);
+  void hold() EXCLUDES(mutex_);
+
+  /// After hold(): waits for the callbacks that still run.
+  void wait_until_quiet(TimePoint deadline) const EXCLUDES(mutex_);
+
+  void follow_bindings() const EXCLUDES(mutex_);
+
+  /// Stops them all for good, and waits for their listeners.
+  void stop() EXCLUDES(mutex_);
+
+  std::size_t pending() const EXCLUDES(mutex_);
+
+ private:
+  enum class Phase : std::uint8_t { starting, running, draining, stopped };
+  using Managers = std::vector<std::shared_ptr<TimerManagerResource>>;
+
+  Managers managers() const EXCLUDES(mutex_);
+  void enter(Phase phase) EXCLUDES(mutex_);
+
+  Context& context_;
+  mutable Mutex mutex_;
+  Phase phase_ GUARDED_BY(mutex_) = Phase::starting;
+  WeakList<TimerManagerResource> managers_ GUARDED_BY(mutex_);
+};
+
+}  // namespace reeve::containers

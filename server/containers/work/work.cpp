@@ -1,0 +1,105 @@
+#include "server/containers/work/work.hpp"
+
+#include <utility>
+#include <vector>
+
+#include "server/containers/boundary/invocation.hpp"
+#include "server/containers/boundary/library.hpp"
+#include "server/threads/self_tuning/pool.hpp"
+
+namespace reeve::containers {
+namespace {
+
+class WorkItem final : public ModuleJob {
+ public:
+  WorkItem(const threads::Executor& executor, ObjectRef object, Gate::Pass pass)
+      : ModuleJob{executor},
+        context_(object->library().context()),
+        heritage_(Invocation::current_heritage()),
+        object_(std::move(object)),
+        pass_(std::move(pass)) {
+    caller = heritage_.caller;
+  }
+
+  std::string describe() const override { return "work item"; }
+
+ private:
+  void execute() noexcept override {
+    const ObjectRef object = std::move(object_);
+    const Invocation invocation{heritage_};
+    try {
+      failure_ = wire::Reader{object->call(REEVE_RUN_WORK)}.next<std::string>();
+    } catch (const std::exception& error) {
+      failure_ = error.what();
+    }
+    if (!failure_.empty()) context_.log.error("work that nobody waits for threw: {}", failure_);
+  }
+
+  void on_end(std::optional<threads::Refusal> refusal) noexcept override {
+    if (refusal) {
+      context_.notify("reject a work item", [object = std::move(object_), heritage = heritage_,
+                                             reason = refusal_text(executor_name_, *refusal),
+                                             pass = std::shared_ptr<Gate>{std::move(pass_)}] {
+        const Invocation invocation{heritage};
+        object->call(REEVE_REJECT_WORK, reason);
+      });
+    }
+    pass_.reset();
+  }
+
+  Context& context_;
+  const Heritage heritage_;
+  ObjectRef object_;
+  Gate::Pass pass_;
+};
+
+}  // namespace
+
+void ModuleJob::pack_outcome(std::string& outcomes) const {
+  if (!ended()) {
+    wire::append(outcomes, REEVE_JOB_PENDING, "");
+  } else if (const auto refused = refusal()) {
+    wire::append(outcomes, REEVE_JOB_REJECTED, refusal_text(executor_name_, *refused));
+  } else {
+    wire::append(outcomes, failure_.empty() ? REEVE_JOB_DONE : REEVE_JOB_FAILED, failure_);
+  }
+}
+
+std::string refusal_text(const std::string& executor, threads::Refusal refusal) {
+  return fmt::format("'{}' refused the work: {}", executor, scheduler::describe(refusal));
+}
+
+bool WorkManagerResource::receive(Call& call) {
+  if (call.operation != REEVE_SCHEDULE) return false;
+  ObjectRef object = ModuleObject::adopt(call);
+  Context& context = call.library.context();
+  threads::Executor& executor = call.message.next<bool>() ? *context.daemons : binding_.executor();
+
+  Gate::Pass pass = context.work.try_enter();
+  if (!pass) throw Failure{REEVE_REJECTED, refusal_text(executor.name(), threads::Refusal::stopped)};
+  const auto item = std::make_shared<WorkItem>(executor, std::move(object), std::move(pass));
+  if (const auto refusal = item->submit_to(executor, item, threads::WhenFull::block)) {
+    throw Failure{REEVE_REJECTED, refusal_text(executor.name(), *refusal)};
+  }
+  call.reply(call.library.handles().add(item));
+  return true;
+}
+
+void wait_for_jobs(Call& call) {
+  const auto mode = call.message.next<bool>() ? threads::WaitFor::all : threads::WaitFor::any;
+  const TimePoint deadline = call.next_deadline();
+  std::vector<std::shared_ptr<ModuleJob>> held;
+  std::vector<threads::Job*> jobs;
+  for (const wire::Number handle : call.message.next<std::vector<wire::Number>>()) {
+    jobs.push_back(held.emplace_back(call.library.handles().get<ModuleJob>(handle)).get());
+  }
+  if (!jobs.empty()) {
+    const threads::WaitResult result = call.library.context().services.pool.wait(jobs, mode, deadline);
+    if (result.outcome == threads::WaitResult::Outcome::deadlock) throw Failure{REEVE_DEADLOCK, result.cycle};
+  }
+  std::string outcomes;
+  for (const auto& job : held) job->pack_outcome(outcomes);
+  call.reply(outcomes);
+}
+
+}  // namespace reeve::containers

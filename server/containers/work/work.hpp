@@ -1,0 +1,46 @@
+// Work that an application schedules, and waiting for it.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "server/containers/binding.hpp"
+#include "server/containers/boundary/call.hpp"
+#include "server/threads/self_tuning/job.hpp"
+
+namespace reeve::containers {
+
+/// A job that a module can wait for.
+class ModuleJob : public threads::Job, public Resource {
+ public:
+  bool receive(Call& /*call*/) override { return false; }
+
+  /// Appends a reeve_job_state and a reason.
+  void pack_outcome(std::string& outcomes) const;
+
+ protected:
+  explicit ModuleJob(const threads::Executor& executor) : executor_name_(executor.name()) {}
+
+  const std::string executor_name_;
+  std::string failure_;  ///< set, if at all, before the job ends
+};
+
+/// Such as "'reports' refused the work: the work manager's capacity is in use".
+std::string refusal_text(const std::string& executor, threads::Refusal refusal);
+
+/// What lookup<WorkManager>() gives.
+class WorkManagerResource final : public Resource {
+ public:
+  explicit WorkManagerResource(const Binding& binding) : binding_(binding) {}
+
+  const Binding& binding() const { return binding_; }
+  bool receive(Call& call) override;
+
+ private:
+  const Binding& binding_;
+};
+
+/// Serves REEVE_WAIT.
+void wait_for_jobs(Call& call);
+
+}  // namespace reeve::containers
