@@ -1,0 +1,1 @@
+reeve_library(deployment PUBLIC reeve_containers PRIVATE Boost::json LibArchive::LibArchive)

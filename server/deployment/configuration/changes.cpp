@@ -1,0 +1,182 @@
+#include "server/deployment/configuration/changes.hpp"
+
+#include <chrono>
+#include <map>
+
+#include <fmt/format.h>
+
+#include "descriptors/explain.hpp"
+#include "descriptors/text.hpp"
+
+namespace reeve::deployment {
+namespace {
+
+using descriptors::Domain;
+using descriptors::Server;
+
+std::string shown(const std::string& text) { return text.empty() ? "none" : text; }
+std::string shown(const descriptors::Name& name) { return name.value; }
+std::string shown(std::integral auto number) { return fmt::format("{}", number); }
+std::string shown(std::chrono::seconds span) { return fmt::format("{} s", span.count()); }
+std::string shown(std::chrono::milliseconds span) { return fmt::format("{} ms", span.count()); }
+template <typename Value>
+std::string shown(const std::optional<Value>& value) {
+  return value ? shown(*value) : "none";
+}
+
+class ChangeList {
+ public:
+  template <typename Value>
+  void setting(std::string_view name, const Value& before, const Value& after) {
+    if (before != after) lines.push_back(fmt::format("{}: {} -> {}", name, shown(before), shown(after)));
+  }
+
+  /// For what has no short form, or holds secrets.
+  template <typename Value>
+  void section(std::string_view name, const Value& before, const Value& after) {
+    if (before != after) lines.push_back(fmt::format("{}: changed", name));
+  }
+
+  /// `title` names an item among all the others; `summary` need not show everything that can change.
+  template <typename Items, typename Title, typename Summary>
+  void items(const Items& before, const Items& after, Title title, Summary summary) {
+    std::map<std::string, const typename Items::value_type*> earlier;
+    for (const auto& item : before) earlier[title(item)] = &item;
+    for (const auto& item : after) {
+      const auto old = earlier.extract(title(item));
+      if (!old) {
+        lines.push_back(fmt::format("{}: added ({})", title(item), summary(item)));
+      } else if (summary(*old.mapped()) != summary(item)) {
+        setting(title(item), summary(*old.mapped()), summary(item));
+      } else {
+        section(title(item), *old.mapped(), item);
+      }
+    }
+    for (const auto& [name, item] : earlier) lines.push_back(name + ": removed");
+  }
+
+  std::vector<std::string> lines;
+};
+
+auto titled(std::string_view element) {
+  return [element](const auto& item) { return fmt::format("{} {}", element, item.name); };
+}
+
+std::string class_summary(const descriptors::RequestClass& request_class) {
+  if (request_class.kind == descriptors::Kind::fair_share) return "fair-share " + shown(request_class.fair_share);
+  if (request_class.kind == descriptors::Kind::response_time) return "goal " + shown(request_class.goal);
+  std::vector<std::string> cases;
+  cases.reserve(request_class.cases.size());
+  for (const auto& each : request_class.cases) {
+    cases.push_back(fmt::format("{}={}", each.user.empty() ? "group:" + each.group : "user:" + each.user,
+                                each.request_class.name.value));
+  }
+  return shown(descriptors::join(cases));
+}
+
+std::string constraint_summary(const descriptors::Constraint& constraint) {
+  return (constraint.pool ? "data source " + constraint.pool->value : "count " + shown(constraint.count)) +
+         (constraint.queue_size ? ", queue-size " + shown(constraint.queue_size) : "");
+}
+
+std::string work_manager_summary(const descriptors::WorkManager& manager) {
+  std::vector<std::string> parts;
+  if (manager.request_class) parts.push_back("class " + manager.request_class->name.value);
+  if (manager.min_threads) parts.push_back("minimum " + manager.min_threads->value);
+  if (manager.max_threads) parts.push_back("maximum " + manager.max_threads->value);
+  if (manager.capacity) parts.push_back("capacity " + manager.capacity->value);
+  return parts.empty() ? "no class or constraint" : descriptors::join(parts);
+}
+
+void compare_servers(ChangeList& list, const Server& before, const Server& after) {
+  list.setting("self-tuning-thread-pool-size-min", before.pool_size_min, after.pool_size_min);
+  list.setting("self-tuning-thread-pool-size-max", before.pool_size_max, after.pool_size_max);
+  list.setting("idle-thread-timeout-secs", before.idle_thread_timeout, after.idle_thread_timeout);
+  list.setting("graceful-shutdown-timeout", before.graceful_shutdown_timeout, after.graceful_shutdown_timeout);
+  list.setting("stuck-thread-max-time", before.stuck_thread_max_time, after.stuck_thread_max_time);
+  list.setting("stuck-thread-timer-interval", before.stuck_thread_timer_interval, after.stuck_thread_timer_interval);
+  list.setting("shared-capacity-for-work-managers", before.overload.shared_capacity, after.overload.shared_capacity);
+  list.section("server-failure-trigger", before.overload.failure_trigger, after.overload.failure_trigger);
+  list.section("failure-action", before.overload.failure_action, after.overload.failure_action);
+  list.setting("overstay-millis", before.event_pool.overstay, after.event_pool.overstay);
+  list.section("web-server", before.web, after.web);
+}
+
+std::string place_of(const descriptors::Dispatch& dispatch) {
+  if (dispatch.pool != nullptr) return "thread pool " + dispatch.name();
+  if (dispatch.found_in == descriptors::Scope::built_in) return "the built-in default";
+  return fmt::format("{} ({})", dispatch.name(), to_string(dispatch.found_in));
+}
+
+}  // namespace
+
+std::vector<std::string> live_changes(const Configuration& before, const Configuration& after) {
+  const Domain& old = before.domain;
+  const Domain& now = after.domain;
+  const auto by_kind = [](const auto& item) { return titled(element_name(item.kind))(item); };
+  ChangeList list;
+  list.items(old.scheduling.request_classes, now.scheduling.request_classes, by_kind, class_summary);
+  list.items(old.scheduling.constraints, now.scheduling.constraints, by_kind, constraint_summary);
+  list.items(old.scheduling.work_managers, now.scheduling.work_managers, titled("work-manager"), work_manager_summary);
+  list.items(old.thread_pools, now.thread_pools, titled("thread pool"),
+             [](const auto& pool) { return describe(pool); });
+  list.items(old.data_sources, now.data_sources, titled("data source"),
+             [](const auto& source) { return "max-capacity " + shown(source.max_capacity); });
+  list.items(old.destinations, now.destinations, titled("destination"), [](const auto& destination) {
+    return fmt::format("quota {}, redelivery-limit {}", shown(destination.messages_maximum),
+                       shown(destination.redelivery_limit));
+  });
+  list.items(old.connection_factories, now.connection_factories,
+             titled("for beans that start from now on, connection factory"),
+             [](const auto& factory) { return "messages-maximum " + shown(factory.messages_maximum); });
+  list.items(
+      before.users, after.users, [](const auto& user) { return "user " + user.first; },
+      [](const auto& user) { return "groups " + shown(descriptors::join(user.second.groups)); });
+  list.section("logging", old.logging, now.logging);
+  compare_servers(list, old.server, now.server);
+  return std::move(list.lines);
+}
+
+std::vector<std::string> restart_changes(const Server& before, const Server& after) {
+  ChangeList list;
+  list.setting("listen-address", before.listen_address, after.listen_address);
+  list.setting("listen-port", before.listen_port, after.listen_port);
+  list.setting("accept-backlog", before.accept_backlog, after.accept_backlog);
+  list.setting("event-pool size", before.event_pool.size, after.event_pool.size);
+  list.section("event-pool threads", before.event_pool.thread_factory, after.event_pool.thread_factory);
+  list.section("self-tuning-thread-factory", before.self_tuning_thread_factory, after.self_tuning_thread_factory);
+  list.setting("housekeeping-dispatch-policy", before.housekeeping_dispatch_policy, after.housekeeping_dispatch_policy);
+  return std::move(list.lines);
+}
+
+void compare_resolutions(const descriptors::Application& application,
+                         const std::vector<std::pair<std::string, std::string>>& looked_up, const Domain& before,
+                         const Domain& after, std::vector<Move>& moves, descriptors::Diagnostics& diagnostics) {
+  descriptors::Diagnostics known;
+  descriptors::Diagnostics found;
+  const descriptors::Resolution old{application, &before, known};
+  const descriptors::Resolution now{application, &after, found};
+
+  std::set<std::pair<std::string, std::string>> old_news;
+  for (const auto& each : known.sorted()) old_news.emplace(each.location.to_string(), each.message);
+  for (const auto& each : found.sorted()) {
+    if (!old_news.contains({each.location.to_string(), each.message})) diagnostics.add(each);
+  }
+
+  std::set<std::pair<std::string, std::string>> compared;
+  const auto compare = [&](const std::string& module, const std::string& policy, std::string component) {
+    compared.emplace(module, policy);
+    Move move{application.name, module, std::move(component), place_of(old.find(module, policy)),
+              place_of(now.find(module, policy))};
+    if (move.from != move.to) moves.push_back(std::move(move));
+  };
+  for (const descriptors::Component& component : now.components()) {
+    if (!component.dispatch_policy && component.kind == descriptors::ComponentKind::bean) continue;
+    compare(component.module, component.dispatch_policy.value_or(descriptors::Name{}).value, component.name);
+  }
+  for (const auto& [module, policy] : looked_up) {
+    if (!compared.contains({module, policy})) compare(module, policy, policy.empty() ? "*" : "lookup of " + policy);
+  }
+}
+
+}  // namespace reeve::deployment

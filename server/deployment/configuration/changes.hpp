@@ -1,0 +1,42 @@
+// What differs between two configurations, in the operator's words. Pure functions; no secret appears in a result.
+#pragma once
+
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "descriptors/resolution.hpp"
+#include "server/deployment/configuration/configuration.hpp"
+
+namespace reeve::deployment {
+
+/// A component that gets another work manager or pool.
+struct Move {
+  std::string application;
+  std::string module;
+  std::string component;
+  std::string from;
+  std::string to;
+};
+
+struct Changes {
+  std::vector<std::string> changed;
+  std::vector<Move> moves;
+  std::vector<std::string> need_restart;
+};
+
+/// Those that apply at once, a line each. App-deployments are left out.
+std::vector<std::string> live_changes(const Configuration& before, const Configuration& after);
+
+/// Those that wait for the next start.
+std::vector<std::string> restart_changes(const descriptors::Server& before, const descriptors::Server& after);
+
+/// Adds the application's moves to `moves`, and to `diagnostics` what is wrong with it under `after` and was not under
+/// `before`. `looked_up` holds the module and name of policies that its code has asked for.
+void compare_resolutions(const descriptors::Application& application,
+                         const std::vector<std::pair<std::string, std::string>>& looked_up,
+                         const descriptors::Domain& before, const descriptors::Domain& after, std::vector<Move>& moves,
+                         descriptors::Diagnostics& diagnostics);
+
+}  // namespace reeve::deployment

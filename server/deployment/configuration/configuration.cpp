@@ -1,0 +1,76 @@
+#include "server/deployment/configuration/configuration.hpp"
+
+#include <cmath>
+#include <stdexcept>
+
+#include "server/deployment/configuration/settings.hpp"
+#include "server/deployment/store/application_store.hpp"
+#include "server/resources/data/data_sources.hpp"
+#include "server/resources/messaging/broker.hpp"
+#include "server/support/files.hpp"
+#include "server/support/logging/log_pattern.hpp"
+#include "server/support/logging/logging.hpp"
+#include "server/threads/self_tuning/sensor.hpp"
+
+namespace reeve::deployment {
+namespace {
+
+/// Makes an error of what a part of the server throws about its settings.
+template <typename Check>
+void report_failure(const descriptors::Location& location, descriptors::Diagnostics& diagnostics, Check check) {
+  try {
+    check();
+  } catch (const std::exception& error) {
+    diagnostics.error(location, error.what());
+  }
+}
+
+void check_settings(const DomainFolder& folder, const descriptors::Domain& domain,
+                    descriptors::Diagnostics& diagnostics) {
+  for (const descriptors::LogHandler& handler : domain.logging.value_or(descriptors::Logging{}).handlers) {
+    const auto error = handler.pattern ? log_pattern_error(handler.pattern->value) : std::nullopt;
+    if (error) diagnostics.error(handler.pattern->location, *error);
+  }
+  for (const descriptors::DataSource& source : domain.data_sources) {
+    const std::string reason = resources::DataSource::unavailable_reason(settings_of(source, folder).connection);
+    if (!reason.empty()) {
+      diagnostics.warning(source.location, fmt::format("data source '{}' is unavailable: {}", source.name, reason));
+    }
+  }
+  for (const descriptors::AppDeployment& application : domain.app_deployments) {
+    report_failure(application.location, diagnostics, [&] { ApplicationStore::check_name(application.name); });
+  }
+  if (diagnostics.has_errors()) return;
+
+  const descriptors::Location file{"config/config.xml"};
+  report_failure(file, diagnostics, [&] { Logging::check(log_settings(domain, folder)); });
+  report_failure(file, diagnostics, [&] { resources::DataSources::check(data_source_settings(domain, folder)); });
+  report_failure(file, diagnostics, [&] { resources::Broker::check(destination_settings(domain)); });
+}
+
+}  // namespace
+
+descriptors::DomainOptions domain_options(std::optional<std::string> server, bool serving) {
+  return {.server = std::move(server),
+          .serving = serving,
+          .cpus = static_cast<int>(std::ceil(threads::Sensor{}.usable_cpus()))};
+}
+
+ConfigurationRef read_configuration(const DomainFolder& folder, descriptors::DomainOptions options,
+                                    descriptors::Diagnostics& diagnostics) {
+  auto configuration = std::make_shared<Configuration>();
+  if (!options.config_text) options.config_text = read_file(folder.config_file());
+  configuration->text = *options.config_text;
+  configuration->domain = descriptors::read_domain(folder.root(), options, diagnostics);
+  check_settings(folder, configuration->domain, diagnostics);
+  report_failure({}, diagnostics, [&] { configuration->users = resources::read_users(folder.config()); });
+  return configuration;
+}
+
+void require_no_errors(const descriptors::Diagnostics& diagnostics, std::string_view consequence) {
+  const std::size_t errors = diagnostics.count(descriptors::Severity::error);
+  if (errors > 0)
+    throw std::runtime_error{fmt::format("{} error{}, so {}", errors, errors == 1 ? "" : "s", consequence)};
+}
+
+}  // namespace reeve::deployment

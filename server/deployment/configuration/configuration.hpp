@@ -1,0 +1,34 @@
+// All that the operator has written about a domain, read and checked. `check`, `serve` and `reload` share this code.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "descriptors/diagnostics.hpp"
+#include "descriptors/model/domain.hpp"
+#include "descriptors/read.hpp"
+#include "server/deployment/domain_folder.hpp"
+#include "server/resources/users/users.hpp"
+
+namespace reeve::deployment {
+
+struct Configuration {
+  std::string text;  ///< of config.xml
+  descriptors::Domain domain;
+  resources::Users users;
+};
+
+using ConfigurationRef = std::shared_ptr<const Configuration>;
+
+/// With what `per-cpu` multiplies on this machine.
+descriptors::DomainOptions domain_options(std::optional<std::string> server, bool serving);
+
+/// Unless `diagnostics` has errors, a server can take the result. Blocks.
+ConfigurationRef read_configuration(const DomainFolder& folder, descriptors::DomainOptions options,
+                                    descriptors::Diagnostics& diagnostics);
+
+/// Throws, with `consequence` such as "nothing was changed", if there are errors.
+void require_no_errors(const descriptors::Diagnostics& diagnostics, std::string_view consequence);
+
+}  // namespace reeve::deployment

@@ -1,0 +1,59 @@
+#include "server/deployment/domain_folder.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include <cerrno>
+#include <stdexcept>
+#include <thread>
+
+#include <fmt/format.h>
+
+#include "descriptors/text.hpp"
+#include "server/support/errors.hpp"
+#include "server/support/files.hpp"
+
+namespace reeve::deployment {
+namespace {
+
+constexpr std::string_view state_format = "1";
+
+}  // namespace
+
+DomainFolder::DomainFolder(const std::filesystem::path& root)
+    : root_(std::filesystem::weakly_canonical(absolute(root))) {
+  if (is_domain(root_)) return;
+  throw std::runtime_error{fmt::format(
+      "{} is not a domain: it has no config/config.xml. Name one with --domain, or make one with 'reeve init DIR'",
+      root_.string())};
+}
+
+bool DomainFolder::is_domain(const std::filesystem::path& root) { return exists(root / "config/config.xml"); }
+
+void DomainFolder::check_format() const {
+  const auto found = read_file_if_present(state() / "format");
+  if (!found || descriptors::trim(*found) == state_format) return;
+  throw std::runtime_error{fmt::format("{} has format {}, and this release knows format {}: use a newer release",
+                                       state().string(), descriptors::quote(descriptors::trim(*found)), state_format)};
+}
+
+std::optional<UniqueFd> DomainFolder::lock(TimePoint deadline) const {
+  check_format();
+  // The state holds sessions, messages and the control socket, so it is its owner's alone.
+  if (::mkdir(state().c_str(), S_IRWXU) != 0 && errno != EEXIST) throw_errno("cannot create " + state().string());
+  UniqueFd folder{::open(state().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
+  if (!folder) throw_errno("cannot open " + state().string());
+  while (::flock(folder.get(), LOCK_EX | LOCK_NB) != 0) {
+    if (errno != EWOULDBLOCK) throw_errno("cannot lock " + state().string());
+    if (Clock::now() >= deadline) return std::nullopt;
+    std::this_thread::sleep_for(std::chrono::milliseconds{5});
+  }
+  if (!exists(state() / "format")) {
+    write_file_atomically(state() / "format", fmt::format("{}\n", state_format));
+    sync_folder(root_);
+  }
+  return folder;
+}
+
+}  // namespace reeve::deployment

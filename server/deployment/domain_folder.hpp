@@ -1,0 +1,42 @@
+// Where things are in a domain, and the right to change them. Failures are exceptions fit for the operator.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include "server/support/clock.hpp"
+#include "server/support/unique_fd.hpp"
+
+namespace reeve::deployment {
+
+class DomainFolder {
+ public:
+  /// Throws unless `root` has config/config.xml.
+  explicit DomainFolder(const std::filesystem::path& root);
+
+  static bool is_domain(const std::filesystem::path& root);
+
+  const std::filesystem::path& root() const { return root_; }
+  std::filesystem::path config() const { return root_ / "config"; }
+  std::filesystem::path config_file() const { return config() / "config.xml"; }
+  std::filesystem::path logs() const { return root_ / "logs"; }
+  std::filesystem::path state() const { return root_ / "state"; }
+  std::filesystem::path control_socket() const { return state() / "control.sock"; }
+  std::filesystem::path applications() const { return state() / "applications"; }
+  std::filesystem::path library_copies() const { return state() / "loaded"; }
+  std::filesystem::path config_history() const { return state() / "config"; }
+  std::filesystem::path message_store() const { return state() / "messages.db"; }
+  std::filesystem::path passivated_state() const { return state() / "passivated.db"; }
+
+  /// Throws if the state has a format that this release does not know.
+  void check_format() const;
+
+  /// Whoever holds the lock may write to the state, which this creates if need be. Empty if another process still
+  /// holds it at the deadline. The lock goes with the last copy of the descriptor.
+  std::optional<UniqueFd> lock(TimePoint deadline) const;
+
+ private:
+  std::filesystem::path root_;
+};
+
+}  // namespace reeve::deployment

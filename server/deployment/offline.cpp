@@ -1,0 +1,117 @@
+#include "server/deployment/offline.hpp"
+
+#include <cstdlib>
+
+#include "server/containers/module.hpp"
+#include "server/deployment/configuration/configuration.hpp"
+#include "server/deployment/store/application_store.hpp"
+#include "server/support/errors.hpp"
+
+namespace reeve::deployment {
+namespace {
+
+namespace fs = std::filesystem;
+
+class ScratchFolder {
+ public:
+  ScratchFolder() : path_(fs::temp_directory_path() / "reeve-XXXXXX") {
+    if (::mkdtemp(path_.data()) == nullptr) throw_errno("cannot create " + path_);
+  }
+  ~ScratchFolder() {
+    std::error_code left_to_the_system;
+    fs::remove_all(path_, left_to_the_system);
+  }
+  ScratchFolder(const ScratchFolder&) = delete;
+  ScratchFolder& operator=(const ScratchFolder&) = delete;
+
+  fs::path operator/(std::string_view name) const { return fs::path{path_} / name; }
+
+ private:
+  std::string path_;
+};
+
+bool holds_module_archives(const fs::path& folder) {
+  if (!is_directory(folder) || exists(folder / "WEB-INF")) return false;
+  return std::any_of(fs::directory_iterator{folder}, {}, [](const auto& entry) { return is_archive(entry.path()); });
+}
+
+descriptors::Application read_source(const fs::path& source, descriptors::ApplicationOptions options,
+                                     const std::vector<std::string>& trial_command,
+                                     descriptors::Diagnostics& diagnostics) {
+  const ScratchFolder scratch;
+  fs::path readable = absolute(source).lexically_normal();
+  if (is_archive(source) || holds_module_archives(source)) {
+    if (options.name.empty()) options.name = default_application_name(readable);
+    readable = scratch / "application";
+    unpack(source, readable);
+  }
+  descriptors::Application application = descriptors::read_application(readable, options, diagnostics);
+  if (!trial_command.empty()) {
+    try_libraries(application, is_directory(readable) ? readable : readable.parent_path(),
+                  {scratch / "libraries", trial_command}, diagnostics);
+  }
+  return application;
+}
+
+}  // namespace
+
+void try_libraries(const descriptors::Application& application, const fs::path& folder,
+                   const containers::Staging& staging, descriptors::Diagnostics& diagnostics) {
+  for (const descriptors::Module& module : application.modules) {
+    for (const fs::path& library : module.libraries) {
+      try {
+        containers::stage_library(staging, library, folder, diagnostics);
+      } catch (const loader::LoadError& error) {
+        diagnostics.error({}, error.what());
+      }
+    }
+  }
+}
+
+std::vector<descriptors::Application> applications_of(const DomainFolder& folder, const descriptors::Domain& domain,
+                                                      const std::vector<std::string>& trial_command,
+                                                      descriptors::Diagnostics& diagnostics) {
+  std::vector<descriptors::Application> applications;
+  for (const descriptors::AppDeployment& element : domain.app_deployments) {
+    try {
+      if (!exists(element.source_path)) throw std::runtime_error{"there is no " + element.source_path.string()};
+      applications.push_back(read_source(
+          element.source_path, {.name = element.name, .plan = element.plan_path, .display_prefix = element.name + "/"},
+          trial_command, diagnostics));
+    } catch (const std::exception& error) {
+      diagnostics.error(element.location, error.what());
+    }
+  }
+  folder.check_format();
+  const ApplicationStore store{folder.applications()};
+  for (const Manifest& manifest : store.manifests()) {
+    if (!manifest.from_config) applications.push_back(store.read(manifest.name, *manifest.current, diagnostics));
+  }
+  return applications;
+}
+
+Inspection inspect(const InspectionRequest& request, descriptors::Diagnostics& diagnostics) {
+  if (!exists(request.path)) throw std::runtime_error{"there is no " + request.path.string()};
+  const descriptors::DomainOptions options = domain_options(request.server, false);
+  Inspection inspection;
+  std::vector<descriptors::Application> applications;
+  if (is_archive(request.path) || descriptors::classify(request.path) == descriptors::PathKind::application) {
+    if (request.domain) inspection.domain = read_configuration(*request.domain, options, diagnostics)->domain;
+    applications.push_back(
+        read_source(request.path, {.name = request.name, .plan = request.plan}, request.trial_command, diagnostics));
+  } else if (request.plan || !request.name.empty()) {
+    throw std::runtime_error{"--plan and --name are for an application, and " + request.path.string() + " is not one"};
+  } else if (is_directory(request.path)) {
+    const DomainFolder folder{request.path};
+    inspection.domain = read_configuration(folder, options, diagnostics)->domain;
+    applications = applications_of(folder, *inspection.domain, request.trial_command, diagnostics);
+  } else {
+    inspection.domain = descriptors::read_domain(request.path, options, diagnostics);
+  }
+  for (const descriptors::Application& application : applications) {
+    inspection.applications.emplace_back(application, inspection.domain ? &*inspection.domain : nullptr, diagnostics);
+  }
+  return inspection;
+}
+
+}  // namespace reeve::deployment

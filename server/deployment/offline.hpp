@@ -1,0 +1,40 @@
+// `check` and `explain`: reads what a path holds with the code that deploys it, and needs no server. Blocks.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "descriptors/resolution.hpp"
+#include "server/containers/context.hpp"
+#include "server/deployment/domain_folder.hpp"
+
+namespace reeve::deployment {
+
+struct InspectionRequest {
+  std::filesystem::path path;          ///< a domain, an application in any form that can be deployed, or one descriptor
+  std::optional<DomainFolder> domain;  ///< for an application
+  std::optional<std::string> server;
+  std::string name;
+  std::optional<std::filesystem::path> plan;
+  std::vector<std::string> trial_command;  ///< empty: libraries are not looked at
+};
+
+struct Inspection {
+  std::optional<descriptors::Domain> domain;
+  std::vector<descriptors::Resolution> applications;  ///< of a domain, all that it deploys
+};
+
+Inspection inspect(const InspectionRequest& request, descriptors::Diagnostics& diagnostics);
+
+/// The descriptors of every application that the domain would run. What is wrong with them is reported.
+std::vector<descriptors::Application> applications_of(const DomainFolder& folder, const descriptors::Domain& domain,
+                                                      const std::vector<std::string>& trial_command,
+                                                      descriptors::Diagnostics& diagnostics);
+
+/// Reports each library that could not be loaded. None of them enters this process.
+void try_libraries(const descriptors::Application& application, const std::filesystem::path& folder,
+                   const containers::Staging& staging, descriptors::Diagnostics& diagnostics);
+
+}  // namespace reeve::deployment

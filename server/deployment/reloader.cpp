@@ -1,0 +1,193 @@
+#include "server/deployment/reloader.hpp"
+
+#include <stdexcept>
+
+#include "descriptors/text.hpp"
+#include "server/deployment/app_deployments.hpp"
+#include "server/deployment/configuration/settings.hpp"
+#include "server/deployment/offline.hpp"
+
+namespace reeve::deployment {
+namespace {
+
+constexpr std::string_view unchanged = "nothing has changed";
+
+/// Something is in use if an application would notice that it has gone.
+void refuse_if_in_use(const ConfigEdit& edit, const Changes& changes, const descriptors::Diagnostics& of_applications) {
+  if (edit.action != ConfigEdit::Action::remove) return;
+  std::vector<std::string> users;
+  users.reserve(changes.moves.size());
+  for (const Move& move : changes.moves) users.push_back(fmt::format("{} ({})", move.application, move.component));
+  if (users.empty()) {
+    for (const auto& each : of_applications.sorted()) users.push_back(each.location.to_string());
+  }
+  if (users.empty()) return;
+  throw std::runtime_error{
+      fmt::format("{} {} is in use by {}", element_name(edit.kind), edit.name, descriptors::join(users))};
+}
+
+void write_edit(ConfigFile& file, const ConfigEdit& edit, const std::string& text,
+                descriptors::Diagnostics& diagnostics) {
+  if (const auto kept = file.write(edit, text); !kept.empty()) {
+    diagnostics.note({}, "the changes that had not been applied are kept in " + kept.string());
+  }
+}
+
+void finish_draining(const std::vector<Draining>& draining, descriptors::Diagnostics& diagnostics) {
+  for (const Draining& each : draining) {
+    if (const std::string held = each.finish(); !held.empty()) diagnostics.warning({}, held);
+  }
+}
+
+/// Compares `text` with `earlier`, whatever is wrong with that.
+Changes compare_texts(const DomainFolder& folder, const std::string& earlier, const std::string& text,
+                      descriptors::Diagnostics& diagnostics, descriptors::Diagnostics& of_applications) {
+  descriptors::DomainOptions options = domain_options(std::nullopt, false);
+  descriptors::Diagnostics not_of_this_change;
+  options.config_text = earlier;
+  const ConfigurationRef before = read_configuration(folder, options, not_of_this_change);
+  options.config_text = text;
+  const ConfigurationRef after = read_configuration(folder, options, diagnostics);
+  require_no_errors(diagnostics, unchanged);
+
+  Changes changes{.changed = live_changes(*before, *after)};
+  for (std::string& line : restart_changes(before->domain.server, after->domain.server)) {
+    changes.changed.push_back(std::move(line));
+  }
+  for (const auto& application : applications_of(folder, after->domain, {}, not_of_this_change)) {
+    compare_resolutions(application, {}, before->domain, after->domain, changes.moves, of_applications);
+  }
+  return changes;
+}
+
+}  // namespace
+
+struct Reloader::Proposal {
+  ConfigurationRef configuration;
+  bool dry_run = false;
+  ConfigFile& file;
+  const ConfigEdit* edit = nullptr;  ///< null: the file holds it already
+};
+
+Reloader::Reloader(LifeCycle& life_cycle, std::optional<std::string> server)
+    : life_cycle_(life_cycle), server_(std::move(server)), at_start_(life_cycle.configuration()->domain.server) {}
+
+void Reloader::attach(http::Server& http) {
+  const Lock lock{mutex_};
+  http_ = &http;
+}
+
+ConfigurationRef Reloader::read(std::string text, descriptors::Diagnostics& diagnostics) const {
+  descriptors::DomainOptions options = domain_options(server_, true);
+  options.config_text = std::move(text);
+  return read_configuration(life_cycle_.runtime().folder, std::move(options), diagnostics);
+}
+
+Changes Reloader::reload(bool dry_run, descriptors::Diagnostics& diagnostics) {
+  std::vector<Draining> draining;
+  Changes changes;
+  {
+    const Lock lock{mutex_};
+    ConfigFile file{life_cycle_.runtime().folder};
+    changes = apply({read(file.text(), diagnostics), dry_run, file}, draining, diagnostics);
+  }
+  finish_draining(draining, diagnostics);
+  return changes;
+}
+
+Changes Reloader::edit(const ConfigEdit& edit, bool dry_run, descriptors::Diagnostics& diagnostics) {
+  std::vector<Draining> draining;
+  Changes changes;
+  {
+    const Lock lock{mutex_};
+    ConfigFile file{life_cycle_.runtime().folder};
+    descriptors::Diagnostics of_the_file;
+    if (edit.action != ConfigEdit::Action::roll_back &&
+        (read(file.text(), of_the_file)->domain != life_cycle_.configuration()->domain || of_the_file.has_errors())) {
+      throw std::runtime_error{
+          "the configuration has been edited since the server read it. 'reeve config diff' shows how, 'reeve reload' "
+          "applies that, and 'reeve config rollback' gives it up"};
+    }
+    changes = apply({read(file.edited(edit), diagnostics), dry_run, file, &edit}, draining, diagnostics);
+  }
+  finish_draining(draining, diagnostics);
+  return changes;
+}
+
+Changes Reloader::apply(const Proposal& proposal, std::vector<Draining>& draining,
+                        descriptors::Diagnostics& diagnostics) {
+  require_no_errors(diagnostics, unchanged);
+  const ConfigurationRef before = life_cycle_.configuration();
+  const Configuration& after = *proposal.configuration;
+
+  // Setting a limit must not redeploy a source that happens to have changed.
+  std::optional<AppDeployments> deployments;
+  if (proposal.edit == nullptr || proposal.edit->action == ConfigEdit::Action::roll_back) {
+    deployments.emplace(life_cycle_, after.domain, diagnostics);
+  }
+  const std::set<std::string> leaving = deployments ? deployments->leaving() : std::set<std::string>{};
+
+  Changes changes{.changed = live_changes(*before, after),
+                  .need_restart = restart_changes(at_start_, after.domain.server)};
+  for (std::string& line : deployments ? deployments->describe() : std::vector<std::string>{}) {
+    changes.changed.push_back(std::move(line));
+  }
+  descriptors::Diagnostics of_applications;
+  for (const Deployed& each : life_cycle_.table().all()) {
+    if (!each.descriptor || leaving.contains(each.manifest.name)) continue;
+    const auto looked_up = each.running ? each.running->executors().policies() : Executors::Policies{};
+    compare_resolutions(*each.descriptor, looked_up, before->domain, after.domain, changes.moves, of_applications);
+  }
+  if (proposal.edit != nullptr) refuse_if_in_use(*proposal.edit, changes, of_applications);
+  diagnostics.append(of_applications);
+  require_no_errors(diagnostics, unchanged);
+  if (proposal.dry_run) return changes;
+
+  life_cycle_.reconfigure(proposal.configuration, leaving, diagnostics);
+  try {
+    if (deployments) deployments->apply(before->domain, diagnostics);
+    if (proposal.edit != nullptr) {
+      write_edit(proposal.file, *proposal.edit, after.text, diagnostics);
+    } else {
+      proposal.file.record(after.text);
+    }
+  } catch (const std::exception&) {
+    descriptors::Diagnostics as_it_was;
+    life_cycle_.reconfigure(before, leaving, as_it_was);
+    if (deployments) deployments->undo();
+    throw;
+  }
+  if (deployments) draining = deployments->commit();
+  if (http_ != nullptr) http_->set_limits(settings_of(after.domain.server.web));
+  life_cycle_.runtime().log.info("the configuration is applied: {}",
+                                 changes.changed.empty() ? unchanged : descriptors::join(changes.changed, "; "));
+  return changes;
+}
+
+void Reloader::reload_users() {
+  const Lock lock{mutex_};
+  auto next = std::make_shared<Configuration>(*life_cycle_.configuration());
+  next->users = resources::read_users(life_cycle_.runtime().folder.config());
+  descriptors::Diagnostics as_it_was;
+  life_cycle_.reconfigure(next, {}, as_it_was);
+}
+
+Changes edit_offline(const DomainFolder& folder, const ConfigEdit& edit, bool dry_run,
+                     descriptors::Diagnostics& diagnostics) {
+  ConfigFile file{folder};
+  const std::string text = file.edited(edit);
+  descriptors::Diagnostics of_applications;
+  Changes changes = compare_texts(folder, file.text(), text, diagnostics, of_applications);
+  refuse_if_in_use(edit, changes, of_applications);
+  diagnostics.append(of_applications);
+  require_no_errors(diagnostics, unchanged);
+  if (!dry_run) write_edit(file, edit, text, diagnostics);
+  return changes;
+}
+
+Changes compare_offline(const DomainFolder& folder, descriptors::Diagnostics& diagnostics) {
+  const ConfigFile file{folder};
+  return compare_texts(folder, file.last_applied().value_or(file.text()), file.text(), diagnostics, diagnostics);
+}
+
+}  // namespace reeve::deployment

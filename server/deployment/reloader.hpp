@@ -1,0 +1,53 @@
+// Changes a running server's configuration, all or nothing. Thread-safe; for workers. Changes are made one at a time.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "server/deployment/configuration/changes.hpp"
+#include "server/deployment/configuration/config_file.hpp"
+#include "server/deployment/life_cycle.hpp"
+#include "server/http/server.hpp"
+
+namespace reeve::deployment {
+
+class Reloader {
+ public:
+  /// `server` is the name that the daemon was started with.
+  Reloader(LifeCycle& life_cycle, std::optional<std::string> server);
+
+  /// Its limits follow the configuration from now on.
+  void attach(http::Server& http) EXCLUDES(mutex_);
+
+  /// Applies the files as they are.
+  Changes reload(bool dry_run, descriptors::Diagnostics& diagnostics) EXCLUDES(mutex_);
+
+  /// Writes the edit to config.xml and applies it. Refuses while the file has changes that have not been applied.
+  Changes edit(const ConfigEdit& edit, bool dry_run, descriptors::Diagnostics& diagnostics) EXCLUDES(mutex_);
+
+  /// Applies the users' files alone.
+  void reload_users() EXCLUDES(mutex_);
+
+ private:
+  struct Proposal;
+
+  ConfigurationRef read(std::string text, descriptors::Diagnostics& diagnostics) const;
+  Changes apply(const Proposal& proposal, std::vector<Draining>& draining, descriptors::Diagnostics& diagnostics)
+      REQUIRES(mutex_);
+
+  LifeCycle& life_cycle_;
+  const std::optional<std::string> server_;
+  const descriptors::Server at_start_;
+
+  Mutex mutex_;
+  http::Server* http_ GUARDED_BY(mutex_) = nullptr;
+};
+
+/// The same edit, for the holder of the lock of a domain whose server is down.
+Changes edit_offline(const DomainFolder& folder, const ConfigEdit& edit, bool dry_run,
+                     descriptors::Diagnostics& diagnostics);
+
+/// What the next start would change.
+Changes compare_offline(const DomainFolder& folder, descriptors::Diagnostics& diagnostics);
+
+}  // namespace reeve::deployment

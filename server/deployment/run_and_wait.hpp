@@ -1,0 +1,40 @@
+#pragma once
+
+#include <functional>
+#include <future>
+#include <memory>
+#include <stdexcept>
+#include <string>
+
+#include "server/threads/submit_function.hpp"
+
+namespace reeve::deployment {
+
+/// Runs `function` on `executor`, and throws what it threw, or why it was refused. False at the deadline, after which
+/// the function goes on: it must then own all that it uses.
+inline bool run_and_wait(const std::shared_ptr<threads::Executor>& executor, const std::string& description,
+                         std::function<void()> function, TimePoint deadline = never) {
+  // The failure crosses threads as text, so that no exception is shared between them.
+  using Failure = std::optional<std::string>;
+  const auto outcome = std::make_shared<std::promise<Failure>>();
+  std::future<Failure> ended = outcome->get_future();
+  threads::submit_function(
+      executor, {}, description,
+      [outcome, function = std::move(function)] {
+        Failure failure;
+        try {
+          function();
+        } catch (const std::exception& error) {
+          failure = error.what();
+        }
+        outcome->set_value(std::move(failure));
+      },
+      [outcome, description](threads::Refusal refusal) {
+        outcome->set_value(fmt::format("{} was refused: {}", description, scheduler::describe(refusal)));
+      });
+  if (deadline != never && ended.wait_until(deadline) == std::future_status::timeout) return false;
+  if (const Failure failure = ended.get()) throw std::runtime_error{*failure};
+  return true;
+}
+
+}  // namespace reeve::deployment

@@ -1,0 +1,172 @@
+#include "server/deployment/running_domain.hpp"
+
+#include <algorithm>
+#include <thread>
+
+#include "server/deployment/app_deployments.hpp"
+#include "server/deployment/configuration/settings.hpp"
+#include "server/deployment/run_and_wait.hpp"
+#include "server/http/listener.hpp"
+#include "server/threads/dedicated_executor.hpp"
+
+namespace reeve::deployment {
+namespace {
+
+/// How soon a shutdown notices that its deadline has been brought forward.
+constexpr std::chrono::milliseconds shutdown_step{20};
+/// For each of the steps that follow the deadline.
+constexpr std::chrono::seconds last_grace{1};
+constexpr std::chrono::seconds time_to_save_state{60};
+
+}  // namespace
+
+RunningDomain::RunningDomain(const DomainFolder& folder, const ConfigurationRef& configuration, UniqueFd listener,
+                             const ServeOptions& options)
+    : address_(configuration->domain.server.listen_address),
+      port_(http::bound_port(listener)),
+      listener_(std::move(listener)),
+      runtime_(folder, *configuration, options.trial_command,
+               [this] {
+                 failed_ = true;
+                 request_shutdown(Duration::zero());
+               }),
+      life_cycle_(runtime_, configuration),
+      reloader_(life_cycle_, options.server) {
+  std::filesystem::remove_all(folder.library_copies());
+}
+
+void RunningDomain::serve() {
+  const ConfigurationRef configuration = life_cycle_.configuration();
+  runtime_.configure(*configuration);
+  ConfigFile{runtime_.folder}.record(configuration->text);
+  restore_applications(life_cycle_);
+
+  auto server = std::make_unique<http::Server>(
+      runtime_.events, std::move(listener_), settings_of(configuration->domain.server.web),
+      runtime_.logging.logger("reeve.http"),
+      [this](http::Exchange& exchange) { runtime_.front_door.receive(exchange); });
+  reloader_.attach(*server);
+  const Lock lock{mutex_};
+  http_ = std::move(server);
+}
+
+http::Counters RunningDomain::http_counters() const {
+  const Lock lock{mutex_};
+  return http_ ? http_->counters() : http::Counters{};
+}
+
+std::string_view RunningDomain::state() const {
+  const Lock lock{mutex_};
+  if (asked_at_) return "shutting-down";
+  if (!http_) return "starting";
+  if (runtime_.front_door.in_admin_state()) return "admin";
+  return runtime_.failed ? "failed" : "running";
+}
+
+void RunningDomain::request_shutdown(std::optional<Duration> timeout) {
+  if (!timeout) timeout = or_for_ever(life_cycle_.configuration()->domain.server.graceful_shutdown_timeout);
+  const TimePoint now = Clock::now();
+  const Lock lock{mutex_};
+  if (!asked_at_) asked_at_ = now;
+  deadline_ = std::min(deadline_, after(now, *timeout));
+  changed_.notify_all();
+}
+
+ShutdownReport RunningDomain::run_until_shutdown() {
+  http::Server* http = nullptr;
+  {
+    const Lock lock{mutex_};
+    while (!asked_at_) changed_.wait(mutex_);
+    http = http_.get();
+  }
+  runtime_.log.info("shutting down");
+  life_cycle_.close();
+  const ShutdownReport report{failed_, drain(*http)};
+  save_state();
+  for (const std::string& work : report.abandoned) runtime_.log.warn("abandoned: {}", work);
+  runtime_.log.info("the server has shut down");
+
+  const Lock lock{mutex_};
+  report_ = report;
+  changed_.notify_all();
+  return report;
+}
+
+ShutdownReport RunningDomain::wait_for_shutdown() {
+  const Lock lock{mutex_};
+  while (!report_) changed_.wait(mutex_);
+  return *report_;
+}
+
+bool RunningDomain::wait(Until until, const std::function<bool(TimePoint)>& ended_by) {
+  for (;;) {
+    TimePoint limit;
+    {
+      const Lock lock{mutex_};
+      limit = until == Until::deadline ? deadline_ : *asked_at_ + (deadline_ - *asked_at_) / 2;
+    }
+    if (ended_by(std::min(limit, Clock::now() + shutdown_step))) return true;
+    if (Clock::now() >= limit) return false;
+  }
+}
+
+/// In the first half of the time, requests finish with every application still there for them, and the applications
+/// then stop one by one, the latest first. In the second, all that is left is asked to end at once.
+std::vector<std::string> RunningDomain::drain(http::Server& http) {
+  http.begin_shutdown();
+  for (const Deployed& each : life_cycle_.table().all()) {
+    if (each.running) each.running->application().hold_background();
+  }
+  const auto connections_closed = [&http](TimePoint limit) { return http.wait_until_closed(limit); };
+  wait(Until::half_time, connections_closed);
+
+  const std::vector<VersionRef> versions = life_cycle_.table().versions();
+  for (auto version = versions.rbegin(); version != versions.rend(); ++version) {
+    (*version)->retire(Clock::now());
+    wait(Until::half_time, std::bind_front(&Version::wait_until_unloaded, *version));
+  }
+  const auto all_ended = [&](TimePoint limit) {
+    return std::ranges::all_of(versions,
+                               [limit](const VersionRef& each) { return each->wait_until_unloaded(limit); }) &&
+           connections_closed(limit);
+  };
+  if (!wait(Until::deadline, all_ended)) {
+    for (const VersionRef& version : versions) version->force();
+    all_ended(Clock::now() + last_grace);
+  }
+  http.close();
+
+  std::vector<std::string> abandoned;
+  for (const VersionRef& version : life_cycle_.table().versions()) {
+    for (const std::string& holder : version->holders()) abandoned.push_back(version->name() + ": " + holder);
+  }
+  return abandoned;
+}
+
+void RunningDomain::save_state() {
+  // An instance of a bean that is still loaded is saved by its application's code, which may hang.
+  const std::shared_ptr<threads::Executor> writers = std::make_shared<threads::DedicatedExecutor>(
+      runtime_.workers, threads::ThreadFactory{{.group = "shutdown", .name_pattern = "shutdown-%t"}}, "shutdown", "",
+      true);
+  const std::vector<VersionRef> loaded = life_cycle_.table().versions();
+  for (const Deployed& each : life_cycle_.table().all()) {
+    const std::string& name = each.manifest.name;
+    const bool is_loaded = std::ranges::find(loaded, name, &Version::name) != loaded.end();
+    try {
+      run_and_wait(
+          writers, "saving the state of " + name, [this, name] { runtime_.state_caches.passivate(name, Clock::now()); },
+          Clock::now() + (is_loaded ? 5 * last_grace : time_to_save_state));
+    } catch (const std::exception& error) {
+      runtime_.log.error("the sessions of {} are lost: {}", name, error.what());
+    }
+  }
+
+  // Libraries close, and run their static destructors, once the workers that entered them have been joined.
+  const auto is_closing = [](const containers::MappedLibrary& library) { return library.pinned != nullptr; };
+  const TimePoint limit = Clock::now() + last_grace;
+  while (loaded.empty() && std::ranges::any_of(runtime_.ledger.entries(), is_closing) && Clock::now() < limit) {
+    std::this_thread::sleep_for(std::chrono::milliseconds{1});
+  }
+}
+
+}  // namespace reeve::deployment

@@ -1,0 +1,81 @@
+// A domain that is being served: from the first application's start to the last reply. Thread-safe.
+//
+// Once serve() has been called it must not be destroyed: a stuck thread may be inside any of its parts until the
+// process ends.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "server/deployment/reloader.hpp"
+
+namespace reeve::deployment {
+
+struct ServeOptions {
+  std::optional<std::string> server;
+  std::vector<std::string> trial_command;
+};
+
+struct ShutdownReport {
+  bool failed = false;                 ///< the failure trigger asked for it
+  std::vector<std::string> abandoned;  ///< what was still running at the deadline
+};
+
+class RunningDomain {
+ public:
+  /// For the holder of the domain's lock. Connections wait at `listener` until serve().
+  RunningDomain(const DomainFolder& folder, const ConfigurationRef& configuration, UniqueFd listener,
+                const ServeOptions& options);
+
+  Runtime& runtime() { return runtime_; }
+  LifeCycle& life_cycle() { return life_cycle_; }
+  Reloader& reloader() { return reloader_; }
+
+  const std::string& address() const { return address_; }
+  std::uint16_t port() const { return port_; }
+  Duration uptime() const { return Clock::now() - started_; }
+  http::Counters http_counters() const EXCLUDES(mutex_);
+
+  /// "starting", "running", "failed", "admin" or "shutting-down".
+  std::string_view state() const EXCLUDES(mutex_);
+
+  /// Brings the applications back and starts to accept.
+  void serve() EXCLUDES(mutex_);
+
+  /// Without a timeout, config.xml's counts. A later call can only bring the deadline forward. Does not block.
+  void request_shutdown(std::optional<Duration> timeout = std::nullopt) EXCLUDES(mutex_);
+
+  /// Waits for that request, and carries it out. For one thread.
+  ShutdownReport run_until_shutdown() EXCLUDES(mutex_);
+
+  /// Waits for the end of run_until_shutdown().
+  ShutdownReport wait_for_shutdown() EXCLUDES(mutex_);
+
+ private:
+  enum class Until : std::uint8_t { half_time, deadline };
+
+  bool wait(Until until, const std::function<bool(TimePoint)>& ended_by) EXCLUDES(mutex_);
+  std::vector<std::string> drain(http::Server& http) EXCLUDES(mutex_);
+  void save_state();
+
+  const TimePoint started_ = Clock::now();
+  const std::string address_;
+  const std::uint16_t port_;
+  UniqueFd listener_;
+
+  mutable Mutex mutex_;
+  Condition changed_;
+  std::optional<TimePoint> asked_at_ GUARDED_BY(mutex_);
+  TimePoint deadline_ GUARDED_BY(mutex_) = never;
+  std::optional<ShutdownReport> report_ GUARDED_BY(mutex_);
+  std::atomic<bool> failed_{false};
+
+  Runtime runtime_;
+  LifeCycle life_cycle_;
+  Reloader reloader_;
+  std::unique_ptr<http::Server> http_ GUARDED_BY(mutex_);
+};
+
+}  // namespace reeve::deployment

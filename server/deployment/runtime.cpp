@@ -1,0 +1,89 @@
+#include "server/deployment/runtime.hpp"
+
+#include "server/deployment/configuration/settings.hpp"
+#include "server/resources/messaging/sqlite_store.hpp"
+
+namespace reeve::deployment {
+namespace {
+
+std::shared_ptr<threads::Executor> own_work_manager(threads::SelfTuningPool& pool, std::string name) {
+  return std::make_shared<threads::WorkManager>(pool, std::move(name), "",
+                                                threads::WorkManagerSettings{.exempt_from_shared_capacity = true});
+}
+
+/// The server's executors need the pools in place.
+descriptors::Resolution with_pools(SharedLimits& limits, const descriptors::Domain& domain) {
+  limits.configure(domain);
+  return descriptors::Resolution{domain};
+}
+
+}  // namespace
+
+Runtime::Runtime(const DomainFolder& domain_folder, const Configuration& configuration,
+                 std::vector<std::string> trial_command, std::function<void()> on_failure)
+    : folder(domain_folder),
+      logging(log_settings(configuration.domain, folder)),
+      events(event_pool_settings(configuration.domain.server, threads::Sensor{}.usable_cpus()),
+             logging.logger("reeve.events")),
+      stuck_watch(workers, stuck_settings(configuration.domain.server), logging.logger("reeve.stuck")),
+      worker_factory(worker_factory_settings(configuration.domain.server), logging.logger("reeve.threads")),
+      pool(workers, worker_factory, pool_settings(configuration.domain.server), logging.logger("reeve.threads")),
+      background(own_work_manager(pool, "housekeeping")),
+      own_executors(limits, stuck_watch, with_pools(limits, configuration.domain), log),
+      housekeeping(configuration.domain.server.housekeeping_dispatch_policy
+                       ? own_executors.bind("", configuration.domain.server.housekeeping_dispatch_policy->value)
+                             .target()
+                             .executor
+                       : background),
+      authenticator({}, own_work_manager(pool, "sign-in")),
+      broker(resources::open_sqlite_message_store(folder.message_store(), logging.logger("reeve.messaging")), alarms,
+             logging.logger("reeve.messaging")),
+      state_caches(folder.passivated_state(), alarms, housekeeping, logging.logger("reeve.passivation")),
+      services{logging, workers,      pool,  alarms, data_sources,
+               broker,  state_caches, beans, ledger, {folder.library_copies(), std::move(trial_command)}},
+      on_failure_(std::move(on_failure)) {}
+
+void Runtime::configure(const Configuration& configuration) {
+  const descriptors::Domain& domain = configuration.domain;
+  const descriptors::Server& server = domain.server;
+
+  // What can fail comes first.
+  containers::WebSettings web{.overload_status = server.web.overload_response_code};
+  if (server.web.trusted_proxy) web.proxy.emplace(*server.web.trusted_proxy);
+  if (server.web.access_log) web.access_log = logging.file_logger(folder.root() / *server.web.access_log);
+  logging.configure(log_settings(domain, folder));
+  broker.configure(destination_settings(domain));
+
+  front_door.configure(std::move(web));
+  authenticator.replace_users(configuration.users);
+  data_sources.configure(data_source_settings(domain, folder));
+  events.set_overstay(server.event_pool.overstay);
+  stuck_watch.configure(stuck_settings(server));
+  pool.change(pool_settings(server));
+  own_executors.follow(with_pools(limits, domain));
+  arm(server.overload);
+}
+
+void Runtime::arm(const descriptors::OverloadProtection& overload) {
+  if (overload.failure_trigger == armed_.failure_trigger && overload.failure_action == armed_.failure_action) return;
+  armed_ = overload;
+  failure_trigger_.reset();
+  failed = false;
+  front_door.set_admin_state(false);
+  if (!overload.failure_trigger) return;
+
+  const auto on_change = [this, action = overload.failure_action](bool tripped) {
+    failed = tripped;
+    if (tripped) {
+      log.error("the server has failed: as many threads are stuck as its server-failure-trigger allows");
+    } else {
+      log.warn("the server has recovered: its stuck threads have returned");
+    }
+    if (action == descriptors::FailureAction::admin_state) front_door.set_admin_state(tripped);
+    if (action == descriptors::FailureAction::force_shutdown && tripped) on_failure_();
+  };
+  failure_trigger_ =
+      std::make_unique<threads::StuckTrigger>(stuck_watch, rule_of(*overload.failure_trigger, {}), on_change);
+}
+
+}  // namespace reeve::deployment

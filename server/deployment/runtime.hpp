@@ -1,0 +1,71 @@
+// The server's parts, built from a configuration and kept in step with it. Each part is thread-safe; configure() is for
+// one thread at a time.
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "server/containers/boundary/ledger.hpp"
+#include "server/containers/context.hpp"
+#include "server/containers/state_caches.hpp"
+#include "server/containers/web/front_door.hpp"
+#include "server/deployment/configuration/configuration.hpp"
+#include "server/deployment/executors.hpp"
+#include "server/resources/data/data_sources.hpp"
+#include "server/resources/messaging/broker.hpp"
+#include "server/resources/users/authenticator.hpp"
+#include "server/support/logging/logging.hpp"
+#include "server/threads/timers/event_alarm_clock.hpp"
+
+namespace reeve::deployment {
+
+struct Runtime {
+  /// `on_failure` hears that the failure trigger asks for a shutdown. It must not block.
+  Runtime(const DomainFolder& domain_folder, const Configuration& configuration, std::vector<std::string> trial_command,
+          std::function<void()> on_failure);
+
+  /// Applies all that can change while the server runs. Throws if a log or a store cannot be written.
+  void configure(const Configuration& configuration);
+
+  const DomainFolder folder;
+  Logging logging;
+  const Logger log = logging.logger("reeve.server");
+
+  threads::Workers workers;
+  threads::EventPool events;
+  threads::EventAlarmClock alarms{events.loop(0)};
+  threads::StuckWatch stuck_watch;
+  threads::ThreadFactory worker_factory;
+  threads::SelfTuningPool pool;
+  SharedLimits limits{workers, pool, logging.logger("reeve.threads")};
+
+  /// The server's own work stands outside the shared capacity, unless the operator points it at a policy.
+  const std::shared_ptr<threads::Executor> background;
+  Executors own_executors;
+  const std::shared_ptr<threads::Executor> housekeeping;
+
+  resources::Authenticator authenticator;
+  resources::DataSources data_sources{background, logging.logger("reeve.data")};
+  resources::Broker broker;
+
+  containers::StateCaches state_caches;
+  containers::NameTable<containers::SessionBean> beans;
+  containers::LibraryLedger ledger;
+  containers::FrontDoor front_door{authenticator, alarms, logging.logger("reeve.overload")};
+  const containers::Services services;
+
+  /// Whether the failure trigger has tripped.
+  std::atomic<bool> failed{false};
+
+ private:
+  void arm(const descriptors::OverloadProtection& overload);
+
+  const std::function<void()> on_failure_;
+  descriptors::OverloadProtection armed_;
+  std::unique_ptr<threads::StuckTrigger> failure_trigger_;
+};
+
+}  // namespace reeve::deployment

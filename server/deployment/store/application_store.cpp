@@ -1,0 +1,137 @@
+#include "server/deployment/store/application_store.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include <boost/json.hpp>
+#include <fmt/format.h>
+
+#include "descriptors/text.hpp"
+#include "server/support/files.hpp"
+
+namespace reeve::deployment {
+namespace {
+
+namespace fs = std::filesystem;
+namespace json = boost::json;
+
+constexpr std::string_view manifest_file = "manifest.json";
+
+json::value version_to_json(const std::optional<StoredVersion>& version) {
+  if (!version) return nullptr;
+  return json::object{{"number", version->number},
+                      {"source", version->source},
+                      {"plan", version->plan},
+                      {"fingerprint", version->fingerprint}};
+}
+
+std::optional<StoredVersion> version_from_json(const json::value& value) {
+  if (value.is_null()) return std::nullopt;
+  const auto text = [&](const char* key) { return json::value_to<std::string>(value.at(key)); };
+  return StoredVersion{value.at("number").to_number<int>(), text("source"), text("plan"), text("fingerprint")};
+}
+
+Manifest read_manifest(const fs::path& folder) {
+  const fs::path file = folder / manifest_file;
+  const std::string text = read_file(file);
+  try {
+    json::parse_options paths_are_bytes;
+    paths_are_bytes.allow_invalid_utf8 = true;
+    const json::value value = json::parse(text, {}, paths_are_bytes);
+    return {.name = folder.filename(),
+            .started = value.at("started").as_bool(),
+            .from_config = value.at("from_config").as_bool(),
+            .sequence = value.at("sequence").as_int64(),
+            .last_number = value.at("last_number").to_number<int>(),
+            .current = version_from_json(value.at("current")),
+            .previous = version_from_json(value.at("previous"))};
+  } catch (const std::exception&) {
+    throw std::runtime_error{file.string() + " is damaged: restore it, or remove its folder and deploy again"};
+  }
+}
+
+std::vector<fs::path> entries_of(const fs::path& folder) {
+  if (!is_directory(folder)) return {};
+  return {fs::directory_iterator{folder}, {}};
+}
+
+}  // namespace
+
+void ApplicationStore::check_name(const std::string& name) {
+  const auto is_forbidden = [](unsigned char byte) { return byte < ' ' || byte == 0x7F || byte == '/' || byte == ';'; };
+  if (!name.empty() && name.size() <= 200 && name[0] != '.' && std::ranges::none_of(name, is_forbidden)) return;
+  throw std::runtime_error{
+      fmt::format("{} cannot be an application's name: that has 1 to 200 bytes, does not start with a dot, and has no "
+                  "slash, semicolon or control character",
+                  descriptors::quote(name))};
+}
+
+std::vector<Manifest> ApplicationStore::manifests() const {
+  std::vector<Manifest> all;
+  for (const fs::path& folder : entries_of(folder_)) {
+    if (exists(folder / manifest_file)) all.push_back(read_manifest(folder));
+  }
+  std::ranges::sort(all, {}, &Manifest::sequence);
+  return all;
+}
+
+fs::path ApplicationStore::folder_of(const std::string& name, const StoredVersion& version) const {
+  return folder_ / name / std::to_string(version.number) / "application";
+}
+
+void ApplicationStore::stage(const std::string& name, const StoredVersion& version, const fs::path& plan,
+                             const Progress& progress) const {
+  const fs::path copy = folder_of(name, version);
+  remove_all(copy.parent_path());
+  unpack(version.source, copy, progress);
+  if (!version.plan.empty()) write_file_atomically(plan_of(name, version), read_file(plan));
+  sync_tree(copy.parent_path());
+  sync_folder(folder_);
+  sync_folder(folder_.parent_path());
+}
+
+descriptors::Application ApplicationStore::read(const std::string& name, const StoredVersion& version,
+                                                descriptors::Diagnostics& diagnostics) const {
+  const fs::path copy = folder_of(name, version);
+  descriptors::ApplicationOptions options{.name = name, .display_prefix = name + "/"};
+  if (!version.plan.empty()) {
+    options.plan = plan_of(name, version);
+    options.plan_display_name = fs::path{version.plan}.filename();
+  }
+  return descriptors::read_application(copy, options, diagnostics);
+}
+
+void ApplicationStore::commit(const Manifest& manifest) const {
+  const fs::path file = folder_ / manifest.name / manifest_file;
+  if (!manifest.current) {
+    if (fs::remove(file)) sync_folder(file.parent_path());
+    return;
+  }
+  const json::object value{{"started", manifest.started},
+                           {"from_config", manifest.from_config},
+                           {"sequence", manifest.sequence},
+                           {"last_number", manifest.last_number},
+                           {"current", version_to_json(manifest.current)},
+                           {"previous", version_to_json(manifest.previous)}};
+  write_file_atomically(file, json::serialize(value) + "\n");
+}
+
+void ApplicationStore::sweep(const Manifest& committed) const {
+  std::vector<std::string> kept;
+  if (committed.current) kept = {std::string{manifest_file}, std::to_string(committed.current->number)};
+  if (committed.previous) kept.push_back(std::to_string(committed.previous->number));
+
+  std::error_code left_for_the_next_sweep;
+  for (const fs::path& path : entries_of(folder_ / committed.name)) {
+    if (!descriptors::contains(kept, path.filename().string())) remove_all(path, left_for_the_next_sweep);
+  }
+  if (kept.empty()) fs::remove(folder_ / committed.name, left_for_the_next_sweep);
+}
+
+void ApplicationStore::sweep_all() const {
+  for (const fs::path& folder : entries_of(folder_)) {
+    sweep(exists(folder / manifest_file) ? read_manifest(folder) : Manifest{.name = folder.filename()});
+  }
+}
+
+}  // namespace reeve::deployment

@@ -1,0 +1,74 @@
+// The deployed applications on disk. A version is staged and synced whole, and counts from the moment that a manifest
+// naming it is renamed into place:
+//
+//   NAME/manifest.json
+//   NAME/3/application/...    the copy
+//   NAME/3/plan.xml
+//
+// Everything blocks. Different applications may be worked on at once.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "descriptors/read.hpp"
+#include "server/deployment/store/unpack.hpp"
+
+namespace reeve::deployment {
+
+struct StoredVersion {
+  int number = 0;  ///< from 1
+  std::string source;
+  std::string plan;         ///< where it came from; empty for none
+  std::string fingerprint;  ///< of both, for an application of config.xml
+
+  bool operator==(const StoredVersion&) const = default;
+};
+
+struct Manifest {
+  std::string name;
+  bool started = true;        ///< what the operator intends
+  bool from_config = false;   ///< it is an app-deployment
+  std::int64_t sequence = 0;  ///< applications start in the order in which they were first deployed
+  int last_number = 0;
+  std::optional<StoredVersion> current;
+  std::optional<StoredVersion> previous;
+};
+
+class ApplicationStore {
+ public:
+  explicit ApplicationStore(std::filesystem::path folder) : folder_(std::move(folder)) {}
+
+  /// Throws unless `name` can be an application's.
+  static void check_name(const std::string& name);
+
+  /// By sequence. A manifest that cannot be read is an error that names it.
+  std::vector<Manifest> manifests() const;
+
+  /// Copies the version's source, and `plan` if it has one. Whatever is left after a failure is sweep()'s to remove.
+  void stage(const std::string& name, const StoredVersion& version, const std::filesystem::path& plan,
+             const Progress& progress) const;
+
+  std::filesystem::path plan_of(const std::string& name, const StoredVersion& version) const {
+    return folder_of(name, version).parent_path() / "plan.xml";
+  }
+  std::filesystem::path folder_of(const std::string& name, const StoredVersion& version) const;
+  descriptors::Application read(const std::string& name, const StoredVersion& version,
+                                descriptors::Diagnostics& diagnostics) const;
+
+  /// A manifest without a current version removes the application.
+  void commit(const Manifest& manifest) const;
+
+  /// Removes what no committed manifest names.
+  void sweep(const Manifest& committed) const;
+  void sweep_all() const;
+
+ private:
+  std::filesystem::path folder_;
+};
+
+}  // namespace reeve::deployment
