@@ -1,0 +1,14 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<weblogic-jms>
+  <queue name="Orders">
+    <jndi-name>jms/orders</jndi-name>
+    <delivery-params-overrides>
+      <redelivery-delay>1000</redelivery-delay>
+    </delivery-params-overrides>
+    <delivery-failure-params>
+      <redelivery-limit>60</redelivery-limit>
+      <error-destination>FailedOrders</error-destination>
+    </delivery-failure-params>
+  </queue>
+  <queue name="FailedOrders"/>
+</weblogic-jms>

@@ -1,0 +1,74 @@
+#include <map>
+
+#include "server/admin/reports.hpp"
+
+namespace reeve::admin {
+namespace {
+
+json::array context_roots_of(const deployment::Deployed& application) {
+  json::array roots;
+  if (!application.descriptor) return roots;
+  for (const descriptors::Module& module : application.descriptor->modules) {
+    if (module.web) roots.emplace_back(module.context_root.value.empty() ? "/" : module.context_root.value);
+  }
+  return roots;
+}
+
+json::array versions_of(const deployment::Deployed& application, const std::vector<deployment::VersionRef>& loaded) {
+  json::array versions;
+  const auto add_stored = [&](const std::optional<deployment::StoredVersion>& stored, std::string_view state) {
+    if (!stored) return;
+    versions.push_back(
+        {{"version", stored->number}, {"state", state}, {"source", stored->source}, {"plan", stored->plan}});
+  };
+  add_stored(application.manifest.current, application.state());
+  add_stored(application.manifest.previous, "previous");
+  for (const deployment::VersionRef& version : loaded) {
+    if (version == application.running) continue;
+    versions.push_back({{"version", version->number()},
+                        {"state", version->is_retiring() ? "draining" : "starting"},
+                        {"held_by", array_of(version->holders())}});
+  }
+  return versions;
+}
+
+json::object cache_json(const std::pair<const std::string, resources::StateCacheCounters>& cache) {
+  const auto& [kind, counters] = cache;
+  return {{"name", kind},
+          {"in_memory", counters.in_memory},
+          {"on_disk", counters.on_disk},
+          {"created", counters.created},
+          {"removed", counters.removed},
+          {"expired", counters.expired},
+          {"passivated", counters.passivated},
+          {"activated", counters.activated},
+          {"refused", counters.refused},
+          {"failed", counters.failed}};
+}
+
+}  // namespace
+
+json::array applications_report(deployment::RunningDomain& domain) {
+  std::map<std::string, std::vector<deployment::VersionRef>> loaded;
+  for (const auto& version : domain.life_cycle().table().versions()) loaded[version->name()].push_back(version);
+
+  json::array all;
+  const auto add = [&](const deployment::Deployed& application) {
+    const deployment::Manifest& manifest = application.manifest;
+    all.push_back({{"name", manifest.name},
+                   {"state", application.state()},
+                   {"reason", application.failure},
+                   {"version", manifest.current ? json::value(manifest.current->number) : json::value()},
+                   {"owner", manifest.from_config ? "config" : "command-line"},
+                   {"context_roots", context_roots_of(application)},
+                   {"versions", versions_of(application, loaded[manifest.name])},
+                   {"timers", application.running ? application.running->application().pending_timers() : 0},
+                   {"caches", array_of(domain.runtime().state_caches.counters(manifest.name), cache_json)}});
+    loaded.erase(manifest.name);
+  };
+  for (const deployment::Deployed& application : domain.life_cycle().table().all()) add(application);
+  while (!loaded.empty()) add({.manifest = {.name = loaded.begin()->first}, .activity = "undeployed"});
+  return all;
+}
+
+}  // namespace reeve::admin

@@ -1,0 +1,25 @@
+// What the server says about itself. None of these waits behind work, or for application code.
+#pragma once
+
+#include <string>
+
+#include "server/admin/replies.hpp"
+#include "server/deployment/running_domain.hpp"
+
+namespace reeve::admin {
+
+json::object status_report(deployment::RunningDomain& domain);
+
+/// Those that are deployed, and those of which a version is still draining.
+json::array applications_report(deployment::RunningDomain& domain);
+json::array queues_report(deployment::RunningDomain& domain);
+json::array data_sources_report(deployment::RunningDomain& domain);
+
+/// Stuck threads come with their stacks; with `stacks`, all busy ones do.
+json::array threads_report(deployment::RunningDomain& domain, bool only_stuck, bool stacks);
+
+/// What holds back a URL path, or what has this name: a work manager, a pool, a queue, a data source or an application.
+/// Throws if there is nothing of the kind.
+json::array why_report(deployment::RunningDomain& domain, const std::string& target);
+
+}  // namespace reeve::admin

@@ -1,0 +1,156 @@
+#include "server/admin/routes.hpp"
+
+#include <array>
+#include <stdexcept>
+
+#include "server/admin/reports.hpp"
+#include "server/deployment/deployer.hpp"
+
+namespace reeve::admin {
+namespace {
+
+using deployment::Deployer;
+
+Deployer deployer_for(const ApiCall& call) {
+  const Fields fields{call.request};
+  deployment::Terms terms{.strict = fields.flag("strict")};
+  terms.start = fields.seconds("start_timeout").value_or(terms.start);
+  terms.drain = fields.seconds("timeout").value_or(terms.drain);
+  return {call.domain.life_cycle(), terms, call.diagnostics};
+}
+
+/// The application as `list` has it.
+json::object application_named(const ApiCall& call, const std::string& name) {
+  for (json::value& each : applications_report(call.domain)) {
+    if (each.at("name").as_string() == name) return std::move(each.as_object());
+  }
+  return {{"name", name}, {"state", "undeployed"}};
+}
+
+deployment::Progress progress_for(const ApiCall& call) {
+  if (!Fields{call.request}.flag("progress")) return {};
+  constexpr std::chrono::milliseconds interval{100};
+  return [&call, interval, next = TimePoint{}](std::uint64_t files, std::uint64_t bytes) mutable {
+    if (Clock::now() < next) return;
+    next = Clock::now() + interval;
+    call.report_progress({{"files", files}, {"bytes", bytes}});
+  };
+}
+
+template <void (Deployer::*verb)(const deployment::DeployRequest&)>
+json::object with_source(const ApiCall& call) {
+  const Fields fields{call.request};
+  deployment::DeployRequest request{
+      .source = fields.text("path"), .start = !fields.flag("no_start"), .progress = progress_for(call)};
+  request.name = fields.has("name") ? fields.text("name") : deployment::default_application_name(request.source);
+  if (fields.has("plan")) request.plan = fields.text("plan");
+  (deployer_for(call).*verb)(request);
+  json::object reply = application_named(call, request.name);
+  reply.insert({{"address", call.domain.address()}, {"port", call.domain.port()}});
+  return reply;
+}
+
+template <void (Deployer::*verb)(const std::string&)>
+json::object with_name(const ApiCall& call) {
+  const std::string name = Fields{call.request}.text("name");
+  (deployer_for(call).*verb)(name);
+  return application_named(call, name);
+}
+
+json::object stop_application(const ApiCall& call) {
+  const Fields fields{call.request};
+  deployer_for(call).stop(fields.text("name"), fields.flag("force"));
+  return application_named(call, fields.text("name"));
+}
+
+json::object call_bean(const ApiCall& call) {
+  const Fields fields{call.request};
+  const auto entry = containers::enter_bean(call.domain.runtime().beans, fields.text("bean"));
+  const auto [result, instance] = entry.target->call_from_outside(
+      {fields.has("instance") ? fields.text("instance") : "", fields.text("method"), fields.text("argument")},
+      after(Clock::now(), fields.seconds("timeout").value_or(std::chrono::seconds{30})));
+  return {{"result", result}, {"instance", instance}};
+}
+
+json::object send_messages(const ApiCall& call) {
+  const Fields fields{call.request};
+  resources::MessageProperties properties;
+  for (const std::string& pair : fields.texts("properties")) {
+    const std::size_t equals = pair.find('=');
+    if (equals == 0 || equals == std::string::npos) throw std::runtime_error{"a property is written NAME=VALUE"};
+    properties[pair.substr(0, equals)] = pair.substr(equals + 1);
+  }
+  std::vector<resources::OutgoingMessage> messages;
+  for (std::string& body : fields.texts("messages")) messages.push_back({std::move(body), properties});
+  return {{"sent", call.domain.runtime().broker.send(fields.text("name"), messages).size()}};
+}
+
+template <bool paused>
+json::object set_paused(const ApiCall& call) {
+  const std::string name = Fields{call.request}.text("name");
+  resources::Broker& broker = call.domain.runtime().broker;
+  paused ? broker.pause(name) : broker.resume(name);
+  return {{"name", name}, {"paused", paused}};
+}
+
+json::object reload(const ApiCall& call) {
+  return to_json(call.domain.reloader().reload(Fields{call.request}.flag("dry_run"), call.diagnostics));
+}
+
+json::object edit_config(const ApiCall& call) {
+  return to_json(call.domain.reloader().edit(config_edit_from(call.request), Fields{call.request}.flag("dry_run"),
+                                             call.diagnostics));
+}
+
+json::object reload_users(const ApiCall& call) {
+  call.domain.reloader().reload_users();
+  return {};
+}
+
+json::object shut_down(const ApiCall& call) {
+  const Fields fields{call.request};
+  call.domain.request_shutdown(fields.flag("force") ? Duration::zero() : fields.seconds("timeout"));
+  return {{"abandoned", array_of(call.domain.wait_for_shutdown().abandoned)}};
+}
+
+json::object list_applications(const ApiCall& call) { return {{"applications", applications_report(call.domain)}}; }
+
+json::object list_queues(const ApiCall& call) { return {{"queues", queues_report(call.domain)}}; }
+
+json::object list_threads(const ApiCall& call) {
+  const Fields fields{call.request};
+  return {{"threads", threads_report(call.domain, fields.flag("stuck"), fields.flag("stacks"))}};
+}
+
+json::object answer_why(const ApiCall& call) {
+  return {{"answers", why_report(call.domain, Fields{call.request}.text("target"))}};
+}
+
+}  // namespace
+
+std::span<const Route> routes() {
+  static const std::array all{
+      Route{"/status", Lane::reading, [](const ApiCall& call) { return status_report(call.domain); }},
+      Route{"/applications", Lane::reading, list_applications},
+      Route{"/queues", Lane::reading, list_queues},
+      Route{"/threads", Lane::reading, list_threads},
+      Route{"/why", Lane::reading, answer_why},
+      Route{"/reload", Lane::configuring, reload},
+      Route{"/config/edit", Lane::configuring, edit_config},
+      Route{"/users/reload", Lane::configuring, reload_users},
+      Route{"/queues/pause", Lane::configuring, set_paused<true>},
+      Route{"/queues/resume", Lane::configuring, set_paused<false>},
+      Route{"/shutdown", Lane::configuring, shut_down},
+      Route{"/applications/deploy", Lane::working, with_source<&Deployer::deploy>},
+      Route{"/applications/redeploy", Lane::working, with_source<&Deployer::redeploy>},
+      Route{"/applications/rollback", Lane::working, with_name<&Deployer::roll_back>},
+      Route{"/applications/undeploy", Lane::working, with_name<&Deployer::undeploy>},
+      Route{"/applications/start", Lane::working, with_name<&Deployer::start>},
+      Route{"/applications/stop", Lane::working, stop_application},
+      Route{"/beans/call", Lane::working, call_bean},
+      Route{"/queues/send", Lane::working, send_messages},
+  };
+  return all;
+}
+
+}  // namespace reeve::admin

@@ -1,0 +1,154 @@
+#include <algorithm>
+#include <stdexcept>
+
+#include <reeve/detail/http_text.hpp>
+
+#include "descriptors/explain.hpp"
+#include "descriptors/spelling.hpp"
+#include "descriptors/text.hpp"
+#include "server/admin/answer.hpp"
+#include "server/admin/reports.hpp"
+
+namespace reeve::admin {
+namespace {
+
+using Answers = std::vector<Answer>;
+
+/// Why an application serves nothing, if it does not.
+std::optional<Answer> out_of_service(deployment::RunningDomain& domain, const std::string& name) {
+  const std::string state = domain.life_cycle().table().find(name).value_or(deployment::Deployed{}).state();
+  const bool in_admin_mode = state == "admin" || (state == "running" && domain.runtime().front_door.in_admin_state());
+  if (state == "running" && !in_admin_mode) return std::nullopt;
+  return Answer{
+      .kind = "application",
+      .name = name,
+      .application = name,
+      .subject = "application " + name,
+      .limit = in_admin_mode ? "admin-mode" : "stopped",
+      .reason = in_admin_mode ? "Requests are refused: stuck threads have put it in admin mode."
+                              : fmt::format("Requests are refused: it is {}.", state),
+      .remedy = in_admin_mode ? "find what they wait for with 'reeve threads --stuck'" : "reeve start " + name};
+}
+
+/// The path of a URL as an operator would paste it.
+std::string path_in(std::string_view url) {
+  if (!url.starts_with('/')) url.remove_prefix(std::min(url.size(), url.find('/', url.find("://") + 3)));
+  std::string path;
+  for (const char character : url.substr(0, url.find_first_of("?#")))
+    path += character == '+' ? "%2B" : std::string{character};
+  return path.empty() ? "/" : http_text::form_decode(path);
+}
+
+Answer answer_for_path(deployment::RunningDomain& domain, const std::string& path) {
+  const auto [module, pass, stopped] = domain.runtime().front_door.routes().enter_by_prefix(path);
+  if (module == nullptr && stopped.empty()) {
+    throw std::runtime_error{
+        fmt::format("no application has a context root that {} is under", descriptors::quote(path))};
+  }
+  if (auto answer = out_of_service(domain, module != nullptr ? module->context().application : stopped)) return *answer;
+  const auto match = module != nullptr ? module->match(path) : containers::WebModule::Match{};
+  if (match.value == nullptr) throw std::runtime_error{"no servlet answers at " + descriptors::quote(path)};
+
+  const containers::Servlet& servlet = **match.value;
+  const auto& executors = static_cast<const deployment::Executors&>(module->context().dispatcher);
+  const threads::Executor* executor = &servlet.binding->executor();
+  const auto instances = executors.instances();
+  const auto instance = std::ranges::find(instances, executor, [](const auto& each) { return each.executor.get(); });
+  Answer answer = answer_for(*instance, domain.runtime().limits);
+  answer.subject = fmt::format("{} is servlet {} of {}, under {}", path, servlet.descriptor.name, answer.application,
+                               answer.subject);
+  return answer;
+}
+
+/// `name` may be a work manager's or a pool's, an application's for all of its own, or APPLICATION/NAME.
+void add_executors(deployment::RunningDomain& domain, const std::string& name, Answers& answers,
+                   descriptors::Nearest& nearest) {
+  const auto add_from = [&](const deployment::Executors& executors) {
+    for (const deployment::Instance& instance : executors.instances()) {
+      const std::string& own = instance.executor->name();
+      const std::string& application = instance.executor->application();
+      nearest.consider(own);
+      if (name != own && name != application && name != application + "/" + own) continue;
+      Answer& answer = answers.emplace_back(answer_for(instance, domain.runtime().limits));
+      answer.subject = fmt::format("{}, under {}", application.empty() ? "the server" : application, answer.subject);
+    }
+  };
+  for (const deployment::VersionRef& version : domain.life_cycle().table().versions()) add_from(version->executors());
+  add_from(domain.runtime().own_executors);
+  if (!answers.empty()) return;
+
+  const auto resolution = domain.runtime().own_executors.resolution();
+  for (const auto& manager : resolution->work_managers()) nearest.consider(manager.id.name);
+  for (const auto& pool : resolution->thread_pools()) nearest.consider(pool.name);
+  if (const descriptors::Dispatch found = resolution->find("", name); !found.missing) {
+    answers.push_back(
+        {.kind = found.pool != nullptr ? "pool" : "work-manager",
+         .name = name,
+         .location = found.location(),
+         .subject =
+             fmt::format("{}: {}", name, found.pool != nullptr ? describe(*found.pool) : describe(*found.work_manager)),
+         .reason = "No running application uses it."});
+  }
+}
+
+void add_resources(deployment::RunningDomain& domain, const std::string& name, Answers& answers,
+                   descriptors::Nearest& nearest) {
+  const auto is_meant = [&](const auto& status) {
+    nearest.consider(status.name);
+    return status.name == name || descriptors::contains(status.jndi_names, name);
+  };
+  for (const auto& source : domain.runtime().data_sources.status()) {
+    if (is_meant(source)) answers.push_back(answer_for(source));
+  }
+  for (const auto& destination : domain.runtime().broker.status()) {
+    if (!is_meant(destination)) continue;
+    const std::size_t before = answers.size();
+    for (const deployment::VersionRef& version : domain.life_cycle().table().versions()) {
+      for (const auto& consumer : version->application().consumers()) {
+        if (consumer.destination == destination.name) answers.push_back(answer_for(destination, &consumer));
+      }
+    }
+    if (answers.size() == before) answers.push_back(answer_for(destination, nullptr));
+  }
+}
+
+json::object answer_json(const Answer& answer) {
+  const auto holder_json = [](const scheduler::Holder& holder) {
+    return json::object{
+        {"application", holder.application}, {"work_manager", holder.work_manager}, {"count", holder.count}};
+  };
+  return {{"kind", answer.kind},
+          {"name", answer.name},
+          {"application", answer.application},
+          {"file", answer.location.file()},
+          {"line", answer.location.line()},
+          {"subject", answer.subject},
+          {"limit", answer.limit},
+          {"constraint", answer.constraint},
+          {"reason", answer.reason},
+          {"holders", array_of(answer.holders, holder_json)},
+          {"remedy", answer.remedy}};
+}
+
+}  // namespace
+
+json::array why_report(deployment::RunningDomain& domain, const std::string& target) {
+  Answers answers;
+  descriptors::Nearest nearest{target};
+  if (target.starts_with('/') || target.starts_with("http://") || target.starts_with("https://")) {
+    answers.push_back(answer_for_path(domain, path_in(target)));
+  } else if (!target.empty()) {
+    const auto idle = domain.life_cycle().table().find(target) ? out_of_service(domain, target) : std::nullopt;
+    add_executors(domain, target, answers, nearest);
+    if (idle) answers.insert(answers.begin(), *idle);
+    add_resources(domain, target, answers, nearest);
+  }
+  if (answers.empty()) {
+    throw std::runtime_error{
+        fmt::format("{} is not a path, an application, a work manager, a pool, a queue or a data source; {}",
+                    descriptors::quote(target), nearest.suggestion())};
+  }
+  return array_of(answers, answer_json);
+}
+
+}  // namespace reeve::admin

@@ -1,0 +1,112 @@
+#include "server/cli/daemon.hpp"
+
+#include <fcntl.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstdio>
+
+#include "server/admin/control_socket.hpp"
+#include "server/cli/command.hpp"
+#include "server/threads/dedicated_executor.hpp"
+#include "server/threads/submit_function.hpp"
+
+/// Defined only under LeakSanitizer, whose check at exit _exit() would skip.
+extern "C" [[gnu::weak]] void __lsan_do_leak_check();
+
+namespace reeve::cli {
+namespace {
+
+/// Growing the descriptor table later, under a burst, would stop every thread for milliseconds.
+void make_room_for_descriptors(int wanted, const UniqueFd& any) {
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &limit);
+  const UniqueFd highest{::fcntl(any.get(), F_DUPFD_CLOEXEC, std::min<rlim_t>(wanted, limit.rlim_cur - 1))};
+}
+
+sigset_t block_operator_signals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int signal : {SIGTERM, SIGINT, SIGHUP}) sigaddset(&signals, signal);
+  ::pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  std::signal(SIGCHLD, SIG_DFL);
+  return signals;
+}
+
+void reload_for_signal(deployment::RunningDomain& domain) {
+  const Logger& log = domain.runtime().log;
+  descriptors::Diagnostics diagnostics;
+  try {
+    if (domain.state() == "starting") throw std::runtime_error{"the server is still starting"};
+    const deployment::Changes changes = domain.reloader().reload(false, diagnostics);
+    for (const std::string& setting : changes.need_restart) log.warn("this needs a restart: {}", setting);
+    if (diagnostics.count(descriptors::Severity::warning) > 0) log.warn("{}", diagnostics.to_string());
+  } catch (const std::exception& error) {
+    log.error("the reload was refused: {}{}", diagnostics.to_string(descriptors::Severity::warning), error.what());
+  }
+}
+
+/// The first request to end drains, and the second forces.
+[[noreturn]] void obey_signals(deployment::RunningDomain& domain, const sigset_t& signals) {
+  threads::DedicatedExecutor reloads{domain.runtime().workers,
+                                     threads::ThreadFactory{{.group = "reload", .name_pattern = "reload-%t"}}, "reload",
+                                     "", true};
+  for (int signal = 0;;) {
+    ::sigwait(&signals, &signal);
+    if (signal == SIGHUP) {
+      threads::submit_function(reloads, domain.runtime().log, "reloading", [&domain] { reload_for_signal(domain); });
+    } else {
+      domain.request_shutdown(domain.state() == "shutting-down" ? std::optional{Duration::zero()} : std::nullopt);
+    }
+  }
+}
+
+/// Without destructors: a stuck thread may still be using anything.
+[[noreturn]] void end_process(ExitCode code) {
+  std::fflush(nullptr);
+  if (&__lsan_do_leak_check != nullptr) __lsan_do_leak_check();
+  ::_exit(code);
+}
+
+}  // namespace
+
+void run_daemon(const deployment::DomainFolder& folder, const deployment::ConfigurationRef& configuration,
+                Listeners listeners, const deployment::ServeOptions& options,
+                const std::function<void(const std::optional<std::string>&)>& on_start) {
+  constexpr int descriptors_beside_connections = 1000;
+  make_room_for_descriptors(configuration->domain.server.web.max_connections + descriptors_beside_connections,
+                            listeners.http);
+  const sigset_t signals = block_operator_signals();
+
+  std::optional<deployment::RunningDomain> domain;
+  std::optional<admin::ControlSocket> control;
+  threads::Thread signal_thread;
+  try {
+    domain.emplace(folder, configuration, std::move(listeners.http), options);
+    control.emplace(*domain, std::move(listeners.control));
+    signal_thread = threads::ThreadFactory{{.group = "signals", .name_pattern = "signals"}}.start(
+        [&] { obey_signals(*domain, signals); });
+    domain->serve();
+  } catch (const std::exception& error) {
+    if (domain) domain->runtime().logging.flush();
+    on_start(error.what());
+    end_process(refused);
+  }
+  domain->runtime().log.info("Reeve {} serves {} on {} port {}", REEVE_VERSION, folder.root().string(),
+                             domain->address(), domain->port());
+  on_start(std::nullopt);
+
+  const deployment::ShutdownReport report = domain->run_until_shutdown();
+  std::error_code already_gone;
+  std::filesystem::remove(folder.control_socket(), already_gone);
+  control->close(Clock::now() + std::chrono::seconds{1});
+  domain->runtime().logging.flush();
+  end_process(report.failed || !report.abandoned.empty() ? refused : done);
+}
+
+}  // namespace reeve::cli

@@ -1,0 +1,3 @@
+#include "server/cli/command_line.hpp"
+
+int main(int argc, char** argv) { return reeve::cli::run({argv + 1, argv + argc}); }

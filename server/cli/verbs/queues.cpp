@@ -1,0 +1,135 @@
+// The verbs on queues and topics.
+
+#include <iostream>
+
+#include <fmt/format.h>
+
+#include "server/admin/replies.hpp"
+#include "server/cli/client.hpp"
+#include "server/cli/output.hpp"
+#include "server/cli/verbs.hpp"
+
+namespace reeve::cli {
+namespace {
+
+/// The lines that are there to be read, so that a slow writer's messages do not wait for each other.
+json::array read_batch() {
+  constexpr std::size_t most_lines = 1000;
+  constexpr std::size_t most_bytes = std::size_t{1} << 20U;
+  json::array batch;
+  std::size_t bytes = 0;
+  for (std::string line; std::getline(std::cin, line);) {
+    if (line.ends_with('\r')) line.pop_back();
+    batch.emplace_back(line);
+    bytes += line.size();
+    if (batch.size() == most_lines || bytes >= most_bytes || std::cin.rdbuf()->in_avail() <= 0) break;
+  }
+  return batch;
+}
+
+json::object send_lines(const Command& command) {
+  std::ios::sync_with_stdio(false);
+  const deployment::DomainFolder domain = command.domain();
+  json::object request{{"name", command.operands[0]}, {"properties", admin::array_of(command.values("property"))}};
+  std::size_t sent = 0;
+  const auto send = [&](json::array batch) {
+    const std::size_t count = batch.size();
+    request["messages"] = std::move(batch);
+    json::object reply = ask(domain, "/queues/send", request);
+    if (!reply.contains("error")) sent += count;
+    return reply;
+  };
+
+  json::object reply = send({});  // an unknown name is refused before anything has been typed
+  while (!reply.contains("error")) {
+    const json::array batch = read_batch();
+    if (batch.empty()) break;
+    reply = send(batch);
+    if (!reply.contains("error")) continue;
+    // A batch is all or none. One by one, those that fit are sent, and the error names the line.
+    for (const json::value& line : batch) {
+      reply = send(json::array(1, line));
+      if (!reply.contains("error")) continue;
+      reply["error"] = fmt::format("line {} and those after it were not sent: {}", sent + 1, text_at(reply, "error"));
+      break;
+    }
+  }
+  reply["sent"] = sent;
+  return reply;
+}
+
+std::string show_sent(const json::object& reply) {
+  return fmt::format("Sent {} message{}.\n", cell(reply.at("sent")), reply.at("sent") == 1 ? "" : "s");
+}
+
+std::string show_queue_list(const json::object& reply) {
+  return reply.at("queues").as_array().empty() ? "The domain has no queue or topic.\n" : show_queues(reply);
+}
+
+std::string show_paused(const json::object& reply) {
+  return fmt::format("Delivery from {} {}.\n", cell(reply.at("name")),
+                     reply.at("paused") == true ? "is paused" : "goes on");
+}
+
+}  // namespace
+
+std::string show_queues(const json::object& reply) {
+  json::array consumers;
+  for (const json::value& queue : reply.at("queues").as_array()) {
+    for (json::value consumer : queue.at("consumers").as_array()) {
+      consumer.as_object()["queue"] = queue.at("name");
+      consumers.push_back(std::move(consumer));
+    }
+  }
+  return table_of(reply.at("queues").as_array(), {{"QUEUE", "name"},
+                                                  {"JNDI NAME", "jndi_names"},
+                                                  {"KIND", "kind"},
+                                                  {"PAUSED", "paused"},
+                                                  {"DEPTH", "depth"},
+                                                  {"IN FLIGHT", "in_flight"},
+                                                  {"DELAYED", "delayed"},
+                                                  {"SENT", "sent"},
+                                                  {"ACKNOWLEDGED", "acknowledged"},
+                                                  {"REDELIVERED", "redelivered"},
+                                                  {"DEAD", "dead"}}) +
+         (consumers.empty() ? "" : "\n") +
+         table_of(consumers, {{"CONSUMER", "name"},
+                              {"QUEUE", "queue"},
+                              {"WORK MANAGER", "work_manager"},
+                              {"CONSUMING", "consuming"},
+                              {"LIMIT", "limit"},
+                              {"SET BY", "limited_by"},
+                              {"HANDLED", "handled"},
+                              {"FAILED", "failed"},
+                              {"HELD BACK", "held_back"}});
+}
+
+std::vector<Verb> queue_verbs() {
+  return {
+      {"queue send",
+       "NAME",
+       "Send each line of standard input as a message",
+       {{"property", "NAME=VALUE...", "a property of every message"}},
+       send_lines,
+       show_sent},
+      {"queue list",
+       "",
+       "List the queues, topics and consumers",
+       {},
+       [](const Command& command) { return ask(command.domain(), "/queues"); },
+       show_queue_list},
+      {"queue pause",
+       "NAME",
+       "Stop delivering; sends go on",
+       {},
+       [](const Command& command) { return ask(command.domain(), "/queues/pause", {{"name", command.operands[0]}}); },
+       show_paused},
+      {"queue resume",
+       "NAME",
+       "Deliver again",
+       {},
+       [](const Command& command) { return ask(command.domain(), "/queues/resume", {{"name", command.operands[0]}}); },
+       show_paused}};
+}
+
+}  // namespace reeve::cli

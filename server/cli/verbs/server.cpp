@@ -1,0 +1,155 @@
+// `serve` and `shutdown`.
+
+#include <fcntl.h>
+#include <sys/socket.h>
+
+#include <array>
+#include <cmath>
+
+#include <boost/json/serialize.hpp>
+#include <fmt/format.h>
+
+#include "server/admin/replies.hpp"
+#include "server/cli/client.hpp"
+#include "server/cli/daemon.hpp"
+#include "server/cli/output.hpp"
+#include "server/cli/verbs.hpp"
+#include "server/http/listener.hpp"
+#include "server/support/errors.hpp"
+
+namespace reeve::cli {
+namespace {
+
+/// A server that was killed a moment ago may not have let go yet.
+constexpr std::chrono::seconds patience_for_lock{2};
+
+UniqueFd take_domain(const deployment::DomainFolder& folder) {
+  if (auto lock = folder.lock(Clock::now() + patience_for_lock)) return std::move(*lock);
+  throw std::runtime_error{
+      fmt::format("a server is already running in {}: 'reeve status' shows it, and 'reeve shutdown' ends it",
+                  folder.root().string())};
+}
+
+Listeners open_listeners(const deployment::DomainFolder& folder, const descriptors::Server& server,
+                         std::optional<double> port) {
+  UniqueFd http =
+      http::listen_tcp(server.listen_address, port ? static_cast<std::uint16_t>(*port) : server.listen_port);
+  if (::listen(http.get(), server.accept_backlog) != 0) throw_errno("cannot set the accept-backlog");
+  return {std::move(http), http::listen_unix(folder.control_socket())};
+}
+
+void redirect(int stream, const std::filesystem::path& file, int flags) {
+  const UniqueFd opened{::open(file.c_str(), flags | O_CLOEXEC, 0644)};
+  if (!opened || ::dup2(opened.get(), stream) < 0) throw_errno("cannot open " + file.string());
+}
+
+/// Forks. In the child, which has left the terminal, it returns the pipe on which to say how the start went.
+UniqueFd detach(const deployment::DomainFolder& folder, json::object& child_reply) {
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw_errno("cannot make a pipe");
+  const UniqueFd from_child{ends[0]};
+  UniqueFd to_parent{ends[1]};
+  create_directories(folder.logs());
+  const pid_t child = ::fork();
+  if (child < 0) throw_errno("cannot fork");
+  if (child == 0) {
+    ::setsid();
+    redirect(STDERR_FILENO, folder.logs() / "server.err", O_WRONLY | O_CREAT | O_APPEND);
+    redirect(STDOUT_FILENO, "/dev/null", O_WRONLY);
+    redirect(STDIN_FILENO, "/dev/null", O_RDONLY);
+    return to_parent;
+  }
+  to_parent = {};
+  std::string said;
+  for (char byte = 0; ::read(from_child.get(), &byte, 1) == 1 && byte != '\n';) said += byte;
+  if (said.empty()) throw std::runtime_error{"the server ended while it was starting; see " + folder.logs().string()};
+  child_reply = admin::parse_object(said);
+  return {};
+}
+
+json::object serve_domain(const Command& command, std::optional<double> port, descriptors::Diagnostics& diagnostics) {
+  const deployment::DomainFolder folder = command.domain();
+  const deployment::ServeOptions options{command.value("server"), trial_command()};
+  const auto configuration = read_configuration(folder, deployment::domain_options(options.server, true), diagnostics);
+  deployment::require_no_errors(diagnostics, "the server does not start");
+
+  const UniqueFd lock = take_domain(folder);
+  Listeners listeners = open_listeners(folder, configuration->domain.server, port);
+  json::object reply{{"domain", folder.root().string()},
+                     {"address", configuration->domain.server.listen_address},
+                     {"port", http::bound_port(listeners.http)}};
+  UniqueFd to_parent;
+  if (command.has("detach")) {
+    to_parent = detach(folder, reply);
+    if (!to_parent) return reply;
+  }
+  print(stderr, diagnostics.to_string());
+  run_daemon(folder, configuration, std::move(listeners), options, [&](const std::optional<std::string>& failure) {
+    reply["pid"] = ::getpid();
+    if (failure) reply = {{"error", *failure}};
+    const std::string line = json::serialize(reply) + "\n";
+    if (to_parent) {
+      std::ignore = ::write(std::exchange(to_parent, {}).get(), line.data(), line.size());
+    } else if (command.has("json")) {
+      print(stdout, line);
+    } else if (failure) {
+      print(stderr, fmt::format("reeve: {}\n", *failure));
+    }
+  });
+}
+
+json::object serve(const Command& command) {
+  const auto port = command.number("port", 65'535);
+  if (port && *port != std::floor(*port)) throw UsageError{"--port takes a whole number"};
+  return admin::attempt(
+      [&](descriptors::Diagnostics& diagnostics) { return serve_domain(command, port, diagnostics); });
+}
+
+std::string show_serving(const json::object& reply) {
+  return fmt::format("Reeve serves {} at {} (process {}).\n", cell(reply.at("domain")), server_url(reply),
+                     cell(reply.at("pid")));
+}
+
+json::object shut_down_server(const Command& command) {
+  json::object request{{"force", command.has("force")}};
+  if (const auto seconds = command.number("timeout", longest_timeout)) request["timeout"] = *seconds;
+  const deployment::DomainFolder folder = command.domain();
+  json::object reply = ask(folder, "/shutdown", request);
+  // The lock is free once the process has ended, unless a service manager has started another.
+  if (!reply.contains("error")) folder.lock(Clock::now() + std::chrono::seconds{10});
+  return reply;
+}
+
+std::string show_shut_down(const json::object& reply) {
+  std::string text;
+  for (const json::value& work : reply.at("abandoned").as_array()) text += fmt::format("Abandoned: {}\n", cell(work));
+  return text + "The server has shut down.\n";
+}
+
+}  // namespace
+
+std::string server_url(const json::object& reply) {
+  const std::string address = cell(reply.at("address"));
+  return fmt::format("http://{}:{}", address.find(':') == std::string::npos ? address : "[" + address + "]",
+                     cell(reply.at("port")));
+}
+
+std::vector<Verb> server_verbs() {
+  return {
+      {"serve",
+       "",
+       "Run the domain's server",
+       {{"port", "N", "listen on this port instead of config.xml's; 0 takes any free one"},
+        {"server", "NAME", "which of config.xml's servers this is"},
+        {"detach", "", "go on in the background, and return once it serves"}},
+       serve,
+       show_serving},
+      {"shutdown",
+       "",
+       "End the server once its work has ended",
+       {{"timeout", "S", "seconds to wait; else config.xml's graceful-shutdown-timeout"}, {"force", "", "do not wait"}},
+       shut_down_server,
+       show_shut_down}};
+}
+
+}  // namespace reeve::cli

@@ -1,0 +1,192 @@
+// `status`, `threads` and `why`.
+
+#include <fmt/format.h>
+
+#include "descriptors/text.hpp"
+#include "server/cli/client.hpp"
+#include "server/cli/output.hpp"
+#include "server/cli/verbs.hpp"
+
+namespace reeve::cli {
+namespace {
+
+constexpr std::size_t decisions_shown = 3;
+constexpr std::size_t holders_shown = 5;
+
+std::string time_at(const json::value& object, std::string_view key) {
+  return span_text(object.at(key).to_number<double>());
+}
+
+std::string show_server(const json::object& status) {
+  const json::object& server = status.at("server").as_object();
+  const json::value& pool = status.at("pool");
+  const json::value& http = status.at("http");
+  std::string text =
+      fmt::format("{} is {} at {} (process {}, up {})\n", cell(server.at("name")), cell(server.at("state")),
+                  server_url(server), cell(server.at("pid")), time_at(server, "uptime_ms"));
+  text +=
+      fmt::format("HTTP: {} connections open, {} requests, {} bad, {} timed out\n", cell(http.at("open_connections")),
+                  cell(http.at("requests")), cell(http.at("bad_requests")), cell(http.at("timeouts")));
+  for (const json::value& thread : status.at("event_threads").as_array()) {
+    text += fmt::format("Event thread: lag {}, at most {}; {} overstays\n", time_at(thread, "lag_ms"),
+                        time_at(thread, "longest_lag_ms"), cell(thread.at("overstays")));
+  }
+  text += fmt::format("Pool: {} threads of at most {}; {} busy, {} hogging, {} stuck; {} queued; load {} on {} CPUs\n",
+                      cell(pool.at("threads")), cell(pool.at("max")), cell(pool.at("busy")), cell(pool.at("hogging")),
+                      cell(pool.at("stuck")), cell(pool.at("queued")), cell(pool.at("load")), cell(pool.at("cpus")));
+  const json::array& decisions = pool.at("decisions").as_array();
+  for (std::size_t index = decisions.size() - std::min(decisions.size(), decisions_shown); index < decisions.size();
+       ++index) {
+    const json::value& decision = decisions[index];
+    text += fmt::format("  {} ago, to {} threads, it {}\n", time_at(decision, "ago_ms"), cell(decision.at("threads")),
+                        cell(decision.at("reason")));
+  }
+  return text;
+}
+
+std::string show_work_managers(json::array rows) {
+  for (json::value& value : rows) {
+    json::object& row = value.as_object();
+    const auto completed = row["completed"].to_number<double>();
+    const double started = completed + row["executing"].to_number<double>();
+    if (started > 0) row["mean_wait_ms"] = json::value(row.at("wait_ms").to_number<double>() / started);
+    if (completed > 0) row["mean_thread_ms"] = json::value(row.at("thread_ms").to_number<double>() / completed);
+    if (row["application"] == "") row["application"] = "(server)";
+    if (row["state"] != "running") row["name"] = fmt::format("{} ({})", text_at(row, "name"), text_at(row, "state"));
+  }
+  return table_of(rows, {{"APPLICATION", "application"},
+                         {"WORK MANAGER", "name"},
+                         {"PENDING", "pending"},
+                         {"EXECUTING", "executing"},
+                         {"COMPLETED", "completed"},
+                         {"REJECTED", "rejected"},
+                         {"ABANDONED", "abandoned"},
+                         {"EXPIRED", "expired"},
+                         {"MEAN WAIT", "mean_wait_ms"},
+                         {"MEAN THREAD", "mean_thread_ms"},
+                         {"THREAD TIME", "thread_ms"}});
+}
+
+std::string show_status(const json::object& status) {
+  const auto section = [&](std::string_view key, const std::vector<Column>& columns) {
+    return table_of(status.at(key).as_array(), columns);
+  };
+  std::vector<std::string> sections{
+      show_server(status),
+      show_applications(status),
+      show_work_managers(status.at("work_managers").as_array()),
+      section("request_classes", {{"REQUEST CLASS", "name"},
+                                  {"APPLICATION", "application"},
+                                  {"SHARE", "share"},
+                                  {"GOAL", "goal_ms"},
+                                  {"MEAN RESPONSE", "mean_response_ms"},
+                                  {"COMPLETED", "completed"},
+                                  {"THREAD TIME", "thread_ms"}}),
+      section("constraints", {{"CONSTRAINT", "name"},
+                              {"APPLICATION", "application"},
+                              {"KIND", "kind"},
+                              {"IN USE", "in_use"},
+                              {"LIMIT", "count"},
+                              {"WAITING", "waiting"}}),
+      section("thread_pools", {{"THREAD POOL", "name"},
+                               {"KIND", "kind"},
+                               {"THREADS", "current_thread_count"},
+                               {"MAX", "max_threads"},
+                               {"ACTIVE", "active_count"},
+                               {"QUEUED", "queue_size"},
+                               {"BLOCKED", "blocked_count"},
+                               {"COMPLETED", "completed_task_count"},
+                               {"REJECTED", "rejected_count"},
+                               {"HANDED OFF", "handed_off_count"}}),
+      section("data_sources", {{"DATA SOURCE", "name"},
+                               {"STATE", "state"},
+                               {"IN USE", "in_use"},
+                               {"MAX", "max_capacity"},
+                               {"WAITING", "waiting"},
+                               {"LEASES", "leases"},
+                               {"TIMEOUTS", "timeouts"},
+                               {"REASON", "reason"}}),
+      show_queues(status),
+      section("libraries",
+              {{"STILL MAPPED", "file"}, {"APPLICATION", "application"}, {"VERSION", "version"}, {"STATE", "state"}})};
+  std::erase(sections, "");
+  return descriptors::join(sections, "\n");
+}
+
+std::string show_threads(const json::object& reply) {
+  const json::array& threads = reply.at("threads").as_array();
+  if (threads.empty()) return "None.\n";
+  std::string text = table_of(threads, {{"THREAD", "name"},
+                                        {"ID", "id"},
+                                        {"STATE", "state"},
+                                        {"APPLICATION", "application"},
+                                        {"WORK MANAGER", "work_manager"},
+                                        {"AGE", "age_ms"},
+                                        {"REQUEST", "request"}});
+  for (const json::value& thread : threads) {
+    if (!thread.as_object().contains("stack")) continue;
+    text += fmt::format("\n{} is in {}\n", cell(thread.at("name")), cell(thread.at("request")));
+    for (const json::value& task : thread.at("nested").as_array()) {
+      text += fmt::format("  running {} under {} itself\n", cell(task.at("request")), cell(task.at("work_manager")));
+    }
+    for (const json::value& frame : thread.at("stack").as_array()) text += fmt::format("    at {}\n", cell(frame));
+  }
+  return text;
+}
+
+std::string show_answer(const json::value& answer) {
+  std::string text = cell(answer.at("subject")) + "\n";
+  for (const std::string& line : descriptors::split(answer.at("reason").as_string(), '\n'))
+    text += "  " + printable(line) + "\n";
+
+  const json::array& holders = answer.at("holders").as_array();
+  std::vector<std::string> named;
+  for (const json::value& holder : holders) {
+    if (named.size() == holders_shown) {
+      named.push_back(fmt::format("and {} more", holders.size() - holders_shown));
+      break;
+    }
+    named.push_back(fmt::format("{} by {} under {}", cell(holder.at("count")),
+                                holder.at("application") == "" ? "the server" : cell(holder.at("application")),
+                                cell(holder.at("work_manager"))));
+  }
+  if (!named.empty()) text += fmt::format("  Held: {}.\n", descriptors::join(named));
+  if (answer.at("remedy") != "") text += fmt::format("  To lift it: {}\n", cell(answer.at("remedy")));
+  return text;
+}
+
+std::string show_answers(const json::object& reply) {
+  std::vector<std::string> answers;
+  for (const json::value& answer : reply.at("answers").as_array()) answers.push_back(show_answer(answer));
+  return descriptors::join(answers, "\n");
+}
+
+json::object ask_for_threads(const Command& command) {
+  return ask(command.domain(), "/threads", {{"stuck", command.has("stuck")}, {"stacks", command.has("stacks")}});
+}
+
+}  // namespace
+
+std::vector<Verb> status_verbs() {
+  return {
+      {"status",
+       "",
+       "Show the pool, work managers, constraints and resources",
+       {},
+       [](const Command& command) { return ask(command.domain(), "/status"); },
+       show_status},
+      {"threads",
+       "",
+       "List the workers and what each is running",
+       {{"stuck", "", "only the stuck ones"}, {"stacks", "", "give every busy thread's stack, not only a stuck one's"}},
+       ask_for_threads,
+       show_threads},
+      {"why",
+       "PATH|NAME",
+       "Say what holds back a URL path, work manager, pool, queue or data source",
+       {},
+       [](const Command& command) { return ask(command.domain(), "/why", {{"target", command.operands[0]}}); },
+       show_answers}};
+}
+
+}  // namespace reeve::cli
