@@ -1,0 +1,29 @@
+import resource
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness.domain import Domain  # noqa: E402
+
+most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+
+
+@pytest.fixture
+def domain(request):
+    """A domain whose server the test starts. The folder's path is short, to leave room for a socket's."""
+    folder = Path(tempfile.mkdtemp(prefix="reeve-test-"))
+    folder.chmod(0o755)
+    failures = request.session.testsfailed
+    made = Domain(folder)
+    try:
+        yield made
+        if request.session.testsfailed == failures:
+            made.audit()
+    finally:
+        made.close()
+        shutil.rmtree(folder)

@@ -1,0 +1,1 @@
+"""What the system tests drive the real binary with."""

@@ -1,0 +1,91 @@
+"""HTTP clients that a test can leave waiting."""
+
+import base64
+import http.client
+import select
+import socket
+import struct
+import threading
+from collections import Counter, namedtuple
+
+from .waiting import PATIENCE, until
+
+
+class Reply(namedtuple("Reply", "status headers text")):
+    def fields(self):
+        """What the probe echoes."""
+        assert self.status == 200, self
+        return dict(line.split("=", 1) for line in self.text.splitlines())
+
+
+class Client:
+    """One connection."""
+
+    def __init__(self, port):
+        self.connection = http.client.HTTPConnection("127.0.0.1", port, timeout=PATIENCE)
+
+    def send(self, path, method="GET", body=None, headers=None, user=None):
+        headers = dict(headers or {})
+        if user:
+            headers["Authorization"] = "Basic " + base64.b64encode(user.encode()).decode()
+        self.connection.request(method, path, body, headers)
+        return self
+
+    def has_reply(self):
+        watch = select.poll()
+        watch.register(self.connection.sock, select.POLLIN)
+        return bool(watch.poll(0))
+
+    def read(self):
+        response = self.connection.getresponse()
+        return Reply(response.status, response.headers, response.read().decode(errors="replace"))
+
+    def reply(self):
+        """Reads, and closes."""
+        try:
+            return self.read()
+        finally:
+            self.close()
+
+    def close(self):
+        self.connection.close()
+
+    def reset(self):
+        self.connection.sock.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+        self.close()
+
+
+def statuses(clients):
+    return Counter(client.reply().status for client in clients)
+
+
+class Load:
+    """Clients that ask for one path without a pause, for as long as the `with` block lasts."""
+
+    def __init__(self, port, path, clients=2):
+        self.replies = Counter()
+        self.failures = []
+        self._ended = threading.Event()
+        self._threads = [threading.Thread(target=self._run, args=(Client(port), path)) for _ in range(clients)]
+
+    def _run(self, client, path):
+        try:
+            while not self._ended.wait(0.001):
+                reply = client.send(path).read()
+                self.replies[reply.text] += 1
+                if reply.status != 200:
+                    self.failures.append(reply)
+        except (OSError, http.client.HTTPException) as error:
+            self.failures.append(error)
+        client.close()
+
+    def __enter__(self):
+        for thread in self._threads:
+            thread.start()
+        until(lambda: self.replies or self.failures)
+        return self
+
+    def __exit__(self, *_):
+        self._ended.set()
+        for thread in self._threads:
+            thread.join()
