@@ -1,6 +1,7 @@
 #include "server/deployment/shared_limits.hpp"
 
 #include <algorithm>
+#include <limits>
 
 #include "server/deployment/configuration/settings.hpp"
 
@@ -90,8 +91,8 @@ scheduler::RequestClassRef SharedLimits::link(const descriptors::ResolvedRequest
 }
 
 scheduler::ConstraintRef SharedLimits::link(const descriptors::ResolvedConstraint& constraint, Existing existing) {
-  scheduler::ConstraintSettings settings{.count = constraint.count};
-  if (constraint.queue_size) settings.queue_size = *constraint.queue_size;
+  const scheduler::ConstraintSettings settings{
+      constraint.count, static_cast<std::size_t>(constraint.queue_size.value_or(std::numeric_limits<int>::max()))};
 
   const descriptors::Identity& id = constraint.id;
   scheduler::ConstraintRef object = constraints_[id].lock();

@@ -56,7 +56,7 @@ std::shared_ptr<resources::Consumer> Consumers::attach(resources::ConsumerSettin
   }
 
   const Lock lock{mutex_};
-  std::erase_if(attached_, [](const Attached& each) { return each.consumer->wait(TimePoint{}); });
+  std::erase_if(attached_, [](const Attached& each) { return each.consumer->has_ended(); });
   attached_.push_back(added);
   if (stopped_) {
     added.consumer->stop();
@@ -97,7 +97,7 @@ bool Consumers::wait(TimePoint deadline) const {
 std::vector<ConsumerReport> Consumers::report() const {
   std::vector<ConsumerReport> reports;
   for (const Attached& each : attached()) {
-    if (each.consumer->wait(TimePoint{})) continue;
+    if (each.consumer->has_ended()) continue;
     reports.push_back({each.destination, each.binding->executor().name(),
                        consumer_limit(*each.binding, each.instances).cause, each.consumer->status()});
   }

@@ -57,6 +57,9 @@ class Consumer {
   /// After stop(). True once no handler runs, the handler is destroyed, and no function of the settings will be called.
   bool wait(TimePoint deadline = never);
 
+  /// Whether it has been stopped, and wait() would return at once.
+  bool has_ended() const;
+
   ConsumerStatus status() const;
 
  private:
