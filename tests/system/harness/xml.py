@@ -62,3 +62,14 @@ def pool(element, name, *content, attributes="", **counts):
 
 def queue(name, *content, kind="queue", **children):
     return tag(kind, *content, **children).replace(">", f' name="{name}">', 1)
+
+
+def consumer(dispatch_policy=None, *content, mode="hold", destination="In", **children):
+    """The arguments of Domain.application() that give it the test modules' message-driven bean."""
+    source = tag("message-driven-descriptor", *content, destination_jndi_name=destination, **children)
+    return {
+        "beans": tag("message-driven", ejb_name="Consumer"),
+        "weblogic_beans": tag("weblogic-enterprise-bean", source, ejb_name="Consumer", dispatch_policy=dispatch_policy),
+        "libraries": ("probe", "components"),
+        "consumer": mode,
+    }

@@ -1,4 +1,4 @@
-// Beans for the system tests. The context parameter `consumer` adds a message-driven bean and an adapter.
+// Beans for the system tests. Context parameters add those that need a declaration.
 
 #include <fcntl.h>
 
@@ -65,7 +65,8 @@ REEVE_MODULE(registry) {
       .method("hold", hold_at_latch)
       .method("throw", [] { throw std::runtime_error{"the bean's own failure"}; });
   registry.bean<Counter>("Counter").method("add", &Counter::add);
-  registry.bean<Greeter>("Greeter", reeve::inject<std::string>("greeting")).method("greet", &Greeter::greet);
+  if (!setting("greeter").empty())
+    registry.bean<Greeter>("Greeter", reeve::inject<std::string>("greeting")).method("greet", &Greeter::greet);
   if (setting("consumer").empty()) return;
   registry.message_driven("Consumer", consume);
   registry.adapter("Feeder", feed);

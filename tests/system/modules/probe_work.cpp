@@ -71,6 +71,17 @@ std::string leave_work(const Exchange& exchange) {
   return "scheduled";
 }
 
+std::string compute(const Exchange& exchange) {
+  const auto used = [] {
+    timespec time{};
+    ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return std::chrono::seconds{time.tv_sec} + std::chrono::nanoseconds{time.tv_nsec};
+  };
+  for (const auto end = used() + std::chrono::milliseconds{exchange.number("ms")}; used() < end;) {
+  }
+  return reeve::current_work_manager();
+}
+
 std::optional<reeve::TimerManager> timers;
 std::optional<reeve::Timer> last_timer;
 std::mutex timers_mutex;
@@ -107,8 +118,8 @@ std::string control_timers(const Exchange& exchange) {
 Actions work_actions() {
   return {{"fan-out", fan_out},           {"cycle", wait_in_a_cycle},
           {"failing-work", fail_in_work}, {"timeouts", wait_with_timeouts},
-          {"work", leave_work},           {"timer", add_timers},
-          {"timers", control_timers}};
+          {"work", leave_work},           {"burn", compute},
+          {"timer", add_timers},          {"timers", control_timers}};
 }
 
 void start_timers() {

@@ -1,0 +1,118 @@
+"""Data sources on SQLite and on a real PostgreSQL, and the constraints that they bound."""
+
+import subprocess
+from urllib.parse import quote
+
+import pytest
+from harness.client import Load, statuses
+from harness.domain import ROOT, SAMPLES, write
+from harness.waiting import until
+from harness.xml import policy, tag, tuning
+
+SQLITE = "jdbc:sqlite:data/test.db"
+PASSWORD = "reeve-test-password"
+USER = tag("properties", tag("property", name="user", value="reeve"))
+
+
+class Postgres:
+    def __init__(self, folder):
+        self.folder = folder
+        self.url = self.run("start")
+
+    def run(self, verb):
+        return subprocess.check_output([ROOT / "tests/support/postgres", verb, self.folder], text=True).strip()
+
+
+@pytest.fixture
+def postgres(domain):
+    running = Postgres(domain.folder / "postgres")
+    yield running
+    running.run("stop")
+
+
+def sql(statement="", **more):
+    return "/shop/sql?source=jdbc/db" + "".join(
+        f"&{key}={quote(value)}" for key, value in {"sql": statement, **more}.items()
+    )
+
+
+def test_a_data_source_bounds_a_shared_constraint_and_resizes_it_live(domain):
+    bounded = tuning(
+        tag("max-threads-constraint", name="Connections", connection_pool_name="jdbc/db"),
+        tag("work-manager", name="w", max_threads_constraint="Connections"),
+    )
+    domain.with_data_source("Db", SQLITE, max_capacity=5).configure(bounded).serve()
+    for name in "shop", "blog":
+        domain.deploy(name, policy("w"))
+    clients = [client for name in ["shop", "blog"] for client in domain.send_many(8, f"/{name}/sql?source=Db&label=x")]
+    domain.latch.wait_held(5)
+    domain.wait_for("constraints", "Connections", in_use=5, waiting=11)
+    assert domain.status()["pool"]["busy"] == 5 and domain.row("data_sources", "Db")["waiting"] == 0
+    assert "max-capacity of data source Db" in domain.run("why", "/shop/sql")
+
+    assert "max-capacity 5 -> max-capacity 10" in domain.with_data_source("Db", SQLITE, max_capacity=10).run("reload")
+    domain.latch.wait_held(10)
+    domain.wait_for("constraints", "Connections", in_use=10, waiting=6)
+    domain.latch.open()
+    assert {client.reply().text for client in clients} == {"1;"} and domain.latch.most_held == 10
+
+
+def test_a_second_lease_ends_in_a_timeout_that_lists_the_holders(domain):
+    domain.with_data_source("Db", SQLITE, max_capacity=1, connection_reserve_timeout_seconds=1).configure().serve()
+    domain.deploy("shop")
+    client = domain.send(sql(label="first", again="yes"))
+    domain.latch.wait_held(1)
+    assert "by shop under 'default'" in domain.run("why", "jdbc/db")
+    domain.latch.open()
+    assert "shop under 'default' on thread" in client.reply().text
+    assert domain.row("data_sources", "Db").items() >= {"timeouts": 1, "in_use": 0}.items()
+
+
+def assert_statements_work(domain):
+    domain.deploy("shop")
+    assert domain.get(sql("CREATE TABLE notes (text TEXT PRIMARY KEY)")) == ""
+    domain.get(sql("INSERT INTO notes VALUES (?)", value="'); DROP TABLE notes; --"))
+    domain.get(sql("INSERT INTO notes VALUES (?)", value="never committed", leave_open="yes"))
+    assert domain.get(sql("SELECT text FROM notes")) == "'); DROP TABLE notes; --;"
+
+
+def test_parameters_stay_text_and_an_open_transaction_is_rolled_back_on_sqlite(domain):
+    assert_statements_work(domain.with_data_source("Db", SQLITE, max_capacity=1).configure().serve())
+
+
+def test_a_missing_driver_makes_only_its_own_source_unavailable(domain):
+    domain.expected_errors.append("Old")
+    domain.with_data_source("Db", SQLITE).with_data_source("Old", "jdbc:oracle:thin:scott/tiger@host:1521:orcl")
+    assert "no driver" in domain.configure().run("check")
+    domain.serve().deploy("shop")
+    assert domain.get(sql()) == "1;"
+    shown = [domain.get("/shop/sql?source=Old"), domain.run("status"), domain.run("why", "Old")]
+    assert all("no driver" in text and "tiger" not in text for text in shown) and "tiger" not in domain.log()
+
+
+def test_postgresql_serves_statements_and_comes_back_from_a_restart_under_load(domain, postgres):
+    domain.environment["DB_PASSWORD"] = PASSWORD
+    domain.with_data_source("Db", postgres.url, USER, tag("password", "${DB_PASSWORD}"), max_capacity=3)
+    assert_statements_work(domain.configure().serve())
+    assert domain.get(sql("INSERT INTO notes SELECT text FROM notes")).startswith("error [23505]")
+
+    with Load(domain.port, sql(), clients=4) as load:
+        postgres.run("restart")
+        answered = load.replies["1;"]
+        until(lambda: load.replies["1;"] > answered + 50)
+    assert not load.failures and domain.row("data_sources", "Db")["state"] == "running"
+    assert statuses(domain.send_many(9, sql())) == {200: 9} and domain.row("data_sources", "Db")["connects"] > 3
+    for text in *load.replies, domain.log(), domain.run("status", "--json"), domain.run("explain", "--json"):
+        assert PASSWORD not in text
+
+
+def test_the_orders_sample_runs_on_postgresql_by_changing_the_url(domain, postgres):
+    domain.config.unlink()
+    domain.run("init", domain.root)
+    file = domain.root / "config/jdbc/orders-jdbc.xml"
+    url = f"{postgres.url}?user=reeve&amp;password={PASSWORD}"
+    write(file, file.read_text().replace("jdbc:sqlite:data/orders.db", url))
+    domain.serve().run("deploy", SAMPLES / "orders")
+    order = domain.request("/orders", "POST", "a teapot").headers["Location"]
+    until(lambda: domain.request(order).text == "a teapot\n")
+    assert not (domain.root / "data").exists()
