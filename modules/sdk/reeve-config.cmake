@@ -2,7 +2,15 @@
 
 if(NOT TARGET reeve::sdk)
   add_library(reeve::sdk INTERFACE IMPORTED)
-  target_include_directories(reeve::sdk INTERFACE ${CMAKE_CURRENT_LIST_DIR}/include)
+  # The headers lie beside this file in the source tree. Installed, it is in PREFIX/lib/cmake/reeve, which CMake may
+  # have reached through a link such as /lib.
+  set(_reeve_headers ${CMAKE_CURRENT_LIST_DIR}/include)
+  if(NOT EXISTS ${_reeve_headers})
+    get_filename_component(_reeve_headers ${CMAKE_CURRENT_LIST_DIR} REALPATH)
+    get_filename_component(_reeve_headers ${_reeve_headers}/../../../include ABSOLUTE)
+  endif()
+  target_include_directories(reeve::sdk INTERFACE ${_reeve_headers})
+  unset(_reeve_headers)
   target_compile_features(reeve::sdk INTERFACE cxx_std_20)
 endif()
 include(${CMAKE_CURRENT_LIST_DIR}/ReeveModule.cmake)
