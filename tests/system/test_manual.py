@@ -1,0 +1,80 @@
+"""The manual's examples compile, and do what it says."""
+
+import os
+import re
+import subprocess
+
+from harness.domain import REEVE, ROOT, write
+from harness.manual import DOCS, examples, needs_plain_build
+
+pytestmark = needs_plain_build
+
+INCLUDE = re.compile(r"^#include .*$", re.MULTILINE)
+
+
+def all_examples_as_one_module():
+    """An example is a whole library, or what stands inside REEVE_MODULE. Those of sdk.md are also registered."""
+    includes = {f"#include <{name}>" for name in ("reeve/reeve.hpp", "condition_variable")}
+    parts, calls = [], []
+    for page in sorted(DOCS.glob("*.md")):
+        for text in examples(page.name, "cpp"):
+            line = page.read_text().partition(text)[0].count("\n") + 1
+            includes.update(INCLUDE.findall(text))
+            text = f'\n#line {line} "{page}"\n' + INCLUDE.sub("", text)
+            if "REEVE_MODULE(" not in text:
+                text = f"REEVE_MODULE(registry) {{{text}}}"
+            name = f"example{len(parts)}"
+            text = text.replace("REEVE_MODULE(registry)", "void enrol([[maybe_unused]] reeve::Registry& registry)")
+            parts.append(f"namespace {name} {{{text}}}")
+            if page.name == "sdk.md":
+                calls.append(f"{name}::enrol(registry);")
+    return "\n".join([*sorted(includes), *parts, "REEVE_MODULE(registry) {", *calls, "}"])
+
+
+def use_default_domain(domain):
+    domain.config.unlink()
+    domain.run("init", domain.root)
+    return domain.serve()
+
+
+def test_the_cpp_examples_compile_and_run(domain):
+    shop = domain.folder / "shop"
+    files = {"web-app": "web.xml", "weblogic-web-app": "weblogic.xml", "weblogic-ejb-jar": "weblogic-ejb-jar.xml"}
+    for text in examples("sdk.md", "xml"):
+        write(shop / "WEB-INF" / files[re.match(r"<(.*?)>", text)[1]], text)
+    (shop / "WEB-INF/lib").mkdir()
+    source = write(domain.folder / "examples.cpp", all_examples_as_one_module())
+    flags = "-std=c++20 -shared -fPIC -Wall -Wextra -Werror".split()
+    output = shop / "WEB-INF/lib/shop.so"
+    subprocess.run(["g++", *flags, "-I", ROOT / "modules/sdk/include", source, "-o", output], check=True)
+    assert "warning" not in use_default_domain(domain).run("deploy", shop, "--strict")
+
+    assert domain.get("/shop/items/hat?size=L") == "/hat in L"
+    assert domain.get("/shop/price") == "10 EUR"
+    assert domain.get("/shop/squares") == "1 4 9 16 "
+    assert domain.get("/shop/note?text=milk") == "milk"
+    assert domain.run("call", "shop/Rates", "of", "USD").strip() == "0.92"
+
+    cookie = {"Cookie": domain.request("/shop/visits").headers["Set-Cookie"].partition(";")[0]}
+    assert domain.get("/shop/add?item=hat", headers=cookie) == "hat;"
+    domain.run("redeploy", shop)
+    domain.shut_down()
+    domain.serve()
+    assert domain.get("/shop/visits", headers=cookie) == "2"
+    assert domain.get("/shop/add?item=cap", headers=cookie) == "hat;cap;"
+
+    assert domain.request("/shop/order", "POST", "a scarf").status == 202
+    domain.run("queue", "send", "FailedOrders", input="a glove\n")
+    for line in ("got a scarf", "gave up on a glove", "heard a beat", "[app.shop.timers]"):
+        domain.wait_for_log(line)
+
+
+def test_the_work_manager_recipes_apply(domain):
+    use_default_domain(domain)
+    environment = {**domain.environment, "PATH": f"{REEVE.parent}:{os.environ['PATH']}"}
+    subprocess.run(["bash", "-ec", "".join(examples("work-managers.md", "sh"))], env=environment, check=True)
+    domain.run("check", "--strict")
+    managers = {each["name"]: each for each in domain.json("explain")["work_managers"]}
+    assert managers["reports"]["request_class"]["value"] == 20
+    assert managers["reports"]["capacity"]["count"] == 100
+    assert domain.row("constraints", "Database")["count"] == 5
