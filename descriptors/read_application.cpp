@@ -100,6 +100,7 @@ class ApplicationReader {
     const xml::Element vendor = open("weblogic-application", "", {"META-INF/weblogic-application.xml"});
     weblogic::SchedulingReader{weblogic::Grammar::descriptor, application_.scheduling}.read(vendor);
     application_.admin_mode_trigger = weblogic::read_stuck_trigger(vendor.child("application-admin-mode-trigger"));
+    read_isolation(vendor);
     roles_ = weblogic::read_role_assignments(vendor.child("security"));
     roles_.merge(weblogic::read_role_assignments(vendor));
     application_.naming = weblogic::read_naming(standard);
@@ -116,6 +117,18 @@ class ApplicationReader {
     return listed;
   }
 
+  // Any of its descriptors isolates the whole application, and the lowest limit holds.
+  void read_isolation(const xml::Element& root) {
+    const xml::Element element = root.child("isolation").strict();
+    if (!element) return;
+    if (!element.has_elements() && !element.text_or("").empty())
+      element.reject("it takes no value", "write <isolation/>");
+    if (!application_.isolation) application_.isolation.emplace();
+    std::optional<std::int64_t>& limit = application_.isolation->memory_limit;
+    const auto own = element.child("memory-limit").size(std::int64_t{16} << 20U, std::int64_t{1} << 50U);
+    if (own && (!limit || *own < *limit)) limit = own;
+  }
+
   Module& read_module(const std::string& folder, const std::optional<Name>& context_root) {
     Module& module = application_.modules.emplace_back();
     module.name = folder.empty() ? application_.name : module_name(folder);
@@ -128,6 +141,8 @@ class ApplicationReader {
     const xml::Element weblogic_ejb_jar =
         open("weblogic-ejb-jar", folder, {"META-INF/weblogic-ejb-jar.xml", "WEB-INF/weblogic-ejb-jar.xml"});
     weblogic::SchedulingReader scheduling{weblogic::Grammar::descriptor, module.scheduling};
+    read_isolation(weblogic_web_app);
+    read_isolation(weblogic_ejb_jar);
     scheduling.read(weblogic_web_app);
     scheduling.read(weblogic_ejb_jar);
     weblogic::read_web_module(web_app, weblogic_web_app, roles_, module);

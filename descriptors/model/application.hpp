@@ -1,6 +1,7 @@
 // An application and its modules, as plain values with their defaults.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -33,12 +34,18 @@ struct Module {
   std::vector<Bean> beans;
 };
 
+// The application runs in a process of its own.
+struct Isolation {
+  std::optional<std::int64_t> memory_limit;  // bytes
+};
+
 struct Application {
   std::string name;
   std::vector<Module> modules;  // in the order of application.xml, else by name
   Scheduling scheduling;
   std::optional<StuckTrigger> admin_mode_trigger;
   Naming naming;  // application.xml's
+  std::optional<Isolation> isolation;
 };
 
 }  // namespace reeve::descriptors

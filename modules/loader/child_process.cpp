@@ -42,15 +42,33 @@ class Pipe {
   Descriptor write_end_;
 };
 
-pid_t spawn(std::vector<std::string>& command, const Pipe& output, const Pipe& report) {
+/// Leaves the child unreaped, so that its number still names its group.
+bool await_end(pid_t child, std::chrono::milliseconds timeout) {
+  const Descriptor process{static_cast<int>(::syscall(SYS_pidfd_open, child, 0)), "cannot watch a process"};
+  const auto started = std::chrono::steady_clock::now();
+  while (true) {
+    const auto spent = std::chrono::floor<std::chrono::milliseconds>(std::chrono::steady_clock::now() - started);
+    pollfd waited{.fd = process.get(), .events = POLLIN};
+    const int ready =
+        ::poll(&waited, 1, static_cast<int>(std::clamp<std::int64_t>((timeout - spent).count(), 0, INT_MAX)));
+    if (ready >= 0) return ready > 0;
+    if (errno != EINTR) throw_system_failure("cannot wait for a process");
+  }
+}
+
+}  // namespace
+
+pid_t spawn(std::vector<std::string> command, int report, int output) {
   std::vector<char*> arguments(command.size() + 1);
   std::ranges::transform(command, arguments.begin(), [](std::string& word) { return word.data(); });
 
   posix_spawn_file_actions_t files;
   ::posix_spawn_file_actions_init(&files);
-  ::posix_spawn_file_actions_adddup2(&files, output.write_end(), STDOUT_FILENO);
-  ::posix_spawn_file_actions_adddup2(&files, output.write_end(), STDERR_FILENO);
-  ::posix_spawn_file_actions_adddup2(&files, report.write_end(), report_fd);
+  if (output >= 0) {
+    ::posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
+    ::posix_spawn_file_actions_adddup2(&files, output, STDERR_FILENO);
+  }
+  ::posix_spawn_file_actions_adddup2(&files, report, report_fd);
   ::posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   ::posix_spawn_file_actions_addclosefrom_np(&files, report_fd + 1);
 
@@ -71,20 +89,6 @@ pid_t spawn(std::vector<std::string>& command, const Pipe& output, const Pipe& r
   return child;
 }
 
-/// Leaves the child unreaped, so that its number still names its group.
-bool await_end(pid_t child, std::chrono::milliseconds timeout) {
-  const Descriptor process{static_cast<int>(::syscall(SYS_pidfd_open, child, 0)), "cannot watch a process"};
-  const auto started = std::chrono::steady_clock::now();
-  while (true) {
-    const auto spent = std::chrono::floor<std::chrono::milliseconds>(std::chrono::steady_clock::now() - started);
-    pollfd waited{.fd = process.get(), .events = POLLIN};
-    const int ready =
-        ::poll(&waited, 1, static_cast<int>(std::clamp<std::int64_t>((timeout - spent).count(), 0, INT_MAX)));
-    if (ready >= 0) return ready > 0;
-    if (errno != EINTR) throw_system_failure("cannot wait for a process");
-  }
-}
-
 int kill_and_reap(pid_t child) {
   ::kill(-child, SIGKILL);
   ::kill(child, SIGKILL);  // it may have left its group
@@ -94,12 +98,10 @@ int kill_and_reap(pid_t child) {
   return status;
 }
 
-}  // namespace
-
 ChildOutcome run_child(std::vector<std::string> command, std::chrono::milliseconds timeout) {
   const Pipe output;
   const Pipe report;
-  const pid_t child = spawn(command, output, report);
+  const pid_t child = spawn(std::move(command), report.write_end(), output.write_end());
   bool has_ended = false;
   try {
     has_ended = await_end(child, timeout);

@@ -1,4 +1,4 @@
-// Internal to the loader, which stands apart from the server and its support code.
+// Internal to modules/, which stands apart from the server and its support code.
 #pragma once
 
 #include <unistd.h>

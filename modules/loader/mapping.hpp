@@ -1,4 +1,4 @@
-// Opens a library in this process, the same way for the trial and for the server. Internal to the loader: errors are
+// Opens a library in this process, the same way for the trial and for the server. Internal to modules/: errors are
 // LoadErrors that do not yet name the file.
 #pragma once
 

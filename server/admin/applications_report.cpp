@@ -26,7 +26,7 @@ json::array versions_of(const deployment::Deployed& application, const std::vect
   for (const deployment::VersionRef& version : loaded) {
     if (version == application.running) continue;
     versions.push_back({{"version", version->number()},
-                        {"state", version->is_retiring() ? "draining" : "starting"},
+                        {"state", version->wait_until_retired({}) ? "draining" : "starting"},
                         {"held_by", array_of(version->holders())}});
   }
   return versions;
@@ -57,7 +57,13 @@ json::array applications_report(deployment::RunningDomain& domain) {
     const deployment::Manifest& manifest = application.manifest;
     all.push_back({{"name", manifest.name},
                    {"state", application.state()},
-                   {"reason", application.failure},
+                   {"reason", application.reason()},
+                   {"isolated", application.descriptor && application.descriptor->isolation},
+                   {"pid", application.running ? or_null(application.running->application().isolation().process_id())
+                                               : json::value()},
+                   {"crashes", application.crashes},
+                   {"waiting_for_restart",
+                    application.running ? application.running->application().context().waiting_room.size() : 0},
                    {"version", manifest.current ? json::value(manifest.current->number) : json::value()},
                    {"owner", manifest.from_config ? "config" : "command-line"},
                    {"context_roots", context_roots_of(application)},

@@ -7,6 +7,7 @@
 
 #include "descriptors/explain.hpp"
 #include "descriptors/text.hpp"
+#include "server/support/errors.hpp"
 
 namespace reeve::admin {
 namespace {
@@ -32,7 +33,7 @@ json::object attempt(const std::function<json::object(descriptors::Diagnostics&)
   try {
     reply = action(diagnostics);
   } catch (const std::exception& error) {
-    reply["error"] = error.what();
+    reply["error"] = text_of(error);
   }
   if (const std::string report = diagnostics.to_string(); !report.empty()) {
     reply.emplace("diagnostics", descriptors::diagnostics_json(diagnostics));

@@ -44,6 +44,7 @@ json::object with_source(const ApiCall& call) {
       .source = fields.text("path"), .start = !fields.flag("no_start"), .progress = progress_for(call)};
   request.name = fields.has("name") ? fields.text("name") : deployment::default_application_name(request.source);
   if (fields.has("plan")) request.plan = fields.text("plan");
+  if (fields.has("isolate")) request.isolate = fields.flag("isolate");
   (deployer_for(call).*verb)(request);
   json::object reply = application_named(call, request.name);
   reply.insert({{"address", call.domain.address()}, {"port", call.domain.port()}});

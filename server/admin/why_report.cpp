@@ -16,9 +16,19 @@ using Answers = std::vector<Answer>;
 
 /// Why an application serves nothing, if it does not.
 std::optional<Answer> out_of_service(deployment::RunningDomain& domain, const std::string& name) {
-  const std::string state = domain.life_cycle().table().find(name).value_or(deployment::Deployed{}).state();
+  const deployment::Deployed deployed = domain.life_cycle().table().find(name).value_or(deployment::Deployed{});
+  const std::string state = deployed.state();
   const bool in_admin_mode = state == "admin" || (state == "running" && domain.runtime().front_door.in_admin_state());
   if (state == "running" && !in_admin_mode) return std::nullopt;
+  if (state == "restarting") {
+    return Answer{.kind = "application",
+                  .name = name,
+                  .application = name,
+                  .subject = "application " + name,
+                  .limit = "restarting",
+                  .reason = fmt::format("Requests wait for it to be restarted: {}.", deployed.reason()),
+                  .remedy = "the log has the stack"};
+  }
   return Answer{
       .kind = "application",
       .name = name,

@@ -31,6 +31,9 @@ json::object ask(const deployment::DomainFolder& domain, std::string_view route,
   } catch (const http::NoServer&) {
     throw http::NoServer{
         fmt::format("no server is running in {}: start one with 'reeve serve'", domain.root().string())};
+  } catch (const std::runtime_error& error) {
+    throw std::runtime_error{fmt::format("{}. If the server has crashed, {} says why", error.what(),
+                                         (domain.logs() / "crashes.log").string())};
   }
 }
 

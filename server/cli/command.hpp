@@ -56,6 +56,7 @@ struct Verb {
   json::object (*run)(const Command&);
   /// The same for people.
   std::string (*show)(const json::object&);
+  std::string_view details = {};  ///< for the end of its help
 };
 
 /// What the loader runs to try a library in a process of its own.

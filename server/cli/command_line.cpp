@@ -10,15 +10,22 @@
 
 #include "descriptors/spelling.hpp"
 #include "descriptors/text.hpp"
+#include "modules/host/host.hpp"
 #include "modules/loader/trial.hpp"
 #include "server/cli/output.hpp"
 #include "server/cli/verbs.hpp"
 #include "server/http/client.hpp"
+#include "server/threads/self_tuning/sensor.hpp"
 
 namespace reeve::cli {
 namespace {
 
 namespace po = boost::program_options;
+
+host::ThreadTimes own_thread_times() {
+  const scheduler::Usage usage = threads::Sensor::own_usage({::getpid(), ::gettid()});
+  return {usage.cpu, usage.cpu_wait};
+}
 
 std::vector<Option> options_of(const Verb& verb) {
   std::vector<Option> all = verb.options;
@@ -33,7 +40,8 @@ std::string help_for(const Verb& verb) {
   for (const Option& option : options_of(verb)) {
     options.add({fmt::format("  --{} {}", option.name, option.value), std::string{option.help}});
   }
-  return fmt::format("usage: reeve {} {}\n\n{}.\n\n{}", verb.name, verb.operands, verb.summary, options.text());
+  return fmt::format("usage: reeve {} {}\n\n{}.\n\n{}{}", verb.name, verb.operands, verb.summary, options.text(),
+                     verb.details);
 }
 
 /// Of the verbs that start with `prefix`.
@@ -127,6 +135,7 @@ ExitCode conclude(json::object reply, ExitCode on_error, const Verb* verb, bool 
 
 int run(std::vector<std::string> words) {
   if (words.size() == 2 && words[0] == trial_verb) loader::run_trial(words[1]);
+  if (words.size() == 3 && words[0] == host::verb) host::run_host(std::stoull(words[2]), own_thread_times);
   std::setlocale(LC_CTYPE, "C.UTF-8");  // for the names in archives
 
   const bool as_json = descriptors::contains(words, "--json");

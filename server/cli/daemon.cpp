@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <csignal>
 #include <cstdio>
+#include <set>
 
 #include "server/admin/control_socket.hpp"
 #include "server/cli/command.hpp"
@@ -27,17 +28,6 @@ void make_room_for_descriptors(int wanted, const UniqueFd& any) {
   const UniqueFd highest{::fcntl(any.get(), F_DUPFD_CLOEXEC, std::min<rlim_t>(wanted, limit.rlim_cur - 1))};
 }
 
-sigset_t block_operator_signals() {
-  sigset_t signals;
-  sigemptyset(&signals);
-  for (const int signal : {SIGTERM, SIGINT, SIGHUP}) sigaddset(&signals, signal);
-  ::pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  std::signal(SIGPIPE, SIG_IGN);
-  std::signal(SIGXFSZ, SIG_IGN);
-  std::signal(SIGCHLD, SIG_DFL);
-  return signals;
-}
-
 void reload_for_signal(deployment::RunningDomain& domain) {
   const Logger& log = domain.runtime().log;
   descriptors::Diagnostics diagnostics;
@@ -51,17 +41,22 @@ void reload_for_signal(deployment::RunningDomain& domain) {
   }
 }
 
-/// The first request to end drains, and the second forces.
-[[noreturn]] void obey_signals(deployment::RunningDomain& domain, const sigset_t& signals) {
+/// The first request to end drains, and the second forces. A terminal or a service manager may signal the parent too,
+/// which passes that on, so what comes through it is counted apart.
+[[noreturn]] void obey_signals(deployment::RunningDomain& domain, const sigset_t& signals,
+                               std::optional<pid_t> supervisor) {
   threads::DedicatedExecutor reloads{domain.runtime().workers,
                                      threads::ThreadFactory{{.group = "reload", .name_pattern = "reload-%t"}}, "reload",
                                      "", true};
-  for (int signal = 0;;) {
-    ::sigwait(&signals, &signal);
+  std::set<bool> has_asked_to_end;
+  for (;;) {
+    siginfo_t sender{};
+    const int signal = ::sigwaitinfo(&signals, &sender);
     if (signal == SIGHUP) {
       threads::submit_function(reloads, domain.runtime().log, "reloading", [&domain] { reload_for_signal(domain); });
-    } else {
-      domain.request_shutdown(domain.state() == "shutting-down" ? std::optional{Duration::zero()} : std::nullopt);
+    } else if (signal > 0) {
+      const bool is_first = has_asked_to_end.insert(sender.si_pid == supervisor).second;
+      domain.request_shutdown(is_first ? std::nullopt : std::optional{Duration::zero()});
     }
   }
 }
@@ -75,9 +70,19 @@ void reload_for_signal(deployment::RunningDomain& domain) {
 
 }  // namespace
 
+sigset_t block_operator_signals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int signal : {SIGTERM, SIGINT, SIGHUP}) sigaddset(&signals, signal);
+  ::pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  std::signal(SIGCHLD, SIG_DFL);
+  return signals;
+}
+
 void run_daemon(const deployment::DomainFolder& folder, const deployment::ConfigurationRef& configuration,
-                Listeners listeners, const deployment::ServeOptions& options,
-                const std::function<void(const std::optional<std::string>&)>& on_start) {
+                Listeners listeners, const deployment::ServeOptions& options, const NewsListener& on_news) {
   constexpr int descriptors_beside_connections = 1000;
   make_room_for_descriptors(configuration->domain.server.web.max_connections + descriptors_beside_connections,
                             listeners.http);
@@ -90,18 +95,18 @@ void run_daemon(const deployment::DomainFolder& folder, const deployment::Config
     domain.emplace(folder, configuration, std::move(listeners.http), options);
     control.emplace(*domain, std::move(listeners.control));
     signal_thread = threads::ThreadFactory{{.group = "signals", .name_pattern = "signals"}}.start(
-        [&] { obey_signals(*domain, signals); });
-    domain->serve();
+        [&] { obey_signals(*domain, signals, options.supervisor); });
+    domain->serve(options.aftermath);
   } catch (const std::exception& error) {
     if (domain) domain->runtime().logging.flush();
-    on_start(error.what());
+    on_news({News::failed, error.what()});
     end_process(refused);
   }
   domain->runtime().log.info("Reeve {} serves {} on {} port {}", REEVE_VERSION, folder.root().string(),
                              domain->address(), domain->port());
-  on_start(std::nullopt);
+  on_news({.daemon = ::getpid()});
 
-  const deployment::ShutdownReport report = domain->run_until_shutdown();
+  const deployment::ShutdownReport report = domain->run_until_shutdown([&] { on_news({News::stopping}); });
   std::error_code already_gone;
   std::filesystem::remove(folder.control_socket(), already_gone);
   control->close(Clock::now() + std::chrono::seconds{1});

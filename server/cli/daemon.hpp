@@ -1,6 +1,7 @@
 // The serving process, from open sockets to its exit.
 #pragma once
 
+#include <csignal>
 #include <functional>
 
 #include "server/deployment/running_domain.hpp"
@@ -12,10 +13,25 @@ struct Listeners {
   UniqueFd control;
 };
 
-/// Serves until a shutdown, and ends the process. It must be the process's only thread. `on_start` hears, once, that
-/// the applications are back and requests are served, or why they never will be.
+struct News {
+  enum Kind : std::uint8_t {
+    serving,  ///< the applications are back, and requests are answered
+    failed,   ///< that will never be
+    stopping,
+  };
+
+  Kind kind = serving;
+  std::string failure;
+  pid_t daemon = 0;
+};
+
+using NewsListener = std::function<void(const News&)>;
+
+/// Blocks those that an operator sends, for sigwait() or a signalfd, and returns them.
+sigset_t block_operator_signals();
+
+/// Serves until a shutdown, and ends the process. It must be the process's only thread.
 [[noreturn]] void run_daemon(const deployment::DomainFolder& folder, const deployment::ConfigurationRef& configuration,
-                             Listeners listeners, const deployment::ServeOptions& options,
-                             const std::function<void(const std::optional<std::string>& failure)>& on_start);
+                             Listeners listeners, const deployment::ServeOptions& options, const NewsListener& on_news);
 
 }  // namespace reeve::cli

@@ -1,1 +1,1 @@
-reeve_library(containers PUBLIC reeve_descriptors reeve_http reeve_loader reeve_resources reeve_sdk reeve_threads)
+reeve_library(containers PUBLIC reeve_descriptors reeve_host reeve_http reeve_loader reeve_resources reeve_sdk reeve_threads)

@@ -10,7 +10,7 @@
 namespace reeve::containers {
 
 Application::Application(const Services& services, descriptors::Application descriptor, int version,
-                         Dispatcher& dispatcher)
+                         Dispatcher& dispatcher, std::function<void()> on_crash)
     : descriptor_(std::move(descriptor)),
       context_{.services = services,
                .application = descriptor_.name,
@@ -22,7 +22,8 @@ Application::Application(const Services& services, descriptors::Application desc
                    descriptor_.name, true),
                .notices = std::make_shared<threads::WorkManager>(
                    services.pool, "notices", descriptor_.name,
-                   threads::WorkManagerSettings{.exempt_from_shared_capacity = true})} {
+                   threads::WorkManagerSettings{.exempt_from_shared_capacity = true})},
+      on_crash_(std::move(on_crash)) {
   context_.daemons->set_owner(&dispatcher);
   context_.notices->set_owner(&dispatcher);
 }
@@ -30,6 +31,7 @@ Application::Application(const Services& services, descriptors::Application desc
 void Application::start(const std::filesystem::path& folder, const descriptors::Resolution& resolution,
                         const descriptors::Domain& domain, descriptors::Diagnostics& diagnostics) {
   try {
+    if (descriptor_.isolation) isolation_.start(*descriptor_.isolation, [this] { fall_silent(); });
     const auto host = [this](const Module& module, Call& call) { return host_.receive(module, call); };
     for (const descriptors::Module& module : descriptor_.modules) {
       modules_.emplace_back(context_, module).load(folder, host, diagnostics);
@@ -40,9 +42,18 @@ void Application::start(const std::filesystem::path& folder, const descriptors::
     for (Module& module : modules_) module.start();
     beans_.start(consumers_, domain);
     for (WebModule& module : web_modules_) module.start();
+    context_.is_starting = false;
   } catch (const std::exception& error) {
-    diagnostics.error({}, error.what());
+    diagnostics.error({}, context_.crashed ? "while it was starting, its process " + isolation_.cause() : error.what());
   }
+}
+
+/// Its gate stays open. Requests find the executors closed, and go to the waiting room.
+void Application::fall_silent() {
+  timers_.hold();
+  consumers_.stop();
+  context_.dispatcher.close();
+  on_crash_();
 }
 
 void Application::assemble(const descriptors::Resolution& resolution, descriptors::Diagnostics& diagnostics) {
@@ -90,6 +101,7 @@ void Application::follow_bindings() {
 void Application::hold_background() {
   timers_.hold();
   consumers_.stop();
+  context_.waiting_room.close();
 }
 
 void Application::quiesce() {
@@ -127,6 +139,7 @@ void Application::unload(TimePoint release_by) {
   context_.objects.drain();
   tell_modules(REEVE_UNREGISTER);
   for (Module& module : modules_) module.retire();
+  isolation_.finish();
 }
 
 bool Application::drain_calls(TimePoint deadline) {

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "descriptors/resolution.hpp"
+#include "server/containers/boundary/isolation.hpp"
 #include "server/containers/host.hpp"
 #include "server/containers/web/web_module.hpp"
 
@@ -18,7 +19,9 @@ namespace reeve::containers {
 
 class Application {
  public:
-  Application(const Services& services, descriptors::Application descriptor, int version, Dispatcher& dispatcher);
+  /// `on_crash` hears when an isolated application's process has ended unasked. It must not block.
+  Application(const Services& services, descriptors::Application descriptor, int version, Dispatcher& dispatcher,
+              std::function<void()> on_crash);
 
   const descriptors::Application& descriptor() const { return descriptor_; }
   const Context& context() const { return context_; }
@@ -59,17 +62,23 @@ class Application {
   /// released once the calls from outside have ended, but no later than `release_by`.
   void unload(TimePoint release_by);
 
+  /// Means nothing unless the application is isolated.
+  Isolation& isolation() { return isolation_; }
+
   const std::deque<WebModule>& web_modules() const { return web_modules_; }
   std::vector<ConsumerReport> consumers() const { return consumers_.report(); }
   std::size_t pending_timers() const { return timers_.pending(); }
 
  private:
   void assemble(const descriptors::Resolution& resolution, descriptors::Diagnostics& diagnostics);
+  void fall_silent();
   bool drain_calls(TimePoint deadline);
   void tell_modules(std::uint32_t operation);
 
   const descriptors::Application descriptor_;
   Context context_;
+  const std::function<void()> on_crash_;
+  Isolation isolation_{context_};
   std::deque<Module> modules_;
   Timers timers_{context_};
   Consumers consumers_{context_};

@@ -9,12 +9,17 @@
 #include <vector>
 
 #include "server/containers/binding.hpp"
+#include "server/containers/boundary/waiting_room.hpp"
 #include "server/containers/gate.hpp"
 #include "server/containers/name_table.hpp"
 #include "server/support/log.hpp"
 
 namespace reeve {
 class Logging;
+}
+
+namespace reeve::host {
+class Process;
 }
 
 namespace reeve::threads {
@@ -72,6 +77,12 @@ struct Context {
 
   std::atomic<bool> in_admin_mode{false};
   std::atomic<bool> forced{false};  ///< it is being stopped without waiting
+  std::atomic<bool> is_starting{true};
+  std::atomic<bool> has_answered{false};  ///< some call into it has returned since it started
+
+  host::Process* process = nullptr;  ///< of an isolated application, from before its first library is opened
+  std::atomic<bool> crashed{false};  ///< that process has ended
+  mutable WaitingRoom waiting_room{};
 
   /// Runs `function` under `notices`. Does not block.
   void notify(std::string description, std::function<void()> function) const;

@@ -21,8 +21,9 @@ ObjectRef Registration::create(const std::string& name, const descriptors::Param
                                const Heritage& heritage) const {
   const Invocation invocation{heritage};
   try {
-    const std::string answer = library->call(REEVE_CREATE, 0, index, name, parameters);
-    return std::make_shared<ModuleObject>(*library, wire::Reader{answer}.next<wire::Number>());
+    const std::string_view component = library->keep_name(name);
+    const std::string answer = library->send(REEVE_CREATE, wire::pack(0, index, name, parameters), component);
+    return std::make_shared<ModuleObject>(*library, wire::Reader{answer}.next<wire::Number>(), component);
   } catch (const Failure& failure) {
     throw Failure{REEVE_FAILED, fmt::format("{}: building '{}' threw: {}", library->name(), name, failure.what())};
   }
@@ -39,9 +40,17 @@ loader::StagedLibrary stage_library(const Staging& staging, const std::filesyste
 
 void Module::load(const std::filesystem::path& application_folder, const Host& host,
                   descriptors::Diagnostics& diagnostics) {
+  // A crash record tells by a copy's folder whose it is.
+  const Staging staging{context_.services.staging.folder / context_.application,
+                        context_.services.staging.trial_command};
   for (const std::filesystem::path& file : descriptor_.libraries) {
-    libraries_.push_back(Library::load(stage_library(context_.services.staging, file, application_folder, diagnostics),
-                                       context_, [this, host](Call& call) { return host(*this, call); }));
+    // An isolated application's own process is trial enough, and takes whatever it starts with it.
+    loader::StagedLibrary staged =
+        context_.process != nullptr
+            ? loader::StagedLibrary{file, staging.folder, file.lexically_relative(application_folder)}
+            : stage_library(staging, file, application_folder, diagnostics);
+    libraries_.push_back(
+        Library::load(std::move(staged), context_, [this, host](Call& call) { return host(*this, call); }));
     register_components(*libraries_.back());
   }
 }
@@ -97,7 +106,7 @@ void Module::tell(std::uint32_t operation) {
     try {
       const Invocation invocation;
       (*library)->call(operation, 0);
-    } catch (const Failure& failure) {
+    } catch (const std::exception& failure) {
       context_.log.error("{} failed while stopping: {}", (*library)->name(), failure.what());
     }
   }

@@ -51,7 +51,8 @@ std::string record_failure(LifeCycle& life_cycle, const Claim& claim, const desc
   return cause;
 }
 
-void restore(LifeCycle& life_cycle, const std::string& name) {
+/// `veto` says why a changed source is not to be deployed; it is empty if it may be.
+void restore(LifeCycle& life_cycle, const std::string& name, const std::string& veto) {
   const Claim claim = life_cycle.claim(name, "starting");
   const auto attempt = [&](const auto& step) {
     descriptors::Diagnostics diagnostics;
@@ -64,7 +65,10 @@ void restore(LifeCycle& life_cycle, const std::string& name) {
   const ConfigurationRef configuration = life_cycle.configuration();
   const auto* element = descriptors::find_named(configuration->domain.app_deployments, name);
   if (element != nullptr && !is_up_to_date(claim.get().manifest, *element)) {
-    attempt([&](auto& diagnostics) { deploy_element(life_cycle, claim, *element, diagnostics); });
+    attempt([&](auto& diagnostics) {
+      if (!veto.empty()) throw std::runtime_error{veto};
+      deploy_element(life_cycle, claim, *element, diagnostics);
+    });
   }
   // Also when a changed source has failed: the stored version then goes on serving.
   if (const Deployed now = claim.get(); now.manifest.current && now.manifest.started && !now.running) {
@@ -162,7 +166,8 @@ std::vector<Draining> AppDeployments::commit() {
   return std::move(draining_);
 }
 
-void restore_applications(LifeCycle& life_cycle) {
+void restore_applications(LifeCycle& life_cycle, Aftermath aftermath) {
+  if (!aftermath.record.empty()) life_cycle.runtime().log.error("{}", aftermath.record);
   life_cycle.store().sweep_all();
   std::vector<std::pair<int, std::string>> order;
   for (const Manifest& manifest : life_cycle.store().manifests()) {
@@ -190,7 +195,9 @@ void restore_applications(LifeCycle& life_cycle) {
   const std::shared_ptr<threads::Executor> starters = std::make_shared<threads::DedicatedExecutor>(
       runtime.workers, threads::ThreadFactory{{.group = "restore", .name_pattern = "restore-%t"}}, "restore", "", true);
   for (const auto& [position, name] : order) {
-    const auto start = [&life_cycle, name = name] { restore(life_cycle, name); };
+    const auto start = [&life_cycle, name = name, veto = aftermath.not_to_deploy[name]] {
+      restore(life_cycle, name, veto);
+    };
     if (!run_and_wait(starters, "starting " + name, start, Clock::now() + patience_at_start)) {
       runtime.log.warn("{} is still starting; the server goes on without it for now", name);
     }

@@ -6,9 +6,15 @@
 namespace reeve::deployment {
 
 std::string Deployed::state() const {
+  if (running && running->has_crashed()) return "restarting";
   if (running) return running->application().context().in_admin_mode ? "admin" : "running";
   if (!activity.empty()) return activity;
   return failure.empty() ? "stopped" : "failed";
+}
+
+std::string Deployed::reason() const {
+  if (running && running->has_crashed()) return "its process " + running->application().isolation().cause();
+  return failure.empty() ? manifest.stopped_because : failure;
 }
 
 Claim::Claim(ApplicationTable& table, const ApplicationStore& store, std::string name, std::string_view activity)

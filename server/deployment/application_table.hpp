@@ -16,11 +16,15 @@ struct Deployed {
   Manifest manifest;                                           ///< as it is on disk
   std::shared_ptr<const descriptors::Application> descriptor;  ///< of the current version; null until it has been read
   VersionRef running;
-  std::string failure;   ///< why it does not run although it should
-  std::string activity;  ///< such as "redeploying", while somebody holds the claim
+  std::string failure;       ///< why it does not run although it should
+  std::string activity;      ///< such as "redeploying", while somebody holds the claim
+  int crashes = 0;           ///< of its own process, since this version was started
+  Duration restart_pause{};  ///< before the last restart
 
-  /// "running", "admin", "stopped" or "failed"; or the activity of one that is not running.
+  /// "running", "admin", "restarting", "stopped" or "failed"; or the activity of one that is not running.
   std::string state() const;
+  /// Why it does not serve, unless the operator has stopped it.
+  std::string reason() const;
 };
 
 class ApplicationTable {

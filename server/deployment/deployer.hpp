@@ -15,6 +15,7 @@ struct DeployRequest {
   std::filesystem::path source;
   /// An empty path is no plan. Without any, a redeployment keeps the plan that it has.
   std::optional<std::filesystem::path> plan;
+  std::optional<bool> isolate;  ///< without it, a redeployment stays as it is
   bool start = true;
   Progress progress;
 };

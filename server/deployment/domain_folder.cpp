@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 
 #include <cerrno>
 #include <stdexcept>
@@ -41,7 +40,7 @@ void DomainFolder::check_format() const {
 std::optional<UniqueFd> DomainFolder::lock(TimePoint deadline) const {
   check_format();
   // The state holds sessions, messages and the control socket, so it is its owner's alone.
-  if (::mkdir(state().c_str(), S_IRWXU) != 0 && errno != EEXIST) throw_errno("cannot create " + state().string());
+  create_private_folder(state());
   UniqueFd folder{::open(state().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
   if (!folder) throw_errno("cannot open " + state().string());
   while (::flock(folder.get(), LOCK_EX | LOCK_NB) != 0) {

@@ -8,8 +8,8 @@
 namespace reeve::deployment {
 
 Executors::Executors(SharedLimits& limits, threads::StuckWatch& stuck_watch, descriptors::Resolution resolution,
-                     Logger log)
-    : limits_(limits), stuck_watch_(stuck_watch), log_(std::move(log)) {
+                     Logger log, std::function<void()> on_stuck)
+    : limits_(limits), stuck_watch_(stuck_watch), log_(std::move(log)), on_stuck_(std::move(on_stuck)) {
   follow(std::move(resolution));
 }
 
@@ -86,11 +86,12 @@ void Executors::arm(Slot& slot, const std::optional<descriptors::StuckTrigger>& 
   if (!trigger) return;
   slot.trigger = std::make_unique<threads::StuckTrigger>(
       stuck_watch_, rule_of(*trigger, {.executor = &executor}),
-      [&executor, log = log_, resumes = trigger->resume_when_unstuck](bool tripped) {
+      [&executor, log = log_, on_stuck = on_stuck_, resumes = trigger->resume_when_unstuck](bool tripped) {
         if (!tripped && !resumes) return;
         executor.set_shut_down(tripped);
         log.warn("{}: work manager '{}' {}", executor.application(), executor.name(),
                  tripped ? "is shut down by its stuck threads" : "takes work again");
+        if (tripped) on_stuck();
       });
 }
 

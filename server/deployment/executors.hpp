@@ -32,7 +32,10 @@ struct Instance {
 
 class Executors final : public containers::Dispatcher {
  public:
-  Executors(SharedLimits& limits, threads::StuckWatch& stuck_watch, descriptors::Resolution resolution, Logger log);
+  /// `on_stuck` hears when a work manager's shutdown trigger trips. It must not block.
+  Executors(
+      SharedLimits& limits, threads::StuckWatch& stuck_watch, descriptors::Resolution resolution, Logger log,
+      std::function<void()> on_stuck = [] {});
   virtual ~Executors() = default;
 
   const containers::Binding& bind(const std::string& module, const std::string& name) override EXCLUDES(mutex_);
@@ -66,6 +69,7 @@ class Executors final : public containers::Dispatcher {
   SharedLimits& limits_;
   threads::StuckWatch& stuck_watch_;
   const Logger log_;
+  const std::function<void()> on_stuck_;
 
   mutable Mutex mutex_;
   std::shared_ptr<const descriptors::Resolution> resolution_ GUARDED_BY(mutex_);

@@ -5,6 +5,7 @@
 #include "descriptors/text.hpp"
 #include "server/deployment/entrances.hpp"
 #include "server/deployment/offline.hpp"
+#include "server/deployment/recovery.hpp"
 #include "server/deployment/run_and_wait.hpp"
 
 namespace reeve::deployment {
@@ -25,6 +26,9 @@ std::string Draining::finish() const {
   if (ends_in_time()) return {};
   version->force();
   if (version->wait_until_unloaded(Clock::now() + grace_after_force)) return {};
+  if (version->application().isolation().kill("it did not stop in time") &&
+      version->wait_until_unloaded(Clock::now() + 2 * grace_after_force))
+    return {};
   std::vector<std::string> holders = version->holders();
   if (const std::size_t count = holders.size(); count > holders_named) {
     holders.resize(holders_named);
@@ -62,8 +66,12 @@ Draining LifeCycle::bring_to(const Claim& claim, const Manifest& wanted, const T
   Deployed next{.manifest = wanted, .activity = before.activity};
   if (wanted.current == before.manifest.current) {
     next.descriptor = before.descriptor;
-    if (wanted.started) next.running = before.running;
+    const bool has_crashed = before.running && before.running->has_crashed();
+    if (wanted.started && !has_crashed) next.running = before.running;
+    if (wanted.started) next.crashes = before.crashes + (has_crashed ? 1 : 0);
+    if (wanted.started) next.restart_pause = before.restart_pause;
   }
+  if (wanted.started) next.manifest.stopped_because.clear();
   try {
     const bool is_new = wanted.current != before.manifest.current;
     if (wanted.current && (wanted.started ? !next.running : is_new)) prepare(next, terms, diagnostics);
@@ -72,8 +80,7 @@ Draining LifeCycle::bring_to(const Claim& claim, const Manifest& wanted, const T
   } catch (const std::exception&) {
     if (next.running && next.running != before.running) {
       next.running->retire(Clock::now());
-      next.running->force();
-      next.running->wait_until_unloaded(Clock::now() + grace_after_force);
+      Draining{next.running, Clock::now()}.finish();
     }
     throw;
   }
@@ -108,7 +115,8 @@ void LifeCycle::prepare(Deployed& next, const Terms& terms, descriptors::Diagnos
   if (!manifest.started) try_libraries(*next.descriptor, folder, runtime_.services.staging, diagnostics);
   if (!manifest.started || diagnostics.has_errors()) return;
 
-  next.running = std::make_shared<Version>(runtime_, *next.descriptor, std::move(resolution), manifest.current->number);
+  next.running = std::make_shared<Version>(runtime_, *next.descriptor, std::move(resolution), manifest.current->number,
+                                           [this](const VersionRef& crashed) { restart_isolated(*this, crashed); });
   table_.add(next.running);
   next.running->start(folder, configuration, terms.start, diagnostics);
 }
@@ -127,7 +135,7 @@ void LifeCycle::switch_to(const Claim& claim, const Deployed& next, descriptors:
   entrances.check(runtime_, diagnostics);
   if (diagnostics.has_errors()) return;
 
-  store_.commit(next.manifest);
+  if (next.manifest != claim.get().manifest) store_.commit(next.manifest);
   if (resolution) next.running->follow(std::move(*resolution));
   entrances.publish(runtime_);
   claim.set(next);

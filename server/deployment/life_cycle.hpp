@@ -6,6 +6,7 @@
 
 #include <chrono>
 #include <functional>
+#include <map>
 #include <set>
 #include <string>
 
@@ -32,6 +33,12 @@ struct Draining {
   bool ends_in_time() const { return !version || version->wait_until_unloaded(deadline); }
 };
 
+/// What a server is told about the crash of the one before it.
+struct Aftermath {
+  std::string record;                                ///< empty if there was none
+  std::map<std::string, std::string> not_to_deploy;  ///< app-deployments whose new version crashed it, and how
+};
+
 class LifeCycle {
  public:
   LifeCycle(Runtime& runtime, ConfigurationRef configuration);
@@ -41,6 +48,7 @@ class LifeCycle {
   const ApplicationTable& table() const { return table_; }
   ConfigurationRef configuration() const EXCLUDES(configuration_mutex_);
 
+  ApplicationTable& claims() { return table_; }
   Claim claim(std::string name, std::string_view activity) { return {table_, store_, std::move(name), activity}; }
 
   /// Copies a new version into the store, and returns the manifest that would make it the current one.

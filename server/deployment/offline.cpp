@@ -46,6 +46,10 @@ descriptors::Application read_source(const fs::path& source, descriptors::Applic
     unpack(source, readable);
   }
   descriptors::Application application = descriptors::read_application(readable, options, diagnostics);
+  for (const descriptors::Module& module : application.modules) {
+    if (trial_command.empty() || !is_directory(readable) || !module.libraries.empty()) continue;
+    diagnostics.note({}, fmt::format("module '{}' has no library, so only its descriptors were checked", module.name));
+  }
   if (!trial_command.empty()) {
     try_libraries(application, is_directory(readable) ? readable : readable.parent_path(),
                   {scratch / "libraries", trial_command}, diagnostics);

@@ -6,6 +6,7 @@
 #include <stdexcept>
 #include <string>
 
+#include "server/support/errors.hpp"
 #include "server/threads/submit_function.hpp"
 
 namespace reeve::deployment {
@@ -25,7 +26,7 @@ inline bool run_and_wait(const std::shared_ptr<threads::Executor>& executor, con
         try {
           function();
         } catch (const std::exception& error) {
-          failure = error.what();
+          failure = text_of(error);
         }
         outcome->set_value(std::move(failure));
       },

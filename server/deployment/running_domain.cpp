@@ -35,11 +35,11 @@ RunningDomain::RunningDomain(const DomainFolder& folder, const ConfigurationRef&
   std::filesystem::remove_all(folder.library_copies());
 }
 
-void RunningDomain::serve() {
+void RunningDomain::serve(const Aftermath& aftermath) {
   const ConfigurationRef configuration = life_cycle_.configuration();
   runtime_.configure(*configuration);
   ConfigFile{runtime_.folder}.record(configuration->text);
-  restore_applications(life_cycle_);
+  restore_applications(life_cycle_, aftermath);
 
   auto server = std::make_unique<http::Server>(
       runtime_.events, std::move(listener_), settings_of(configuration->domain.server.web),
@@ -72,13 +72,14 @@ void RunningDomain::request_shutdown(std::optional<Duration> timeout) {
   changed_.notify_all();
 }
 
-ShutdownReport RunningDomain::run_until_shutdown() {
+ShutdownReport RunningDomain::run_until_shutdown(const std::function<void()>& on_request) {
   http::Server* http = nullptr;
   {
     const Lock lock{mutex_};
     while (!asked_at_) changed_.wait(mutex_);
     http = http_.get();
   }
+  on_request();
   runtime_.log.info("shutting down");
   life_cycle_.close();
   const ShutdownReport report{failed_, drain(*http)};

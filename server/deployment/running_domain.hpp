@@ -16,6 +16,8 @@ namespace reeve::deployment {
 struct ServeOptions {
   std::optional<std::string> server;
   std::vector<std::string> trial_command;
+  Aftermath aftermath;
+  std::optional<pid_t> supervisor;
 };
 
 struct ShutdownReport {
@@ -42,13 +44,13 @@ class RunningDomain {
   std::string_view state() const EXCLUDES(mutex_);
 
   /// Brings the applications back and starts to accept.
-  void serve() EXCLUDES(mutex_);
+  void serve(const Aftermath& aftermath) EXCLUDES(mutex_);
 
   /// Without a timeout, config.xml's counts. A later call can only bring the deadline forward. Does not block.
   void request_shutdown(std::optional<Duration> timeout = std::nullopt) EXCLUDES(mutex_);
 
-  /// Waits for that request, and carries it out. For one thread.
-  ShutdownReport run_until_shutdown() EXCLUDES(mutex_);
+  /// Waits for that request, tells `on_request`, and carries it out. For one thread.
+  ShutdownReport run_until_shutdown(const std::function<void()>& on_request) EXCLUDES(mutex_);
 
   /// Waits for the end of run_until_shutdown().
   ShutdownReport wait_for_shutdown() EXCLUDES(mutex_);

@@ -6,10 +6,16 @@
 
 namespace reeve::deployment {
 
-Version::Version(Runtime& runtime, descriptors::Application descriptor, descriptors::Resolution resolution, int number)
+Version::Version(Runtime& runtime, descriptors::Application descriptor, descriptors::Resolution resolution, int number,
+                 std::function<void(const VersionRef&)> recover)
     : runtime_(runtime),
-      executors_(runtime.limits, runtime.stuck_watch, std::move(resolution), runtime.log),
-      application_(runtime.services, std::move(descriptor), number, executors_),
+      executors_(runtime.limits, runtime.stuck_watch, std::move(resolution), runtime.log,
+                 [this] { end_stuck_process(); }),
+      application_(runtime.services, std::move(descriptor), number, executors_,
+                   [this, recover = std::move(recover)] {
+                     if (!wait_until_retired({}))
+                       run_alone("restarting", [this, recover] { recover(shared_from_this()); }, {});
+                   }),
       life_cycle_(std::make_shared<threads::DedicatedExecutor>(
           runtime.workers, threads::ThreadFactory{{.group = "life-cycle", .name_pattern = "life-cycle-%g"}},
           "life-cycle", name(), true)) {}
@@ -27,6 +33,7 @@ void Version::start(const std::filesystem::path& folder, const ConfigurationRef&
     const Lock lock{mutex_};
     self_ = shared_from_this();
   }
+  const TimePoint began = Clock::now();
   const auto found = std::make_shared<descriptors::Diagnostics>();
   run_alone(
       "starting",
@@ -39,7 +46,8 @@ void Version::start(const std::filesystem::path& folder, const ConfigurationRef&
         found->error({}, std::string{scheduler::describe(refusal)});
         enter(Phase::started);
       });
-  if (wait_for(Phase::started, after(Clock::now(), timeout))) {
+  if (wait_for(Phase::started, after(began, timeout))) {
+    time_to_start_ = Clock::now() - began;
     diagnostics.append(*found);
   } else {
     diagnostics.error({}, fmt::format("the start has not ended after {:g} s", to_seconds(timeout)),
@@ -54,10 +62,13 @@ void Version::arm_admin_mode() {
     if (!tripped && !resumes) return;
     application_.set_admin_mode(tripped);
     runtime_.log.warn("{} {}", name(), tripped ? "is put in admin mode by its stuck threads" : "is back in service");
+    if (tripped) end_stuck_process();
   };
   admin_mode_trigger_ = std::make_unique<threads::StuckTrigger>(
       runtime_.stuck_watch, rule_of(*trigger, {.owner = executors_.owner()}), on_change);
 }
+
+void Version::end_stuck_process() { application_.isolation().kill("its stuck threads tripped a trigger"); }
 
 void Version::follow(descriptors::Resolution resolution) {
   runtime_.limits.apply(resolution);
@@ -69,6 +80,7 @@ void Version::retire(TimePoint release_by) {
   {
     const Lock lock{mutex_};
     if (std::exchange(retiring_, true)) return;
+    changed_.notify_all();
   }
   if (wait_for(Phase::started, {})) application_.quiesce();
   run_alone(
@@ -86,8 +98,9 @@ void Version::retire(TimePoint release_by) {
       });
 }
 
-bool Version::is_retiring() {
+bool Version::wait_until_retired(TimePoint deadline) {
   const Lock lock{mutex_};
+  while (!retiring_ && Clock::now() < deadline) changed_.wait(mutex_, deadline);
   return retiring_;
 }
 

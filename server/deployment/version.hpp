@@ -16,7 +16,9 @@ namespace reeve::deployment {
 
 class Version : public std::enable_shared_from_this<Version> {
  public:
-  Version(Runtime& runtime, descriptors::Application descriptor, descriptors::Resolution resolution, int number);
+  /// `recover` runs on a thread of its own if the version is isolated and its process ends unasked.
+  Version(Runtime& runtime, descriptors::Application descriptor, descriptors::Resolution resolution, int number,
+          std::function<void(const std::shared_ptr<Version>&)> recover);
 
   const std::string& name() const { return application_.descriptor().name; }
   int number() const { return application_.context().version; }
@@ -27,6 +29,10 @@ class Version : public std::enable_shared_from_this<Version> {
   void start(const std::filesystem::path& folder, const ConfigurationRef& configuration, Duration timeout,
              descriptors::Diagnostics& diagnostics) EXCLUDES(mutex_);
 
+  bool has_crashed() const { return application_.context().crashed; }
+  bool has_been_of_use() const { return application_.context().has_answered; }
+  Duration time_to_start() const { return time_to_start_; }
+
   /// After the domain has changed.
   void follow(descriptors::Resolution resolution);
 
@@ -34,7 +40,8 @@ class Version : public std::enable_shared_from_this<Version> {
   /// Does not block, and does nothing the second time.
   void retire(TimePoint release_by) EXCLUDES(mutex_);
 
-  bool is_retiring() EXCLUDES(mutex_);
+  /// False at the deadline.
+  bool wait_until_retired(TimePoint deadline) EXCLUDES(mutex_);
 
   /// After retire(): refuses what is queued and asks what runs to end.
   void force() EXCLUDES(mutex_);
@@ -52,12 +59,14 @@ class Version : public std::enable_shared_from_this<Version> {
   void enter(Phase phase) EXCLUDES(mutex_);
   bool wait_for(Phase phase, TimePoint deadline) EXCLUDES(mutex_);
   void arm_admin_mode();
+  void end_stuck_process();
 
   Runtime& runtime_;
   Executors executors_;
   containers::Application application_;
   const std::shared_ptr<threads::Executor> life_cycle_;
   std::unique_ptr<threads::StuckTrigger> admin_mode_trigger_;
+  std::atomic<Duration> time_to_start_{};
 
   Mutex mutex_;
   Condition changed_;

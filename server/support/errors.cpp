@@ -3,6 +3,7 @@
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
+#include <filesystem>
 #include <system_error>
 
 namespace reeve {
@@ -13,5 +14,11 @@ void abort_on(const char* broken, const char* file, int line) {
 }
 
 void throw_errno(const std::string& attempt) { throw std::system_error{errno, std::generic_category(), attempt}; }
+
+std::string text_of(const std::exception& error) {
+  const auto* about_file = dynamic_cast<const std::filesystem::filesystem_error*>(&error);
+  if (about_file == nullptr || about_file->path1().empty()) return error.what();
+  return "cannot use " + about_file->path1().string() + ": " + about_file->code().message();
+}
 
 }  // namespace reeve

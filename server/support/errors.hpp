@@ -2,6 +2,7 @@
 // invariant is logged. A broken one aborts.
 #pragma once
 
+#include <exception>
 #include <string>
 
 namespace reeve {
@@ -10,6 +11,9 @@ namespace reeve {
 
 /// Throws std::system_error for the current errno. `attempt` reads like "cannot open /a/file".
 [[noreturn]] void throw_errno(const std::string& attempt);
+
+/// what(), but in plainer words for the standard library's errors about files.
+std::string text_of(const std::exception& error);
 
 }  // namespace reeve
 

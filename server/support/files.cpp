@@ -74,6 +74,16 @@ void write_file_atomically(const std::filesystem::path& path, std::string_view c
   sync_folder(target.parent_path());
 }
 
+void create_private_folder(const std::filesystem::path& folder) {
+  if (::mkdir(folder.c_str(), S_IRWXU) != 0) {
+    if (errno == EEXIST) return;
+    throw_errno("cannot create " + folder.string());
+  }
+  struct stat parent{};
+  if (::geteuid() != 0 || ::stat(folder.parent_path().c_str(), &parent) != 0) return;
+  [[maybe_unused]] const int given = ::lchown(folder.c_str(), parent.st_uid, parent.st_gid);
+}
+
 void sync_folder(const std::filesystem::path& folder) { open_and_sync(folder); }
 
 void sync_tree(const std::filesystem::path& folder) {

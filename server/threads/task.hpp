@@ -34,6 +34,7 @@ class Task : public scheduler::Request {
   /// the thread used before run() returns. Otherwise the pool would take work that computes for work that blocks.
   std::atomic<scheduler::ThreadId> runs_on{};
   scheduler::Usage used_elsewhere;
+  bool is_measured = false;  ///< whether the pool will look at that
 
  protected:
   Task() = default;

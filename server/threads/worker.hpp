@@ -34,7 +34,8 @@ class Worker : public std::enable_shared_from_this<Worker> {
   /// nests when a waiter runs its own work.
   void run(Executor& executor, Task& task, TimePoint now);
 
-  /// The executor of the innermost task that runs; null between tasks. Own thread only.
+  /// The innermost task that runs, and its executor; null between tasks. Own thread only.
+  Task* task() const { return innermost_ != nullptr ? &innermost_->task : nullptr; }
   Executor* executor() const;
 
   /// Keeps `library` alive until this thread has been joined, since per-thread destructors outlive a call. Own

@@ -11,6 +11,7 @@ from harness.domain import Domain  # noqa: E402
 
 most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
 resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
 
 @pytest.fixture
@@ -26,4 +27,10 @@ def domain(request):
             made.audit()
     finally:
         made.close()
-        shutil.rmtree(folder)
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+@pytest.fixture(params=["shared", "isolated"])
+def either_process(request, domain):
+    """Runs a test of the SDK twice: in the server's process, and with each application in one of its own."""
+    domain.isolate = request.param == "isolated"

@@ -3,10 +3,13 @@
 import re
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 from harness.client import statuses
 from harness.domain import write
 from harness.waiting import until
 from harness.xml import manager, tag
+
+pytestmark = pytest.mark.usefixtures("either_process")
 
 BOTH = ("probe", "components")
 

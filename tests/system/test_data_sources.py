@@ -9,6 +9,8 @@ from harness.domain import ROOT, SAMPLES, write
 from harness.waiting import until
 from harness.xml import policy, tag, tuning
 
+pytestmark = pytest.mark.usefixtures("either_process")
+
 SQLITE = "jdbc:sqlite:data/test.db"
 PASSWORD = "reeve-test-password"
 USER = tag("properties", tag("property", name="user", value="reeve"))

@@ -14,7 +14,7 @@ def outcomes(domain):
     domain.environment["REEVE_TEST_KILL_SWITCH"] = str(fuse)
 
     def serve():
-        domain.serve(prefix=["env", f"LD_PRELOAD={LIBRARIES / 'kill_switch.so'}"])
+        domain.serve("--no-supervisor", prefix=["env", f"LD_PRELOAD={LIBRARIES / 'kill_switch.so'}"])
 
     def run(words, prepare, observe):
         seen = []

@@ -9,6 +9,8 @@ from harness.client import Client
 from harness.waiting import until
 from harness.xml import consumer, limited, manager, queue, tag, tuning
 
+pytestmark = pytest.mark.usefixtures("either_process")
+
 
 def send(domain, count, name="In", first=0):
     domain.run("queue", "send", name, input="".join(f"{number}\n" for number in range(first, first + count)))

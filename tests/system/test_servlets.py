@@ -2,10 +2,13 @@
 
 import socket
 
+import pytest
 from harness.client import statuses
 from harness.domain import SAMPLES, library
 from harness.waiting import until
 from harness.xml import manager, policy, servlet, tag
+
+pytestmark = pytest.mark.usefixtures("either_process")
 
 
 def test_a_handler_sees_the_whole_request(domain):
@@ -133,7 +136,7 @@ def test_a_failed_start_leaves_nothing_behind(domain):
     assert domain.latch.labels() == ["stop "]
     assert domain.json("list")["applications"] == [] and domain.request("/shop/wm").status == 404
     assert not list(domain.root.glob("state/applications/*"))
-    until(lambda: not domain.mapped_libraries() and not list(domain.root.glob("state/loaded/*")))
+    until(lambda: not domain.mapped_libraries() and not list(domain.root.glob("state/loaded/*/*")))
 
 
 def test_the_samples_work_in_a_new_domain(domain):

@@ -7,6 +7,8 @@ from harness.client import statuses
 from harness.waiting import until
 from harness.xml import manager, policy, server, servlet, tag
 
+pytestmark = pytest.mark.usefixtures("either_process")
+
 
 def test_two_tasks_on_a_work_manager_of_one_run_in_turn(domain):
     reference = tag("resource-ref", res_ref_name="wm/single", res_type="commonj.work.WorkManager")
@@ -134,6 +136,7 @@ def test_a_timer_manager_is_suspended_resumed_and_stopped(domain):
 
 def test_100000_pending_timers_cost_no_threads(domain):
     domain.serve().deploy("shop")
+    domain.get("/shop/wm")
     before = len(domain.threads())
     domain.get("/shop/timer?ms=3600000&count=100000")
     assert domain.row("applications", "shop")["timers"] == 100_000

@@ -22,7 +22,10 @@ json::object common_fields(const Command& command) {
 }
 
 json::object send_source(const Command& command, std::string_view route) {
-  if (command.has("plan") && command.has("no-plan")) throw UsageError{"--plan and --no-plan contradict each other"};
+  for (const std::string option : {"plan", "isolate"}) {
+    if (command.has(option) && command.has("no-" + option))
+      throw UsageError{fmt::format("--{0} and --no-{0} contradict each other", option)};
+  }
   if (command.operands[0].empty() || command.value("plan") == "") throw UsageError{"a path is empty"};
   const bool on_terminal = ::isatty(STDERR_FILENO) != 0;
   json::object request = common_fields(command);
@@ -32,6 +35,7 @@ json::object send_source(const Command& command, std::string_view route) {
   if (const auto name = command.value("name")) request["name"] = *name;
   if (const auto plan = command.value("plan")) request["plan"] = std::filesystem::absolute(*plan).string();
   if (command.has("no-plan")) request["plan"] = "";
+  if (command.has("isolate") || command.has("no-isolate")) request["isolate"] = command.has("isolate");
 
   constexpr std::string_view clear_line = "\r\x1b[K";
   json::object reply = ask(command.domain(), route, request, [clear_line](const json::object& progress) {
@@ -93,7 +97,8 @@ std::string show_applications(const json::object& reply) {
     const json::array& versions = application.at("versions").as_array();
     const bool deployed = !application.at("version").is_null();
     const bool failed = application.at("reason") != "";
-    table.add({cell(application.at("name")), cell(application.at("version")), cell(application.at("state")),
+    table.add({cell(application.at("name")), cell(application.at("version")),
+               cell(application.at("state")) + (application.at("isolated") == true ? ", isolated" : ""),
                cell(application.at("context_roots")),
                cell(failed || !deployed ? application.at("reason") : versions[0].at("source"))});
     for (std::size_t index = deployed ? 1 : 0; index < versions.size(); ++index) {
@@ -108,6 +113,7 @@ std::string show_applications(const json::object& reply) {
 std::vector<Verb> application_verbs() {
   const Option name{"name", "NAME", "the application's name; else that of the folder or file"};
   const Option plan{"plan", "FILE", "a deployment plan to apply"};
+  const Option isolate{"isolate", "", "run it in a process of its own"};
   const Option strict{"strict", "", "refuse it if its descriptors give warnings"};
   const Option drain{"timeout", "S", "seconds for the running version to finish its work (30)"};
   const Option start{"start-timeout", "S", "seconds for the application to start (120)"};
@@ -115,13 +121,20 @@ std::vector<Verb> application_verbs() {
       {"deploy",
        "PATH",
        "Copy a folder, library or archive into the domain, and start it",
-       {name, plan, {"no-start", "", "leave it stopped"}, strict, start},
+       {name, plan, {"no-start", "", "leave it stopped"}, isolate, strict, start},
        [](const Command& command) { return send_source(command, "/applications/deploy"); },
        show_application},
       {"redeploy",
        "PATH",
        "Replace an application with a new version while it serves",
-       {name, plan, {"no-plan", "", "drop the plan that it has"}, strict, drain, start},
+       {name,
+        plan,
+        {"no-plan", "", "drop the plan that it has"},
+        isolate,
+        {"no-isolate", "", "undo an earlier --isolate"},
+        strict,
+        drain,
+        start},
        [](const Command& command) { return send_source(command, "/applications/redeploy"); },
        show_application},
       {"rollback",

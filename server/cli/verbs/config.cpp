@@ -12,6 +12,18 @@
 namespace reeve::cli {
 namespace {
 
+constexpr std::string_view kinds_and_keys = R"(
+KIND                         KEY
+fair-share-request-class     fair-share
+response-time-request-class  goal-ms
+context-request-class        user:NAME and group:NAME, whose values are classes
+min-threads-constraint       count
+max-threads-constraint       count or connection-pool-name; queue-size
+capacity                     count
+work-manager                 each kind above, whose value is a name; max-queue-wait-millis; ignore-stuck-threads;
+                             work-manager-shutdown-trigger.stuck-thread-count and .max-stuck-thread-time
+)";
+
 descriptors::Kind kind_operand(const Command& command) {
   try {
     return admin::kind_named(command.operands[0]);
@@ -104,13 +116,15 @@ std::vector<Verb> config_verbs() {
            "Add a work manager, request class or constraint",
            {dry_run},
            [](const Command& command) { return edit_config_file(command, "create"); },
-           show_changes},
+           show_changes,
+           kinds_and_keys},
           {"config set",
            "KIND NAME KEY=VALUE...",
            "Change one; an empty value removes the setting",
            {dry_run},
            [](const Command& command) { return edit_config_file(command, "set"); },
-           show_changes},
+           show_changes,
+           kinds_and_keys},
           {"config delete",
            "KIND NAME",
            "Remove one that nothing uses",

@@ -1,6 +1,7 @@
 // `init` and `new`: a domain and an application to start from.
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 
 #include <fmt/format.h>
@@ -65,7 +66,8 @@ json::object new_project(const Command& command) {
   std::string name = deployment::default_application_name(absolute(root));
   const auto is_unfit = [](unsigned char byte) { return byte > 0x7F || (std::isalnum(byte) == 0 && byte != '_'); };
   std::ranges::replace_if(name, is_unfit, '-');
-  if (name.empty() || name[0] == '-' || name == "all" || name == "clean" || name == "help") name.insert(0, "my-");
+  constexpr std::array<std::string_view, 7> kept_by_cmake{"", "all", "clean", "help", "install", "package", "test"};
+  if (name.starts_with('-') || std::ranges::find(kept_by_cmake, name) != kept_by_cmake.end()) name.insert(0, "my-");
 
   NewFiles files;
   for (const auto& [path, text] : project_template()) {

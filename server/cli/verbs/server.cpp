@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/socket.h>
+#include <sys/un.h>
 
 #include <array>
 #include <cmath>
@@ -11,8 +12,8 @@
 
 #include "server/admin/replies.hpp"
 #include "server/cli/client.hpp"
-#include "server/cli/daemon.hpp"
 #include "server/cli/output.hpp"
+#include "server/cli/supervisor.hpp"
 #include "server/cli/verbs.hpp"
 #include "server/http/listener.hpp"
 #include "server/support/errors.hpp"
@@ -36,6 +37,18 @@ Listeners open_listeners(const deployment::DomainFolder& folder, const descripto
       http::listen_tcp(server.listen_address, port ? static_cast<std::uint16_t>(*port) : server.listen_port);
   if (::listen(http.get(), server.accept_backlog) != 0) throw_errno("cannot set the accept-backlog");
   return {std::move(http), http::listen_unix(folder.control_socket())};
+}
+
+/// As sd_notify(3) does.
+void tell_service_manager(std::string_view state) {
+  std::string path = descriptors::process_environment("NOTIFY_SOCKET").value_or("");
+  sockaddr_un address{.sun_family = AF_UNIX};
+  if (path.empty() || path.size() > sizeof address.sun_path) return;
+  if (path[0] == '@') path[0] = '\0';
+  path.copy(address.sun_path, path.size());
+  ::sendto(UniqueFd{::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0)}.get(), state.data(), state.size(), MSG_NOSIGNAL,
+           reinterpret_cast<const sockaddr*>(&address),
+           static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + path.size()));
 }
 
 void redirect(int stream, const std::filesystem::path& file, int flags) {
@@ -84,18 +97,23 @@ json::object serve_domain(const Command& command, std::optional<double> port, de
     if (!to_parent) return reply;
   }
   print(stderr, diagnostics.to_string());
-  run_daemon(folder, configuration, std::move(listeners), options, [&](const std::optional<std::string>& failure) {
-    reply["pid"] = ::getpid();
-    if (failure) reply = {{"error", *failure}};
+  const NewsListener on_news = [&](const News& news) {
+    if (news.kind != News::failed) tell_service_manager(news.kind == News::serving ? "READY=1" : "STOPPING=1");
+    if (news.kind == News::stopping) return;
+    reply["pid"] = news.daemon;
+    if (news.daemon != ::getpid()) reply["supervisor_pid"] = ::getpid();
+    if (news.kind == News::failed) reply = {{"error", news.failure}};
     const std::string line = json::serialize(reply) + "\n";
     if (to_parent) {
       std::ignore = ::write(std::exchange(to_parent, {}).get(), line.data(), line.size());
     } else if (command.has("json")) {
       print(stdout, line);
-    } else if (failure) {
-      print(stderr, fmt::format("reeve: {}\n", *failure));
+    } else if (news.kind == News::failed) {
+      print(stderr, fmt::format("reeve: {}\n", news.failure));
     }
-  });
+  };
+  if (command.has("no-supervisor")) run_daemon(folder, configuration, std::move(listeners), options, on_news);
+  supervise(folder, configuration, std::move(listeners), options, on_news);
 }
 
 json::object serve(const Command& command) {
@@ -141,7 +159,8 @@ std::vector<Verb> server_verbs() {
        "Run the domain's server",
        {{"port", "N", "listen on this port instead of config.xml's; 0 takes any free one"},
         {"server", "NAME", "which of config.xml's servers this is"},
-        {"detach", "", "go on in the background, and return once it serves"}},
+        {"detach", "", "go on in the background, and return once it serves"},
+        {"no-supervisor", "", "run in one process, for a debugger; a crash is then not recovered from"}},
        serve,
        show_serving},
       {"shutdown",

@@ -18,6 +18,8 @@ class StatefulInstances::Instance : public std::enable_shared_from_this<Instance
     const Lock lock{mutex_};
     if (version_ != &version) {
       passivate();
+      if (is_lost_)
+        throw Failure{REEVE_NOT_FOUND, "the instance has lost its state, in a crash or a failed passivation"};
       ObjectRef object = version.build(shared_from_this());
       if (saved_) object->call(REEVE_ACTIVATE, *saved_);
       saved_.reset();
@@ -39,9 +41,12 @@ class StatefulInstances::Instance : public std::enable_shared_from_this<Instance
     if (version_ != &version) return;
     try {
       passivate();
-    } catch (const Failure& failure) {
-      version.log_.error("an instance of '{}' loses its state: passivate() threw: {}", version.bean_.name,
-                         failure.what());
+    } catch (const std::exception& failure) {
+      if (!object_->library().context().crashed) {
+        version.log_.error("an instance of '{}' loses its state: passivate() threw: {}", version.bean_.name,
+                           failure.what());
+      }
+      is_lost_ = true;
       object_.reset();
       version_ = nullptr;
     }
@@ -60,6 +65,7 @@ class StatefulInstances::Instance : public std::enable_shared_from_this<Instance
   const StatefulInstances* version_ GUARDED_BY(mutex_) = nullptr;  ///< whose object it is; null when there is none
   ObjectRef object_ GUARDED_BY(mutex_);
   std::optional<std::string> saved_ GUARDED_BY(mutex_);
+  bool is_lost_ GUARDED_BY(mutex_) = false;
 };
 
 class StatefulInstances::Entry final : public resources::LiveState {

@@ -1,17 +1,45 @@
 #include "server/containers/boundary/library.hpp"
 
+#include <algorithm>
+#include <array>
 #include <utility>
 
 #include "server/containers/boundary/invocation.hpp"
 #include "server/containers/boundary/ledger.hpp"
+#include "server/containers/boundary/link.hpp"
 #include "server/resources/data/value.hpp"
 #include "server/threads/workers.hpp"
 
 namespace reeve::containers {
 
-/// What the module's pointer to the server points at. It lasts as long as the module's code is mapped.
+namespace {
+
+/// What would only tell an object something, or end it, has nothing left to do once its process has gone.
+bool is_moot_after_crash(std::uint32_t operation) {
+  constexpr std::array moot{REEVE_RELEASE,  REEVE_STOP,        REEVE_UNREGISTER, REEVE_DESTROY,
+                            REEVE_RUN_WORK, REEVE_REJECT_WORK, REEVE_TIMER_EVENT};
+  return std::ranges::find(moot, operation) != moot.end();
+}
+
+}  // namespace
+
+/// What the module's calls arrive at. It lasts as long as the module's code can run.
 struct Library::Endpoint {
-  reeve_host table{};
+  std::uint32_t serve(std::uint32_t operation, wire::Text message, std::string& answer) noexcept;
+
+  static std::uint32_t on_call(void* endpoint, std::uint32_t operation, reeve_bytes message, reeve_sink sink) noexcept {
+    std::string answer;
+    const std::uint32_t status = static_cast<Endpoint*>(endpoint)->serve(operation, wire::text_of(message), answer);
+    sink.append(sink.state, wire::bytes_of(answer));
+    return status;
+  }
+
+  /// Returns the leases, and all else, that a process held when it ended.
+  void forget_handles() {
+    if (const Gate::Pass pass = calls.try_enter()) library->handles_.clear();
+  }
+
+  reeve_host table{sizeof(reeve_host), this, on_call};
   Library* library = nullptr;
   Gate calls;
   Logger log;
@@ -19,6 +47,7 @@ struct Library::Endpoint {
 
 std::shared_ptr<Library> Library::load(loader::StagedLibrary staged, Context& context, Host host) {
   auto library = std::make_shared<Library>(std::move(staged), context, std::move(host));
+  if (context.process != nullptr) return library;
   library->self_ = library;
   if (threads::Worker* worker = threads::Worker::current()) worker->pin(library->self_);
   return library;
@@ -29,19 +58,48 @@ Library::Library(loader::StagedLibrary staged, Context& context, Host host)
       ledger_(context.services.ledger),
       host_(std::move(host)),
       endpoint_(std::make_shared<Endpoint>()),
-      library_(std::move(staged)) {
-  endpoint_->table = {sizeof(reeve_host), endpoint_.get(), on_call};
+      name_(staged.display_name()),
+      application_(context.application),
+      version_(context.version) {
   endpoint_->library = this;
   endpoint_->log = context.log;
-  attachment_ = library_.module().attach(&endpoint_->table);
+  const host::Entered entered{{application_, version_, true, name_}};
+  try {
+    link_ = context.process == nullptr ? link_here(std::move(staged), endpoint_->table)
+                                       : link_into(*context.process, std::move(staged),
+                                                   {std::bind_front(&Endpoint::serve, endpoint_),
+                                                    std::bind_front(&Endpoint::forget_handles, endpoint_)});
+  } catch (const std::exception&) {
+    endpoint_->calls.drain();
+    throw;
+  }
 }
 
-Library::~Library() { ledger_.closed(this, library_.close() ? nullptr : endpoint_); }
+Library::~Library() {
+  const host::Entered entered{{application_, version_, false, name_}};
+  ledger_.closed(this, link_->close() ? nullptr : endpoint_);
+}
 
-std::string Library::send(std::uint32_t operation, wire::Text message) {
-  if (threads::Worker* worker = threads::Worker::current()) worker->pin(self_);
+std::string_view Library::keep_name(const std::string& component) {
+  const Lock lock{mutex_};
+  return *component_names_.insert(component).first;
+}
+
+std::string Library::send(std::uint32_t operation, wire::Text message, std::string_view component) {
+  if (threads::Worker* worker = threads::Worker::current(); worker != nullptr && self_) worker->pin(self_);
+  const host::Purpose purpose{application_, version_,  context_.is_starting.load(std::memory_order_relaxed),
+                              component,    operation, message};
+  const host::Entered entered{purpose};
   std::string answer;
-  const auto status = library_.module().call(attachment_, operation, wire::bytes_of(message), wire::sink_into(answer));
+  std::uint32_t status = REEVE_OK;
+  try {
+    status = link_->call(purpose, answer);
+  } catch (const ProcessFailure&) {
+    endpoint_->forget_handles();  // a call of the module's may have been given one since
+    if (is_moot_after_crash(operation)) return {};
+    throw;
+  }
+  if (!purpose.is_starting && !context_.has_answered.load(std::memory_order_relaxed)) context_.has_answered = true;
   if (status == REEVE_OK) return answer;
   if (status == REEVE_UNKNOWN_OPERATION) {
     throw Failure{status, fmt::format("{} does not know operation {}", name(), operation)};
@@ -52,39 +110,34 @@ std::string Library::send(std::uint32_t operation, wire::Text message) {
 void Library::retire() {
   endpoint_->calls.drain();
   handles_.clear();
-  ledger_.unloading({context_.application, context_.version, name(), this});
+  if (!self_) return;
+  ledger_.unloading({application_, version_, name(), this});
   context_.services.workers.retire_holders(this);
   self_.reset();
 }
 
-std::uint32_t Library::on_call(void* endpoint, std::uint32_t operation, reeve_bytes message, reeve_sink sink) noexcept {
-  auto& from = *static_cast<Endpoint*>(endpoint);
-  std::string answer;
-  std::uint32_t status = REEVE_OK;
+std::uint32_t Library::Endpoint::serve(std::uint32_t operation, wire::Text message, std::string& answer) noexcept {
   try {
-    wire::Reader fields{wire::text_of(message)};
-    if (const Gate::Pass pass = from.calls.try_enter()) {
-      Call call{*from.library, operation, fields, answer};
-      if (!from.library->route(call)) status = REEVE_UNKNOWN_OPERATION;
-    } else if (operation == REEVE_LOG) {
-      // A static's destructor may still have something to say, and a throw there would end the process.
-      const auto [handle, level, category, text] = fields.read<wire::Number, LogLevel, wire::Text, wire::Text>();
-      from.log.write(std::clamp(level, LogLevel::debug, LogLevel::error), text);
-    } else {
-      throw Failure{REEVE_REJECTED, "the application is stopped"};
+    wire::Reader fields{message};
+    if (const Gate::Pass pass = calls.try_enter()) {
+      Call call{*library, operation, fields, answer};
+      return library->route(call) ? REEVE_OK : REEVE_UNKNOWN_OPERATION;
     }
+    if (operation != REEVE_LOG) throw Failure{REEVE_REJECTED, "the application is stopped"};
+    // A static's destructor may still have something to say, and a throw there would end the process.
+    const auto [handle, level, category, text] = fields.read<wire::Number, LogLevel, wire::Text, wire::Text>();
+    log.write(std::clamp(level, LogLevel::debug, LogLevel::error), text);
+    return REEVE_OK;
   } catch (const Failure& failure) {
-    status = failure.status();
     answer = wire::pack(failure.what());
+    return failure.status();
   } catch (const resources::DataError& error) {
-    status = REEVE_DATABASE_ERROR;
     answer = wire::pack(error.what(), error.sql_state());
+    return REEVE_DATABASE_ERROR;
   } catch (const std::exception& error) {
-    status = REEVE_FAILED;
     answer = wire::pack(error.what());
+    return REEVE_FAILED;
   }
-  sink.append(sink.state, wire::bytes_of(answer));
-  return status;
 }
 
 bool Library::route(Call& call) {
@@ -98,7 +151,8 @@ bool Library::route(Call& call) {
 ObjectRef ModuleObject::adopt(Call& call) {
   const auto handle = call.message.next<wire::Number>();
   if (handle == 0) throw Failure{REEVE_FAILED, "the module handed over no object"};
-  return std::make_shared<ModuleObject>(call.library, handle);
+  const host::Purpose* maker = host::Entered::innermost();
+  return std::make_shared<ModuleObject>(call.library, handle, maker != nullptr ? maker->component : "");
 }
 
 ModuleObject::~ModuleObject() {
@@ -108,7 +162,8 @@ ModuleObject::~ModuleObject() {
       const Invocation invocation;
       call(REEVE_DESTROY);
     } else {
-      library_.context().notify("destroy an object", [heir = std::make_shared<ModuleObject>(library_, handle_)] {});
+      library_.context().notify("destroy an object",
+                                [heir = std::make_shared<ModuleObject>(library_, handle_, component_)] {});
     }
   } catch (const std::exception& error) {
     library_.context().log.write(LogLevel::error, error.what());

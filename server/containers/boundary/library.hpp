@@ -6,14 +6,17 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <set>
 #include <string>
 
-#include "modules/loader/library.hpp"
+#include "modules/loader/staged_library.hpp"
 #include "server/containers/boundary/call.hpp"
 #include "server/containers/boundary/handles.hpp"
 #include "server/containers/context.hpp"
 
 namespace reeve::containers {
+
+class Link;
 
 class Library {
  public:
@@ -28,16 +31,19 @@ class Library {
   Library(const Library&) = delete;
   Library& operator=(const Library&) = delete;
 
-  const std::string& name() const { return library_.staged().display_name(); }
+  const std::string& name() const { return name_; }
   Context& context() const { return context_; }
   Handles& handles() { return handles_; }
 
   /// Runs application code. Returns the answer, or throws Failure.
   template <typename... Fields>
   std::string call(std::uint32_t operation, wire::Number handle, const Fields&... fields) {
-    return send(operation, wire::pack(handle, fields...));
+    return send(operation, wire::pack(handle, fields...), {});
   }
-  std::string send(std::uint32_t operation, wire::Text message);
+  std::string send(std::uint32_t operation, wire::Text message, std::string_view component);
+
+  /// A copy of a component's name that lasts as long as the library.
+  std::string_view keep_name(const std::string& component) EXCLUDES(mutex_);
 
   /// Once none of its code is to run again: refuses its calls, frees what it held, and has the workers that entered it
   /// replaced so that it can be closed.
@@ -46,7 +52,6 @@ class Library {
  private:
   struct Endpoint;
 
-  static std::uint32_t on_call(void* endpoint, std::uint32_t operation, reeve_bytes message, reeve_sink sink) noexcept;
   bool route(Call& call);
 
   Context& context_;  ///< until retire()
@@ -54,16 +59,21 @@ class Library {
   const Host host_;
   Handles handles_;
   std::shared_ptr<Endpoint> endpoint_;
-  loader::Library library_;
-  void* attachment_ = nullptr;
+  const std::string name_;
+  const std::string application_;
+  const int version_;
+  std::unique_ptr<Link> link_;
+  Mutex mutex_;
+  std::set<std::string> component_names_ GUARDED_BY(mutex_);
   std::shared_ptr<const void> self_;  ///< what workers pin; until retire()
 };
 
 /// Owns an object inside a module, and keeps its application from finishing its stop.
 class ModuleObject {
  public:
-  ModuleObject(Library& library, wire::Number handle)
-      : library_(library), handle_(handle), pass_(library.context().objects.enter()) {}
+  /// `component` says whose it is in a crash record, and outlives it.
+  ModuleObject(Library& library, wire::Number handle, std::string_view component)
+      : library_(library), handle_(handle), component_(component), pass_(library.context().objects.enter()) {}
 
   /// On any thread: where application code may not run, the object is destroyed a little later on a worker.
   ~ModuleObject();
@@ -78,12 +88,18 @@ class ModuleObject {
 
   template <typename... Fields>
   std::string call(std::uint32_t operation, const Fields&... fields) const {
-    return library_.call(operation, handle_, fields...);
+    return send(operation, wire::pack(handle_, fields...));
+  }
+
+  /// `message` starts with handle().
+  std::string send(std::uint32_t operation, wire::Text message) const {
+    return library_.send(operation, message, component_);
   }
 
  private:
   Library& library_;
   const wire::Number handle_;
+  const std::string_view component_;
   Gate::Pass pass_;
 };
 

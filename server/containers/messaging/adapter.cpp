@@ -61,8 +61,8 @@ void Adapter::run() {
       const Invocation invocation{{&bean.naming}};
       object->call(REEVE_RUN_ADAPTER, object->library().handles().add(shared_from_this()));
       return;
-    } catch (const Failure& failure) {
-      if (context.calls.is_closed()) return;
+    } catch (const std::exception& failure) {
+      if (context.calls.is_closed() || context.crashed) return;
       context.log.error("adapter '{}' of '{}' starts again in {} s: {}", registration_.class_name, bean.name,
                         span.count(), failure.what());
       pause(span);

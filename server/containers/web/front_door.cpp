@@ -54,7 +54,7 @@ void FrontDoor::receive(http::Exchange& exchange) {
   auto credentials = authorization ? resources::parse_basic_credentials(*authorization) : std::nullopt;
   const auto known = credentials ? authenticator_.check(*credentials) : std::nullopt;
 
-  ServletCall& call = ServletCall::begin(exchange, *module, std::move(pass), std::move(settings), refusals_);
+  ServletCall& call = ServletCall::begin(exchange, *module, std::move(pass), std::move(settings), *this);
   if (!credentials || known) {
     call.admit(known ? known->caller : std::move(vouched_for));
     return;

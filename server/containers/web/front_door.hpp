@@ -44,6 +44,8 @@ class FrontDoor {
   NameTable<WebModule>& routes() { return routes_; }
   const NameTable<WebModule>& routes() const { return routes_; }
 
+  RefusalLog& refusals() { return refusals_; }
+
   void configure(WebSettings settings) EXCLUDES(mutex_);
 
   /// In the admin state no application is served.

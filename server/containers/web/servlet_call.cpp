@@ -4,11 +4,17 @@
 #include <charconv>
 #include <utility>
 
+#include "server/containers/boundary/link.hpp"
+
 namespace reeve::containers {
 namespace {
 
 /// The access log's status for a request whose client left first, as nginx has it.
 constexpr int client_left = 499;
+
+/// Beside the ABI's statuses: an isolated application's process has ended, after or before the request reached it.
+constexpr std::uint32_t lost_in_crash = 1000;
+constexpr std::uint32_t held_by_crash = 1001;
 
 std::optional<std::uint64_t> declared_length(const std::vector<http::Header>& headers) {
   for (const auto& [name, value] : headers) {
@@ -33,17 +39,17 @@ std::string basic_challenge(const std::string& realm) {
 }  // namespace
 
 ServletCall::ServletCall(http::Exchange& exchange, const WebModule& module, Gate::Pass pass,
-                         std::shared_ptr<const WebSettings> settings, RefusalLog& refusals)
+                         std::shared_ptr<const WebSettings> settings, FrontDoor& door)
     : pass_(std::move(pass)),
       exchange_(exchange),
-      module_(module),
+      module_(&module),
       settings_(std::move(settings)),
-      refusals_(refusals),
+      door_(door),
       match_(module.match(exchange.request().path)) {}
 
 ServletCall& ServletCall::begin(http::Exchange& exchange, const WebModule& module, Gate::Pass pass,
-                                std::shared_ptr<const WebSettings> settings, RefusalLog& refusals) {
-  auto* call = new ServletCall{exchange, module, std::move(pass), std::move(settings), refusals};
+                                std::shared_ptr<const WebSettings> settings, FrontDoor& door) {
+  auto* call = new ServletCall{exchange, module, std::move(pass), std::move(settings), door};
   exchange.watch(*call);
   return *call;
 }
@@ -52,7 +58,7 @@ void ServletCall::admit(CallerRef proven, bool unverified) {
   caller = std::move(proven);
   const http::Request& request = exchange_.request();
   const auto decision =
-      module_.access_rules().decide(request.method, request.path.substr(module_.context_root().size()), caller.get());
+      module_->access_rules().decide(request.method, request.path.substr(module_->context_root().size()), caller.get());
   if (decision != AccessRules::Decision::allowed || match_.value == nullptr) {
     deny(decision, unverified);
     delete this;
@@ -74,7 +80,7 @@ void ServletCall::deny(AccessRules::Decision decision, bool unverified) {
     settings_->refuse(exchange_, outcome(settings_->overload_status, "sign-ins"), "too many sign-ins are waiting");
   } else {
     const std::string challenge =
-        basic_challenge(module_.realm().empty() ? module_.context().application : module_.realm());
+        basic_challenge(module_->realm().empty() ? module_->context().application : module_->realm());
     settings_->answer(exchange_, outcome(401), {}, http::Header{"WWW-Authenticate", challenge});
   }
 }
@@ -97,13 +103,17 @@ void ServletCall::run() noexcept {
   try {
     serve();
   } catch (const std::exception& error) {
+    if (const auto* crash = dynamic_cast<const ProcessFailure*>(&error)) {
+      failure_ = crash->delivered ? lost_in_crash : held_by_crash;
+      return;
+    }
     const auto* failure = dynamic_cast<const Failure*>(&error);
     failure_ = failure != nullptr ? failure->status() : std::uint32_t{REEVE_FAILED};
     if (failure_ == REEVE_REJECTED) {
-      refusals_.count(module_.context().application, log_context.work_manager, error.what());
+      door_.refusals().count(module_->context().application, log_context.work_manager, error.what());
     } else if (failure_ != REEVE_CLIENT_GONE) {
-      module_.context().log.error("{} failed in servlet '{}': {}", describe(), (*match_.value)->descriptor.name,
-                                  error.what());
+      module_->context().log.error("{} failed in servlet '{}': {}", describe(), (*match_.value)->descriptor.name,
+                                   error.what());
     }
   }
   if (timed) thread_time_ = Clock::now() - started;
@@ -117,7 +127,7 @@ void ServletCall::serve() {
   invocation.exchange_number = reinterpret_cast<std::uintptr_t>(this) ^ (++exchanges_here << 48U);
 
   const ModuleObject& servlet = *(*match_.value)->object;
-  reply_ = servlet.library().send(REEVE_SERVE, pack_request(servlet, invocation.exchange_number));
+  reply_ = servlet.send(REEVE_SERVE, pack_request(servlet, invocation.exchange_number));
   wire::Reader reply{reply_};
   read_head(reply);
   body_ = reply.next<wire::Text>();
@@ -131,10 +141,10 @@ std::string ServletCall::pack_request(const ModuleObject& servlet, wire::Number 
 
   std::string message;
   message.reserve(256 + 3 * request.target.size() + header_bytes + request.body.size());
-  wire::append(message, servlet.handle(), number, request.method, request.path, request.query, module_.context_root(),
+  wire::append(message, servlet.handle(), number, request.method, request.path, request.query, module_->context_root(),
                match_.servlet_path, match_.path_info, header_bytes);
   for (const auto& [name, value] : request.headers) wire::append(message, name, value);
-  wire::append(message, request.body, exchange_.peer().address, module_.access_rules().roles_of(caller.get()));
+  wire::append(message, request.body, exchange_.peer().address, module_->access_rules().roles_of(caller.get()));
   return message;
 }
 
@@ -166,10 +176,10 @@ bool ServletCall::receive(Call& call) {
   }
   if (call.operation == REEVE_IS_CANCELLED) {
     // A close and a half-close look alike. Only a client that announced the close is taken to be still listening.
-    call.reply(interest != Interest::wanted || module_.context().forced);
+    call.reply(interest != Interest::wanted || module_->context().forced);
     return true;
   }
-  if (!session_) session_.emplace(module_.sessions(), exchange_.request());
+  if (!session_) session_.emplace(module_->sessions(), exchange_.request());
   return session_->receive(call, streaming_);
 }
 
@@ -184,6 +194,10 @@ void ServletCall::stream(wire::Reader& piece) {
 }
 
 void ServletCall::complete() noexcept {
+  if (failure_ == held_by_crash) {
+    wait_for_restart();
+    return;
+  }
   if (failure_ == REEVE_OK || streaming_) {
     log_access(settings_->access_log, exchange_, outcome(status_));
     if (!streaming_) {
@@ -196,19 +210,42 @@ void ServletCall::complete() noexcept {
   } else if (failure_ == REEVE_REJECTED) {
     settings_->refuse(exchange_, outcome(settings_->overload_status, "nested"), "something that it needs was refused");
   } else {
-    settings_->answer(exchange_, outcome(500));
+    settings_->answer(exchange_, outcome(failure_ == lost_in_crash ? 502 : 500));
   }
   delete this;
 }
 
+void ServletCall::wait_for_restart() {
+  failure_ = REEVE_OK;
+  executor_ = nullptr;
+  module_->context().waiting_room.wait([this] { find_new_version(); });
+}
+
+void ServletCall::find_new_version() {
+  auto [module, pass, stopped] = door_.routes().enter_by_prefix(exchange_.request().path);
+  if (module == nullptr || module == module_) {
+    settings_->refuse(exchange_, outcome(503, "crashed"), "the application has crashed");
+    delete this;
+    return;
+  }
+  earlier_passes_.push_back(std::exchange(pass_, std::move(pass)));
+  module_ = module;
+  match_ = module->match(exchange_.request().path);
+  admit(caller);
+}
+
 void ServletCall::refuse(const threads::Refusal& refusal) noexcept {
+  if (refusal == threads::Refusal::stopped && module_->context().crashed) {
+    wait_for_restart();
+    return;
+  }
   if (refusal == threads::Refusal::abandoned) {
     log_access(settings_->access_log, exchange_, outcome(client_left, name_of(refusal)));
     exchange_.abort();
   } else {
     const Outcome refused =
         outcome(refusal == threads::Refusal::stopped ? 503 : settings_->overload_status, name_of(refusal));
-    refusals_.count(refused.application, refused.work_manager, scheduler::describe(refusal));
+    door_.refusals().count(refused.application, refused.work_manager, scheduler::describe(refusal));
     settings_->refuse(exchange_, refused, scheduler::describe(refusal));
   }
   delete this;
@@ -219,7 +256,7 @@ Outcome ServletCall::outcome(int status, std::string_view refusal) const {
   return {.status = status,
           .bytes = streamed_ + body_.size(),
           .caller = caller.get(),
-          .application = module_.context().application,
+          .application = module_->context().application,
           .work_manager = executor != nullptr ? std::string_view{executor->name()} : std::string_view{},
           .queue_wait = queue_wait,
           .thread_time = thread_time_,

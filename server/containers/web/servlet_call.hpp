@@ -21,7 +21,7 @@ class ServletCall final : public threads::Task, private http::ClientWatcher, pri
  public:
   /// On the event thread. admit() must follow.
   static ServletCall& begin(http::Exchange& exchange, const WebModule& module, Gate::Pass pass,
-                            std::shared_ptr<const WebSettings> settings, RefusalLog& refusals);
+                            std::shared_ptr<const WebSettings> settings, FrontDoor& door);
 
   /// Checks access and submits the call, or answers. `unverified` says that credentials were sent but could not be
   /// checked for now. Does not block.
@@ -34,24 +34,28 @@ class ServletCall final : public threads::Task, private http::ClientWatcher, pri
 
  private:
   ServletCall(http::Exchange& exchange, const WebModule& module, Gate::Pass pass,
-              std::shared_ptr<const WebSettings> settings, RefusalLog& refusals);
+              std::shared_ptr<const WebSettings> settings, FrontDoor& door);
 
   Verdict client_changed(http::ClientState state) noexcept override;
   bool receive(Call& call) override;
 
   void deny(AccessRules::Decision decision, bool unverified);
+  void wait_for_restart();
+  void find_new_version();
   void serve();
   std::string pack_request(const ModuleObject& servlet, wire::Number number) const;
   void read_head(wire::Reader& reply);
   void stream(wire::Reader& piece);
   Outcome outcome(int status, std::string_view refusal = {}) const;
 
-  const Gate::Pass pass_;  ///< first, so that it is given up last
+  Gate::Pass pass_;  ///< first, so that it is given up last
+  std::vector<Gate::Pass>
+      earlier_passes_;  ///< of versions that crashed, whose executors the event thread may still ask
   http::Exchange& exchange_;
-  const WebModule& module_;
+  const WebModule* module_;
   const std::shared_ptr<const WebSettings> settings_;
-  RefusalLog& refusals_;
-  const WebModule::Match match_;
+  FrontDoor& door_;
+  WebModule::Match match_;
   std::atomic<threads::Executor*> executor_{nullptr};
   std::optional<SessionAccess> session_;
 

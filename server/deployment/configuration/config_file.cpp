@@ -69,7 +69,7 @@ void ConfigFile::record(const std::string& text) const {
   if (last_applied() == text) return;
   const auto files = history();
   const long long number = files.empty() ? 1 : std::stoll(files.back().stem()) + 1;
-  create_directories(folder_.config_history());
+  create_private_folder(folder_.config_history());
   write_file_atomically(folder_.config_history() / fmt::format("{:010}.xml", number), text);
   if (files.size() >= versions_kept) std::filesystem::remove(files.front());
 }

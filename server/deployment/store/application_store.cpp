@@ -22,13 +22,15 @@ json::value version_to_json(const std::optional<StoredVersion>& version) {
   return json::object{{"number", version->number},
                       {"source", version->source},
                       {"plan", version->plan},
-                      {"fingerprint", version->fingerprint}};
+                      {"fingerprint", version->fingerprint},
+                      {"isolated", version->isolated}};
 }
 
 std::optional<StoredVersion> version_from_json(const json::value& value) {
   if (value.is_null()) return std::nullopt;
   const auto text = [&](const char* key) { return json::value_to<std::string>(value.at(key)); };
-  return StoredVersion{value.at("number").to_number<int>(), text("source"), text("plan"), text("fingerprint")};
+  return StoredVersion{value.at("number").to_number<int>(), text("source"), text("plan"), text("fingerprint"),
+                       value.at("isolated").as_bool()};
 }
 
 Manifest read_manifest(const fs::path& folder) {
@@ -44,7 +46,8 @@ Manifest read_manifest(const fs::path& folder) {
             .sequence = value.at("sequence").as_int64(),
             .last_number = value.at("last_number").to_number<int>(),
             .current = version_from_json(value.at("current")),
-            .previous = version_from_json(value.at("previous"))};
+            .previous = version_from_json(value.at("previous")),
+            .stopped_because = json::value_to<std::string>(value.at("stopped_because"))};
   } catch (const std::exception&) {
     throw std::runtime_error{file.string() + " is damaged: restore it, or remove its folder and deploy again"};
   }
@@ -98,7 +101,9 @@ descriptors::Application ApplicationStore::read(const std::string& name, const S
     options.plan = plan_of(name, version);
     options.plan_display_name = fs::path{version.plan}.filename();
   }
-  return descriptors::read_application(copy, options, diagnostics);
+  descriptors::Application application = descriptors::read_application(copy, options, diagnostics);
+  if (version.isolated && !application.isolation) application.isolation.emplace();
+  return application;
 }
 
 void ApplicationStore::commit(const Manifest& manifest) const {
@@ -112,7 +117,8 @@ void ApplicationStore::commit(const Manifest& manifest) const {
                            {"sequence", manifest.sequence},
                            {"last_number", manifest.last_number},
                            {"current", version_to_json(manifest.current)},
-                           {"previous", version_to_json(manifest.previous)}};
+                           {"previous", version_to_json(manifest.previous)},
+                           {"stopped_because", manifest.stopped_because}};
   write_file_atomically(file, json::serialize(value) + "\n");
 }
 

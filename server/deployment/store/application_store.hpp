@@ -25,6 +25,7 @@ struct StoredVersion {
   std::string source;
   std::string plan;         ///< where it came from; empty for none
   std::string fingerprint;  ///< of both, for an application of config.xml
+  bool isolated = false;    ///< whatever its descriptors say
 
   bool operator==(const StoredVersion&) const = default;
 };
@@ -37,6 +38,9 @@ struct Manifest {
   int last_number = 0;
   std::optional<StoredVersion> current;
   std::optional<StoredVersion> previous;
+  std::string stopped_because;  ///< empty unless it was stopped for crashing the server
+
+  bool operator==(const Manifest&) const = default;
 };
 
 class ApplicationStore {

@@ -116,6 +116,7 @@ std::optional<scheduler::Usage> Crew::perform(Worker& worker, const Assignment& 
   const scheduler::Run& run = *assignment.run;  // what is read of it here is fixed at its start
   Task& task = *assignment.task;
   task.used_elsewhere = {};
+  task.is_measured = run.measure;
   const scheduler::Usage before = run.measure ? Sensor::own_usage(run.thread) : scheduler::Usage{};
 
   scheduler::Run* outer = std::exchange(innermost_run, assignment.run);

@@ -40,7 +40,7 @@ int locate_in_object(dl_phdr_info* object, std::size_t, void* locations) {
 }
 
 void name_functions(const std::string& file, const std::vector<CodeLocation*>& locations) {
-  const UniqueFd fd{::open(file.c_str(), O_RDONLY | O_CLOEXEC)};
+  const UniqueFd fd{::open(file.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
   if (!fd) return;
   const std::unique_ptr<Elf, int (*)(Elf*)> elf{elf_begin(fd.get(), ELF_C_READ_MMAP, nullptr), elf_end};
 
@@ -60,14 +60,8 @@ void name_functions(const std::string& file, const std::vector<CodeLocation*>& l
   }
 }
 
-}  // namespace
-
-std::vector<std::string> describe_addresses(std::span<const std::uintptr_t> addresses) {
+std::vector<std::string> describe_locations(std::vector<CodeLocation>& locations) {
   [[maybe_unused]] static const unsigned initialised = elf_version(EV_CURRENT);
-
-  std::vector<CodeLocation> locations;
-  for (const std::uintptr_t address : addresses) locations.push_back({.address = address, .offset = address});
-  ::dl_iterate_phdr(locate_in_object, &locations);
 
   std::map<std::string, std::vector<CodeLocation*>> by_file;
   for (CodeLocation& location : locations) by_file[location.file].push_back(&location);
@@ -83,6 +77,22 @@ std::vector<std::string> describe_addresses(std::span<const std::uintptr_t> addr
                                 file.filename().string(), location.offset));
   }
   return lines;
+}
+
+}  // namespace
+
+std::vector<std::string> describe_addresses(std::span<const std::uintptr_t> addresses) {
+  std::vector<CodeLocation> locations;
+  for (const std::uintptr_t address : addresses) locations.push_back({.address = address, .offset = address});
+  ::dl_iterate_phdr(locate_in_object, &locations);
+  return describe_locations(locations);
+}
+
+std::vector<std::string> describe_frames(std::span<const std::pair<std::string, std::uint64_t>> frames) {
+  std::vector<CodeLocation> locations;
+  for (const auto& [file, offset] : frames)
+    locations.push_back({.file = file.empty() ? own_program : file, .offset = offset});
+  return describe_locations(locations);
 }
 
 }  // namespace reeve::threads

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace reeve::threads {
@@ -13,5 +14,8 @@ namespace reeve::threads {
 /// One line for each address: "function in file+0xoffset", where the offset is the one that addr2line takes. It reads
 /// files.
 std::vector<std::string> describe_addresses(std::span<const std::uintptr_t> addresses);
+
+/// The same for another process of this program, from files and offsets. The program itself has no file name.
+std::vector<std::string> describe_frames(std::span<const std::pair<std::string, std::uint64_t>> frames);
 
 }  // namespace reeve::threads

@@ -21,6 +21,19 @@ REEVE = BUILD / "bin/reeve"
 SAMPLES = BUILD / "plugins"
 TOOLS = ROOT / "build/tools/usr"  # what scripts/setup unpacks
 LIBRARIES = BUILD / "tests/libraries"
+SANITIZED = BUILD.name in ("thread", "address")
+
+
+def is_alive(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()[0] != "Z"
+    except OSError:
+        return False
+
+
+def children_of(pid):
+    """Those that have ended but are not reaped count too."""
+    return [int(child) for child in subprocess.run(["pgrep", "-P", str(pid)], capture_output=True).stdout.split()]
 
 
 def library(name):
@@ -43,6 +56,7 @@ class Domain:
         self.expected_errors = []  # patterns of the ERROR lines that the log may hold
         self.process = None
         self.pid = self.port = None
+        self.isolate = False  # deploy each application in a process of its own
         self._resources = {}
         self.configure()
 
@@ -90,6 +104,8 @@ class Domain:
     # The command line
 
     def spawn(self, *words):
+        if self.isolate and words[0] == "deploy":
+            words = [*words, "--isolate"]
         pipes = {stream: subprocess.PIPE for stream in ("stdin", "stdout", "stderr")}
         return subprocess.Popen([REEVE, *map(str, words)], env=self.environment, cwd=self.folder, text=True, **pipes)
 
@@ -136,6 +152,7 @@ class Domain:
     def kill(self):
         self.process.send_signal(signal.SIGKILL)
         self.wait_for_exit()
+        until(lambda: not is_alive(self.pid))
 
     def api(self, route, **request):
         """Calls the control socket as the command line does, without starting a process."""
@@ -202,7 +219,7 @@ class Domain:
             for application in reversed(self.api("/applications")["applications"]):
                 if application["version"] is not None:
                     self.api("/applications/stop", name=application["name"])
-            until(lambda: not self.status()["libraries"] and not self.mapped_libraries())
+            until(lambda: not self.status()["libraries"] and not self.mapped_libraries() and not children_of(self.pid))
             assert all(constraint["in_use"] == 0 for constraint in self.status()["constraints"])
             self.api("/shutdown")
             assert self.wait_for_exit() == 0
@@ -213,7 +230,8 @@ class Domain:
 
     def close(self):
         if self.process:
-            self.kill()
+            self.process.kill()
+            self.process.wait()
         self.latch.close()
         for file in self.folder.glob("server.*"):
             print(file.read_text(errors="replace")[-12000:])  # shown only when the test has failed

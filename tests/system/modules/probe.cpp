@@ -4,6 +4,7 @@ REEVE_MODULE(registry) {
   Actions actions = web_actions();
   actions.merge(work_actions());
   actions.merge(resource_actions());
+  actions.merge(fault_actions());
   const auto serve = [actions](reeve::Request& request, reeve::Response& response) {
     const auto action = actions.find(request.path().substr(request.path().rfind('/') + 1));
     response.write(action != actions.end() ? action->second({request, response})
@@ -21,5 +22,6 @@ REEVE_MODULE(registry) {
     if (setting("hooks") == "tell") tell("start " + setting("version"));
     if (setting("hooks") == "hold") hold_at_latch("start");
     if (setting("hooks") == "throw") throw std::runtime_error{"no licence"};
+    crash(setting("hooks"));
   });
 }

@@ -21,6 +21,10 @@ using Actions = std::map<std::string, std::function<std::string(const Exchange&)
 Actions web_actions();
 Actions work_actions();
 Actions resource_actions();
+Actions fault_actions();
+
+/// Returns unless `how` is null, abort, exit or stack.
+void crash(const std::string& how);
 
 /// Starts what the context parameters ask for.
 void start_timers();

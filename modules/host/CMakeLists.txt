@@ -1,0 +1,1 @@
+reeve_library(host PUBLIC reeve_loader Threads::Threads)

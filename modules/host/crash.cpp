@@ -1,0 +1,172 @@
+#include "modules/host/crash.hpp"
+
+#include <execinfo.h>
+#include <link.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <csignal>
+#include <memory>
+#include <span>
+
+#include <reeve/detail/wire.hpp>
+#include <reeve/operations.h>
+
+namespace reeve::host {
+namespace {
+
+constexpr std::string_view crash_mark = "crash";
+constexpr std::size_t most_frames = 40;
+constexpr std::size_t longest_text = 512;
+static_assert((most_frames + 8) * (longest_text + 2 * sizeof(wire::Number)) <= crash_record_size);
+
+// A signal handler can reach nothing but globals.
+thread_local const Purpose* innermost_purpose = nullptr;
+int watcher = -1;
+pid_t reporting_process = 0;    ///< a module's own child inherits the handlers, and must not report
+std::string* record = nullptr;  ///< has room for the longest, and is never destroyed
+
+std::string_view clipped(std::string_view text) { return text.substr(0, longest_text); }
+
+/// In two parts, such as "GET" and "/shop/report".
+std::pair<std::string_view, std::string_view> request_of(const Purpose& purpose) {
+  wire::Reader fields{purpose.message};
+  fields.next<wire::Number>();
+  switch (purpose.operation) {
+    case 0: return {"its static constructors or destructors", ""};
+    case REEVE_REGISTER: return {"REEVE_MODULE", ""};
+    case REEVE_START: return {"a start hook", ""};
+    case REEVE_STOP: return {"a stop hook", ""};
+    case REEVE_CREATE: return {"a constructor", ""};
+    case REEVE_DESTROY: return {"a destructor", ""};
+    case REEVE_RUN_WORK: return {"a work item", ""};
+    case REEVE_TIMER_EVENT: return {"a timer", ""};
+    case REEVE_INVOKE: return {"method", fields.next<wire::Text>()};
+    case REEVE_CONSUME: return {"message", std::get<2>(fields.read<wire::Text, wire::Text, wire::Text>())};
+    case REEVE_SERVE: {
+      const auto [exchange, method, path] = fields.read<wire::Number, wire::Text, wire::Text>();
+      return {method, path};
+    }
+    default: return {"a callback", ""};
+  }
+}
+
+int append_frame_in(dl_phdr_info* object, std::size_t /*size*/, void* address) {
+  const std::uintptr_t offset = reinterpret_cast<std::uintptr_t>(address) - object->dlpi_addr;
+  for (const auto& segment : std::span(object->dlpi_phdr, object->dlpi_phnum)) {
+    if (segment.p_type != PT_LOAD || offset - segment.p_vaddr >= segment.p_memsz) continue;
+    wire::append(*record, clipped(object->dlpi_name), offset);
+    return 1;
+  }
+  return 0;
+}
+
+void send_record(int signal) {
+  static std::atomic_flag taken;
+  while (taken.test_and_set()) ::pause();  // another thread crashed first, and will end the process
+
+  // Should the walk hang on a lock that the crash has left held, the alarm ends the process.
+  sigset_t alarm_only;
+  sigemptyset(&alarm_only);
+  sigaddset(&alarm_only, SIGALRM);
+  std::signal(SIGALRM, SIG_DFL);
+  ::pthread_sigmask(SIG_UNBLOCK, &alarm_only, nullptr);
+  ::alarm(1);
+
+  const Purpose purpose = innermost_purpose != nullptr ? *innermost_purpose : Purpose{};
+  const auto [verb, object] = innermost_purpose != nullptr ? request_of(purpose) : decltype(request_of(purpose)){};
+  wire::append(*record, crash_mark, signal, clipped(purpose.application), purpose.version, purpose.is_starting,
+               clipped(purpose.component), clipped(verb), clipped(object));
+  ::send(watcher, record->data(), record->size(), MSG_NOSIGNAL);
+
+  std::array<void*, most_frames> frames{};
+  const int depth = ::backtrace(frames.data(), frames.size());
+  for (void* address : std::span{frames}.first(depth)) ::dl_iterate_phdr(append_frame_in, address);
+  ::send(watcher, record->data(), record->size(), MSG_NOSIGNAL);
+  ::alarm(0);
+}
+
+void on_fatal_signal(int signal) {
+  if (::getpid() == reporting_process) send_record(signal);
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+}
+
+/// What a thread needs before it first enters a module.
+class ThreadGuard {
+ public:
+  /// A stack overflow can be reported only from another stack.
+  ThreadGuard() {
+    stack_t stack{};
+    if (::sigaltstack(nullptr, &stack) != 0 || (stack.ss_flags & SS_DISABLE) == 0) return;
+    spare_stack_ = std::make_unique_for_overwrite<SpareStack>();
+    stack = {.ss_sp = spare_stack_->data(), .ss_size = spare_stack_->size()};
+    ::sigaltstack(&stack, nullptr);
+  }
+
+  /// exit() destroys the calling thread's objects first, before the statics that other threads are still using.
+  ~ThreadGuard() {
+    if (innermost_purpose != nullptr && ::getpid() == reporting_process) {
+      send_record(0);
+      ::_exit(EXIT_FAILURE);
+    }
+    const stack_t none{.ss_flags = SS_DISABLE};
+    if (spare_stack_) ::sigaltstack(&none, nullptr);
+  }
+
+  ThreadGuard(const ThreadGuard&) = delete;
+  ThreadGuard& operator=(const ThreadGuard&) = delete;
+
+ private:
+  using SpareStack = std::array<char, std::size_t{64} << 10U>;
+  std::unique_ptr<SpareStack> spare_stack_;
+};
+
+}  // namespace
+
+Entered::Entered(const Purpose& purpose) : purpose_(purpose), outer_(std::exchange(innermost_purpose, &purpose_)) {
+  static thread_local const ThreadGuard guard;
+}
+
+Entered::~Entered() { innermost_purpose = outer_; }
+
+const Purpose* Entered::innermost() { return innermost_purpose; }
+
+void report_crashes_to(int socket) {
+  watcher = socket;
+  reporting_process = ::getpid();
+  record = new std::string;
+  record->reserve(crash_record_size);
+  void* frame = nullptr;
+  ::backtrace(&frame, 1);  // the first call loads the unwinder, which a handler must not do
+
+  struct sigaction action{};
+  action.sa_handler = on_fatal_signal;
+  action.sa_flags = SA_ONSTACK;
+  sigemptyset(&action.sa_mask);
+  for (const int signal : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGSYS}) {
+    sigaddset(&action.sa_mask, signal);  // a second fault, within the handler, ends the process
+  }
+  for (int signal = 1; signal < SIGRTMIN; ++signal) {
+    if (sigismember(&action.sa_mask, signal) == 1) ::sigaction(signal, &action, nullptr);
+  }
+}
+
+std::optional<Crash> read_crash(std::string_view message) try {
+  wire::Reader fields{message};
+  if (fields.next<wire::Text>() != crash_mark) return std::nullopt;
+  Crash crash;
+  std::tie(crash.signal, crash.application, crash.version, crash.is_starting, crash.component, crash.request) =
+      fields.read<int, std::string, int, bool, std::string, std::string>();
+  if (const auto object = fields.next<wire::Text>(); !object.empty()) crash.request.append(" ").append(object);
+  while (!fields.at_end() && crash.frames.size() < most_frames) {
+    crash.frames.push_back(fields.next<std::pair<std::string, std::uint64_t>>());
+  }
+  return crash;
+} catch (const std::runtime_error&) {
+  return std::nullopt;
+}
+
+}  // namespace reeve::host

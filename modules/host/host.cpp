@@ -1,0 +1,221 @@
+#include "modules/host/host.hpp"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+
+#include <array>
+#include <condition_variable>
+#include <csignal>
+#include <cstring>
+#include <deque>
+#include <mutex>
+#include <optional>
+#include <thread>
+
+#include <reeve/detail/wire.hpp>
+#include <reeve/operations.h>
+
+#include "modules/host/crash.hpp"
+#include "modules/host/memory_limit.hpp"
+#include "modules/loader/child_process.hpp"
+#include "modules/loader/mapping.hpp"
+
+namespace reeve::host {
+namespace {
+
+constexpr int control_socket = loader::report_fd;
+
+/// The calling thread's line, while it has one.
+thread_local Line* own_line = nullptr;
+
+/// A thread's line lasts until its per-thread objects have been destroyed, since they may call the server.
+struct LineHolder {
+  ~LineHolder() {
+    own_line = nullptr;
+    is_spent = true;
+  }
+
+  static inline thread_local bool is_spent = false;
+  std::optional<Line> line;
+};
+
+Line& adopt_line(int socket) {
+  static thread_local LineHolder holder;
+  own_line = &holder.line.emplace(socket);
+  return *own_line;
+}
+
+class Host {
+ public:
+  Host(std::uint64_t memory_limit, ThreadTimes (*own_times)()) : memory_(memory_limit), own_times_(own_times) {}
+
+  [[noreturn]] void run() {
+    for (;;) {
+      char what = 0;
+      const int socket = receive_control(what);
+      if (what == static_cast<char>(Control::line_for_calls) && socket >= 0) {
+        start_thread([this, socket] { serve_line(socket); });
+      } else if (what == static_cast<char>(Control::line_for_thread) && socket >= 0) {
+        const std::lock_guard lock{mutex_};
+        spare_lines_.push_back(socket);
+        changed_.notify_all();
+      } else if (what == static_cast<char>(Control::finish)) {
+        start_thread([this] { finish(); });
+      } else {
+        ::_exit(EXIT_FAILURE);  // the server has gone
+      }
+    }
+  }
+
+ private:
+  struct Opened {
+    Host* host = nullptr;
+    std::uint32_t number = 0;
+    reeve_host table{};
+    const reeve_module* module = nullptr;
+    void* attachment = nullptr;
+  };
+
+  static int receive_control(char& what) {
+    int socket = -1;
+    iovec byte{&what, 1};
+    alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof socket)> space{};
+    msghdr message{.msg_iov = &byte, .msg_iovlen = 1, .msg_control = space.data(), .msg_controllen = space.size()};
+    ssize_t received = 0;
+    do {
+      received = ::recvmsg(control_socket, &message, MSG_CMSG_CLOEXEC);
+    } while (received < 0 && errno == EINTR);
+    if (received > 0 && message.msg_controllen > 0) std::memcpy(&socket, space.data() + CMSG_LEN(0), sizeof socket);
+    return socket;
+  }
+
+  void start_thread(std::function<void()> body) {
+    count_threads(+1);
+    std::thread{[this, body = std::move(body)] {
+      body();
+      count_threads(-1);
+    }}.detach();
+  }
+
+  void count_threads(int change) {
+    memory_.count_threads(change);
+    const std::lock_guard lock{mutex_};
+    threads_ += change;
+    changed_.notify_all();
+  }
+
+  /// On a thread of its own, so that static destructors can still be given a line.
+  [[noreturn]] void finish() {
+    std::unique_lock lock{mutex_};
+    changed_.wait(lock, [this] { return threads_ == 1; });
+    lock.unlock();
+    std::exit(EXIT_SUCCESS);
+  }
+
+  void serve_line(int socket) {
+    try {
+      Line& line = adopt_line(socket);
+      line.send({.kind = FrameHead::reply, .code = static_cast<std::uint64_t>(::gettid())}, {}, {});
+      line.await_reply([this](Frame& frame) { serve(frame); });
+    } catch (const LineBroken&) {
+      // The server has enough lines without this one.
+    }
+  }
+
+  void serve(Frame& frame) {
+    const bool is_measured = frame.head.kind == FrameHead::measured_call;
+    const ThreadTimes before = is_measured ? own_times_() : ThreadTimes{};
+    const std::string message = std::exchange(frame.message, {});
+    if (frame.head.code == open_library) {
+      const Entered entered{{.component = frame.component}};
+      frame.head.code = open(frame.head.library, message, frame.message);
+    } else {
+      const auto operation = static_cast<std::uint32_t>(frame.head.code);
+      const Entered entered{{.component = frame.component, .operation = operation, .message = message}};
+      const Opened& library = opened(frame.head.library);
+      frame.head.code =
+          library.module->call(library.attachment, operation, wire::bytes_of(message), wire::sink_into(frame.message));
+    }
+    if (!is_measured) return;
+    const ThreadTimes after = own_times_();
+    frame.head.used = {after.cpu - before.cpu, after.cpu_wait - before.cpu_wait};
+  }
+
+  Opened& opened(std::uint32_t number) {
+    const std::lock_guard lock{mutex_};
+    if (number >= libraries_.size()) libraries_.resize(number + 1);
+    return libraries_[number];
+  }
+
+  std::uint32_t open(std::uint32_t number, const std::string& file, std::string& failure) {
+    Opened& library = opened(number);
+    try {
+      library = {this, number, {sizeof(reeve_host), &library, on_call}, loader::map_module(file, true).module};
+    } catch (const loader::LoadError& error) {
+      failure = error.what();
+      return REEVE_FAILED;
+    }
+    library.attachment = library.module->attach(&library.table);
+    return REEVE_OK;
+  }
+
+  int ask_for_line() {
+    send_control(control_socket, Control::line_for_thread);
+    std::unique_lock lock{mutex_};
+    changed_.wait(lock, [this] { return !spare_lines_.empty(); });
+    const int socket = spare_lines_.back();
+    spare_lines_.pop_back();
+    return socket;
+  }
+
+  Frame call_server(const FrameHead& head, std::string_view message) {
+    std::optional<Line> for_this_call;
+    Line* line = own_line;
+    if (line == nullptr)
+      line = LineHolder::is_spent ? &for_this_call.emplace(ask_for_line()) : &adopt_line(ask_for_line());
+    try {
+      line->send(head, {}, message);
+    } catch (const LineBroken&) {
+      // A thread whose line the server has closed is destroying its per-thread objects.
+      line = &for_this_call.emplace(ask_for_line());
+      line->send(head, {}, message);
+    }
+    return line->await_reply([this](Frame& frame) { serve(frame); });
+  }
+
+  static std::uint32_t on_call(void* context, std::uint32_t operation, reeve_bytes message, reeve_sink sink) noexcept {
+    const Opened& library = *static_cast<Opened*>(context);
+    try {
+      const Frame reply =
+          library.host->call_server({.library = library.number, .code = operation}, wire::text_of(message));
+      sink.append(sink.state, wire::bytes_of(reply.message));
+      return static_cast<std::uint32_t>(reply.head.code);
+    } catch (const LineBroken&) {
+      ::_exit(EXIT_FAILURE);  // the server has gone
+    }
+  }
+
+  MemoryLimit memory_;
+  ThreadTimes (*const own_times_)();
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::deque<Opened> libraries_;
+  std::vector<int> spare_lines_;
+  int threads_ = 0;
+};
+
+}  // namespace
+
+void run_host(std::uint64_t memory_limit, ThreadTimes (*own_times)()) {
+  ::prctl(PR_SET_NAME, "reeve-app");
+  ::fcntl(control_socket, F_SETFD, FD_CLOEXEC);
+  std::signal(SIGPIPE, SIG_IGN);
+  // A service manager may signal every process of the server, and this one must outlast the server's drain.
+  for (const int signal : {SIGTERM, SIGINT, SIGHUP}) std::signal(signal, [](int /*signal*/) {});
+  report_crashes_to(control_socket);
+  Host{memory_limit, own_times}.run();
+}
+
+}  // namespace reeve::host

@@ -1,0 +1,19 @@
+// The program of an isolated application's process. It opens libraries and carries their calls; all else is the
+// server's.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "modules/host/line.hpp"
+
+namespace reeve::host {
+
+/// The hidden verb that leads to run_host(). The application's name, for `ps`, and its memory limit follow it.
+inline constexpr std::string_view verb = "run-application";
+
+/// Serves the Process that spawned this one, and ends when that does. Allocations fail beyond `memory_limit` bytes,
+/// unless it is 0. `own_times` gives the calling thread's totals.
+[[noreturn]] void run_host(std::uint64_t memory_limit, ThreadTimes (*own_times)());
+
+}  // namespace reeve::host

@@ -1,0 +1,49 @@
+// Bounds what this process allocates, through RLIMIT_DATA. Thread-safe.
+//
+// The kernel counts each thread's whole stack against that limit, used or not. How many threads there are is the
+// server's choice, so the limit makes room for them.
+#pragma once
+
+#include <pthread.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <mutex>
+
+namespace reeve::host {
+
+class MemoryLimit {
+ public:
+  /// 0 for none.
+  explicit MemoryLimit(std::uint64_t bytes) : bytes_(bytes) {
+    pthread_attr_t defaults;
+    ::pthread_getattr_default_np(&defaults);
+    ::pthread_attr_getstacksize(&defaults, &stack_size_);
+    ::pthread_attr_destroy(&defaults);
+  }
+
+  void count_threads(int change) {
+    if (bytes_ == 0) return;
+    const std::lock_guard lock{mutex_};
+    threads_ += change;
+    most_threads_ = std::max(most_threads_, threads_);
+    rlimit limit{};
+    ::getrlimit(RLIMIT_DATA, &limit);
+    limit.rlim_cur =
+        std::min<rlim_t>(limit.rlim_max, bytes_ + std::min(most_threads_, threads_ + cached_stacks) * stack_size_);
+    ::setrlimit(RLIMIT_DATA, &limit);
+  }
+
+ private:
+  /// The C library keeps the stacks of a few threads that have ended.
+  static constexpr std::uint64_t cached_stacks = 5;
+
+  const std::uint64_t bytes_;
+  std::size_t stack_size_ = 0;
+  std::mutex mutex_;
+  std::uint64_t threads_ = 0;
+  std::uint64_t most_threads_ = 0;
+};
+
+}  // namespace reeve::host

@@ -1,0 +1,254 @@
+#include "modules/host/process.hpp"
+
+#include <poll.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+
+#include <array>
+#include <csignal>
+
+#include <reeve/detail/wire.hpp>
+#include <reeve/operations.h>
+
+#include "modules/loader/child_process.hpp"
+
+namespace reeve::host {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t most_idle_lines = 32;
+constexpr std::size_t most_guests = 256;
+
+/// A process that is dying closes its sockets a moment before it has ended.
+constexpr std::chrono::milliseconds time_to_die = 250ms;
+
+std::array<int, 2> socket_pair(int type) {
+  std::array<int, 2> ends{};
+  if (::socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    loader::throw_system_failure("cannot open a socket");
+  return ends;
+}
+
+}  // namespace
+
+Process::Process(std::vector<std::string> command, std::function<void(const Ending&)> on_end)
+    : on_end_(std::move(on_end)) {
+  const auto [ours, theirs] = socket_pair(SOCK_SEQPACKET);
+  control_.emplace(ours, "");
+  id_ = loader::spawn(std::move(command), loader::Descriptor{theirs, ""}.get());
+  try {
+    watcher_ = std::thread{[this] { watch(); }};
+  } catch (const std::system_error& error) {
+    loader::kill_and_reap(id_);
+    loader::throw_system_failure("cannot start a thread", error.code().value());
+  }
+}
+
+Process::~Process() {
+  std::unique_lock lock{mutex_};
+  is_finishing_ = true;
+  for (const Partner* partner : idle_) ::shutdown(partner->line.socket(), SHUT_RDWR);
+  const char finish = static_cast<char>(Control::finish);
+  ::send(control_->get(), &finish, 1, MSG_NOSIGNAL | MSG_DONTWAIT);
+  ended_.wait_for(lock, 1s, [this] { return has_ended_; });
+  lock.unlock();
+  kill({});
+  watcher_.join();
+  for (Guest& guest : guests_) guest.thread.join();
+}
+
+void Process::kill(std::string_view reason) {
+  const std::lock_guard lock{mutex_};
+  if (is_reaped_) return;
+  if (reason_.empty()) reason_ = reason;
+  ::kill(id_, SIGKILL);
+}
+
+std::uint32_t Process::open(const std::string& file, const std::string& name, Endpoint endpoint) {
+  std::unique_lock lock{mutex_};
+  const auto library = static_cast<std::uint32_t>(endpoints_.size());
+  endpoints_.push_back(std::move(endpoint));
+  lock.unlock();
+  const Frame reply = Visit{*this}.call({.library = library, .code = open_library}, name, file);
+  if (reply.head.code != REEVE_OK) throw loader::LoadError{name + ": " + reply.message};
+  return library;
+}
+
+Process::Partner& Process::connect(Control purpose) {
+  const auto [ours, theirs] = socket_pair(SOCK_STREAM);
+  std::list<Partner> made;
+  Partner& partner = made.emplace_back(ours);
+  const loader::Descriptor sent{theirs, ""};
+  {
+    const std::lock_guard lock{mutex_};
+    if (is_reaped_) throw LineBroken{"it has ended", true};
+    partners_.splice(partners_.end(), made);
+  }
+  if (!send_control(control_->get(), purpose, sent.get())) throw LineBroken{"it closed its channel", true};
+  return partner;
+}
+
+Process::Partner& Process::borrow() {
+  if (const std::lock_guard lock{mutex_}; !idle_.empty()) {
+    Partner& partner = *idle_.back();
+    idle_.pop_back();
+    return partner;
+  }
+  Partner& partner = connect(Control::line_for_calls);
+  partner.thread = static_cast<pid_t>(partner.line.receive().head.code);
+  return partner;
+}
+
+void Process::give_back(Partner& partner, bool is_reusable) {
+  const std::lock_guard lock{mutex_};
+  if (is_reusable && idle_.size() < most_idle_lines) {
+    idle_.push_back(&partner);
+  } else {
+    partners_.remove_if([&](const Partner& each) { return &each == &partner; });
+  }
+}
+
+void Process::serve(Frame& frame) {
+  std::unique_lock lock{mutex_};
+  if (frame.head.library >= endpoints_.size()) throw LineBroken{"it wrote nonsense to its channel", false};
+  const Endpoint& endpoint = endpoints_[frame.head.library];
+  lock.unlock();
+  const std::string message = std::exchange(frame.message, {});
+  frame.head.code = endpoint.serve(static_cast<std::uint32_t>(frame.head.code), message, frame.message);
+}
+
+void Process::give_up(const LineBroken& broken) {
+  std::unique_lock lock{mutex_};
+  const auto has_ended = [this] { return has_ended_; };
+  if (broken.closed && ended_.wait_for(lock, time_to_die, has_ended)) return;
+  lock.unlock();
+  kill(broken.what());
+  lock.lock();
+  ended_.wait(lock, has_ended);
+}
+
+Process::Visit::Visit(Process& process) : process_(process), outer_(innermost) {
+  for (const Visit* outer = outer_; outer != nullptr && partner_ == nullptr; outer = outer->outer_) {
+    if (&outer->process_ == &process) partner_ = outer->partner_;
+  }
+  has_borrowed_ = partner_ == nullptr;
+  try {
+    if (has_borrowed_) partner_ = &process.borrow();
+  } catch (const LineBroken& broken) {
+    process.give_up(broken);
+    throw ProcessGone{false};
+  }
+  innermost = this;
+}
+
+Process::Visit::Visit(Process& process, Partner& partner)
+    : process_(process), outer_(std::exchange(innermost, this)), partner_(&partner) {}
+
+Process::Visit::~Visit() {
+  innermost = outer_;
+  if (has_borrowed_) process_.give_back(*partner_, true);
+}
+
+pid_t Process::Visit::thread() const { return partner_->thread; }
+
+Frame Process::Visit::call(const FrameHead& head, std::string_view component, std::string_view message) {
+  bool delivered = false;
+  try {
+    partner_->line.send(head, component, message);
+    delivered = true;
+    return partner_->line.await_reply([this](Frame& frame) { process_.serve(frame); });
+  } catch (const LineBroken& broken) {
+    process_.give_up(broken);
+  } catch (const std::bad_alloc&) {
+    process_.give_up({"it sent more than the server has memory for", false});
+  }
+  throw ProcessGone{delivered};
+}
+
+void Process::watch() {
+  ::pthread_setname_np(::pthread_self(), "isolation");
+  std::optional<Crash> crash;
+  const int process = static_cast<int>(::syscall(SYS_pidfd_open, id_, 0));
+  if (process < 0) kill("the server has no descriptor left to watch it with");
+  std::array<pollfd, 2> watched{{{.fd = process, .events = POLLIN}, {.fd = control_->get(), .events = POLLIN}}};
+  while (process >= 0 && watched[0].revents == 0) {
+    const int ready =
+        ::poll(watched.data(), watched.size(), watched[1].fd < 0 ? static_cast<int>(time_to_die.count()) : -1);
+    if (ready == 0) kill("it closed its channel");
+    if (ready > 0 && watched[1].revents != 0 && !read_control(crash)) watched[1].fd = -1;
+  }
+  ::close(process);
+  ::shutdown(control_->get(), SHUT_RDWR);  // whatever the process has forked can add nothing now
+  while (read_control(crash)) {
+  }
+
+  std::unique_lock lock{mutex_};
+  is_reaped_ = true;
+  const Ending ending{loader::kill_and_reap(id_), reason_, std::move(crash)};
+  for (const Partner& partner : partners_) ::shutdown(partner.line.socket(), SHUT_RDWR);
+  const bool is_expected = is_finishing_;
+  lock.unlock();
+  if (!is_expected) on_end_(ending);
+
+  lock.lock();
+  has_ended_ = true;
+  ended_.notify_all();
+  const std::deque<Endpoint> endpoints = endpoints_;
+  lock.unlock();
+  for (const Endpoint& endpoint : endpoints) endpoint.on_gone();
+}
+
+/// False at the end of the socket.
+bool Process::read_control(std::optional<Crash>& crash) {
+  std::string message(crash_record_size, '\0');
+  const ssize_t size = ::recv(control_->get(), message.data(), message.size(), MSG_DONTWAIT);
+  if (size <= 0) return size < 0 && (errno == EINTR || errno == EAGAIN || errno == ECONNRESET);
+  message.resize(size);
+  if (size == 1 && message[0] == static_cast<char>(Control::line_for_thread)) {
+    admit_guest();
+  } else if (auto record = read_crash(message)) {
+    crash = std::move(record);
+  } else {
+    kill("it wrote nonsense to its channel");
+  }
+  return true;
+}
+
+void Process::admit_guest() {
+  std::unique_lock lock{mutex_};
+  guests_.remove_if([](Guest& guest) {
+    if (guest.has_left) guest.thread.join();
+    return guest.has_left;
+  });
+  if (guests_.size() < most_guests) {
+    Guest& guest = guests_.emplace_back();
+    try {
+      guest.thread = std::thread{[this, &guest] { serve_guest(guest); }};
+      return;
+    } catch (const std::system_error&) {
+      guests_.pop_back();
+    }
+  }
+  lock.unlock();
+  kill("too many threads of its own call the server");
+}
+
+void Process::serve_guest(Guest& guest) {
+  try {
+    Partner& partner = connect(Control::line_for_thread);
+    try {
+      const Visit visit{*this, partner};
+      partner.line.await_reply([this](Frame& frame) { serve(frame); });
+    } catch (const LineBroken& broken) {
+      if (!broken.closed) throw;  // else the thread has ended
+    }
+    give_back(partner, false);
+  } catch (const std::exception& error) {
+    kill(error.what());
+  }
+  const std::lock_guard lock{mutex_};
+  guest.has_left = true;
+}
+
+}  // namespace reeve::host

@@ -1,0 +1,132 @@
+// An isolated application's process, as the server sees it. Thread-safe. Nothing that the process sends is trusted.
+#pragma once
+
+#include <sys/types.h>
+
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "modules/host/crash.hpp"
+#include "modules/host/line.hpp"
+
+namespace reeve::host {
+
+struct Ending {
+  int wait_status = 0;
+  std::string reason;  ///< why this side killed it, if it did
+  std::optional<Crash> crash;
+};
+
+/// The process has ended, and its owner has heard.
+class ProcessGone : public std::runtime_error {
+ public:
+  explicit ProcessGone(bool was_delivered)
+      : std::runtime_error{"the application's process has ended"}, delivered(was_delivered) {}
+
+  bool delivered;  ///< whether the call may have begun
+};
+
+class Process {
+  struct Partner;
+
+ public:
+  /// The server's side of one library.
+  struct Endpoint {
+    std::function<std::uint32_t(std::uint32_t operation, std::string_view message, std::string& answer)> serve;
+    std::function<void()> on_gone;  ///< may block
+  };
+
+  /// One call into the process, on the calling thread's partner there.
+  class Visit {
+   public:
+    /// Throws ProcessGone, or loader::LoadError when the server is out of descriptors.
+    explicit Visit(Process& process);
+    ~Visit();
+    Visit(const Visit&) = delete;
+    Visit& operator=(const Visit&) = delete;
+
+    pid_t thread() const;
+
+    /// Returns the reply. Throws ProcessGone.
+    Frame call(const FrameHead& head, std::string_view component, std::string_view message);
+
+   private:
+    friend class Process;
+    Visit(Process& process, Partner& partner);
+
+    static inline thread_local Visit* innermost = nullptr;
+
+    Process& process_;
+    Visit* const outer_;
+    Partner* partner_ = nullptr;
+    bool has_borrowed_ = false;
+  };
+
+  /// Spawns `command`, which must call run_host(). `on_end` hears once of any end but that by the destructor, before
+  /// any call fails for it; it must not block. Throws loader::LoadError.
+  Process(std::vector<std::string> command, std::function<void(const Ending&)> on_end);
+
+  /// Lets the process run its static destructors, for a second. No call may be under way.
+  ~Process();
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
+
+  pid_t id() const { return id_; }
+
+  /// Returns the library's number. Throws ProcessGone or loader::LoadError.
+  std::uint32_t open(const std::string& file, const std::string& name, Endpoint endpoint);
+
+  /// Does not wait.
+  void kill(std::string_view reason);
+
+ private:
+  struct Partner {
+    explicit Partner(int socket) : line(socket) {}
+
+    Line line;
+    pid_t thread = 0;
+  };
+
+  struct Guest {
+    std::thread thread;
+    bool has_left = false;
+  };
+
+  Partner& connect(Control purpose);
+  Partner& borrow();
+  void give_back(Partner& partner, bool is_reusable);
+  void serve(Frame& frame);
+  void give_up(const LineBroken& broken);
+
+  void watch();
+  bool read_control(std::optional<Crash>& crash);
+  void admit_guest();
+  void serve_guest(Guest& guest);
+
+  const std::function<void(const Ending&)> on_end_;
+  std::optional<loader::Descriptor> control_;
+  pid_t id_ = 0;
+
+  std::mutex mutex_;
+  std::condition_variable ended_;
+  std::deque<Endpoint> endpoints_;
+  std::list<Partner> partners_;
+  std::vector<Partner*> idle_;
+  std::string reason_;
+  bool is_finishing_ = false;
+  bool is_reaped_ = false;
+  bool has_ended_ = false;
+  std::list<Guest> guests_;  ///< serve threads that the application has started itself
+
+  std::thread watcher_;
+};
+
+}  // namespace reeve::host

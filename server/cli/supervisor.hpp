@@ -1,0 +1,16 @@
+// The small parent of `reeve serve`. It holds the listening sockets, so that connections wait while a server that has
+// died is replaced. It has one thread, and runs no application code.
+#pragma once
+
+#include <functional>
+
+#include "server/cli/daemon.hpp"
+
+namespace reeve::cli {
+
+/// Runs the daemon as a child until that ends of its own accord, and ends the process with its exit code. `on_news`
+/// hears of the first start and of the shutdown.
+[[noreturn]] void supervise(const deployment::DomainFolder& folder, const deployment::ConfigurationRef& configuration,
+                            Listeners listeners, deployment::ServeOptions options, const NewsListener& on_news);
+
+}  // namespace reeve::cli

@@ -1,0 +1,41 @@
+#include "server/containers/boundary/crash_text.hpp"
+
+#include <sys/wait.h>
+
+#include <cstring>
+
+#include <fmt/format.h>
+
+#include "descriptors/text.hpp"
+#include "server/threads/stuck/symbols.hpp"
+
+namespace reeve::containers {
+namespace {
+
+std::string signal_name(int signal) {
+  const char* name = ::sigabbrev_np(signal);
+  return name != nullptr ? std::string{"SIG"} + name : fmt::format("signal {}", signal);
+}
+
+}  // namespace
+
+std::string summary_of(const host::Ending& ending) {
+  if (const auto& crash = ending.crash) {
+    std::string text = crash->signal != 0 ? "crashed with " + signal_name(crash->signal) : "called exit()";
+    if (!crash->request.empty()) text += " in " + descriptors::quote(crash->request);
+    if (!crash->component.empty()) text += " of " + descriptors::quote(crash->component);
+    return text;
+  }
+  if (!WIFSIGNALED(ending.wait_status)) return fmt::format("exited with status {}", WEXITSTATUS(ending.wait_status));
+  if (WTERMSIG(ending.wait_status) == SIGKILL && !ending.reason.empty()) return "was ended because " + ending.reason;
+  return "was ended by " + signal_name(WTERMSIG(ending.wait_status));
+}
+
+std::string stack_of(const host::Ending& ending) {
+  std::string text;
+  if (!ending.crash) return text;
+  for (const std::string& frame : threads::describe_frames(ending.crash->frames)) text += "\nat " + frame;
+  return text;
+}
+
+}  // namespace reeve::containers

@@ -1,0 +1,39 @@
+// Where a library's code runs: in this process, or in its application's own. All above this sees no difference.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "modules/host/process.hpp"
+#include "modules/loader/staged_library.hpp"
+#include "server/containers/boundary/call.hpp"
+
+namespace reeve::containers {
+
+/// Thrown by a call into a process that has ended.
+class ProcessFailure : public Failure {
+ public:
+  explicit ProcessFailure(const host::ProcessGone& gone)
+      : Failure{REEVE_FAILED, gone.what()}, delivered(gone.delivered) {}
+
+  bool delivered;  ///< whether the call may have begun
+};
+
+/// Thread-safe, but for close().
+class Link {
+ public:
+  virtual ~Link() = default;
+
+  /// Returns a reeve_status. Throws ProcessFailure.
+  virtual std::uint32_t call(const host::Purpose& purpose, std::string& answer) = 0;
+
+  /// Returns whether the code has gone, so that it will never call the server again.
+  virtual bool close() = 0;
+};
+
+/// Both run the library's static constructors, and throw loader::LoadError. `table` lasts until close() says so.
+std::unique_ptr<Link> link_here(loader::StagedLibrary staged, const reeve_host& table);
+std::unique_ptr<Link> link_into(host::Process& process, loader::StagedLibrary staged, host::Process::Endpoint endpoint);
+
+}  // namespace reeve::containers
