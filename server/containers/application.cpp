@@ -50,10 +50,15 @@ void Application::start(const std::filesystem::path& folder, const descriptors::
 
 /// Its gate stays open. Requests find the executors closed, and go to the waiting room.
 void Application::fall_silent() {
+  close_executors();
+  on_crash_();
+}
+
+void Application::close_executors() {
   timers_.hold();
+  timers_.leave_bindings();
   consumers_.stop();
   context_.dispatcher.close();
-  on_crash_();
 }
 
 void Application::assemble(const descriptors::Resolution& resolution, descriptors::Diagnostics& diagnostics) {
@@ -113,7 +118,7 @@ void Application::quiesce() {
 void Application::force() {
   context_.forced = true;
   context_.work.close();
-  context_.dispatcher.close();
+  close_executors();
   if (const std::shared_ptr<Gate> pass = context_.objects.try_enter()) {
     threads::submit_function(context_.daemons, context_.log, "release work",
                              [this, pass] { tell_modules(REEVE_RELEASE); });

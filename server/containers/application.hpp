@@ -55,7 +55,8 @@ class Application {
   /// After quiesce(): waits for the timer callbacks that still run.
   void wait_for_timers(TimePoint deadline) const { timers_.wait_until_quiet(deadline); }
 
-  /// After quiesce(): refuses what is queued, releases work, and tells running requests that they are cancelled.
+  /// Once it is out of service: refuses what is queued, releases work, and tells running requests that they are
+  /// cancelled.
   void force();
 
   /// Waits for all that was accepted, destroys the components, runs the stop hooks and lets the libraries go. Work is
@@ -72,6 +73,7 @@ class Application {
  private:
   void assemble(const descriptors::Resolution& resolution, descriptors::Diagnostics& diagnostics);
   void fall_silent();
+  void close_executors();
   bool drain_calls(TimePoint deadline);
   void tell_modules(std::uint32_t operation);
 

@@ -90,6 +90,7 @@ Draining LifeCycle::bring_to(const Claim& claim, const Manifest& wanted, const T
   const TimePoint now = Clock::now();
   const Draining draining{before.running, after(now, terms.drain)};
   if (before.running) {
+    if (terms.drain == Duration::zero()) before.running->force();  // before a release can let queued work start
     before.running->retire(after(now, terms.drain / 2));
     runtime_.log.info("{} version {} has left service", claim.name(), before.running->number());
   }

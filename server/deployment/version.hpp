@@ -43,7 +43,7 @@ class Version : public std::enable_shared_from_this<Version> {
   /// False at the deadline.
   bool wait_until_retired(TimePoint deadline) EXCLUDES(mutex_);
 
-  /// After retire(): refuses what is queued and asks what runs to end.
+  /// Once it is out of service: refuses what is queued and asks what runs to end.
   void force() EXCLUDES(mutex_);
 
   /// False at the deadline.

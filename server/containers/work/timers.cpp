@@ -185,6 +185,10 @@ void Timers::follow_bindings() const {
   for (const auto& manager : managers()) manager->follow_binding();
 }
 
+void Timers::leave_bindings() const {
+  for (const auto& manager : managers()) manager->manager().set_executor(context_.notices);
+}
+
 void Timers::stop() {
   enter(Phase::stopped);
   const Managers all = managers();

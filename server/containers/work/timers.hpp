@@ -31,6 +31,9 @@ class Timers {
 
   void follow_bindings() const EXCLUDES(mutex_);
 
+  /// Before the work managers are closed: has the stop listeners run as notices instead.
+  void leave_bindings() const EXCLUDES(mutex_);
+
   /// Stops them all for good, and waits for their listeners.
   void stop() EXCLUDES(mutex_);
 
