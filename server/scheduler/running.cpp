@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "server/scheduler/scheduler.hpp"
 
 namespace reeve::scheduler {
@@ -89,7 +91,10 @@ void Scheduler::set_waiting(Run& run, bool waits) {
 
 std::optional<Duration> Scheduler::tick_interval() const {
   if (waiting_ == 0) return std::nullopt;
-  return last_hold_ == Limit::cpus || search_cut_short_ ? quick_tick : slow_tick;
+  if (search_cut_short_) return quick_tick;
+  if (last_hold_ != Limit::cpus) return slow_tick;
+  // Each tick takes a CPU from the work. While all of that computes, there is little for one to find.
+  return all_seen_runnable_ ? 4 * quick_tick : quick_tick;
 }
 
 void Scheduler::choose_samples(std::vector<Sample>& samples) {
@@ -107,6 +112,7 @@ void Scheduler::choose_samples(std::vector<Sample>& samples) {
 }
 
 void Scheduler::observe(std::span<const Sample> samples) {
+  all_seen_runnable_ = !samples.empty() && std::ranges::all_of(samples, &Sample::runnable);
   for (const Sample& sample : samples) {
     Run& run = *sample.run;
     if (run.serial != sample.serial || run.waits) continue;

@@ -156,6 +156,7 @@ class Scheduler {
   List<Lane, &Lane::expiry_link> expiring_lanes_;
   Limit last_hold_ = Limit::none;
   bool search_cut_short_ = false;
+  bool all_seen_runnable_ = false;  ///< at the last tick
   bool search_thoroughly_ = false;
 
   std::size_t waiting_ = 0;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "server/threads/event_pool.hpp"
 #include "server/threads/self_tuning/sensor.hpp"
 
 namespace reeve::threads {
@@ -14,6 +15,17 @@ namespace {
 constexpr Duration surplus_idle_timeout = std::chrono::seconds(1);
 
 thread_local scheduler::Run* innermost_run = nullptr;
+
+/// An event thread first reads the other requests of its pass, and one wake-up then serves them all. That keeps it
+/// ahead of the workers, so a flood waits in the scheduler, which is fair, and not in the kernel, which is first come,
+/// first served.
+void wake_soon(const std::shared_ptr<Worker>& worker) {
+  if (EventLoop* loop = EventLoop::current()) {
+    loop->post([worker] { worker->unpark(); });
+  } else {
+    worker->unpark();
+  }
+}
 
 }  // namespace
 
@@ -31,7 +43,7 @@ Crew::Turn::~Turn() {
   }
   crew_.mutex.unlock();
 
-  if (worker) worker->unpark();
+  if (worker) wake_soon(worker);
   for (const auto& [request, refusal] : refused) static_cast<Task*>(request)->refuse(refusal);
 }
 
