@@ -147,11 +147,22 @@ json::object data_source_json(const DataSource& source) {
 json::object destination_json(const Destination& destination) {
   return with_place({{"name", destination.name},
                      {"kind", destination.kind == DestinationKind::queue ? "queue" : "topic"},
+                     {"distributed", destination.distributed},
                      {"jndi_names", json_texts(destination.jndi_names)},
                      {"redelivery_delay_millis", json_number(destination.redelivery_delay)},
                      {"redelivery_limit", json_number(destination.redelivery_limit)},
                      {"error_destination", json_name(destination.error_destination)}},
                     destination.location);
+}
+
+json::object cluster_json(const Cluster& cluster) {
+  return with_place({{"name", cluster.name},
+                     {"nats_urls", json_texts(cluster.urls)},
+                     {"tls", cluster.tls},
+                     {"replicas", cluster.replicas},
+                     {"acknowledgement_wait_millis", cluster.acknowledgement_wait.count()},
+                     {"member_timeout_millis", cluster.member_timeout.count()}},
+                    cluster.location);
 }
 
 json::object deployment_json(const AppDeployment& deployment) {
@@ -194,6 +205,7 @@ json::object explain_json(const Domain* domain, std::span<const Resolution> appl
   report["thread_pools"] = json_list(shown.thread_pools, pool_json);
   report["data_sources"] = json_list(shown.data_sources, data_source_json);
   report["destinations"] = json_list(shown.destinations, destination_json);
+  report["clusters"] = json_list(shown.clusters, cluster_json);
   report["app_deployments"] = json_list(shown.app_deployments, deployment_json);
   Diagnostics with_risks = diagnostics;
   for (const ThreadPool& pool : shown.thread_pools) {

@@ -138,10 +138,15 @@ class TextReport {
       line(1, fmt::format("{} ({}): {} to {} connections", source.name, place_of(source.location),
                           source.initial_capacity, source.max_capacity));
     }
+    if (!domain.clusters.empty()) heading("Clusters");
+    for (const Cluster& cluster : domain.clusters) {
+      line(1, fmt::format("{} ({}): {}{}; replicas {}", cluster.name, place_of(cluster.location), join(cluster.urls),
+                          cluster.tls ? " over TLS" : "", cluster.replicas));
+    }
     if (!domain.destinations.empty()) heading("Destinations");
     for (const Destination& destination : domain.destinations) {
-      std::string text =
-          fmt::format("{} {}", destination.kind == DestinationKind::queue ? "queue" : "topic", destination.name);
+      std::string text = fmt::format("{}{} {}", destination.distributed ? "distributed " : "",
+                                     destination.kind == DestinationKind::queue ? "queue" : "topic", destination.name);
       if (destination.redelivery_limit) {
         text += fmt::format(": redelivery limit {}, then {}", *destination.redelivery_limit,
                             destination.error_destination ? "to " + destination.error_destination->value : "dropped");

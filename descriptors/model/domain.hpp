@@ -41,6 +41,8 @@ struct Domain {
   Server server;  // the chosen one, else the only one, else the defaults
   bool targets_applied = false;
   std::vector<Server> servers;
+  std::optional<Cluster> cluster;  // the one that `server` is in
+  std::vector<Cluster> clusters;
   Scheduling scheduling;
   std::vector<ThreadFactory> thread_factories;
   std::vector<ThreadPool> thread_pools;

@@ -1,4 +1,4 @@
-// Data sources, destinations and connection factories, as plain values with their defaults.
+// Data sources, destinations, connection factories and clusters, as plain values with their defaults.
 #pragma once
 
 #include <chrono>
@@ -48,6 +48,7 @@ struct Destination {
   std::optional<std::int64_t> messages_maximum;               // its quota
   std::optional<std::int64_t> bytes_maximum;
   std::optional<std::int64_t> maximum_message_size;
+  bool distributed = false;  // shared by the members, on a server that is in a cluster
 
   bool operator==(const Destination&) const = default;
 };
@@ -60,6 +61,29 @@ struct ConnectionFactory {
   std::chrono::milliseconds default_redelivery_delay{0};
 
   bool operator==(const ConnectionFactory&) const = default;
+};
+
+// A `cluster` that has a `nats-url`. Its paths are absolute or empty, and are not read here.
+struct Cluster {
+  std::string name;
+  Location location;
+  std::vector<std::string> urls;  // each with a host and a port, and no credentials
+
+  std::string user;
+  std::string password;  // never show it
+  std::filesystem::path password_file;
+  std::filesystem::path credentials_file;
+
+  bool tls = false;
+  std::filesystem::path ca_file;
+  std::filesystem::path certificate_file;
+  std::filesystem::path key_file;
+
+  int replicas = 1;
+  std::chrono::milliseconds acknowledgement_wait{30'000};
+  std::chrono::milliseconds member_timeout{10'000};
+
+  bool operator==(const Cluster&) const = default;
 };
 
 }  // namespace reeve::descriptors

@@ -9,6 +9,7 @@
 #include "descriptors/linked_scope.hpp"
 #include "descriptors/spelling.hpp"
 #include "descriptors/unique_names.hpp"
+#include "descriptors/weblogic/cluster_reader.hpp"
 #include "descriptors/weblogic/resource_readers.hpp"
 #include "descriptors/weblogic/scheduling_reader.hpp"
 #include "descriptors/weblogic/server_reader.hpp"
@@ -36,6 +37,7 @@ class ConfigReader {
     jboss::read_subsystems(root.children("subsystem"), "", options_.cpus, domain_);
     read_servers(root);
     choose_server(root);
+    read_clusters(root);
 
     std::erase_if(scheduling.work_managers, [&](const auto& item) { return elsewhere("work-manager", item); });
     std::erase_if(scheduling.request_classes,
@@ -76,11 +78,20 @@ class ConfigReader {
       if (!server.cluster.empty()) target_names_.insert(server.cluster);
       domain_.servers.push_back(std::move(server));
     }
-    const std::vector<Element> clusters = root.children("cluster");
-    for (const Element& element : clusters) target_names_.insert(element.child("name").text_or(""));
-    if (!clusters.empty()) {
-      diagnostics_.note(clusters.front().location(),
-                        "<cluster> is unused but as a name in <target>: its servers share no queues, sessions or work");
+  }
+
+  void read_clusters(const Element& root) {
+    UniqueNames names{"cluster", diagnostics_};
+    for (const Element& element : root.children("cluster")) {
+      target_names_.insert(element.child("name").text_or(""));
+      auto cluster = read_cluster(element, place_.config_folder.parent_path());
+      if (!cluster || !names.claim({cluster->name, cluster->location})) continue;
+      if (std::ranges::count(domain_.servers, cluster->name, &Server::cluster) == 0) {
+        diagnostics_.warning(cluster->location, "no server is in the cluster " + quote(cluster->name),
+                             "name it in the <cluster> of each <server> that joins it");
+      }
+      if (cluster->name == domain_.server.cluster) domain_.cluster = cluster;
+      domain_.clusters.push_back(std::move(*cluster));
     }
   }
 
@@ -163,6 +174,7 @@ class ConfigReader {
       read_jms_module(open_resource(element, modules, "weblogic-jms", heading), domain_);
     }
     check_resource_names(domain_, diagnostics_);
+    check_distributed_destinations(domain_, diagnostics_);
   }
 
   void read_deployments(const Element& root) {

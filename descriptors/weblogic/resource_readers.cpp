@@ -153,6 +153,7 @@ std::vector<Destination> read_destinations(const Element& root) {
     }
     destination.location = element.location();
     destination.kind = element.name().ends_with("topic") ? DestinationKind::topic : DestinationKind::queue;
+    destination.distributed = element.name().starts_with("uniform-distributed-");
     destination.jndi_names = read_jndi_names(element);
     read_delivery(element, quotas, destination);
     if (const auto name = element.required_attribute("name").nonempty()) {
