@@ -1,2 +1,3 @@
 reeve_library(resources PUBLIC reeve_support reeve_threads
-              PRIVATE Boost::url OpenSSL::Crypto PkgConfig::libxcrypt PostgreSQL::PostgreSQL SQLite::SQLite3)
+              PRIVATE reeve_sdk Boost::json Boost::url OpenSSL::Crypto PkgConfig::libnats PkgConfig::libxcrypt
+                      PostgreSQL::PostgreSQL SQLite::SQLite3)

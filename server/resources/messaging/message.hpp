@@ -7,6 +7,7 @@
 #include <optional>
 #include <stdexcept>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "server/support/clock.hpp"
@@ -27,10 +28,13 @@ struct Message {
   std::uint32_t delivery_count = 0;  ///< 1 the first time
 };
 
-/// Nothing was sent, or changed. The text is fit for the operator.
+/// The end of the error's text when a broker fell silent in the middle of a send.
+inline constexpr std::string_view send_in_doubt = "what was being sent may have been stored";
+
+/// Nothing was sent, or changed, unless the text ends with `send_in_doubt`. The text is fit for the operator.
 class MessagingError : public std::runtime_error {
  public:
-  enum class Cause : std::uint8_t { unknown_destination, too_large, quota, disk_full, store_failed };
+  enum class Cause : std::uint8_t { unknown_destination, too_large, quota, disk_full, store_failed, unavailable };
 
   MessagingError(Cause cause, const std::string& text) : std::runtime_error(text), cause_(cause) {}
   Cause cause() const { return cause_; }
@@ -53,6 +57,7 @@ struct DestinationSettings {
   std::optional<Duration> redelivery_delay;       ///< overrides the consumer's
   std::optional<std::uint32_t> redelivery_limit;  ///< N allows N + 1 deliveries
   std::string error_destination;                  ///< a name or JNDI name; without one the message is dropped
+  bool distributed = false;                       ///< lives in the cluster's store, if there is one
 
   bool operator==(const DestinationSettings&) const = default;
 };
@@ -96,6 +101,8 @@ struct DestinationStatus {
   std::uint64_t dead = 0;
   std::vector<SubscriptionStatus> subscriptions;
   std::vector<ConsumerStatus> consumers;
+  std::string subject;  ///< where NATS clients send; empty in the embedded store
+  std::string trouble;  ///< why the backlog is out of date, if it is
 };
 
 }  // namespace reeve::resources

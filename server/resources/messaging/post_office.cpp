@@ -2,49 +2,18 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include "server/resources/messaging/delivery_rules.hpp"
 
 namespace reeve::resources {
-namespace {
-
-void check_quota(const DestinationSettings& settings, const Lane& lane, std::uint64_t messages, std::uint64_t bytes) {
-  const auto check = [&](std::optional<std::uint64_t> quota, std::uint64_t held, std::uint64_t more, const char* unit) {
-    if (!quota || held + more <= *quota) return;
-    const std::string what = lane.subscription.empty()
-                                 ? "queue " + settings.name
-                                 : fmt::format("subscription {} of topic {}", lane.subscription, settings.name);
-    throw MessagingError{MessagingError::Cause::quota,
-                         fmt::format("{} is full: it holds {} {}, and {} more would pass its quota of {}", what, held,
-                                     unit, more, *quota)};
-  };
-  const Backlog& backlog = lane.draft.backlog;
-  check(settings.max_messages, backlog.depth + backlog.in_flight + backlog.delayed, messages, "messages");
-  check(settings.max_bytes, backlog.bytes, bytes, "bytes");
-}
-
-bool is_past_limit(const DestinationSettings& settings, std::uint32_t redeliveries) {
-  return settings.redelivery_limit && redeliveries > *settings.redelivery_limit;
-}
-
-}  // namespace
 
 void PostOffice::post(const std::string& destination, std::span<const OutgoingMessage> messages,
                       std::span<const std::string> ids) {
   const auto route = catalog_.route(destination);
-  if (!route.settings) {
-    throw MessagingError{MessagingError::Cause::unknown_destination, "there is no queue or topic " + destination};
+  if (!route.settings) throw no_such_destination(destination);
+  const std::uint64_t bytes = checked_size(*route.settings, messages);
+  for (const auto& lane : route.lanes) {
+    check_quota(*route.settings, lane->subscription, lane->draft.backlog, messages.size(), bytes);
   }
-  std::uint64_t bytes = 0;
-  for (const auto& message : messages) {
-    const std::uint64_t size = size_of(message.body, message.properties);
-    if (size > route.settings->max_message_size) {
-      throw MessagingError{MessagingError::Cause::too_large,
-                           fmt::format("a message of {} bytes is larger than the maximum of {} for {}", size,
-                                       route.settings->max_message_size, destination)};
-    }
-    bytes += size;
-  }
-  for (const auto& lane : route.lanes) check_quota(*route.settings, *lane, messages.size(), bytes);
   for (std::size_t i = 0; i < messages.size(); ++i)
     append(route.lanes, ids[i], messages[i].body, messages[i].properties);
 }
@@ -99,14 +68,9 @@ void PostOffice::give_up(const std::shared_ptr<Lane>& lane, const DestinationSet
   if (!remove(lane, delivery)) return;
   ++draft_of(lane).dead;
   const Message& message = delivery.message;
-  MessageProperties properties = message.properties;
-  properties["reeve.failed-in"] = settings.name;
-  properties["reeve.failure"] = reason.substr(0, 1000);
   const Lanes targets = catalog_.route(settings.error_destination).lanes;
-  append(targets, message.id, message.body, properties);
-  warnings_.push_back(fmt::format("message {} of {} passed its redelivery limit and was {}: {}", message.id,
-                                  settings.name, targets.empty() ? "dropped" : "moved to " + settings.error_destination,
-                                  reason));
+  append(targets, message.id, message.body, dead_properties(settings, message, reason));
+  warnings_.push_back(death_notice(settings, message, !targets.empty(), reason));
 }
 
 void PostOffice::append(const Lanes& lanes, const std::string& id, const std::string& body,

@@ -1,0 +1,185 @@
+#include "server/resources/cluster/cluster.hpp"
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+#include <reeve/detail/wire.hpp>
+
+#include "server/resources/random.hpp"
+
+namespace reeve::resources {
+
+std::string nats_token(std::string_view name) {
+  std::string token;
+  std::uint64_t hash = 0xcbf29ce484222325;  // FNV-1a, which is the same on every member
+  for (const char each : name) {
+    const auto byte = static_cast<unsigned char>(each);
+    hash = (hash ^ byte) * 0x100000001b3;
+    const bool plain = (each >= 'a' && each <= 'z') || (each >= 'A' && each <= 'Z') || (each >= '0' && each <= '9') ||
+                       each == '-' || each == '_';
+    token += plain ? std::string(1, each) : fmt::format("={:02X}", byte);
+  }
+  // Two tokens make a stream's name, which is also a folder's.
+  constexpr std::size_t longest = 100;
+  return token.size() <= longest ? token : fmt::format("{}=={:016X}", token.substr(0, longest - 18), hash);
+}
+
+Cluster::Cluster(ClusterSettings settings, Logger log)
+    : settings_(std::move(settings)),
+      process_(random_hex(8)),
+      log_(std::move(log)),
+      link_(
+          settings_.nats, fmt::format("reeve {} {}", nats_token(settings_.server), process_),
+          {{subject("members"), [this](const NatsMessage& message) { receive(message); }},
+           {subject("member." + process_), [this](const NatsMessage& message) { receive(message); }}},
+          [this] {
+            const Lock lock{mutex_};
+            speak_up();
+          },
+          log_) {
+  link_.start();
+  thread_ = threads::ThreadFactory{{.group = "nats", .name_pattern = "nats-pulse"}}.start([this] { beat(); });
+}
+
+Cluster::~Cluster() {
+  {
+    const Lock lock{mutex_};
+    stopping_ = true;
+    changed_.notify_all();
+  }
+  thread_.join();
+}
+
+std::string Cluster::subject(std::string_view rest) const {
+  return fmt::format("reeve.{}.{}", nats_token(settings_.name), rest);
+}
+
+void Cluster::staff(Desk desk, Clerk clerk) {
+  const Lock lock{mutex_};
+  desks_.emplace(desk, Post{std::move(clerk)});
+}
+
+void Cluster::vacate(Desk desk) {
+  const Lock lock{mutex_};
+  Post& post = desks_.at(desk);
+  post.open = false;
+  while (post.calls != 0) changed_.wait(mutex_);
+  desks_.erase(desk);
+}
+
+void Cluster::visit(Desk desk, const std::function<void(const Clerk&)>& call) {
+  Post* post = nullptr;
+  {
+    const Lock lock{mutex_};
+    const auto found = desks_.find(desk);
+    if (found == desks_.end() || !found->second.open) return;
+    post = &found->second;
+    ++post->calls;
+  }
+  try {
+    call(post->clerk);
+  } catch (const std::exception& error) {
+    log_.warn("a message between members was dropped: {}", error.what());
+  }
+  const Lock lock{mutex_};
+  if (--post->calls == 0 && !post->open) changed_.notify_all();
+}
+
+void Cluster::offer(const std::string& what) {
+  const Lock lock{mutex_};
+  offers_.insert(what);
+  speak_up();
+}
+
+void Cluster::withdraw(const std::string& what) {
+  const Lock lock{mutex_};
+  offers_.extract(what);
+  speak_up();
+}
+
+void Cluster::speak_up() {
+  has_news_ = true;
+  changed_.notify_all();
+}
+
+std::vector<Member> Cluster::members() const {
+  const Lock lock{mutex_};
+  std::vector<Member> all{{process_, settings_.server, {offers_.begin(), offers_.end()}, Clock::now()}};
+  for (const auto& [process, member] : others_) all.push_back(member);
+  std::ranges::sort(all, {}, [](const Member& member) { return std::tie(member.server, member.process); });
+  return all;
+}
+
+NatsMessage Cluster::letter(Desk desk, std::string_view to, std::string_view text) const {
+  return {subject(to.empty() ? "members" : "member." + nats_token(to)), wire::pack(desk, process_, text)};
+}
+
+void Cluster::post(NatsMessage message) {
+  const Lock lock{mutex_};
+  outbox_.push_back(std::move(message));
+  changed_.notify_all();
+}
+
+void Cluster::receive(const NatsMessage& message) {
+  wire::Reader fields{message.data};
+  const auto desk = fields.next<Desk>();
+  const auto from = fields.next<std::string>();
+  const auto text = fields.next<wire::Text>();
+  if (from.empty()) throw std::runtime_error{"it is not from a member"};
+  if (desk == Desk::members) return hear(from, text);
+  visit(desk, [&](const Clerk& clerk) {
+    std::string answer = clerk.receive(from, text);
+    if (!message.reply.empty()) link_.publish({message.reply, std::move(answer)});
+  });
+}
+
+void Cluster::hear(const std::string& process, std::string_view text) {
+  const auto [server, offers] = wire::Reader{text}.read<std::string, std::set<std::string>>();
+  {
+    const Lock lock{mutex_};
+    if (!others_.insert_or_assign(process, Member{process, server, offers, Clock::now()}).second) return;
+    speak_up();  // so that the newcomer need not wait for a pulse
+  }
+  log_.info("member {} (process {}) answers", server, process);
+  if (server == settings_.server) log_.warn("another process of the cluster also runs as the server {}", server);
+}
+
+void Cluster::forget_the_silent() {
+  std::vector<Member> gone;
+  {
+    const Lock lock{mutex_};
+    for (const auto& [process, member] : others_) {
+      if (Clock::now() - member.heard > settings_.member_timeout) gone.push_back(member);
+    }
+    for (const Member& member : gone) others_.erase(member.process);
+  }
+  for (const Member& member : gone)
+    log_.warn("member {} (process {}) no longer answers", member.server, member.process);
+}
+
+void Cluster::beat() {
+  const Duration period = std::min<Duration>(std::min(settings_.member_timeout, settings_.acknowledgement_wait) / 5,
+                                             std::chrono::seconds{1});
+  for (TimePoint next = Clock::now();;) {
+    std::vector<NatsMessage> letters;
+    bool is_due = false;
+    {
+      const Lock lock{mutex_};
+      while (!stopping_ && !has_news_ && outbox_.empty() && changed_.wait(mutex_, next)) continue;
+      if (stopping_) return;
+      is_due = Clock::now() >= next;
+      letters.swap(outbox_);
+      if (std::exchange(has_news_, false) || is_due) {
+        letters.push_back(letter(Desk::members, "", wire::pack(settings_.server, offers_)));
+      }
+    }
+    for (const NatsMessage& each : letters) link_.publish(each);
+    if (!is_due) continue;
+    next = Clock::now() + period;
+    forget_the_silent();
+    for (const Desk desk : {Desk::messaging, Desk::work}) visit(desk, [](const Clerk& clerk) { clerk.pulse(); });
+  }
+}
+
+}  // namespace reeve::resources

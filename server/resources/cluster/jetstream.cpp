@@ -1,0 +1,230 @@
+#include "server/resources/cluster/jetstream.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <thread>
+#include <utility>
+
+#include <boost/json.hpp>
+
+#include "server/resources/cluster/envelope.hpp"
+
+namespace reeve::resources {
+namespace {
+
+namespace json = boost::json;
+
+constexpr std::chrono::seconds jetstream_timeout{2};
+/// Longer than the election of a stream's new leader takes.
+constexpr std::chrono::seconds store_patience{15};
+constexpr std::chrono::milliseconds pause_between_stores{100};
+constexpr std::size_t most_unanswered_stores = 256;
+
+// What must outlive every member is kept in the descriptions of streams and consumers.
+constexpr std::string_view paused_description = "paused";
+constexpr std::string_view durable_description = "durable subscription ";
+constexpr std::string_view passing_description = "subscription ";
+
+std::uint64_t number_in(const json::value& reply, std::string_view pointer) {
+  boost::system::error_code error;
+  const json::value* found = reply.find_pointer(pointer, error);
+  return found != nullptr ? found->to_number<std::uint64_t>(error) : 0;
+}
+
+std::string text_in(const json::value& reply, std::string_view pointer) {
+  boost::system::error_code error;
+  const json::value* found = reply.find_pointer(pointer, error);
+  return found != nullptr && found->is_string() ? std::string{found->get_string()} : std::string{};
+}
+
+/// Throws for any error but that the stream or consumer does not exist, and for that too unless `may_be_missing`.
+std::optional<json::value> parse_api_reply(const NatsMessage& message, bool may_be_missing = false) {
+  constexpr std::uint64_t no_such_consumer = 10014;
+  constexpr std::uint64_t no_such_stream = 10059;
+  boost::system::error_code error;
+  json::value reply = json::parse(message.data, error);
+  if (!reply.is_object()) throw MessagingError{MessagingError::Cause::store_failed, "the answer is not JetStream's"};
+  if (!reply.get_object().contains("error")) return reply;
+  const std::uint64_t code = number_in(reply, "/error/err_code");
+  if (may_be_missing && (code == no_such_consumer || code == no_such_stream)) return std::nullopt;
+  throw MessagingError{
+      number_in(reply, "/error/code") == 503 ? MessagingError::Cause::unavailable : MessagingError::Cause::store_failed,
+      "JetStream refused: " + text_in(reply, "/error/description")};
+}
+
+StreamState stream_state_in(const json::value& info) {
+  return {number_in(info, "/state/messages"), number_in(info, "/state/bytes"),
+          text_in(info, "/config/description") == paused_description,
+          static_cast<int>(number_in(info, "/config/num_replicas"))};
+}
+
+/// A consumer that someone else has made counts as a durable subscription.
+LaneState lane_state_in(const json::value& info) {
+  LaneState state{text_in(info, "/name"), true, number_in(info, "/num_pending"), number_in(info, "/num_ack_pending"),
+                  Duration{static_cast<Duration::rep>(number_in(info, "/config/ack_wait"))}};
+  const std::string description = text_in(info, "/config/description");
+  for (const std::string_view prefix : {durable_description, passing_description}) {
+    if (!description.starts_with(prefix)) continue;
+    state.subscription = description.substr(prefix.size());
+    state.durable = prefix == durable_description;
+  }
+  return state;
+}
+
+/// A receipt is $JS.ACK.[DOMAIN.ACCOUNT.]STREAM.CONSUMER.DELIVERIES.SEQUENCE.CONSUMER-SEQUENCE.TIME.LEFT[.MORE].
+Pulled read_pulled(NatsMessage sealed) {
+  Pulled pulled{.receipt = sealed.reply};
+  std::vector<std::string_view> tokens;
+  for (std::string_view rest = pulled.receipt; !rest.empty();) {
+    tokens.push_back(rest.substr(0, rest.find('.')));
+    rest.remove_prefix(std::min(rest.size(), tokens.back().size() + 1));
+  }
+  if (tokens.size() < 9 || tokens.size() == 10) {
+    throw MessagingError{MessagingError::Cause::store_failed, "JetStream gave a receipt of an unknown form"};
+  }
+  const auto fields = std::span{tokens}.subspan(tokens.size() == 9 ? 2 : 4);
+  pulled.message = unseal(std::move(sealed));
+  std::from_chars(fields[2].data(), fields[2].data() + fields[2].size(), pulled.message.delivery_count);
+  std::from_chars(fields[6].data(), fields[6].data() + fields[6].size(), pulled.left);
+  if (pulled.message.id.empty()) pulled.message.id = fmt::format("ID:{}-{}", fields[5], fields[3]);
+  pulled.place = fmt::format("{}.{}.{}.{}", fields[0], fields[1], fields[3], fields[5]);
+  return pulled;
+}
+
+}  // namespace
+
+StreamAddress JetStream::address_of(const DestinationSettings& destination) const {
+  const char* kind = destination.kind == DestinationKind::queue ? "queue" : "topic";
+  const std::string token = nats_token(destination.name);
+  return {fmt::format("reeve~{}~{}~{}", nats_token(cluster_.settings().name), kind, token),
+          cluster_.subject(fmt::format("{}.{}", kind, token)), destination.kind};
+}
+
+std::string JetStream::lane_of(const std::string& subscription) {
+  return subscription.empty() ? "members" : nats_token(subscription);
+}
+
+NatsMessage JetStream::ask(std::string subject, std::string text) const {
+  NatsReply reply = cluster_.link().request({std::move(subject), std::move(text)}, jetstream_timeout);
+  if (reply.is_answer()) return std::move(reply.message);
+  if (!cluster_.link().status().connected) throw cluster_.link().unavailable();
+  throw MessagingError{MessagingError::Cause::unavailable,
+                       "JetStream does not answer: it is not enabled, is electing a leader, or has no majority"};
+}
+
+std::optional<StreamState> JetStream::stream(const StreamAddress& address) const {
+  const auto info = parse_api_reply(ask("$JS.API.STREAM.INFO." + address.stream, ""), true);
+  return info ? std::optional{stream_state_in(*info)} : std::nullopt;
+}
+
+// A stream has no limits of its own: lowering one would discard messages, and it would hold for dead letters too.
+StreamState JetStream::put_stream(std::string_view verb, const StreamAddress& address, bool paused) const {
+  const json::object config{{"name", address.stream},
+                            {"description", paused ? paused_description : std::string_view{""}},
+                            {"subjects", json::array(1, json::value(address.subject))},
+                            {"retention", address.kind == DestinationKind::queue ? "workqueue" : "interest"},
+                            {"storage", "file"},
+                            {"num_replicas", cluster_.settings().replicas}};
+  return stream_state_in(
+      *parse_api_reply(ask(fmt::format("$JS.API.STREAM.{}.{}", verb, address.stream), json::serialize(config))));
+}
+
+StreamState JetStream::create_stream(const StreamAddress& address) const {
+  return put_stream("CREATE", address, false);
+}
+
+StreamState JetStream::update_stream(const StreamAddress& address, bool paused) const {
+  return put_stream("UPDATE", address, paused);
+}
+
+std::vector<std::string> JetStream::lanes(const StreamAddress& address) const {
+  std::vector<std::string> names;
+  for (;;) {
+    const json::value page = *parse_api_reply(
+        ask("$JS.API.CONSUMER.NAMES." + address.stream, fmt::format(R"({{"offset":{}}})", names.size())));
+    const json::value* listed = page.get_object().if_contains("consumers");
+    if (listed == nullptr || !listed->is_array() || listed->get_array().empty()) return names;
+    for (const json::value& name : listed->get_array()) names.push_back(text_in(name, ""));
+    if (names.size() >= number_in(page, "/total")) return names;
+  }
+}
+
+std::optional<LaneState> JetStream::lane(const StreamAddress& address, const std::string& lane) const {
+  const auto info = parse_api_reply(ask(fmt::format("$JS.API.CONSUMER.INFO.{}.{}", address.stream, lane), ""), true);
+  return info ? std::optional{lane_state_in(*info)} : std::nullopt;
+}
+
+LaneState JetStream::put_lane(const StreamAddress& address, const std::string& subscription, bool durable) const {
+  const std::string name = lane_of(subscription);
+  // Delayed messages count as unacknowledged, so a bound on those would let failures hold up the rest.
+  const json::object config{
+      {"durable_name", name},
+      {"description", std::string{durable ? durable_description : passing_description} + subscription},
+      {"deliver_policy", address.kind == DestinationKind::queue ? "all" : "new"},
+      {"ack_policy", "explicit"},
+      {"ack_wait", cluster_.settings().acknowledgement_wait.count()},
+      {"max_ack_pending", -1}};
+  const json::object request{{"stream_name", address.stream}, {"config", config}};
+  return lane_state_in(*parse_api_reply(
+      ask(fmt::format("$JS.API.CONSUMER.DURABLE.CREATE.{}.{}", address.stream, name), json::serialize(request))));
+}
+
+void JetStream::delete_lane(const StreamAddress& address, const std::string& lane) const {
+  parse_api_reply(ask(fmt::format("$JS.API.CONSUMER.DELETE.{}.{}", address.stream, lane), ""), true);
+}
+
+void JetStream::store(std::vector<NatsMessage> messages) const {
+  bool in_doubt = false;
+  const auto failure = [&in_doubt](const MessagingError& error) {
+    return in_doubt ? MessagingError{error.cause(), fmt::format("{}; {}", error.what(), send_in_doubt)} : error;
+  };
+  TimePoint deadline = Clock::now() + store_patience;
+  for (std::span<NatsMessage> rest = messages; !rest.empty();) {
+    const auto round = rest.first(std::min(rest.size(), most_unanswered_stores));
+    std::vector<NatsReply> replies(round.size());
+    try {
+      replies = cluster_.link().request_all(round, jetstream_timeout);
+    } catch (const MessagingError& error) {
+      if (!in_doubt || Clock::now() >= deadline) throw failure(error);
+    }
+
+    std::optional<MessagingError> refusal;
+    std::size_t stored = round.size();  // those that must go again are gathered behind this, in order
+    for (std::size_t i = round.size(); i-- > 0;) {
+      try {
+        if (replies[i].is_answer()) parse_api_reply(replies[i].message);
+        in_doubt = in_doubt || replies[i].kind != NatsReply::Kind::nobody_listens;
+      } catch (const MessagingError& error) {
+        refusal = error;
+      }
+      if (!replies[i].is_answer() && --stored != i) round[stored] = std::move(round[i]);
+    }
+    if (refusal) throw failure(*refusal);
+    rest = rest.subspan(stored);
+    if (stored != 0) {
+      deadline = Clock::now() + store_patience;
+    } else if (Clock::now() < deadline) {
+      std::this_thread::sleep_for(pause_between_stores);
+    } else {
+      throw failure({MessagingError::Cause::unavailable, fmt::format("JetStream has not taken a message for {} in {} s",
+                                                                     rest.front().subject, store_patience.count())});
+    }
+  }
+}
+
+std::optional<Pulled> JetStream::pull(const StreamAddress& address, const std::string& lane) const {
+  NatsMessage reply =
+      ask(fmt::format("$JS.API.CONSUMER.MSG.NEXT.{}.{}", address.stream, lane), R"({"batch":1,"no_wait":true})");
+  if (reply.reply.empty()) return std::nullopt;  // a status: there is nothing now, or it is promised to another
+  return read_pulled(std::move(reply));
+}
+
+void JetStream::acknowledge(const std::string& receipt) const { ask(receipt, "+ACK"); }
+
+void JetStream::give_back(const std::string& receipt, Duration delay) const {
+  ask(receipt, delay > Duration::zero() ? fmt::format(R"(-NAK {{"delay":{}}})", delay.count()) : "-NAK");
+}
+
+void JetStream::keep(const std::string& receipt) const { cluster_.link().publish({receipt, "+WPI"}); }
+
+}  // namespace reeve::resources

@@ -1,0 +1,110 @@
+// Carries remote work between members. Thread-safe.
+//
+// Work runs at most once because a member that has taken an order must still ask before it starts, and whoever ordered
+// it says yes only while it still counts on that member. So an unanswered order can go to another member, and work
+// that was not seen to start is known never to. Outcomes and releases are repeated at each pulse until they are heard.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "server/resources/cluster/cluster.hpp"
+#include "server/resources/cluster/work_order.hpp"
+
+namespace reeve::resources {
+
+class WorkExchange {
+ public:
+  /// Called on any thread, and must not block. `ended` comes once, and `started` may be late or missing.
+  struct Listener {
+    std::function<void()> started;
+    std::function<void(const WorkOutcome&)> ended;
+  };
+
+  struct Placement : WorkAnswer {
+    /// When taken: releases the work, and ends it for the listener without waiting. Does not block.
+    std::function<void()> abandon;
+  };
+
+  explicit WorkExchange(std::shared_ptr<Cluster> cluster);
+  /// Every site is closed, and its work has ended.
+  ~WorkExchange();
+  WorkExchange(const WorkExchange&) = delete;
+  WorkExchange& operator=(const WorkExchange&) = delete;
+
+  const Cluster& cluster() const { return *cluster_; }
+
+  /// Orders go to an application's latest site. Neither blocks; after close() the site is not called again.
+  void open(WorkSite& site, const std::string& application, const std::vector<std::string>& kinds);
+  void close(WorkSite& site);
+
+  /// "APPLICATION/KIND" for each that the member runs.
+  static std::vector<std::string> kinds_of(const Member& member);
+  static bool runs(const Member& member, const WorkOrder& order);
+
+  /// Throws MessagingError if the order is too large to travel.
+  void check_size(const WorkOrder& order) const;
+
+  /// Asks another member, and waits for its answer. The listener is called only if the work is taken.
+  Placement place(const Member& member, const WorkOrder& order, bool only_if_idle, Listener listener);
+
+ private:
+  enum class Verb : std::uint8_t { order, start, outcome, release, forget };
+  using Key = std::pair<std::string, std::uint64_t>;  ///< the process that ordered, and its ticket
+
+  struct Site {
+    WorkSite* site;
+    std::string application;
+    std::vector<std::string> offers;
+  };
+
+  struct Ordered {
+    std::string process;
+    std::string server;
+    Listener listener;
+    bool started = false;
+    bool released = false;
+  };
+
+  struct Taken {
+    TimePoint since;
+    std::function<void()> release;
+    std::optional<NatsMessage> outcome;  ///< until it has been heard
+  };
+
+  NatsMessage letter(const std::string& to, Verb verb, std::uint64_t ticket, std::string_view rest = {}) const;
+  NatsMessage order_letter(const std::string& to, std::uint64_t ticket, const WorkOrder& order,
+                           bool only_if_idle) const;
+  std::string receive(const std::string& from, std::string_view text);
+  void pulse();
+
+  // For work that this member has ordered.
+  bool allow_start(std::uint64_t ticket) EXCLUDES(mutex_);
+  void release(std::uint64_t ticket) EXCLUDES(mutex_);
+  void end(std::uint64_t ticket, WorkOutcome outcome) EXCLUDES(mutex_);
+
+  // For work that it has taken.
+  std::string take(const Key& key, std::string_view text) EXCLUDES(mutex_, sites_mutex_);
+  WorkProgress progress_of(const Key& key);
+  NatsMessage record(const Key& key, const WorkOutcome& outcome) EXCLUDES(mutex_);
+  void let_go(const Key& key, bool forget) EXCLUDES(mutex_);
+
+  const std::shared_ptr<Cluster> cluster_;
+  std::atomic<std::uint64_t> last_ticket_{0};
+
+  Mutex sites_mutex_;  ///< held while a site is called; taken before mutex_
+  std::vector<Site> sites_ GUARDED_BY(sites_mutex_);
+
+  Mutex mutex_;
+  std::map<std::uint64_t, Ordered> ordered_ GUARDED_BY(mutex_);
+  std::map<Key, Taken> taken_ GUARDED_BY(mutex_);
+};
+
+}  // namespace reeve::resources
