@@ -15,6 +15,9 @@ json::array applications_report(deployment::RunningDomain& domain);
 json::array queues_report(deployment::RunningDomain& domain);
 json::array data_sources_report(deployment::RunningDomain& domain);
 
+/// Null for a server that is in no cluster.
+json::value cluster_report(deployment::RunningDomain& domain);
+
 /// Stuck threads come with their stacks; with `stacks`, all busy ones do.
 json::array threads_report(deployment::RunningDomain& domain, bool only_stuck, bool stacks);
 

@@ -1,4 +1,5 @@
 #include "server/admin/reports.hpp"
+#include "server/resources/cluster/work_exchange.hpp"
 
 namespace reeve::admin {
 namespace {
@@ -49,6 +50,8 @@ json::array queues_report(deployment::RunningDomain& domain) {
                         {"jndi_names", array_of(status.jndi_names)},
                         {"kind", status.kind == resources::DestinationKind::queue ? "queue" : "topic"},
                         {"configured", status.configured},
+                        {"subject", status.subject},
+                        {"trouble", status.trouble},
                         {"paused", status.paused},
                         {"depth", status.backlog.depth},
                         {"in_flight", status.backlog.in_flight},
@@ -61,6 +64,25 @@ json::array queues_report(deployment::RunningDomain& domain) {
                         {"subscriptions", array_of(status.subscriptions, subscription_json)},
                         {"consumers", consumers[status.name]}};
   });
+}
+
+json::value cluster_report(deployment::RunningDomain& domain) {
+  const auto& cluster = domain.runtime().cluster;
+  if (!cluster) return nullptr;
+  const auto member_json = [&](const resources::Member& member) {
+    return json::object{{"name", member.server},
+                        {"process", member.process},
+                        {"self", member.process == cluster->process()},
+                        {"silent_ms", to_milliseconds(Clock::now() - member.heard)},
+                        {"remote_work", array_of(resources::WorkExchange::kinds_of(member))}};
+  };
+  const resources::LinkStatus link = cluster->link().status();
+  return json::object{{"name", cluster->settings().name},
+                      {"connected", link.connected},
+                      {"url", link.url},
+                      {"reason", link.reason},
+                      {"max_payload", link.max_payload},
+                      {"members", array_of(cluster->members(), member_json)}};
 }
 
 json::array data_sources_report(deployment::RunningDomain& domain) {

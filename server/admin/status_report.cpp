@@ -191,6 +191,7 @@ json::object status_report(deployment::RunningDomain& domain) {
   report["thread_pools"] = array_of(runtime.limits.pools(), named_pool_json);
   report["data_sources"] = data_sources_report(domain);
   report["queues"] = queues_report(domain);
+  report["cluster"] = cluster_report(domain);
   report["applications"] = applications_report(domain);
   report["libraries"] = array_of(runtime.ledger.entries(), library_json);
   return report;

@@ -68,7 +68,10 @@ NameTable<WebModule>::Names Application::routes() {
   return routes;
 }
 
-void Application::activate() { consumers_.set_paused(context_.in_admin_mode); }
+void Application::activate() {
+  consumers_.set_paused(context_.in_admin_mode);
+  remote_work_.open();
+}
 
 void Application::take_over() {
   timers_.release();
@@ -94,6 +97,7 @@ void Application::hold_background() {
 
 void Application::quiesce() {
   context_.calls.close();
+  remote_work_.close();
   hold_background();
   beans_.wake_adapters();
 }
@@ -102,6 +106,7 @@ void Application::force() {
   context_.forced = true;
   context_.work.close();
   context_.dispatcher.close();
+  remote_work_.abandon();
   if (const std::shared_ptr<Gate> pass = context_.objects.try_enter()) {
     threads::submit_function(context_.daemons, context_.log, "release work",
                              [this, pass] { tell_modules(REEVE_RELEASE); });

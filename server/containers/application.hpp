@@ -74,8 +74,9 @@ class Application {
   Timers timers_{context_};
   Consumers consumers_{context_};
   Beans beans_;
+  RemoteWork remote_work_{context_, modules_};
   std::deque<WebModule> web_modules_;
-  const Host host_{context_, descriptor_, beans_, timers_, consumers_};
+  const Host host_{context_, descriptor_, beans_, timers_, consumers_, remote_work_};
 };
 
 }  // namespace reeve::containers

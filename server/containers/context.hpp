@@ -26,6 +26,7 @@ class Workers;
 namespace reeve::resources {
 class Broker;
 class DataSources;
+class WorkExchange;
 }  // namespace reeve::resources
 
 namespace reeve::containers {
@@ -52,6 +53,7 @@ struct Services {
   NameTable<SessionBean>& beans;
   LibraryLedger& ledger;
   Staging staging;
+  resources::WorkExchange* work_exchange = nullptr;  ///< null outside a cluster
 };
 
 /// Thread-safe. Whatever uses it holds a pass of one of its gates, or is waited for by Application::unload.

@@ -98,7 +98,7 @@ std::shared_ptr<Resource> Host::resource_for(const Module& module, std::uint32_t
   };
   switch (kind) {
     case REEVE_WORK_MANAGER:
-      return std::make_shared<WorkManagerResource>(context_.dispatcher.bind(module.name(), name));
+      return std::make_shared<WorkManagerResource>(context_.dispatcher, remote_work_, module.name(), name);
     case REEVE_TIMER_MANAGER: return timers_.create_manager(context_.dispatcher.bind(module.name(), name));
     case REEVE_BEAN:
       if (SessionBean* own = beans_.find(module, name)) return std::make_shared<BeanResource>(*own);

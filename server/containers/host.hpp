@@ -11,6 +11,7 @@
 #include "server/containers/beans/beans.hpp"
 #include "server/containers/messaging/consumers.hpp"
 #include "server/containers/module.hpp"
+#include "server/containers/work/remote_work.hpp"
 #include "server/containers/work/timers.hpp"
 
 namespace reeve::containers {
@@ -18,8 +19,13 @@ namespace reeve::containers {
 class Host {
  public:
   Host(Context& context, const descriptors::Application& application, Beans& beans, Timers& timers,
-       Consumers& consumers)
-      : context_(context), application_(application), beans_(beans), timers_(timers), consumers_(consumers) {}
+       Consumers& consumers, RemoteWork& remote_work)
+      : context_(context),
+        application_(application),
+        beans_(beans),
+        timers_(timers),
+        consumers_(consumers),
+        remote_work_(remote_work) {}
 
   bool receive(const Module& module, Call& call) const;
 
@@ -43,6 +49,7 @@ class Host {
   Beans& beans_;
   Timers& timers_;
   Consumers& consumers_;
+  RemoteWork& remote_work_;
 };
 
 }  // namespace reeve::containers

@@ -1,6 +1,9 @@
 #include "server/deployment/runtime.hpp"
 
 #include "server/deployment/configuration/settings.hpp"
+#include "server/resources/cluster/jetstream_store.hpp"
+#include "server/resources/cluster/work_exchange.hpp"
+#include "server/resources/messaging/split_store.hpp"
 #include "server/resources/messaging/sqlite_store.hpp"
 
 namespace reeve::deployment {
@@ -15,6 +18,19 @@ std::shared_ptr<threads::Executor> own_work_manager(threads::SelfTuningPool& poo
 descriptors::Resolution with_pools(SharedLimits& limits, const descriptors::Domain& domain) {
   limits.configure(domain);
   return descriptors::Resolution{domain};
+}
+
+std::shared_ptr<resources::Cluster> join_cluster(const descriptors::Domain& domain, const Logger& log) {
+  if (!domain.cluster) return nullptr;
+  return std::make_shared<resources::Cluster>(settings_of(*domain.cluster, domain.server), log);
+}
+
+std::shared_ptr<resources::MessageStore> open_message_store(const DomainFolder& folder,
+                                                            const std::shared_ptr<resources::Cluster>& cluster,
+                                                            const Logger& log) {
+  auto embedded = resources::open_sqlite_message_store(folder.message_store(), log);
+  if (!cluster) return embedded;
+  return resources::split_message_store(std::move(embedded), resources::open_jetstream_message_store(cluster, log));
 }
 
 }  // namespace
@@ -36,11 +52,22 @@ Runtime::Runtime(const DomainFolder& domain_folder, const Configuration& configu
                              .executor
                        : background),
       authenticator({}, own_work_manager(pool, "sign-in")),
-      broker(resources::open_sqlite_message_store(folder.message_store(), logging.logger("reeve.messaging")), alarms,
+      cluster(join_cluster(configuration.domain, logging.logger("reeve.cluster"))),
+      work_exchange(cluster ? std::make_shared<resources::WorkExchange>(cluster) : nullptr),
+      broker(open_message_store(folder, cluster, logging.logger("reeve.messaging")), alarms,
              logging.logger("reeve.messaging")),
       state_caches(folder.passivated_state(), alarms, housekeeping, logging.logger("reeve.passivation")),
-      services{logging, workers,      pool,  alarms, data_sources,
-               broker,  state_caches, beans, ledger, {folder.library_copies(), std::move(trial_command)}},
+      services{logging,
+               workers,
+               pool,
+               alarms,
+               data_sources,
+               broker,
+               state_caches,
+               beans,
+               ledger,
+               {folder.library_copies(), std::move(trial_command)},
+               work_exchange.get()},
       on_failure_(std::move(on_failure)) {}
 
 void Runtime::configure(const Configuration& configuration) {

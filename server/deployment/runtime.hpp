@@ -20,6 +20,10 @@
 #include "server/support/logging/logging.hpp"
 #include "server/threads/timers/event_alarm_clock.hpp"
 
+namespace reeve::resources {
+class Cluster;
+}
+
 namespace reeve::deployment {
 
 struct Runtime {
@@ -49,6 +53,9 @@ struct Runtime {
 
   resources::Authenticator authenticator;
   resources::DataSources data_sources{background, logging.logger("reeve.data")};
+  // Both are null outside a cluster.
+  const std::shared_ptr<resources::Cluster> cluster;
+  const std::shared_ptr<resources::WorkExchange> work_exchange;
   resources::Broker broker;
 
   containers::StateCaches state_caches;

@@ -1,4 +1,4 @@
-// The verbs on queues and topics.
+// The verbs on queues and topics, and the cluster that shares them.
 
 #include <iostream>
 
@@ -8,6 +8,7 @@
 #include "server/cli/client.hpp"
 #include "server/cli/output.hpp"
 #include "server/cli/verbs.hpp"
+#include "server/resources/messaging/message.hpp"
 
 namespace reeve::cli {
 namespace {
@@ -26,6 +27,8 @@ json::array read_batch() {
   }
   return batch;
 }
+
+bool is_in_doubt(const json::object& reply) { return text_at(reply, "error").ends_with(resources::send_in_doubt); }
 
 json::object send_lines(const Command& command) {
   std::ios::sync_with_stdio(false);
@@ -46,11 +49,17 @@ json::object send_lines(const Command& command) {
     if (batch.empty()) break;
     reply = send(batch);
     if (!reply.contains("error")) continue;
+    if (is_in_doubt(reply)) {
+      reply["error"] = fmt::format("lines {} to {}: {}", sent + 1, sent + batch.size(), text_at(reply, "error"));
+      break;
+    }
     // A batch is all or none. One by one, those that fit are sent, and the error names the line.
     for (const json::value& line : batch) {
       reply = send(json::array(1, line));
       if (!reply.contains("error")) continue;
-      reply["error"] = fmt::format("line {} and those after it were not sent: {}", sent + 1, text_at(reply, "error"));
+      reply["error"] =
+          fmt::format("line {}{}: {}", sent + 1, is_in_doubt(reply) ? "" : " and those after it were not sent",
+                      text_at(reply, "error"));
       break;
     }
   }
@@ -75,7 +84,12 @@ std::string show_paused(const json::object& reply) {
 
 std::string show_queues(const json::object& reply) {
   json::array consumers;
+  std::string troubles;
   for (const json::value& queue : reply.at("queues").as_array()) {
+    if (!text_at(queue.as_object(), "trouble").empty()) {
+      troubles +=
+          fmt::format("The figures of {} are out of date: {}\n", cell(queue.at("name")), cell(queue.at("trouble")));
+    }
     for (json::value consumer : queue.at("consumers").as_array()) {
       consumer.as_object()["queue"] = queue.at("name");
       consumers.push_back(std::move(consumer));
@@ -92,7 +106,7 @@ std::string show_queues(const json::object& reply) {
                                                   {"ACKNOWLEDGED", "acknowledged"},
                                                   {"REDELIVERED", "redelivered"},
                                                   {"DEAD", "dead"}}) +
-         (consumers.empty() ? "" : "\n") +
+         troubles + (consumers.empty() ? "" : "\n") +
          table_of(consumers, {{"CONSUMER", "name"},
                               {"QUEUE", "queue"},
                               {"WORK MANAGER", "work_manager"},
@@ -102,6 +116,20 @@ std::string show_queues(const json::object& reply) {
                               {"HANDLED", "handled"},
                               {"FAILED", "failed"},
                               {"HELD BACK", "held_back"}});
+}
+
+std::string show_cluster(const json::object& status) {
+  const json::value* report = status.if_contains("cluster");
+  if (report == nullptr || report->is_null()) return "";
+  const json::object& cluster = report->as_object();
+  return fmt::format("Cluster {}: {}\n", cell(cluster.at("name")),
+                     cluster.at("connected") == true ? "connected to " + cell(cluster.at("url"))
+                                                     : "not connected: " + cell(cluster.at("reason"))) +
+         table_of(cluster.at("members").as_array(), {{"MEMBER", "name"},
+                                                     {"PROCESS", "process"},
+                                                     {"THIS ONE", "self"},
+                                                     {"SILENT FOR", "silent_ms"},
+                                                     {"REMOTE WORK", "remote_work"}});
 }
 
 std::vector<Verb> queue_verbs() {

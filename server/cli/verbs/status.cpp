@@ -107,6 +107,7 @@ std::string show_status(const json::object& status) {
                                {"TIMEOUTS", "timeouts"},
                                {"REASON", "reason"}}),
       show_queues(status),
+      show_cluster(status),
       section("libraries",
               {{"STILL MAPPED", "file"}, {"APPLICATION", "application"}, {"VERSION", "version"}, {"STATE", "state"}})};
   std::erase(sections, "");

@@ -13,8 +13,9 @@ namespace {
 Failure failure_for(const resources::MessagingError& error) {
   using Cause = resources::MessagingError::Cause;
   if (error.cause() == Cause::unknown_destination) return {REEVE_NOT_FOUND, error.what()};
-  const bool full = error.cause() == Cause::quota || error.cause() == Cause::disk_full;
-  return {full ? REEVE_REJECTED : REEVE_FAILED, error.what()};
+  const bool passing =
+      error.cause() == Cause::quota || error.cause() == Cause::disk_full || error.cause() == Cause::unavailable;
+  return {passing ? REEVE_REJECTED : REEVE_FAILED, error.what()};
 }
 
 class ListenerResource final : public Resource {

@@ -5,6 +5,7 @@
 
 #include "server/containers/boundary/invocation.hpp"
 #include "server/containers/boundary/library.hpp"
+#include "server/containers/work/remote_work.hpp"
 #include "server/threads/self_tuning/pool.hpp"
 
 namespace reeve::containers {
@@ -70,6 +71,10 @@ std::string refusal_text(const std::string& executor, threads::Refusal refusal) 
 }
 
 bool WorkManagerResource::receive(Call& call) {
+  if (call.operation == REEVE_SCHEDULE_REMOTE) {
+    remote_work_.schedule(call, module_, name_);
+    return true;
+  }
   if (call.operation != REEVE_SCHEDULE) return false;
   ObjectRef object = ModuleObject::adopt(call);
   Context& context = call.library.context();

@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <string>
+#include <utility>
 
 #include "server/containers/binding.hpp"
 #include "server/containers/boundary/call.hpp"
@@ -10,13 +11,15 @@
 
 namespace reeve::containers {
 
+class RemoteWork;
+
 /// A job that a module can wait for.
 class ModuleJob : public threads::Job, public Resource {
  public:
   bool receive(Call& /*call*/) override { return false; }
 
   /// Appends a reeve_job_state and a reason.
-  void pack_outcome(std::string& outcomes) const;
+  virtual void pack_outcome(std::string& outcomes) const;
 
  protected:
   explicit ModuleJob(const threads::Executor& executor) : executor_name_(executor.name()) {}
@@ -31,13 +34,20 @@ std::string refusal_text(const std::string& executor, threads::Refusal refusal);
 /// What lookup<WorkManager>() gives.
 class WorkManagerResource final : public Resource {
  public:
-  explicit WorkManagerResource(const Binding& binding) : binding_(binding) {}
+  WorkManagerResource(Dispatcher& dispatcher, RemoteWork& remote_work, std::string module, std::string name)
+      : binding_(dispatcher.bind(module, name)),
+        remote_work_(remote_work),
+        module_(std::move(module)),
+        name_(std::move(name)) {}
 
   const Binding& binding() const { return binding_; }
   bool receive(Call& call) override;
 
  private:
   const Binding& binding_;
+  RemoteWork& remote_work_;
+  const std::string module_;
+  const std::string name_;
 };
 
 /// Serves REEVE_WAIT.

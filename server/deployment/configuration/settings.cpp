@@ -95,8 +95,26 @@ std::vector<resources::DestinationSettings> destination_settings(const descripto
     settings.redelivery_delay = destination.redelivery_delay;
     settings.redelivery_limit = destination.redelivery_limit;
     if (destination.error_destination) settings.error_destination = destination.error_destination->value;
+    settings.distributed = destination.distributed;
   }
   return all;
+}
+
+resources::ClusterSettings settings_of(const descriptors::Cluster& cluster, const descriptors::Server& server) {
+  return {.name = cluster.name,
+          .server = server.name,
+          .nats = {.urls = cluster.urls,
+                   .user = cluster.user,
+                   .password = cluster.password,
+                   .password_file = cluster.password_file,
+                   .credentials_file = cluster.credentials_file,
+                   .tls = cluster.tls,
+                   .ca_file = cluster.ca_file,
+                   .certificate_file = cluster.certificate_file,
+                   .key_file = cluster.key_file},
+          .replicas = cluster.replicas,
+          .acknowledgement_wait = cluster.acknowledgement_wait,
+          .member_timeout = cluster.member_timeout};
 }
 
 scheduler::PoolSettings pool_settings(const descriptors::Server& server) {

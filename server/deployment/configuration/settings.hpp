@@ -6,6 +6,7 @@
 #include "descriptors/model/domain.hpp"
 #include "server/deployment/domain_folder.hpp"
 #include "server/http/limits.hpp"
+#include "server/resources/cluster/settings.hpp"
 #include "server/resources/data/settings.hpp"
 #include "server/resources/messaging/message.hpp"
 #include "server/scheduler/settings.hpp"
@@ -27,6 +28,7 @@ threads::EventPoolSettings event_pool_settings(const descriptors::Server& server
 threads::StuckSettings stuck_settings(const descriptors::Server& server);
 
 resources::DataSourceSettings settings_of(const descriptors::DataSource& source, const DomainFolder& folder);
+resources::ClusterSettings settings_of(const descriptors::Cluster& cluster, const descriptors::Server& server);
 threads::ThreadFactorySettings settings_of(const descriptors::ThreadFactory& factory);
 threads::NamedPoolSettings settings_of(const descriptors::ThreadPool& pool);
 http::Limits settings_of(const descriptors::WebServer& web);

@@ -42,7 +42,13 @@ enum reeve_module_operation {
   REEVE_PASSIVATE = 26,   /* -> state */
   REEVE_ACTIVATE = 27,    /* state */
   REEVE_CONSUME = 28,     /* body, [name, value of each property], id, delivery count */
-  REEVE_RUN_ADAPTER = 29  /* endpoint; returns when released */
+  REEVE_RUN_ADAPTER = 29, /* endpoint; returns when released */
+  /* To an object of a kind of remote work, which is created for one run. */
+  REEVE_RUN_KIND = 40,     /* argument, whether already released -> result */
+  REEVE_RELEASE_KIND = 41, /* from another thread, before, during or after the run */
+  /* To the object that stands for a remote work item. The two may come in either order. */
+  REEVE_REMOTE_STARTED = 42,
+  REEVE_REMOTE_ENDED = 43 /* a reeve_job_state, result or reason */
 };
 
 /* From a module to the server. */
@@ -62,7 +68,10 @@ enum reeve_host_operation {
   /* To any resource. */
   REEVE_FORGET = 120,
   /* To a work manager. The server destroys the object, whatever the status. */
-  REEVE_SCHEDULE = 130, /* object, whether daemon -> job */
+  REEVE_SCHEDULE = 130,        /* object, whether daemon -> job */
+  REEVE_SCHEDULE_REMOTE = 131, /* object, kind, argument, process or empty for any -> job, process, server's name */
+  /* To a job of remote work. Where it is done, its reason in REEVE_WAIT is its result. */
+  REEVE_RELEASE_REMOTE = 132,
   /* To a timer manager. The module numbers its timers. */
   REEVE_TIMER_SCHEDULE = 140, /* object, timer, delay, period or 0, whether at a fixed rate */
   REEVE_TIMER_CANCEL = 141,   /* timer -> whether that prevented a run */
@@ -89,7 +98,8 @@ enum reeve_component_kind {
   REEVE_SESSION_BEAN = 2,
   REEVE_PASSIVATING_BEAN = 3, /* a session bean that can be stateful */
   REEVE_MESSAGE_DRIVEN = 4,
-  REEVE_ADAPTER = 5
+  REEVE_ADAPTER = 5,
+  REEVE_REMOTE_WORK = 6
 };
 
 enum reeve_resource_kind {

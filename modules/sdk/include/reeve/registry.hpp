@@ -11,6 +11,7 @@
 #include <vector>
 
 #include <reeve/detail/components.hpp>
+#include <reeve/remote_work.hpp>
 
 namespace reeve::inline v1 {
 
@@ -146,6 +147,22 @@ class Registry {
   void adapter(std::string name, detail::AdapterFunction run) {
     add(REEVE_ADAPTER, std::move(name),
         [run = std::move(run)](const auto& config) { return std::make_unique<detail::AdapterObject>(config, run); });
+  }
+
+  /// A kind of work for WorkManager::schedule_remote(). `work` takes a std::string_view, and a std::stop_token if it
+  /// wants one, and returns bytes. It is called by many threads at once.
+  template <typename Work>
+  void remote_work(std::string kind, Work work) {
+    const auto run = std::make_shared<const detail::KindFunction>(
+        [work = std::move(work)](std::string_view argument, [[maybe_unused]] const std::stop_token& token) {
+          if constexpr (std::is_invocable_v<const Work&, std::string_view, std::stop_token>) {
+            return std::string{work(argument, token)};
+          } else {
+            return std::string{work(argument)};
+          }
+        });
+    add(REEVE_REMOTE_WORK, std::move(kind),
+        [run](const auto& /*config*/) { return std::make_unique<detail::KindObject>(run); });
   }
 
   /// Start hooks run in order, before any component is built. One that throws fails the start.

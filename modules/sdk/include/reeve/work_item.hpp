@@ -36,6 +36,13 @@ namespace detail {
 
 /// What a work item's handles share with its task. `error` is written before the status that publishes it.
 struct WorkState {
+  virtual ~WorkState() = default;
+
+  /// A waiter has learnt that the job has ended, as this reeve_job_state.
+  virtual void hear_of_end(std::uint32_t outcome, const std::string& reason) {
+    if (outcome == REEVE_JOB_REJECTED) reject(reason);
+  }
+
   void enter(WorkStatus next) {
     status = next;
     if (!listener) return;
@@ -49,7 +56,7 @@ struct WorkState {
 
   /// Both the server and a waiter may bring the news.
   void reject(const std::string& reason) {
-    const std::lock_guard lock{rejecting};
+    const std::lock_guard lock{news};
     if (status == WorkStatus::rejected) return;
     error = std::make_exception_ptr(Rejected{reason});
     enter(WorkStatus::rejected);
@@ -59,7 +66,7 @@ struct WorkState {
   std::stop_source release;
   std::atomic<WorkStatus> status{WorkStatus::accepted};
   std::exception_ptr error;
-  std::recursive_mutex rejecting;
+  std::recursive_mutex news;
 };
 
 template <typename Result>
@@ -102,8 +109,9 @@ class AnyWorkItem {
     std::vector<std::size_t> finished;
     for (std::size_t position = 0; position < items.size(); ++position) {
       const auto [outcome, reason] = outcomes.read<std::uint32_t, std::string>();
-      if (outcome == REEVE_JOB_REJECTED) items[position].state_->reject(reason);
-      if (outcome != REEVE_JOB_PENDING) finished.push_back(position);
+      if (outcome == REEVE_JOB_PENDING) continue;
+      items[position].state_->hear_of_end(outcome, reason);
+      finished.push_back(position);
     }
     return finished;
   }

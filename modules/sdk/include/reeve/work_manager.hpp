@@ -5,10 +5,12 @@
 #include <memory>
 #include <stop_token>
 #include <string>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 
 #include <reeve/detail/boundary.hpp>
+#include <reeve/remote_work.hpp>
 #include <reeve/work_item.hpp>
 
 namespace reeve::inline v1 {
@@ -90,6 +92,13 @@ class WorkManager {
   template <typename Work>
   WorkItem<detail::ResultOf<Work>> schedule_daemon(Work work, WorkListener listener = {}) const {
     return submit(std::move(work), std::move(listener), true);
+  }
+
+  /// Runs a kind of work that Registry::remote_work() named, on any member of the cluster that has this application
+  /// and room, under the work manager of this name there. Without a cluster it runs here. Throws NotFound if no member
+  /// has the kind, and Rejected if none takes the work.
+  RemoteWorkItem schedule_remote(std::string_view kind, std::string_view argument, WorkListener listener = {}) const {
+    return detail::schedule_remote(resource_, "", kind, argument, std::move(listener));
   }
 
   /// For the SDK.

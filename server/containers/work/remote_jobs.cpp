@@ -1,0 +1,153 @@
+#include "server/containers/work/remote_jobs.hpp"
+
+#include <utility>
+
+#include "server/threads/submit_function.hpp"
+
+namespace reeve::containers {
+namespace {
+
+using resources::WorkOutcome;
+
+reeve_job_state job_state_of(const WorkOutcome& outcome) {
+  if (outcome.end == WorkOutcome::End::rejected) return REEVE_JOB_REJECTED;
+  return outcome.end == WorkOutcome::End::done ? REEVE_JOB_DONE : REEVE_JOB_FAILED;
+}
+
+/// Where a job is while another member has its work, so that it can be waited for like any other. It holds nothing.
+class OtherMembers final : public threads::Executor {
+ public:
+  OtherMembers() : Executor{"another member", "", true} {}
+
+  bool withdraw(threads::Task& /*task*/) override { return false; }
+  void close() override {}
+  threads::ExecutorCounters counters() const override { return {}; }
+
+ private:
+  std::optional<threads::Refusal> admit(threads::Task& /*task*/, threads::WhenFull /*when_full*/) override {
+    return std::nullopt;
+  }
+};
+
+OtherMembers& other_members() {
+  static OtherMembers stateless;
+  return stateless;
+}
+
+}  // namespace
+
+void RemoteItem::tell_started() const {
+  const Invocation invocation{heritage_};
+  object_->call(REEVE_REMOTE_STARTED);
+}
+
+void RemoteItem::tell_ended(const WorkOutcome& outcome) const {
+  const Invocation invocation{heritage_};
+  object_->call(REEVE_REMOTE_ENDED, job_state_of(outcome), outcome.text);
+}
+
+void notify_started(const RemoteItemRef& item) {
+  item->context().notify("start of remote work", [item] { item->tell_started(); });
+}
+
+void notify_ended(const RemoteItemRef& item, WorkOutcome outcome) {
+  item->context().notify("end of remote work", [item, outcome = std::move(outcome)] { item->tell_ended(outcome); });
+}
+
+bool RemoteJob::receive(Call& call) {
+  if (call.operation != REEVE_RELEASE_REMOTE) return false;
+  release();
+  return true;
+}
+
+void RemoteJob::pack_outcome(std::string& outcomes) const {
+  if (ended()) {
+    wire::append(outcomes, job_state_of(outcome_), outcome_.text);
+  } else {
+    wire::append(outcomes, REEVE_JOB_PENDING, "");
+  }
+}
+
+KindJob::KindJob(const threads::Executor& executor, const Registration& kind, const resources::WorkOrder& order,
+                 resources::WorkProgress progress, Gate::Pass pass)
+    : RemoteJob{executor},
+      kind_(kind),
+      argument_(order.argument),
+      progress_(std::move(progress)),
+      pass_(std::move(pass)),
+      description_("remote work " + order.kind) {
+  caller = order.caller;
+  component = &kind;
+}
+
+void KindJob::execute() noexcept {
+  try {
+    if (progress_.may_start()) {
+      outcome_ = {WorkOutcome::End::done, run_kind()};
+    } else {
+      outcome_ = {WorkOutcome::End::rejected, "it could not get the word to start"};
+    }
+  } catch (const std::exception& error) {
+    outcome_ = {WorkOutcome::End::failed, error.what()};
+  }
+  ObjectRef ran;
+  {
+    const Lock lock{mutex_};
+    ran.swap(running_);
+  }
+  try {
+    progress_.ran(outcome_);
+  } catch (const std::exception& error) {
+    kind_.library->context().log.error("the end of {} could not be told: {}", description_, error.what());
+  }
+}
+
+std::string KindJob::run_kind() {
+  const Heritage heritage{.caller = caller};
+  const ObjectRef object = kind_.create(kind_.class_name, {}, heritage);
+  bool released = false;
+  {
+    const Lock lock{mutex_};
+    running_ = object;
+    released = released_;
+  }
+  const Invocation invocation{heritage};
+  return wire::Reader{object->call(REEVE_RUN_KIND, std::exchange(argument_, {}), released)}.next<std::string>();
+}
+
+void KindJob::on_end(std::optional<threads::Refusal> refusal) noexcept {
+  if (refusal) outcome_ = {WorkOutcome::End::rejected, refusal_text(executor_name_, *refusal)};
+  std::exchange(progress_, {}).left(outcome_);
+  pass_.reset();
+}
+
+void KindJob::release() {
+  ObjectRef object;
+  {
+    const Lock lock{mutex_};
+    if (!std::exchange(released_, true)) object = running_;
+  }
+  if (!object) return;
+  // On a thread of its own: the work's stop callbacks are application code, and every worker may be waiting for this.
+  const Context& context = object->library().context();
+  threads::submit_function(context.daemons, context.log, "release " + description_, [object] {
+    const Invocation invocation;
+    object->call(REEVE_RELEASE_KIND);
+  });
+}
+
+AwayJob::AwayJob(const std::string& kind) : RemoteJob{other_members()}, description_("remote work " + kind) {
+  std::ignore = submit_to(other_members());
+}
+
+void AwayJob::finish(const WorkOutcome& outcome) {
+  outcome_ = outcome;
+  complete();
+}
+
+void AwayJob::set_controls(std::function<void()> release, std::function<void()> abandon) {
+  release_ = std::move(release);
+  abandon_ = std::move(abandon);
+}
+
+}  // namespace reeve::containers

@@ -1,0 +1,56 @@
+// One application's remote work: choosing a member for what it schedules, and running what comes to it. Thread-safe.
+//
+// Each item holds a pass of the gate for work on the member that scheduled it and on the one that runs it. Other
+// members' orders must also get through the gate for calls.
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <memory>
+#include <string>
+
+#include "server/containers/module.hpp"
+#include "server/containers/weak_list.hpp"
+#include "server/resources/cluster/work_order.hpp"
+
+namespace reeve::containers {
+
+class AwayJob;
+class KindJob;
+
+class RemoteWork final : private resources::WorkSite {
+ public:
+  RemoteWork(Context& context, const std::deque<Module>& modules) : context_(context), modules_(modules) {}
+  virtual ~RemoteWork() { close(); }
+  RemoteWork(const RemoteWork&) = delete;
+  RemoteWork& operator=(const RemoteWork&) = delete;
+
+  /// Lets other members send work, and ends that. Neither blocks.
+  void open();
+  void close();
+
+  /// Gives up the items that are on other members. Does not block.
+  void abandon() EXCLUDES(mutex_);
+
+  /// Serves REEVE_SCHEDULE_REMOTE for the work manager that `module` knows by this name.
+  void schedule(Call& call, const std::string& module, const std::string& work_manager) EXCLUDES(mutex_);
+
+ private:
+  class Search;
+
+  resources::WorkAnswer admit(const resources::WorkOrder& order, bool only_if_idle,
+                              resources::WorkProgress progress) override;
+  /// Sets `job` if it takes the work.
+  resources::WorkAnswer run_here(const resources::WorkOrder& order, bool only_if_idle, resources::WorkProgress progress,
+                                 std::shared_ptr<KindJob>& job);
+  const Module* module_with(const std::string& kind) const;
+
+  Context& context_;
+  const std::deque<Module>& modules_;
+  std::atomic<std::size_t> turn_{0};  ///< so that each search starts with another member
+
+  Mutex mutex_;
+  WeakList<AwayJob> away_ GUARDED_BY(mutex_);
+};
+
+}  // namespace reeve::containers
