@@ -59,6 +59,8 @@ void Application::close_executors() {
   timers_.leave_bindings();
   consumers_.stop();
   context_.dispatcher.close();
+  remote_work_.close();
+  remote_work_.abandon();
 }
 
 void Application::assemble(const descriptors::Resolution& resolution, descriptors::Diagnostics& diagnostics) {
@@ -84,7 +86,10 @@ NameTable<WebModule>::Names Application::routes() {
   return routes;
 }
 
-void Application::activate() { consumers_.set_paused(context_.in_admin_mode); }
+void Application::activate() {
+  consumers_.set_paused(context_.in_admin_mode);
+  remote_work_.open();
+}
 
 void Application::take_over() {
   timers_.release();
@@ -111,6 +116,7 @@ void Application::hold_background() {
 
 void Application::quiesce() {
   context_.calls.close();
+  remote_work_.close();
   hold_background();
   beans_.wake_adapters();
 }
