@@ -160,10 +160,8 @@ Run* Scheduler::begin(Request& request, ThreadId thread, bool on_own_thread, Ref
     if (minimum->unmet_link.linked) unmet_minimums_.move_to_back(*minimum);
   }
 
-  Counters& counters = lane.queue->counters;
   request.queue_wait = now_ - request.place.since;
-  counters.wait_time += request.queue_wait;
-  counters.longest_wait = std::max(counters.longest_wait, request.queue_wait);
+  lane.queue->counters.count_wait(request.queue_wait);
   return &run;
 }
 

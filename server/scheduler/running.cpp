@@ -69,8 +69,7 @@ void Scheduler::finish(Run& run, const std::optional<Usage>& usage) {
   }
 
   ++completed_;
-  ++lane.queue->counters.completed;
-  lane.queue->counters.thread_time += wall - run.nested;
+  lane.queue->counters.count_completion(wall - run.nested);
   lane.request_class->count_completion(run.request->queue_wait + run.nested, wall - run.nested);
   if (lane.parent->parent->kind == Node::Kind::goals)
     lane.parent->tolerable_wait = lane.request_class->tolerable_wait();

@@ -1,6 +1,7 @@
 // What the scheduler tells operators, as plain values. Whoever shows them does the formatting.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -8,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "server/scheduler/histogram.hpp"
 #include "server/scheduler/settings.hpp"
 
 namespace reeve::scheduler {
@@ -22,6 +24,20 @@ struct Counters {
   Duration wait_time{};  ///< summed over the tasks that have started
   Duration longest_wait{};
   Duration thread_time{};  ///< summed over the tasks that have completed
+  Histogram waits;
+  Histogram thread_times;
+
+  void count_wait(Duration wait) {
+    wait_time += wait;
+    longest_wait = std::max(longest_wait, wait);
+    waits.add(wait);
+  }
+
+  void count_completion(Duration on_thread) {
+    ++completed;
+    thread_time += on_thread;
+    thread_times.add(on_thread);
+  }
 };
 
 /// A context class has neither share nor goal, and its work is counted under the classes that it chooses.

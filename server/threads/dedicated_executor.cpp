@@ -34,8 +34,8 @@ void DedicatedExecutor::run_on(Worker& worker, Task& task) {
   {
     const Lock lock{mutex_};
     --counters_.executing;
-    ++counters_.completed;
-    counters_.thread_time += Clock::now() - began;
+    counters_.count_wait({});
+    counters_.count_completion(Clock::now() - began);
   }
   task.complete();
 }

@@ -136,15 +136,13 @@ void PoolEngine::claim(Entry& entry, TimePoint now) {
   entry.task->queue_wait = wait;
   entry.since = now;
   ++counters.executing;
-  counters.wait_time += wait;
-  counters.longest_wait = std::max(counters.longest_wait, wait);
+  counters.count_wait(wait);
 }
 
 void PoolEngine::record_end(const Entry& entry, TimePoint now) {
   ExecutorCounters& counters = entry.lane->counters_;
   --counters.executing;
-  ++counters.completed;
-  counters.thread_time += now - entry.since;
+  counters.count_completion(now - entry.since);
   ++totals_.completed_task_count;
 }
 
