@@ -23,10 +23,7 @@ std::set<std::string> list_folder(const std::filesystem::path& folder, const std
   return names;
 }
 
-bool is_web_content(const std::string& name) {
-  static constexpr std::array<std::string_view, 6> extensions{".html", ".htm", ".css", ".js", ".jsp", ".xhtml"};
-  return contains(extensions, lower_case(std::filesystem::path{name}.extension().string()));
-}
+bool is_java_page(const std::string& name) { return lower_case(name).ends_with(".jsp"); }
 
 }  // namespace
 
@@ -69,8 +66,9 @@ void report_unread_files(const std::filesystem::path& folder, const std::string&
   for (const std::string place : {"", "WEB-INF/", "META-INF/"}) {
     const std::string shown = display + place;
     const std::set<std::string> names = list_folder(folder / place, shown, diagnostics);
-    if (const auto page = std::ranges::find_if(names, is_web_content); place.empty() && page != names.end()) {
-      diagnostics.note(Location{shown + *page}, "static files are not served, so this one and any like it are unused");
+    if (const auto page = std::ranges::find_if(names, is_java_page); place.empty() && page != names.end()) {
+      diagnostics.note(Location{shown + *page},
+                       "JSP pages are neither run nor served, so this one and any like it are unused");
     }
     for (const std::string& name : names) {
       if (!lower_case(name).ends_with(".xml") || contains(read, folder / place / name)) continue;

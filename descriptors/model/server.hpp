@@ -16,8 +16,10 @@ namespace reeve::descriptors {
 
 struct TrustedProxy {
   std::vector<std::string> addresses;  // each a valid IPv4 or IPv6 address, with or without "/prefix"
-  std::string user_header;
-  std::string groups_header;  // may be empty
+  std::string user_header;             // may be empty
+  std::string groups_header;           // may be empty
+  std::string address_header = "X-Forwarded-For";
+  std::string scheme_header = "X-Forwarded-Proto";
 
   bool operator==(const TrustedProxy&) const = default;
 };
@@ -34,6 +36,28 @@ struct WebServer {
   std::optional<std::filesystem::path> access_log;  // absolute, or relative to the domain's folder
 
   bool operator==(const WebServer&) const = default;
+};
+
+struct Ssl {
+  Location location;
+  std::filesystem::path certificate_file;  // absolute, or relative to the domain's folder
+  std::filesystem::path private_key_file;
+  std::optional<std::uint16_t> listen_port;  // of a listener beside the plain one
+  bool is_only_listener = false;             // the server's listen_port is then the TLS port
+
+  bool operator==(const Ssl&) const = default;
+};
+
+struct Administration {
+  std::optional<std::uint16_t> listen_port;  // none: closed, until `reeve console` opens one
+  std::string listen_address = "127.0.0.1";
+  bool ssl_enabled = false;             // true unless the address is loopback; the server then has an Ssl
+  std::vector<std::string> host_names;  // in lower case
+  std::string administrators_group = "Administrators";
+  std::string monitors_group = "Monitors";
+  std::chrono::seconds shutdown_delay{0};
+
+  bool operator==(const Administration&) const = default;
 };
 
 enum class FailureAction : std::uint8_t { no_action, force_shutdown, admin_state };
@@ -75,6 +99,8 @@ struct Server {
   OverloadProtection overload;
 
   WebServer web;
+  std::optional<Ssl> ssl;
+  Administration administration;
   EventPool event_pool;
 
   bool operator==(const Server&) const = default;

@@ -42,6 +42,15 @@ struct SecurityConstraint {
 // the user or group of its own name.
 using RoleAssignments = std::map<std::string, std::vector<std::string>, std::less<>>;
 
+// What a module serves besides its servlets' replies.
+struct Pages {
+  static constexpr int any_error = 0;
+
+  std::vector<std::string> welcome_files{"index.html", "index.htm"};
+  std::map<int, Name> error_pages;  // by status: a path within the module, with its first slash
+  Parameters mime_types;            // by extension, in lower case and without the dot
+};
+
 struct Security {
   std::vector<SecurityConstraint> constraints;
   bool deny_uncovered_methods = false;
@@ -49,6 +58,7 @@ struct Security {
   std::string realm;               // may be empty
   // For every role that is declared or that a constraint names: the module's, else the application's, else its name.
   RoleAssignments role_assignments;
+  Pages pages;
 };
 
 struct Sessions {

@@ -53,11 +53,6 @@ SecurityConstraint read_security_constraint(const Element& element) {
   const Element guarantee = element.child("user-data-constraint").required("transport-guarantee");
   constraint.needs_tls =
       guarantee.choice<bool>({{"NONE", false}, {"INTEGRAL", true}, {"CONFIDENTIAL", true}}).value_or(false);
-  if (constraint.needs_tls) {
-    element.diagnostics().warning(guarantee.value_location(),
-                                  "there is no TLS listener, so requests under this constraint get a 403",
-                                  "require TLS at a proxy in front of the server, and write NONE");
-  }
   return constraint;
 }
 

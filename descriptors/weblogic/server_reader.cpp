@@ -8,6 +8,7 @@
 
 #include "descriptors/jboss/thread_factories.hpp"
 #include "descriptors/text.hpp"
+#include "descriptors/weblogic/listener_reader.hpp"
 
 namespace reeve::descriptors::weblogic {
 
@@ -50,8 +51,11 @@ TrustedProxy read_trusted_proxy(const Element& element) {
       address.reject("it must be an IP address or a network", "for example 127.0.0.1, ::1 or 10.0.0.0/8");
     }
   }
-  proxy.user_header = read_header_name(element.required("user-header"));
+  proxy.user_header =
+      read_header_name(element.child("groups-header") ? element.required("user-header") : element.child("user-header"));
   proxy.groups_header = read_header_name(element.child("groups-header"));
+  if (const Element header = element.child("address-header")) proxy.address_header = read_header_name(header);
+  if (const Element header = element.child("scheme-header")) proxy.scheme_header = read_header_name(header);
   return proxy;
 }
 
@@ -126,21 +130,6 @@ EventPool read_event_pool(const Element& element, const std::vector<ThreadFactor
   return pool;
 }
 
-// The one listener speaks plain HTTP, which must not surprise someone who asked for TLS alone.
-void report_tls(const Element& server) {
-  const std::string advice = "end TLS at a proxy in front of the server";
-  const Element ssl = server.child("ssl");
-  if (ssl.child("enabled").boolean().value_or(false)) {
-    server.diagnostics().warning(ssl.location(), "<ssl> is unused: there is no TLS listener", advice);
-    ssl.ignore();
-  } else {
-    ssl.leave_unused();
-  }
-  if (const Element plain = server.child("listen-port-enabled"); !plain.boolean().value_or(true)) {
-    plain.reject("the plain HTTP listener is the only one", advice);
-  }
-}
-
 }  // namespace
 
 Server read_server(const Element& element, const std::vector<ThreadFactory>& factories) {
@@ -149,7 +138,8 @@ Server read_server(const Element& element, const std::vector<ThreadFactory>& fac
   server.cluster = element.child("cluster").text_or("");
   server.listen_address = element.child("listen-address").text_or(server.listen_address);
   element.child("listen-port").read(server.listen_port, 0, 65'535);
-  report_tls(element);
+  read_ssl(element, server);
+  read_administration(element.child("administration"), server);
   element.child("accept-backlog").read(server.accept_backlog, 1);
   element.child("graceful-shutdown-timeout").read_limit(server.graceful_shutdown_timeout);
 

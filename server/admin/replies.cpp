@@ -54,6 +54,16 @@ json::object to_json(const deployment::Changes& changes) {
           {"need_restart", array_of(changes.need_restart)}};
 }
 
+json::object to_json(const std::vector<descriptors::ConfigEntry>& entries) {
+  const auto entry_json = [](const descriptors::ConfigEntry& entry) {
+    json::object settings;
+    for (const auto& [key, value] : entry.settings) settings[key] = value;
+    return json::object{
+        {"kind", element_name(entry.kind)}, {"name", entry.name}, {"line", entry.line}, {"settings", settings}};
+  };
+  return {{"entries", array_of(entries, entry_json)}};
+}
+
 descriptors::Kind kind_named(std::string_view element) {
   if (const auto kind = descriptors::kind_of_element(element)) return *kind;
   std::vector<std::string> known{std::string{element_name(descriptors::Kind::work_manager)}};

@@ -7,6 +7,7 @@
 #include <boost/json/object.hpp>
 #include <boost/json/value.hpp>
 
+#include "descriptors/config_editor.hpp"
 #include "descriptors/diagnostics.hpp"
 #include "server/deployment/configuration/changes.hpp"
 #include "server/deployment/configuration/config_file.hpp"
@@ -23,6 +24,7 @@ json::object parse_object(std::string_view text);
 json::object attempt(const std::function<json::object(descriptors::Diagnostics&)>& action);
 
 json::object to_json(const deployment::Changes& changes);
+json::object to_json(const std::vector<descriptors::ConfigEntry>& entries);
 
 /// From `action`, `kind`, `name` and `settings`. Throws.
 deployment::ConfigEdit config_edit_from(const json::object& request);

@@ -1,6 +1,7 @@
 // What the server says about itself. None of these waits behind work, or for application code.
 #pragma once
 
+#include <cstdint>
 #include <string>
 
 #include "server/admin/replies.hpp"
@@ -8,7 +9,13 @@
 
 namespace reeve::admin {
 
-json::object status_report(deployment::RunningDomain& domain);
+enum class Histograms : std::uint8_t { left_out, included };
+
+json::object status_report(deployment::RunningDomain& domain, Histograms histograms = Histograms::left_out);
+
+/// Each component of each deployed application, with the work manager or pool that it gets. What is shared has one
+/// `id` wherever it appears.
+json::array routing_report(deployment::RunningDomain& domain);
 
 /// Those that are deployed, and those of which a version is still draining.
 json::array applications_report(deployment::RunningDomain& domain);

@@ -1,9 +1,13 @@
 #include "server/admin/routes.hpp"
 
+#include <algorithm>
 #include <array>
+#include <memory>
 #include <stdexcept>
 
+#include "server/admin/port/admin_port.hpp"
 #include "server/admin/reports.hpp"
+#include "server/admin/uploads.hpp"
 #include "server/deployment/deployer.hpp"
 
 namespace reeve::admin {
@@ -40,13 +44,18 @@ deployment::Progress progress_for(const ApiCall& call) {
 template <void (Deployer::*verb)(const deployment::DeployRequest&)>
 json::object with_source(const ApiCall& call) {
   const Fields fields{call.request};
+  const bool is_upload = fields.has("upload");
+  const std::filesystem::path source = is_upload ? Uploads{call.domain.runtime().folder}.file_of(fields.text("upload"))
+                                                 : std::filesystem::path{fields.text("path")};
+  const std::unique_ptr<const std::filesystem::path, decltype(&Uploads::discard)> used_up{is_upload ? &source : nullptr,
+                                                                                          &Uploads::discard};
   deployment::DeployRequest request{
-      .source = fields.text("path"), .start = !fields.flag("no_start"), .progress = progress_for(call)};
+      .source = source, .start = !fields.flag("no_start"), .progress = progress_for(call)};
   request.name = fields.has("name") ? fields.text("name") : deployment::default_application_name(request.source);
   if (fields.has("plan")) request.plan = fields.text("plan");
   (deployer_for(call).*verb)(request);
   json::object reply = application_named(call, request.name);
-  reply.insert({{"address", call.domain.address()}, {"port", call.domain.port()}});
+  reply.insert({{"address", call.domain.address()}, {"port", call.domain.port()}, {"scheme", call.domain.scheme()}});
   return reply;
 }
 
@@ -113,6 +122,36 @@ json::object shut_down(const ApiCall& call) {
   return {{"abandoned", array_of(call.domain.wait_for_shutdown().abandoned)}};
 }
 
+json::object take_upload(const ApiCall& call) {
+  const Fields fields{call.request};
+  const Uploads uploads{call.domain.runtime().folder};
+  const std::string id = fields.has("upload") ? fields.text("upload") : uploads.begin(fields.text("file"));
+  uploads.append(id, fields.text("data"));
+  return {{"upload", id}};
+}
+
+json::object offer_console(const ApiCall& call) {
+  if (Fields{call.request}.flag("close")) {
+    call.port.close_console();
+    return {};
+  }
+  const json::value* port = call.request.if_contains("port");
+  return {{"url", call.port.open_console(port != nullptr ? port->to_number<std::uint16_t>() : std::uint16_t{0})},
+          {"valid_minutes", SignIns::ticket_lifetime.count()}};
+}
+
+json::object report_status(const ApiCall& call) {
+  json::object report = status_report(call.domain);
+  report["server"].as_object()["admin_port"] = or_null(call.port.configured_port());
+  return report;
+}
+
+json::object show_config(const ApiCall& call) {
+  return to_json(descriptors::config_show(call.domain.life_cycle().configuration()->text));
+}
+
+json::object list_routing(const ApiCall& call) { return {{"components", routing_report(call.domain)}}; }
+
 json::object list_applications(const ApiCall& call) { return {{"applications", applications_report(call.domain)}}; }
 
 json::object list_queues(const ApiCall& call) { return {{"queues", queues_report(call.domain)}}; }
@@ -128,19 +167,23 @@ json::object answer_why(const ApiCall& call) {
 
 }  // namespace
 
-std::span<const Route> routes() {
+const Route* find_route(std::string_view path) {
   static const std::array all{
-      Route{"/status", Lane::reading, [](const ApiCall& call) { return status_report(call.domain); }},
+      Route{"/status", Lane::reading, report_status},
       Route{"/applications", Lane::reading, list_applications},
       Route{"/queues", Lane::reading, list_queues},
       Route{"/threads", Lane::reading, list_threads},
       Route{"/why", Lane::reading, answer_why},
-      Route{"/reload", Lane::configuring, reload},
-      Route{"/config/edit", Lane::configuring, edit_config},
+      Route{"/config", Lane::reading, show_config},
+      Route{"/routing", Lane::reading, list_routing},
+      Route{"/console", Lane::configuring, offer_console, Use::local},
+      Route{"/reload", Lane::configuring, reload, Use::rehearsable},
+      Route{"/config/edit", Lane::configuring, edit_config, Use::rehearsable},
       Route{"/users/reload", Lane::configuring, reload_users},
       Route{"/queues/pause", Lane::configuring, set_paused<true>},
       Route{"/queues/resume", Lane::configuring, set_paused<false>},
       Route{"/shutdown", Lane::configuring, shut_down},
+      Route{"/applications/upload", Lane::working, take_upload, Use::preparatory},
       Route{"/applications/deploy", Lane::working, with_source<&Deployer::deploy>},
       Route{"/applications/redeploy", Lane::working, with_source<&Deployer::redeploy>},
       Route{"/applications/rollback", Lane::working, with_name<&Deployer::roll_back>},
@@ -150,7 +193,8 @@ std::span<const Route> routes() {
       Route{"/beans/call", Lane::working, call_bean},
       Route{"/queues/send", Lane::working, send_messages},
   };
-  return all;
+  const auto* found = std::ranges::find(all, path, &Route::path);
+  return found != all.end() ? found : nullptr;
 }
 
 }  // namespace reeve::admin

@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <functional>
-#include <span>
 #include <string_view>
 
 #include "server/admin/replies.hpp"
@@ -18,20 +17,32 @@ enum class Lane : std::uint8_t {
   working,      ///< waits for application code
 };
 
+enum class Use : std::uint8_t {
+  plain,
+  rehearsable,  ///< it takes `dry_run`
+  preparatory,  ///< it changes nothing that is worth a line in the log
+  local,        ///< only for the control socket
+};
+
+class AdminPort;
+
 struct ApiCall {
   deployment::RunningDomain& domain;
   const json::object& request;
   descriptors::Diagnostics& diagnostics;
   /// Sends a line ahead of the reply.
   std::function<void(const json::object&)> report_progress;
+  AdminPort& port;
 };
 
 struct Route {
   std::string_view path;
   Lane lane;
   json::object (*serve)(const ApiCall&);  ///< throws what is to be the reply's `error`
+  Use use = Use::plain;
 };
 
-std::span<const Route> routes();
+/// Null if there is none.
+const Route* find_route(std::string_view path);
 
 }  // namespace reeve::admin

@@ -15,38 +15,48 @@ using threads::ThreadState;
 
 double milliseconds_of(Duration span) { return std::round(to_milliseconds(span) * 1000) / 1000; }
 
-json::object executor_json(const threads::Executor& executor, const std::vector<ThreadSnapshot>& threads) {
+json::object executor_json(const threads::Executor& executor, const std::vector<ThreadSnapshot>& threads,
+                           Histograms histograms) {
   const threads::ExecutorCounters counters = executor.counters();
   const auto is_stuck_here = [&](const ThreadSnapshot& thread) {
     return thread.state == ThreadState::stuck && thread.task.executor == &executor;
   };
-  return {{"application", executor.application()},
-          {"name", executor.name()},
-          {"state", executor.is_shut_down() ? "shut-down" : "running"},
-          {"pending", counters.pending},
-          {"executing", counters.executing},
-          {"completed", counters.completed},
-          {"rejected", counters.rejected},
-          {"abandoned", counters.abandoned},
-          {"expired", counters.expired},
-          {"stuck", std::ranges::count_if(threads, is_stuck_here)},
-          {"wait_ms", milliseconds_of(counters.wait_time)},
-          {"longest_wait_ms", milliseconds_of(counters.longest_wait)},
-          {"thread_ms", milliseconds_of(counters.thread_time)}};
+  json::object row{{"application", executor.application()},
+                   {"name", executor.name()},
+                   {"state", executor.is_shut_down() ? "shut-down" : "running"},
+                   {"pending", counters.pending},
+                   {"executing", counters.executing},
+                   {"completed", counters.completed},
+                   {"rejected", counters.rejected},
+                   {"abandoned", counters.abandoned},
+                   {"expired", counters.expired},
+                   {"stuck", std::ranges::count_if(threads, is_stuck_here)},
+                   {"wait_ms", milliseconds_of(counters.wait_time)},
+                   {"longest_wait_ms", milliseconds_of(counters.longest_wait)},
+                   {"thread_ms", milliseconds_of(counters.thread_time)}};
+  if (histograms == Histograms::included) {
+    const auto buckets = [](const scheduler::Histogram& each) {
+      return json::array(each.counts.begin(), each.counts.end());
+    };
+    row["histograms"] =
+        json::object{{"wait_ms", buckets(counters.waits)}, {"thread_ms", buckets(counters.thread_times)}};
+  }
+  return row;
 }
 
-json::array work_managers_json(deployment::RunningDomain& domain, const std::vector<ThreadSnapshot>& threads) {
+json::array work_managers_json(deployment::RunningDomain& domain, const std::vector<ThreadSnapshot>& threads,
+                               Histograms histograms) {
   json::array all;
   const auto add_if_used = [&](const threads::Executor& executor, std::string_view kind, const json::value& version) {
     const threads::ExecutorCounters counters = executor.counters();
     if (counters.pending + counters.executing + counters.completed + counters.rejected == 0) return;
-    json::object row = executor_json(executor, threads);
+    json::object row = executor_json(executor, threads, histograms);
     row.insert({{"kind", kind}, {"version", version}});
     all.push_back(std::move(row));
   };
   const auto add_instances = [&](const deployment::Executors& executors, const json::value& version) {
     for (const deployment::Instance& instance : executors.instances()) {
-      json::object row = executor_json(*instance.executor, threads);
+      json::object row = executor_json(*instance.executor, threads, histograms);
       if (!instance.in_use && row["pending"] == 0 && row["executing"] == 0) continue;
       if (!instance.in_use) row["state"] = "removed";
       row.insert({{"kind", instance.pool ? "pool" : "work-manager"},
@@ -54,6 +64,8 @@ json::array work_managers_json(deployment::RunningDomain& domain, const std::vec
                   {"scope", instance.pool ? "domain" : to_string(instance.work_manager->id.scope)},
                   {"module", instance.pool ? "" : instance.work_manager->id.module},
                   {"settings", instance.pool ? describe(*instance.pool) : describe(*instance.work_manager)}});
+      const bool has_class = !instance.pool && instance.work_manager->request_class;
+      row["request_class"] = has_class ? json::value(instance.work_manager->request_class->id.name) : json::value();
       all.push_back(std::move(row));
     }
   };
@@ -163,7 +175,7 @@ json::object task_json(const threads::TaskSnapshot& task) {
 
 }  // namespace
 
-json::object status_report(deployment::RunningDomain& domain) {
+json::object status_report(deployment::RunningDomain& domain, Histograms histograms) {
   deployment::Runtime& runtime = domain.runtime();
   const threads::PoolStatus pool = runtime.pool.status();
   const std::vector<ThreadSnapshot> threads = runtime.workers.snapshot();
@@ -176,6 +188,8 @@ json::object status_report(deployment::RunningDomain& domain) {
                       {"pid", ::getpid()},
                       {"address", domain.address()},
                       {"port", domain.port()},
+                      {"scheme", domain.scheme()},
+                      {"tls_port", or_null(domain.tls_port())},
                       {"uptime_ms", milliseconds_of(domain.uptime())}};
   report["http"] = http_json(domain.http_counters());
   report["sign_ins"] = {{"users", sign_ins.users},
@@ -185,7 +199,7 @@ json::object status_report(deployment::RunningDomain& domain) {
                         {"too_busy", sign_ins.too_busy}};
   report["pool"] = pool_json(pool, threads);
   report["event_threads"] = array_of(runtime.events.status(), event_thread_json);
-  report["work_managers"] = work_managers_json(domain, threads);
+  report["work_managers"] = work_managers_json(domain, threads, histograms);
   report["request_classes"] = array_of(pool.classes, class_json);
   report["constraints"] = array_of(pool.constraints, constraint_json);
   report["thread_pools"] = array_of(runtime.limits.pools(), named_pool_json);

@@ -46,17 +46,20 @@ Answer answer_for_path(deployment::RunningDomain& domain, const std::string& pat
         fmt::format("no application has a context root that {} is under", descriptors::quote(path))};
   }
   if (auto answer = out_of_service(domain, module != nullptr ? module->context().application : stopped)) return *answer;
-  const auto match = module != nullptr ? module->match(path) : containers::WebModule::Match{};
-  if (match.value == nullptr) throw std::runtime_error{"no servlet answers at " + descriptors::quote(path)};
+  const auto target = module != nullptr ? module->find(path) : containers::WebModule::Target{};
+  const containers::Binding* binding = module != nullptr ? module->binding_of(target) : nullptr;
+  if (binding == nullptr)
+    throw std::runtime_error{"no servlet answers at " + descriptors::quote(path) + ", and no file"};
 
-  const containers::Servlet& servlet = **match.value;
+  const containers::Servlet* servlet = target.found_servlet();
   const auto& executors = static_cast<const deployment::Executors&>(module->context().dispatcher);
-  const threads::Executor* executor = &servlet.binding->executor();
+  const threads::Executor* executor = &binding->executor();
   const auto instances = executors.instances();
   const auto instance = std::ranges::find(instances, executor, [](const auto& each) { return each.executor.get(); });
   Answer answer = answer_for(*instance, domain.runtime().limits);
-  answer.subject = fmt::format("{} is servlet {} of {}, under {}", path, servlet.descriptor.name, answer.application,
-                               answer.subject);
+  answer.subject = fmt::format("{} is {} of {}, under {}", path,
+                               servlet != nullptr ? "servlet " + servlet->descriptor.name : "a static file",
+                               answer.application, answer.subject);
   return answer;
 }
 

@@ -10,6 +10,8 @@ namespace reeve::cli {
 struct Listeners {
   UniqueFd http;
   UniqueFd control;
+  UniqueFd https;  ///< closed unless config.xml asks for it, as is the next
+  UniqueFd admin;
 };
 
 /// Serves until a shutdown, and ends the process. It must be the process's only thread. `on_start` hears, once, that

@@ -12,6 +12,7 @@ std::vector<Verb> server_verbs();
 std::vector<Verb> inspection_verbs();
 std::vector<Verb> application_verbs();
 std::vector<Verb> status_verbs();
+std::vector<Verb> watching_verbs();
 std::vector<Verb> config_verbs();
 std::vector<Verb> queue_verbs();
 std::vector<Verb> user_verbs();
@@ -21,7 +22,7 @@ inline const std::vector<Verb>& verbs() {
   static const std::vector<Verb> all = [] {
     std::vector<Verb> list;
     for (const auto& subject : {project_verbs(), server_verbs(), inspection_verbs(), application_verbs(),
-                                status_verbs(), config_verbs(), queue_verbs(), user_verbs()}) {
+                                status_verbs(), watching_verbs(), config_verbs(), queue_verbs(), user_verbs()}) {
       list.insert(list.end(), subject.begin(), subject.end());
     }
     return list;

@@ -4,7 +4,6 @@
 
 #include "descriptors/text.hpp"
 #include "server/deployment/app_deployments.hpp"
-#include "server/deployment/configuration/settings.hpp"
 #include "server/deployment/offline.hpp"
 
 namespace reeve::deployment {
@@ -72,9 +71,9 @@ struct Reloader::Proposal {
 Reloader::Reloader(LifeCycle& life_cycle, std::optional<std::string> server)
     : life_cycle_(life_cycle), server_(std::move(server)), at_start_(life_cycle.configuration()->domain.server) {}
 
-void Reloader::attach(http::Server& http) {
+void Reloader::attach(Follower follower) {
   const Lock lock{mutex_};
-  http_ = &http;
+  followers_.push_back(std::move(follower));
 }
 
 ConfigurationRef Reloader::read(std::string text, descriptors::Diagnostics& diagnostics) const {
@@ -158,7 +157,7 @@ Changes Reloader::apply(const Proposal& proposal, std::vector<Draining>& drainin
     throw;
   }
   if (deployments) draining = deployments->commit();
-  if (http_ != nullptr) http_->set_limits(settings_of(after.domain.server.web));
+  for (const Follower& follower : followers_) follower(after);
   life_cycle_.runtime().log.info("the configuration is applied: {}",
                                  changes.changed.empty() ? unchanged : descriptors::join(changes.changed, "; "));
   return changes;
@@ -170,6 +169,7 @@ void Reloader::reload_users() {
   next->users = resources::read_users(life_cycle_.runtime().folder.config());
   descriptors::Diagnostics as_it_was;
   life_cycle_.reconfigure(next, {}, as_it_was);
+  for (const Follower& follower : followers_) follower(*next);
 }
 
 Changes edit_offline(const DomainFolder& folder, const ConfigEdit& edit, bool dry_run,

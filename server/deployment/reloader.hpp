@@ -1,13 +1,14 @@
 // Changes a running server's configuration, all or nothing. Thread-safe; for workers. Changes are made one at a time.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "server/deployment/configuration/changes.hpp"
 #include "server/deployment/configuration/config_file.hpp"
 #include "server/deployment/life_cycle.hpp"
-#include "server/http/server.hpp"
 
 namespace reeve::deployment {
 
@@ -16,8 +17,11 @@ class Reloader {
   /// `server` is the name that the daemon was started with.
   Reloader(LifeCycle& life_cycle, std::optional<std::string> server);
 
-  /// Its limits follow the configuration from now on.
-  void attach(http::Server& http) EXCLUDES(mutex_);
+  /// Must not block or throw, and must stay valid for as long as changes can be made.
+  using Follower = std::function<void(const Configuration&)>;
+
+  /// It hears of each configuration that is applied from now on.
+  void attach(Follower follower) EXCLUDES(mutex_);
 
   /// Applies the files as they are.
   Changes reload(bool dry_run, descriptors::Diagnostics& diagnostics) EXCLUDES(mutex_);
@@ -40,7 +44,7 @@ class Reloader {
   const descriptors::Server at_start_;
 
   Mutex mutex_;
-  http::Server* http_ GUARDED_BY(mutex_) = nullptr;
+  std::vector<Follower> followers_ GUARDED_BY(mutex_);
 };
 
 /// The same edit, for the holder of the lock of a domain whose server is down.

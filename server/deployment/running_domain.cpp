@@ -4,7 +4,6 @@
 #include <thread>
 
 #include "server/deployment/app_deployments.hpp"
-#include "server/deployment/configuration/settings.hpp"
 #include "server/deployment/run_and_wait.hpp"
 #include "server/http/listener.hpp"
 #include "server/threads/dedicated_executor.hpp"
@@ -21,10 +20,13 @@ constexpr std::chrono::seconds time_to_save_state{60};
 }  // namespace
 
 RunningDomain::RunningDomain(const DomainFolder& folder, const ConfigurationRef& configuration, UniqueFd listener,
-                             const ServeOptions& options)
+                             UniqueFd tls_listener, const ServeOptions& options)
     : address_(configuration->domain.server.listen_address),
       port_(http::bound_port(listener)),
+      scheme_(scheme_of(configuration->domain.server)),
+      tls_port_(tls_listener ? std::optional{http::bound_port(tls_listener)} : std::nullopt),
       listener_(std::move(listener)),
+      tls_listener_(std::move(tls_listener)),
       runtime_(folder, *configuration, options.trial_command,
                [this] {
                  failed_ = true;
@@ -41,11 +43,9 @@ void RunningDomain::serve() {
   ConfigFile{runtime_.folder}.record(configuration->text);
   restore_applications(life_cycle_);
 
-  auto server = std::make_unique<http::Server>(
-      runtime_.events, std::move(listener_), settings_of(configuration->domain.server.web),
-      runtime_.logging.logger("reeve.http"),
-      [this](http::Exchange& exchange) { runtime_.front_door.receive(exchange); });
-  reloader_.attach(*server);
+  auto server =
+      std::make_unique<WebListeners>(runtime_, *configuration, std::move(listener_), std::move(tls_listener_));
+  reloader_.attach(std::bind_front(&WebListeners::follow, server.get()));
   const Lock lock{mutex_};
   http_ = std::move(server);
 }
@@ -73,7 +73,7 @@ void RunningDomain::request_shutdown(std::optional<Duration> timeout) {
 }
 
 ShutdownReport RunningDomain::run_until_shutdown() {
-  http::Server* http = nullptr;
+  WebListeners* http = nullptr;
   {
     const Lock lock{mutex_};
     while (!asked_at_) changed_.wait(mutex_);
@@ -81,6 +81,12 @@ ShutdownReport RunningDomain::run_until_shutdown() {
   }
   runtime_.log.info("shutting down");
   life_cycle_.close();
+  // Readiness fails by now. Requests go on being served until a load balancer has had time to notice.
+  const TimePoint noticed = Clock::now() + life_cycle_.configuration()->domain.server.administration.shutdown_delay;
+  wait(Until::half_time, [noticed](TimePoint limit) {
+    std::this_thread::sleep_until(std::min(limit, noticed));
+    return Clock::now() >= noticed;
+  });
   const ShutdownReport report{failed_, drain(*http)};
   save_state();
   for (const std::string& work : report.abandoned) runtime_.log.warn("abandoned: {}", work);
@@ -112,7 +118,7 @@ bool RunningDomain::wait(Until until, const std::function<bool(TimePoint)>& ende
 
 /// In the first half of the time, requests finish with every application still there for them, and the applications
 /// then stop one by one, the latest first. In the second, all that is left is asked to end at once.
-std::vector<std::string> RunningDomain::drain(http::Server& http) {
+std::vector<std::string> RunningDomain::drain(WebListeners& http) {
   http.begin_shutdown();
   for (const Deployed& each : life_cycle_.table().all()) {
     if (each.running) each.running->application().hold_background();

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "server/deployment/reloader.hpp"
+#include "server/deployment/web_listeners.hpp"
 
 namespace reeve::deployment {
 
@@ -25,9 +26,10 @@ struct ShutdownReport {
 
 class RunningDomain {
  public:
-  /// For the holder of the domain's lock. Connections wait at `listener` until serve().
+  /// For the holder of the domain's lock. Connections wait at the listeners until serve(). `tls_listener` is
+  /// open if config.xml asks for TLS beside plain HTTP.
   RunningDomain(const DomainFolder& folder, const ConfigurationRef& configuration, UniqueFd listener,
-                const ServeOptions& options);
+                UniqueFd tls_listener, const ServeOptions& options);
 
   Runtime& runtime() { return runtime_; }
   LifeCycle& life_cycle() { return life_cycle_; }
@@ -35,6 +37,9 @@ class RunningDomain {
 
   const std::string& address() const { return address_; }
   std::uint16_t port() const { return port_; }
+  /// That of port(): "https" if plain HTTP is switched off.
+  std::string_view scheme() const { return scheme_; }
+  std::optional<std::uint16_t> tls_port() const { return tls_port_; }
   Duration uptime() const { return Clock::now() - started_; }
   http::Counters http_counters() const EXCLUDES(mutex_);
 
@@ -57,13 +62,16 @@ class RunningDomain {
   enum class Until : std::uint8_t { half_time, deadline };
 
   bool wait(Until until, const std::function<bool(TimePoint)>& ended_by) EXCLUDES(mutex_);
-  std::vector<std::string> drain(http::Server& http) EXCLUDES(mutex_);
+  std::vector<std::string> drain(WebListeners& http) EXCLUDES(mutex_);
   void save_state();
 
   const TimePoint started_ = Clock::now();
   const std::string address_;
   const std::uint16_t port_;
+  const std::string_view scheme_;
+  const std::optional<std::uint16_t> tls_port_;
   UniqueFd listener_;
+  UniqueFd tls_listener_;
 
   mutable Mutex mutex_;
   Condition changed_;
@@ -75,7 +83,7 @@ class RunningDomain {
   Runtime runtime_;
   LifeCycle life_cycle_;
   Reloader reloader_;
-  std::unique_ptr<http::Server> http_ GUARDED_BY(mutex_);
+  std::unique_ptr<WebListeners> http_ GUARDED_BY(mutex_);
 };
 
 }  // namespace reeve::deployment

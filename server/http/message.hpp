@@ -40,6 +40,7 @@ struct Peer {
   std::string address;  ///< numeric; empty on a Unix socket
   std::uint16_t port = 0;
   std::optional<uid_t> uid;  ///< on a Unix socket, as the kernel vouches for it
+  bool is_secure = false;    ///< the connection has TLS
 };
 
 /// Compares as header names are compared: ASCII, in any case.

@@ -13,7 +13,8 @@ namespace reeve::http {
 // before it. So a shard that has been closed is given no more.
 class Server::State {
  public:
-  State(threads::EventPool& events, UniqueFd listener, const Limits& limits, Logger log, Handler handler)
+  State(threads::EventPool& events, UniqueFd listener, const Limits& limits, Logger log, Handler handler,
+        CertificateRef certificate)
       : service(std::make_shared<Service>(std::move(log), std::move(handler))), front_(events.loop(0)) {
     for (std::size_t index = 0; index < events.size(); ++index) {
       shards.push_back(std::make_shared<Shard>(events.loop(index), service, limits));
@@ -23,7 +24,8 @@ class Server::State {
       boost::asio::post(shard->loop().context(),
                         [shard, arrival = std::move(arrival)]() mutable { shard->adopt(std::move(arrival)); });
     };
-    acceptor_ = std::make_shared<Acceptor>(front_, std::move(listener), service, limits.max_connections, place);
+    acceptor_ = std::make_shared<Acceptor>(front_, std::move(listener), service, limits.max_connections,
+                                           std::move(certificate), place);
     front_.post([acceptor = acceptor_] { acceptor->start(); });
   }
 
@@ -32,6 +34,10 @@ class Server::State {
       first(*acceptor);
       for (const auto& shard : all) shard->loop().post([shard, then] { then(*shard); });
     });
+  }
+
+  void renew(CertificateRef certificate) {
+    front_.post([acceptor = acceptor_, certificate = std::move(certificate)] { acceptor->renew(certificate); });
   }
 
   void close() {
@@ -57,14 +63,31 @@ class Server::State {
   bool is_closed_ GUARDED_BY(closing_) = false;
 };
 
-Server::Server(threads::EventPool& events, UniqueFd listener, const Limits& limits, Logger log, Handler handler)
-    : state_(std::make_unique<State>(events, std::move(listener), limits, std::move(log), std::move(handler))) {}
+Server::Server(threads::EventPool& events, UniqueFd listener, const Limits& limits, Logger log, Handler handler,
+               CertificateRef certificate)
+    : state_(std::make_unique<State>(events, std::move(listener), limits, std::move(log), std::move(handler),
+                                     std::move(certificate))) {}
 
 Server::~Server() { close(); }
 
 void Server::set_limits(const Limits& limits) {
   state_->change([limits](Acceptor& acceptor) { acceptor.set_max_connections(limits.max_connections); },
                  [limits](Shard& shard) { shard.set_limits(limits); });
+}
+
+void Server::renew(CertificateRef certificate) {
+  if (certificate) state_->renew(std::move(certificate));
+}
+
+Counters& Counters::operator+=(const Counters& other) {
+  open_connections += other.open_connections;
+  accepted_connections += other.accepted_connections;
+  refused_connections += other.refused_connections;
+  accept_failures += other.accept_failures;
+  requests += other.requests;
+  bad_requests += other.bad_requests;
+  timeouts += other.timeouts;
+  return *this;
 }
 
 Counters Server::counters() const {

@@ -1,4 +1,5 @@
-// Serves HTTP/1.1 on one listening socket, TCP or Unix, spreading its connections over the event pool's loops.
+// Serves HTTP/1.1, plain or in TLS, on one listening socket, TCP or Unix, spreading its connections over the event
+// pool's loops.
 //
 // Thread-safe. The pool must be running for as long as the Server exists. wait_until_closed(), close() and the
 // destructor wait for event threads, so they must not be called on one.
@@ -10,6 +11,7 @@
 
 #include "server/http/exchange.hpp"
 #include "server/http/limits.hpp"
+#include "server/http/tls.hpp"
 #include "server/support/clock.hpp"
 #include "server/support/log.hpp"
 #include "server/support/unique_fd.hpp"
@@ -32,18 +34,24 @@ struct Counters {
   std::uint64_t requests = 0;             ///< given to the handler
   std::uint64_t bad_requests = 0;         ///< malformed or too large
   std::uint64_t timeouts = 0;             ///< of a header, a body or a write; not of idle connections
+
+  Counters& operator+=(const Counters& other);
 };
 
 class Server {
  public:
   /// Starts accepting at once.
-  Server(threads::EventPool& events, UniqueFd listener, const Limits& limits, Logger log, Handler handler);
+  Server(threads::EventPool& events, UniqueFd listener, const Limits& limits, Logger log, Handler handler,
+         CertificateRef certificate = nullptr);
   ~Server();
   Server(const Server&) = delete;
   Server& operator=(const Server&) = delete;
 
   /// Holds for open connections too.
   void set_limits(const Limits& limits);
+
+  /// For connections from now on; open ones keep theirs. A plain Server stays plain, and null changes nothing.
+  void renew(CertificateRef certificate);
 
   Counters counters() const;
 

@@ -122,7 +122,7 @@ TEST_F(Applications, RolesComeFromTheModuleThenTheApplicationThenTheirName) {
   write("shop/META-INF/weblogic-application.xml",
         tag("weblogic-application", tag("security", assignment("a", "hidden") + assignment("b", "bob"))));
   const Security security = application().modules.at(0).security;
-  EXPECT_THAT(problems(), ElementsAre(HasSubstr("warning: there is no TLS listener")));
+  EXPECT_THAT(problems(), IsEmpty());
   EXPECT_EQ(security.role_assignments, (RoleAssignments{{"a", {"ann"}}, {"b", {"bob"}}, {"c", {"c"}}}));
   EXPECT_TRUE(security.constraints.at(0).needs_tls);
   EXPECT_THAT(security.constraints.at(0).collections.at(0).omitted_methods, ElementsAre("GET"));

@@ -66,16 +66,10 @@ std::string show_changes(const json::object& reply) {
 }
 
 json::object list_config(const Command& command) {
-  const auto entry_json = [](const descriptors::ConfigEntry& entry) {
-    json::object settings;
-    for (const auto& [key, value] : entry.settings) settings[key] = value;
-    return json::object{
-        {"kind", element_name(entry.kind)}, {"name", entry.name}, {"line", entry.line}, {"settings", settings}};
-  };
   const auto kind = command.operands.empty() ? std::nullopt : std::optional{kind_operand(command)};
   const auto entries = descriptors::config_show(deployment::ConfigFile{command.domain()}.text(), kind,
                                                 command.operands.size() > 1 ? command.operands[1] : "");
-  return {{"entries", admin::array_of(entries, entry_json)}};
+  return admin::to_json(entries);
 }
 
 std::string show_entries(const json::object& reply) {

@@ -35,7 +35,8 @@ Listeners open_listeners(const deployment::DomainFolder& folder, const descripto
   UniqueFd http =
       http::listen_tcp(server.listen_address, port ? static_cast<std::uint16_t>(*port) : server.listen_port);
   if (::listen(http.get(), server.accept_backlog) != 0) throw_errno("cannot set the accept-backlog");
-  return {std::move(http), http::listen_unix(folder.control_socket())};
+  return {std::move(http), http::listen_unix(folder.control_socket()), deployment::open_tls_listener(server),
+          deployment::open_admin_listener(server)};
 }
 
 void redirect(int stream, const std::filesystem::path& file, int flags) {
@@ -77,6 +78,7 @@ json::object serve_domain(const Command& command, std::optional<double> port, de
   Listeners listeners = open_listeners(folder, configuration->domain.server, port);
   json::object reply{{"domain", folder.root().string()},
                      {"address", configuration->domain.server.listen_address},
+                     {"scheme", deployment::scheme_of(configuration->domain.server)},
                      {"port", http::bound_port(listeners.http)}};
   UniqueFd to_parent;
   if (command.has("detach")) {
@@ -130,8 +132,8 @@ std::string show_shut_down(const json::object& reply) {
 
 std::string server_url(const json::object& reply) {
   const std::string address = cell(reply.at("address"));
-  return fmt::format("http://{}:{}", address.find(':') == std::string::npos ? address : "[" + address + "]",
-                     cell(reply.at("port")));
+  return fmt::format("{}://{}:{}", reply.contains("scheme") ? text_at(reply, "scheme") : "http",
+                     address.find(':') == std::string::npos ? address : "[" + address + "]", cell(reply.at("port")));
 }
 
 std::vector<Verb> server_verbs() {

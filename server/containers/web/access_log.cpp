@@ -27,11 +27,9 @@ std::string access_time() {
 
 }  // namespace
 
-void log_access(const Logger& log, const http::Exchange& exchange, const Outcome& outcome) {
-  if (!log.enabled(LogLevel::info)) return;
-  const http::Request& request = exchange.request();
-  log.info(R"({} - {} [{}] "{} {} HTTP/1.{}" {} {} app={} wm={} wait={:.3f} thread={:.3f} refused={})",
-           exchange.peer().address, access_field(outcome.caller != nullptr ? outcome.caller->user : ""), access_time(),
+void log_access(const Logger& log, std::string_view client, const http::Request& request, const Outcome& outcome) {
+  log.info(R"({} - {} [{}] "{} {} HTTP/1.{}" {} {} app={} wm={} wait={:.3f} thread={:.3f} refused={})", client,
+           access_field(outcome.caller != nullptr ? outcome.caller->user : ""), access_time(),
            access_field(request.method), access_field(request.target), request.is_http_1_0 ? 0 : 1, outcome.status,
            outcome.bytes, access_field(outcome.application), access_field(outcome.work_manager),
            to_milliseconds(outcome.queue_wait), to_milliseconds(outcome.thread_time), access_field(outcome.refusal));

@@ -23,6 +23,6 @@ struct Outcome {
 
 /// Writes the common log format, followed by the application, the work manager, both times in milliseconds and the
 /// reason for a refusal.
-void log_access(const Logger& log, const http::Exchange& exchange, const Outcome& outcome);
+void log_access(const Logger& log, std::string_view client, const http::Request& request, const Outcome& outcome);
 
 }  // namespace reeve::containers

@@ -25,7 +25,8 @@ AccessRules::AccessRules(const descriptors::Security& security) : security_(secu
   }
 }
 
-AccessRules::Decision AccessRules::decide(std::string_view method, std::string_view path, const Caller* caller) const {
+AccessRules::Decision AccessRules::decide(std::string_view method, std::string_view path, const Caller* caller,
+                                          bool is_secure) const {
   if (security_.constraints.empty()) return Decision::allowed;
   const std::vector<Rule>* rules = rules_.match(path).value;
   if (rules == nullptr) return Decision::allowed;
@@ -43,7 +44,7 @@ AccessRules::Decision AccessRules::decide(std::string_view method, std::string_v
     needs_tls = needs_tls && constraint->needs_tls;
   }
   if (!covered) return security_.deny_uncovered_methods ? Decision::forbidden : Decision::allowed;
-  if (needs_tls) return Decision::needs_tls;
+  if (needs_tls && !is_secure) return Decision::needs_tls;
   if (admitted) return Decision::allowed;
   return caller == nullptr ? Decision::needs_login : Decision::forbidden;
 }

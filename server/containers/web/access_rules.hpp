@@ -20,7 +20,7 @@ class AccessRules {
   explicit AccessRules(const descriptors::Security& security);
 
   /// `path` is what follows the context root. Only the constraints of the best-matching pattern count.
-  Decision decide(std::string_view method, std::string_view path, const Caller* caller) const;
+  Decision decide(std::string_view method, std::string_view path, const Caller* caller, bool is_secure) const;
 
   std::vector<std::string_view> roles_of(const Caller* caller) const;
 

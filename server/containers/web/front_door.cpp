@@ -10,12 +10,14 @@
 namespace reeve::containers {
 
 void WebSettings::answer(http::Exchange& exchange, Outcome outcome, std::string_view detail,
-                         std::optional<http::Header> header) const {
-  const std::string body = fmt::format("{} {}{}{}\n", outcome.status, http::reason_phrase(outcome.status),
+                         std::optional<http::Header> header, const FixedPage* page) const {
+  const std::string line = fmt::format("{} {}{}{}\n", outcome.status, http::reason_phrase(outcome.status),
                                        detail.empty() ? "" : ": ", detail);
-  const std::array headers{http::Header{"Content-Type", "text/plain; charset=utf-8"}, header.value_or(http::Header{})};
+  const std::string_view body = page != nullptr ? page->text : line;
+  const std::string_view type = page != nullptr ? std::string_view{page->type} : "text/plain; charset=utf-8";
+  const std::array headers{http::Header{"Content-Type", type}, header.value_or(http::Header{})};
   outcome.bytes = body.size();
-  log_access(access_log, exchange, outcome);
+  log(exchange, outcome);
   exchange.reply(outcome.status, http::Headers{headers}.first(header ? 2 : 1), body);
 }
 
@@ -45,7 +47,7 @@ void FrontDoor::receive(http::Exchange& exchange) {
   }
   if (admin_state_ || module->context().in_admin_mode) {
     settings->refuse(exchange, {.status = 503, .application = module->context().application, .refusal = "admin-mode"},
-                     "the application is in admin mode until stuck threads return");
+                     "the application is in admin mode until stuck threads return", module->fixed_error_page(503));
     return;
   }
 
@@ -59,7 +61,7 @@ void FrontDoor::receive(http::Exchange& exchange) {
     call.admit(known ? known->caller : std::move(vouched_for));
     return;
   }
-  authenticator_.verify(std::move(*credentials), exchange.peer().address, [&call](const resources::Verdict& verdict) {
+  authenticator_.verify(std::move(*credentials), call.origin().address, [&call](const resources::Verdict& verdict) {
     call.admit(verdict.caller, verdict.outcome == resources::Verdict::Outcome::too_busy);
   });
 }

@@ -9,6 +9,7 @@
 #include "server/containers/name_table.hpp"
 #include "server/containers/web/access_log.hpp"
 #include "server/containers/web/refusal_log.hpp"
+#include "server/containers/web/static_files.hpp"
 #include "server/containers/web/trusted_proxy.hpp"
 #include "server/http/exchange.hpp"
 
@@ -25,13 +26,24 @@ struct WebSettings {
   std::optional<TrustedProxy> proxy;
   Logger access_log;
 
-  /// Finishes an exchange with a reply of the server's own, in plain text.
+  Origin origin_of(const http::Exchange& exchange) const {
+    const http::Peer& peer = exchange.peer();
+    return proxy ? proxy->origin_of(exchange.request(), peer) : Origin{peer.address, peer.is_secure};
+  }
+
+  void log(const http::Exchange& exchange, const Outcome& outcome) const {
+    if (access_log.enabled(LogLevel::info))
+      log_access(access_log, origin_of(exchange).address, exchange.request(), outcome);
+  }
+
+  /// Finishes an exchange with a reply of the server's own, in plain text unless there is a page for it.
   void answer(http::Exchange& exchange, Outcome outcome, std::string_view detail = {},
-              std::optional<http::Header> header = std::nullopt) const;
+              std::optional<http::Header> header = std::nullopt, const FixedPage* page = nullptr) const;
 
   /// The same, for a request that may succeed later.
-  void refuse(http::Exchange& exchange, const Outcome& outcome, std::string_view reason) const {
-    answer(exchange, outcome, reason, http::Header{"Retry-After", "1"});
+  void refuse(http::Exchange& exchange, const Outcome& outcome, std::string_view reason,
+              const FixedPage* page = nullptr) const {
+    answer(exchange, outcome, reason, http::Header{"Retry-After", "1"}, page);
   }
 };
 

@@ -39,7 +39,8 @@ ServletCall::ServletCall(http::Exchange& exchange, const WebModule& module, Gate
       module_(module),
       settings_(std::move(settings)),
       refusals_(refusals),
-      match_(module.match(exchange.request().path)) {}
+      origin_(settings_->origin_of(exchange)),
+      target_(module.find(exchange.request().path)) {}
 
 ServletCall& ServletCall::begin(http::Exchange& exchange, const WebModule& module, Gate::Pass pass,
                                 std::shared_ptr<const WebSettings> settings, RefusalLog& refusals) {
@@ -50,32 +51,69 @@ ServletCall& ServletCall::begin(http::Exchange& exchange, const WebModule& modul
 
 void ServletCall::admit(CallerRef proven, bool unverified) {
   caller = std::move(proven);
-  const http::Request& request = exchange_.request();
-  const auto decision =
-      module_.access_rules().decide(request.method, request.path.substr(module_.context_root().size()), caller.get());
-  if (decision != AccessRules::Decision::allowed || match_.value == nullptr) {
+  if (const auto decision = decide(); decision != AccessRules::Decision::allowed) {
     deny(decision, unverified);
-    delete this;
-    return;
+  } else if (target_.lacks_slash) {
+    const std::string location = folder_location(exchange_.request());
+    answer(302, {}, http::Header{"Location", location});
+  } else if (target_.file != nullptr && !is_read_method(exchange_.request().method)) {
+    answer(405, {}, http::Header{"Allow", "GET, HEAD"});
+  } else if (module_.binding_of(target_) != nullptr || turn_to_error_servlet(404)) {
+    submit();
+  } else {
+    answer(404);
   }
-  component = *match_.value;
-  threads::Executor& executor = (*match_.value)->binding->executor();
+}
+
+/// A welcome file is guarded by its own path's constraints as well as its folder's.
+AccessRules::Decision ServletCall::decide() const {
+  const http::Request& request = exchange_.request();
+  const auto decide_for = [&](std::string_view path) {
+    return module_.access_rules().decide(request.method, path, caller.get(), origin_.is_secure);
+  };
+  const auto decision = decide_for(request.path.substr(module_.context_root().size()));
+  return decision == AccessRules::Decision::allowed && !target_.welcome_path.empty() ? decide_for(target_.welcome_path)
+                                                                                     : decision;
+}
+
+void ServletCall::submit() {
+  component = target_.found_servlet();
+  if (target_.file != nullptr) component = &module_;
+  threads::Executor& executor = module_.binding_of(target_)->executor();
   executor_.store(&executor, std::memory_order_release);
   if (const auto refusal = executor.submit(*this)) refuse(*refusal);
 }
 
+bool ServletCall::turn_to_error_servlet(int status) {
+  const WebModule::Match servlet = module_.error_servlet(status);
+  if (error_status_ != 0 || servlet.value == nullptr) return false;
+  error_status_ = status;
+  target_ = {.servlet = servlet};
+  return true;
+}
+
+void ServletCall::answer(int status, std::string_view detail, std::optional<http::Header> header) {
+  settings_->answer(exchange_, outcome(status), detail, header, module_.fixed_error_page(status));
+  delete this;
+}
+
+void ServletCall::turn_away(const Outcome& outcome, std::string_view reason) {
+  settings_->refuse(exchange_, outcome, reason, module_.fixed_error_page(outcome.status));
+  delete this;
+}
+
 void ServletCall::deny(AccessRules::Decision decision, bool unverified) {
   using Decision = AccessRules::Decision;
-  if (decision == Decision::allowed) {
-    settings_->answer(exchange_, outcome(404));
+  if (decision == Decision::forbidden && turn_to_error_servlet(403)) {
+    submit();
   } else if (decision != Decision::needs_login) {
-    settings_->answer(exchange_, outcome(403), decision == Decision::needs_tls ? "this path needs TLS" : "");
+    answer(403, decision == Decision::needs_tls ? "this path needs TLS" : "");
   } else if (unverified) {
-    settings_->refuse(exchange_, outcome(settings_->overload_status, "sign-ins"), "too many sign-ins are waiting");
+    turn_away(outcome(settings_->overload_status, "sign-ins"), "too many sign-ins are waiting");
   } else {
     const std::string challenge =
         basic_challenge(module_.realm().empty() ? module_.context().application : module_.realm());
-    settings_->answer(exchange_, outcome(401), {}, http::Header{"WWW-Authenticate", challenge});
+    answer(401, {}, http::Header{"WWW-Authenticate", challenge});
   }
 }
 
@@ -86,7 +124,7 @@ ServletCall::Verdict ServletCall::client_changed(http::ClientState state) noexce
 
   threads::Executor* executor = executor_.load(std::memory_order_acquire);
   if (executor == nullptr || !executor->withdraw(*this)) return Verdict::keep;
-  log_access(settings_->access_log, exchange_, outcome(client_left, name_of(threads::Refusal::abandoned)));
+  settings_->log(exchange_, outcome(client_left, name_of(threads::Refusal::abandoned)));
   delete this;
   return Verdict::give_up;
 }
@@ -94,19 +132,48 @@ ServletCall::Verdict ServletCall::client_changed(http::ClientState state) noexce
 void ServletCall::run() noexcept {
   const bool timed = settings_->access_log.enabled(LogLevel::info);
   const TimePoint started = timed ? Clock::now() : TimePoint{};
+  attempt();
+  const bool has_failed = failure_ != REEVE_OK && failure_ != REEVE_REJECTED && failure_ != REEVE_CLIENT_GONE;
+  const bool is_bare_error = failure_ == REEVE_OK && status_ >= 400 && body_.empty();
+  if (!streaming_ && (has_failed || is_bare_error) && turn_to_error_servlet(has_failed ? 500 : status_)) {
+    failure_ = REEVE_OK;
+    attempt();
+  }
+  if (timed) thread_time_ = Clock::now() - started;
+}
+
+void ServletCall::attempt() noexcept {
   try {
-    serve();
+    target_.file != nullptr ? serve_file() : serve();
   } catch (const std::exception& error) {
     const auto* failure = dynamic_cast<const Failure*>(&error);
     failure_ = failure != nullptr ? failure->status() : std::uint32_t{REEVE_FAILED};
     if (failure_ == REEVE_REJECTED) {
       refusals_.count(module_.context().application, log_context.work_manager, error.what());
+    } else if (target_.file != nullptr) {
+      module_.context().log.error("{} failed: {}", describe(), error.what());
     } else if (failure_ != REEVE_CLIENT_GONE) {
-      module_.context().log.error("{} failed in servlet '{}': {}", describe(), (*match_.value)->descriptor.name,
+      module_.context().log.error("{} failed in servlet '{}': {}", describe(), target_.found_servlet()->descriptor.name,
                                   error.what());
     }
   }
-  if (timed) thread_time_ = Clock::now() - started;
+}
+
+void ServletCall::serve_file() {
+  file_reply_ = std::make_unique<FileReply>(*target_.file, exchange_.request());
+  FileReply& file = *file_reply_;
+  if (!file.open()) throw Failure{REEVE_REJECTED, "the version's files have been removed"};
+  status_ = file.status();
+  headers_ = file.headers();
+  for (file.read(reply_); file.remaining() > 0; file.read(reply_)) {
+    if (!std::exchange(streaming_, true)) exchange_.begin(status_, headers_, declared_length(headers_));
+    streamed_ += reply_.size();
+    if (module_.context().forced || !exchange_.write(reply_)) {
+      failure_ = REEVE_CLIENT_GONE;
+      return;
+    }
+  }
+  body_ = reply_;
 }
 
 void ServletCall::serve() {
@@ -116,7 +183,8 @@ void ServletCall::serve() {
   // Unique enough to catch a Request that is used after its handler has returned, or by another thread.
   invocation.exchange_number = reinterpret_cast<std::uintptr_t>(this) ^ (++exchanges_here << 48U);
 
-  const ModuleObject& servlet = *(*match_.value)->object;
+  const ModuleObject& servlet = *target_.found_servlet()->object;
+  body_ = {};
   reply_ = servlet.library().send(REEVE_SERVE, pack_request(servlet, invocation.exchange_number));
   wire::Reader reply{reply_};
   read_head(reply);
@@ -129,12 +197,19 @@ std::string ServletCall::pack_request(const ModuleObject& servlet, wire::Number 
   for (const auto& [name, value] : request.headers)
     header_bytes += 2 * sizeof(wire::Number) + name.size() + value.size();
 
+  const bool stands_in = error_status_ != 0 || !target_.welcome_path.empty();
+  std::string own_path;
+  if (stands_in)
+    own_path.append(module_.context_root()).append(target_.servlet.servlet_path).append(target_.servlet.path_info);
+
   std::string message;
   message.reserve(256 + 3 * request.target.size() + header_bytes + request.body.size());
-  wire::append(message, servlet.handle(), number, request.method, request.path, request.query, module_.context_root(),
-               match_.servlet_path, match_.path_info, header_bytes);
+  wire::append(message, servlet.handle(), number, request.method, stands_in ? std::string_view{own_path} : request.path,
+               request.query, module_.context_root(), target_.servlet.servlet_path, target_.servlet.path_info,
+               header_bytes);
   for (const auto& [name, value] : request.headers) wire::append(message, name, value);
-  wire::append(message, request.body, exchange_.peer().address, module_.access_rules().roles_of(caller.get()));
+  wire::append(message, request.body, origin_.address, module_.access_rules().roles_of(caller.get()), origin_.is_secure,
+               stands_in ? request.path : std::string_view{});
   return message;
 }
 
@@ -143,7 +218,7 @@ void ServletCall::read_head(wire::Reader& reply) {
   auto [status, headers] = reply.read<int, wire::Reader>();
   if (streaming_) return;
   if (status < 200 || status > 999) throw Failure{REEVE_FAILED, fmt::format("{} is not a status for a reply", status)};
-  status_ = status;
+  status_ = error_status_ != 0 && status == 200 ? error_status_ : status;
 
   headers_.clear();
   bool typed = false;
@@ -185,33 +260,43 @@ void ServletCall::stream(wire::Reader& piece) {
 
 void ServletCall::complete() noexcept {
   if (failure_ == REEVE_OK || streaming_) {
-    log_access(settings_->access_log, exchange_, outcome(status_));
-    if (!streaming_) {
-      exchange_.reply(status_, headers_, body_);
-    } else if (failure_ == REEVE_OK) {
-      exchange_.end(body_);
-    } else {
-      exchange_.abort();
-    }
+    send_reply();
+    delete this;
   } else if (failure_ == REEVE_REJECTED) {
-    settings_->refuse(exchange_, outcome(settings_->overload_status, "nested"), "something that it needs was refused");
+    turn_away(outcome(settings_->overload_status, "nested"), "something that it needs was refused");
   } else {
-    settings_->answer(exchange_, outcome(500));
+    answer(500);
   }
-  delete this;
+}
+
+void ServletCall::send_reply() {
+  const FixedPage* page = status_ >= 400 && body_.empty() && !streaming_ ? module_.fixed_error_page(status_) : nullptr;
+  if (page != nullptr) {
+    std::erase_if(headers_, [](const http::Header& header) { return http::same_name(header.name, "Content-Type"); });
+    headers_.push_back({"Content-Type", page->type});
+    body_ = page->text;
+  }
+  settings_->log(exchange_, outcome(status_));
+  if (!streaming_) {
+    exchange_.reply(status_, headers_, body_);
+  } else if (failure_ == REEVE_OK) {
+    exchange_.end(body_);
+  } else {
+    exchange_.abort();
+  }
 }
 
 void ServletCall::refuse(const threads::Refusal& refusal) noexcept {
   if (refusal == threads::Refusal::abandoned) {
-    log_access(settings_->access_log, exchange_, outcome(client_left, name_of(refusal)));
+    settings_->log(exchange_, outcome(client_left, name_of(refusal)));
     exchange_.abort();
-  } else {
-    const Outcome refused =
-        outcome(refusal == threads::Refusal::stopped ? 503 : settings_->overload_status, name_of(refusal));
-    refusals_.count(refused.application, refused.work_manager, scheduler::describe(refusal));
-    settings_->refuse(exchange_, refused, scheduler::describe(refusal));
+    delete this;
+    return;
   }
-  delete this;
+  const Outcome refused =
+      outcome(refusal == threads::Refusal::stopped ? 503 : settings_->overload_status, name_of(refusal));
+  refusals_.count(refused.application, refused.work_manager, scheduler::describe(refusal));
+  turn_away(refused, scheduler::describe(refusal));
 }
 
 Outcome ServletCall::outcome(int status, std::string_view refusal) const {

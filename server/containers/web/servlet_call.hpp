@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "server/containers/web/file_reply.hpp"
 #include "server/containers/web/front_door.hpp"
 #include "server/containers/web/web_module.hpp"
 #include "server/http/exchange.hpp"
@@ -27,6 +28,8 @@ class ServletCall final : public threads::Task, private http::ClientWatcher, pri
   /// checked for now. Does not block.
   void admit(CallerRef proven, bool unverified = false);
 
+  const Origin& origin() const { return origin_; }
+
   void run() noexcept override;
   void complete() noexcept override;
   void refuse(const threads::Refusal& refusal) noexcept override;
@@ -39,8 +42,17 @@ class ServletCall final : public threads::Task, private http::ClientWatcher, pri
   Verdict client_changed(http::ClientState state) noexcept override;
   bool receive(Call& call) override;
 
+  AccessRules::Decision decide() const;
   void deny(AccessRules::Decision decision, bool unverified);
+  void submit();
+  /// Has the error-page's servlet answer with this status, if there is one and it has not been tried.
+  bool turn_to_error_servlet(int status);
+  void answer(int status, std::string_view detail = {}, std::optional<http::Header> header = std::nullopt);
+  void turn_away(const Outcome& outcome, std::string_view reason);
+  void attempt() noexcept;
+  void serve_file();
   void serve();
+  void send_reply();
   std::string pack_request(const ModuleObject& servlet, wire::Number number) const;
   void read_head(wire::Reader& reply);
   void stream(wire::Reader& piece);
@@ -51,11 +63,14 @@ class ServletCall final : public threads::Task, private http::ClientWatcher, pri
   const WebModule& module_;
   const std::shared_ptr<const WebSettings> settings_;
   RefusalLog& refusals_;
-  const WebModule::Match match_;
+  const Origin origin_;
+  WebModule::Target target_;
+  int error_status_ = 0;  ///< set while an error-page's servlet answers
   std::atomic<threads::Executor*> executor_{nullptr};
   std::optional<SessionAccess> session_;
+  std::unique_ptr<FileReply> file_reply_;
 
-  std::string reply_;  ///< the module's answer, which the next two point into
+  std::string reply_;  ///< the module's answer or a file's text, which the next two point into
   std::vector<http::Header> headers_;
   std::string_view body_;
   int status_ = 0;

@@ -1,10 +1,11 @@
-// A proxy whose word on who is calling is taken. Immutable.
+// A proxy whose word on who is calling, from where and how, is taken. Immutable.
 #pragma once
 
 #include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "descriptors/model/server.hpp"
@@ -13,12 +14,21 @@
 
 namespace reeve::containers {
 
+/// Where a request comes from. The address lives as long as the exchange.
+struct Origin {
+  std::string_view address;
+  bool is_secure = false;
+};
+
 class TrustedProxy {
  public:
   explicit TrustedProxy(const descriptors::TrustedProxy& settings);
 
   /// Null unless the request comes from the proxy and names exactly one user.
   CallerRef identify(const http::Request& request, const http::Peer& peer) const;
+
+  /// The peer itself, unless that is the proxy and names a client.
+  Origin origin_of(const http::Request& request, const http::Peer& peer) const;
 
  private:
   /// IPv4 addresses are held in their IPv6 form.
@@ -33,6 +43,8 @@ class TrustedProxy {
   std::vector<Network> networks_;
   std::string user_header_;
   std::string groups_header_;
+  std::string address_header_;
+  std::string scheme_header_;
 };
 
 }  // namespace reeve::containers

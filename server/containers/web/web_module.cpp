@@ -5,13 +5,14 @@
 #include <set>
 #include <vector>
 
-#include <reeve/detail/http_text.hpp>
-
 namespace reeve::containers {
 
 WebModule::WebModule(const Module& module, const descriptors::Resolution& resolution,
                      descriptors::Diagnostics& diagnostics)
-    : module_(module), access_rules_(module.descriptor().security), sessions_(module.context(), module.descriptor()) {
+    : module_(module),
+      access_rules_(module.descriptor().security),
+      sessions_(module.context(), module.descriptor()),
+      files_(module.descriptor()) {
   collect_servlets(diagnostics);
   map_servlets(diagnostics);
   for (Servlet& servlet : servlets_) {
@@ -19,6 +20,12 @@ WebModule::WebModule(const Module& module, const descriptors::Resolution& resolu
         resolution.dispatch_policy(name(), descriptors::ComponentKind::servlet, servlet.descriptor.name);
     servlet.binding = &context().dispatcher.bind(name(), policy ? policy->value : "");
   }
+  if (!files_.all().empty()) {
+    files_binding_ =
+        &context().dispatcher.bind(name(), module.descriptor().dispatch_policy.value_or(descriptors::Name{}).value);
+  }
+  collect_welcome_paths();
+  collect_error_pages(diagnostics);
 }
 
 void WebModule::collect_servlets(descriptors::Diagnostics& diagnostics) {
@@ -75,14 +82,6 @@ void WebModule::start() {
 
 void WebModule::stop() {
   for (Servlet& servlet : servlets_) servlet.object.reset();
-}
-
-WebModule::Match WebModule::match(std::string_view path) const {
-  path.remove_prefix(context_root().size());
-  std::string_view rest = path.substr(std::min<std::size_t>(path.size(), 1));
-  const std::string_view first = http_text::take_until(rest, '/');
-  if (http_text::equal_ignoring_case(first, "WEB-INF") || http_text::equal_ignoring_case(first, "META-INF")) return {};
-  return mappings_.match(path);
 }
 
 }  // namespace reeve::containers

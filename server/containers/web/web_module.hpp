@@ -1,7 +1,8 @@
-// A web module's servlets and the paths that lead to them. It does not change between start() and stop().
+// A web module's servlets and files, and the paths that lead to them. It does not change between start() and stop().
 #pragma once
 
 #include <deque>
+#include <map>
 #include <string>
 #include <string_view>
 
@@ -10,6 +11,7 @@
 #include "server/containers/web/access_rules.hpp"
 #include "server/containers/web/pattern_map.hpp"
 #include "server/containers/web/sessions.hpp"
+#include "server/containers/web/static_files.hpp"
 
 namespace reeve::containers {
 
@@ -23,6 +25,16 @@ struct Servlet {
 class WebModule {
  public:
   using Match = PatternMap<const Servlet*>::Match;
+
+  /// What answers at a path: a servlet, a file, a redirection or nothing.
+  struct Target {
+    Match servlet;
+    const StaticFile* file = nullptr;
+    std::string_view welcome_path;  ///< within the module, if the path named a folder and this stands in for it
+    bool lacks_slash = false;       ///< it names a folder that has a welcome file
+
+    const Servlet* found_servlet() const { return servlet.value != nullptr ? *servlet.value : nullptr; }
+  };
 
   /// Pairs the descriptor's servlets with those that the libraries register. Problems go to `diagnostics`.
   WebModule(const Module& module, const descriptors::Resolution& resolution, descriptors::Diagnostics& diagnostics);
@@ -40,9 +52,28 @@ class WebModule {
   const std::deque<Servlet>& servlets() const { return servlets_; }
 
   /// `path` is a request's whole path. Nothing matches under WEB-INF or META-INF.
-  Match match(std::string_view path) const;
+  Target find(std::string_view path) const;
+
+  /// Null unless a servlet or a file answers.
+  const Binding* binding_of(const Target& target) const;
+
+  /// The error-page for a status is one or the other, if there is any.
+  const FixedPage* fixed_error_page(int status) const;
+  Match error_servlet(int status) const;
 
  private:
+  struct ErrorPage {
+    Match servlet;
+    FixedPage fixed;
+  };
+
+  /// These take what follows the context root.
+  Target find_exactly(std::string_view path) const;
+  const std::string* welcome_path(std::string_view folder) const;
+
+  const ErrorPage* error_page(int status) const;
+  void collect_welcome_paths();
+  void collect_error_pages(descriptors::Diagnostics& diagnostics);
   void collect_servlets(descriptors::Diagnostics& diagnostics);
   void map_servlets(descriptors::Diagnostics& diagnostics);
 
@@ -51,6 +82,10 @@ class WebModule {
   Sessions sessions_;
   std::deque<Servlet> servlets_;
   PatternMap<const Servlet*> mappings_;
+  StaticFiles files_;
+  const Binding* files_binding_ = nullptr;
+  std::map<std::string, std::string, std::less<>> welcome_paths_;  ///< by folder, without its last slash
+  std::map<int, ErrorPage> error_pages_;
 };
 
 }  // namespace reeve::containers

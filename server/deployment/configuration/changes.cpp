@@ -100,6 +100,13 @@ void compare_servers(ChangeList& list, const Server& before, const Server& after
   list.section("failure-action", before.overload.failure_action, after.overload.failure_action);
   list.setting("overstay-millis", before.event_pool.overstay, after.event_pool.overstay);
   list.section("web-server", before.web, after.web);
+
+  const descriptors::Administration& old = before.administration;
+  const descriptors::Administration& now = after.administration;
+  list.setting("administrators-group", old.administrators_group, now.administrators_group);
+  list.setting("monitors-group", old.monitors_group, now.monitors_group);
+  list.setting("host-name", descriptors::join(old.host_names), descriptors::join(now.host_names));
+  list.setting("shutdown-delay-secs", old.shutdown_delay, now.shutdown_delay);
 }
 
 std::string place_of(const descriptors::Dispatch& dispatch) {
@@ -133,6 +140,9 @@ std::vector<std::string> live_changes(const Configuration& before, const Configu
       before.users, after.users, [](const auto& user) { return "user " + user.first; },
       [](const auto& user) { return "groups " + shown(descriptors::join(user.second.groups)); });
   list.section("logging", old.logging, now.logging);
+  if (before.certificate && after.certificate) {
+    list.setting("certificate", before.certificate->summary(), after.certificate->summary());
+  }
   compare_servers(list, old.server, now.server);
   return std::move(list.lines);
 }
@@ -141,6 +151,14 @@ std::vector<std::string> restart_changes(const Server& before, const Server& aft
   ChangeList list;
   list.setting("listen-address", before.listen_address, after.listen_address);
   list.setting("listen-port", before.listen_port, after.listen_port);
+  const descriptors::Ssl old_ssl = before.ssl.value_or(descriptors::Ssl{});
+  const descriptors::Ssl new_ssl = after.ssl.value_or(descriptors::Ssl{});
+  list.setting("listen-port-enabled", !old_ssl.is_only_listener, !new_ssl.is_only_listener);
+  list.setting("ssl listen-port", old_ssl.listen_port, new_ssl.listen_port);
+  list.setting("administration listen-address", before.administration.listen_address,
+               after.administration.listen_address);
+  list.setting("administration listen-port", before.administration.listen_port, after.administration.listen_port);
+  list.setting("administration ssl-enabled", before.administration.ssl_enabled, after.administration.ssl_enabled);
   list.setting("accept-backlog", before.accept_backlog, after.accept_backlog);
   list.setting("event-pool size", before.event_pool.size, after.event_pool.size);
   list.section("event-pool threads", before.event_pool.thread_factory, after.event_pool.thread_factory);

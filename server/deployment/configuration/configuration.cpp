@@ -48,6 +48,17 @@ void check_settings(const DomainFolder& folder, const descriptors::Domain& domai
   report_failure(file, diagnostics, [&] { resources::Broker::check(destination_settings(domain)); });
 }
 
+http::CertificateRef read_certificate(const DomainFolder& folder, const descriptors::Ssl& ssl,
+                                      descriptors::Diagnostics& diagnostics) {
+  auto certificate = std::make_shared<const http::Certificate>(folder.root() / ssl.certificate_file,
+                                                               folder.root() / ssl.private_key_file);
+  if (certificate->has_expired()) {
+    diagnostics.warning(ssl.location, "the certificate has expired: " + certificate->summary(),
+                        "renew it, and run 'reeve reload'");
+  }
+  return certificate;
+}
+
 }  // namespace
 
 descriptors::DomainOptions domain_options(std::optional<std::string> server, bool serving) {
@@ -64,6 +75,10 @@ ConfigurationRef read_configuration(const DomainFolder& folder, descriptors::Dom
   configuration->domain = descriptors::read_domain(folder.root(), options, diagnostics);
   check_settings(folder, configuration->domain, diagnostics);
   report_failure({}, diagnostics, [&] { configuration->users = resources::read_users(folder.config()); });
+  if (const auto& ssl = configuration->domain.server.ssl) {
+    report_failure(ssl->location, diagnostics,
+                   [&] { configuration->certificate = read_certificate(folder, *ssl, diagnostics); });
+  }
   return configuration;
 }
 

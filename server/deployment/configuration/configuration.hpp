@@ -9,6 +9,7 @@
 #include "descriptors/model/domain.hpp"
 #include "descriptors/read.hpp"
 #include "server/deployment/domain_folder.hpp"
+#include "server/http/tls.hpp"
 #include "server/resources/users/users.hpp"
 
 namespace reeve::deployment {
@@ -17,6 +18,7 @@ struct Configuration {
   std::string text;  ///< of config.xml
   descriptors::Domain domain;
   resources::Users users;
+  http::CertificateRef certificate;  ///< null without <ssl>
 };
 
 using ConfigurationRef = std::shared_ptr<const Configuration>;

@@ -41,13 +41,14 @@ Peer identify_peer(int fd, const sockaddr_storage& address) {
 }  // namespace
 
 Acceptor::Acceptor(threads::EventLoop& loop, UniqueFd listener, std::shared_ptr<Service> service,
-                   std::size_t max_connections, std::function<void(Arrival)> place)
+                   std::size_t max_connections, CertificateRef certificate, std::function<void(Arrival)> place)
     : loop_(loop),
       service_(std::move(service)),
       place_(std::move(place)),
       listener_(loop.context(), listener.release()),
       pause_(loop.context()),
-      max_connections_(max_connections) {
+      max_connections_(max_connections),
+      certificate_(std::move(certificate)) {
   listener_.non_blocking(true);
   // Connections inherit this. It fails, harmlessly, on a Unix socket.
   const int on = 1;
@@ -93,7 +94,8 @@ bool Acceptor::accept_some(int most) {
                           SOCK_NONBLOCK | SOCK_CLOEXEC)};
     if (fd) {
       Peer peer = identify_peer(fd.get(), address);
-      admit({.fd = std::move(fd), .family = address.ss_family, .peer = std::move(peer)});
+      peer.is_secure = certificate_ != nullptr;
+      admit({.fd = std::move(fd), .family = address.ss_family, .peer = std::move(peer), .certificate = certificate_});
     } else if (const int error = errno; error == EAGAIN) {
       break;
     } else if (error != ECONNABORTED) {
@@ -110,8 +112,9 @@ void Acceptor::admit(Arrival arrival) {
   if (arrival.is_refused) {
     ++service_->refused_connections;
     warn(fmt::format("refusing connections: the limit of {} is reached", max_connections_));
-    // Saying why holds a descriptor for a moment, so in a flood the rest are just closed.
-    if (service_->open_refusals >= max_open_refusals) return;
+    // Saying why holds a descriptor for a moment, so in a flood the rest are just closed. So is a client
+    // of TLS, which could be told only after a handshake.
+    if (certificate_ || service_->open_refusals >= max_open_refusals) return;
     ++service_->open_refusals;
   } else {
     ++service_->accepted_connections;

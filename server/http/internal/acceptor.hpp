@@ -16,10 +16,13 @@ class Acceptor : public std::enable_shared_from_this<Acceptor> {
  public:
   /// Each arrival given to `place` has been counted as open and as a use of the service.
   Acceptor(threads::EventLoop& loop, UniqueFd listener, std::shared_ptr<Service> service, std::size_t max_connections,
-           std::function<void(Arrival)> place);
+           CertificateRef certificate, std::function<void(Arrival)> place);
 
   void start() { await_clients(); }
   void set_max_connections(std::size_t count) { max_connections_ = count; }
+  void renew(const CertificateRef& certificate) {
+    if (certificate_) certificate_ = certificate;
+  }
 
   /// Takes in the clients that have already connected, and closes the listener.
   void finish();
@@ -39,6 +42,7 @@ class Acceptor : public std::enable_shared_from_this<Acceptor> {
   boost::asio::posix::stream_descriptor listener_;
   boost::asio::steady_timer pause_;
   std::size_t max_connections_;
+  CertificateRef certificate_;
   TimePoint quiet_until_{};
 };
 

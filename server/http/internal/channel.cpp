@@ -31,7 +31,7 @@ void Channel::watch(ClientWatcher& watcher) {
 
 void Channel::send(const Pieces& pieces) noexcept {
   const Lock lock{mutex_};
-  transmit(pieces);
+  deliver(pieces);
 }
 
 bool Channel::await_room(std::size_t bound) {
@@ -45,11 +45,35 @@ void Channel::finish(const Pieces& pieces, Sequel sequel) noexcept {
   std::shared_ptr<void> holder;  // outlives the lock
   const Lock lock{mutex_};
   watcher_ = nullptr;
-  transmit(pieces);
+  deliver(pieces);
   if (unsent_.empty()) moved_at_ = Clock::now();
   sequel_ = sequel;
   holder = std::move(holder_);
   if (wake_at_finish_ || sequel != Sequel::next_request) wake();
+}
+
+void Channel::send_tls_output() {
+  const std::string records = tls_->take_output();
+  if (records.empty()) return;
+  const Lock lock{mutex_};
+  transmit({records});
+}
+
+void Channel::deliver(const Pieces& pieces) {
+  if (tls_ == nullptr) {
+    transmit(pieces);
+    return;
+  }
+  std::string records;
+  mutex_.unlock();
+  const bool is_sealed = tls_->seal(pieces, records);
+  mutex_.lock();
+  if (is_sealed) {
+    transmit({records});
+  } else {
+    lose_client();
+    wake();
+  }
 }
 
 void Channel::transmit(const Pieces& pieces) {

@@ -15,6 +15,7 @@
 
 #include "server/http/exchange.hpp"
 #include "server/http/internal/socket.hpp"
+#include "server/http/internal/tls_session.hpp"
 #include "server/support/clock.hpp"
 #include "server/support/mutex.hpp"
 
@@ -25,8 +26,10 @@ enum class Sequel : std::uint8_t { next_request, close, reset };
 
 class Channel {
  public:
-  /// `wake` has the event thread call progress() soon. It is called on any thread, under the mutex.
-  Channel(const Socket& socket, std::function<void()> wake) : socket_(socket), wake_(std::move(wake)) {}
+  /// `wake` has the event thread call progress() soon. It is called on any thread, under the mutex. `tls` may be
+  /// null.
+  Channel(const Socket& socket, TlsSession* tls, std::function<void()> wake)
+      : socket_(socket), tls_(tls), wake_(std::move(wake)) {}
 
   // For the exchange's owner.
 
@@ -53,12 +56,17 @@ class Channel {
   /// Sends what it can and tells the watcher what it has not yet heard.
   Progress progress(bool wake_at_finish);
 
+  /// Sends what TLS has to say for itself. Only between exchanges.
+  void send_tls_output();
+
   void note_input_ended();
 
   /// From now on the client is gone and nobody is woken. Returns whether that leaves a reply unfinished or unsent.
   bool detach();
 
  private:
+  /// The same for plain text, which under TLS it seals first.
+  void deliver(const Pieces& pieces) REQUIRES(mutex_);
   /// Sends or keeps all of `pieces`. Lets go of the mutex meanwhile.
   void transmit(const Pieces& pieces) REQUIRES(mutex_);
   void flush() REQUIRES(mutex_);
@@ -67,6 +75,7 @@ class Channel {
   void wake() REQUIRES(mutex_);
 
   const Socket& socket_;
+  TlsSession* const tls_;
   const std::function<void()> wake_;
   std::atomic<ClientState> client_{ClientState::connected};  // written under the mutex
 

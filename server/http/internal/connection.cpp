@@ -25,7 +25,8 @@ Connection::Connection(Shard& shard, Arrival arrival)
       context_(shard.loop().context()),
       is_refused_(arrival.is_refused),
       socket_(context_, std::move(arrival.fd), arrival.family),
-      channel_(socket_, [this] { wake(); }),
+      tls_(arrival.certificate ? std::make_unique<TlsSession>(*arrival.certificate) : nullptr),
+      channel_(socket_, tls_.get(), [this] { wake(); }),
       responder_(channel_, reader_.request(), std::move(arrival.peer), shard.service().log) {}
 
 void Connection::start() {
@@ -54,6 +55,7 @@ void Connection::take_turn(TimePoint now) {
 
 // Returns whether an exchange was opened.
 bool Connection::read_request(TimePoint now) {
+  if (tls_) channel_.send_tls_output();
   if (!unread().empty()) {
     const Stage before = reader_.stage();
     const std::size_t used = reader_.read(unread(), shard_.limits());
@@ -135,10 +137,16 @@ void Connection::linger(TimePoint now) {
   const bool expects_nothing = reader_.stage() == Stage::complete && reader_.request().wants_close && unread().empty();
   phase_ = Phase::lingering;
   since_ = now;
+  end_tls();
   socket_.end_output();
   reader_.reset();
   reader_.release_memory();
   if (input_ended_ || expects_nothing) close();
+}
+
+// Only when nothing is unsent. If the socket has no room even for this, the client sees a bare end.
+void Connection::end_tls() {
+  if (tls_) socket_.send({tls_->take_farewell()});
 }
 
 void Connection::await_input() {
@@ -147,7 +155,8 @@ void Connection::await_input() {
 
   if (!input_ended_ && (phase_ != Phase::answering || unread().size() < max_read_ahead)) {
     if (std::exchange(awaits_input_, true)) return;
-    socket_.receive(input_, [self = shared_from_this()](Socket::Input input) { self->on_input(input); });
+    socket_.receive(tls_ ? tls_->arrived() : input_,
+                    [self = shared_from_this()](Socket::Input input) { self->on_input(input); });
   } else if (!std::exchange(awaits_reset_, true)) {
     socket_.await_reset([self = shared_from_this()] {
       if (self->phase_ != Phase::lingering) self->close();
@@ -166,6 +175,7 @@ void Connection::await_room() {
 void Connection::on_input(Socket::Input input) {
   awaits_input_ = false;
   if (phase_ == Phase::closed) return;
+  if (tls_ && input == Socket::Input::data) input = tls_->open(input_);
   if (input == Socket::Input::broken || (input == Socket::Input::ended && phase_ == Phase::lingering)) {
     close();
     return;
@@ -187,7 +197,7 @@ void Connection::resume() {
   if (phase_ == Phase::closed) return;
   const TimePoint now = Clock::now();
   const threads::EventLoop::Event event{shard_.loop(), "sending a reply", now};
-  if (phase_ == Phase::reading) check_channel(now);  // for a 100 Continue
+  if (phase_ == Phase::reading) check_channel(now);  // for a 100 Continue, or a handshake
   advance(now);
 }
 
@@ -233,7 +243,11 @@ void Connection::close() {
   if (std::exchange(phase_, Phase::closed) == Phase::closed) return;
   const bool owes_reply = channel_.detach();
   socket_.detach();
-  if (owes_reply) socket_.reset();
+  if (owes_reply) {
+    socket_.reset();
+  } else {
+    end_tls();
+  }
   shard_.remove(shared_from_this(), is_refused_);
 }
 

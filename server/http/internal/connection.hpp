@@ -49,6 +49,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void open_exchange();
   void check_channel(TimePoint now);
   void linger(TimePoint now);
+  void end_tls();
   void await_input();
   void await_room();
   void on_input(Socket::Input input);
@@ -66,6 +67,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   const bool is_refused_;
 
   Socket socket_;
+  const std::unique_ptr<TlsSession> tls_;  // null for plain HTTP
   RequestReader reader_;
   Channel channel_;
   Responder responder_;

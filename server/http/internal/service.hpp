@@ -56,6 +56,7 @@ struct Arrival {
   int family = 0;
   Peer peer;
   bool is_refused = false;
+  CertificateRef certificate;
 };
 
 }  // namespace reeve::http

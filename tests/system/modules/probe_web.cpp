@@ -14,12 +14,14 @@ std::string echo(const Exchange& exchange) {
   };
   add("method", request.method());
   add("path", request.path());
+  add("requested_path", request.requested_path());
   add("context_path", request.context_path());
   add("servlet_path", request.servlet_path());
   add("path_info", request.path_info());
   add("servlet", request.servlet_name());
   add("work_manager", reeve::current_work_manager());
   add("peer", request.peer_address());
+  add("scheme", request.scheme());
   add("body", request.body());
   add("header", request.header("x-probe").value_or("-"));
   add("cookie", request.cookie("probe").value_or("-"));
@@ -82,6 +84,11 @@ std::string set_header(const Exchange& exchange) {
   return "set";
 }
 
+std::string set_bare_status(const Exchange& exchange) {
+  exchange.response.set_status(static_cast<int>(exchange.number("code")));
+  return exchange["text"];
+}
+
 std::string write_to_log(const Exchange& exchange) {
   reeve::logger(exchange["category"]).debug("quiet " + exchange["text"]);
   reeve::logger(exchange["category"]).info(exchange["text"]);
@@ -96,6 +103,7 @@ Actions web_actions() {
           {"version", [](const Exchange&) { return setting("version"); }},
           {"throw", [](const Exchange&) -> std::string { throw std::runtime_error{"the probe's own failure"}; }},
           {"big", [](const Exchange& exchange) { return std::string(exchange.number("size"), 'x'); }},
+          {"status", set_bare_status},
           {"hold", hold},
           {"loopback", call_over_loopback},
           {"stream", stream},

@@ -24,6 +24,8 @@ class Request {
                               &peer_address_, &roles_}) {
       *field = message.next<wire::Text>();
     }
+    is_secure_ = message.next<bool>();
+    requested_path_ = message.next<wire::Text>();
   }
   Request(const Request&) = delete;
   Request& operator=(const Request&) = delete;
@@ -31,13 +33,18 @@ class Request {
   std::string_view method() const { return method_; }
   /// Decoded and normalised: context_path() + servlet_path() + path_info().
   std::string_view path() const { return path_; }
+  /// What the client asked for. It differs from path() in a servlet that is a welcome-file or an error-page.
+  std::string_view requested_path() const { return requested_path_.empty() ? path_ : requested_path_; }
   std::string_view context_path() const { return context_path_; }
   std::string_view servlet_path() const { return servlet_path_; }
   std::string_view path_info() const { return path_info_; }
   /// As sent, without the question mark.
   std::string_view query() const { return query_; }
   std::string_view body() const { return body_; }
+  /// The client's address. Behind a trusted proxy, this and the next two are as the proxy reports them.
   std::string_view peer_address() const { return peer_address_; }
+  bool is_secure() const { return is_secure_; }
+  std::string_view scheme() const { return is_secure_ ? "https" : "http"; }
 
   /// The first header of that name, in any case.
   std::optional<std::string_view> header(std::string_view name) const {
@@ -111,8 +118,10 @@ class Request {
   wire::Number exchange_;
   const Config& config_;
   wire::Text method_, path_, query_, context_path_, servlet_path_, path_info_, headers_, body_, peer_address_, roles_;
+  wire::Text requested_path_;
   detail::Pairs parameters_;
   bool parameters_read_ = false;
+  bool is_secure_ = false;
 };
 
 }  // namespace reeve::inline v1

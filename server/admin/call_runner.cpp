@@ -1,0 +1,109 @@
+#include "server/admin/call_runner.hpp"
+
+#include <boost/json/serialize.hpp>
+
+#include "server/threads/submit_function.hpp"
+
+namespace reeve::admin {
+namespace {
+
+constexpr std::array json_headers{http::Header{"Content-Type", "application/json"},
+                                  http::Header{"Cache-Control", "no-store"},
+                                  http::Header{"X-Content-Type-Options", "nosniff"}};
+
+/// Says what a call asked for, without the messages and arguments that are the applications' data.
+std::string change_summary(const json::object& request) {
+  json::object shown;
+  for (const char* key :
+       {"action", "kind", "name", "settings", "path", "plan", "upload", "bean", "method", "force", "close"}) {
+    const json::value* value = request.if_contains(key);
+    if (value != nullptr && *value != false) shown[key] = *value;
+  }
+  return shown.empty() ? "" : " " + json::serialize(shown);
+}
+
+}  // namespace
+
+void refuse_call(http::Exchange& exchange, int status, std::string_view reason, std::optional<http::Header> header) {
+  std::vector<http::Header> headers{json_headers.begin(), json_headers.end()};
+  if (header) headers.push_back(*header);
+  exchange.reply(status, headers, json::serialize(json::object{{"error", reason}}) + "\n");
+}
+
+void reply_with(http::Exchange& exchange, const json::object& reply) {
+  exchange.reply(reply.contains("error") ? 422 : 200, json_headers, json::serialize(reply) + "\n");
+}
+
+ReservedPool::ReservedPool(threads::Workers& workers, const std::string& name, std::size_t size)
+    : pool(workers, name,
+           {.kind = threads::PoolKind::queueless,
+            .max_threads = size,
+            .blocking = true,
+            .keep_alive = std::chrono::seconds{1}},
+           std::make_shared<threads::ThreadFactory>(
+               threads::ThreadFactorySettings{.group = name, .name_pattern = "%G-%t"})) {}
+
+CallRunner::CallRunner(deployment::RunningDomain& domain)
+    : domain_(domain),
+      log_(domain.runtime().logging.logger("reeve.admin")),
+      pools_{ReservedPool{domain.runtime().workers, "status", 4}, ReservedPool{domain.runtime().workers, "config", 8},
+             ReservedPool{domain.runtime().workers, "deploy", 32}} {}
+
+void CallRunner::run(http::Exchange& exchange, const Route* route, std::string who, AdminPort& port) {
+  const std::string_view method = exchange.request().method;
+  if (route == nullptr) {
+    refuse_call(exchange, 404, "this server does not know that route");
+  } else if (method != "POST" && (method != "GET" || route->lane != Lane::reading)) {
+    refuse_call(exchange, 405, "this route takes POST");
+  } else if (route->lane != Lane::reading && domain_.state() == "starting" && route->path != "/shutdown") {
+    refuse_call(exchange, 503, "the server is still starting its applications");
+  } else {
+    submit(route->lane, exchange,
+           [this, &exchange, route, who = std::move(who), &port] { serve(exchange, *route, who, port); });
+  }
+}
+
+void CallRunner::submit(Lane lane, http::Exchange& exchange, std::function<void()> answer) {
+  const auto answer_or_fail = [&exchange, answer = std::move(answer)] {
+    try {
+      answer();
+    } catch (const std::exception&) {
+      exchange.abort();
+      throw;
+    }
+  };
+  threads::submit_function(
+      pools_.at(static_cast<std::size_t>(lane)).lane, log_, std::string{exchange.request().path}, answer_or_fail,
+      [&exchange](threads::Refusal refusal) { refuse_call(exchange, 503, scheduler::describe(refusal)); });
+}
+
+/// Once progress has been reported the status has gone, so the last line alone tells a failure.
+void CallRunner::serve(http::Exchange& exchange, const Route& route, const std::string& who, AdminPort& port) {
+  bool streaming = false;
+  const auto report_progress = [&](const json::object& progress) {
+    if (!std::exchange(streaming, true)) exchange.begin(200, json_headers);
+    exchange.write(json::serialize(json::object{{"progress", progress}}) + "\n");
+  };
+  bool is_change = false;
+  const json::object reply = attempt([&](descriptors::Diagnostics& diagnostics) {
+    const std::string_view body = exchange.request().body;
+    const json::object request = parse_object(body.empty() ? "{}" : body);
+    if (route.use != Use::rehearsable && Fields{request}.flag("dry_run")) {
+      throw std::runtime_error{"this route has no dry run"};
+    }
+    is_change = route.lane != Lane::reading && route.use != Use::preparatory && !Fields{request}.flag("dry_run");
+    // Beforehand, since the change may be the server's end, or the log's.
+    if (is_change) log_.info("{} calls {}{}", who, route.path, change_summary(request));
+    return route.serve({domain_, request, diagnostics, report_progress, port});
+  });
+  if (is_change && reply.contains("error")) {
+    log_.info("the call of {} by {} has failed: {}", route.path, who, Fields{reply}.text("error"));
+  }
+  if (streaming) {
+    exchange.end(json::serialize(reply) + "\n");
+  } else {
+    reply_with(exchange, reply);
+  }
+}
+
+}  // namespace reeve::admin

@@ -1,0 +1,117 @@
+// The overview: what the threads do, and who gets them.
+import { liveChart } from "./charts.js";
+import { card, h, patch, table } from "./dom.js";
+import { figure, numberColumn, span, state, textColumn, whyLink } from "./format.js";
+import { gained, identityOf, meanWait, samples } from "./history.js";
+
+const defaultShare = 50;
+const shareSamples = 10;
+
+/** @type {(...keys: string[]) => (sample: Sample) => number} */
+const perSecond = (...keys) => (sample) => gained(sample.managers, ...keys) / sample.seconds;
+
+const makeCharts = () => [
+  liveChart("Threads", ({ pool }) => [figure(pool.busy), `busy of ${pool.threads}`], [
+    { label: "busy", colour: "accent", value: ({ pool }) => Math.max(0, pool.busy - pool.hogging - pool.stuck) },
+    { label: "hogging", colour: "warn", value: ({ pool }) => pool.hogging },
+    { label: "stuck", colour: "bad", value: ({ pool }) => pool.stuck },
+    { label: "idle", colour: "idle", value: ({ pool }) => pool.idle },
+  ]),
+  liveChart("Throughput", (sample) => [figure(perSecond("completed")(sample)), "a second"], [
+    { label: "completed a second", colour: "good", value: perSecond("completed") },
+  ]),
+  liveChart("Queue wait", (sample) => [span(meanWait(sample.managers)), `mean, ${sample.pool.queued} queued`], [
+    { label: "mean wait, ms", colour: "accent", value: (sample) => meanWait(sample.managers) },
+  ]),
+  liveChart("Refusals", (sample) => [figure(perSecond("rejected", "expired", "abandoned")(sample)), "a second"], [
+    { label: "rejected", colour: "bad", value: perSecond("rejected") },
+    { label: "expired", colour: "warn", value: perSecond("expired") },
+    { label: "abandoned", colour: "idle", value: perSecond("abandoned") },
+  ]),
+];
+
+/** A work manager without a request class is a class of its own.
+ * @type {(sample: Sample) => Row[]} */
+const classesIn = (sample) => [
+  ...sample.classes.filter((row) => row.kind !== "context"),
+  ...sample.managers
+    .filter((row) => row.kind === "work-manager" && row.request_class === null && row.application !== "")
+    .map((row) => ({ ...row, name: `${row.name} (no class)`, share: defaultShare })),
+];
+
+/** A share counts only against the other classes that have work, so it is given as a part of theirs. */
+function shareRows() {
+  /** @type {Map<string, Row>} */
+  const rows = new Map();
+  for (const row of samples.slice(-shareSamples).flatMap(classesIn)) {
+    const earlier = rows.get(identityOf(row));
+    rows.set(identityOf(row), { ...row, used: row.gain.thread_ms + (earlier ? earlier.used : 0) });
+  }
+  const active = [...rows.values()].filter((row) => row.used > 0);
+  const shares = active.reduce((sum, row) => sum + (row.share || 0), 0);
+  const time = active.reduce((sum, row) => sum + row.used, 0);
+  return [...rows.values()].map((row) =>
+    (row.used > 0 ? { ...row, wanted: row.share ? row.share / shares : undefined, got: row.used / time } : row));
+}
+
+/** @type {(title: string, key: string) => Column} */
+const barColumn = (title, key) => ({
+  title,
+  cell: (row) => (row[key] === undefined
+    ? h("span", { class: "quiet" }, row.used > 0 ? "–" : "no work")
+    : h("div", { class: "bar" },
+      h("progress", { class: key, value: row[key].toFixed(3), "aria-hidden": "true" }),
+      h("span", {}, `${Math.round(100 * row[key])}%`))),
+});
+
+/** @type {Column[]} */
+const shareColumns = [
+  textColumn("Request class", "name"),
+  { title: "Application", cell: (row) => row.application || "any" },
+  {
+    title: "Setting",
+    cell: (row) => (row.share ? `share ${row.share}` : `goal ${span(row.goal_ms)}, now ${span(row.mean_response_ms)}`),
+  },
+  barColumn("Configured share", "wanted"),
+  barColumn("Share of thread time that it gets", "got"),
+];
+
+/** @type {Column[]} */
+const managerColumns = [
+  { title: "Work manager", cell: (row) => whyLink(row.name, `${row.application}/${row.name}`) },
+  { title: "Application", cell: (row) => row.application || "the server" },
+  { title: "State", cell: (row) => state(row.stuck > 0 ? "stuck" : row.state) },
+  numberColumn("Running", "executing"),
+  numberColumn("Waiting", "pending"),
+  numberColumn("Done a second", "rate"),
+  numberColumn("Mean wait", "mean_wait_ms"),
+  numberColumn("Completed", "completed"),
+  numberColumn("Rejected", "rejected"),
+];
+
+/** @type {(status: Row) => Row[]} */
+function managerRows(status) {
+  const latest = samples[samples.length - 1];
+  const recent = new Map((latest ? latest.managers : []).map((row) => [identityOf(row), row]));
+  return status.work_managers.map((/** @type {Row} */ row) => {
+    const gains = recent.get(identityOf(row));
+    return gains ? { ...row, rate: gains.gain.completed / latest.seconds, mean_wait_ms: meanWait([gains]) } : row;
+  });
+}
+
+/** @type {() => Page} */
+export function overviewPage() {
+  const charts = makeCharts();
+  const tables = h("div", { class: "stack" });
+  return {
+    content: [h("div", { class: "charts" }, charts.map((chart) => chart.content)), tables],
+    update(status) {
+      for (const chart of charts) chart.update(status);
+      patch(tables, [
+        card("Shares", table(shareRows(), shareColumns, "No request class is in use.")),
+        card("Work managers", table(managerRows(status), managerColumns, "No application is running.")),
+      ]);
+    },
+    leave: () => charts.forEach((chart) => chart.leave()),
+  };
+}

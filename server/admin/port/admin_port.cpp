@@ -1,0 +1,205 @@
+#include "server/admin/port/admin_port.hpp"
+
+#include <array>
+#include <stdexcept>
+
+#include "descriptors/text.hpp"
+#include "server/admin/metrics/metrics.hpp"
+#include "server/admin/port/browser_guard.hpp"
+#include "server/admin/port/open_pages.hpp"
+#include "server/admin/reports.hpp"
+#include "server/http/listener.hpp"
+
+namespace reeve::admin {
+namespace {
+
+/// A body is read before its sender is known, so together these bound what strangers can make the server hold.
+constexpr http::Limits port_limits{
+    .shutdown_grace = {}, .max_body_size = std::size_t{1} << 20U, .max_connections = 256};
+
+constexpr std::string_view api_prefix = "/api";
+
+std::optional<std::string_view> secret_in(std::string_view authorization, std::string_view scheme) {
+  if (!http::same_name(authorization.substr(0, scheme.size()), scheme)) return std::nullopt;
+  return authorization.substr(scheme.size());
+}
+
+/// A Basic challenge would have the browser put its own dialog over the console's, and then remember the password.
+void ask_for_credentials(http::Exchange& exchange, std::string_view reason) {
+  const bool from_page = exchange.request().header("Sec-Fetch-Site") == "same-origin";
+  refuse_call(exchange, 401, reason,
+              http::Header{"WWW-Authenticate",
+                           from_page ? R"(Bearer realm="Reeve")" : R"(Basic realm="Reeve", charset="UTF-8")"});
+}
+
+}  // namespace
+
+AdminPort::AdminPort(deployment::RunningDomain& domain, CallRunner& runner, UniqueFd listener)
+    : domain_(domain),
+      runner_(runner),
+      at_start_(domain.life_cycle().configuration()->domain.server.administration),
+      configured_port_(listener ? std::optional{http::bound_port(listener)} : std::nullopt),
+      hashing_(domain.runtime().workers, "password", 1),
+      authenticator_(domain.life_cycle().configuration()->users, hashing_.lane),
+      configured_(listen(std::move(listener),
+                         at_start_.ssl_enabled ? domain.life_cycle().configuration()->certificate : nullptr)) {
+  domain.reloader().attach([this](const deployment::Configuration& configuration) {
+    authenticator_.replace_users(configuration.users);
+    if (configured_) configured_->renew(configuration.certificate);
+  });
+  if (configured_port_) runner_.log().info("the admin port is {} port {}", at_start_.listen_address, *configured_port_);
+}
+
+std::unique_ptr<http::Server> AdminPort::listen(UniqueFd listener, http::CertificateRef certificate) {
+  if (!listener) return nullptr;
+  return std::make_unique<http::Server>(
+      domain_.runtime().events, std::move(listener), port_limits, runner_.log(),
+      [this](http::Exchange& exchange) { receive(exchange); }, std::move(certificate));
+}
+
+std::string AdminPort::open_console(std::uint16_t port) {
+  const Lock lock{mutex_};
+  const auto link_to = [this](std::uint16_t open) {
+    return fmt::format("http://127.0.0.1:{}/#ticket={}", open, sign_ins_.issue_ticket(Clock::now()));
+  };
+  const bool configured_will_do = !at_start_.ssl_enabled && at_start_.listen_address == "127.0.0.1";
+  if (configured_port_ && configured_will_do && (port == 0 || port == *configured_port_))
+    return link_to(*configured_port_);
+  if (!on_demand_) {
+    UniqueFd listener = http::listen_tcp("127.0.0.1", port);
+    on_demand_port_ = http::bound_port(listener);
+    on_demand_ = listen(std::move(listener), nullptr);
+  } else if (port != 0 && port != on_demand_port_) {
+    throw std::runtime_error{
+        fmt::format("the console is already open on port {}: 'reeve console --close' closes it", on_demand_port_)};
+  }
+  return link_to(on_demand_port_);
+}
+
+void AdminPort::close_console() {
+  const Lock lock{mutex_};
+  on_demand_.reset();
+  sign_ins_.revoke_tickets();
+}
+
+void AdminPort::close(TimePoint deadline) {
+  const Lock lock{mutex_};
+  const std::array servers{configured_.get(), on_demand_.get()};
+  for (http::Server* server : servers) {
+    if (server != nullptr) server->begin_shutdown();
+  }
+  for (http::Server* server : servers) {
+    if (server != nullptr) server->wait_until_closed(deadline);
+  }
+}
+
+void AdminPort::receive(http::Exchange& exchange) {
+  const http::Request& request = exchange.request();
+  const deployment::ConfigurationRef configuration = domain_.life_cycle().configuration();
+  // A listener without TLS is on loopback.
+  if (!has_own_host(request, configuration->domain.server.administration, !exchange.peer().is_secure)) {
+    refuse_call(exchange, 403, "that is not a name of this server: add it to <administration> as a <host-name>");
+  } else if (answer_open_page(exchange, domain_)) {
+    return;
+  } else if (is_cross_site(request)) {
+    refuse_call(exchange, 403, "another site's page may not call the admin port");
+  } else {
+    identify(exchange, request.header("Authorization").value_or(""));
+  }
+}
+
+void AdminPort::identify(http::Exchange& exchange, std::string_view authorization) {
+  if (const auto token = secret_in(authorization, "Bearer ")) {
+    const std::optional<SignedIn> session = sign_ins_.resume(*token, Clock::now());
+    if (!session) {
+      ask_for_credentials(exchange, "the session has ended");
+    } else if (session->user.empty()) {
+      admit(exchange, {.role = Role::administrator});
+    } else {
+      admit_user(exchange, session->user, &session->password_hash);
+    }
+  } else if (const auto ticket = secret_in(authorization, "Ticket ")) {
+    if (exchange.request().path == "/api/sign-in" && sign_ins_.redeem(*ticket, Clock::now())) {
+      admit(exchange, {.role = Role::administrator});
+    } else {
+      ask_for_credentials(exchange, "the link has been used or has run out: 'reeve console' prints another");
+    }
+  } else if (auto credentials = resources::parse_basic_credentials(authorization)) {
+    const auto on_verdict = [this, &exchange](const resources::Verdict& verdict) {
+      if (verdict.caller) {
+        admit_user(exchange, verdict.caller->user, nullptr);
+      } else if (verdict.outcome == resources::Verdict::Outcome::too_busy) {
+        refuse_call(exchange, 503, "too many sign-ins are waiting", http::Header{"Retry-After", "1"});
+      } else {
+        ask_for_credentials(exchange, "the name or the password is wrong");
+      }
+    };
+    authenticator_.verify(std::move(*credentials), exchange.peer().address, on_verdict);
+  } else {
+    ask_for_credentials(exchange, "this needs credentials");
+  }
+}
+
+/// The user is looked up for every call, so a change of groups or password holds at once for open sessions too.
+void AdminPort::admit_user(http::Exchange& exchange, const std::string& user, const std::string* password_hash) {
+  const deployment::ConfigurationRef configuration = domain_.life_cycle().configuration();
+  const descriptors::Administration& settings = configuration->domain.server.administration;
+  const auto found = configuration->users.find(user);
+  if (found == configuration->users.end() ||
+      (password_hash != nullptr && *password_hash != found->second.password_hash)) {
+    ask_for_credentials(exchange, "the session has ended");
+    return;
+  }
+  Operator caller{{user, found->second.password_hash}};
+  if (descriptors::contains(found->second.groups, settings.monitors_group)) caller.role = Role::monitor;
+  if (descriptors::contains(found->second.groups, settings.administrators_group)) caller.role = Role::administrator;
+  if (caller.role == Role::none) {
+    refuse_call(
+        exchange, 403,
+        fmt::format("{} is in neither {} nor {}", user, settings.administrators_group, settings.monitors_group));
+  } else {
+    admit(exchange, caller);
+  }
+}
+
+void AdminPort::admit(http::Exchange& exchange, const Operator& caller) {
+  const http::Request& request = exchange.request();
+  const bool is_post = request.method == "POST";
+  const std::string& user = caller.identity.user;
+  std::string who =
+      fmt::format("{} at {}", user.empty() ? "the holder of a console link" : "user " + user, exchange.peer().address);
+  const Route* route =
+      request.path.starts_with(api_prefix) ? find_route(request.path.substr(api_prefix.size())) : nullptr;
+
+  if (is_post && !declares_json(request)) {
+    refuse_call(exchange, 415, "a call needs 'Content-Type: application/json'");
+  } else if (request.path == "/metrics" && (request.method == "GET" || request.method == "HEAD")) {
+    runner_.read(exchange, [this, &exchange] {
+      static constexpr std::array headers{http::Header{"Content-Type", "text/plain; version=0.0.4; charset=utf-8"},
+                                          http::Header{"Cache-Control", "no-store"}};
+      exchange.reply(200, headers, metrics_text(status_report(domain_, Histograms::included)));
+    });
+  } else if (request.path == "/api/sign-in" && is_post) {
+    sign_in(exchange, caller, who);
+  } else if (request.path == "/api/sign-out" && is_post) {
+    sign_ins_.end(secret_in(request.header("Authorization").value_or(""), "Bearer ").value_or(""));
+    reply_with(exchange, {});
+  } else if (route != nullptr && route->use == Use::local) {
+    refuse_call(exchange, 403, "this route is only for the control socket");
+  } else if (route != nullptr && route->lane != Lane::reading && caller.role != Role::administrator) {
+    refuse_call(exchange, 403, user + " may look, but not change anything");
+  } else {
+    runner_.run(exchange, route, std::move(who), *this);
+  }
+}
+
+void AdminPort::sign_in(http::Exchange& exchange, const Operator& caller, const std::string& who) {
+  runner_.read(exchange, [this, &exchange, caller, who] {
+    runner_.log().info("{} has signed in", who);
+    reply_with(exchange, {{"token", sign_ins_.begin(caller.identity, Clock::now())},
+                          {"user", caller.identity.user},
+                          {"may_change", caller.role == Role::administrator}});
+  });
+}
+
+}  // namespace reeve::admin

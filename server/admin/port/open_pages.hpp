@@ -1,0 +1,12 @@
+// What the admin port answers without credentials: the console's own files, which hold nothing of the domain, and the
+// two health checks. For event threads.
+#pragma once
+
+#include "server/deployment/running_domain.hpp"
+
+namespace reeve::admin {
+
+/// Finishes the exchange and returns true, if its request is for one of them.
+bool answer_open_page(http::Exchange& exchange, const deployment::RunningDomain& domain);
+
+}  // namespace reeve::admin

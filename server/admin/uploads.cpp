@@ -1,0 +1,78 @@
+#include "server/admin/uploads.hpp"
+
+#include <algorithm>
+#include <fstream>
+#include <stdexcept>
+
+#include <openssl/evp.h>
+
+#include "descriptors/text.hpp"
+#include "server/deployment/store/unpack.hpp"
+#include "server/resources/random.hpp"
+#include "server/support/errors.hpp"
+
+namespace reeve::admin {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::chrono::hours upload_patience{1};
+constexpr std::size_t upload_id_bytes = 8;
+
+std::string decode_piece(std::string_view base64) {
+  std::string bytes(base64.size() / 4 * 3 + 3, '\0');
+  const int size =
+      EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()),
+                      reinterpret_cast<const unsigned char*>(base64.data()), static_cast<int>(base64.size()));
+  const int padding = static_cast<int>(base64.ends_with('=')) + static_cast<int>(base64.ends_with("=="));
+  if (size < padding) throw std::runtime_error{"the request's 'data' must be in base64"};
+  bytes.resize(static_cast<std::size_t>(size - padding));
+  return bytes;
+}
+
+}  // namespace
+
+std::string Uploads::begin(const std::string& file_name) const {
+  if (file_name.empty() || file_name.starts_with('.') ||
+      file_name.find_first_of(std::string{'/', '\0'}) != std::string::npos) {
+    throw std::runtime_error{descriptors::quote(file_name) + " is not the plain name of a file"};
+  }
+  create_directories(folder_);
+  for (const fs::path& old : std::vector<fs::path>{fs::directory_iterator{folder_}, {}}) {
+    std::error_code gone;
+    if (last_write_time(old, gone) < fs::file_time_type::clock::now() - upload_patience) remove_all(old, gone);
+  }
+  std::string id = resources::random_hex(upload_id_bytes);
+  create_directory(folder_ / id);
+  if (!std::ofstream{folder_ / id / file_name})
+    throw_errno("cannot keep an upload named " + descriptors::quote(file_name));
+  return id;
+}
+
+void Uploads::append(const std::string& id, std::string_view piece) const {
+  const fs::path file = file_of(id);
+  const std::string bytes = decode_piece(piece);
+  if (const std::uint64_t most = deployment::UnpackLimits{}.bytes; file_size(file) + bytes.size() > most) {
+    discard(&file);
+    throw std::runtime_error{"an upload may have at most " + std::to_string(most >> 20U) + " MiB"};
+  }
+  std::ofstream output{file, std::ios::binary | std::ios::app};
+  output << bytes;
+  output.close();
+  if (!output) throw_errno("cannot write " + file.string());
+}
+
+fs::path Uploads::file_of(const std::string& id) const {
+  const bool is_id = id.size() == 2 * upload_id_bytes && id.find_first_not_of("0123456789abcdef") == std::string::npos;
+  std::error_code unknown;
+  const fs::directory_iterator entry = is_id ? fs::directory_iterator{folder_ / id, unknown} : fs::directory_iterator{};
+  if (entry == fs::directory_iterator{}) throw std::runtime_error{"there is no upload " + descriptors::quote(id)};
+  return entry->path();
+}
+
+void Uploads::discard(const fs::path* file) noexcept {
+  std::error_code left_for_the_next_upload;
+  remove_all(file->parent_path(), left_for_the_next_upload);
+}
+
+}  // namespace reeve::admin

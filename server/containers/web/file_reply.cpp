@@ -1,0 +1,122 @@
+#include "server/containers/web/file_reply.hpp"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <charconv>
+#include <optional>
+#include <stdexcept>
+
+#include <fmt/format.h>
+#include <reeve/detail/http_text.hpp>
+
+#include "server/support/errors.hpp"
+
+namespace reeve::containers {
+namespace {
+
+/// A file up to this size leaves its worker at once, however slow the client.
+constexpr std::uint64_t file_piece_size = std::uint64_t{256} << 10U;
+
+bool lists_tag(std::string_view tags, std::string_view wanted, bool weak_counts) {
+  while (!tags.empty()) {
+    std::string_view tag = http_text::trim(http_text::take_until(tags, ','));
+    if (weak_counts && tag.starts_with("W/")) tag.remove_prefix(2);
+    if (tag == wanted || tag == "*") return true;
+  }
+  return false;
+}
+
+/// Dates must be equal, not merely in order: after a rollback the older file is the news.
+bool client_has(const StaticFile& file, const http::Request& request) {
+  if (const auto tags = request.header("If-None-Match")) return lists_tag(*tags, file.entity_tag, true);
+  return request.header("If-Modified-Since") == file.last_modified;
+}
+
+std::optional<std::uint64_t> byte_position(std::string_view digits) {
+  std::uint64_t number = 0;
+  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
+  return error == std::errc{} && end == digits.data() + digits.size() ? std::optional{number} : std::nullopt;
+}
+
+}  // namespace
+
+std::string folder_location(const http::Request& request) {
+  std::string location;
+  for (const unsigned char byte : request.path) {
+    const bool is_plain =
+        (byte >= 'a' && byte <= 'z') || (byte >= 'A' && byte <= 'Z') || (byte >= '-' && byte <= '9') || byte == '_';
+    location += is_plain ? std::string(1, static_cast<char>(byte)) : fmt::format("%{:02X}", byte);
+  }
+  return fmt::format("{}/{}{}", location, request.query.empty() ? "" : "?", request.query);
+}
+
+FileReply::FileReply(const StaticFile& file, const http::Request& request) : file_(file), remaining_(file.size) {
+  const auto range = request.header("Range");
+  const std::string_view condition = request.header("If-Range").value_or(file.entity_tag);
+  if (!lists_tag(request.header("If-Match").value_or("*"), file.entity_tag, false)) {
+    status_ = 412;
+  } else if (client_has(file, request)) {
+    status_ = 304;
+  } else if (range && request.method == "GET" && (condition == file.entity_tag || condition == file.last_modified)) {
+    choose_range(*range);
+  }
+  if (status_ >= 300) remaining_ = 0;
+  length_ = std::to_string(remaining_);
+  if (request.method == "HEAD") remaining_ = 0;
+}
+
+/// Several ranges, or one that is malformed, get the whole file, as RFC 9110 allows.
+void FileReply::choose_range(std::string_view range) {
+  if (http_text::take_until(range, '=') != "bytes" || range.find('-') == std::string_view::npos) return;
+  const std::string_view start = http_text::take_until(range, '-');
+  const auto first = byte_position(start);
+  const auto last = byte_position(range);
+  const bool is_suffix = start.empty() && last;
+  if (!is_suffix && !(first && (range.empty() || (last && *last >= *first)))) return;
+
+  offset_ = is_suffix ? file_.size - std::min(*last, file_.size) : *first;
+  if (offset_ >= file_.size) {
+    status_ = 416;
+    content_range_ = fmt::format("bytes */{}", file_.size);
+    return;
+  }
+  const std::uint64_t end = is_suffix || !last ? file_.size - 1 : std::min(*last, file_.size - 1);
+  status_ = 206;
+  remaining_ = end - offset_ + 1;
+  content_range_ = fmt::format("bytes {}-{}/{}", offset_, end, file_.size);
+}
+
+std::vector<http::Header> FileReply::headers() const {
+  std::vector<http::Header> all{
+      {"ETag", file_.entity_tag}, {"Last-Modified", file_.last_modified}, {"Cache-Control", "no-cache"}};
+  if (!content_range_.empty()) all.push_back({"Content-Range", content_range_});
+  if (status_ >= 300) return all;
+  all.push_back({"Content-Type", file_.type});
+  all.push_back({"Content-Length", length_});
+  all.push_back({"Accept-Ranges", "bytes"});
+  all.push_back({"X-Content-Type-Options", "nosniff"});
+  return all;
+}
+
+bool FileReply::open() {
+  if (remaining_ == 0) return true;
+  const int fd = ::open(file_.place.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
+  if (fd < 0 && errno != ENOENT) throw_errno("cannot open " + file_.place);
+  fd_ = UniqueFd{fd};
+  return fd >= 0;
+}
+
+void FileReply::read(std::string& piece) {
+  piece.resize(std::min(remaining_, file_piece_size));
+  if (piece.empty()) return;
+  const ssize_t size = ::pread(fd_.get(), piece.data(), piece.size(), static_cast<off_t>(offset_));
+  if (size < 0) throw_errno("cannot read " + file_.place);
+  if (size == 0) throw std::runtime_error{file_.place + " is shorter than when it was deployed"};
+  piece.resize(static_cast<std::size_t>(size));
+  offset_ += piece.size();
+  remaining_ -= piece.size();
+}
+
+}  // namespace reeve::containers

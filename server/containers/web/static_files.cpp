@@ -1,0 +1,108 @@
+#include "server/containers/web/static_files.hpp"
+
+#include <sys/stat.h>
+
+#include <array>
+#include <utility>
+
+#include <fmt/chrono.h>
+
+#include "descriptors/model/application.hpp"
+#include "descriptors/text.hpp"
+#include "server/http/message.hpp"
+#include "server/support/errors.hpp"
+
+namespace reeve::containers {
+namespace {
+
+constexpr auto usual_content_types = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"avif", "image/avif"},
+    {"css", "text/css; charset=utf-8"},
+    {"csv", "text/csv; charset=utf-8"},
+    {"gif", "image/gif"},
+    {"gz", "application/gzip"},
+    {"htm", "text/html; charset=utf-8"},
+    {"html", "text/html; charset=utf-8"},
+    {"ico", "image/vnd.microsoft.icon"},
+    {"jpeg", "image/jpeg"},
+    {"jpg", "image/jpeg"},
+    {"js", "text/javascript; charset=utf-8"},
+    {"json", "application/json"},
+    {"map", "application/json"},
+    {"md", "text/markdown; charset=utf-8"},
+    {"mjs", "text/javascript; charset=utf-8"},
+    {"mp3", "audio/mpeg"},
+    {"mp4", "video/mp4"},
+    {"otf", "font/otf"},
+    {"pdf", "application/pdf"},
+    {"png", "image/png"},
+    {"svg", "image/svg+xml"},
+    {"ttf", "font/ttf"},
+    {"txt", "text/plain; charset=utf-8"},
+    {"wasm", "application/wasm"},
+    {"webm", "video/webm"},
+    {"webmanifest", "application/manifest+json"},
+    {"webp", "image/webp"},
+    {"woff", "font/woff"},
+    {"woff2", "font/woff2"},
+    {"xhtml", "application/xhtml+xml"},
+    {"xml", "application/xml"},
+    {"zip", "application/zip"},
+});
+
+std::string extension_of(const std::filesystem::path& file) {
+  const std::string dotted = descriptors::lower_case(file.extension().string());
+  return dotted.empty() ? dotted : dotted.substr(1);
+}
+
+std::string content_type_of(const std::filesystem::path& file, const descriptors::Parameters& own_types) {
+  const std::string extension = extension_of(file);
+  if (const auto own = own_types.find(extension); own != own_types.end()) return own->second;
+  for (const auto& [known, type] : usual_content_types) {
+    if (known == extension) return std::string{type};
+  }
+  return "application/octet-stream";
+}
+
+bool is_withheld(const std::filesystem::path& path, const descriptors::Module& module) {
+  static constexpr std::array<std::string_view, 3> sources{"jsp", "jspx", "jspf"};
+  const std::string name = path.filename();
+  return is_reserved_folder(name) || (name.starts_with('.') && name != ".well-known") ||
+         descriptors::contains(sources, extension_of(path)) || descriptors::contains(module.libraries, path);
+}
+
+StaticFile static_file_at(const std::filesystem::path& path, const descriptors::Parameters& own_types) {
+  struct stat status{};
+  if (::stat(path.c_str(), &status) != 0) throw_errno("cannot read " + path.string());
+  return {
+      .place = path,
+      .type = content_type_of(path, own_types),
+      .size = static_cast<std::uint64_t>(status.st_size),
+      .entity_tag = fmt::format(R"("{:x}-{:x}.{:x}")", status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec),
+      .last_modified = fmt::format("{:%a, %d %b %Y %H:%M:%S} GMT", fmt::gmtime(status.st_mtim.tv_sec))};
+}
+
+}  // namespace
+
+bool is_reserved_folder(std::string_view name) {
+  return http::same_name(name, "WEB-INF") || http::same_name(name, "META-INF");
+}
+
+StaticFiles::StaticFiles(const descriptors::Module& module) {
+  for (std::filesystem::recursive_directory_iterator entry{module.folder}, end; entry != end; ++entry) {
+    const std::filesystem::path& path = entry->path();
+    if (entry->is_symlink() || is_withheld(path, module)) {
+      entry.disable_recursion_pending();
+    } else if (entry->is_regular_file()) {
+      files_.emplace("/" + path.lexically_relative(module.folder).string(),
+                     static_file_at(path, module.security.pages.mime_types));
+    }
+  }
+}
+
+const StaticFile* StaticFiles::find(std::string_view path) const {
+  const auto found = files_.find(path);
+  return found != files_.end() ? &found->second : nullptr;
+}
+
+}  // namespace reeve::containers

@@ -1,0 +1,64 @@
+#include "server/deployment/web_listeners.hpp"
+
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "server/deployment/configuration/settings.hpp"
+#include "server/http/listener.hpp"
+#include "server/support/errors.hpp"
+
+namespace reeve::deployment {
+
+UniqueFd open_tls_listener(const descriptors::Server& server) {
+  if (!server.ssl || !server.ssl->listen_port) return {};
+  UniqueFd listener = http::listen_tcp(server.listen_address, *server.ssl->listen_port);
+  if (::listen(listener.get(), server.accept_backlog) != 0) throw_errno("cannot set the accept-backlog");
+  return listener;
+}
+
+UniqueFd open_admin_listener(const descriptors::Server& server) {
+  const descriptors::Administration& admin = server.administration;
+  return admin.listen_port ? http::listen_tcp(admin.listen_address, *admin.listen_port) : UniqueFd{};
+}
+
+std::string_view scheme_of(const descriptors::Server& server) {
+  return server.ssl && server.ssl->is_only_listener ? "https" : "http";
+}
+
+WebListeners::WebListeners(Runtime& runtime, const Configuration& configuration, UniqueFd listener,
+                           UniqueFd tls_listener) {
+  const descriptors::Server& server = configuration.domain.server;
+  if (tls_listener && !configuration.certificate) throw std::runtime_error{"the TLS port has no certificate"};
+  const auto serve = [&](UniqueFd socket, http::CertificateRef certificate) {
+    servers_.emplace_back(
+        runtime.events, std::move(socket), settings_of(server.web), runtime.logging.logger("reeve.http"),
+        [&runtime](http::Exchange& exchange) { runtime.front_door.receive(exchange); }, std::move(certificate));
+  };
+  serve(std::move(listener), scheme_of(server) == "https" ? configuration.certificate : nullptr);
+  if (tls_listener) serve(std::move(tls_listener), configuration.certificate);
+}
+
+void WebListeners::follow(const Configuration& configuration) {
+  for (http::Server& server : servers_) {
+    server.set_limits(settings_of(configuration.domain.server.web));
+    server.renew(configuration.certificate);
+  }
+}
+
+http::Counters WebListeners::counters() const {
+  http::Counters sum;
+  for (const http::Server& server : servers_) sum += server.counters();
+  return sum;
+}
+
+void WebListeners::begin_shutdown() { std::ranges::for_each(servers_, &http::Server::begin_shutdown); }
+
+bool WebListeners::wait_until_closed(TimePoint deadline) {
+  return std::ranges::all_of(servers_, [deadline](http::Server& server) { return server.wait_until_closed(deadline); });
+}
+
+void WebListeners::close() { std::ranges::for_each(servers_, &http::Server::close); }
+
+}  // namespace reeve::deployment

@@ -1,0 +1,36 @@
+// The listeners that lead to the applications, plain and TLS, as one. Thread-safe, as http::Server is.
+#pragma once
+
+#include <deque>
+#include <string_view>
+
+#include "server/deployment/runtime.hpp"
+#include "server/http/server.hpp"
+
+namespace reeve::deployment {
+
+/// Each is closed unless config.xml asks for it. They throw as http::listen_tcp does.
+UniqueFd open_tls_listener(const descriptors::Server& server);
+UniqueFd open_admin_listener(const descriptors::Server& server);
+
+/// That of the server's listen_port.
+std::string_view scheme_of(const descriptors::Server& server);
+
+class WebListeners {
+ public:
+  /// Starts accepting at once. `tls_listener` may be closed.
+  WebListeners(Runtime& runtime, const Configuration& configuration, UniqueFd listener, UniqueFd tls_listener);
+
+  /// Takes the limits and the certificate.
+  void follow(const Configuration& configuration);
+
+  http::Counters counters() const;
+  void begin_shutdown();
+  bool wait_until_closed(TimePoint deadline);
+  void close();
+
+ private:
+  std::deque<http::Server> servers_;
+};
+
+}  // namespace reeve::deployment

@@ -1,0 +1,49 @@
+// One connection's TLS, from bytes to bytes. It never touches the socket, so everything below it is as for plain HTTP.
+//
+// seal() is for the exchange's owner and the rest for the event thread. Records must reach the socket in the order in
+// which they were made, so the event thread takes TLS's own output only between exchanges; during one, seal() does.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "server/http/internal/socket.hpp"
+#include "server/http/tls.hpp"
+#include "server/support/mutex.hpp"
+
+struct ssl_st;
+
+namespace reeve::http {
+
+class TlsSession {
+ public:
+  /// Throws std::bad_alloc.
+  explicit TlsSession(const Certificate& certificate);
+
+  /// Where the socket puts what it receives.
+  std::string& arrived() { return arrived_; }
+
+  /// Empties arrived(), and appends the plain text that it completes to `into`.
+  Socket::Input open(std::string& into) noexcept EXCLUDES(mutex_);
+
+  /// Appends the records for `pieces` to `into`. False if the connection cannot carry them.
+  bool seal(const Pieces& pieces, std::string& into) noexcept EXCLUDES(mutex_);
+
+  /// What the protocol itself has to say: its part of the handshake, or an alert.
+  std::string take_output() EXCLUDES(mutex_);
+
+  /// The same, with the notice of an orderly end where one is due.
+  std::string take_farewell() noexcept EXCLUDES(mutex_);
+
+ private:
+  void drain(std::string& into) REQUIRES(mutex_);
+
+  std::string arrived_;
+
+  Mutex mutex_;
+  const std::unique_ptr<ssl_st, void (*)(ssl_st*)> ssl_;
+  bool is_over_ GUARDED_BY(mutex_) = false;
+  std::size_t own_output_ GUARDED_BY(mutex_) = 0;
+};
+
+}  // namespace reeve::http
