@@ -41,6 +41,7 @@ std::pair<std::string_view, std::string_view> request_of(const Purpose& purpose)
     case REEVE_STOP: return {"a stop hook", ""};
     case REEVE_CREATE: return {"a constructor", ""};
     case REEVE_DESTROY: return {"a destructor", ""};
+    case REEVE_RUN_KIND:
     case REEVE_RUN_WORK: return {"a work item", ""};
     case REEVE_TIMER_EVENT: return {"a timer", ""};
     case REEVE_INVOKE: return {"method", fields.next<wire::Text>()};

@@ -11,6 +11,8 @@ namespace reeve::cli {
 struct Listeners {
   UniqueFd http;
   UniqueFd control;
+  UniqueFd https;  ///< closed unless config.xml asks for it, as is the next
+  UniqueFd admin;
 };
 
 struct News {

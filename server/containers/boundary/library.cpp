@@ -16,8 +16,9 @@ namespace {
 
 /// What would only tell an object something, or end it, has nothing left to do once its process has gone.
 bool is_moot_after_crash(std::uint32_t operation) {
-  constexpr std::array moot{REEVE_RELEASE,  REEVE_STOP,        REEVE_UNREGISTER, REEVE_DESTROY,
-                            REEVE_RUN_WORK, REEVE_REJECT_WORK, REEVE_TIMER_EVENT};
+  constexpr std::array moot{REEVE_RELEASE,        REEVE_STOP,        REEVE_UNREGISTER,  REEVE_DESTROY,
+                            REEVE_RUN_WORK,       REEVE_REJECT_WORK, REEVE_TIMER_EVENT, REEVE_RELEASE_KIND,
+                            REEVE_REMOTE_STARTED, REEVE_REMOTE_ENDED};
   return std::ranges::find(moot, operation) != moot.end();
 }
 

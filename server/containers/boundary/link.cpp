@@ -74,7 +74,8 @@ class RemoteLink final : public Link {
           before + scheduler::Usage{cpu, std::clamp(reply.head.used.cpu_wait, Duration::zero(), wall - cpu)};
     }
     answer = std::move(reply.message);
-    return static_cast<std::uint32_t>(reply.head.code);
+    return reply.head.code <= REEVE_DATABASE_ERROR ? static_cast<std::uint32_t>(reply.head.code)
+                                                   : std::uint32_t{REEVE_FAILED};
   } catch (const host::ProcessGone& gone) {
     throw ProcessFailure{gone};
   }

@@ -29,7 +29,11 @@ class Value {
   Value(Blob blob) : type_(REEVE_BLOB), bytes_(blob.bytes) {}
   Value(double real) : type_(REEVE_REAL), bytes_(wire::pack(std::bit_cast<wire::Number>(real))) {}
   template <std::integral Integer>
-  Value(Integer integer) : type_(REEVE_INTEGER), bytes_(wire::pack(integer)) {}
+  Value(Integer integer) : type_(REEVE_INTEGER), bytes_(wire::pack(integer)) {
+    static_assert(!std::is_same_v<Integer, char>, "pass a character as text");
+    if (std::is_unsigned_v<Integer> && number<std::int64_t>() < 0)
+      throw Error{"a parameter is too large for a database's integer"};
+  }
   template <std::convertible_to<std::string_view> Text>
   Value(const Text& text) : type_(REEVE_TEXT), bytes_(std::string_view{text}) {}
   template <typename T>
@@ -111,7 +115,10 @@ class Rows {
 
   bool empty() const { return rows_.empty(); }
   std::size_t size() const { return rows_.size(); }
-  const Row& operator[](std::size_t row) const { return rows_.at(row); }
+  const Row& operator[](std::size_t row) const {
+    if (row >= size()) throw NotFound{"the result has no row " + std::to_string(row)};
+    return rows_[row];
+  }
   auto begin() const { return rows_.begin(); }
   auto end() const { return rows_.end(); }
 

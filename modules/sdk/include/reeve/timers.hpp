@@ -90,13 +90,20 @@ class TimerListener {
 class FirstRun {
  public:
   template <typename Rep, typename Period>
-  FirstRun(std::chrono::duration<Rep, Period> span) : delay(std::chrono::ceil<std::chrono::nanoseconds>(span)) {}
+  FirstRun(std::chrono::duration<Rep, Period> span) : delay(saturated(span)) {}
 
   template <typename Clock, typename Duration>
-  FirstRun(std::chrono::time_point<Clock, Duration> time)
-      : delay(std::max(std::chrono::ceil<std::chrono::nanoseconds>(time - Clock::now()), {})) {}
+  FirstRun(std::chrono::time_point<Clock, Duration> time) : delay(std::max(saturated(time - Clock::now()), {})) {}
 
   std::chrono::nanoseconds delay;
+
+ private:
+  template <typename Span>
+  static std::chrono::nanoseconds saturated(Span span) {
+    constexpr auto longest = std::chrono::nanoseconds::max();
+    return std::chrono::duration<double>{span} >= longest / 2 ? longest
+                                                              : std::chrono::ceil<std::chrono::nanoseconds>(span);
+  }
 };
 
 namespace detail {
