@@ -50,7 +50,7 @@ Changes compare_texts(const DomainFolder& folder, const std::string& earlier, co
   require_no_errors(diagnostics, unchanged);
 
   Changes changes{.changed = live_changes(*before, *after)};
-  for (std::string& line : restart_changes(before->domain.server, after->domain.server)) {
+  for (std::string& line : restart_changes(before->domain, after->domain)) {
     changes.changed.push_back(std::move(line));
   }
   for (const auto& application : applications_of(folder, after->domain, {}, not_of_this_change)) {
@@ -69,7 +69,7 @@ struct Reloader::Proposal {
 };
 
 Reloader::Reloader(LifeCycle& life_cycle, std::optional<std::string> server)
-    : life_cycle_(life_cycle), server_(std::move(server)), at_start_(life_cycle.configuration()->domain.server) {}
+    : life_cycle_(life_cycle), server_(std::move(server)), at_start_(life_cycle.configuration()->domain) {}
 
 void Reloader::attach(Follower follower) {
   const Lock lock{mutex_};
@@ -126,8 +126,7 @@ Changes Reloader::apply(const Proposal& proposal, std::vector<Draining>& drainin
   }
   const std::set<std::string> leaving = deployments ? deployments->leaving() : std::set<std::string>{};
 
-  Changes changes{.changed = live_changes(*before, after),
-                  .need_restart = restart_changes(at_start_, after.domain.server)};
+  Changes changes{.changed = live_changes(*before, after), .need_restart = restart_changes(at_start_, after.domain)};
   for (std::string& line : deployments ? deployments->describe() : std::vector<std::string>{}) {
     changes.changed.push_back(std::move(line));
   }

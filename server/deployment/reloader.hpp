@@ -41,7 +41,7 @@ class Reloader {
 
   LifeCycle& life_cycle_;
   const std::optional<std::string> server_;
-  const descriptors::Server at_start_;
+  const descriptors::Domain at_start_;
 
   Mutex mutex_;
   std::vector<Follower> followers_ GUARDED_BY(mutex_);

@@ -9,6 +9,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+import isolation
 import queues
 import sharing
 import sizing
@@ -27,6 +28,7 @@ class Suite:
 
 SUITES = {
     "scheduler": Suite(["reeve", "samples"], [*sharing.ROWS, *sizing.ROWS]),
+    "isolation": Suite(["reeve", "samples"], isolation.ROWS),
     "queues": Suite(["queue_bench"], queues.ROWS),
 }
 

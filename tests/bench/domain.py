@@ -24,6 +24,7 @@ class Domain:
 
     applications: dict[str, RequestClass | None]
     maximum: int | None = None  # one constraint for all the work managers
+    isolated: str | None = None  # the one that has a process of its own
 
     def config_xml(self) -> str:
         elements = []
@@ -46,7 +47,8 @@ class Domain:
         copy = folder / name
         shutil.copytree(sample, copy)
         policy = f"<wl-dispatch-policy>{name}</wl-dispatch-policy>" if self.applications[name] else ""
-        (copy / "WEB-INF/weblogic.xml").write_text(f"<weblogic-web-app>{policy}</weblogic-web-app>\n")
+        isolation = "<isolation/>" if name == self.isolated else ""
+        (copy / "WEB-INF/weblogic.xml").write_text(f"<weblogic-web-app>{policy}{isolation}</weblogic-web-app>\n")
         return copy
 
 

@@ -14,27 +14,27 @@ WARM_UP_SECONDS = 1
 MEASURED_SECONDS = 4
 
 
-def _contest(build: Path, domain: Domain, *loads: Load) -> Window:
+def contest(build: Path, domain: Domain, *loads: Load) -> Window:
     with serving(build, domain) as daemon, daemon.under(*loads):
         time.sleep(WARM_UP_SECONDS)
         return daemon.watch(MEASURED_SECONDS)
 
 
-def _percent(part: float, rest: float) -> float:
+def percent(part: float, rest: float) -> float:
     if part + rest == 0:
         raise BenchError("neither side completed a request")
     return 100 * part / (part + rest)
 
 
-def _thread_percent(window: Window) -> float:
-    return _percent(window.rate("a", "thread_ms"), window.rate("b", "thread_ms"))
+def thread_percent(window: Window) -> float:
+    return percent(window.rate("a", "thread_ms"), window.rate("b", "thread_ms"))
 
 
 def _cpu_split(build: Path, case: str, high: Work, low: Work, least_use: float) -> Iterator[Figure]:
-    window = _contest(build, Domain({"a": Share(80), "b": Share(20)}), Load("a", 50, high), Load("b", 50, low))
+    window = contest(build, Domain({"a": Share(80), "b": Share(20)}), Load("a", 50, high), Load("b", 50, low))
     a_cpus = window.rate("a", "completed") * high.burn / 1000
     b_cpus = window.rate("b", "completed") * low.burn / 1000
-    yield Figure(f"{case}: share 80's CPU time, %", _percent(a_cpus, b_cpus), near(80, 3))
+    yield Figure(f"{case}: share 80's CPU time, %", percent(a_cpus, b_cpus), near(80, 3))
     use = 100 * (a_cpus + b_cpus) / len(os.sched_getaffinity(0))
     yield Figure(f"{case}: CPUs used by handlers, %", use, at_least(least_use))
 
@@ -56,28 +56,28 @@ def shares_of_a_maximum(build: Path) -> Iterator[Figure]:
     domain = Domain({"a": Share(80), "b": Share(20), "third": None}, maximum=10)
     loads = [Load("a", 50, Work(sleep=5)), Load("b", 50, Work(sleep=50))]
     for case, all_loads in {"alone": loads, "beside a busy third": [*loads, Load("third", 4)]}.items():
-        window = _contest(build, domain, *all_loads)
-        yield Figure(f"{case}: share 80's thread time, %", _thread_percent(window), near(80, 3))
+        window = contest(build, domain, *all_loads)
+        yield Figure(f"{case}: share 80's thread time, %", thread_percent(window), near(80, 3))
 
 
 def relative_shares(build: Path) -> Iterator[Figure]:
     """shares 400:100 behind a maximum of 4, sleeping 10 ms against 50 ms"""
     domain = Domain({"a": Share(400), "b": Share(100)}, maximum=4)
-    window = _contest(build, domain, Load("a", 50, Work(sleep=10)), Load("b", 50, Work(sleep=50)))
-    yield Figure("share 400's thread time, %", _thread_percent(window), near(80, 3))
+    window = contest(build, domain, Load("a", 50, Work(sleep=10)), Load("b", 50, Work(sleep=50)))
+    yield Figure("share 400's thread time, %", thread_percent(window), near(80, 3))
 
 
 def shares_of_the_pool(build: Path) -> Iterator[Figure]:
     """shares 80:20, 500 connections each, sleeping 100 ms"""
     domain = Domain({"a": Share(80), "b": Share(20)})
-    window = _contest(build, domain, Load("a", 500, Work(sleep=100)), Load("b", 500, Work(sleep=100)))
-    yield Figure("share 80's thread time, %", _thread_percent(window), near(80, 3))
+    window = contest(build, domain, Load("a", 500, Work(sleep=100)), Load("b", 500, Work(sleep=100)))
+    yield Figure("share 80's thread time, %", thread_percent(window), near(80, 3))
 
 
 def goals(build: Path) -> Iterator[Figure]:
     """goals of 2,000 and 5,000 ms behind a maximum of 4, 100 connections each, sleeping 5 ms"""
     domain = Domain({"a": Goal(2000), "b": Goal(5000)}, maximum=4)
-    window = _contest(build, domain, Load("a", 100, Work(sleep=5)), Load("b", 100, Work(sleep=5)))
+    window = contest(build, domain, Load("a", 100, Work(sleep=5)), Load("b", 100, Work(sleep=5)))
 
     def mean_response(application: str) -> float:
         completed = window.rate(application, "completed")
@@ -91,8 +91,8 @@ def goals(build: Path) -> Iterator[Figure]:
 def goal_against_share(build: Path) -> Iterator[Figure]:
     """a goal of 100 ms and a share of 50 behind a maximum of 4, sleeping 10 ms against 50 ms"""
     domain = Domain({"a": Goal(100), "b": Share(50)}, maximum=4)
-    window = _contest(build, domain, Load("a", 50, Work(sleep=10)), Load("b", 50, Work(sleep=50)))
-    yield Figure("the goal's thread time, %", _thread_percent(window), near(50, 5))
+    window = contest(build, domain, Load("a", 50, Work(sleep=10)), Load("b", 50, Work(sleep=50)))
+    yield Figure("the goal's thread time, %", thread_percent(window), near(50, 5))
 
 
 ROWS = [

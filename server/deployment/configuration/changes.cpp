@@ -147,8 +147,11 @@ std::vector<std::string> live_changes(const Configuration& before, const Configu
   return std::move(list.lines);
 }
 
-std::vector<std::string> restart_changes(const Server& before, const Server& after) {
+std::vector<std::string> restart_changes(const Domain& old, const Domain& now) {
+  const Server& before = old.server;
+  const Server& after = now.server;
   ChangeList list;
+  list.section("cluster", old.cluster, now.cluster);
   list.setting("listen-address", before.listen_address, after.listen_address);
   list.setting("listen-port", before.listen_port, after.listen_port);
   const descriptors::Ssl old_ssl = before.ssl.value_or(descriptors::Ssl{});

@@ -30,7 +30,7 @@ struct Changes {
 std::vector<std::string> live_changes(const Configuration& before, const Configuration& after);
 
 /// Those that wait for the next start.
-std::vector<std::string> restart_changes(const descriptors::Server& before, const descriptors::Server& after);
+std::vector<std::string> restart_changes(const descriptors::Domain& old, const descriptors::Domain& now);
 
 /// Adds the application's moves to `moves`, and to `diagnostics` what is wrong with it under `after` and was not under
 /// `before`. `looked_up` holds the module and name of policies that its code has asked for.
