@@ -9,6 +9,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+import cluster
 import queues
 import sharing
 import sizing
@@ -28,6 +29,7 @@ class Suite:
 SUITES = {
     "scheduler": Suite(["reeve", "samples"], [*sharing.ROWS, *sizing.ROWS]),
     "queues": Suite(["queue_bench"], queues.ROWS),
+    "cluster": Suite(["reeve", "sleeper"], cluster.ROWS),
 }
 
 

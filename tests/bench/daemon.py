@@ -51,20 +51,24 @@ class Daemon:
         self._pid = 0
         self._port = 0
 
-    def start(self, domain: Domain) -> None:
-        self._verb("init", str(self._domain))
-        (self._domain / "config/config.xml").write_text(domain.config_xml())
-        started = json.loads(self._verb("serve", "--detach", "--port", "0", "--json"))
+    def serve(self, config_files: dict[str, str]) -> None:
+        self.verb("init", str(self._domain))
+        for name, text in config_files.items():
+            (self._domain / "config" / name).write_text(text)
+        started = json.loads(self.verb("serve", "--detach", "--port", "0", "--json"))
         self._pid, self._port = started["pid"], started["port"]
+
+    def start(self, domain: Domain) -> None:
+        self.serve({"config.xml": domain.config_xml()})
         for name in domain.applications:
             copy = domain.copy_application(name, self._build / "plugins/workload", self._folder)
-            self._verb("deploy", str(copy), "--name", name)
+            self.verb("deploy", str(copy), "--name", name)
 
     def stop(self) -> None:
         if not self._pid:
             return
         try:
-            self._verb("shutdown")
+            self.verb("shutdown")
         except (BenchError, subprocess.TimeoutExpired):
             with suppress(ProcessLookupError):
                 os.kill(self._pid, signal.SIGKILL)
@@ -93,7 +97,7 @@ class Daemon:
         return replies
 
     def status(self) -> Status:
-        status = json.loads(self._verb("status", "--json"))
+        status = json.loads(self.verb("status", "--json"))
         counters: dict[str, list[dict[str, float]]] = {}
         for manager in status["work_managers"]:
             counters.setdefault(manager["application"], []).append(manager)
@@ -133,10 +137,10 @@ class Daemon:
         if status != 200:
             raise BenchError(f"{path} answers {status}")
 
-    def _verb(self, *arguments: str) -> str:
+    def verb(self, *arguments: str, lines: str = "") -> str:
         command = [str(self._build / "bin/reeve"), *arguments]
         environment = os.environ | {"REEVE_DOMAIN": str(self._domain)}
-        result = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=60)
+        result = subprocess.run(command, env=environment, input=lines, capture_output=True, text=True, timeout=60)
         if result.returncode != 0:
             raise BenchError(f"reeve {' '.join(arguments)} exited {result.returncode}: {result.stderr}{result.stdout}")
         return result.stdout
