@@ -20,7 +20,8 @@ std::size_t count_characters(std::string_view text) {
 }
 
 bool could_hold_secret(std::string_view line) {
-  static constexpr std::array<std::string_view, 5> signs{"password", "phrase", "credential", "secret", "jdbc:"};
+  static constexpr std::array<std::string_view, 6> signs{"password", "phrase", "credential",
+                                                         "secret",   "jdbc:",  "nats-url"};
   const std::string lower = lower_case(line);
   return std::ranges::any_of(signs, [&](std::string_view sign) { return lower.find(sign) != std::string::npos; });
 }

@@ -9,6 +9,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+import cluster
 import isolation
 import queues
 import sharing
@@ -30,6 +31,7 @@ SUITES = {
     "scheduler": Suite(["reeve", "samples"], [*sharing.ROWS, *sizing.ROWS]),
     "isolation": Suite(["reeve", "samples"], isolation.ROWS),
     "queues": Suite(["queue_bench"], queues.ROWS),
+    "cluster": Suite(["reeve", "sleeper"], cluster.ROWS),
 }
 
 
