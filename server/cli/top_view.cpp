@@ -10,9 +10,10 @@
 #include "server/cli/output.hpp"
 
 namespace reeve::cli {
-namespace {
 
 namespace json = boost::json;
+
+namespace {
 
 double figure_at(const json::value& row, std::string_view key) { return row.at(key).to_number<double>(); }
 

@@ -10,7 +10,7 @@ import pytest
 from harness.admin import ADMIN, add_user, administration, certify, ssl
 from harness.client import Reply
 from harness.domain import TOOLS, write
-from harness.waiting import PATIENCE
+from harness.waiting import PATIENCE, until
 from harness.xml import server, tag
 
 CONFIDENTIAL = tag(
@@ -137,11 +137,13 @@ def behind_proxy(domain):
 
 @pytest.fixture
 def nginx(domain):
-    """Ends TLS, and reaches the server from 127.0.0.2. It inherits its socket, so no other test can take the port."""
+    """Ends TLS, and reaches the server from 127.0.0.2. Its port is held meanwhile, so no other test takes it."""
     behind_proxy(domain)
     certificate, folder = certify(domain, "proxy"), domain.folder
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        port = listener.getsockname()[1]
+    with socket.socket() as holder:
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind(("127.0.0.1", 0))
+        port = holder.getsockname()[1]
         paths = "".join(f"{kind}_temp_path {folder};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
         configuration = f"""daemon off; master_process off; pid {folder}/nginx.pid; events {{}}
             http {{ access_log off; {paths}
@@ -159,8 +161,8 @@ def nginx(domain):
             "-c",
             write(folder / "nginx.conf", configuration),
         ]
-        listener.setblocking(False)
-        process = subprocess.Popen(command, env={"NGINX": f"{listener.fileno()};"}, pass_fds=[listener.fileno()])
+        process = subprocess.Popen(command)
+        until(lambda: (folder / "nginx.pid").exists() or process.poll() is not None)  # written once it listens
     yield certificate, port
     process.kill()
     process.wait(PATIENCE)

@@ -28,7 +28,7 @@ function columnsOf(components) {
     // Each application has its own instance of a work manager, but a pool is one for all.
     const isPool = target.kind === "thread-pool";
     const manager = isPool ? add(1, target.id, target.name, target.summary, start)
-      : add(1, `${application} ${target.id}`, target.name, `${application}'s instance; ${target.scope} scope`, start);
+      : add(1, `${application} ${target.id}`, target.name, `for ${application}; ${target.scope} scope`, start);
     for (const limit of target.limits) {
       add(2, limit.id, limit.name, limit.summary.replace(` (${limit.name})`, ""), manager);
     }
