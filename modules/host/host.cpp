@@ -125,7 +125,6 @@ class Host {
 
   void serve(Frame& frame) {
     const bool is_measured = frame.head.kind == FrameHead::measured_call;
-    const ThreadTimes before = is_measured ? own_times_() : ThreadTimes{};
     const std::string message = std::exchange(frame.message, {});
     if (frame.head.code == open_library) {
       const Entered entered{{.component = frame.component}};
@@ -137,9 +136,7 @@ class Host {
       frame.head.code =
           library.module->call(library.attachment, operation, wire::bytes_of(message), wire::sink_into(frame.message));
     }
-    if (!is_measured) return;
-    const ThreadTimes after = own_times_();
-    frame.head.used = {after.cpu - before.cpu, after.cpu_wait - before.cpu_wait};
+    if (is_measured) frame.head.used = own_times_();
   }
 
   Opened& opened(std::uint32_t number) {

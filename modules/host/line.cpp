@@ -29,31 +29,29 @@ iovec piece_of(const void* data, std::size_t size) { return {const_cast<void*>(d
 void Line::send(const FrameHead& head, std::string_view component, std::string_view message) {
   component = component.substr(0, longest_component);
   const WireHead wire{head, component.size(), message.size()};
-  std::array pieces{piece_of(&wire, sizeof wire), piece_of(component.data(), component.size()),
-                    piece_of(message.data(), message.size())};
-  const msghdr whole{.msg_iov = pieces.data(), .msg_iovlen = pieces.size()};
-  while (std::ranges::any_of(pieces, &iovec::iov_len)) {
-    const ssize_t sent = ::sendmsg(socket(), &whole, MSG_NOSIGNAL);
-    if (sent < 0 && errno != EINTR) throw LineBroken{"it closed its channel", true};
-    auto left = static_cast<std::size_t>(std::max<ssize_t>(sent, 0));
-    for (iovec& piece : pieces) {
-      const std::size_t gone = std::min(left, piece.iov_len);
-      piece = {static_cast<char*>(piece.iov_base) + gone, piece.iov_len - gone};
-      left -= gone;
+  std::array rest{std::string_view{reinterpret_cast<const char*>(&wire), sizeof wire}, component, message};
+  while (!std::ranges::all_of(rest, &std::string_view::empty)) {
+    std::array<iovec, std::tuple_size_v<decltype(rest)>> pieces{};
+    for (std::size_t index = 0, room = std::tuple_size_v<Packet>; index < rest.size(); ++index) {
+      pieces[index] = piece_of(rest[index].data(), std::min(room, rest[index].size()));
+      rest[index].remove_prefix(pieces[index].iov_len);
+      room -= pieces[index].iov_len;
+    }
+    const msghdr packet{.msg_iov = pieces.data(), .msg_iovlen = pieces.size()};
+    while (::sendmsg(socket(), &packet, MSG_NOSIGNAL) < 0) {
+      if (errno != EINTR) throw LineBroken{"it closed its channel", true};
     }
   }
 }
 
 /// The text grows only as bytes arrive, so a size that is a lie costs nothing.
 void Line::read_into(std::string& text, std::size_t size) {
-  constexpr std::size_t large_buffer = std::size_t{64} << 10U;
   while (text.size() < size) {
     if (unread_.empty()) {
-      if (size > large_buffer) buffer_.resize(large_buffer);
-      const ssize_t count = ::recv(socket(), buffer_.data(), buffer_.size(), 0);
+      const ssize_t count = ::recv(socket(), packet_->data(), packet_->size(), 0);
       if (count < 0 && errno == EINTR) continue;
       if (count <= 0) throw LineBroken{"it closed its channel", true};
-      unread_ = {buffer_.data(), static_cast<std::size_t>(count)};
+      unread_ = {packet_->data(), static_cast<std::size_t>(count)};
     }
     const std::string_view piece = unread_.substr(0, size - text.size());
     text.append(piece);

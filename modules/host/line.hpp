@@ -4,9 +4,11 @@
 // stack. So each side's per-thread state holds as it does within one process, and no operation needs code of its own.
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -35,7 +37,7 @@ struct FrameHead {
   std::uint32_t kind = call;
   std::uint32_t library = 0;
   std::uint64_t code = 0;  ///< a call's operation, or a reply's status
-  ThreadTimes used{};      ///< in the reply to a measured call
+  ThreadTimes used{};      ///< in the reply to a measured call: the thread's totals
 };
 
 struct Frame {
@@ -49,6 +51,7 @@ class Line {
   /// Answers a call. The frame is its own to change: what it leaves in `head` and `message` is the reply.
   using Server = std::function<void(Frame&)>;
 
+  /// `socket` keeps message boundaries. On a stream socket each read would also wake the other side, for nothing.
   explicit Line(int socket) : socket_(socket, "cannot open a line") {}
 
   int socket() const { return socket_.get(); }
@@ -60,10 +63,12 @@ class Line {
   Frame await_reply(const Server& server);
 
  private:
+  using Packet = std::array<char, std::size_t{32} << 10U>;
+
   void read_into(std::string& text, std::size_t size);
 
   const loader::Descriptor socket_;
-  std::string buffer_ = std::string(4096, '\0');
+  const std::unique_ptr<Packet> packet_ = std::make_unique_for_overwrite<Packet>();
   std::string_view unread_;
 };
 

@@ -23,9 +23,9 @@ constexpr std::size_t most_guests = 256;
 /// A process that is dying closes its sockets a moment before it has ended.
 constexpr std::chrono::milliseconds time_to_die = 250ms;
 
-std::array<int, 2> socket_pair(int type) {
+std::array<int, 2> socket_pair() {
   std::array<int, 2> ends{};
-  if (::socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, ends.data()) != 0)
+  if (::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0)
     loader::throw_system_failure("cannot open a socket");
   return ends;
 }
@@ -34,7 +34,7 @@ std::array<int, 2> socket_pair(int type) {
 
 Process::Process(std::vector<std::string> command, std::function<void(const Ending&)> on_end)
     : on_end_(std::move(on_end)) {
-  const auto [ours, theirs] = socket_pair(SOCK_SEQPACKET);
+  const auto [ours, theirs] = socket_pair();
   control_.emplace(ours, "");
   id_ = loader::spawn(std::move(command), loader::Descriptor{theirs, ""}.get());
   try {
@@ -76,7 +76,7 @@ std::uint32_t Process::open(const std::string& file, const std::string& name, En
 }
 
 Process::Partner& Process::connect(Control purpose) {
-  const auto [ours, theirs] = socket_pair(SOCK_STREAM);
+  const auto [ours, theirs] = socket_pair();
   std::list<Partner> made;
   Partner& partner = made.emplace_back(ours);
   const loader::Descriptor sent{theirs, ""};

@@ -1,8 +1,10 @@
 #include "server/containers/boundary/link.hpp"
 
 #include <algorithm>
+#include <optional>
 
 #include "modules/loader/library.hpp"
+#include "server/threads/self_tuning/sensor.hpp"
 #include "server/threads/worker.hpp"
 
 namespace reeve::containers {
@@ -45,6 +47,30 @@ class WorkingThread {
   scheduler::ThreadId before_;
 };
 
+/// What a partner thread uses for one call. It starts while that thread sleeps, so its wait for a CPU counts too.
+class Measurement {
+ public:
+  Measurement(threads::Task& task, scheduler::ThreadId thread)
+      : task_(task), of_earlier_calls_(task.used_elsewhere), before_(threads::Sensor::usage_of(thread)) {}
+
+  /// The totals include the calls that nested in this one, and are believed only as far as they are possible.
+  void end(const host::ThreadTimes& totals) const {
+    const Duration wall = Clock::now() - started_;
+    const auto growth = [](Duration from, Duration to, Duration most) {
+      return std::clamp(to, from, from + most) - from;
+    };
+    const Duration cpu = growth(before_.cpu, totals.cpu, wall);
+    task_.used_elsewhere =
+        of_earlier_calls_ + scheduler::Usage{cpu, growth(before_.cpu_wait, totals.cpu_wait, wall - cpu)};
+  }
+
+ private:
+  threads::Task& task_;
+  const scheduler::Usage of_earlier_calls_;
+  const scheduler::Usage before_;
+  const TimePoint started_ = Clock::now();
+};
+
 class RemoteLink final : public Link {
  public:
   RemoteLink(host::Process& process, loader::StagedLibrary staged, host::Process::Endpoint endpoint)
@@ -59,20 +85,14 @@ class RemoteLink final : public Link {
 
   std::uint32_t call(const host::Purpose& purpose, std::string& answer) override try {
     host::Process::Visit visit{process_};
-    const WorkingThread partner{{process_.id(), visit.thread()}};
-    const bool is_measured = partner.task != nullptr && partner.task->is_measured;
-    const TimePoint started = is_measured ? Clock::now() : TimePoint{};
-    const scheduler::Usage before = is_measured ? partner.task->used_elsewhere : scheduler::Usage{};
+    const scheduler::ThreadId thread{process_.id(), visit.thread()};
+    const WorkingThread partner{thread};
+    std::optional<Measurement> measurement;
+    if (partner.task != nullptr && partner.task->is_measured) measurement.emplace(*partner.task, thread);
     host::Frame reply =
-        visit.call({is_measured ? host::FrameHead::measured_call : host::FrameHead::call, number_, purpose.operation},
+        visit.call({measurement ? host::FrameHead::measured_call : host::FrameHead::call, number_, purpose.operation},
                    purpose.component, purpose.message);
-    if (is_measured) {
-      // What it reports includes the calls that nested in this one, and is believed only as far as it is possible.
-      const Duration wall = Clock::now() - started;
-      const Duration cpu = std::clamp(reply.head.used.cpu, Duration::zero(), wall);
-      partner.task->used_elsewhere =
-          before + scheduler::Usage{cpu, std::clamp(reply.head.used.cpu_wait, Duration::zero(), wall - cpu)};
-    }
+    if (measurement) measurement->end(reply.head.used);
     answer = std::move(reply.message);
     return reply.head.code <= REEVE_DATABASE_ERROR ? static_cast<std::uint32_t>(reply.head.code)
                                                    : std::uint32_t{REEVE_FAILED};

@@ -75,18 +75,22 @@ Monitor::Chore Monitor::await_chore() {
 
 void Monitor::tick() {
   const TimePoint now = Clock::now();
+  std::vector<scheduler::ThreadId> partners;
   {
     const Lock lock{crew_.mutex};
     crew_.scheduler.advance(now);
     crew_.last_tick = now;
     crew_.scheduler.choose_samples(samples_);
-    for (scheduler::Sample& sample : samples_) {
-      const auto elsewhere = static_cast<const Task*>(sample.run->request)->runs_on.load(std::memory_order_relaxed);
-      if (elsewhere.thread != 0) sample.thread = elsewhere;
+    for (const scheduler::Sample& sample : samples_) {
+      partners.push_back(static_cast<const Task*>(sample.run->request)->runs_on.load(std::memory_order_relaxed));
     }
   }
 
-  for (scheduler::Sample& sample : samples_) sample.runnable = Sensor::is_runnable(sample.thread);
+  // A worker and its partner in another process take turns, and the work is blocked only if both are.
+  for (std::size_t index = 0; index < samples_.size(); ++index) {
+    samples_[index].runnable = (partners[index].thread != 0 && Sensor::is_runnable(partners[index])) ||
+                               Sensor::is_runnable(samples_[index].thread);
+  }
   std::optional<double> cpus;
   if (now >= cpus_read_at_ + cpus_reading_life) {
     cpus = sensor_.usable_cpus();
