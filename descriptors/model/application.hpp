@@ -28,6 +28,7 @@ struct Module {
   std::vector<Servlet> servlets;
   Parameters context_parameters;
   Security security;
+  Pages pages;
   Sessions sessions;
   Naming naming;  // web.xml's
 

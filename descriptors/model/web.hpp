@@ -58,7 +58,6 @@ struct Security {
   std::string realm;               // may be empty
   // For every role that is declared or that a constraint names: the module's, else the application's, else its name.
   RoleAssignments role_assignments;
-  Pages pages;
 };
 
 struct Sessions {

@@ -134,7 +134,7 @@ void read_web_module(const Element& web_app, const Element& weblogic_web_app, co
   if (auto root = read_context_root(weblogic_web_app.child("context-root"))) module.context_root = std::move(*root);
 
   module.security = read_security(web_app, weblogic_web_app, inherited);
-  module.security.pages = read_pages(web_app);
+  module.pages = read_pages(web_app);
   module.sessions = read_sessions(web_app.child("session-config"), weblogic_web_app.child("session-descriptor"));
   module.naming = read_naming(web_app);
   read_naming_targets(weblogic_web_app, module.naming);

@@ -40,12 +40,10 @@ std::string_view proper_place(std::string_view name) {
 // Whoever writes one of these expects something that a client would see, so it is not lost among the Java settings.
 std::string_view missing_feature(const Node& node, const Node& parent) {
   static const std::map<std::pair<std::string_view, std::string_view>, std::string_view> features{
-      {{"web-app", "welcome-file-list"}, "static files are not served; map a servlet to the path"},
-      {{"web-app", "mime-mapping"}, "static files are not served"},
-      {{"web-app", "error-page"}, "an error is answered with the server's own text"},
       {{"servlet", "jsp-file"}, "the library must register this servlet under its <servlet-name>"},
-      {{"weblogic-web-app", "virtual-directory-mapping"}, "static files are not served"},
-      {{"server", "network-access-point"}, "a server has one listener, at <listen-address> and <listen-port>"}};
+      {{"weblogic-web-app", "virtual-directory-mapping"}, "only the module's own files are served"},
+      {{"server", "network-access-point"},
+       "a server listens only at its <listen-port>, its <ssl> port and its admin port"}};
   const auto found = features.find({parent.name, node.name});
   return found == features.end() ? std::string_view{} : found->second;
 }

@@ -21,6 +21,8 @@ install(DIRECTORY ${generated}/domain DESTINATION share/reeve)
 install(FILES ${generated}/reeve.1 DESTINATION share/man/man1)
 install(FILES ${generated}/reeve.bash DESTINATION share/bash-completion/completions RENAME reeve)
 install(DIRECTORY docs/ DESTINATION share/doc/reeve)
+# Chart.js is built into the console, and its licence asks that its notice goes along.
+install(FILES /usr/share/doc/libjs-chart.js/copyright DESTINATION share/doc/reeve RENAME chart.js.copyright OPTIONAL)
 install(FILES config/systemd/sysusers.conf DESTINATION lib/sysusers.d RENAME reeve.conf)
 install(SCRIPT ${CMAKE_CURRENT_LIST_DIR}/InstallUnit.cmake)
 

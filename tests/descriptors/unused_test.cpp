@@ -6,16 +6,14 @@ namespace {
 
 using UnusedSettings = DescriptorTest;
 
-TEST_F(UnusedSettings, PagesAndStaticFilesEachGetANote) {
-  web_xml("<welcome-file-list/><error-page/><error-page/><distributable/>" +
-          tag("servlet", "<servlet-name>S</servlet-name><jsp-file>s.jsp</jsp-file>"));
-  write("shop/index.html", "");
+TEST_F(UnusedSettings, JspPagesEachGetANote) {
+  web_xml("<distributable/>" + tag("servlet", "<servlet-name>S</servlet-name><jsp-file>s.jsp</jsp-file>"));
+  write("shop/index.jsp", "");
   application();
   EXPECT_THAT(diagnostics.to_string(),
-              AllOf(HasSubstr("<welcome-file-list> is unused"), HasSubstr("<error-page> is unused"),
-                    HasSubstr("<jsp-file> is unused"), HasSubstr("index.html: note: static files are not served"),
+              AllOf(HasSubstr("<jsp-file> is unused"), HasSubstr("JSP pages are neither run nor served"),
                     HasSubstr("1 unused setting: distributable\n")));
-  EXPECT_EQ(diagnostics.count(Severity::note), 5U);
+  EXPECT_EQ(diagnostics.count(Severity::note), 3U);
   EXPECT_THAT(problems(), IsEmpty());
 }
 
@@ -27,7 +25,7 @@ TEST_F(UnusedSettings, ThoseOfADomainAreNamed) {
       {named("cluster", "c"), "note: <cluster> is unused"},
       {named("server", "a", "<ssl><enabled>true</enabled></ssl>"), "warning: <ssl> is unused"},
       {named("server", "a", "<ssl><listen-port>7002</listen-port></ssl>"), "1 unused setting: ssl"},
-      {named("server", "a", "<network-access-point/>"), "a server has one listener"},
+      {named("server", "a", "<network-access-point/>"), "a server listens only at"},
       {named("server", "a", "<listen-port-enabled>false</listen-port-enabled>"), "error: <listen-port-enabled>"},
       {named("server", "a", tag("overload-protection", tag("panic-action", "no-action"))), "setting: panic-action"},
       {named("server", "a", "<listen-port xsi:nil='true'>80</listen-port>"), "warning: <listen-port> is nil"},

@@ -14,7 +14,9 @@ from harness.waiting import PATIENCE, until
 from harness.xml import manager, policy, pool, queue, server, subsystem
 
 # Numbers that identify something or tell of one event, and so are not metrics.
-NOT_COUNTERS = re.compile(r"server\.(pid|\w*port)|work_managers\.version|.*\.(decisions|versions|configured)\b")
+NOT_COUNTERS = re.compile(
+    r"server\.(pid|\w*port)|work_managers\.version|applications\.(pid|isolated)|.*\.(decisions|versions|configured)\b"
+)
 
 
 def serve(domain, *content, ceiling=None, **settings):

@@ -134,6 +134,8 @@ const std::vector<MetricSection>& metric_sections() {
        {{"application", "name"}},
        {{state, "state", "state", "1 for the state that the application is in"},
         {setting, "version", "version", "The current version"},
+        {counter, "crashes", "crashes_total", "Restarts of its own process after a crash"},
+        {gauge, "waiting_for_restart", "waiting_for_restart", "Requests that wait for its process to be restarted"},
         {gauge, "timers", "timers", "Timers that are pending"}}},
       {"applications.caches",
        "cache",

@@ -95,7 +95,7 @@ StaticFiles::StaticFiles(const descriptors::Module& module) {
       entry.disable_recursion_pending();
     } else if (entry->is_regular_file()) {
       files_.emplace("/" + path.lexically_relative(module.folder).string(),
-                     static_file_at(path, module.security.pages.mime_types));
+                     static_file_at(path, module.pages.mime_types));
     }
   }
 }

@@ -58,7 +58,7 @@ void WebModule::collect_welcome_paths() {
 
   for (const bool must_exist : {true, false}) {
     for (const std::string& folder : folders) {
-      for (const std::string& name : module_.descriptor().security.pages.welcome_files) {
+      for (const std::string& name : module_.descriptor().pages.welcome_files) {
         const std::string path = folder + "/" + name;
         if (must_exist ? files_.find(path) != nullptr : find_exactly(path).servlet.value != nullptr) {
           welcome_paths_.emplace(folder, path);
@@ -69,7 +69,7 @@ void WebModule::collect_welcome_paths() {
 }
 
 void WebModule::collect_error_pages(descriptors::Diagnostics& diagnostics) {
-  for (const auto& [status, path] : module_.descriptor().security.pages.error_pages) {
+  for (const auto& [status, path] : module_.descriptor().pages.error_pages) {
     const StaticFile* file = files_.find(path.value);
     const Match servlet = find_exactly(path.value).servlet;
     if (file != nullptr && file->size <= largest_error_page) {

@@ -34,7 +34,8 @@ enum reeve_module_operation {
   /* To an object. */
   REEVE_DESTROY = 20,
   REEVE_SERVE = 21,       /* exchange, method, path, query, context path, servlet path, path info,
-                             [name, value of each header], body, peer, [the caller's roles], whether over TLS
+                             [name, value of each header], body, peer, [the caller's roles], whether over TLS,
+                             the path that was asked for if a welcome file or error page stands in for it
                              -> status, [headers], body */
   REEVE_RUN_WORK = 22,    /* -> what it threw, if anything */
   REEVE_REJECT_WORK = 23, /* reason */
