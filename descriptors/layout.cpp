@@ -78,8 +78,10 @@ void report_unread_files(const std::filesystem::path& folder, const std::string&
         return nearest.is_slip();
       });
       if (meant != descriptors.end()) {
-        diagnostics.warning(Location{shown + name}, "this file is not read",
-                            "did you mean " + std::string{*meant} + "?");
+        // One that differs only in case was surely meant, and may hold security constraints.
+        const bool is_in_place = lower_case(place + name) == lower_case(*meant);
+        diagnostics.add({is_in_place ? Severity::error : Severity::warning, Location{shown + name},
+                         "this file is not read", "did you mean " + std::string{*meant} + "?"});
       } else if (!place.empty()) {
         diagnostics.note(Location{shown + name}, "this file is not read");
       }

@@ -27,6 +27,8 @@ struct DomainOptions {
   std::string display_prefix;  // put before "config/config.xml" in locations
   // Read in place of the bytes of config.xml, to check an edit before it is written.
   std::optional<std::string> config_text;
+  // If it is set and gives bytes for a data source's or a JMS module's file, those are read in place of the file.
+  std::function<std::optional<std::string>(const std::filesystem::path&)> resource_text;
 };
 
 struct ApplicationOptions {

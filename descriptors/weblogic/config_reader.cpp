@@ -143,6 +143,11 @@ class ConfigReader {
     heading = {name ? name->value : "", element.location(), read_targets(element)};
     if (!name || !file || elsewhere(element.name(), heading)) return reader_.absent();
     const std::filesystem::path path = place_.config_folder / file->value;
+    const std::string shown = place_.display_folder + file->value;
+    const SourceRole role = root == "jdbc-data-source" ? SourceRole::confidential : SourceRole::descriptor;
+    if (const auto text = options_.resource_text ? options_.resource_text(path) : std::nullopt) {
+      return reader_.adopt(xml::parse_bytes(*text, shown, role, diagnostics_), root);
+    }
     if (std::error_code error; !std::filesystem::exists(path, error) && !error) {
       diagnostics_.warning(
           file->location,
@@ -150,8 +155,7 @@ class ConfigReader {
           "the path starts from the folder of config.xml");
       return reader_.absent();
     }
-    const SourceRole role = root == "jdbc-data-source" ? SourceRole::confidential : SourceRole::descriptor;
-    return reader_.adopt(reader_.load(path, place_.display_folder + file->value, role), root);
+    return reader_.adopt(reader_.load(path, shown, role), root);
   }
 
   void read_resources(const Element& root) {

@@ -26,9 +26,19 @@ bool restricts_access(std::string_view name) {
   return contains(names, name);
 }
 
-// Empty for an element that does not steer scheduling.
+// Empty for an element that sets no limit and steers no work.
 std::string_view proper_place(std::string_view name) {
-  if (name == "self-tuning") return "it belongs directly in <domain>, in config.xml";
+  if (name == "self-tuning" || name == "subsystem") return "it belongs directly in <domain>, in config.xml";
+  if (name == "shared-capacity-for-work-managers") return "it belongs in a <server>'s <overload-protection>";
+  if (name == "overload-response-code" || name == "max-post-size" || name == "max-header-size" ||
+      name == "max-connections" || name == "trusted-proxy") {
+    return "it belongs in a <server>'s <web-server>";
+  }
+  if (name == "event-pool" || name == "overload-protection" || name.starts_with("self-tuning-thread-") ||
+      name.starts_with("stuck-thread-max") || name == "housekeeping-dispatch-policy") {
+    return "it belongs directly in <server>, in config.xml";
+  }
+  if (name == "isolation") return "it belongs directly in the root of a weblogic descriptor";
   if (name == "wl-dispatch-policy") return "it belongs directly in <weblogic-web-app>";
   if (name == "dispatch-policy") {
     return "it belongs in <servlet-descriptor> or <weblogic-enterprise-bean>; a module's is <wl-dispatch-policy>";

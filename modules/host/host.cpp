@@ -46,6 +46,12 @@ Line& adopt_line(int socket) {
   return *own_line;
 }
 
+/// This process leads a group, which holds whatever the application has started.
+[[noreturn]] void end_with_the_server() {
+  ::kill(-::getpid(), SIGKILL);
+  ::_exit(EXIT_FAILURE);
+}
+
 class Host {
  public:
   Host(std::uint64_t memory_limit, ThreadTimes (*own_times)()) : memory_(memory_limit), own_times_(own_times) {}
@@ -63,7 +69,7 @@ class Host {
       } else if (what == static_cast<char>(Control::finish)) {
         start_thread([this] { finish(); });
       } else {
-        ::_exit(EXIT_FAILURE);  // the server has gone
+        end_with_the_server();
       }
     }
   }
@@ -189,7 +195,7 @@ class Host {
       sink.append(sink.state, wire::bytes_of(reply.message));
       return static_cast<std::uint32_t>(reply.head.code);
     } catch (const LineBroken&) {
-      ::_exit(EXIT_FAILURE);  // the server has gone
+      end_with_the_server();
     }
   }
 

@@ -31,7 +31,9 @@ std::pair<std::string, std::string> words_for(const threads::Diagnosis& found,
     case Limit::stopped: return {"New work is refused: its application is stopping.", ""};
     case Limit::shut_down:
       return {"New work is refused: stuck threads have tripped its work-manager-shutdown-trigger.",
-              "find what they wait for with 'reeve threads --stuck'"};
+              manager.options.shutdown_trigger && !manager.options.shutdown_trigger->resume_when_unstuck
+                  ? "resume-when-unstuck is false, so stop and start the application"
+                  : "find what they wait for with 'reeve threads --stuck'"};
     case Limit::capacity:
       return {fmt::format("New work is refused: capacity {} is full, at {}.", found.constraint, use),
               raise(manager.capacity, "count")};
@@ -146,7 +148,11 @@ Answer answer_for(const resources::DestinationStatus& destination, const contain
                 .subject = fmt::format("{}, with {} waiting and {} being handled", destination.name,
                                        destination.backlog.depth, destination.backlog.in_flight),
                 .reason = "Nothing holds it back."};
-  if (destination.paused) {
+  if (!destination.trouble.empty()) {
+    answer.limit = "broker";
+    answer.reason = "The cluster's broker fails it: " + destination.trouble;
+    answer.remedy = "bring the NATS servers back; the consumers then resume by themselves";
+  } else if (destination.paused) {
     answer.limit = "paused";
     answer.reason = "Delivery is paused.";
     answer.remedy = "reeve queue resume " + destination.name;

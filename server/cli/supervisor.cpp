@@ -40,7 +40,8 @@ class Supervisor {
     if (!signals_) throw_errno("cannot watch for signals");
   }
 
-  int run(deployment::ConfigurationRef configuration) {
+  int run(const deployment::ConfigurationRef& first) {
+    deployment::ConfigurationRef configuration = first;
     for (int failed_starts = 0;;) {
       start(configuration);
       const host::Ending ending = watch();
@@ -50,7 +51,7 @@ class Supervisor {
       options_.aftermath = history_.aftermath();
       failed_starts = is_serving_ || is_explained ? 0 : failed_starts + 1;
       if (is_ending_ || failed_starts == most_failed_starts) throw std::runtime_error{options_.aftermath.record};
-      configuration = applied_configuration(configuration);
+      configuration = with_listeners_of(*first, *applied_configuration(configuration));
     }
   }
 
@@ -58,9 +59,10 @@ class Supervisor {
   /// A crash is no occasion to apply an edit that the operator may still be making.
   deployment::ConfigurationRef applied_configuration(const deployment::ConfigurationRef& otherwise) const {
     descriptors::DomainOptions options = deployment::domain_options(options_.server, true);
-    options.config_text = deployment::ConfigFile{folder_}.last_applied();
+    const deployment::ConfigFile file{folder_};
+    options.config_text = file.last_applied();
     descriptors::Diagnostics diagnostics;
-    const auto applied = read_configuration(folder_, options, diagnostics);
+    auto applied = read_configuration(folder_, options, diagnostics, file.applied_resources());
     if (!diagnostics.has_errors()) return applied;
     print(stderr, diagnostics.to_string() + "reeve: the server starts with an earlier configuration\n");
     return otherwise;

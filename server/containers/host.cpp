@@ -102,7 +102,10 @@ std::shared_ptr<Resource> Host::resource_for(const Module& module, std::uint32_t
     case REEVE_TIMER_MANAGER: return timers_.create_manager(context_.dispatcher.bind(module.name(), name));
     case REEVE_BEAN:
       if (SessionBean* own = beans_.find(module, name)) return std::make_shared<BeanResource>(*own);
-      if (!services.beans.rival_for(name, context_.application)) throw no_such_bean(name);
+      if (!services.beans.rival_for(name, context_.application) &&
+          !services.beans.rival_for(any_bean_of(name), context_.application)) {
+        throw no_such_bean(name);
+      }
       return std::make_shared<BeanResource>(name);
     case REEVE_DATA_SOURCE:
       if (!services.data_sources.find(name)) throw missing("data source");

@@ -1,6 +1,7 @@
 #include "server/deployment/app_deployments.hpp"
 
 #include <algorithm>
+#include <thread>
 
 #include "descriptors/text.hpp"
 #include "server/deployment/run_and_wait.hpp"
@@ -51,28 +52,48 @@ std::string record_failure(LifeCycle& life_cycle, const Claim& claim, const desc
   return cause;
 }
 
+template <typename Step>
+void attempt(LifeCycle& life_cycle, const Claim& claim, Step step) {
+  descriptors::Diagnostics diagnostics;
+  try {
+    step(diagnostics);
+  } catch (const std::exception& error) {
+    record_failure(life_cycle, claim, diagnostics, error);
+  }
+}
+
+void start_stored(LifeCycle& life_cycle, const Claim& claim) {
+  if (const Deployed now = claim.get(); now.manifest.current && now.manifest.started && !now.running) {
+    attempt(life_cycle, claim, [&](auto& diagnostics) { life_cycle.bring_to(claim, now.manifest, {}, diagnostics); });
+  }
+}
+
 /// `veto` says why a changed source is not to be deployed; it is empty if it may be.
 void restore(LifeCycle& life_cycle, const std::string& name, const std::string& veto) {
   const Claim claim = life_cycle.claim(name, "starting");
-  const auto attempt = [&](const auto& step) {
-    descriptors::Diagnostics diagnostics;
-    try {
-      step(diagnostics);
-    } catch (const std::exception& error) {
-      record_failure(life_cycle, claim, diagnostics, error);
-    }
-  };
   const ConfigurationRef configuration = life_cycle.configuration();
   const auto* element = descriptors::find_named(configuration->domain.app_deployments, name);
   if (element != nullptr && !is_up_to_date(claim.get().manifest, *element)) {
-    attempt([&](auto& diagnostics) {
+    attempt(life_cycle, claim, [&](auto& diagnostics) {
       if (!veto.empty()) throw std::runtime_error{veto};
       deploy_element(life_cycle, claim, *element, diagnostics);
     });
   }
-  // Also when a changed source has failed: the stored version then goes on serving.
-  if (const Deployed now = claim.get(); now.manifest.current && now.manifest.started && !now.running) {
-    attempt([&](auto& diagnostics) { life_cycle.bring_to(claim, now.manifest, {}, diagnostics); });
+  start_stored(life_cycle, claim);  // also when a changed source has failed
+}
+
+bool has_failed_to_start(const LifeCycle& life_cycle, const std::string& name) {
+  const auto deployed = life_cycle.table().find(name);
+  return deployed && deployed->manifest.current && deployed->state() == "failed";
+}
+
+/// Nobody is watching when the server comes back from a crash, and what a start hook needs may be away only briefly.
+void try_again(LifeCycle& life_cycle, const std::string& name) {
+  for (std::chrono::seconds pause{1}; pause < std::chrono::minutes{10}; pause *= 2) {
+    std::this_thread::sleep_for(pause);
+    if (!has_failed_to_start(life_cycle, name)) return;
+    const Claim claim = life_cycle.claim(name, "starting");
+    start_stored(life_cycle, claim);
   }
 }
 
@@ -94,6 +115,7 @@ AppDeployments::AppDeployments(LifeCycle& life_cycle, const descriptors::Domain&
                         "take this element out, or first run 'reeve undeploy' without it");
     } else if (!is_up_to_date(manifest, element)) {
       changed_.push_back(element);
+      if (manifest.current) replaced_.insert(element.name);
     }
   }
 }
@@ -103,7 +125,8 @@ std::vector<std::string> AppDeployments::describe() const {
   lines.reserve(removed_.size() + changed_.size());
   for (const std::string& name : removed_) lines.push_back(fmt::format("app-deployment {}: undeployed", name));
   for (const descriptors::AppDeployment& element : changed_) {
-    const bool known = life_cycle_.table().find(element.name).value_or(Deployed{}).manifest.current.has_value();
+    if (failed_.contains(element.name)) continue;
+    const bool known = replaced_.contains(element.name);
     lines.push_back(fmt::format("app-deployment {}: {} from {}", element.name, known ? "redeployed" : "deployed",
                                 element.source_path.string()));
   }
@@ -137,6 +160,7 @@ void AppDeployments::apply(const descriptors::Domain& before, descriptors::Diagn
       if (descriptors::contains(before.app_deployments, element)) {
         diagnostics.warning(element.location, fmt::format("{} was not deployed anew: {}", element.name,
                                                           record_failure(life_cycle_, step.claim, found, error)));
+        failed_.insert(element.name);
         continue;
       }
       diagnostics.append(found);
@@ -200,6 +224,9 @@ void restore_applications(LifeCycle& life_cycle, Aftermath aftermath) {
     };
     if (!run_and_wait(starters, "starting " + name, start, Clock::now() + patience_at_start)) {
       runtime.log.warn("{} is still starting; the server goes on without it for now", name);
+    } else if (!aftermath.record.empty() && has_failed_to_start(life_cycle, name)) {
+      threads::submit_function(starters, runtime.log, "starting " + name,
+                               [&life_cycle, name = name] { try_again(life_cycle, name); });
     }
   }
 }

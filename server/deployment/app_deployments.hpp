@@ -41,6 +41,8 @@ class AppDeployments {
   LifeCycle& life_cycle_;
   std::vector<std::string> removed_;
   std::vector<descriptors::AppDeployment> changed_;
+  std::set<std::string> replaced_;  ///< of the changed ones
+  std::set<std::string> failed_;    ///< likewise
   std::deque<Step> steps_;
   std::vector<Draining> draining_;
 };

@@ -57,13 +57,12 @@ void Deployer::redeploy(const DeployRequest& request) {
       diagnostics_.note({}, "the plan that was copied from " + current.plan + " still applies",
                         "--plan replaces it, and --no-plan drops it");
     }
-    Manifest wanted =
+    const Manifest wanted =
         life_cycle_.stage(claim,
                           {.source = request.source,
                            .plan = request.plan.value_or(current.plan),
                            .isolated = request.isolate.value_or(current.isolated)},
                           request.plan.value_or(life_cycle_.store().plan_of(request.name, current)), request.progress);
-    if (!wanted.stopped_because.empty()) wanted.started = true;  // the operator did not stop it, and brings a cure
     draining = life_cycle_.bring_to(claim, wanted, terms_, diagnostics_);
   }
   finish(draining);

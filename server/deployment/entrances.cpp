@@ -9,6 +9,7 @@ Entrances::Entrances(const Deployed& application) : application_(application) {
     return;
   }
   if (!application.descriptor) return;
+  beans_.emplace(containers::any_bean_of(application.manifest.name), nullptr);
   for (const descriptors::Module& module : application.descriptor->modules) {
     if (module.web) routes_.emplace(module.context_root.value, nullptr);
     for (const descriptors::Bean& bean : module.beans) {

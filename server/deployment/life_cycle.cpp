@@ -1,6 +1,7 @@
 #include "server/deployment/life_cycle.hpp"
 
 #include <stdexcept>
+#include <thread>
 
 #include "descriptors/text.hpp"
 #include "server/deployment/entrances.hpp"
@@ -46,6 +47,18 @@ ConfigurationRef LifeCycle::configuration() const {
   return configuration_;
 }
 
+Claim LifeCycle::claim(const std::string& name, std::string_view activity) {
+  const auto is_restarting = [&] { return table_.find(name).value_or(Deployed{}).activity == restarting; };
+  for (const TimePoint limit = Clock::now() + 5 * grace_after_force; is_restarting() && Clock::now() < limit;) {
+    for (const VersionRef& version : table_.versions()) {
+      if (version->name() != name || !version->application().context().is_starting) continue;
+      version->application().isolation().kill("an operator's command came first");
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds{5});
+  }
+  return {table_, store_, name, activity};
+}
+
 Manifest LifeCycle::stage(const Claim& claim, StoredVersion version, const std::filesystem::path& plan,
                           const Progress& progress) const {
   Manifest manifest = claim.get().manifest;
@@ -60,20 +73,22 @@ Manifest LifeCycle::stage(const Claim& claim, StoredVersion version, const std::
   return manifest;
 }
 
-Draining LifeCycle::bring_to(const Claim& claim, const Manifest& wanted, const Terms& terms,
+Draining LifeCycle::bring_to(const Claim& claim, Manifest wanted, const Terms& terms,
                              descriptors::Diagnostics& diagnostics) {
   const Deployed before = claim.get();
+  const bool is_new = wanted.current != before.manifest.current;
+  // It was a crash that stopped it, not the operator, and another version may be the cure.
+  if (is_new && !wanted.stopped_because.empty()) wanted.started = true;
+  if (wanted.started) wanted.stopped_because.clear();
   Deployed next{.manifest = wanted, .activity = before.activity};
-  if (wanted.current == before.manifest.current) {
+  if (!is_new) {
     next.descriptor = before.descriptor;
     const bool has_crashed = before.running && before.running->has_crashed();
     if (wanted.started && !has_crashed) next.running = before.running;
     if (wanted.started) next.crashes = before.crashes + (has_crashed ? 1 : 0);
     if (wanted.started) next.restart_pause = before.restart_pause;
   }
-  if (wanted.started) next.manifest.stopped_because.clear();
   try {
-    const bool is_new = wanted.current != before.manifest.current;
     if (wanted.current && (wanted.started ? !next.running : is_new)) prepare(next, terms, diagnostics);
     if (!diagnostics.has_errors()) switch_to(claim, next, diagnostics);
     require_no_errors(diagnostics, consequence_for(before));

@@ -39,6 +39,9 @@ struct Aftermath {
   std::map<std::string, std::string> not_to_deploy;  ///< app-deployments whose new version crashed it, and how
 };
 
+/// The activity of the claim under which an isolated application is brought back.
+inline constexpr std::string_view restarting = "restarting";
+
 class LifeCycle {
  public:
   LifeCycle(Runtime& runtime, ConfigurationRef configuration);
@@ -49,15 +52,16 @@ class LifeCycle {
   ConfigurationRef configuration() const EXCLUDES(configuration_mutex_);
 
   ApplicationTable& claims() { return table_; }
-  Claim claim(std::string name, std::string_view activity) { return {table_, store_, std::move(name), activity}; }
+  /// For an operator's command, which a restart that is under way gives way to.
+  Claim claim(const std::string& name, std::string_view activity);
 
   /// Copies a new version into the store, and returns the manifest that would make it the current one.
   Manifest stage(const Claim& claim, StoredVersion version, const std::filesystem::path& plan,
                  const Progress& progress) const;
 
   /// All or nothing.
-  Draining bring_to(const Claim& claim, const Manifest& wanted, const Terms& terms,
-                    descriptors::Diagnostics& diagnostics) EXCLUDES(switch_mutex_);
+  Draining bring_to(const Claim& claim, Manifest wanted, const Terms& terms, descriptors::Diagnostics& diagnostics)
+      EXCLUDES(switch_mutex_);
 
   /// Takes a manifest that is already on disk into the table, as an application that is not running.
   void enrol(const Claim& claim, const Manifest& stored) EXCLUDES(switch_mutex_);

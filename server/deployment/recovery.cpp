@@ -40,7 +40,7 @@ void restart_isolated(LifeCycle& life_cycle, const VersionRef& crashed) {
     std::optional<Claim> claim;
     descriptors::Diagnostics diagnostics;
     try {
-      claim.emplace(life_cycle.claims(), life_cycle.store(), crashed->name(), "restarting");
+      claim.emplace(life_cycle.claims(), life_cycle.store(), crashed->name(), restarting);
       Deployed deployed = claim->get();
       if (deployed.running != crashed) return;
       deployed.restart_pause = pause;

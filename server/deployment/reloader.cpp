@@ -1,5 +1,7 @@
 #include "server/deployment/reloader.hpp"
 
+#include <algorithm>
+#include <iterator>
 #include <stdexcept>
 
 #include "descriptors/text.hpp"
@@ -23,6 +25,16 @@ void refuse_if_in_use(const ConfigEdit& edit, const Changes& changes, const desc
   if (users.empty()) return;
   throw std::runtime_error{
       fmt::format("{} {} is in use by {}", element_name(edit.kind), edit.name, descriptors::join(users))};
+}
+
+/// A destination's messages and consumers go by its name, so under a new one they would be cut off from the senders.
+void check_consumers(Version& version, const descriptors::Domain& domain, descriptors::Diagnostics& diagnostics) {
+  for (const containers::ConsumerReport& consumer : version.application().consumers()) {
+    if (descriptors::find_named(domain.destinations, consumer.destination) != nullptr) continue;
+    diagnostics.error(
+        {}, fmt::format("{} consumes from {}, which would be gone", consumer.status.label, consumer.destination),
+        fmt::format("keep that name, or first let it run empty and stop {}", version.name()));
+  }
 }
 
 void write_edit(ConfigFile& file, const ConfigEdit& edit, const std::string& text,
@@ -76,10 +88,11 @@ void Reloader::attach(Follower follower) {
   followers_.push_back(std::move(follower));
 }
 
-ConfigurationRef Reloader::read(std::string text, descriptors::Diagnostics& diagnostics) const {
+ConfigurationRef Reloader::read(std::string text, descriptors::Diagnostics& diagnostics,
+                                const ResourceTexts& pinned) const {
   descriptors::DomainOptions options = domain_options(server_, true);
   options.config_text = std::move(text);
-  return read_configuration(life_cycle_.runtime().folder, std::move(options), diagnostics);
+  return read_configuration(life_cycle_.runtime().folder, std::move(options), diagnostics, pinned);
 }
 
 Changes Reloader::reload(bool dry_run, descriptors::Diagnostics& diagnostics) {
@@ -100,14 +113,18 @@ Changes Reloader::edit(const ConfigEdit& edit, bool dry_run, descriptors::Diagno
   {
     const Lock lock{mutex_};
     ConfigFile file{life_cycle_.runtime().folder};
+    // Edits of the other files wait for a reload.
+    const ConfigurationRef running = life_cycle_.configuration();
     descriptors::Diagnostics of_the_file;
     if (edit.action != ConfigEdit::Action::roll_back &&
-        (read(file.text(), of_the_file)->domain != life_cycle_.configuration()->domain || of_the_file.has_errors())) {
+        (read(file.text(), of_the_file, running->resource_texts)->domain != running->domain ||
+         of_the_file.has_errors())) {
       throw std::runtime_error{
-          "the configuration has been edited since the server read it. 'reeve config diff' shows how, 'reeve reload' "
+          "config.xml has been edited since the server read it. 'reeve config diff' shows how, 'reeve reload' "
           "applies that, and 'reeve config rollback' gives it up"};
     }
-    changes = apply({read(file.edited(edit), diagnostics), dry_run, file, &edit}, draining, diagnostics);
+    changes = apply({read(file.edited(edit), diagnostics, running->resource_texts), dry_run, file, &edit}, draining,
+                    diagnostics);
   }
   finish_draining(draining, diagnostics);
   return changes;
@@ -127,19 +144,23 @@ Changes Reloader::apply(const Proposal& proposal, std::vector<Draining>& drainin
   const std::set<std::string> leaving = deployments ? deployments->leaving() : std::set<std::string>{};
 
   Changes changes{.changed = live_changes(*before, after), .need_restart = restart_changes(at_start_, after.domain)};
-  for (std::string& line : deployments ? deployments->describe() : std::vector<std::string>{}) {
-    changes.changed.push_back(std::move(line));
-  }
+  const auto describe_deployments = [&] {
+    if (deployments) std::ranges::move(deployments->describe(), std::back_inserter(changes.changed));
+  };
   descriptors::Diagnostics of_applications;
   for (const Deployed& each : life_cycle_.table().all()) {
     if (!each.descriptor || leaving.contains(each.manifest.name)) continue;
     const auto looked_up = each.running ? each.running->executors().policies() : Executors::Policies{};
     compare_resolutions(*each.descriptor, looked_up, before->domain, after.domain, changes.moves, of_applications);
+    if (each.running) check_consumers(*each.running, after.domain, of_applications);
   }
   if (proposal.edit != nullptr) refuse_if_in_use(*proposal.edit, changes, of_applications);
   diagnostics.append(of_applications);
   require_no_errors(diagnostics, unchanged);
-  if (proposal.dry_run) return changes;
+  if (proposal.dry_run) {
+    describe_deployments();
+    return changes;
+  }
 
   life_cycle_.reconfigure(proposal.configuration, leaving, diagnostics);
   try {
@@ -149,12 +170,14 @@ Changes Reloader::apply(const Proposal& proposal, std::vector<Draining>& drainin
     } else {
       proposal.file.record(after.text);
     }
+    proposal.file.record_resources(after.resource_texts);
   } catch (const std::exception&) {
     descriptors::Diagnostics as_it_was;
     life_cycle_.reconfigure(before, leaving, as_it_was);
     if (deployments) deployments->undo();
     throw;
   }
+  describe_deployments();
   if (deployments) draining = deployments->commit();
   for (const Follower& follower : followers_) follower(after);
   life_cycle_.runtime().log.info("the configuration is applied: {}",

@@ -35,7 +35,8 @@ class Reloader {
  private:
   struct Proposal;
 
-  ConfigurationRef read(std::string text, descriptors::Diagnostics& diagnostics) const;
+  ConfigurationRef read(std::string text, descriptors::Diagnostics& diagnostics,
+                        const ResourceTexts& pinned = {}) const;
   Changes apply(const Proposal& proposal, std::vector<Draining>& draining, descriptors::Diagnostics& diagnostics)
       REQUIRES(mutex_);
 

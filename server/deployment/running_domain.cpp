@@ -40,7 +40,9 @@ RunningDomain::RunningDomain(const DomainFolder& folder, const ConfigurationRef&
 void RunningDomain::serve(const Aftermath& aftermath) {
   const ConfigurationRef configuration = life_cycle_.configuration();
   runtime_.configure(*configuration);
-  ConfigFile{runtime_.folder}.record(configuration->text);
+  const ConfigFile file{runtime_.folder};
+  file.record(configuration->text);
+  file.record_resources(configuration->resource_texts);
   restore_applications(life_cycle_, aftermath);
 
   auto server =
@@ -141,12 +143,15 @@ std::vector<std::string> RunningDomain::drain(WebListeners& http) {
     for (const VersionRef& version : versions) version->force();
     all_ended(Clock::now() + last_grace);
   }
-  http.close();
 
   std::vector<std::string> abandoned;
+  bool has_killed = false;
   for (const VersionRef& version : life_cycle_.table().versions()) {
     for (const std::string& holder : version->holders()) abandoned.push_back(version->name() + ": " + holder);
+    has_killed = version->application().isolation().kill("the server is shutting down") || has_killed;
   }
+  if (has_killed) all_ended(Clock::now() + last_grace);
+  http.close();
   return abandoned;
 }
 

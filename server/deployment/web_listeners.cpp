@@ -27,6 +27,24 @@ std::string_view scheme_of(const descriptors::Server& server) {
   return server.ssl && server.ssl->is_only_listener ? "https" : "http";
 }
 
+ConfigurationRef with_listeners_of(const Configuration& first, Configuration applied) {
+  const descriptors::Server& opened = first.domain.server;
+  descriptors::Server& server = applied.domain.server;
+  server.listen_address = opened.listen_address;
+  server.listen_port = opened.listen_port;
+  server.administration.listen_address = opened.administration.listen_address;
+  server.administration.listen_port = opened.administration.listen_port;
+  server.administration.ssl_enabled = opened.administration.ssl_enabled;
+  if (server.ssl && opened.ssl) {
+    server.ssl->listen_port = opened.ssl->listen_port;
+    server.ssl->is_only_listener = opened.ssl->is_only_listener;
+  } else {
+    server.ssl = opened.ssl;
+    applied.certificate = first.certificate;
+  }
+  return std::make_shared<const Configuration>(std::move(applied));
+}
+
 WebListeners::WebListeners(Runtime& runtime, const Configuration& configuration, UniqueFd listener,
                            UniqueFd tls_listener) {
   const descriptors::Server& server = configuration.domain.server;

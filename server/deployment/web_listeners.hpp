@@ -16,6 +16,9 @@ UniqueFd open_admin_listener(const descriptors::Server& server);
 /// That of the server's listen_port.
 std::string_view scheme_of(const descriptors::Server& server);
 
+/// `applied`, but with all that `first` says about the sockets that were opened for it.
+ConfigurationRef with_listeners_of(const Configuration& first, Configuration applied);
+
 class WebListeners {
  public:
   /// Starts accepting at once. `tls_listener` may be closed.

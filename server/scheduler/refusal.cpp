@@ -16,7 +16,7 @@ RefusalWords words_for(Refusal refusal) {
     case Refusal::pool_full: return {"pool-full", "the thread pool is full"};
     case Refusal::expired: return {"expired", "the work waited longer than its work manager allows"};
     case Refusal::abandoned: return {"abandoned", "the client has gone"};
-    case Refusal::stuck_threads: return {"stuck-threads", "no new work is taken until stuck threads return"};
+    case Refusal::stuck_threads: return {"stuck-threads", "no new work is taken because of stuck threads"};
     case Refusal::no_thread: return {"no-thread", "the server could not start a thread"};
     case Refusal::stopped: break;
   }

@@ -31,6 +31,8 @@ TEST_F(UnusedSettings, ThoseOfADomainAreNamed) {
       {named("server", "a", "<listen-port xsi:nil='true'>80</listen-port>"), "warning: <listen-port> is nil"},
       {tag("security-configuration", tag("connection-filter-rule", "* * * deny")), "error: <connection-filter-rule>"},
       {tag("self-tuning", named("work-manager", "W", tag("deployment-order", "1"))), "setting: deployment-order"},
+      {named("server", "a", tag("max-post-size", "1m")), "warning: <max-post-size> has no effect"},
+      {tag("event-pool", ""), "it belongs directly in <server>"},
       {named("work-manager", "W"), "it belongs in <self-tuning>"},
       {threads("<thread-factory name='F'><properties/></thread-factory>"), "setting: properties"},
       {threads("<scheduled-thread-pool name='P' max-threads='1'><keepalive-time time='1' unit='days'/>"

@@ -54,6 +54,8 @@ def test_a_bean_runs_under_its_policy_whoever_calls_it(domain):
 def test_a_bean_without_a_policy_stays_on_its_callers_thread(domain):
     domain.serve().deploy("shop", tag("wl-dispatch-policy", "pages") + manager("pages"), libraries=BOTH)
     assert domain.get("/shop/bean?name=Service&method=wm") == "pages"
+    domain.run("stop", "shop")
+    assert "which is stopped" in domain.run("call", "shop/Service", "wm", code=1)
 
 
 def test_the_free_pool_bounds_a_stateless_bean(domain):

@@ -8,7 +8,7 @@ import socket
 import pytest
 from harness.domain import SANITIZED, is_alive
 from harness.waiting import until
-from harness.xml import limited, tag, tuning
+from harness.xml import limited, queue, server, tag, tuning
 
 
 @pytest.fixture(autouse=True)
@@ -95,11 +95,14 @@ def test_an_app_deployment_that_crashes_the_server_is_not_tried_again(domain):
 
 
 def test_a_killed_server_comes_back_with_the_configuration_that_was_applied(domain):
-    domain.serve().configure(tuning(limited("w", 2))).run("reload")
-    domain.configure(tuning(limited("w", "half an edit")))
+    domain.serve().with_queues(queue("Applied")).configure(tuning(limited("w", 2)), server(listen_address="::1")).run(
+        "reload"
+    )
+    domain.with_queues("<half an edit").configure(tuning(limited("w", "half an edit")))
     os.kill(domain.pid, signal.SIGKILL)
     wait_for_successor(domain)
-    assert domain.row("constraints", "w-max")["count"] == 2
+    assert domain.row("constraints", "w-max")["count"] == 2 and domain.row("queues", "Applied")["configured"]
+    assert domain.status()["server"]["address"] == "127.0.0.1"
     assert "was ended by SIGKILL" in (domain.root / "logs/crashes.log").read_text()
 
 
@@ -134,3 +137,24 @@ def test_one_signal_to_both_processes_drains_and_the_service_manager_hears(domai
     until(is_refused)
     domain.latch.open()
     assert client.reply().status == 200 and domain.wait_for_exit() == 0
+
+
+def test_a_start_that_fails_after_a_crash_is_tried_again(domain):
+    domain.expected_errors.append("shop failed")
+    deploy = domain.serve().spawn("deploy", domain.application("shop", hooks="hold"))
+    domain.latch.release("start")
+    assert deploy.wait() == 0
+    os.kill(domain.pid, signal.SIGKILL)
+    domain.latch.release("start", "throw")
+    domain.latch.release("start")
+    wait_for_successor(domain)
+    domain.wait_for("applications", "shop", state="running")
+
+
+def test_a_rollback_revives_an_application_that_crashes_have_stopped(domain):
+    domain.serve().deploy("faulty")
+    domain.redeploy("faulty")
+    domain.deploy("sound")
+    for _ in range(3):
+        crash(domain)
+    assert "version 1 is running" in domain.run("rollback", "faulty")

@@ -19,7 +19,7 @@ def outcomes(domain):
     def run(words, prepare, observe):
         seen = []
         serve()
-        for step in itertools.count(1):
+        for step in range(1, 40):
             prepare()
             fuse.write_bytes(b"x" * step)
             command = domain.spawn(*words)
@@ -31,6 +31,7 @@ def outcomes(domain):
             if command.returncode == 0:
                 assert step > 3
                 return [outcome for outcome, _ in itertools.groupby(seen)]
+        pytest.fail("the command never succeeds")
 
     return run
 

@@ -174,3 +174,21 @@ def test_100_crashes_under_load_cost_the_neighbour_nothing_and_leak_nothing(doma
         and not children_of(domain.pid)
         and "isolation" not in domain.threads()
     )
+
+
+def test_a_restart_that_hangs_gives_way_to_a_stop(domain):
+    domain.expected_errors.append("cannot be restarted")
+    deploy = domain.serve().spawn("deploy", domain.application("shop", ISOLATED, hooks="hold"))
+    domain.latch.release("start")
+    assert deploy.wait() == 0
+    assert domain.request("/shop/crash?how=abort").status == 502
+    domain.latch.wait_for("start", 2)
+    assert "is stopped" in domain.run("stop", "shop", "--force")
+
+
+def test_a_shutdown_ends_a_stuck_process_and_answers_its_client(domain):
+    domain.serve().deploy("shop", ISOLATED)
+    stuck = domain.send("/shop/hold")
+    domain.latch.wait_held(1)
+    assert "Abandoned" in domain.run("shutdown", "--force")
+    assert stuck.reply().status == 502 and domain.wait_for_exit() == 1

@@ -33,6 +33,7 @@ def test_an_application_logs_under_its_category_and_levels_change_live(domain):
         "DEBUG [app.shop] shop/w (worker-N) quiet two",
         "INFO [app.shop] shop/w (worker-N) two",
     ]
+    domain.wait_for_log("the configuration is applied")  # with no root-logger, the default handlers stay
 
 
 def test_a_bad_pattern_is_an_error_with_its_line(domain):

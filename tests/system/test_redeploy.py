@@ -11,7 +11,7 @@ from collections import Counter
 
 import pytest
 from harness.client import Load, statuses
-from harness.domain import REEVE, write
+from harness.domain import REEVE, library, write
 from harness.waiting import until
 from harness.xml import consumer, manager, policy, queue, tag
 
@@ -170,3 +170,12 @@ def test_copying_shows_progress_on_a_terminal(domain):
     assert b"Copying: " in shown
     os.close(terminal)
     os.close(device)
+
+
+def test_a_link_may_bring_a_library_from_outside_but_no_static_file(domain):
+    source = domain.serve().application("shop", libraries=())
+    (source / "WEB-INF/lib/probe.so").symlink_to(library("probe"))
+    domain.run("deploy", source)
+    (source / "settings.txt").symlink_to(domain.config)
+    assert "leads out of the application" in domain.run("redeploy", source, code=1)
+    assert "the folder that holds WEB-INF" in domain.run("deploy", source / "WEB-INF", code=1)

@@ -6,7 +6,7 @@ import pytest
 from harness.client import Load, statuses
 from harness.domain import write
 from harness.waiting import until
-from harness.xml import limited, manager, policy, pool, queue, server, subsystem, tag, tuning
+from harness.xml import consumer, limited, manager, policy, pool, queue, server, subsystem, tag, tuning
 
 
 def test_a_new_work_manager_is_used_without_a_redeployment(domain):
@@ -201,3 +201,23 @@ def test_an_app_deployment_that_fails_undoes_the_whole_reload(domain):
     assert "no licence" in domain.run("reload", code=1)
     until(lambda: [each["name"] for each in domain.json("list")["applications"]] == ["old"])
     assert domain.get("/old/version") == "old" and domain.row("constraints", "w-max")["count"] == 1
+
+
+def test_config_verbs_leave_edits_of_other_files_for_a_reload(domain):
+    domain.with_data_source("Db", "jdbc:sqlite:test.db", max_capacity=5).configure(tuning(limited("w", 1))).serve()
+    domain.with_data_source("Db", "jdbc:sqlite:test.db", max_capacity=2)
+    assert "count 1 -> count 8" in domain.run("config", "set", "max-threads-constraint", "w-max", "count=8")
+    assert "count 8 -> count 1" in domain.run("config", "rollback")
+    assert domain.row("data_sources", "Db")["max_capacity"] == 5
+    assert "max-capacity 2" in domain.run("reload")
+
+
+def test_a_queue_is_not_renamed_under_its_consumer(domain):
+    domain.with_queues(queue("Old", jndi_name="jms/in")).configure().serve().deploy(
+        "shop", **consumer(destination="jms/in")
+    )
+    assert "shop/Consumer consumes from Old" in domain.with_queues(queue("New", jndi_name="jms/in")).run(
+        "reload", code=1
+    )
+    domain.run("stop", "shop")
+    assert "destination New: added" in domain.run("reload")

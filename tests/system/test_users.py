@@ -78,6 +78,7 @@ def test_a_password_is_hashed_once_and_a_removed_user_is_out_at_once(domain, use
     assert domain.json("user", "list")["users"][0] == {"name": "ann", "groups": ["finance", "staff"]}
     domain.run("user", "remove", "ann")
     assert domain.request("/shop/books/echo", user=ANN).status == 401
+    assert "comma" in domain.run("user", "add", "cy", "--group", "a,b", input="x\n", code=1)
     assert "no user 'ann'" in domain.run("user", "remove", "ann", code=1)
 
 

@@ -147,6 +147,7 @@ Failure no_such_bean(const std::string& name) {
 
 NameTable<SessionBean>::Entry enter_bean(const NameTable<SessionBean>& beans, const std::string& name) {
   auto entry = beans.enter(name);
+  if (entry.target == nullptr && entry.stopped_application.empty()) entry = beans.enter(any_bean_of(name));
   if (!entry.stopped_application.empty()) {
     throw Failure{REEVE_REJECTED, fmt::format("bean '{}' belongs to application '{}', which is stopped", name,
                                               entry.stopped_application)};

@@ -58,6 +58,10 @@ class SessionBean {
 /// The names under which other applications find a bean.
 std::vector<std::string> global_names(const std::string& application, const descriptors::Bean& bean);
 
+/// What a stopped application publishes for the beans that only its libraries know: that of APPLICATION or of
+/// APPLICATION/EJB-NAME.
+inline std::string any_bean_of(const std::string& name) { return name.substr(0, name.find('/')) + "/"; }
+
 Failure no_such_bean(const std::string& name);
 
 /// The bean that has this global name now, with a pass. Throws Failure if there is none, or it is out of service.

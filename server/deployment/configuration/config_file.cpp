@@ -1,9 +1,12 @@
 #include "server/deployment/configuration/config_file.hpp"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <stdexcept>
 
 #include <fmt/format.h>
+#include <reeve/detail/wire.hpp>
 
 #include "descriptors/config_editor.hpp"
 #include "server/support/files.hpp"
@@ -63,6 +66,17 @@ std::filesystem::path ConfigFile::write(const ConfigEdit& edit, const std::strin
     std::filesystem::remove(history().back());
   }
   return given_up;
+}
+
+void ConfigFile::record_resources(const ResourceTexts& texts) const {
+  if (texts == applied_resources()) return;
+  create_private_folder(folder_.config_history());
+  write_file_atomically(folder_.config_history() / "resources", wire::pack(texts), S_IRUSR | S_IWUSR);
+}
+
+ResourceTexts ConfigFile::applied_resources() const {
+  const std::string packed = read_file_if_present(folder_.config_history() / "resources").value_or("");
+  return wire::Reader{packed}.next<ResourceTexts>();
 }
 
 void ConfigFile::record(const std::string& text) const {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "descriptors/model/scheduling.hpp"
-#include "server/deployment/domain_folder.hpp"
+#include "server/deployment/configuration/configuration.hpp"
 
 namespace reeve::deployment {
 
@@ -40,6 +40,10 @@ class ConfigFile {
 
   /// Adds a version to the history, unless it is the last one already.
   void record(const std::string& text) const;
+
+  /// Those that went with the version that was last applied, for the server that follows a crash.
+  void record_resources(const ResourceTexts& texts) const;
+  ResourceTexts applied_resources() const;
 
  private:
   /// Oldest first.

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <stdexcept>
 
+#include "descriptors/xml/document.hpp"
 #include "server/deployment/configuration/settings.hpp"
 #include "server/deployment/store/application_store.hpp"
 #include "server/resources/data/data_sources.hpp"
@@ -48,6 +49,13 @@ void check_settings(const DomainFolder& folder, const descriptors::Domain& domai
   report_failure(file, diagnostics, [&] { resources::Broker::check(destination_settings(domain)); });
 }
 
+/// What is wrong with any other file is the descriptor reader's to say.
+std::optional<std::string> read_if_plausible(const std::filesystem::path& file) try {
+  return file_size(file) <= descriptors::xml::max_file_size ? std::optional{read_file(file)} : std::nullopt;
+} catch (const std::system_error&) {
+  return std::nullopt;
+}
+
 http::CertificateRef read_certificate(const DomainFolder& folder, const descriptors::Ssl& ssl,
                                       descriptors::Diagnostics& diagnostics) {
   auto certificate = std::make_shared<const http::Certificate>(folder.root() / ssl.certificate_file,
@@ -68,8 +76,13 @@ descriptors::DomainOptions domain_options(std::optional<std::string> server, boo
 }
 
 ConfigurationRef read_configuration(const DomainFolder& folder, descriptors::DomainOptions options,
-                                    descriptors::Diagnostics& diagnostics) {
+                                    descriptors::Diagnostics& diagnostics, const ResourceTexts& pinned) {
   auto configuration = std::make_shared<Configuration>();
+  options.resource_text = [&](const std::filesystem::path& file) {
+    auto text = pinned.contains(file) ? pinned.at(file) : read_if_plausible(file);
+    if (text) configuration->resource_texts[file] = *text;
+    return text;
+  };
   if (!options.config_text) options.config_text = read_file(folder.config_file());
   configuration->text = *options.config_text;
   configuration->domain = descriptors::read_domain(folder.root(), options, diagnostics);

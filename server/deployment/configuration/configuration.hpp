@@ -1,6 +1,7 @@
 // All that the operator has written about a domain, read and checked. `check`, `serve` and `reload` share this code.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -14,8 +15,12 @@
 
 namespace reeve::deployment {
 
+/// The bytes of data sources' and JMS modules' files, by path.
+using ResourceTexts = std::map<std::string, std::string>;
+
 struct Configuration {
   std::string text;  ///< of config.xml
+  ResourceTexts resource_texts;
   descriptors::Domain domain;
   resources::Users users;
   http::CertificateRef certificate;  ///< null without <ssl>
@@ -26,9 +31,9 @@ using ConfigurationRef = std::shared_ptr<const Configuration>;
 /// With what `per-cpu` multiplies on this machine.
 descriptors::DomainOptions domain_options(std::optional<std::string> server, bool serving);
 
-/// Unless `diagnostics` has errors, a server can take the result. Blocks.
+/// Unless `diagnostics` has errors, a server can take the result. `pinned` stand in for their files. Blocks.
 ConfigurationRef read_configuration(const DomainFolder& folder, descriptors::DomainOptions options,
-                                    descriptors::Diagnostics& diagnostics);
+                                    descriptors::Diagnostics& diagnostics, const ResourceTexts& pinned = {});
 
 /// Throws, with `consequence` such as "nothing was changed", if there are errors.
 void require_no_errors(const descriptors::Diagnostics& diagnostics, std::string_view consequence);

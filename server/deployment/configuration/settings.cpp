@@ -42,6 +42,12 @@ LogSettings log_settings(const descriptors::Domain& domain, const DomainFolder& 
   if (!domain.logging) return default_log_settings(folder.logs());
   LogSettings settings{.root_level = level_of(domain.logging->root.level.value_or(descriptors::LogLevel::info)),
                        .root_handlers = values_of(domain.logging->root.handlers)};
+  if (!domain.logging->root.location.known()) {
+    // Without a root-logger the server's own errors would go nowhere.
+    settings.handlers = default_log_settings(folder.logs()).handlers;
+    for (LogHandlerSettings& handler : settings.handlers)
+      settings.root_handlers.push_back(handler.name.insert(0, "default "));
+  }
   for (const descriptors::LogCategory& logger : domain.logging->loggers) {
     settings.categories.push_back({logger.category,
                                    logger.level ? std::optional{level_of(*logger.level)} : std::nullopt,

@@ -38,6 +38,20 @@ std::string_view archive_suffix(const fs::path& file) {
                    suffix_among(file, std::array<std::string_view, 1>{".ear"})});
 }
 
+bool is_within(const fs::path& path, const fs::path& folder) {
+  return *weakly_canonical(path).lexically_relative(canonical(folder)).begin() != "..";
+}
+
+/// The copy would be served as a static file. Libraries and descriptors may come from elsewhere.
+void refuse_link_to_outside(const fs::path& link, const fs::path& source) {
+  const auto is_reserved = [](const fs::path& part) { return part == "WEB-INF" || part == "META-INF"; };
+  const fs::path place = link.lexically_relative(source);
+  if (is_within(link, source) || std::any_of(place.begin(), place.end(), is_reserved)) return;
+  if (link.extension() == ".so" || is_archive(link) || exists(link / "WEB-INF") || exists(link / "META-INF")) return;
+  throw std::runtime_error{link.string() +
+                           " is a link that leads out of the application: put a copy there, or remove it"};
+}
+
 class Unpacker {
  public:
   Unpacker(const Progress& progress, UnpackLimits limits) : progress_(progress), limits_(limits) {}
@@ -55,6 +69,7 @@ class Unpacker {
   void copy_folder(const fs::path& from, const fs::path& to) {
     for (const auto& entry : fs::recursive_directory_iterator{from, fs::directory_options::follow_directory_symlink}) {
       const fs::path target = to / entry.path().lexically_relative(from);
+      if (entry.is_symlink()) refuse_link_to_outside(entry.path(), from);
       if (entry.is_directory()) {
         make_folder(target);
       } else if (entry.is_regular_file()) {
@@ -179,7 +194,10 @@ void unpack(const fs::path& source, const fs::path& folder, const Progress& prog
   create_directories(folder);
   Unpacker unpacker{progress, limits};
   if (is_directory(source)) {
-    if (*canonical(folder).lexically_relative(canonical(source)).begin() != "..") {
+    if (const std::string name = default_application_name(source); name == "WEB-INF" || name == "META-INF") {
+      throw std::runtime_error{"deploy the folder that holds " + name + ", not " + name + " itself"};
+    }
+    if (is_within(folder, source)) {
       throw std::runtime_error{source.string() + " contains the domain, and so cannot be copied into it"};
     }
     unpacker.copy_folder(source, folder);

@@ -133,6 +133,8 @@ bool add_user(const std::filesystem::path& config_folder, std::string_view name,
   if (const auto problem = name_problem("user", name); !problem.empty()) throw std::invalid_argument{problem};
   for (const auto& group : groups) {
     if (const auto problem = name_problem("group", group); !problem.empty()) throw std::invalid_argument{problem};
+    if (group.find(',') != std::string::npos)
+      throw std::invalid_argument{"a group's name has no comma: give each group by itself"};
   }
   if (password.empty() || !is_hashable(password)) {
     throw std::invalid_argument{"a password has 1 to 511 bytes, none of them NUL"};

@@ -48,7 +48,7 @@ std::string call_with_nonsense(const Exchange& exchange) {
   const reeve_host& server = *reeve::detail::host;
   int refused = 0;
   for (int round = 0; round < 3000; ++round) {
-    const std::uint32_t operation = REEVE_DESCRIBE_CALL + chance() % 80;
+    const auto operation = static_cast<std::uint32_t>(REEVE_DESCRIBE_CALL + chance() % 80);
     // These take an object of the module's, which the server would later ask it to destroy.
     if (operation == REEVE_SCHEDULE || operation == REEVE_TIMER_SCHEDULE || operation == REEVE_FORGET) continue;
     std::string message = reeve::wire::pack(chance() % 4);
