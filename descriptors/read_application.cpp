@@ -42,6 +42,7 @@ class ApplicationReader {
       read_lone_descriptor();
     }
     std::vector<std::string> names;
+    names.reserve(application_.modules.size());
     for (const Module& module : application_.modules) names.push_back(module.name);
     plan_.report_unapplied(names);
     reader_.report_unused();

@@ -153,17 +153,20 @@ Process::Visit::~Visit() {
 pid_t Process::Visit::thread() const { return partner_->thread; }
 
 Frame Process::Visit::call(const FrameHead& head, std::string_view component, std::string_view message) {
-  bool delivered = false;
   try {
     partner_->line.send(head, component, message);
-    delivered = true;
+  } catch (const LineBroken& broken) {
+    process_.give_up(broken);
+    throw ProcessGone{false};
+  }
+  try {
     return partner_->line.await_reply([this](Frame& frame) { process_.serve(frame); });
   } catch (const LineBroken& broken) {
     process_.give_up(broken);
   } catch (const std::bad_alloc&) {
     process_.give_up({"it sent more than the server has memory for", false});
   }
-  throw ProcessGone{delivered};
+  throw ProcessGone{true};
 }
 
 void Process::watch() {

@@ -22,7 +22,7 @@ class CrashHistory {
   /// For the holder of the domain's lock, while no server runs. Writes the crash record, and marks as stopped an
   /// application that has crashed the server while starting, or three times in ten minutes. Returns whether an
   /// application was to blame.
-  bool note(host::Ending ending, TimePoint now);
+  bool note(const host::Ending& ending, TimePoint now);
 
   /// What the next server must know.
   const Aftermath& aftermath() const { return aftermath_; }

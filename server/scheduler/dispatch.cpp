@@ -69,10 +69,9 @@ Lane* Scheduler::lane_owed_by(Constraint& minimum) {
   std::size_t seen = 0;
   for (Lane& lane : minimum.waiting_lanes) {
     if (is_full(lane.queue->settings.max_threads)) continue;
-    if (best == nullptr) {
-      best = &lane;
-    } else if (lane.queue->settings.max_threads == best->queue->settings.max_threads &&
-               std::pair(tree_.turn_of(lane), lane.serial) < std::pair(tree_.turn_of(*best), best->serial)) {
+    if (best == nullptr ||
+        (lane.queue->settings.max_threads == best->queue->settings.max_threads &&
+         std::pair(tree_.turn_of(lane), lane.serial) < std::pair(tree_.turn_of(*best), best->serial))) {
       best = &lane;
     }
     if (++seen == lanes_per_search) break;

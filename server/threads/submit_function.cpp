@@ -65,7 +65,8 @@ bool submit_function(Executor& executor, Logger log, std::string description, st
 
 bool submit_function(const std::shared_ptr<Executor>& executor, Logger log, std::string description,
                      std::function<void()> function, std::function<void(Refusal)> on_refusal) {
-  const std::shared_ptr<Executor> held = executor;  // the task may end, and its owner with it, within submit()
+  // The task may end, and the executor's owner with it, within submit().
+  const auto held = executor;  // NOLINT(performance-unnecessary-copy-initialization)
   auto* task = new SelfOwnedTask(std::move(log), std::move(description), std::move(function), std::move(on_refusal));
   task->kept_alive = held;
   return task->submit_to(*held, WhenFull::leave_waiting);

@@ -58,7 +58,7 @@ void FrontDoor::receive(http::Exchange& exchange) {
 
   ServletCall& call = ServletCall::begin(exchange, *module, std::move(pass), std::move(settings), *this);
   if (!credentials || known) {
-    call.admit(known ? known->caller : std::move(vouched_for));
+    call.admit(known ? known->caller : vouched_for);
     return;
   }
   authenticator_.verify(std::move(*credentials), call.origin().address, [&call](const resources::Verdict& verdict) {

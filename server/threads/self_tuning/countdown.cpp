@@ -43,7 +43,9 @@ void Countdown::nudge() {
 
 void Countdown::count_one() {
   const Lock lock{mutex_};
-  if (remaining_ > 0 && --remaining_ == 0) changed_.notify_one();
+  if (remaining_ == 0) return;
+  --remaining_;
+  if (remaining_ == 0) changed_.notify_one();
 }
 
 }  // namespace reeve::threads

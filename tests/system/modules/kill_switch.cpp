@@ -16,7 +16,7 @@ template <typename... Arguments>
 int step(const char* name, Arguments... arguments) {
   struct stat fuse{};
   const char* path = std::getenv("REEVE_TEST_KILL_SWITCH");
-  if (path != nullptr && ::stat(path, &fuse) == 0 && (steps += 1) >= fuse.st_size) std::raise(SIGKILL);
+  if (path != nullptr && ::stat(path, &fuse) == 0 && steps.fetch_add(1) + 1 >= fuse.st_size) std::raise(SIGKILL);
   return reinterpret_cast<int (*)(Arguments...)>(::dlsym(RTLD_NEXT, name))(arguments...);
 }
 

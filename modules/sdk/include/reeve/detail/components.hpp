@@ -25,7 +25,7 @@ using AdapterFunction = std::function<void(const Config&, const Endpoint&, std::
 
 template <typename T>
 const T& resolve(const T& argument) {
-  return argument;
+  return argument;  // NOLINT(bugprone-return-const-ref-from-parameter): the registration owns it
 }
 
 template <typename T>
