@@ -1,6 +1,7 @@
 #include "server/threads/timers/event_alarm_clock.hpp"
 
 #include <algorithm>
+#include <atomic>
 
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/post.hpp>
@@ -13,8 +14,11 @@ class EventAlarmClock::Driver : public std::enable_shared_from_this<Driver> {
  public:
   Driver(EventLoop& loop, EventAlarmClock& clock) : loop_(loop), timer_(loop.context()), clock_(&clock) {}
 
+  /// What the loop's own thread posts may be overtaken by what another posts later, so each handler takes the latest
+  /// time.
   void ring_at(TimePoint time) {
-    boost::asio::post(loop_.context(), [self = shared_from_this(), time] { self->wait_until(time); });
+    wanted_ = time;
+    boost::asio::post(loop_.context(), [self = shared_from_this()] { self->wait_until(self->wanted_); });
   }
 
   void detach() {
@@ -43,6 +47,7 @@ class EventAlarmClock::Driver : public std::enable_shared_from_this<Driver> {
 
   EventLoop& loop_;
   boost::asio::steady_timer timer_;  ///< the loop's thread only
+  std::atomic<TimePoint> wanted_{never};
 
   Mutex mutex_;
   EventAlarmClock* clock_ GUARDED_BY(mutex_);
