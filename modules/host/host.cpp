@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 
 #include <array>
+#include <atomic>
 #include <condition_variable>
 #include <csignal>
 #include <cstring>
@@ -129,7 +130,12 @@ class Host {
     }
   }
 
+  /// The server orders calls that run on different threads here, through sockets and locks of which this process knows
+  /// nothing. Passing this at each crossing makes that order one in C++'s memory model too.
+  void cross() { crossings_.fetch_add(1, std::memory_order_acq_rel); }
+
   void serve(Frame& frame) {
+    cross();
     const bool is_measured = frame.head.kind == FrameHead::measured_call;
     const std::string message = std::exchange(frame.message, {});
     if (frame.head.code == open_library) {
@@ -143,6 +149,7 @@ class Host {
           library.module->call(library.attachment, operation, wire::bytes_of(message), wire::sink_into(frame.message));
     }
     if (is_measured) frame.head.used = own_times_();
+    cross();
   }
 
   Opened& opened(std::uint32_t number) {
@@ -173,6 +180,7 @@ class Host {
   }
 
   Frame call_server(const FrameHead& head, std::string_view message) {
+    cross();
     std::optional<Line> for_this_call;
     Line* line = own_line;
     if (line == nullptr)
@@ -184,7 +192,9 @@ class Host {
       line = &for_this_call.emplace(ask_for_line());
       line->send(head, {}, message);
     }
-    return line->await_reply([this](Frame& frame) { serve(frame); });
+    Frame reply = line->await_reply([this](Frame& frame) { serve(frame); });
+    cross();
+    return reply;
   }
 
   static std::uint32_t on_call(void* context, std::uint32_t operation, reeve_bytes message, reeve_sink sink) noexcept {
@@ -201,6 +211,7 @@ class Host {
 
   MemoryLimit memory_;
   ThreadTimes (*const own_times_)();
+  std::atomic<std::uint64_t> crossings_{0};
 
   std::mutex mutex_;
   std::condition_variable changed_;

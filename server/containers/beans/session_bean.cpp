@@ -87,7 +87,7 @@ void SessionBean::await(const std::shared_ptr<Job>& job, const Binding& binding,
     }
   }
   if (const auto refusal = job->refusal()) throw Failure{REEVE_REJECTED, refusal_text(executor.name(), *refusal)};
-  if (job->failure) std::rethrow_exception(job->failure);
+  if (job->failure) std::rethrow_exception(std::exchange(job->failure, nullptr));
 }
 
 std::string SessionBean::run(const BeanRequest& request, const CallerRef& caller, const Invocation* origin) {

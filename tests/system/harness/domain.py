@@ -53,6 +53,8 @@ class Domain:
         self.config = self.root / "config/config.xml"
         self.latch = Latch(folder / "latch")
         self.environment = {**os.environ, "REEVE_DOMAIN": str(self.root), "REEVE_TEST_LATCH": self.latch.path}
+        # The server ends without joining its threads, since one may be stuck.
+        self.environment["TSAN_OPTIONS"] = "report_thread_leaks=0:" + os.environ.get("TSAN_OPTIONS", "")
         self.expected_errors = []  # patterns of the ERROR lines that the log may hold
         self.process = None
         self.pid = self.port = None
@@ -234,4 +236,4 @@ class Domain:
             self.process.wait()
         self.latch.close()
         for file in self.folder.glob("server.*"):
-            print(file.read_text(errors="replace")[-12000:])  # shown only when the test has failed
+            print(file.read_text(errors="replace")[:60000])  # shown only when the test has failed

@@ -1,7 +1,8 @@
+import os
 import time
 
 # Only a test that is failing waits this long.
-PATIENCE = 60
+PATIENCE = int(os.environ.get("REEVE_TEST_PATIENCE", 60))
 
 
 def until(condition):
