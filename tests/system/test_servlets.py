@@ -18,6 +18,8 @@ def test_a_handler_sees_the_whole_request(domain):
     assert seen == {
         "method": "POST",
         "path": "/shop/lawn/a b",
+        "requested_path": "/shop/lawn/a b",
+        "scheme": "http",
         "context_path": "/shop",
         "servlet_path": "/lawn",
         "path_info": "/a b",

@@ -2,6 +2,8 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
+#include <array>
 #include <random>
 #include <vector>
 
@@ -46,11 +48,13 @@ std::string call_with_nonsense(const Exchange& exchange) {
   const auto held =
       std::pair{reeve::lookup<reeve::WorkManager>("default"), reeve::lookup<reeve::TimerManager>("default")};
   const reeve_host& server = *reeve::detail::host;
+  // These take an object of the module's, which the server would later ask it to destroy, or drop what is held here.
+  constexpr std::array harmful_to_caller{REEVE_SCHEDULE, REEVE_SCHEDULE_REMOTE, REEVE_TIMER_SCHEDULE, REEVE_LISTEN,
+                                         REEVE_FORGET};
   int refused = 0;
   for (int round = 0; round < 3000; ++round) {
     const auto operation = static_cast<std::uint32_t>(REEVE_DESCRIBE_CALL + chance() % 80);
-    // These take an object of the module's, which the server would later ask it to destroy.
-    if (operation == REEVE_SCHEDULE || operation == REEVE_TIMER_SCHEDULE || operation == REEVE_FORGET) continue;
+    if (std::ranges::find(harmful_to_caller, operation) != harmful_to_caller.end()) continue;
     std::string message = reeve::wire::pack(chance() % 4);
     for (auto fields = chance() % 5; fields > 0; --fields) {
       message += chance() % 2 == 0 ? reeve::wire::pack(chance() % 9) : random_bytes(chance, chance() % 12);
