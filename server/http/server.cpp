@@ -2,8 +2,6 @@
 
 #include <vector>
 
-#include <boost/asio/post.hpp>
-
 #include "server/http/internal/acceptor.hpp"
 #include "server/http/internal/shard.hpp"
 
@@ -21,8 +19,8 @@ class Server::State {
     }
     auto place = [all = shards, turn = std::size_t{0}](Arrival arrival) mutable {
       const std::shared_ptr<Shard>& shard = all[turn++ % all.size()];
-      boost::asio::post(shard->loop().context(),
-                        [shard, arrival = std::move(arrival)]() mutable { shard->adopt(std::move(arrival)); });
+      shard->loop().post(
+          [shard, moved = std::make_shared<Arrival>(std::move(arrival))] { shard->adopt(std::move(*moved)); });
     };
     acceptor_ = std::make_shared<Acceptor>(front_, std::move(listener), service, limits.max_connections,
                                            std::move(certificate), place);

@@ -102,8 +102,14 @@ Lane* Scheduler::next_lane() {
   return nullptr;
 }
 
-Run* Scheduler::start(ThreadId thread, Refusals& refused) {
+std::optional<Temper> Scheduler::next_temper() {
+  const Lane* lane = next_lane();
+  return lane != nullptr ? std::optional{lane->route->cost.temper()} : std::nullopt;
+}
+
+Run* Scheduler::start(ThreadId thread, Refusals& refused, std::optional<Temper> only) {
   while (Lane* lane = next_lane()) {
+    if (only && lane->route->cost.temper() != *only) break;
     if (Run* run = begin(lane->requests.front(), thread, true, refused)) return run;
   }
   return nullptr;

@@ -78,8 +78,10 @@ class Scheduler {
 
   /// Whether start() would have something to do.
   bool can_start() { return next_lane() != nullptr; }
-  /// Gives `thread` the next request, if any may start.
-  Run* start(ThreadId thread, Refusals& refused);
+  /// The temper of what it would start.
+  std::optional<Temper> next_temper();
+  /// Gives `thread` the next request, if any may start, and it is of the temper `only`, where that is given.
+  Run* start(ThreadId thread, Refusals& refused, std::optional<Temper> only = std::nullopt);
 
   /// Whether a queued request is held back by the ceiling, the reserve, or a slot of the waiter that runs `outer`, and
   /// its maximum lets that waiter run it. `outer` is null for a waiter from another pool.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <ctime>
 #include <optional>
 
 namespace reeve {
@@ -20,6 +21,11 @@ constexpr TimePoint after(TimePoint start, Duration span) { return span >= never
 template <typename Span>
 constexpr Duration or_for_ever(const std::optional<Span>& span) {
   return span ? Duration{*span} : Duration::max();
+}
+
+constexpr std::timespec to_timespec(Duration span) {
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(span);
+  return {seconds.count(), std::chrono::nanoseconds{span - seconds}.count()};
 }
 
 constexpr double to_seconds(Duration span) { return std::chrono::duration<double>(span).count(); }

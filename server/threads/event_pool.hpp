@@ -1,5 +1,7 @@
 // The threads that notice things: network readiness, timer expiry, operator commands. What runs on them takes
 // microseconds, never blocks and is never application code. Thread-safe. An idle pool does not wake up.
+//
+// One thread at a time drives a loop: its own, or a worker that has it on loan. "Own thread" below means that one.
 #pragma once
 
 #include <atomic>
@@ -14,11 +16,10 @@
 
 #include "server/support/clock.hpp"
 #include "server/support/log.hpp"
+#include "server/support/mutex.hpp"
+#include "server/threads/loan.hpp"
+#include "server/threads/poller.hpp"
 #include "server/threads/thread_factory.hpp"
-
-namespace boost::asio {
-class io_context;
-}
 
 namespace reeve::threads {
 
@@ -26,6 +27,7 @@ struct EventPoolSettings {
   std::size_t size = 1;
   ThreadFactorySettings factory{.group = "event", .name_pattern = "event-%t"};
   Duration overstay = std::chrono::milliseconds(100);  ///< an event that takes longer is logged
+  bool lends_loops = false;
 };
 
 /// Lag is how long after its time a posted function or an alarm began.
@@ -55,34 +57,58 @@ class EventLoop {
     TimePoint started_;
   };
 
-  EventLoop(ThreadFactory& factory, Duration overstay, Logger log);
+  EventLoop(ThreadFactory& factory, const EventPoolSettings& settings, Logger log);
   ~EventLoop();
 
   /// The calling thread's loop; null on other threads.
   static EventLoop* current();
 
-  /// Only this loop's thread runs it, so its handlers need no strand.
-  boost::asio::io_context& context() { return *context_; }
+  Poller& poller() { return poller_; }
 
-  /// Runs `function` on the loop's thread, in the order posted. After stop() it is only destroyed, with the loop.
-  void post(std::function<void()> function);
+  /// Runs `function` on the loop's thread at the end of a pass, in the order posted. After stop() it is only destroyed,
+  /// with the loop.
+  void post(std::function<void()> function) EXCLUDES(mutex_);
 
   /// Own thread only.
   void record_lag(Duration lag);
 
+  /// Own thread only. At the end of this pass, lends the loop and calls `on_lent`. `on_back` is posted after the loan.
+  /// Null, with nothing done, unless it is asked twice within a term and no recent borrower has left the loop alone.
+  std::shared_ptr<Loan> lend(TimePoint now, std::function<void()> on_lent, std::function<void()> on_back);
+
   void set_overstay(Duration overstay) { overstay_.store(overstay, std::memory_order_relaxed); }
   EventLoopStatus status() const;
 
-  /// Returns when the thread has ended. Objects that use context() may be destroyed afterwards. For the loop's owner.
+  /// Returns when the thread has ended. Objects that use poller() may be destroyed afterwards. For the loop's owner.
   void stop();
 
  private:
+  friend class Loan;
+
+  struct Posted {
+    std::function<void()> function;
+    TimePoint time;
+  };
+
   void run();
+  /// Waits for events, and handles them and what has been posted.
+  void run_pass();
+  void run_posted() EXCLUDES(mutex_);
+  template <typename Handler>
+  void survive(Handler handler);
+  void sit_out_loan();
   void record_event(std::string_view what, TimePoint started, TimePoint ended);
 
   const Logger log_;
-  const std::unique_ptr<boost::asio::io_context> context_;
+  const bool lends_;
+  Poller poller_;
+  const TimerFd loan_timer_;
   std::atomic<Duration> overstay_;
+  std::atomic<bool> is_stopped_{false};
+
+  Mutex mutex_;
+  std::vector<Posted> posted_ GUARDED_BY(mutex_);
+  std::atomic<bool> has_posted_{false};  ///< written under the mutex
 
   // Only the loop's thread writes these.
   std::atomic<std::uint64_t> events_{0};
@@ -91,6 +117,12 @@ class EventLoop {
   std::atomic<Duration> last_lag_{};
   std::atomic<Duration> longest_lag_{};
   TimePoint quiet_until_{};
+  std::vector<Posted> due_;
+  std::shared_ptr<Loan> loan_;
+  std::function<void()> on_lent_;
+  std::function<void()> on_back_;
+  TimePoint last_asked_{};
+  TimePoint no_loan_until_{};
 
   Thread thread_;
 };

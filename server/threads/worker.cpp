@@ -18,8 +18,7 @@ thread_local Worker* this_worker = nullptr;
 
 /// False on the deadline. FUTEX_WAIT_BITSET takes an absolute time on the monotonic clock, which is Clock.
 bool futex_wait_until(std::atomic<std::uint32_t>& word, std::uint32_t expected, TimePoint deadline) {
-  const auto seconds = std::chrono::floor<std::chrono::seconds>(deadline.time_since_epoch());
-  const timespec time{seconds.count(), std::chrono::nanoseconds(deadline.time_since_epoch() - seconds).count()};
+  const timespec time = to_timespec(deadline.time_since_epoch());
   return ::syscall(SYS_futex, &word, FUTEX_WAIT_BITSET_PRIVATE, expected, deadline == never ? nullptr : &time, nullptr,
                    FUTEX_BITSET_MATCH_ANY) == 0 ||
          errno != ETIMEDOUT;

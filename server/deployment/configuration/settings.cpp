@@ -150,6 +150,8 @@ threads::EventPoolSettings event_pool_settings(const descriptors::Server& server
   threads::EventPoolSettings settings{.size = size_of(server.event_pool.size.value_or(by_default)),
                                       .overstay = server.event_pool.overstay};
   if (server.event_pool.thread_factory) settings.factory = settings_of(*server.event_pool.thread_factory);
+  // A borrower would handle events on other CPUs, or at another priority, than the operator has chosen.
+  settings.lends_loops = !server.event_pool.thread_factory && !server.self_tuning_thread_factory;
   return settings;
 }
 

@@ -1,6 +1,7 @@
 #include "server/http/internal/acceptor.hpp"
 
 #include <arpa/inet.h>
+#include <fcntl.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sys/socket.h>
@@ -13,6 +14,7 @@ namespace reeve::http {
 namespace {
 
 constexpr int accepts_per_turn = 64;
+constexpr Duration pause_after_failure = std::chrono::milliseconds(100);
 constexpr std::uint64_t max_open_refusals = 256;
 
 Peer numeric_peer(int family, const void* address, in_port_t port) {
@@ -45,66 +47,55 @@ Acceptor::Acceptor(threads::EventLoop& loop, UniqueFd listener, std::shared_ptr<
     : loop_(loop),
       service_(std::move(service)),
       place_(std::move(place)),
-      listener_(loop.context(), listener.release()),
-      pause_(loop.context()),
+      listener_(std::move(listener)),
+      retry_(loop.poller(), [this] { on_ready(EPOLLIN); }),
       max_connections_(max_connections),
       certificate_(std::move(certificate)) {
-  listener_.non_blocking(true);
+  ::fcntl(listener_.get(), F_SETFL, O_NONBLOCK);
   // Connections inherit this. It fails, harmlessly, on a Unix socket.
   const int on = 1;
-  ::setsockopt(listener_.native_handle(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+  ::setsockopt(listener_.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
   service_->add_use();
 }
 
+void Acceptor::start() { loop_.poller().watch(listener_.get(), EPOLLIN, *this); }
+
 void Acceptor::finish() {
-  if (listener_.is_open()) accept_some(SOMAXCONN);
+  if (listener_) accept_some(SOMAXCONN);
   close();
 }
 
 void Acceptor::close() {
-  if (!listener_.is_open()) return;
-  listener_.close();
-  pause_.cancel();
+  if (!listener_) return;
+  loop_.poller().forget(listener_.get(), *this);
+  listener_ = {};
+  retry_.close();
   service_->end_use();
 }
 
-void Acceptor::await_clients() {
-  if (!listener_.is_open()) return;
-  listener_.async_wait(boost::asio::posix::descriptor_base::wait_read,
-                       [self = shared_from_this()](boost::system::error_code) { self->on_clients(); });
-}
-
-void Acceptor::on_clients() {
-  if (!listener_.is_open()) return;
+void Acceptor::on_ready(std::uint32_t /*events*/) {
   const threads::EventLoop::Event event{loop_, "accepting connections"};
-  if (accept_some(accepts_per_turn)) {
-    await_clients();
-    return;
-  }
-  // The listener stays ready, so waiting on it would spin. Its clients keep their places in the backlog.
-  pause_.expires_after(std::chrono::milliseconds(100));
-  pause_.async_wait([self = shared_from_this()](boost::system::error_code) { self->on_clients(); });
+  if (const TimePoint again = accept_some(accepts_per_turn); again != never) retry_.set(again);
 }
 
-bool Acceptor::accept_some(int most) {
+TimePoint Acceptor::accept_some(int most) {
   for (int attempt = 0; attempt < most; ++attempt) {
     sockaddr_storage address{};
     socklen_t size = sizeof address;
-    UniqueFd fd{::accept4(listener_.native_handle(), reinterpret_cast<sockaddr*>(&address), &size,
-                          SOCK_NONBLOCK | SOCK_CLOEXEC)};
+    UniqueFd fd{::accept4(listener_.get(), reinterpret_cast<sockaddr*>(&address), &size, SOCK_NONBLOCK | SOCK_CLOEXEC)};
     if (fd) {
       Peer peer = identify_peer(fd.get(), address);
       peer.is_secure = certificate_ != nullptr;
-      admit({.fd = std::move(fd), .family = address.ss_family, .peer = std::move(peer), .certificate = certificate_});
+      admit({.fd = std::move(fd), .peer = std::move(peer), .certificate = certificate_});
     } else if (const int error = errno; error == EAGAIN) {
-      break;
+      return never;
     } else if (error != ECONNABORTED) {
       ++service_->accept_failures;
       warn(fmt::format("cannot accept connections for now: {}", std::generic_category().message(error)));
-      return false;
+      return Clock::now() + pause_after_failure;  // the clients keep their places in the backlog
     }
   }
-  return true;
+  return Clock::now();
 }
 
 void Acceptor::admit(Arrival arrival) {

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <exception>
 
-#include <boost/asio/post.hpp>
-
 #include "server/http/internal/shard.hpp"
 
 namespace reeve::http {
@@ -13,7 +11,7 @@ namespace {
 constexpr std::size_t max_read_ahead = std::size_t{64} << 10;  // behind a request that is being answered
 constexpr std::size_t max_idle_memory = 768;
 constexpr std::size_t max_reused_memory = std::size_t{64} << 10;
-constexpr int requests_per_turn = 16;  // so that a long pipeline cannot hold up other connections
+constexpr int requests_per_turn = 16;
 constexpr Duration linger_time = std::chrono::seconds(5);
 
 }  // namespace
@@ -22,21 +20,23 @@ using Stage = RequestReader::Stage;
 
 Connection::Connection(Shard& shard, Arrival arrival)
     : shard_(shard),
-      context_(shard.loop().context()),
+      loop_(shard.loop()),
       is_refused_(arrival.is_refused),
-      socket_(context_, std::move(arrival.fd), arrival.family),
+      socket_(std::move(arrival.fd)),
       tls_(arrival.certificate ? std::make_unique<TlsSession>(*arrival.certificate) : nullptr),
       channel_(socket_, tls_.get(), [this] { wake(); }),
       responder_(channel_, reader_.request(), std::move(arrival.peer), shard.service().log) {}
 
 void Connection::start() {
+  loop_.poller().watch(socket_.fd(), Socket::events, *this);
   if (is_refused_) refuse(503, "the server has too many connections");
   advance(since_);
 }
 
 void Connection::advance(TimePoint now) {
   try {
-    take_turn(now);
+    if (socket_.has_input() && wants_input()) receive();
+    if (phase_ != Phase::closed) take_turn(now);
     if (phase_ != Phase::closed) await_input();
   } catch (const std::bad_alloc&) {
     if (phase_ == Phase::closed) return;
@@ -50,7 +50,7 @@ void Connection::take_turn(TimePoint now) {
     if (phase_ == Phase::answering || has_unsent_) check_channel(now);
     if (phase_ != Phase::reading || !read_request(now)) return;
   }
-  wake();
+  go_on_later();
 }
 
 // Returns whether an exchange was opened.
@@ -119,7 +119,6 @@ void Connection::check_channel(TimePoint now) {
     close();
     return;
   }
-  if (has_unsent_) await_room();
   if (phase_ != Phase::answering) return;
 
   since_ = progress.moved_at;
@@ -149,54 +148,56 @@ void Connection::end_tls() {
   if (tls_) socket_.send({tls_->take_farewell()});
 }
 
+bool Connection::wants_input() const {
+  return phase_ != Phase::closed && !input_ended_ && (phase_ != Phase::answering || unread().size() < max_read_ahead);
+}
+
+void Connection::receive() {
+  Socket::Input input = socket_.receive(tls_ ? tls_->arrived() : input_);
+  if (tls_ && input == Socket::Input::data) input = tls_->open(input_);
+  if (input == Socket::Input::broken || (input == Socket::Input::ended && phase_ == Phase::lingering)) {
+    close();
+  } else if (input == Socket::Input::ended) {
+    input_ended_ = true;
+    channel_.note_input_ended();
+  }
+}
+
 void Connection::await_input() {
   if (phase_ == Phase::lingering) consumed_ = input_.size();
   if (consumed_ >= input_.size() / 2) input_.erase(0, std::exchange(consumed_, 0));
 
-  if (!input_ended_ && (phase_ != Phase::answering || unread().size() < max_read_ahead)) {
-    if (std::exchange(awaits_input_, true)) return;
-    socket_.receive(tls_ ? tls_->arrived() : input_,
-                    [self = shared_from_this()](Socket::Input input) { self->on_input(input); });
-  } else if (!std::exchange(awaits_reset_, true)) {
-    socket_.await_reset([self = shared_from_this()] {
-      if (self->phase_ != Phase::lingering) self->close();
-    });
-  }
-}
-
-void Connection::await_room() {
-  if (std::exchange(awaits_room_, true)) return;
-  socket_.await_room([self = shared_from_this()] {
-    self->awaits_room_ = false;
-    self->resume();
-  });
-}
-
-void Connection::on_input(Socket::Input input) {
-  awaits_input_ = false;
-  if (phase_ == Phase::closed) return;
-  if (tls_ && input == Socket::Input::data) input = tls_->open(input_);
-  if (input == Socket::Input::broken || (input == Socket::Input::ended && phase_ == Phase::lingering)) {
+  if (wants_input()) {
+    if (socket_.has_input()) go_on_later();
+  } else if (socket_.is_severed() && phase_ != Phase::lingering) {
     close();
-    return;
   }
-  if (input == Socket::Input::ended) {
-    input_ended_ = true;
-    channel_.note_input_ended();
-  }
+}
+
+void Connection::on_ready(std::uint32_t events) {
+  const auto self = shared_from_this();  // it may close
   const TimePoint now = Clock::now();
-  const threads::EventLoop::Event event{shard_.loop(), "reading a request", now};
+  const threads::EventLoop::Event event{loop_, "reading a request or sending a reply", now};
+  socket_.note(events);
   advance(now);
 }
 
+void Connection::go_on_later() {
+  if (goes_on_later_) return;
+  loop_.post([self = shared_from_this()] {
+    self->goes_on_later_ = false;
+    self->resume();
+  });
+  goes_on_later_ = true;
+}
+
 void Connection::wake() {
-  boost::asio::post(context_, [self = shared_from_this()] { self->resume(); });
+  loop_.post([self = shared_from_this()] { self->resume(); });
 }
 
 void Connection::resume() {
   if (phase_ == Phase::closed) return;
   const TimePoint now = Clock::now();
-  const threads::EventLoop::Event event{shard_.loop(), "sending a reply", now};
   if (phase_ == Phase::reading) check_channel(now);  // for a 100 Continue, or a handshake
   advance(now);
 }
@@ -242,7 +243,7 @@ void Connection::release_memory() {
 void Connection::close() {
   if (std::exchange(phase_, Phase::closed) == Phase::closed) return;
   const bool owes_reply = channel_.detach();
-  socket_.detach();
+  loop_.poller().forget(socket_.fd(), *this);
   if (owes_reply) {
     socket_.reset();
   } else {

@@ -1,7 +1,7 @@
 // One client's connection, as its event thread sees it: read a request, hand it out, wait for the reply, go on.
 //
 // Only that thread uses it, but an unfinished exchange keeps it alive, so it may be destroyed anywhere once closed.
-// A read is outstanding even while a request is being answered: that is how the client is watched, and it lets the
+// It reads on while a request is being answered: that is how the client is watched, and it lets the
 // next request announce that the last one is done. Nothing here has a timer; the shard calls tick().
 #pragma once
 
@@ -15,12 +15,13 @@
 #include "server/http/internal/responder.hpp"
 #include "server/http/internal/service.hpp"
 #include "server/http/internal/socket.hpp"
+#include "server/threads/event_pool.hpp"
 
 namespace reeve::http {
 
 class Shard;
 
-class Connection : public std::enable_shared_from_this<Connection> {
+class Connection final : public std::enable_shared_from_this<Connection>, private threads::Watcher {
  public:
   Connection(Shard& shard, Arrival arrival);
 
@@ -50,9 +51,12 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void check_channel(TimePoint now);
   void linger(TimePoint now);
   void end_tls();
+  bool wants_input() const;
+  void receive();
   void await_input();
-  void await_room();
-  void on_input(Socket::Input input);
+  void on_ready(std::uint32_t events) override;
+  /// Leaves the rest for the next pass, so that one client cannot hold up the others.
+  void go_on_later();
   void resume();
   void wake();
 
@@ -63,7 +67,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void release_memory();
 
   Shard& shard_;  // not to be used once closed
-  boost::asio::io_context& context_;
+  threads::EventLoop& loop_;
   const bool is_refused_;
 
   Socket socket_;
@@ -79,9 +83,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   TimePoint since_ = Clock::now();  // where the present time-out counts from
   bool has_unsent_ = false;
   bool input_ended_ = false;
-  bool awaits_input_ = false;
-  bool awaits_room_ = false;
-  bool awaits_reset_ = false;
+  bool goes_on_later_ = false;
 };
 
 }  // namespace reeve::http

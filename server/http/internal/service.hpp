@@ -53,7 +53,6 @@ class Service {
 /// A connection on its way from the listener to its event thread.
 struct Arrival {
   UniqueFd fd;
-  int family = 0;
   Peer peer;
   bool is_refused = false;
   CertificateRef certificate;

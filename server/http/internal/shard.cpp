@@ -13,14 +13,13 @@ void Shard::adopt(Arrival arrival) {
   try {
     connection = std::make_shared<Connection>(*this, std::move(arrival));
     connections_.insert(connection);
+    if (!is_sweep_due_) schedule_sweep();
+    connection->start();
   } catch (const std::exception& error) {
     ++service_->accept_failures;
     service_->log.error("dropped a new connection: {}", error.what());
-    count_closed(is_refused);
-    return;
+    connection ? connection->close() : count_closed(is_refused);
   }
-  if (!is_sweep_due_) schedule_sweep();
-  connection->start();
 }
 
 void Shard::set_limits(const Limits& limits) {
@@ -35,7 +34,7 @@ void Shard::begin_shutdown() {
 
 void Shard::close() {
   for (const auto& connection : std::exchange(connections_, {})) connection->close();
-  timer_.cancel();
+  timer_.close();
 }
 
 void Shard::remove(const std::shared_ptr<Connection>& connection, bool is_refused) {
@@ -49,6 +48,7 @@ void Shard::count_closed(bool is_refused) {
 }
 
 void Shard::sweep() {
+  is_sweep_due_ = false;
   const TimePoint now = Clock::now();
   const threads::EventLoop::Event event{loop_, "checking connections for time-outs", now};
   for (auto next = connections_.begin(); next != connections_.end();) {
@@ -63,12 +63,7 @@ void Shard::schedule_sweep() {
   const Duration shortest = std::min({limits_.idle_timeout, limits_.header_timeout, limits_.body_timeout,
                                       limits_.write_timeout, shutdown_began_ == never ? 1h : limits_.shutdown_grace});
   is_sweep_due_ = true;
-  timer_.expires_after(std::clamp<Duration>(shortest / 8, 5ms, 1s));
-  timer_.async_wait([self = shared_from_this()](boost::system::error_code cancelled) {
-    if (cancelled) return;
-    self->is_sweep_due_ = false;
-    self->sweep();
-  });
+  timer_.set(Clock::now() + std::clamp<Duration>(shortest / 8, 5ms, 1s));
 }
 
 }  // namespace reeve::http

@@ -9,9 +9,6 @@
 #include <memory>
 #include <unordered_set>
 
-#include <boost/asio/io_context.hpp>
-#include <boost/asio/steady_timer.hpp>
-
 #include "server/http/internal/service.hpp"
 #include "server/threads/event_pool.hpp"
 
@@ -19,10 +16,10 @@ namespace reeve::http {
 
 class Connection;
 
-class Shard : public std::enable_shared_from_this<Shard> {
+class Shard {
  public:
   Shard(threads::EventLoop& loop, std::shared_ptr<Service> service, const Limits& limits)
-      : loop_(loop), service_(std::move(service)), limits_(limits), timer_(loop.context()) {}
+      : loop_(loop), service_(std::move(service)), limits_(limits), timer_(loop.poller(), [this] { sweep(); }) {}
 
   threads::EventLoop& loop() const { return loop_; }
   Service& service() const { return *service_; }
@@ -51,7 +48,7 @@ class Shard : public std::enable_shared_from_this<Shard> {
   TimePoint shutdown_began_ = never;
   std::atomic<std::uint64_t> requests_{0};
   std::unordered_set<std::shared_ptr<Connection>> connections_;
-  boost::asio::steady_timer timer_;
+  threads::PollerTimer timer_;
   bool is_sweep_due_ = false;
 };
 

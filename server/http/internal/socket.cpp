@@ -1,30 +1,29 @@
 #include "server/http/internal/socket.hpp"
 
+#include <sys/epoll.h>
 #include <sys/socket.h>
 
 #include <cerrno>
-#include <new>
 #include <tuple>
 
 namespace reeve::http {
 
-Socket::Socket(boost::asio::io_context& context, UniqueFd fd, int family)
-    : fd_(std::move(fd)),
-      stream_(std::in_place, context.get_executor(), boost::asio::generic::stream_protocol{family, 0}, fd_.get()) {}
+const std::uint32_t Socket::events = EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLPRI;
 
-Socket::Input Socket::collect(std::size_t landed, std::string& into) noexcept {
-  try {
-    into.append(landing_.data(), landed);
-    if (landed < landing_.size()) return Input::data;
+void Socket::note(std::uint32_t ready) {
+  if ((ready & ~EPOLLOUT) != 0) has_input_ = true;
+  if ((ready & ~(EPOLLIN | EPOLLOUT)) != 0) short_read_is_last_ = false;
+  if ((ready & (EPOLLERR | EPOLLHUP)) != 0) is_severed_ = true;
+}
 
-    // There is probably more, and an upload would crawl through the landing buffer.
-    std::array<char, 65536> more;
-    const ssize_t size = ::recv(fd_.get(), more.data(), more.size(), 0);
-    if (size > 0) into.append(more.data(), size);
-    return size >= 0 || errno == EAGAIN ? Input::data : Input::broken;
-  } catch (const std::bad_alloc&) {
-    return Input::broken;
-  }
+Socket::Input Socket::receive(std::string& into) {
+  std::array<char, 65536> landing;
+  const ssize_t size = ::recv(fd_.get(), landing.data(), landing.size(), 0);
+  has_input_ = size == std::ssize(landing) || (size > 0 && !short_read_is_last_);
+  if (size == 0) return Input::ended;
+  if (size < 0) return errno == EAGAIN ? Input::data : Input::broken;
+  into.append(landing.data(), size);
+  return Input::data;
 }
 
 std::optional<std::size_t> Socket::send(const Pieces& pieces) const {
@@ -47,13 +46,6 @@ void Socket::reset() const {
   // Connecting to AF_UNSPEC resets a TCP connection and keeps the descriptor. A Unix socket can only be shut down.
   const sockaddr nowhere{.sa_family = AF_UNSPEC};
   if (::connect(fd_.get(), &nowhere, sizeof nowhere) != 0) ::shutdown(fd_.get(), SHUT_RDWR);
-}
-
-void Socket::detach() noexcept {
-  if (!stream_) return;
-  boost::system::error_code ignored;
-  stream_->release(ignored);
-  stream_.reset();
 }
 
 }  // namespace reeve::http

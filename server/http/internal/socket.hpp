@@ -1,7 +1,7 @@
 // All of a connection's reads and writes. send() is for any thread and the rest for the event thread.
 //
 // The descriptor stays open until destruction, so that a worker's send() can never hit a number that has been given
-// to another client. After detach() the object no longer refers to its io_context and may be destroyed anywhere.
+// to another client.
 #pragma once
 
 #include <array>
@@ -10,10 +10,6 @@
 #include <string>
 #include <string_view>
 #include <utility>
-
-#include <boost/asio/basic_stream_socket.hpp>
-#include <boost/asio/generic/stream_protocol.hpp>
-#include <boost/asio/io_context.hpp>
 
 #include "server/support/unique_fd.hpp"
 
@@ -26,34 +22,22 @@ class Socket {
  public:
   enum class Input : std::uint8_t { data, ended, broken };
 
-  /// `fd` must be non-blocking. Throws if it cannot be watched.
-  Socket(boost::asio::io_context& context, UniqueFd fd, int family);
-  ~Socket() { detach(); }
-  Socket(const Socket&) = delete;
-  Socket& operator=(const Socket&) = delete;
+  /// What note() needs to hear of.
+  static const std::uint32_t events;
 
-  /// Appends what comes next to `into` and calls `done(Input)`. Unlike waiting for readiness, this costs no epoll_ctl.
-  template <typename Done>
-  void receive(std::string& into, Done done) {
-    if (!stream_) return;
-    stream_->async_read_some(boost::asio::buffer(landing_),
-                             [this, &into, done = std::move(done)](boost::system::error_code error, std::size_t size) {
-                               if (!error) return done(collect(size, into));
-                               return done(error == boost::asio::error::eof ? Input::ended : Input::broken);
-                             });
-  }
+  /// `fd` must be non-blocking.
+  explicit Socket(UniqueFd fd) : fd_(std::move(fd)) {}
 
-  /// Calls `done()` when there is room to send, or at detach().
-  template <typename Done>
-  void await_room(Done done) {
-    await(Stream::wait_write, std::move(done));
-  }
+  int fd() const { return fd_.get(); }
 
-  /// Calls `done()` when the client resets the connection, or at detach(). Urgent data counts as a reset.
-  template <typename Done>
-  void await_reset(Done done) {
-    await(Stream::wait_error, std::move(done));
-  }
+  /// Remembers what epoll has said, so that no call is made only to find nothing.
+  void note(std::uint32_t ready);
+  bool has_input() const { return has_input_; }
+  /// Reset by the client, or closed in both directions.
+  bool is_severed() const { return is_severed_; }
+
+  /// Appends what has come, or a good part of it, to `into`. Throws std::bad_alloc.
+  Input receive(std::string& into);
 
   /// One attempt that never blocks. Returns how many bytes were taken, or nothing if the client has gone.
   std::optional<std::size_t> send(const Pieces& pieces) const;
@@ -63,22 +47,11 @@ class Socket {
   /// Resets the connection, so that the client cannot take it for an orderly end.
   void reset() const;
 
-  void detach() noexcept;
-
  private:
-  using Stream =
-      boost::asio::basic_stream_socket<boost::asio::generic::stream_protocol, boost::asio::io_context::executor_type>;
-
-  template <typename Done>
-  void await(Stream::wait_type what, Done done) {
-    if (stream_) stream_->async_wait(what, [done = std::move(done)](boost::system::error_code) { done(); });
-  }
-
-  Input collect(std::size_t landed, std::string& into) noexcept;
-
-  UniqueFd fd_;
-  std::optional<Stream> stream_;
-  std::array<char, 1024> landing_{};  // every idle connection pays for this
+  const UniqueFd fd_;
+  bool has_input_ = false;
+  bool short_read_is_last_ = true;  // not so before the end of input, or an urgent byte
+  bool is_severed_ = false;
 };
 
 }  // namespace reeve::http

@@ -14,7 +14,11 @@ namespace {
 /// Threads above the ceiling, made for a minimum or left by a lowered ceiling, go sooner than others.
 constexpr Duration surplus_idle_timeout = std::chrono::seconds(1);
 
+/// A borrower keeps the requests of a pass to itself for so long. After that, help is worth its wake-up.
+constexpr Duration borrower_works_alone = std::chrono::microseconds(200);
+
 thread_local scheduler::Run* innermost_run = nullptr;
+thread_local const Crew* in_pass_for = nullptr;
 
 /// An event thread first reads the other requests of its pass, and one wake-up then serves them all. That keeps it
 /// ahead of the workers, so a flood waits in the scheduler, which is fair, and not in the kernel, which is first come,
@@ -36,7 +40,8 @@ Crew::Turn::Turn(Crew& crew, TimePoint now) : crew_(crew) {
 
 Crew::Turn::~Turn() {
   crew_.mutex.assume_held();
-  const std::shared_ptr<Worker> worker = crew_.choose_worker_to_wake();
+  const bool is_quiet = wakes_nobody || in_pass_for == &crew_;  // a borrower looks for work after its pass
+  const std::shared_ptr<Worker> worker = is_quiet ? nullptr : crew_.choose_worker_to_wake();
   if (crew_.monitor_due() < crew_.monitor_sleeps_until) {
     crew_.monitor_sleeps_until = TimePoint::min();
     crew_.monitor_needed.notify_one();  // under the mutex, because the crew may be gone once that is released
@@ -54,15 +59,33 @@ Crew::Assignment::Assignment(scheduler::Run* started) : run(started) {
 }
 
 std::shared_ptr<Worker> Crew::choose_worker_to_wake() {
-  if (wake_up_in_flight || !scheduler.can_start()) return nullptr;
+  const std::optional<scheduler::Temper> temper = wake_up_in_flight ? std::nullopt : scheduler.next_temper();
+  if (!temper) return nullptr;
   if (idle_.empty()) {
-    wake_up_in_flight = thread_wanted = !scheduler.has_shortage();
+    const bool borrower_will_come = borrowers_in_pass_ > 0 && !can_spare_a_borrower();
+    wake_up_in_flight = thread_wanted = !scheduler.has_shortage() && !borrower_will_come;
     return nullptr;
   }
   Seat& seat = idle_.back();
   idle_.erase(seat);
   wake_up_in_flight = seat.is_wake_up = true;
-  return seat.worker;
+  return temper == scheduler::Temper::brief && lend_loop_to(seat) ? nullptr : seat.worker;
+}
+
+bool Crew::lend_loop_to(Seat& seat) {
+  EventLoop* loop = EventLoop::current();
+  if (loop == nullptr || !can_spare_a_borrower()) return false;
+  // A borrower that is held up may have left work behind, for which it woke nobody.
+  const auto look_for_work = [weak = weak_from_this()] {
+    if (const auto crew = weak.lock()) const Turn turn{*crew};
+  };
+  seat.loan = loop->lend(scheduler.now(), [worker = seat.worker] { worker->unpark(); }, look_for_work);
+  seat.alone_since = never;
+  return seat.loan != nullptr;
+}
+
+bool Crew::can_spare_a_borrower() const {
+  return !stopping && !scheduler.has_shortage() && threads < scheduler.settings().max_threads;
 }
 
 TimePoint Crew::monitor_due() const {
@@ -84,8 +107,8 @@ void Crew::work(Worker& worker, bool is_wake_up) {
       Turn turn{*this};
       if (last.run != nullptr) scheduler.finish(*last.run, usage);
       if (std::exchange(seat.is_wake_up, false)) wake_up_in_flight = false;
-      if (!worker.must_retire()) next = Assignment{scheduler.start(id, turn.refused)};
-      if (next.run == nullptr) {
+      next = take_next(seat, id, turn);
+      if (next.run == nullptr && !seat.is_in_pass) {
         sleep_until = rest(seat);
       } else {
         idle_.include(seat, false);
@@ -97,12 +120,42 @@ void Crew::work(Worker& worker, bool is_wake_up) {
 
     if (next.run != nullptr) {
       usage = perform(worker, next);
+    } else if (seat.is_in_pass) {
+      run_pass(seat);
     } else if (sleep_until) {
       worker.park(*sleep_until);
     } else {
       return;
     }
   }
+}
+
+/// A borrower that gets nothing is due for another pass.
+Crew::Assignment Crew::take_next(Seat& seat, scheduler::ThreadId id, Turn& turn) {
+  if (std::exchange(seat.is_in_pass, false)) --borrowers_in_pass_;
+  const bool retires = seat.worker->must_retire();
+  if (seat.loan && (seat.loan->is_over() || retires || !can_spare_a_borrower())) {
+    std::exchange(seat.loan, nullptr)->give_back();
+  }
+  if (retires) return {};
+  if (!seat.loan) return Assignment{scheduler.start(id, turn.refused)};
+
+  const Assignment next{scheduler.start(id, turn.refused, scheduler::Temper::brief)};
+  if (next.run == nullptr) {
+    seat.is_in_pass = true;
+    ++borrowers_in_pass_;
+  } else {
+    seat.alone_since = std::min(seat.alone_since, scheduler.now());
+    turn.wakes_nobody = scheduler.now() - seat.alone_since < borrower_works_alone;
+  }
+  return next;
+}
+
+void Crew::run_pass(Seat& seat) {
+  in_pass_for = this;
+  seat.loan->run_pass();
+  in_pass_for = nullptr;
+  seat.alone_since = never;
 }
 
 /// Makes the worker idle and says until when, or takes it out of the pool.

@@ -4,7 +4,11 @@
 // worker that wakes takes a task and, if another could start, wakes the next. With nobody idle, the wake-up is a new
 // thread, which the monitor makes, so that no submitter waits for it.
 //
-// Lock order: this mutex, then a job's, then a countdown's. No function of a task but describe() is called under it.
+// When brief requests keep an event thread busy, it lends its loop to the worker that it wakes. That worker reads and
+// admits requests by turns with running the brief ones, so they cost no wake-up at all. It leaves the rest to others.
+//
+// Lock order: this mutex, then a loan's or a job's, then a countdown's. No function of a task but describe() is called
+// under it.
 #pragma once
 
 #include <cstddef>
@@ -19,7 +23,9 @@
 
 namespace reeve::threads {
 
-class Crew {
+class Loan;
+
+class Crew : public std::enable_shared_from_this<Crew> {
  public:
   /// Holds the mutex, with the scheduler's clock up to date. On leaving, sees that whatever can now start will, and
   /// then, outside the mutex, tells the tasks in `refused`.
@@ -31,6 +37,7 @@ class Crew {
     Turn& operator=(const Turn&) = delete;
 
     scheduler::Refusals refused;
+    bool wakes_nobody = false;  ///< because this thread will soon be back for what else can start
 
    private:
     Crew& crew_;
@@ -86,13 +93,21 @@ class Crew {
     std::shared_ptr<Worker> worker;
     bool is_wake_up = false;
     TimePoint idle_since = never;
+    std::shared_ptr<Loan> loan;
+    TimePoint alone_since = never;  ///< a borrower's first start after its last pass
+    bool is_in_pass = false;
     scheduler::Link<Seat> link;  ///< while idle
   };
 
   std::shared_ptr<Worker> choose_worker_to_wake() REQUIRES(mutex);
+  bool lend_loop_to(Seat& seat) REQUIRES(mutex);
+  bool can_spare_a_borrower() const REQUIRES(mutex);
+  Assignment take_next(Seat& seat, scheduler::ThreadId id, Turn& turn) REQUIRES(mutex);
+  void run_pass(Seat& seat) EXCLUDES(mutex);
   std::optional<TimePoint> rest(Seat& seat) REQUIRES(mutex);
 
   scheduler::List<Seat, &Seat::link> idle_ GUARDED_BY(mutex);
+  std::size_t borrowers_in_pass_ GUARDED_BY(mutex) = 0;
 };
 
 }  // namespace reeve::threads

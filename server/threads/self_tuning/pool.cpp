@@ -10,7 +10,7 @@ namespace reeve::threads {
 
 SelfTuningPool::SelfTuningPool(Workers& workers, ThreadFactory& factory, const PoolSettings& settings, Logger log,
                                Sensor sensor)
-    : crew_(std::make_unique<Crew>(settings, sensor.usable_cpus())),
+    : crew_(std::make_shared<Crew>(settings, sensor.usable_cpus())),
       monitor_(std::make_unique<Monitor>(*crew_, workers, factory, std::move(sensor), std::move(log))) {}
 
 SelfTuningPool::~SelfTuningPool() = default;

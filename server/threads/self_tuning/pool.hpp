@@ -59,7 +59,7 @@ class SelfTuningPool {
  private:
   friend class WorkManager;
 
-  const std::unique_ptr<Crew> crew_;
+  const std::shared_ptr<Crew> crew_;
   const std::unique_ptr<Monitor> monitor_;
 };
 
