@@ -14,8 +14,8 @@ constexpr std::array json_headers{http::Header{"Content-Type", "application/json
 /// Says what a call asked for, without the messages and arguments that are the applications' data.
 std::string change_summary(const json::object& request) {
   json::object shown;
-  for (const char* key :
-       {"action", "kind", "name", "settings", "path", "plan", "upload", "bean", "method", "force", "close"}) {
+  for (const char* key : {"action", "kind", "name", "settings", "path", "plan", "upload", "subscription", "bean",
+                          "method", "force", "close"}) {
     const json::value* value = request.if_contains(key);
     if (value != nullptr && *value != false) shown[key] = *value;
   }
@@ -88,9 +88,8 @@ void CallRunner::serve(http::Exchange& exchange, const Route& route, const std::
   const json::object reply = attempt([&](descriptors::Diagnostics& diagnostics) {
     const std::string_view body = exchange.request().body;
     const json::object request = parse_object(body.empty() ? "{}" : body);
-    if (route.use != Use::rehearsable && Fields{request}.flag("dry_run")) {
-      throw std::runtime_error{"this route has no dry run"};
-    }
+    if (!exchange.request().query.empty()) throw std::runtime_error{"fields go in a JSON body, not in the query"};
+    check_fields(route, request);
     is_change = route.lane != Lane::reading && route.use != Use::preparatory && !Fields{request}.flag("dry_run");
     // Beforehand, since the change may be the server's end, or the log's.
     if (is_change) log_.info("{} calls {}{}", who, route.path, change_summary(request));

@@ -5,6 +5,7 @@
 #include <memory>
 #include <stdexcept>
 
+#include "descriptors/text.hpp"
 #include "server/admin/port/admin_port.hpp"
 #include "server/admin/reports.hpp"
 #include "server/admin/uploads.hpp"
@@ -103,6 +104,17 @@ json::object set_paused(const ApiCall& call) {
   return {{"name", name}, {"paused", paused}};
 }
 
+json::object unsubscribe(const ApiCall& call) {
+  const Fields fields{call.request};
+  const std::string topic = fields.text("name");
+  const std::string subscription = fields.text("subscription");
+  if (!call.domain.runtime().broker.unsubscribe(topic, subscription)) {
+    throw std::runtime_error{fmt::format("{} has no subscription {}; 'reeve queue list' shows those that there are",
+                                         descriptors::quote(topic), descriptors::quote(subscription))};
+  }
+  return {{"name", topic}, {"subscription", subscription}};
+}
+
 json::object reload(const ApiCall& call) {
   return to_json(call.domain.reloader().reload(Fields{call.request}.flag("dry_run"), call.diagnostics));
 }
@@ -168,31 +180,43 @@ json::object answer_why(const ApiCall& call) {
 
 }  // namespace
 
+void check_fields(const Route& route, const json::object& request) {
+  const std::vector<std::string> known = descriptors::split(route.fields, ' ');
+  for (const auto& [key, value] : request) {
+    if (std::ranges::find(known, std::string_view{key}) != known.end()) continue;
+    throw std::runtime_error{fmt::format("{} has no field {}; it takes {}", route.path, descriptors::quote(key),
+                                         route.fields.empty() ? "none" : descriptors::join(known))};
+  }
+}
+
 const Route* find_route(std::string_view path) {
+  constexpr std::string_view of_name = "name timeout start_timeout strict";
+  constexpr std::string_view of_source = "name timeout start_timeout strict path upload plan no_start isolate progress";
   static const std::array all{
       Route{"/status", Lane::reading, report_status},
       Route{"/applications", Lane::reading, list_applications},
       Route{"/queues", Lane::reading, list_queues},
-      Route{"/threads", Lane::reading, list_threads},
-      Route{"/why", Lane::reading, answer_why},
+      Route{"/threads", Lane::reading, list_threads, "stuck stacks"},
+      Route{"/why", Lane::reading, answer_why, "target"},
       Route{"/config", Lane::reading, show_config},
       Route{"/routing", Lane::reading, list_routing},
-      Route{"/console", Lane::configuring, offer_console, Use::local},
-      Route{"/reload", Lane::configuring, reload, Use::rehearsable},
-      Route{"/config/edit", Lane::configuring, edit_config, Use::rehearsable},
+      Route{"/console", Lane::configuring, offer_console, "port close", Use::local},
+      Route{"/reload", Lane::configuring, reload, "dry_run"},
+      Route{"/config/edit", Lane::configuring, edit_config, "action kind name settings dry_run"},
       Route{"/users/reload", Lane::configuring, reload_users},
-      Route{"/queues/pause", Lane::configuring, set_paused<true>},
-      Route{"/queues/resume", Lane::configuring, set_paused<false>},
-      Route{"/shutdown", Lane::configuring, shut_down},
-      Route{"/applications/upload", Lane::working, take_upload, Use::preparatory},
-      Route{"/applications/deploy", Lane::working, with_source<&Deployer::deploy>},
-      Route{"/applications/redeploy", Lane::working, with_source<&Deployer::redeploy>},
-      Route{"/applications/rollback", Lane::working, with_name<&Deployer::roll_back>},
-      Route{"/applications/undeploy", Lane::working, with_name<&Deployer::undeploy>},
-      Route{"/applications/start", Lane::working, with_name<&Deployer::start>},
-      Route{"/applications/stop", Lane::working, stop_application},
-      Route{"/beans/call", Lane::working, call_bean},
-      Route{"/queues/send", Lane::working, send_messages},
+      Route{"/queues/pause", Lane::configuring, set_paused<true>, "name"},
+      Route{"/queues/resume", Lane::configuring, set_paused<false>, "name"},
+      Route{"/queues/unsubscribe", Lane::configuring, unsubscribe, "name subscription"},
+      Route{"/shutdown", Lane::configuring, shut_down, "timeout force"},
+      Route{"/applications/upload", Lane::working, take_upload, "upload file data", Use::preparatory},
+      Route{"/applications/deploy", Lane::working, with_source<&Deployer::deploy>, of_source},
+      Route{"/applications/redeploy", Lane::working, with_source<&Deployer::redeploy>, of_source},
+      Route{"/applications/rollback", Lane::working, with_name<&Deployer::roll_back>, of_name},
+      Route{"/applications/undeploy", Lane::working, with_name<&Deployer::undeploy>, of_name},
+      Route{"/applications/start", Lane::working, with_name<&Deployer::start>, of_name},
+      Route{"/applications/stop", Lane::working, stop_application, "name timeout start_timeout strict force"},
+      Route{"/beans/call", Lane::working, call_bean, "bean method argument instance timeout"},
+      Route{"/queues/send", Lane::working, send_messages, "name messages properties"},
   };
   const auto* found = std::ranges::find(all, path, &Route::path);
   return found != all.end() ? found : nullptr;

@@ -19,7 +19,6 @@ enum class Lane : std::uint8_t {
 
 enum class Use : std::uint8_t {
   plain,
-  rehearsable,  ///< it takes `dry_run`
   preparatory,  ///< it changes nothing that is worth a line in the log
   local,        ///< only for the control socket
 };
@@ -39,8 +38,12 @@ struct Route {
   std::string_view path;
   Lane lane;
   json::object (*serve)(const ApiCall&);  ///< throws what is to be the reply's `error`
+  std::string_view fields = {};           ///< all that its request may have, with spaces between
   Use use = Use::plain;
 };
+
+/// Throws for a field that the route does not take: a misspelt `dry_run` must not make the change.
+void check_fields(const Route& route, const json::object& request);
 
 /// Null if there is none.
 const Route* find_route(std::string_view path);

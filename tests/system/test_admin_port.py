@@ -66,7 +66,11 @@ def test_other_sites_and_foreign_hosts_are_refused_even_with_credentials(domain,
 
 def test_each_change_is_logged_with_who_made_it(domain, port):
     port.call("/config/edit", {**NEW_CAPACITY, "name": "Rehearsed", "dry_run": True}, user=ADMIN)
-    assert "no dry run" in port.post("/shutdown", {"dry_run": True}, user=ADMIN).text
+    assert "/shutdown has no field 'dry_run'" in port.post("/shutdown", {"dry_run": True}, user=ADMIN).text
+    misspelt = {"action": "create", "kind": "capacity", "name": "Typo", "settings": ["count=1"], "dryrun": True}
+    assert "has no field 'dryrun'" in port.post("/config/edit", misspelt, user=ADMIN).text
+    assert "not in the query" in port.post("/reload?dry_run=true", user=ADMIN).text
+    assert "Typo" not in domain.run("config", "show")
     port.call("/config/edit", NEW_CAPACITY, user=ADMIN)
     domain.run("config", "delete", "capacity", "Room")
     domain.wait_for_log('at the control socket calls /config/edit {"action":"delete"')

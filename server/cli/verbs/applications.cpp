@@ -15,7 +15,10 @@ namespace reeve::cli {
 namespace {
 
 json::object common_fields(const Command& command) {
-  json::object request{{"force", command.has("force")}, {"strict", command.has("strict")}};
+  json::object request;
+  for (const char* flag : {"force", "strict"}) {
+    if (command.has(flag)) request[flag] = true;
+  }
   if (const auto seconds = command.number("timeout", longest_timeout)) request["timeout"] = *seconds;
   if (const auto seconds = command.number("start-timeout", longest_timeout)) request["start_timeout"] = *seconds;
   return request;
