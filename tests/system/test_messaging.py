@@ -51,6 +51,18 @@ def test_a_listener_handles_as_many_as_its_work_manager_allows(domain, count):
     assert domain.latch.most_held == count
 
 
+def test_a_durable_subscription_collects_until_it_is_ended(domain):
+    domain.with_queues(queue("News", kind="topic")).configure().serve()
+    domain.deploy("shop", listen="News", listen_on="default", subscription="audit")
+    domain.run("undeploy", "shop")
+    send(domain, 3, "News")
+    assert domain.row("queues", "News")["subscriptions"] == [{"name": "shop/audit", "durable": True, "depth": 3}]
+    assert "shop/audit" in domain.run("queue", "list")
+    assert "has no subscription 'audit'" in domain.run("queue", "unsubscribe", "News", "audit", code=1)
+    domain.run("queue", "unsubscribe", "News", "shop/audit")
+    domain.wait_for("queues", "News", subscriptions=[], depth=0)
+
+
 def test_the_number_of_consumers_follows_live_changes(domain):
     domain.with_queues(queue("In")).configure(tuning(tag("work-manager", name="w"))).serve()
     domain.deploy("shop", **consumer("w"))

@@ -80,19 +80,38 @@ std::string show_paused(const json::object& reply) {
                      reply.at("paused") == true ? "is paused" : "goes on");
 }
 
+json::object unsubscribe(const Command& command) {
+  return ask(command.domain(), "/queues/unsubscribe",
+             {{"name", command.operands[0]}, {"subscription", command.operands[1]}});
+}
+
+std::string show_unsubscribed(const json::object& reply) {
+  return fmt::format("Subscription {} of {} ends as soon as it has no consumer.\n", cell(reply.at("subscription")),
+                     cell(reply.at("name")));
+}
+
+/// The entries under `key` of every queue, each with that queue's name.
+json::array gather(const json::object& reply, std::string_view key) {
+  json::array all;
+  for (const json::value& queue : reply.at("queues").as_array()) {
+    for (json::value entry : queue.at(key).as_array()) {
+      entry.as_object()["queue"] = queue.at("name");
+      all.push_back(std::move(entry));
+    }
+  }
+  return all;
+}
+
 }  // namespace
 
 std::string show_queues(const json::object& reply) {
-  json::array consumers;
+  const json::array subscriptions = gather(reply, "subscriptions");
+  const json::array consumers = gather(reply, "consumers");
   std::string troubles;
   for (const json::value& queue : reply.at("queues").as_array()) {
     if (!text_at(queue.as_object(), "trouble").empty()) {
       troubles +=
           fmt::format("The figures of {} are out of date: {}\n", cell(queue.at("name")), cell(queue.at("trouble")));
-    }
-    for (json::value consumer : queue.at("consumers").as_array()) {
-      consumer.as_object()["queue"] = queue.at("name");
-      consumers.push_back(std::move(consumer));
     }
   }
   return table_of(reply.at("queues").as_array(), {{"QUEUE", "name"},
@@ -106,7 +125,10 @@ std::string show_queues(const json::object& reply) {
                                                   {"ACKNOWLEDGED", "acknowledged"},
                                                   {"REDELIVERED", "redelivered"},
                                                   {"DEAD", "dead"}}) +
-         troubles + (consumers.empty() ? "" : "\n") +
+         troubles + (subscriptions.empty() ? "" : "\n") +
+         table_of(subscriptions,
+                  {{"SUBSCRIPTION", "name"}, {"TOPIC", "queue"}, {"DURABLE", "durable"}, {"DEPTH", "depth"}}) +
+         (consumers.empty() ? "" : "\n") +
          table_of(consumers, {{"CONSUMER", "name"},
                               {"QUEUE", "queue"},
                               {"WORK MANAGER", "work_manager"},
@@ -157,7 +179,13 @@ std::vector<Verb> queue_verbs() {
        "Deliver again",
        {},
        [](const Command& command) { return ask(command.domain(), "/queues/resume", {{"name", command.operands[0]}}); },
-       show_paused}};
+       show_paused},
+      {"queue unsubscribe",
+       "TOPIC SUBSCRIPTION",
+       "End a durable subscription, and discard its messages",
+       {},
+       unsubscribe,
+       show_unsubscribed}};
 }
 
 }  // namespace reeve::cli

@@ -55,6 +55,7 @@ Actions resource_actions() {
 void start_listeners() {
   if (setting("listen").empty()) return;
   reeve::lookup<reeve::Queue>(setting("listen"))
-      .listen(reeve::lookup<reeve::WorkManager>(setting("listen_on")),
-              [](const reeve::Message& message) { hold_at_latch(message.body()); });
+      .listen(
+          reeve::lookup<reeve::WorkManager>(setting("listen_on")),
+          [](const reeve::Message& message) { hold_at_latch(message.body()); }, setting("subscription"));
 }
