@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <csignal>
@@ -64,7 +65,8 @@ int append_frame_in(dl_phdr_info* object, std::size_t /*size*/, void* address) {
   return 0;
 }
 
-void send_record(int signal) {
+/// `handler_return` is where the signal handler returns to, so that the frames up to there can be left out.
+void send_record(int signal, void* handler_return = nullptr) {
   static std::atomic_flag taken;
   while (taken.test_and_set()) ::pause();  // another thread crashed first, and will end the process
 
@@ -83,14 +85,15 @@ void send_record(int signal) {
   ::send(watcher, record->data(), record->size(), MSG_NOSIGNAL);
 
   std::array<void*, most_frames> frames{};
-  const int depth = ::backtrace(frames.data(), frames.size());
-  for (void* address : std::span{frames}.first(depth)) ::dl_iterate_phdr(append_frame_in, address);
+  auto stack = std::span{frames}.first(::backtrace(frames.data(), frames.size()));
+  if (const auto last = std::ranges::find(stack, handler_return); last != stack.end()) stack = {last + 1, stack.end()};
+  for (void* address : stack) ::dl_iterate_phdr(append_frame_in, address);
   ::send(watcher, record->data(), record->size(), MSG_NOSIGNAL);
   ::alarm(0);
 }
 
 void on_fatal_signal(int signal) {
-  if (::getpid() == reporting_process) send_record(signal);
+  if (::getpid() == reporting_process) send_record(signal, __builtin_return_address(0));
   std::signal(signal, SIG_DFL);
   std::raise(signal);
 }

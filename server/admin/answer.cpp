@@ -126,7 +126,7 @@ Answer answer_for(const deployment::Instance& instance, const deployment::Shared
 Answer answer_for(const resources::DataSourceStatus& source) {
   Answer answer{.kind = "data-source",
                 .name = source.name,
-                .subject = fmt::format("data source {} ({})", source.name, source.url),
+                .subject = "data source " + source.name + (source.url.empty() ? "" : " (" + source.url + ")"),
                 .reason = fmt::format("{} of {} connections are in use, and {} wait for one.", source.holders.size(),
                                       source.max_capacity, source.waiting)};
   if (source.state != resources::DataSourceStatus::State::running) {

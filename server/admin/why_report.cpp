@@ -73,7 +73,14 @@ Answer answer_for_path(deployment::RunningDomain& domain, const std::string& pat
   return answer;
 }
 
-/// `name` may be a work manager's or a pool's, an application's for all of its own, or APPLICATION/NAME.
+bool has_constraint(const deployment::Instance& instance, const std::string& name) {
+  if (!instance.work_manager) return false;
+  const auto is_it = [&name](const auto& constraint) { return constraint && constraint->id.name == name; };
+  return is_it(instance.work_manager->min_threads) || is_it(instance.work_manager->max_threads) ||
+         is_it(instance.work_manager->capacity);
+}
+
+/// `name` may be a work manager's or a pool's, APPLICATION/NAME, or for several an application's or a constraint's.
 void add_executors(deployment::RunningDomain& domain, const std::string& name, Answers& answers,
                    descriptors::Nearest& nearest) {
   const auto add_from = [&](const deployment::Executors& executors) {
@@ -81,7 +88,8 @@ void add_executors(deployment::RunningDomain& domain, const std::string& name, A
       const std::string& own = instance.executor->name();
       const std::string& application = instance.executor->application();
       nearest.consider(own);
-      if (name != own && name != application && name != application + "/" + own) continue;
+      if (name != own && name != application && name != application + "/" + own && !has_constraint(instance, name))
+        continue;
       Answer& answer = answers.emplace_back(answer_for(instance, domain.runtime().limits));
       answer.subject = fmt::format("{}, under {}", application.empty() ? "the server" : application, answer.subject);
     }
@@ -157,9 +165,9 @@ json::array why_report(deployment::RunningDomain& domain, const std::string& tar
     add_resources(domain, target, answers, nearest);
   }
   if (answers.empty()) {
-    throw std::runtime_error{
-        fmt::format("{} is not a path, an application, a work manager, a pool, a queue or a data source; {}",
-                    descriptors::quote(target), nearest.suggestion())};
+    throw std::runtime_error{fmt::format(
+        "{} is not a path, an application, a work manager, a constraint in use, a pool, a queue or a data source; {}",
+        descriptors::quote(target), nearest.suggestion())};
   }
   return array_of(answers, answer_json);
 }

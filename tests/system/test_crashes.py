@@ -49,7 +49,7 @@ def test_the_record_names_the_culprit_and_the_server_comes_back(domain, how, sai
     crash(domain, how)
     record = (domain.root / "logs/crashes.log").read_text()
     assert f"{said} in 'GET /faulty/crash' of 'Probe', in application 'faulty' version 2" in record
-    assert frame in record
+    assert frame in record and "on_fatal_signal" not in record
     domain.wait_for_log(said)
     assert domain.get("/faulty/wm") == "default"
 

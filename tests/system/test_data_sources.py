@@ -51,8 +51,10 @@ def test_a_data_source_bounds_a_shared_constraint_and_resizes_it_live(domain):
     domain.wait_for("constraints", "Connections", in_use=5, waiting=11)
     assert domain.status()["pool"]["busy"] == 5 and domain.row("data_sources", "Db")["waiting"] == 0
     assert "max-capacity of data source Db" in domain.run("why", "/shop/sql")
+    assert "max-capacity of data source Db" in domain.run("why", "Connections")
 
-    assert "max-capacity 5 -> max-capacity 10" in domain.with_data_source("Db", SQLITE, max_capacity=10).run("reload")
+    report = domain.with_data_source("Db", SQLITE, max_capacity=10, initial_capacity=2).run("reload")
+    assert "max-capacity 5 -> max-capacity 10" in report and "Db initial-capacity: 1 -> 2" in report
     domain.latch.wait_held(10)
     domain.wait_for("constraints", "Connections", in_use=10, waiting=6)
     domain.latch.open()

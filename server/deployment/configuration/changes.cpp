@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <map>
+#include <tuple>
 
 #include <fmt/format.h>
 
@@ -24,6 +25,16 @@ std::string shown(const std::optional<Value>& value) {
   return value ? shown(*value) : "none";
 }
 
+class ChangeList;
+
+void compare_details(ChangeList& list, const std::string& of, const descriptors::WorkManager& before,
+                     const descriptors::WorkManager& after);
+void compare_details(ChangeList& list, const std::string& of, const descriptors::DataSource& before,
+                     const descriptors::DataSource& after);
+void compare_details(ChangeList& list, const std::string& of, const descriptors::Destination& before,
+                     const descriptors::Destination& after);
+void compare_details(ChangeList& /*list*/, const std::string& /*of*/, const auto& /*before*/, const auto& /*after*/) {}
+
 class ChangeList {
  public:
   template <typename Value>
@@ -37,7 +48,7 @@ class ChangeList {
     if (before != after) lines.push_back(fmt::format("{}: changed", name));
   }
 
-  /// `title` names an item among all the others; `summary` need not show everything that can change.
+  /// `title` names an item among all the others. compare_details() reports what `summary` leaves out.
   template <typename Items, typename Title, typename Summary>
   void items(const Items& before, const Items& after, Title title, Summary summary) {
     std::map<std::string, const typename Items::value_type*> earlier;
@@ -46,17 +57,47 @@ class ChangeList {
       const auto old = earlier.extract(title(item));
       if (!old) {
         lines.push_back(fmt::format("{}: added ({})", title(item), summary(item)));
-      } else if (summary(*old.mapped()) != summary(item)) {
-        setting(title(item), summary(*old.mapped()), summary(item));
-      } else {
-        section(title(item), *old.mapped(), item);
+        continue;
       }
+      const std::size_t known = lines.size();
+      setting(title(item), summary(*old.mapped()), summary(item));
+      compare_details(*this, title(item) + " ", *old.mapped(), item);
+      if (lines.size() == known) section(title(item), *old.mapped(), item);
     }
     for (const auto& [name, item] : earlier) lines.push_back(name + ": removed");
   }
 
   std::vector<std::string> lines;
 };
+
+void compare_details(ChangeList& list, const std::string& of, const descriptors::WorkManager& before,
+                     const descriptors::WorkManager& after) {
+  list.setting(of + "max-queue-wait-millis", before.options.max_queue_wait, after.options.max_queue_wait);
+  list.setting(of + "ignore-stuck-threads", before.options.ignore_stuck_threads, after.options.ignore_stuck_threads);
+  list.section(of + "work-manager-shutdown-trigger", before.options.shutdown_trigger, after.options.shutdown_trigger);
+}
+
+void compare_details(ChangeList& list, const std::string& of, const descriptors::DataSource& before,
+                     const descriptors::DataSource& after) {
+  list.setting(of + "jndi-name", descriptors::join(before.jndi_names), descriptors::join(after.jndi_names));
+  list.section(of + "url", before.url, after.url);
+  list.section(of + "user or password", std::tie(before.user, before.password, before.password_file),
+               std::tie(after.user, after.password, after.password_file));
+  list.section(of + "properties", before.properties, after.properties);
+  list.setting(of + "initial-capacity", before.initial_capacity, after.initial_capacity);
+  list.setting(of + "connection-reserve-timeout-seconds", before.reserve_timeout, after.reserve_timeout);
+  list.setting(of + "test-connections-on-reserve", before.test_on_reserve, after.test_on_reserve);
+}
+
+void compare_details(ChangeList& list, const std::string& of, const descriptors::Destination& before,
+                     const descriptors::Destination& after) {
+  list.setting(of + "jndi-name", descriptors::join(before.jndi_names), descriptors::join(after.jndi_names));
+  list.section(of + "kind", std::tie(before.kind, before.distributed), std::tie(after.kind, after.distributed));
+  list.setting(of + "redelivery-delay", before.redelivery_delay, after.redelivery_delay);
+  list.setting(of + "error-destination", before.error_destination, after.error_destination);
+  list.setting(of + "bytes-maximum", before.bytes_maximum, after.bytes_maximum);
+  list.setting(of + "maximum-message-size", before.maximum_message_size, after.maximum_message_size);
+}
 
 auto titled(std::string_view element) {
   return [element](const auto& item) { return fmt::format("{} {}", element, item.name); };
