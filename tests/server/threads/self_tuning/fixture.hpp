@@ -13,39 +13,9 @@
 #include "server/threads/self_tuning/pool.hpp"
 #include "server/threads/self_tuning/work_manager.hpp"
 #include "server/threads/workers.hpp"
+#include "tests/server/threads/waiting.hpp"
 
 namespace reeve::threads {
-
-/// Only a guard against hangs.
-inline TimePoint patience() { return Clock::now() + std::chrono::seconds(30); }
-
-/// For states that the pool announces to nobody.
-inline bool eventually(const std::function<bool()>& holds) {
-  for (const TimePoint deadline = patience(); !holds(); std::this_thread::sleep_for(std::chrono::microseconds(500))) {
-    if (Clock::now() > deadline) return false;
-  }
-  return true;
-}
-
-class Gate {
- public:
-  void open() {
-    const Lock lock{mutex_};
-    open_ = true;
-    opened_.notify_all();
-  }
-
-  void pass() {
-    const TimePoint deadline = patience();
-    const Lock lock{mutex_};
-    while (!open_) ASSERT_TRUE(opened_.wait(mutex_, deadline));
-  }
-
- private:
-  Mutex mutex_;
-  Condition opened_;
-  bool open_ GUARDED_BY(mutex_) = false;
-};
 
 class LambdaJob final : public Job {
  public:
@@ -106,7 +76,7 @@ class PoolTest : public testing::Test {
   }
 
   WaitResult wait(Job& job, TimePoint deadline = never) { return pool.wait(std::array{&job}, WaitFor::all, deadline); }
-  bool ends(Job& job) { return wait(job, patience()).outcome == WaitResult::Outcome::ended; }
+  bool ends(Job& job) { return wait(job, hang_guard()).outcome == WaitResult::Outcome::ended; }
 
   static bool comes_to_run(const Executor& executor, std::size_t count) {
     return eventually([&] { return executor.counters().executing == count; });

@@ -122,7 +122,7 @@ TEST_F(Waiting, ACycleFailsOneWaitAndIsNamed) {
 }
 
 TEST_F(Waiting, InACycleTheWaitThatWouldTimeOutFirstFails) {
-  const auto results = wait_crosswise({patience(), never});
+  const auto results = wait_crosswise({hang_guard(), never});
   EXPECT_EQ(
       results[0].cycle,
       "'outer' on a/wm waits for 'inner' on b/wm, which needs a slot of the maximum 'B' (1), held by 'outer' on "
