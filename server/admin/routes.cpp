@@ -8,6 +8,7 @@
 #include "server/admin/port/admin_port.hpp"
 #include "server/admin/reports.hpp"
 #include "server/admin/uploads.hpp"
+#include "server/containers/beans/bean_lookup.hpp"
 #include "server/deployment/deployer.hpp"
 
 namespace reeve::admin {

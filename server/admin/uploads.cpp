@@ -1,13 +1,11 @@
 #include "server/admin/uploads.hpp"
 
-#include <algorithm>
 #include <fstream>
 #include <stdexcept>
 
-#include <openssl/evp.h>
-
 #include "descriptors/text.hpp"
 #include "server/deployment/store/unpack.hpp"
+#include "server/resources/base64.hpp"
 #include "server/resources/random.hpp"
 #include "server/support/errors.hpp"
 
@@ -18,17 +16,6 @@ namespace fs = std::filesystem;
 
 constexpr std::chrono::hours upload_patience{1};
 constexpr std::size_t upload_id_bytes = 8;
-
-std::string decode_piece(std::string_view base64) {
-  std::string bytes(base64.size() / 4 * 3 + 3, '\0');
-  const int size =
-      EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()),
-                      reinterpret_cast<const unsigned char*>(base64.data()), static_cast<int>(base64.size()));
-  const int padding = static_cast<int>(base64.ends_with('=')) + static_cast<int>(base64.ends_with("=="));
-  if (size < padding) throw std::runtime_error{"the request's 'data' must be in base64"};
-  bytes.resize(static_cast<std::size_t>(size - padding));
-  return bytes;
-}
 
 }  // namespace
 
@@ -51,13 +38,14 @@ std::string Uploads::begin(const std::string& file_name) const {
 
 void Uploads::append(const std::string& id, std::string_view piece) const {
   const fs::path file = file_of(id);
-  const std::string bytes = decode_piece(piece);
-  if (const std::uint64_t most = deployment::UnpackLimits{}.bytes; file_size(file) + bytes.size() > most) {
+  const std::optional<std::string> bytes = resources::decode_base64(piece);
+  if (!bytes) throw std::runtime_error{"the request's 'data' must be in base64"};
+  if (const std::uint64_t most = deployment::UnpackLimits{}.bytes; file_size(file) + bytes->size() > most) {
     discard(&file);
     throw std::runtime_error{"an upload may have at most " + std::to_string(most >> 20U) + " MiB"};
   }
   std::ofstream output{file, std::ios::binary | std::ios::app};
-  output << bytes;
+  output << *bytes;
   output.close();
   if (!output) throw_errno("cannot write " + file.string());
 }

@@ -1,6 +1,7 @@
 #include "server/cli/command.hpp"
 
 #include <charconv>
+#include <cmath>
 
 #include <fmt/format.h>
 
@@ -35,6 +36,13 @@ std::optional<double> Command::number(const std::string& option, double most) co
   if (result.ec == std::errc{} && result.ptr == end && parsed >= 0 && parsed <= most) return parsed;
   throw UsageError{
       fmt::format("--{} takes a number from 0 to {:.0f}, not {}", option, most, descriptors::quote(*text))};
+}
+
+std::optional<std::uint16_t> Command::port() const {
+  const auto given = number("port", 65'535);
+  if (!given) return std::nullopt;
+  if (*given != std::floor(*given)) throw UsageError{"--port takes a whole number"};
+  return static_cast<std::uint16_t>(*given);
 }
 
 deployment::DomainFolder Command::domain() const { return deployment::DomainFolder{named_domain(*this).value_or(".")}; }

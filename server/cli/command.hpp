@@ -32,6 +32,9 @@ struct Command {
   /// Throws UsageError unless it lies from 0 to `most`.
   std::optional<double> number(const std::string& option, double most) const;
 
+  /// From --port. Throws UsageError.
+  std::optional<std::uint16_t> port() const;
+
   /// From --domain, else REEVE_DOMAIN, else the current folder. Throws if that is not a domain.
   deployment::DomainFolder domain() const;
   /// Empty if none is named and the current folder is not one.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <clocale>
 #include <csignal>
+#include <span>
 
 #include <boost/json/serialize.hpp>
 #include <boost/program_options.hpp>
@@ -15,6 +16,7 @@
 #include "server/cli/output.hpp"
 #include "server/cli/verbs.hpp"
 #include "server/http/client.hpp"
+#include "server/support/errors.hpp"
 #include "server/threads/self_tuning/sensor.hpp"
 
 namespace reeve::cli {
@@ -131,15 +133,10 @@ ExitCode conclude(json::object reply, ExitCode on_error, const Verb* verb, bool 
   return failed ? on_error : done;
 }
 
-}  // namespace
-
-int run(std::vector<std::string> words) {
-  if (words.size() == 2 && words[0] == trial_verb) loader::run_trial(words[1]);
-  if (words.size() == 3 && words[0] == host::verb) host::run_host(std::stoull(words[2]), own_thread_times);
-  std::setlocale(LC_CTYPE, "C.UTF-8");  // for the names in archives
-
-  const bool as_json = descriptors::contains(words, "--json");
-  std::ranges::replace(words, std::string{"-h"}, std::string{"--help"});
+int run_verb(std::vector<std::string> words) {
+  const std::span before_operands{words.begin(), std::ranges::find(words, "--")};
+  const bool as_json = descriptors::contains(before_operands, "--json");
+  std::ranges::replace(before_operands, std::string{"-h"}, std::string{"--help"});
   if (!words.empty() && words[0] == "help") words[0] = "--help";
   if (!words.empty() && words[0] == "--version") {
     print(stdout, "reeve " REEVE_VERSION "\n");
@@ -168,8 +165,21 @@ int run(std::vector<std::string> words) {
   } catch (const http::NoServer& error) {
     return conclude({{"error", error.what()}}, no_server, verb, as_json);
   } catch (const std::exception& error) {
-    return conclude({{"error", error.what()}}, refused, verb, as_json);
+    return conclude({{"error", text_of(error)}}, refused, verb, as_json);
   }
+}
+
+}  // namespace
+
+int run(std::vector<std::string> words) {
+  if (words.size() == 2 && words[0] == trial_verb) loader::run_trial(words[1]);
+  if (words.size() == 3 && words[0] == host::verb) host::run_host(std::stoull(words[2]), own_thread_times);
+  std::setlocale(LC_CTYPE, "C.UTF-8");  // for the names in archives
+
+  const int code = run_verb(std::move(words));
+  if (std::ferror(stdout) == 0) return code;
+  print(stderr, "reeve: the result could not be written to standard output\n");
+  return code == done ? int{refused} : code;
 }
 
 }  // namespace reeve::cli

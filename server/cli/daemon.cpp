@@ -10,7 +10,6 @@
 
 #include "server/admin/control_socket.hpp"
 #include "server/cli/command.hpp"
-#include "server/threads/dedicated_executor.hpp"
 #include "server/threads/submit_function.hpp"
 
 /// Defined only under LeakSanitizer, whose check at exit _exit() would skip.
@@ -45,9 +44,7 @@ void reload_for_signal(deployment::RunningDomain& domain) {
 /// which passes that on, so what comes through it is counted apart.
 [[noreturn]] void obey_signals(deployment::RunningDomain& domain, const sigset_t& signals,
                                std::optional<pid_t> supervisor) {
-  threads::DedicatedExecutor reloads{domain.runtime().workers,
-                                     threads::ThreadFactory{{.group = "reload", .name_pattern = "reload-%t"}}, "reload",
-                                     "", true};
+  const auto reloads = domain.runtime().dedicated_executor("reload");
   std::set<bool> has_asked_to_end;
   for (;;) {
     siginfo_t sender{};

@@ -2,8 +2,6 @@
 // died is replaced. It has one thread, and runs no application code.
 #pragma once
 
-#include <functional>
-
 #include "server/cli/daemon.hpp"
 
 namespace reeve::cli {

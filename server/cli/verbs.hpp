@@ -33,7 +33,6 @@ inline const std::vector<Verb>& verbs() {
 /// Parts of `status` that other verbs show too.
 std::string show_applications(const json::object& reply);
 std::string show_queues(const json::object& reply);
-std::string show_cluster(const json::object& status);
 
 /// "http://ADDRESS:PORT", from a reply that has both.
 std::string server_url(const json::object& reply);

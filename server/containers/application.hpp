@@ -66,7 +66,6 @@ class Application {
   /// Means nothing unless the application is isolated.
   Isolation& isolation() { return isolation_; }
 
-  const std::deque<WebModule>& web_modules() const { return web_modules_; }
   std::vector<ConsumerReport> consumers() const { return consumers_.report(); }
   std::size_t pending_timers() const { return timers_.pending(); }
 

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "server/containers/beans/bean_lookup.hpp"
 #include "server/containers/data/data_source_resource.hpp"
+#include "server/containers/messaging/destination_resource.hpp"
 #include "server/containers/work/work.hpp"
 #include "server/resources/data/data_sources.hpp"
 #include "server/resources/messaging/broker.hpp"

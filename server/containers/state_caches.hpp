@@ -7,7 +7,6 @@
 #include <memory>
 #include <string>
 #include <utility>
-#include <vector>
 
 #include "server/resources/passivation/state_cache.hpp"
 #include "server/resources/passivation/state_store.hpp"

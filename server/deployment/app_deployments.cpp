@@ -5,7 +5,6 @@
 
 #include "descriptors/text.hpp"
 #include "server/deployment/run_and_wait.hpp"
-#include "server/threads/dedicated_executor.hpp"
 
 namespace reeve::deployment {
 namespace {
@@ -216,8 +215,7 @@ void restore_applications(LifeCycle& life_cycle, Aftermath aftermath) {
   std::ranges::stable_sort(order, {}, [](const auto& entry) { return entry.first; });
 
   Runtime& runtime = life_cycle.runtime();
-  const std::shared_ptr<threads::Executor> starters = std::make_shared<threads::DedicatedExecutor>(
-      runtime.workers, threads::ThreadFactory{{.group = "restore", .name_pattern = "restore-%t"}}, "restore", "", true);
+  const auto starters = runtime.dedicated_executor("restore");
   for (const auto& [position, name] : order) {
     const auto start = [&life_cycle, name = name, veto = aftermath.not_to_deploy[name]] {
       restore(life_cycle, name, veto);

@@ -1,5 +1,7 @@
 #include "server/deployment/entrances.hpp"
 
+#include "server/containers/beans/bean_lookup.hpp"
+
 namespace reeve::deployment {
 
 Entrances::Entrances(const Deployed& application) : application_(application) {

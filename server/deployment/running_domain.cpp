@@ -6,7 +6,6 @@
 #include "server/deployment/app_deployments.hpp"
 #include "server/deployment/run_and_wait.hpp"
 #include "server/http/listener.hpp"
-#include "server/threads/dedicated_executor.hpp"
 
 namespace reeve::deployment {
 namespace {
@@ -157,17 +156,18 @@ std::vector<std::string> RunningDomain::drain(WebListeners& http) {
 
 void RunningDomain::save_state() {
   // An instance of a bean that is still loaded is saved by its application's code, which may hang.
-  const std::shared_ptr<threads::Executor> writers = std::make_shared<threads::DedicatedExecutor>(
-      runtime_.workers, threads::ThreadFactory{{.group = "shutdown", .name_pattern = "shutdown-%t"}}, "shutdown", "",
-      true);
+  const auto writers = runtime_.dedicated_executor("shutdown");
   const std::vector<VersionRef> loaded = life_cycle_.table().versions();
   for (const Deployed& each : life_cycle_.table().all()) {
     const std::string& name = each.manifest.name;
     const bool is_loaded = std::ranges::find(loaded, name, &Version::name) != loaded.end();
+    const std::chrono::seconds patience = is_loaded ? 5 * last_grace : time_to_save_state;
+    const auto save = [this, name] { runtime_.state_caches.passivate(name, Clock::now()); };
     try {
-      run_and_wait(
-          writers, "saving the state of " + name, [this, name] { runtime_.state_caches.passivate(name, Clock::now()); },
-          Clock::now() + (is_loaded ? 5 * last_grace : time_to_save_state));
+      if (!run_and_wait(writers, "saving the state of " + name, save, Clock::now() + patience)) {
+        runtime_.log.error("the state of {} is not saved after {} s, so what is still in memory is lost", name,
+                           patience.count());
+      }
     } catch (const std::exception& error) {
       runtime_.log.error("the sessions of {} are lost: {}", name, error.what());
     }

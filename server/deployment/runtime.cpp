@@ -5,6 +5,7 @@
 #include "server/resources/cluster/work_exchange.hpp"
 #include "server/resources/messaging/split_store.hpp"
 #include "server/resources/messaging/sqlite_store.hpp"
+#include "server/threads/dedicated_executor.hpp"
 
 namespace reeve::deployment {
 namespace {
@@ -89,6 +90,11 @@ void Runtime::configure(const Configuration& configuration) {
   pool.change(pool_settings(server));
   own_executors.follow(with_pools(limits, domain));
   arm(server.overload);
+}
+
+std::shared_ptr<threads::Executor> Runtime::dedicated_executor(const std::string& name) {
+  return std::make_shared<threads::DedicatedExecutor>(
+      workers, threads::ThreadFactory{{.group = name, .name_pattern = name + "-%t"}}, name, "", true);
 }
 
 void Runtime::arm(const descriptors::OverloadProtection& overload) {

@@ -34,6 +34,9 @@ struct Runtime {
   /// Applies all that can change while the server runs. Throws if a log or a store cannot be written.
   void configure(const Configuration& configuration);
 
+  /// Gives each task a thread of its own, for steps of the server's that wait for application code.
+  std::shared_ptr<threads::Executor> dedicated_executor(const std::string& name);
+
   const DomainFolder folder;
   Logging logging;
   const Logger log = logging.logger("reeve.server");

@@ -11,11 +11,15 @@
 
 namespace reeve::deployment {
 
-UniqueFd open_tls_listener(const descriptors::Server& server) {
-  if (!server.ssl || !server.ssl->listen_port) return {};
-  UniqueFd listener = http::listen_tcp(server.listen_address, *server.ssl->listen_port);
+UniqueFd open_web_listener(const descriptors::Server& server, std::uint16_t port) {
+  UniqueFd listener = http::listen_tcp(server.listen_address, port);
   if (::listen(listener.get(), server.accept_backlog) != 0) throw_errno("cannot set the accept-backlog");
   return listener;
+}
+
+UniqueFd open_tls_listener(const descriptors::Server& server) {
+  if (!server.ssl || !server.ssl->listen_port) return {};
+  return open_web_listener(server, *server.ssl->listen_port);
 }
 
 UniqueFd open_admin_listener(const descriptors::Server& server) {

@@ -9,7 +9,10 @@
 
 namespace reeve::deployment {
 
-/// Each is closed unless config.xml asks for it. They throw as http::listen_tcp does.
+/// At the server's address, with its accept-backlog. Throws as http::listen_tcp does.
+UniqueFd open_web_listener(const descriptors::Server& server, std::uint16_t port);
+
+/// Each is closed unless config.xml asks for it. They throw likewise.
 UniqueFd open_tls_listener(const descriptors::Server& server);
 UniqueFd open_admin_listener(const descriptors::Server& server);
 

@@ -111,6 +111,7 @@ def test_an_upload_deploys_and_leaves_nothing_behind(domain, port):
         ({"file": "../shop.so", "data": ""}, "plain name"),
         ({"upload": "../../config/.../", "data": ""}, "no upload"),
         ({**upload, "data": "?"}, "base64"),
+        ({**upload, "data": "QQ==QQ=="}, "base64"),
     ]:
         assert words in port.post("/applications/upload", request, user=ADMIN).text
     assert port.call("/applications/deploy", upload, user=ADMIN)["state"] == "running"

@@ -113,6 +113,18 @@ def test_calls_that_race_with_passivation_see_the_right_state(domain):
     until(lambda: cache(domain, "bean")["in_memory"] <= 1)
 
 
+def test_an_instance_that_has_no_room_to_come_back_is_rejected(domain):
+    domain.expected_errors.append("loses its state")
+    domain.serve().deploy("shop", **counter(max_beans_in_cache=1))
+    stored = domain.get("/shop/bean?name=Counter&method=create")
+    for _ in range(2):
+        domain.run("call", "shop/Counter", "spoil", "throw")
+        until(lambda: cache(domain, "bean")["on_disk"] == 1)
+    until(lambda: cache(domain, "bean")["failed"] == 2)
+    assert domain.request(f"/shop/bean-uncaught?name=Counter&method=add&id={stored}").status == 503
+    assert cache(domain, "bean")["refused"] == 1
+
+
 def test_idle_state_goes_to_disk_comes_back_and_expires(domain):
     sessions = tag("session-descriptor", idle_timeout_secs=1)
     domain.serve().deploy("shop", sessions, **counter(idle_timeout_seconds=1, session_timeout_seconds=2))

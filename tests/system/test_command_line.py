@@ -35,11 +35,40 @@ def test_every_verb_has_help_and_the_common_options(domain):
         (["status", "--domain", "/"], 1, "is not a domain"),
         (["check", "missing"], 1, "there is no missing"),
         (["init", "domain"], 1, "exists already"),
+        (["init", "/dev/null/domain"], 1, "cannot use /dev/null/domain"),
+        (["console", "--port", "1.5"], 2, "--port takes a whole number"),
     ],
 )
 def test_a_mistake_has_its_exit_code_and_its_cause(domain, words, code, message):
     assert message in domain.run(*words, code=code)
     assert message in domain.json(*words, code=code)["error"]
+
+
+def test_a_result_that_cannot_be_written_is_a_failure(domain):
+    with open("/dev/full", "w") as full:
+        ended = subprocess.run([REEVE, "explain", "--json", domain.root], stdout=full, stderr=subprocess.PIPE)
+    assert ended.returncode == 1 and b"could not be written" in ended.stderr
+
+
+def test_what_follows_two_dashes_is_never_an_option(domain):
+    domain.serve().deploy("shop", libraries=["components"])
+    for text in ("-h", "--json"):
+        assert domain.run("call", "shop/Service", "echo", "--", text) == text
+
+
+def test_a_store_that_cannot_be_listed_does_not_end_the_server(domain):
+    domain.serve().deploy("shop")
+    (domain.root / "state/applications/blog").symlink_to("blog")
+    assert "Too many levels of symbolic links" in domain.run("deploy", domain.application("blog"), code=1)
+    assert domain.status()["server"]["pid"] == domain.pid and domain.get("/shop/wm") == "default"
+
+
+def test_state_that_a_shutdown_cannot_save_in_time_is_reported(domain):
+    domain.serve().deploy("shop", libraries=["components"])
+    domain.run("call", "shop/Counter", "spoil", "hang")
+    domain.expected_errors.append("the state of shop is not saved")
+    domain.run("shutdown", "--force")
+    assert domain.wait_for_exit() == 1 and "the state of shop is not saved" in domain.log()
 
 
 def test_check_reports_every_problem_in_one_pass(domain):

@@ -1,4 +1,4 @@
-// The verbs on queues and topics, and the cluster that shares them.
+// The verbs on queues and topics.
 
 #include <iostream>
 
@@ -116,20 +116,6 @@ std::string show_queues(const json::object& reply) {
                               {"HANDLED", "handled"},
                               {"FAILED", "failed"},
                               {"HELD BACK", "held_back"}});
-}
-
-std::string show_cluster(const json::object& status) {
-  const json::value* report = status.if_contains("cluster");
-  if (report == nullptr || report->is_null()) return "";
-  const json::object& cluster = report->as_object();
-  return fmt::format("Cluster {}: {}\n", cell(cluster.at("name")),
-                     cluster.at("connected") == true ? "connected to " + cell(cluster.at("url"))
-                                                     : "not connected: " + cell(cluster.at("reason"))) +
-         table_of(cluster.at("members").as_array(), {{"MEMBER", "name"},
-                                                     {"PROCESS", "process"},
-                                                     {"THIS ONE", "self"},
-                                                     {"SILENT FOR", "silent_ms"},
-                                                     {"REMOTE WORK", "remote_work"}});
 }
 
 std::vector<Verb> queue_verbs() {

@@ -5,7 +5,6 @@
 #include <sys/un.h>
 
 #include <array>
-#include <cmath>
 
 #include <boost/json/serialize.hpp>
 #include <fmt/format.h>
@@ -32,11 +31,9 @@ UniqueFd take_domain(const deployment::DomainFolder& folder) {
 }
 
 Listeners open_listeners(const deployment::DomainFolder& folder, const descriptors::Server& server,
-                         std::optional<double> port) {
-  UniqueFd http =
-      http::listen_tcp(server.listen_address, port ? static_cast<std::uint16_t>(*port) : server.listen_port);
-  if (::listen(http.get(), server.accept_backlog) != 0) throw_errno("cannot set the accept-backlog");
-  return {std::move(http), http::listen_unix(folder.control_socket()), deployment::open_tls_listener(server),
+                         std::optional<std::uint16_t> port) {
+  return {deployment::open_web_listener(server, port.value_or(server.listen_port)),
+          http::listen_unix(folder.control_socket()), deployment::open_tls_listener(server),
           deployment::open_admin_listener(server)};
 }
 
@@ -81,7 +78,8 @@ UniqueFd detach(const deployment::DomainFolder& folder, json::object& child_repl
   return {};
 }
 
-json::object serve_domain(const Command& command, std::optional<double> port, descriptors::Diagnostics& diagnostics) {
+json::object serve_domain(const Command& command, std::optional<std::uint16_t> port,
+                          descriptors::Diagnostics& diagnostics) {
   const deployment::DomainFolder folder = command.domain();
   const deployment::ServeOptions options{command.value("server"), trial_command()};
   const auto configuration = read_configuration(folder, deployment::domain_options(options.server, true), diagnostics);
@@ -119,8 +117,7 @@ json::object serve_domain(const Command& command, std::optional<double> port, de
 }
 
 json::object serve(const Command& command) {
-  const auto port = command.number("port", 65'535);
-  if (port && *port != std::floor(*port)) throw UsageError{"--port takes a whole number"};
+  const auto port = command.port();
   return admin::attempt(
       [&](descriptors::Diagnostics& diagnostics) { return serve_domain(command, port, diagnostics); });
 }

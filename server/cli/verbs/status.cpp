@@ -67,6 +67,20 @@ std::string show_work_managers(json::array rows) {
                          {"THREAD TIME", "thread_ms"}});
 }
 
+std::string show_cluster(const json::object& status) {
+  const json::value* report = status.if_contains("cluster");
+  if (report == nullptr || report->is_null()) return "";
+  const json::object& cluster = report->as_object();
+  return fmt::format("Cluster {}: {}\n", cell(cluster.at("name")),
+                     cluster.at("connected") == true ? "connected to " + cell(cluster.at("url"))
+                                                     : "not connected: " + cell(cluster.at("reason"))) +
+         table_of(cluster.at("members").as_array(), {{"MEMBER", "name"},
+                                                     {"PROCESS", "process"},
+                                                     {"THIS ONE", "self"},
+                                                     {"SILENT FOR", "silent_ms"},
+                                                     {"REMOTE WORK", "remote_work"}});
+}
+
 std::string show_status(const json::object& status) {
   const auto section = [&](std::string_view key, const std::vector<Column>& columns) {
     return table_of(status.at(key).as_array(), columns);

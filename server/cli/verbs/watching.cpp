@@ -17,10 +17,9 @@ namespace reeve::cli {
 namespace {
 
 json::object open_console(const Command& command) {
-  const double port = command.number("port", 65'535).value_or(0);
-  if (port != std::floor(port)) throw UsageError{"--port takes a whole number"};
+  const std::uint16_t port = command.port().value_or(0);
   if (command.has("port") && command.has("close")) throw UsageError{"--port and --close contradict each other"};
-  return ask(command.domain(), "/console", {{"port", static_cast<int>(port)}, {"close", command.has("close")}});
+  return ask(command.domain(), "/console", {{"port", port}, {"close", command.has("close")}});
 }
 
 std::string show_console_link(const json::object& reply) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "server/containers/beans/bean_lookup.hpp"
+
 namespace reeve::containers {
 namespace {
 

@@ -1,4 +1,4 @@
-// A session bean's container, and the way to it for its clients. Thread-safe; calls are for workers.
+// A session bean's container. Thread-safe; calls are for workers.
 #pragma once
 
 #include <memory>
@@ -24,7 +24,6 @@ class SessionBean {
 
   const Module& module() const { return module_; }
   const descriptors::Bean& descriptor() const { return bean_; }
-  bool is_stateful() const { return stateful_.has_value(); }
   bool is_in_service() const { return !module_.context().in_admin_mode; }
 
   void start();
@@ -53,31 +52,6 @@ class SessionBean {
   const Binding* policy_ = nullptr;
   InstancePool pool_;
   std::optional<StatefulInstances> stateful_;
-};
-
-/// The names under which other applications find a bean.
-std::vector<std::string> global_names(const std::string& application, const descriptors::Bean& bean);
-
-/// What a stopped application publishes for the beans that only its libraries know: that of APPLICATION or of
-/// APPLICATION/EJB-NAME.
-inline std::string any_bean_of(const std::string& name) { return name.substr(0, name.find('/')) + "/"; }
-
-Failure no_such_bean(const std::string& name);
-
-/// The bean that has this global name now, with a pass. Throws Failure if there is none, or it is out of service.
-NameTable<SessionBean>::Entry enter_bean(const NameTable<SessionBean>& beans, const std::string& name);
-
-/// What lookup<Bean>() gives. Another application's bean is found anew at each call, so it follows a redeployment.
-class BeanResource final : public Resource {
- public:
-  explicit BeanResource(SessionBean& own) : own_(&own) {}
-  explicit BeanResource(std::string global_name) : global_name_(std::move(global_name)) {}
-
-  bool receive(Call& call) override;
-
- private:
-  SessionBean* own_ = nullptr;
-  std::string global_name_;
 };
 
 }  // namespace reeve::containers

@@ -113,6 +113,8 @@ std::string StatefulInstances::use(const std::string& id, const std::function<st
     const auto lease = cache_->lease(id, Clock::now() + bean_access_timeout);
     if (!lease) throw not_found();
     return static_cast<Entry&>(lease->value()).instance->use(*this, work);
+  } catch (const resources::StateRefused& refusal) {
+    throw Failure{REEVE_REJECTED, refusal.what()};
   } catch (const resources::StateBusy&) {
     throw Failure{REEVE_REJECTED, fmt::format("the instance of bean '{}' has been in another call for {} s", bean_.name,
                                               bean_access_timeout.count())};

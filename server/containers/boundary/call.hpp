@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <stdexcept>
 #include <string>
-#include <utility>
 
 #include <reeve/detail/wire.hpp>
 #include <reeve/operations.h>

@@ -1,11 +1,9 @@
 // All that consumes from queues and topics for one application: message-driven beans and listeners. Thread-safe.
 #pragma once
 
-#include <functional>
 #include <limits>
 #include <memory>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "server/containers/boundary/call.hpp"
@@ -24,6 +22,9 @@ struct ConsumerLimit {
 };
 
 ConsumerLimit consumer_limit(const Binding& binding, std::size_t instances);
+
+/// What a module is told of it.
+Failure failure_for(const resources::MessagingError& error);
 
 struct ConsumerReport {
   std::string destination;
@@ -69,21 +70,6 @@ class Consumers {
   std::vector<Attached> attached_ GUARDED_BY(mutex_);
   bool paused_ GUARDED_BY(mutex_) = true;
   bool stopped_ GUARDED_BY(mutex_) = false;
-};
-
-/// What lookup<Queue>() and lookup<Topic>() give.
-class DestinationResource final : public Resource {
- public:
-  DestinationResource(Consumers& consumers, std::string name) : consumers_(consumers), name_(std::move(name)) {}
-
-  bool receive(Call& call) override;
-
- private:
-  void send(Call& call) const;
-  void listen(Call& call) const;
-
-  Consumers& consumers_;
-  const std::string name_;
 };
 
 }  // namespace reeve::containers

@@ -1,8 +1,6 @@
 // A message-driven bean's container: its pool of instances, under its dispatch policy. Thread-safe.
 #pragma once
 
-#include <memory>
-
 #include "descriptors/model/resources.hpp"
 #include "server/containers/beans/instance_pool.hpp"
 #include "server/containers/messaging/consumers.hpp"

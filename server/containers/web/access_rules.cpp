@@ -2,17 +2,16 @@
 
 #include <algorithm>
 
+#include "descriptors/text.hpp"
+
 namespace reeve::containers {
 namespace {
 
-bool lists(const std::vector<std::string>& names, std::string_view name) {
-  return std::ranges::find(names, name) != names.end();
-}
-
 /// A handler answers HEAD as it answers GET, so what guards the one guards the other.
 bool covers(const descriptors::WebResourceCollection& collection, std::string_view method) {
-  if (collection.methods.empty()) return !lists(collection.omitted_methods, method);
-  return lists(collection.methods, method) || (method == "HEAD" && lists(collection.methods, "GET"));
+  if (collection.methods.empty()) return !descriptors::contains(collection.omitted_methods, method);
+  return descriptors::contains(collection.methods, method) ||
+         (method == "HEAD" && descriptors::contains(collection.methods, "GET"));
 }
 
 }  // namespace
@@ -50,9 +49,10 @@ AccessRules::Decision AccessRules::decide(std::string_view method, std::string_v
 }
 
 bool AccessRules::admits(const std::vector<std::string>& roles, const Caller* caller) const {
-  if (caller != nullptr && lists(roles, "**")) return true;
+  if (caller != nullptr && descriptors::contains(roles, "**")) return true;
   return std::ranges::any_of(roles_of(caller), [&](std::string_view held) {
-    return lists(roles, held) || (lists(roles, "*") && lists(security_.roles, held));
+    return descriptors::contains(roles, held) ||
+           (descriptors::contains(roles, "*") && descriptors::contains(security_.roles, held));
   });
 }
 

@@ -1,7 +1,6 @@
 // Work that an application schedules, and waiting for it.
 #pragma once
 
-#include <memory>
 #include <string>
 #include <utility>
 

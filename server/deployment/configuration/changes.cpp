@@ -2,10 +2,12 @@
 
 #include <chrono>
 #include <map>
+#include <set>
 
 #include <fmt/format.h>
 
 #include "descriptors/explain.hpp"
+#include "descriptors/resolution.hpp"
 #include "descriptors/text.hpp"
 
 namespace reeve::deployment {

@@ -1,12 +1,10 @@
 // What differs between two configurations, in the operator's words. Pure functions; no secret appears in a result.
 #pragma once
 
-#include <set>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "descriptors/resolution.hpp"
 #include "server/deployment/configuration/configuration.hpp"
 
 namespace reeve::deployment {

@@ -110,9 +110,7 @@ class JetStreamStore final : public MessageStore, public std::enable_shared_from
     std::vector<DestinationStatus> all;
     for (const Mirror& mirror : mirrors()) {
       DestinationStatus status = mirror->status();
-      const Backlog& backlog = status.backlog;
-      if (status.configured || backlog.depth + backlog.in_flight + backlog.delayed != 0)
-        all.push_back(std::move(status));
+      if (status.configured || status.backlog.messages() != 0) all.push_back(std::move(status));
     }
     return all;
   }

@@ -132,9 +132,7 @@ void StreamMirror::adopt(const StreamState& stream, const std::vector<LaneState>
   for (const LaneState& state : lanes) {
     Backlog backlog{.depth = state.undelivered, .delayed = std::min(delayed[state.subscription], state.unacknowledged)};
     backlog.in_flight = state.unacknowledged - backlog.delayed;
-    status_.backlog.depth += backlog.depth;
-    status_.backlog.in_flight += backlog.in_flight;
-    status_.backlog.delayed += backlog.delayed;
+    status_.backlog += backlog;
     if (!state.subscription.empty()) status_.subscriptions.push_back({state.subscription, state.durable, backlog});
 
     const auto found = lanes_.find(state.subscription);

@@ -189,11 +189,6 @@ void ConnectionPool::fill() {
   }
 }
 
-std::size_t ConnectionPool::max_capacity() const {
-  const Lock lock{mutex_};
-  return settings_.max_capacity;
-}
-
 DataSourceStatus ConnectionPool::status() const {
   const Lock lock{mutex_};
   DataSourceStatus status = record_;

@@ -38,7 +38,6 @@ class ConnectionPool {
 
   threads::Executor& background() const { return *background_; }
   const Logger& log() const { return log_; }
-  std::size_t max_capacity() const EXCLUDES(mutex_);
   DataSourceStatus status() const EXCLUDES(mutex_);
 
  private:

@@ -77,8 +77,6 @@ void DataSource::configure(DataSourceSettings settings) {
 
 void DataSource::close() { pool_->close(); }
 
-std::size_t DataSource::max_capacity() const { return pool_->max_capacity(); }
-
 DataSourceStatus DataSource::status() const { return pool_->status(); }
 
 }  // namespace reeve::resources

@@ -93,8 +93,7 @@ class DataSource {
   /// Fails those who wait and all later leases.
   void close();
 
-  /// These two never wait for the database.
-  std::size_t max_capacity() const;
+  /// Never waits for the database.
   DataSourceStatus status() const;
 
  private:

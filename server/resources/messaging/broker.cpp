@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "server/resources/messaging/consumer_engine.hpp"
+#include "server/resources/messaging/delivery_rules.hpp"
 
 namespace reeve::resources {
 
@@ -53,8 +54,7 @@ void Broker::configure(std::vector<DestinationSettings> destinations) {
 std::shared_ptr<const DestinationSettings> Broker::resolve(std::string_view destination) const {
   const Lock lock{mutex_};
   if (const auto found = directory_.find(destination); found != directory_.end()) return found->second;
-  throw MessagingError{MessagingError::Cause::unknown_destination,
-                       fmt::format("there is no queue or topic {}", destination)};
+  throw no_such_destination(std::string{destination});
 }
 
 std::optional<DestinationSettings> Broker::find(std::string_view destination) const {
@@ -73,14 +73,10 @@ std::vector<std::string> Broker::send(std::string_view destination, std::span<co
 }
 
 Consumer Broker::attach(ConsumerSettings settings) {
-  const std::string name = resolve(settings.destination)->name;
-  settings.destination = name;
+  settings.destination = resolve(settings.destination)->name;
   const auto engine = std::make_shared<ConsumerEngine>(std::move(settings), alarms_, log_);
   Consumer consumer{engine};
   engine->start(*store_);
-  const Lock lock{mutex_};
-  std::erase_if(consumers_, [](const auto& each) { return each.second.expired(); });
-  consumers_.emplace(name, engine);
   return consumer;
 }
 
@@ -93,20 +89,6 @@ void Broker::pause(std::string_view destination) { store_->set_paused(resolve(de
 
 void Broker::resume(std::string_view destination) { store_->set_paused(resolve(destination)->name, false); }
 
-std::vector<DestinationStatus> Broker::status() const {
-  std::multimap<std::string, std::weak_ptr<ConsumerEngine>> consumers;
-  {
-    const Lock lock{mutex_};
-    consumers = consumers_;
-  }
-  auto all = store_->status();
-  for (auto& destination : all) {
-    for (auto [each, end] = consumers.equal_range(destination.name); each != end; ++each) {
-      const auto engine = each->second.lock();
-      if (engine && engine->is_present()) destination.consumers.push_back(engine->status());
-    }
-  }
-  return all;
-}
+std::vector<DestinationStatus> Broker::status() const { return store_->status(); }
 
 }  // namespace reeve::resources

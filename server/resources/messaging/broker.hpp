@@ -59,7 +59,6 @@ class Broker {
 
   mutable Mutex mutex_;
   Directory directory_ GUARDED_BY(mutex_);  ///< by name and by JNDI name
-  std::multimap<std::string, std::weak_ptr<ConsumerEngine>> consumers_ GUARDED_BY(mutex_);
 };
 
 }  // namespace reeve::resources

@@ -13,10 +13,7 @@ bool is_in_use(const Lane& lane, const DestinationSettings* settings) {
 }
 
 void add_to_status(DestinationStatus& status, const Tally& tally) {
-  status.backlog.depth += tally.backlog.depth;
-  status.backlog.in_flight += tally.backlog.in_flight;
-  status.backlog.delayed += tally.backlog.delayed;
-  status.backlog.bytes += tally.backlog.bytes;
+  status.backlog += tally.backlog;
   status.acknowledged += tally.acknowledged;
   status.redelivered += tally.redelivered;
   status.dead += tally.dead;
@@ -180,8 +177,7 @@ std::vector<DestinationStatus> Catalog::status() const {
       status.kind = destination.settings->kind;
       status.jndi_names = destination.settings->jndi_names;
     }
-    const Backlog& backlog = status.backlog;
-    if (status.configured || backlog.depth + backlog.in_flight + backlog.delayed != 0) all.push_back(std::move(status));
+    if (status.configured || status.backlog.messages() != 0) all.push_back(std::move(status));
   }
   return all;
 }

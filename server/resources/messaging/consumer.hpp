@@ -5,7 +5,6 @@
 // refused or withdrawn task costs no delivery, and order holds whenever one runs at a time, whoever set that limit.
 #pragma once
 
-#include <chrono>
 #include <cstddef>
 #include <functional>
 #include <memory>
@@ -32,6 +31,17 @@ struct ConsumerSettings {
 
   /// Runs on a worker. Throwing has the message redelivered.
   std::function<void(const Message&)> handler;
+};
+
+struct ConsumerStatus {
+  std::string label;
+  std::size_t consuming = 0;  ///< handlers that run now
+  std::size_t waiting = 0;    ///< tasks that wait in the executor
+  std::size_t limit = 0;
+  bool paused = false;
+  std::string held_back;  ///< why the last task was refused or failed, until one succeeds
+  std::uint64_t handled = 0;
+  std::uint64_t failed = 0;
 };
 
 class ConsumerEngine;

@@ -59,7 +59,7 @@ ConsumerEngine::ConsumerEngine(ConsumerSettings settings, threads::AlarmClock& a
     : alarms_(alarms),
       log_(std::move(log)),
       handler_(std::make_shared<const Handler>(std::exchange(settings.handler, nullptr))),
-      status_{.label = settings.label, .subscription = settings.subscription, .paused = settings.start_paused},
+      status_{.label = settings.label, .paused = settings.start_paused},
       settings_(std::move(settings)) {}
 
 void ConsumerEngine::start(MessageStore& store) {

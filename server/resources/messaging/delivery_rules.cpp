@@ -34,7 +34,7 @@ void check_quota(const DestinationSettings& settings, const std::string& subscri
                                      settings.kind == DestinationKind::queue ? "queue" : "topic", settings.name, held,
                                      unit, more, *quota)};
   };
-  check(settings.max_messages, backlog.depth + backlog.in_flight + backlog.delayed, messages, "messages");
+  check(settings.max_messages, backlog.messages(), messages, "messages");
   check(settings.max_bytes, backlog.bytes, bytes, "bytes");
 }
 

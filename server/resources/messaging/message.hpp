@@ -67,24 +67,22 @@ struct Backlog {
   std::uint64_t in_flight = 0;
   std::uint64_t delayed = 0;
   std::uint64_t bytes = 0;  ///< of all three
+
+  std::uint64_t messages() const { return depth + in_flight + delayed; }
+
+  Backlog& operator+=(const Backlog& more) {
+    depth += more.depth;
+    in_flight += more.in_flight;
+    delayed += more.delayed;
+    bytes += more.bytes;
+    return *this;
+  }
 };
 
 struct SubscriptionStatus {
   std::string name;
   bool durable = false;
   Backlog backlog;
-};
-
-struct ConsumerStatus {
-  std::string label;
-  std::string subscription;
-  std::size_t consuming = 0;  ///< handlers that run now
-  std::size_t waiting = 0;    ///< tasks that wait in the executor
-  std::size_t limit = 0;
-  bool paused = false;
-  std::string held_back;  ///< why the last task was refused or failed, until one succeeds
-  std::uint64_t handled = 0;
-  std::uint64_t failed = 0;
 };
 
 struct DestinationStatus {
@@ -100,7 +98,6 @@ struct DestinationStatus {
   std::uint64_t redelivered = 0;
   std::uint64_t dead = 0;
   std::vector<SubscriptionStatus> subscriptions;
-  std::vector<ConsumerStatus> consumers;
   std::string subject;  ///< where NATS clients send; empty in the embedded store
   std::string trouble;  ///< why the backlog is out of date, if it is
 };

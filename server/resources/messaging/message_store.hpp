@@ -64,7 +64,7 @@ class MessageStore {
   /// Pauses delivery, also across restarts. Sends go on.
   virtual void set_paused(const std::string& destination, bool paused) = 0;
 
-  /// Does not block. Leaves `consumers` empty.
+  /// Does not block.
   virtual std::vector<DestinationStatus> status() const = 0;
 };
 

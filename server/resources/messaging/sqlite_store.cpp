@@ -9,6 +9,7 @@
 
 #include <fmt/core.h>
 
+#include "server/resources/messaging/delivery_rules.hpp"
 #include "server/resources/messaging/group_commit.hpp"
 #include "server/resources/messaging/post_office.hpp"
 #include "server/resources/random.hpp"
@@ -179,7 +180,7 @@ class SqliteStore final : public MessageStore, public std::enable_shared_from_th
 
   std::shared_ptr<const DestinationSettings> settings_of(const std::string& destination) const {
     if (auto settings = catalog_.route(destination).settings) return settings;
-    throw MessagingError{MessagingError::Cause::unknown_destination, "there is no queue or topic " + destination};
+    throw no_such_destination(destination);
   }
 
   void check_disk(std::span<const OutgoingMessage> messages) const {

@@ -23,10 +23,6 @@ const std::string& StateLease::id() const { return entry_->id; }
 
 LiveState& StateLease::value() const { return *entry_->value; }
 
-void StateLease::remove() {
-  if (const auto keeper = std::exchange(keeper_, nullptr)) keeper->discard(*entry_, &StateCacheCounters::removed);
-}
-
 StateCache::StateCache(StateStore& store, const std::string& application, const std::string& kind,
                        StateCacheSettings settings, threads::AlarmClock& alarms, Logger log, WallClock clock)
     : keeper_(std::make_shared<StateKeeper>(store.shelf(application, kind), kind + " of " + application, alarms,

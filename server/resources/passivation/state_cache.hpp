@@ -82,9 +82,6 @@ class StateLease {
   const std::string& id() const;
   LiveState& value() const;
 
-  /// Destroys the entry for good and ends the lease. Workers only.
-  void remove();
-
  private:
   std::shared_ptr<StateKeeper> keeper_;
   StateEntry* entry_;

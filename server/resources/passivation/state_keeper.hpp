@@ -35,12 +35,10 @@ class StateKeeper : public std::enable_shared_from_this<StateKeeper> {
   void close() EXCLUDES(mutex_);
   StateCacheCounters counters() const EXCLUDES(mutex_);
 
-  // An entry that these return is held, until release() or discard().
+  // An entry that these return is held, until release().
   StateEntry& create(std::unique_ptr<LiveState> value) EXCLUDES(mutex_);
   StateEntry* acquire(const std::string& id, TimePoint deadline) EXCLUDES(mutex_);
   void release(StateEntry& entry) EXCLUDES(mutex_);
-  /// `outcome` is the counter that it goes to, if any.
-  void discard(StateEntry& entry, std::uint64_t StateCacheCounters::* outcome) EXCLUDES(mutex_);
 
   bool remove(const std::string& id, TimePoint deadline) EXCLUDES(mutex_);
   std::size_t passivate_all(TimePoint deadline) EXCLUDES(mutex_);
@@ -50,6 +48,8 @@ class StateKeeper : public std::enable_shared_from_this<StateKeeper> {
 
   StateEntry& claim(const std::string& id, TimePoint deadline) EXCLUDES(mutex_);
   bool activate(StateEntry& entry) EXCLUDES(mutex_);
+  /// `outcome` is the counter that it goes to, if any.
+  void discard(StateEntry& entry, std::uint64_t StateCacheCounters::* outcome) EXCLUDES(mutex_);
   bool has_expired(WallTime last_used) const EXCLUDES(mutex_);
   StateEntry& add_held(const std::string& id) REQUIRES(mutex_);
   void move_to(Entries& list, StateEntry& entry) REQUIRES(mutex_);

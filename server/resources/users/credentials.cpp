@@ -2,12 +2,12 @@
 
 #include <strings.h>
 
-#include <algorithm>
 #include <stdexcept>
 
 #include <openssl/crypto.h>
 #include <openssl/evp.h>
 
+#include "server/resources/base64.hpp"
 #include "server/resources/random.hpp"
 
 namespace reeve::resources {
@@ -22,14 +22,7 @@ std::optional<Credentials> parse_basic_credentials(std::string_view authorizatio
   if (authorization.size() <= scheme.size() || ::strncasecmp(authorization.data(), "Basic ", scheme.size()) != 0) {
     return std::nullopt;
   }
-  const std::string_view encoded = authorization.substr(scheme.size());
-  std::string decoded(encoded.size(), '\0');
-  const int size = EVP_DecodeBlock(reinterpret_cast<unsigned char*>(decoded.data()), as_octets(encoded),
-                                   static_cast<int>(encoded.size()));
-  // OpenSSL decodes padding as zero bytes.
-  const auto padding = std::ranges::count(encoded, '=');
-  if (size <= 0 || padding > 2) return std::nullopt;
-  decoded.resize(size - padding);
+  const std::string decoded = decode_base64(authorization.substr(scheme.size())).value_or("");
   const auto colon = decoded.find(':');
   if (colon == std::string::npos) return std::nullopt;
   return Credentials{decoded.substr(0, colon), decoded.substr(colon + 1)};

@@ -8,8 +8,6 @@
 #include <string_view>
 #include <vector>
 
-#include "server/support/caller.hpp"
-
 namespace reeve::resources {
 
 struct User {

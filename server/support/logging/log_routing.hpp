@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "server/support/logging/log_output.hpp"
-#include "server/support/logging/log_pattern.hpp"
 #include "server/support/logging/log_settings.hpp"
 
 namespace reeve {

@@ -1,7 +1,6 @@
 // Which tasks are stuck, and which triggers trip. It sees only snapshots, whose ages are its time.
 #pragma once
 
-#include <chrono>
 #include <cstddef>
 #include <optional>
 #include <span>

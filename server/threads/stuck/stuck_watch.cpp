@@ -141,12 +141,4 @@ StuckTrigger::~StuckTrigger() {
   std::erase(watch_.triggers_, this);
 }
 
-void StuckTrigger::configure(TriggerRule rule) {
-  {
-    const Lock lock{watch_.triggers_mutex_};
-    rule_ = std::move(rule);
-  }
-  watch_.wake();
-}
-
 }  // namespace reeve::threads

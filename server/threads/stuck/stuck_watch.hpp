@@ -9,7 +9,6 @@
 #include <functional>
 #include <map>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "server/support/log.hpp"
@@ -72,8 +71,8 @@ class StuckWatch {
   Thread thread_;
 };
 
-/// A trigger, for as long as it lives. Hold no lock that any trigger's callback takes while making, changing or
-/// destroying one: those wait for callbacks that run.
+/// A trigger, for as long as it lives. Hold no lock that any trigger's callback takes while making or destroying
+/// one: both wait for callbacks that run.
 class StuckTrigger {
  public:
   /// `on_change` hears true when the rule trips and false when it clears, on the watch's thread. It must not block
@@ -83,17 +82,13 @@ class StuckTrigger {
   StuckTrigger(const StuckTrigger&) = delete;
   StuckTrigger& operator=(const StuckTrigger&) = delete;
 
-  void configure(TriggerRule rule);
-
  private:
   friend class StuckWatch;
 
   StuckWatch& watch_;
   const std::function<void(bool)> on_change_;
-
-  // Guarded by the watch's triggers_mutex_.
-  TriggerRule rule_;
-  bool tripped_ = false;
+  const TriggerRule rule_;
+  bool tripped_ = false;  ///< guarded by the watch's triggers_mutex_
 };
 
 }  // namespace reeve::threads

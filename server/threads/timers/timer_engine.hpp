@@ -41,7 +41,6 @@ class TimerEngine : public std::enable_shared_from_this<TimerEngine> {
 
     bool cancel() override { return engine->cancel(*this); }
     TimePoint scheduled_time() const override;
-    Duration period() const override { return schedule.period; }
 
     void run() noexcept override { engine->expire(*this); }
     void complete() noexcept override { engine->come_back(*this, std::nullopt); }

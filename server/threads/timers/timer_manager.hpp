@@ -30,7 +30,6 @@ class Timer {
   virtual bool cancel() = 0;
   /// While it runs, this run's planned time; otherwise the next one's.
   virtual TimePoint scheduled_time() const = 0;
-  virtual Duration period() const = 0;
 };
 
 /// What they throw is logged.

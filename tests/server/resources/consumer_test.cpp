@@ -17,7 +17,7 @@ TEST_F(Consuming, EachMessageIsOneTaskAndIdlenessIsFree) {
   EXPECT_THAT(drain(), ElementsAre("a#1", "b#1", "c#1"));
   EXPECT_EQ(executor->completed, 3U);
   EXPECT_EQ(time.pending(), 0U);
-  EXPECT_EQ(status_of("Orders").consumers.at(0).handled, 3U);
+  EXPECT_EQ(consumer.status().handled, 3U);
 }
 
 TEST_F(Consuming, PrefetchBoundsWhatWaitsAndStopGivesItBack) {
@@ -30,7 +30,7 @@ TEST_F(Consuming, PrefetchBoundsWhatWaitsAndStopGivesItBack) {
   consumer.stop();
   EXPECT_TRUE(consumer.wait(Clock::now()));
   EXPECT_THAT(executor->queue, IsEmpty());
-  EXPECT_THAT(status_of("Orders").consumers, IsEmpty());
+  EXPECT_TRUE(consumer.has_ended());
   consumer = broker->attach(settings);
   EXPECT_THAT(drain(), ElementsAre("a#1", "b#1", "c#1"));
 }
@@ -91,7 +91,7 @@ TEST_F(Consuming, ExactlyTheLimitRunsAsItChanges) {
   auto consumer = broker->attach(std::move(settings));
   broker->send("Orders", std::vector<OutgoingMessage>(50));
   const auto settles_at = [&](std::size_t consuming, std::size_t in_all) {
-    return comes_true([&] {
+    return eventually([&] {
       const auto status = consumer.status();
       return status.consuming == consuming && status.waiting == 0 && entered == in_all;
     });
@@ -107,7 +107,7 @@ TEST_F(Consuming, ExactlyTheLimitRunsAsItChanges) {
 
   consumer.stop();
   EXPECT_FALSE(consumer.wait(Clock::now()));
-  EXPECT_EQ(status_of("Orders").consumers.at(0).consuming, 3U);
+  EXPECT_EQ(consumer.status().consuming, 3U);
   gate.release(3);
   EXPECT_TRUE(consumer.wait());
   EXPECT_EQ(token.use_count(), 1) << "the handler is destroyed";
@@ -143,13 +143,13 @@ TEST(ConsumingRace, EachMessageIsHandledOnceWhileConsumersComeAndGo) {
     }};
   }
   for (std::size_t version = 1; version <= 20; ++version) {
-    EXPECT_TRUE(comes_true([&] { return next >= version * 20; }));
+    EXPECT_TRUE(eventually([&] { return next >= version * 20; }));
     auto old = std::exchange(consumer, broker.attach(settings));
     old.stop();
     EXPECT_TRUE(old.wait());
   }
   senders.clear();
-  EXPECT_TRUE(comes_true([&] { return broker.status().at(0).acknowledged == handled.size(); }));
+  EXPECT_TRUE(eventually([&] { return broker.status().at(0).acknowledged == handled.size(); }));
   consumer.stop();
   consumer.wait();
   EXPECT_EQ(std::ranges::count(handled, 1, [](const auto& count) { return count.load(); }), 400);

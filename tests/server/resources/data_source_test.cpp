@@ -48,7 +48,7 @@ TEST_F(Pooling, WaitersAreServedInOrderAndFollowAResize) {
   std::vector<std::future<ConnectionLease>> waiters;
   for (const char* label : {"first", "second", "third"}) {
     waiters.push_back(std::async(std::launch::async, [&source, label] { return source.lease(label); }));
-    EXPECT_TRUE(comes_true([&] { return source.status().waiting == waiters.size(); }));
+    EXPECT_TRUE(eventually([&] { return source.status().waiting == waiters.size(); }));
   }
   settings.max_capacity = 2;
   source.configure(settings);
@@ -108,11 +108,11 @@ TEST_F(Pooling, AnUnusableUrlGivesItsReasonButNoPassword) {
            {"jdbc:postgresql:x?colour=red&password=tiger", "the parameter 'colour' is not one"},
            {"jdbc:sqlite:x?journal_mode=a;tiger", "takes a word or a number"}}) {
     settings.connection.url = url;
-    const auto log = std::make_shared<CapturedLog>();
-    DataSource source{settings, background, Logger{log}};
+    const CapturedLog log;
+    DataSource source{settings, background, log.logger()};
     const auto status = source.status();
     EXPECT_EQ(status.state, State::unavailable);
-    for (const auto& text : {status.reason + status.url, log->text(), error_of([&] { source.lease("test"); }),
+    for (const auto& text : {status.reason + status.url, log.text(), error_of([&] { source.lease("test"); }),
                              DataSource::unavailable_reason(settings.connection)}) {
       EXPECT_THAT(text, AllOf(HasSubstr(reason), Not(HasSubstr("tiger"))));
     }
@@ -126,7 +126,7 @@ TEST_F(Pooling, SourcesAreFoundByEitherNameAcrossReloads) {
   ASSERT_NE(source, nullptr);
   settings.max_capacity = 10;
   EXPECT_THROW(sources.configure({settings, settings}), std::invalid_argument);
-  EXPECT_EQ(source->max_capacity(), 2U);
+  EXPECT_EQ(source->status().max_capacity, 2U);
   sources.configure({settings});
   EXPECT_EQ(sources.find("Orders"), source);
   EXPECT_EQ(sources.status().at(0).max_capacity, 10U);

@@ -106,15 +106,15 @@ TEST_F(PostgresqlSource, OutlastsAWrongPasswordAnOutageAndARestartUnderLoad) {
   ASSERT_EQ(control("stop"), 0);
   write_file_atomically(folder / "secret", "tiger\n");
   settings.connection.password_file = folder / "secret";
-  const auto log = std::make_shared<CapturedLog>();
-  DataSource source{settings, background, Logger{log}};
+  const CapturedLog log;
+  DataSource source{settings, background, log.logger()};
   background->drain();
   EXPECT_EQ(source.status().state, DataSourceStatus::State::down);
 
   ASSERT_EQ(control("start"), 0);
   const auto refusal = error_of([&] { source.lease("test"); });
   EXPECT_THAT(refusal, HasSubstr("password authentication failed"));
-  EXPECT_THAT(refusal + log->text() + source.status().reason, Not(HasSubstr("tiger")));
+  EXPECT_THAT(refusal + log.text() + source.status().reason, Not(HasSubstr("tiger")));
   write_file_atomically(folder / "secret", "reeve-test-password\r\n");
   source.lease("test").execute("CREATE TABLE t (i INT)");
   EXPECT_EQ(source.status().state, DataSourceStatus::State::running);
@@ -134,10 +134,10 @@ TEST_F(PostgresqlSource, OutlastsAWrongPasswordAnOutageAndARestartUnderLoad) {
       }
     }};
   }
-  ASSERT_TRUE(comes_true([&] { return inserted > 20; }));
+  ASSERT_TRUE(eventually([&] { return inserted > 20; }));
   ASSERT_EQ(control("restart"), 0);
   const std::size_t before = inserted;
-  ASSERT_TRUE(comes_true([&] { return inserted > before + 20; }));
+  ASSERT_TRUE(eventually([&] { return inserted > before + 20; }));
   clients.clear();
   EXPECT_GT(failed, 0U);
 

@@ -18,6 +18,8 @@
 #include "server/threads/timers/alarm.hpp"
 #include "tests/server/support/failures.hpp"
 #include "tests/server/support/temp_folder.hpp"
+#include "tests/server/threads/captured_log.hpp"
+#include "tests/server/threads/waiting.hpp"
 
 namespace reeve::resources {
 
@@ -30,6 +32,8 @@ using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 using ::testing::Not;
 using testing::TempFolder;
+using threads::CapturedLog;
+using threads::eventually;
 
 /// Runs a task only when told to, on the test's thread.
 class ManualExecutor final : public threads::Executor {
@@ -104,29 +108,5 @@ class RealPool {
   threads::Workers workers_;
   threads::NamedPool pool_;
 };
-
-class CapturedLog final : public LogChannel {
- public:
-  void write(LogLevel /*level*/, std::string_view message) noexcept override {
-    const Lock lock{mutex_};
-    text_.append(message).push_back('\n');
-  }
-  std::string text() const {
-    const Lock lock{mutex_};
-    return text_;
-  }
-
- private:
-  mutable Mutex mutex_;
-  std::string text_ GUARDED_BY(mutex_);
-};
-
-/// For a state that another thread is about to reach and that offers no latch. False only after a hang.
-inline bool comes_true(const std::function<bool()>& condition) {
-  for (const TimePoint deadline = Clock::now() + 60s; Clock::now() < deadline; std::this_thread::sleep_for(200us)) {
-    if (condition()) return true;
-  }
-  return false;
-}
 
 }  // namespace reeve::resources

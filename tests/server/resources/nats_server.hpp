@@ -44,7 +44,7 @@ class NatsServer {
               log.c_str(), nullptr);
       ::_exit(127);
     }
-    if (pid_ < 0 || !comes_true([this] { return can(::connect); }))
+    if (pid_ < 0 || !eventually([this] { return can(::connect); }))
       throw std::runtime_error{"nats-server did not start"};
   }
 

@@ -136,7 +136,8 @@ TEST_F(Passivation, SurvivesARestartButRemovedEntriesDoNot) {
   const auto removed_live = create("live");
   const auto removed_stored = create("stored");
   EXPECT_EQ(cache->passivate_all(), 0U);
-  if (auto lease = cache->lease(removed_live)) lease->remove();
+  EXPECT_TRUE(cache->lease(removed_live));
+  EXPECT_TRUE(cache->remove(removed_live));
   EXPECT_TRUE(cache->remove(removed_stored));
   EXPECT_FALSE(cache->remove(removed_stored));
   restart();
@@ -252,7 +253,7 @@ TEST(PassivationRace, NoUpdateIsLost) {
     }};
   }
   clients.clear();
-  EXPECT_TRUE(comes_true([&] { return cache.counters().on_disk == 6; }));
+  EXPECT_TRUE(eventually([&] { return cache.counters().on_disk == 6; }));
   for (const auto& id : ids) {
     const auto lease = cache.lease(id);
     EXPECT_EQ(lease ? basket_of(*lease).text.size() : 0, 200U);

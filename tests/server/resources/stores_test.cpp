@@ -31,7 +31,7 @@ class Stores : public ::testing::TestWithParam<Kept> {
       cluster = std::make_shared<Cluster>(
           ClusterSettings{.name = "my shop", .server = "a", .nats = {{nats->url()}}, .acknowledgement_wait = wait},
           Logger{});
-      EXPECT_TRUE(comes_true([this] { return cluster->link().status().connected; }));
+      EXPECT_TRUE(eventually([this] { return cluster->link().status().connected; }));
       store = split_message_store(store, open_jetstream_message_store(cluster));
     }
     broker = std::make_unique<Broker>(store, time);
@@ -50,7 +50,7 @@ class Stores : public ::testing::TestWithParam<Kept> {
   /// As a consumer gets it: only when the store says that there is one.
   static Delivery next(const Reader& reader) {
     std::optional<Delivery> delivery;
-    if (!comes_true([&] { return reader->available().ready != 0 && (delivery = reader->take()); })) {
+    if (!eventually([&] { return reader->available().ready != 0 && (delivery = reader->take()); })) {
       throw std::runtime_error{"no message came"};
     }
     return *delivery;
@@ -79,7 +79,7 @@ class Stores : public ::testing::TestWithParam<Kept> {
   }
 
   bool backlog_becomes(const std::string& name, std::uint64_t depth, std::uint64_t in_flight, std::uint64_t delayed) {
-    return comes_true([&] {
+    return eventually([&] {
       const Backlog backlog = status_of(name).backlog;
       return backlog.depth == depth && backlog.in_flight == in_flight && backlog.delayed == delayed;
     });
@@ -210,7 +210,7 @@ TEST_P(Stores, ADeliveryThatEndsInACrashCountsTowardsTheLimit) {
   EXPECT_EQ(label(next(read("Orders"))), "crasher#1");
   restart();
   const Reader reader = read("Orders");
-  EXPECT_TRUE(comes_true([&] {
+  EXPECT_TRUE(eventually([&] {
     EXPECT_FALSE(reader->available().ready != 0 && reader->take());
     return status_of("Orders").dead == 1;
   }));
@@ -241,7 +241,7 @@ TEST_P(Stores, EachSubscriptionGetsACopyAndDurableOnesCollect) {
     EXPECT_EQ(handle(passing), "a#1");
     send("News", {"b"});
   }
-  EXPECT_TRUE(comes_true([&] { return status_of("News").subscriptions.size() == 1; }));
+  EXPECT_TRUE(eventually([&] { return status_of("News").subscriptions.size() == 1; }));
   restart();
   {
     const Reader durable = read("News", "shop/durable", true);
@@ -252,7 +252,7 @@ TEST_P(Stores, EachSubscriptionGetsACopyAndDurableOnesCollect) {
   }
   EXPECT_TRUE(broker->unsubscribe("News", "shop/durable"));
   EXPECT_FALSE(broker->unsubscribe("News", "shop/durable"));
-  EXPECT_TRUE(comes_true([&] { return status_of("News").subscriptions.empty(); }));
+  EXPECT_TRUE(eventually([&] { return status_of("News").subscriptions.empty(); }));
 }
 
 TEST_P(Stores, APauseLastsUntilResumed) {
@@ -305,7 +305,7 @@ TEST_P(SharedStore, ADecisionMadeWhileTheBrokerIsDownIsRecordedLater) {
   const Delivery delivery = next(reader);
   EXPECT_TRUE(backlog_becomes("Orders", 1, 1, 0));
   nats->stop();
-  EXPECT_TRUE(comes_true([&] { return !cluster->link().status().connected; }));
+  EXPECT_TRUE(eventually([&] { return !cluster->link().status().connected; }));
   EXPECT_THAT(error_of([&] { reader->acknowledge(delivery); }), HasSubstr("broker is unavailable"));
   EXPECT_THAT(error_of([&] { send("Orders", {"never"}); }), HasSubstr("broker is unavailable"));
   EXPECT_EQ(reader->available().ready, 0U);

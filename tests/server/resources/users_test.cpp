@@ -1,5 +1,6 @@
 #include "server/resources/users/users.hpp"
 
+#include "server/resources/base64.hpp"
 #include "server/resources/users/authenticator.hpp"
 #include "server/resources/users/password.hpp"
 #include "server/support/files.hpp"
@@ -69,6 +70,15 @@ TEST(UserFiles, RefusesWhatCouldNotBeReadBack) {
   EXPECT_THROW(add_user(config.path(), "ann", ""), std::invalid_argument);
   EXPECT_THROW(add_user(config.path(), "ann", std::string(512, 'x')), std::invalid_argument);
   EXPECT_TRUE(std::filesystem::is_empty(config.path()));
+}
+
+TEST(Base64, HasPaddingOnlyAtItsEnd) {
+  EXPECT_EQ(decode_base64(""), "");
+  EXPECT_EQ(decode_base64("QQA="), std::string("A\0", 2));
+  EXPECT_EQ(decode_base64(" QQ==\r\n"), "A");
+  for (const char* bad : {"QQ==QQ==", "Q=Q=", "Q===", "==", "QQ", "QQ =", "QUJD\nQUJD", "????"}) {
+    EXPECT_EQ(decode_base64(bad), std::nullopt) << bad;
+  }
 }
 
 TEST(BasicCredentials, AreDecoded) {
@@ -199,7 +209,7 @@ TEST(AuthenticationRace, EveryAttemptGetsOneRightVerdict) {
   std::jthread flood{client, false};
   client(true);
   flood.join();
-  ASSERT_TRUE(comes_true([&] { return answers == 600; }));
+  ASSERT_TRUE(eventually([&] { return answers == 600; }));
   EXPECT_EQ(mistakes, 0);
 }
 

@@ -21,11 +21,19 @@ class Counter {
  public:
   std::string add() { return std::to_string(++count_); }
 
-  std::string passivate() const { return std::to_string(count_); }
+  /// Has passivate() "throw" or "hang" from now on.
+  void spoil(std::string_view fault) { fault_ = fault; }
+
+  std::string passivate() const {
+    if (fault_ == "throw") throw std::runtime_error{"it is spoilt"};
+    if (fault_ == "hang") hold_at_latch("passivate");
+    return std::to_string(count_);
+  }
   void activate(std::string_view saved) { count_ = std::stoi(std::string{saved}); }
 
  private:
   int count_ = 0;
+  std::string fault_;
 };
 
 /// The file outlives the server, however that ends.
@@ -64,7 +72,7 @@ REEVE_MODULE(registry) {
       .method("echo", [](std::string_view bytes) { return std::string{bytes}; })
       .method("hold", hold_at_latch)
       .method("throw", [] { throw std::runtime_error{"the bean's own failure"}; });
-  registry.bean<Counter>("Counter").method("add", &Counter::add);
+  registry.bean<Counter>("Counter").method("add", &Counter::add).method("spoil", &Counter::spoil);
   if (!setting("greeter").empty())
     registry.bean<Greeter>("Greeter", reeve::inject<std::string>("greeting")).method("greet", &Greeter::greet);
   if (setting("consumer").empty()) return;

@@ -48,6 +48,7 @@ std::string send_message(const Exchange& exchange) {
 Actions resource_actions() {
   return {{"entry", reporting([](const Exchange& exchange) { return reeve::lookup<std::string>(exchange["name"]); })},
           {"bean", reporting(call_bean)},
+          {"bean-uncaught", call_bean},
           {"sql", reporting(run_statement)},
           {"send", reporting(send_message)}};
 }

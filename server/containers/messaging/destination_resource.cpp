@@ -1,0 +1,63 @@
+#include "server/containers/messaging/destination_resource.hpp"
+
+#include "server/containers/boundary/invocation.hpp"
+#include "server/containers/boundary/library.hpp"
+#include "server/containers/work/work.hpp"
+#include "server/resources/messaging/broker.hpp"
+
+namespace reeve::containers {
+namespace {
+
+class ListenerResource final : public Resource {
+ public:
+  explicit ListenerResource(std::shared_ptr<resources::Consumer> consumer) : consumer_(std::move(consumer)) {}
+
+  bool receive(Call& call) override {
+    if (call.operation != REEVE_STOP_LISTENING) return false;
+    consumer_->stop();
+    return true;
+  }
+
+ private:
+  const std::shared_ptr<resources::Consumer> consumer_;
+};
+
+}  // namespace
+
+bool DestinationResource::receive(Call& call) {
+  if (call.operation == REEVE_SEND) send(call);
+  if (call.operation == REEVE_LISTEN) listen(call);
+  return call.operation == REEVE_SEND || call.operation == REEVE_LISTEN;
+}
+
+void DestinationResource::send(Call& call) const {
+  auto [body, properties] = call.message.read<std::string, resources::MessageProperties>();
+  try {
+    call.library.context().services.broker.send(name_, {std::move(body), std::move(properties)});
+  } catch (const resources::MessagingError& error) {
+    throw failure_for(error);
+  }
+}
+
+void DestinationResource::listen(Call& call) const {
+  const ObjectRef object = ModuleObject::adopt(call);
+  const auto work_manager = call.library.handles().get<WorkManagerResource>(call.message.next<wire::Number>());
+  const auto subscription = call.message.next<wire::Text>();
+  const Context& context = call.library.context();
+
+  resources::ConsumerSettings settings;
+  settings.destination = name_;
+  settings.durable = !subscription.empty();
+  settings.subscription =
+      settings.durable ? fmt::format("{}/{}", context.application, subscription)
+                       : fmt::format("{}/listener {}.{:x}", context.application, context.version, object->handle());
+  settings.label = context.application + "/listener";
+  settings.handler = [object, naming = Invocation::current_heritage().naming](const resources::Message& message) {
+    const Invocation invocation{{naming}};
+    object->call(REEVE_CONSUME, message.body, message.properties, message.id, message.delivery_count);
+  };
+  auto consumer = consumers_.attach(std::move(settings), work_manager->binding());
+  call.reply(call.library.handles().add(std::make_shared<ListenerResource>(std::move(consumer))));
+}
+
+}  // namespace reeve::containers

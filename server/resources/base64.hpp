@@ -1,0 +1,12 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace reeve::resources {
+
+/// Empty unless `text` is padded base64, apart from white space at either end.
+std::optional<std::string> decode_base64(std::string_view text);
+
+}  // namespace reeve::resources
