@@ -2,11 +2,13 @@
 
 #include <chrono>
 #include <map>
+#include <set>
 #include <tuple>
 
 #include <fmt/format.h>
 
 #include "descriptors/explain.hpp"
+#include "descriptors/resolution.hpp"
 #include "descriptors/text.hpp"
 
 namespace reeve::deployment {
