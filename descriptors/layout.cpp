@@ -58,7 +58,7 @@ std::vector<std::filesystem::path> find_libraries(const std::filesystem::path& f
 }
 
 void report_unread_files(const std::filesystem::path& folder, const std::string& display,
-                         const std::vector<std::filesystem::path>& read, Diagnostics& diagnostics) {
+                         const std::set<std::filesystem::path>& read, Diagnostics& diagnostics) {
   static constexpr std::array<std::string_view, 6> descriptors{
       "WEB-INF/web.xml",          "WEB-INF/weblogic.xml",
       "META-INF/ejb-jar.xml",     "META-INF/weblogic-ejb-jar.xml",
@@ -71,7 +71,7 @@ void report_unread_files(const std::filesystem::path& folder, const std::string&
                        "JSP pages are neither run nor served, so this one and any like it are unused");
     }
     for (const std::string& name : names) {
-      if (!lower_case(name).ends_with(".xml") || contains(read, folder / place / name)) continue;
+      if (!lower_case(name).ends_with(".xml") || read.contains(folder / place / name)) continue;
       const auto* meant = std::ranges::find_if(descriptors, [&](std::string_view descriptor) {
         Nearest nearest{name};
         nearest.consider(descriptor.substr(descriptor.find('/') + 1));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,6 @@ std::vector<std::filesystem::path> find_libraries(const std::filesystem::path& f
 
 // Reports XML files in the folder, its WEB-INF and its META-INF that are not among those that were read.
 void report_unread_files(const std::filesystem::path& folder, const std::string& display,
-                         const std::vector<std::filesystem::path>& read, Diagnostics& diagnostics);
+                         const std::set<std::filesystem::path>& read, Diagnostics& diagnostics);
 
 }  // namespace reeve::descriptors

@@ -6,6 +6,17 @@
 #include "descriptors/text.hpp"
 
 namespace reeve::descriptors {
+namespace {
+
+constexpr std::size_t most_cases_in_use = 100'000;
+
+ResolvedClass undefined_class(const ClassReference& reference) {
+  return {{.scope = Scope::domain, .kind = reference.kind.value_or(class_kinds.front()), .name = reference.name.value},
+          reference.name.location,
+          false};
+}
+
+}  // namespace
 
 std::string why_left_out(const Domain* domain, std::initializer_list<std::string_view> elements,
                          std::string_view name) {
@@ -78,16 +89,29 @@ void LinkedScope::add_constraint(const Constraint& constraint) {
 
 void LinkedScope::link_cases(const RequestClass& context) {
   for (const ContextCase& item : context.cases) {
-    const ResolvedRequestClass target = follow(item.request_class);
+    const ResolvedClass* found = follow(item.request_class);
+    const ResolvedClass target = found != nullptr ? *found : undefined_class(item.request_class);
     if (target.id.kind == Kind::context) {
       diagnostics_.error(item.request_class.name.location,
                          fmt::format("{} is a context class, which a case cannot choose", quote(target.id.name)),
                          "name a fair-share or response-time class");
     } else {
-      const ResolvedClass& runnable = target;
-      classes_[{context.kind, context.name}].cases.push_back({item.user, item.group, runnable});
+      classes_[{context.kind, context.name}].cases.push_back({item.user, item.group, target});
     }
   }
+}
+
+// Each work manager has its own copy of its class's cases, so a small file could ask for very many.
+bool LinkedScope::count_cases(const WorkManager& manager, std::size_t cases) const {
+  const LinkedScope* outermost = this;
+  while (outermost->outer_ != nullptr) outermost = outermost->outer_;
+  outermost->cases_in_use_ += cases;
+  if (cases == 0 || outermost->cases_in_use_ <= most_cases_in_use) return true;
+  diagnostics_.error(manager.location,
+                     fmt::format("with {}, the work managers have more than {} context cases in all",
+                                 quote(manager.name), most_cases_in_use),
+                     "a class's cases count once for each work manager that names it");
+  return false;
 }
 
 void LinkedScope::add_work_manager(const WorkManager& manager) {
@@ -98,7 +122,14 @@ void LinkedScope::add_work_manager(const WorkManager& manager) {
                                .max_threads = follow(Kind::max_threads, manager.max_threads),
                                .capacity = follow(Kind::capacity, manager.capacity),
                                .options = manager.options};
-  if (manager.request_class) resolved.request_class = follow(*manager.request_class);
+  if (manager.request_class) {
+    const ResolvedRequestClass* found = follow(*manager.request_class);
+    if (found == nullptr) {
+      resolved.request_class = ResolvedRequestClass{undefined_class(*manager.request_class), {}};
+    } else if (count_cases(manager, found->cases.size())) {
+      resolved.request_class = *found;
+    }
+  }
   const auto count = [](const std::optional<ResolvedConstraint>& limit) { return limit ? limit->count : std::nullopt; };
   const auto least = count(resolved.min_threads);
   const auto most = count(resolved.max_threads);
@@ -111,7 +142,7 @@ void LinkedScope::add_work_manager(const WorkManager& manager) {
   work_managers_.push_back(std::move(resolved));
 }
 
-ResolvedRequestClass LinkedScope::follow(const ClassReference& reference) const {
+const ResolvedRequestClass* LinkedScope::follow(const ClassReference& reference) const {
   const std::span<const Kind> kinds =
       reference.kind ? std::span{&*reference.kind, 1} : std::span<const Kind>{class_kinds};
   for (const LinkedScope* scope = this; scope != nullptr; scope = scope->outer_) {
@@ -126,12 +157,10 @@ ResolvedRequestClass LinkedScope::follow(const ClassReference& reference) const 
                                      element_name(matches[0]->id.kind), element_name(matches[1]->id.kind)),
                          "rename one of them");
     }
-    if (!matches.empty()) return *matches.front();
+    if (!matches.empty()) return matches.front();
   }
   report_undefined(kinds, reference.name);
-  return {
-      {{.scope = Scope::domain, .kind = kinds.front(), .name = reference.name.value}, reference.name.location, false},
-      {}};
+  return nullptr;
 }
 
 std::optional<ResolvedConstraint> LinkedScope::follow(Kind kind, const std::optional<Name>& name) const {

@@ -28,8 +28,10 @@ class LinkedScope {
   Identity identity(Kind kind, const std::string& name) const;
   void add_constraint(const Constraint& constraint);
   void link_cases(const RequestClass& context);
+  bool count_cases(const WorkManager& manager, std::size_t cases) const;
   void add_work_manager(const WorkManager& manager);
-  ResolvedRequestClass follow(const ClassReference& reference) const;
+  // Null, after reporting it, when there is none.
+  const ResolvedRequestClass* follow(const ClassReference& reference) const;
   std::optional<ResolvedConstraint> follow(Kind kind, const std::optional<Name>& name) const;
   void report_undefined(std::span<const Kind> kinds, const Name& name) const;
 
@@ -40,6 +42,7 @@ class LinkedScope {
   std::map<Key, ResolvedRequestClass> classes_;
   std::map<Key, ResolvedConstraint> constraints_;
   std::vector<ResolvedWorkManager> work_managers_;
+  mutable std::size_t cases_in_use_ = 0;  // the outermost scope counts for all
 };
 
 // If the domain has this name, but not on the chosen server, says so. Otherwise empty.

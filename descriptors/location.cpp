@@ -12,12 +12,8 @@ namespace reeve::descriptors {
 namespace {
 
 constexpr std::size_t whole_file = std::string::npos;
-
-bool starts_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) != 0x80U; }
-
-std::size_t count_characters(std::string_view text) {
-  return static_cast<std::size_t>(std::ranges::count_if(text, starts_character));
-}
+// A line is searched for secrets each time that it is shown.
+constexpr std::size_t longest_line_shown = std::size_t{64} << 10U;
 
 bool could_hold_secret(std::string_view line) {
   static constexpr std::array<std::string_view, 6> signs{"password", "phrase", "credential",
@@ -39,8 +35,7 @@ int Location::line() const {
 
 int Location::column() const {
   if (line() == 0) return 0;
-  const std::size_t start = source_->line_start(offset_);
-  return static_cast<int>(count_characters(std::string_view{source_->text()}.substr(start, offset_ - start))) + 1;
+  return static_cast<int>(source_->count_characters(source_->line_start(offset_), offset_)) + 1;
 }
 
 bool Location::from_plan() const { return source_ && source_->role() == SourceRole::plan; }
@@ -52,8 +47,8 @@ std::string Location::excerpt() const {
   const std::string_view text = source_->text();
   const std::size_t offset = std::min(offset_, text.size());
   std::size_t begin = source_->line_start(offset);
-  std::size_t end = std::min(text.find_first_of("\r\n", offset), text.size());
-  if (begin == end || could_hold_secret(text.substr(begin, end - begin))) return {};
+  std::size_t end = std::max(source_->line_end(offset), offset);
+  if (begin == end || end - begin > longest_line_shown || could_hold_secret(text.substr(begin, end - begin))) return {};
 
   // A whole file may be on one line.
   constexpr std::size_t margin = 100;
@@ -64,7 +59,7 @@ std::string Location::excerpt() const {
 
   std::string shown{text.substr(begin, end - begin)};
   std::ranges::replace_if(shown, [](char c) { return static_cast<unsigned char>(c) < 0x20 || c == 0x7F; }, ' ');
-  const std::string padding(count_characters(text.substr(begin, offset - begin)), ' ');
+  const std::string padding(source_->count_characters(begin, offset), ' ');
   return fmt::format("{:>5} | {}\n      | {}^\n", line(), shown, padding);
 }
 

@@ -26,7 +26,7 @@ class Location {
 
   // "file:line", or as much of it as there is.
   std::string to_string() const;
-  // The line, and under it a caret. Empty when the line could hold a secret.
+  // The line, and under it a caret. Empty when the line could hold a secret, or is very long.
   std::string excerpt() const;
 
   // Moving a setting does not change it, so the model's comparisons see values alone.

@@ -1,4 +1,5 @@
 #include <array>
+#include <set>
 
 #include <fmt/format.h>
 
@@ -78,7 +79,7 @@ class ApplicationReader {
     for (const std::string_view file : files) {
       const std::string name = folder + std::string{file};
       if (!in_folder_ || !is_present(path_ / name)) continue;
-      files_read_.push_back(path_ / name);
+      files_read_.insert(path_ / name);
       if (tree || unreadable) {
         diagnostics_.error(Location{options_.display_prefix + name}, "the module has this descriptor in META-INF too",
                            "keep one");
@@ -178,7 +179,7 @@ class ApplicationReader {
     const bool has_descriptors = !files_read_.empty();
     const bool is_module = is_folder(path_ / "WEB-INF") || is_present(path_ / "META-INF/ejb-jar.xml") ||
                            is_present(path_ / "META-INF/weblogic-ejb-jar.xml");
-    std::vector<std::string> found = find_module_folders(path_, options_.display_prefix, diagnostics_);
+    const std::vector<std::string> found = find_module_folders(path_, options_.display_prefix, diagnostics_);
     if (!listed.empty() || (!found.empty() && !is_module)) {
       read_modules(listed, found);
     } else if (is_module || (is_folder(path_ / "META-INF") && !has_descriptors) ||
@@ -192,7 +193,8 @@ class ApplicationReader {
     report_unread_files(path_, options_.display_prefix, files_read_, diagnostics_);
   }
 
-  void read_modules(const std::vector<ListedModule>& listed, std::vector<std::string> found) {
+  void read_modules(const std::vector<ListedModule>& listed, const std::vector<std::string>& found) {
+    std::set<std::string> unlisted{found.begin(), found.end()};
     UniqueNames names{"module", diagnostics_};
     UniqueNames roots{"context root", diagnostics_};
     const auto add = [&](const std::string& folder, const Location& place, const std::optional<Name>& context_root) {
@@ -206,9 +208,9 @@ class ApplicationReader {
       const std::string folder = folder_of(module.uri);
       if (folder.empty()) continue;
       add(folder, module.uri.location, module.context_root);
-      std::erase(found, folder.substr(0, folder.size() - 1));
+      unlisted.erase(folder.substr(0, folder.size() - 1));
     }
-    for (const std::string& folder : found) {
+    for (const std::string& folder : unlisted) {
       const Location place{options_.display_prefix + folder};
       if (listed.empty()) {
         add(folder + "/", place, std::nullopt);
@@ -245,7 +247,7 @@ class ApplicationReader {
   std::filesystem::path path_;
   bool in_folder_ = true;  // false for a bare library or a lone descriptor, whose neighbours are none of its business
   std::optional<xml::Node> lone_descriptor_;
-  std::vector<std::filesystem::path> files_read_;
+  std::set<std::filesystem::path> files_read_;
   RoleAssignments roles_;
   Application application_;
 };

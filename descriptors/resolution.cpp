@@ -11,6 +11,11 @@ namespace {
 constexpr std::string_view default_policy = "default";
 constexpr std::string_view whole_module = "*";
 
+// No name holds a NUL.
+std::string key_in_module(std::string_view module, std::string_view name) {
+  return std::string{name}.append(1, '\0').append(module);
+}
+
 void list_components(const Module& module, std::vector<Component>& components) {
   if (module.dispatch_policy || (module.web && module.servlets.empty() && module.beans.empty())) {
     components.push_back({module.name, std::string{whole_module}, ComponentKind::servlet, module.dispatch_policy});
@@ -71,20 +76,26 @@ Resolution::Resolution(const Domain& domain) {
 }
 
 void Resolution::index() {
-  for (std::size_t i = 0; i + 1 < work_managers_.size(); ++i) work_manager_index_.emplace(work_managers_[i].id.name, i);
+  for (std::size_t i = 0; i + 1 < work_managers_.size(); ++i) {
+    const Identity& id = work_managers_[i].id;
+    work_manager_index_.emplace(id.scope == Scope::module ? key_in_module(id.module, id.name) : id.name, i);
+  }
   for (std::size_t i = 0; i < thread_pools_.size(); ++i) pool_index_.emplace(thread_pools_[i].name, i);
-  for (std::size_t i = 0; i < components_.size(); ++i) component_index_.emplace(components_[i].name, i);
+  for (std::size_t i = 0; i < components_.size(); ++i) {
+    component_index_.emplace(key_in_module(components_[i].module, components_[i].name), i);
+  }
 }
 
 bool Resolution::search(std::string_view module, std::string_view name, Dispatch& result) const {
-  for (auto [entry, end] = work_manager_index_.equal_range(name); entry != end; ++entry) {
-    const ResolvedWorkManager& manager = work_managers_[entry->second];
-    if (manager.id.scope == Scope::module && manager.id.module != module) continue;
-    if (result.work_manager != nullptr) {
-      result.hidden.push_back({manager.id.scope, manager.location, false});
-    } else {
-      result.work_manager = &manager;
-      result.found_in = manager.id.scope;
+  for (const std::string& key : {key_in_module(module, name), std::string{name}}) {
+    for (auto [entry, end] = work_manager_index_.equal_range(key); entry != end; ++entry) {
+      const ResolvedWorkManager& manager = work_managers_[entry->second];
+      if (result.work_manager != nullptr) {
+        result.hidden.push_back({manager.id.scope, manager.location, false});
+      } else {
+        result.work_manager = &manager;
+        result.found_in = manager.id.scope;
+      }
     }
   }
   if (const auto entry = pool_index_.lower_bound(name); entry != pool_index_.end() && entry->first == name) {
@@ -112,9 +123,9 @@ Dispatch Resolution::find(std::string_view module, std::string_view name) const 
 std::optional<Name> Resolution::dispatch_policy(std::string_view module, ComponentKind kind,
                                                 std::string_view component) const {
   for (const std::string_view name : {component, whole_module}) {
-    for (auto [entry, end] = component_index_.equal_range(name); entry != end; ++entry) {
+    for (auto [entry, end] = component_index_.equal_range(key_in_module(module, name)); entry != end; ++entry) {
       const Component& declared = components_[entry->second];
-      if (declared.module == module && declared.kind == kind) return declared.dispatch_policy;
+      if (declared.kind == kind) return declared.dispatch_policy;
     }
   }
   return std::nullopt;

@@ -11,6 +11,8 @@ namespace {
 
 // The comparison is quadratic, so only this much of a name takes part.
 constexpr std::size_t longest_compared = 100;
+// In pairs of letters: some 2,500 names of 20.
+constexpr std::size_t most_effort = 1'000'000;
 
 // Optimal string alignment distance.
 std::size_t edit_distance(std::string_view left, std::string_view right) {
@@ -37,9 +39,11 @@ std::size_t edit_distance(std::string_view left, std::string_view right) {
 Nearest::Nearest(std::string_view written) : written_(lower_case(written.substr(0, longest_compared))) {}
 
 void Nearest::consider(std::string_view known) {
+  if (effort_ > most_effort) return;
   const std::string compared = lower_case(known.substr(0, longest_compared));
   const std::size_t at_least = std::max(compared.size(), written_.size()) - std::min(compared.size(), written_.size());
   if (at_least >= distance_) return;
+  effort_ += written_.size() * compared.size();
   const std::size_t distance = edit_distance(written_, compared);
   if (distance < distance_) {
     distance_ = distance;

@@ -8,7 +8,7 @@
 namespace reeve::descriptors {
 
 // Is shown the known names one at a time, and keeps the nearest. Case counts for nothing, and two swapped letters
-// for one slip.
+// for one slip. Among thousands of names it stops looking, since every misspelt name is compared with them all.
 class Nearest {
  public:
   explicit Nearest(std::string_view written);
@@ -25,6 +25,7 @@ class Nearest {
   std::string written_;
   std::string nearest_;
   std::size_t distance_ = std::string::npos;
+  std::size_t effort_ = 0;
 };
 
 // The suggestion from among the names of these items.

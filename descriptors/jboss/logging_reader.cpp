@@ -76,6 +76,7 @@ class LoggingReader {
       if (!name) continue;
       handler.name = name->value;
       if (!element.attribute("enabled").boolean().value_or(true)) handler.level = LogLevel::off;
+      kinds_.emplace(handler.name, handler.kind);
       logging_.handlers.push_back(std::move(handler));
     }
 
@@ -168,7 +169,7 @@ class LoggingReader {
 
   void drop_unknown(std::vector<Name>& names) {
     std::erase_if(names, [&](const Name& name) {
-      if (find_named(logging_.handlers, name.value) != nullptr) return false;
+      if (kinds_.contains(name.value)) return false;
       if (diagnostics_.full(Severity::error)) return true;
       diagnostics_.error(name.location, "there is no log handler " + quote(name.value),
                          suggest_among(name.value, logging_.handlers));
@@ -188,8 +189,7 @@ class LoggingReader {
     for (LogHandler& handler : logging_.handlers) {
       drop_unknown(handler.subhandlers);
       std::erase_if(handler.subhandlers, [&](const Name& name) {
-        const LogHandler* target = find_named(logging_.handlers, name.value);
-        if (target == nullptr || target->kind != LogHandlerKind::async) return false;
+        if (kinds_.at(name.value) != LogHandlerKind::async) return false;
         diagnostics_.error(name.location, fmt::format("the async handler {} cannot be a subhandler", quote(name.value)),
                            "name the handlers that it writes to");
         return true;
@@ -200,6 +200,7 @@ class LoggingReader {
   Diagnostics& diagnostics_;
   Logging logging_;
   std::map<std::string, std::optional<Name>> formatters_;
+  std::map<std::string, LogHandlerKind> kinds_;  // of the handlers, by name
   std::set<std::string> unsupported_;
   std::map<std::filesystem::path, Location> files_;
 };

@@ -14,6 +14,11 @@ using xml::Node;
 
 namespace {
 
+// Each assignment searches its descriptor, and may copy its value to every element there.
+constexpr std::size_t most_assignments = 2000;
+constexpr std::size_t longest_plan_value = std::size_t{64} << 10U;
+constexpr std::size_t bytes_counted_for_element = xml::max_file_size / xml::max_nodes;
+
 bool is_application_root(std::string_view root) { return root == "application" || root == "weblogic-application"; }
 
 bool fits_step(const Node& node, const PlanStep& step) {
@@ -31,8 +36,14 @@ std::string escape_expressions(std::string text) {
   return text;
 }
 
-// Applies the steps from `depth` on, below `parent`. Returns whether the path led anywhere.
-bool assign(Node& parent, const Plan::Assignment& assignment, std::size_t depth) {
+// Applies the steps from `depth` on, below `parent`. Returns whether the path led anywhere. It stops once
+// `bytes_added` has passed what a descriptor may have.
+bool assign(Node& parent, const Plan::Assignment& assignment, std::size_t depth, std::size_t& bytes_added) {
+  if (bytes_added > xml::max_file_size) return false;
+  const auto add = [&](Node& to, const std::string& name, const std::string& text) -> Node& {
+    bytes_added += bytes_counted_for_element + name.size() + text.size();
+    return to.children.emplace_back(node_from_plan(name, text, assignment.location));
+  };
   const PlanStep& step = assignment.path[depth];
   const auto fits = [&](const Node& node) { return fits_step(node, step); };
   const bool last = depth + 1 == assignment.path.size();
@@ -40,22 +51,20 @@ bool assign(Node& parent, const Plan::Assignment& assignment, std::size_t depth)
 
   if (std::ranges::none_of(parent.children, fits)) {
     if (assignment.operation != Plan::Operation::add) return false;
-    Node& added = parent.children.emplace_back(node_from_plan(step.element, "", assignment.location));
-    for (const auto& [key, text] : step.keys) added.children.push_back(node_from_plan(key, text, assignment.location));
+    Node& added = add(parent, step.element, "");
+    for (const auto& [key, text] : step.keys) add(added, key, text);
   }
   parent.nil = false;
   if (last && step.keys.empty()) {
     std::erase_if(parent.children, fits);
     for (const std::string& value : assignment.values.value) {
-      Node& leaf =
-          parent.children.emplace_back(node_from_plan(step.element, escape_expressions(value), assignment.location));
-      leaf.text_location = assignment.values.location;
+      add(parent, step.element, escape_expressions(value)).text_location = assignment.values.location;
     }
   }
   if (last) return true;
   bool reached = false;
   for (Node& child : parent.children) {
-    if (fits(child) && assign(child, assignment, depth + 1)) reached = true;
+    if (fits(child) && assign(child, assignment, depth + 1, bytes_added)) reached = true;
   }
   return reached;
 }
@@ -100,7 +109,12 @@ void Plan::read_variables(const Element& definition) {
   for (const Element& variable : definition.strict().children("variable")) {
     const auto name = names.admit(variable.required("name").nonempty());
     const Element value = variable.child("value");
-    const auto text = value.text();
+    auto text = value.text();
+    if (text && text->size() > longest_plan_value) {
+      diagnostics_.error(value.location(),
+                         fmt::format("a variable may have at most {} KiB", longest_plan_value >> 10U));
+      text.reset();
+    }
     if (name) variables_.emplace(name->value, text ? std::optional{Name{*text, value.value_location()}} : std::nullopt);
   }
 }
@@ -111,6 +125,13 @@ void Plan::read_descriptor(const Element& element, const Name& module) {
   for (const Element& unneeded : element.children({"uri", "hash-code"})) unneeded.ignore();
   element.attribute("external").ignore();
   for (const Element& written : element.children("variable-assignment")) {
+    if (++assignments_ > most_assignments) {
+      if (assignments_ == most_assignments + 1) {
+        diagnostics_.error(written.location(), fmt::format("a plan may have at most {} assignments", most_assignments));
+      }
+      written.ignore();
+      continue;
+    }
     auto assignment = read_assignment(written);
     if (!assignment) continue;
     if (assignment->path.front().element == result.root) {
@@ -165,7 +186,12 @@ void Plan::apply(std::optional<Node>& tree, std::string_view root, std::string_v
     item.applied = true;
     if (!tree) tree = node_from_plan(item.root, "", item.location);
     for (const Assignment& assignment : item.assignments) {
-      if (assign(*tree, assignment, 1)) {
+      if (bytes_added_ > xml::max_file_size) break;
+      const bool reached = assign(*tree, assignment, 1, bytes_added_);
+      if (bytes_added_ > xml::max_file_size) {
+        diagnostics_.error(assignment.location,
+                           fmt::format("a plan may add at most {} MiB to the descriptors", xml::max_file_size >> 20U));
+      } else if (reached) {
         diagnostics_.note(assignment.location, describe_assignment(assignment, item.module.value));
       } else if (assignment.operation == Operation::replace) {
         diagnostics_.error(assignment.location, "there is nothing at this path to replace",

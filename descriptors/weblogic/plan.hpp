@@ -50,6 +50,8 @@ class Plan {
   Diagnostics& diagnostics_;
   std::map<std::string, std::optional<Name>> variables_;  // none: nil
   std::vector<Override> overrides_;
+  std::size_t assignments_ = 0;
+  std::size_t bytes_added_ = 0;
 };
 
 // "store" for store.war, and likewise for .jar, .ear and .so.

@@ -1,5 +1,7 @@
 #include "descriptors/weblogic/url_paths.hpp"
 
+#include <cctype>
+
 #include <fmt/format.h>
 
 #include "descriptors/text.hpp"
@@ -14,13 +16,30 @@ bool could_be_a_path(const std::string& text) {
          closed.find("/./") == std::string::npos && closed.find("/../") == std::string::npos;
 }
 
+// Paths are matched after they are decoded, so a constraint on /a%20b would leave the path that it means open.
+bool has_percent_escape(const std::string& text) {
+  const auto is_digit = [&](std::size_t at) { return std::isxdigit(static_cast<unsigned char>(text[at])) != 0; };
+  for (std::size_t at = text.find('%'); at != std::string::npos; at = text.find('%', at + 1)) {
+    if (is_digit(at + 1) && is_digit(at + 2)) return true;
+  }
+  return false;
+}
+
+void reject_percent_escape(const xml::Element& element) {
+  element.reject("a request's path is decoded before it is matched", "write the character itself, not its % escape");
+}
+
 }  // namespace
 
 std::optional<std::string> read_url_pattern(const xml::Element& element, PatternUse use) {
   auto pattern = element.text();
   if (!pattern || pattern->empty()) return pattern;
-  if (pattern->starts_with("*.")) {
-    if (pattern->size() > 2 && pattern->find_first_of("/*.", 2) == std::string::npos) return pattern;
+  if (has_percent_escape(*pattern)) {
+    reject_percent_escape(element);
+  } else if (pattern->starts_with("*.")) {
+    if (pattern->size() > 2 && pattern->find_first_of("/*.", 2) == std::string::npos && could_be_a_path(*pattern)) {
+      return pattern;
+    }
     element.reject("an extension is the text after the last dot of a path", "for example *.csv");
   } else if (!pattern->starts_with('/')) {
     element.reject("a pattern starts with / or *.", fmt::format("did you mean {}?", quote("/" + *pattern)));
@@ -43,6 +62,10 @@ std::optional<std::string> read_url_pattern(const xml::Element& element, Pattern
 std::optional<Name> read_context_root(const xml::Element& element) {
   const auto written = element.text();
   if (!written) return std::nullopt;
+  if (has_percent_escape(*written)) {
+    reject_percent_escape(element);
+    return std::nullopt;
+  }
   std::string root;
   for (const std::string& segment : split(*written, '/')) root += "/" + segment;
   if (could_be_a_path(root) && root.find('*') == std::string::npos) return Name{root, element.value_location()};

@@ -130,7 +130,9 @@ void read_web_module(const Element& web_app, const Element& weblogic_web_app, co
     Servlet& servlet = servlets.mention(*name);
     if (policy) servlet.dispatch_policy = policy;
   }
-  module.dispatch_policy = weblogic_web_app.child("wl-dispatch-policy").reference();
+  if (const Element policy = weblogic_web_app.child("wl-dispatch-policy"); policy.reference()) {
+    module.dispatch_policy = policy.nonempty();
+  }
   if (auto root = read_context_root(weblogic_web_app.child("context-root"))) module.context_root = std::move(*root);
 
   module.security = read_security(web_app, weblogic_web_app, inherited);

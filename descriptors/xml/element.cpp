@@ -11,6 +11,9 @@
 namespace reeve::descriptors::xml {
 namespace {
 
+// Names are copied to everything that uses them.
+constexpr std::size_t longest_name = 1024;
+
 void mark_all_read(Node& node) {
   node.usage.read = node.usage.text_read = true;
   for (Node& child : node.children) mark_all_read(child);
@@ -141,6 +144,10 @@ std::optional<Name> Element::nonempty() const {
   if (!value) return std::nullopt;
   if (value->empty()) {
     diagnostics().error(location(), label() + " is empty");
+    return std::nullopt;
+  }
+  if (value->size() > longest_name) {
+    reject(fmt::format("it may have at most {} bytes", longest_name));
     return std::nullopt;
   }
   if (std::ranges::any_of(*value, [](char c) { return static_cast<unsigned char>(c) < 0x20; })) {

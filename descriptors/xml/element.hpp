@@ -62,7 +62,7 @@ class Element {
   std::optional<std::string> text() const;
   std::string text_or(std::string fallback) const;  // also when it is empty
   std::optional<Name> reference() const;            // none when it is empty
-  std::optional<Name> nonempty() const;             // an error when it is empty
+  std::optional<Name> nonempty() const;             // an error when it is empty, or too long for a name
   std::vector<std::string> texts(std::string_view child_name) const;
   std::optional<bool> boolean() const;
   std::optional<std::int64_t> integer(std::int64_t least, std::int64_t most) const;

@@ -97,6 +97,9 @@ TEST_F(Applications, RefusesWhatWouldRouteWronglyOrProtectNothing) {
       {"<security-constriant/>", "did you mean security-constraint?"},
       {protection_xml(all, "<auth-constriant/>"), "did you mean auth-constraint?"},
       {protection_xml("<url-pattern>/admin*</url-pattern>", admins), "no wildcard"},
+      {protection_xml("<url-pattern>/a%20b/*</url-pattern>", admins), "write the character itself"},
+      {protection_xml("<url-pattern>*.%63sv</url-pattern>", admins), "write the character itself"},
+      {protection_xml("<url-pattern>*.csv?all</url-pattern>", admins), "an extension is"},
       {protection_xml(all + "<http-method>get</http-method>", admins), "in capitals"},
       {protection_xml(all, admins) + tag("login-config", "<auth-method>FORM</auth-method>"), "only BASIC"}};
   for (const auto& [body, message] : cases) {

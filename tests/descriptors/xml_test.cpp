@@ -123,6 +123,13 @@ TEST_F(Xml, ABrokenFileIsRefusedWithItsCause) {
   EXPECT_THAT(problems_of_file("<!DOCTYPE w PUBLIC 'x' 'http://example.invalid/w.dtd'><weblogic-web-app/>"), IsEmpty());
 }
 
+TEST_F(Xml, AColumnCountsCharactersHoweverLongTheLineIs) {
+  std::string accents;
+  for (int i = 0; i < 40'000; ++i) accents += "\u00e9";
+  EXPECT_THAT(problems_of_file("<weblogic-web-app>\r\n<!--" + accents + "--><work-manager/></weblogic-web-app>"),
+              ElementsAre(HasSubstr(":2:40008: error")));
+}
+
 TEST_F(Xml, SizeDepthAndTheNumberOfMessagesAreBounded) {
   const auto repeat = [](const std::string& text, std::size_t times) {
     std::string result;
