@@ -1,7 +1,9 @@
 """Who is calling: users, roles, a trusted proxy, and the request class that a caller earns."""
 
+import itertools
+
 import pytest
-from harness.client import statuses
+from harness.client import Client, statuses
 from harness.xml import manager, policy, server, tag
 
 ANN, BOB = "ann:sécret", "bob:hunter2"
@@ -68,6 +70,21 @@ def test_a_security_constraint_holds_for_every_spelling_of_its_path(domain, user
     for path in "/books", "//books/x", "/open/../books/x", "/%62ooks/x", "/books;a=1/x", "/open/..;/books", "/./books/":
         reply = domain.request("/shop" + path, user="ann:wrong")
         assert reply.status == 401 and 'realm="Books"' in reply.headers["WWW-Authenticate"], path
+
+
+def test_no_mix_of_odd_segments_reaches_a_closed_path(domain):
+    closed = tag("security-constraint", tag("web-resource-collection", url_pattern="/a b/*"), "<auth-constraint/>")
+    client = Client(domain.serve().port)
+    domain.deploy("shop", web=closed)
+    odd = ["", ".", "..", "%2e.", "..;x", ";x", "x", "shop"]
+    hidden = ["a%20b", "%61%20b;x", "WEB-INF", "web-inf;x", "%4dETA-INF"]
+    seen = set()
+    for first, second, name in itertools.product(odd, odd, hidden):
+        reply = client.send(f"/shop/{first}/{second}/{name}/echo").read()
+        seen.add(reply.status)
+        if reply.status == 200:
+            assert reply.fields()["path_info"].split("/")[1] in ("x", "shop"), (first, second, name)
+    assert seen == {200, 400, 403, 404}
 
 
 def test_a_password_is_hashed_once_and_a_removed_user_is_out_at_once(domain, users):

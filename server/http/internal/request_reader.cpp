@@ -85,18 +85,30 @@ std::size_t RequestReader::read_header(Parser& parser, std::string_view input, c
 std::size_t RequestReader::read_body(Parser& parser, std::string_view input, const Limits& limits) {
   std::size_t used = 0;
   Error error;
+  std::size_t longest_framing = 0;
   while (!parser.is_done() && !error && used < input.size()) {
-    used += parser.put(boost::asio::buffer(input.substr(used)), error);
+    const std::size_t body_before = body_.size();
+    const std::size_t step = parser.put(boost::asio::buffer(input.substr(used)), error);
+    const std::size_t framing = step - (body_.size() - body_before);
+    used += step;
+    framing_bytes_ += framing;
+    longest_framing = std::max(longest_framing, framing);
   }
+  if (error == ParseError::need_more) longest_framing = std::max(longest_framing, input.size() - used);
+
+  // Without a limit on the sum, a body of one byte for each long extension might never end (RFC 9112, 7.1.1).
+  constexpr std::size_t framing_for_each_byte = 16;
   if (error == ParseError::body_limit) {
     reject_large_body();
   } else if (error && error != ParseError::need_more) {
     reject(400, error.message());
+  } else if (longest_framing > limits.max_header_size) {
+    reject(431, fmt::format("a chunk's header or the trailer is larger than {} bytes", limits.max_header_size));
+  } else if (framing_bytes_ > limits.max_header_size + framing_for_each_byte * body_.size()) {
+    reject(431, "the chunks' headers are far larger than the body");
   } else if (parser.is_done()) {
     stage_ = Stage::complete;
     request_.body = body_;
-  } else if (input.size() - used > limits.max_header_size) {
-    reject(431, fmt::format("a chunk's header or the trailer is larger than {} bytes", limits.max_header_size));
   }
   return used;
 }
@@ -132,6 +144,8 @@ void RequestReader::check_target() {
     reject(400, "the target is neither a path nor an http URL");
     return;
   }
+  // A handler's 200 would tell a proxy that a tunnel is open (RFC 9112, 6.3).
+  if (request_.method == "CONNECT") reject(400, "this server opens no tunnels");
   if (const auto problem = normalise_path(target->path, path_); !problem.empty()) reject(400, std::string{problem});
 
   int hosts = 0;
@@ -162,7 +176,7 @@ void RequestReader::reset() {
   parser_.reset();
   stage_ = Stage::idle;
   expects_continue_ = false;
-  header_bytes_ = method_size_ = target_size_ = 0;
+  header_bytes_ = framing_bytes_ = method_size_ = target_size_ = 0;
   text_.clear();
   field_sizes_.clear();
   headers_.clear();

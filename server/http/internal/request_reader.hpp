@@ -82,6 +82,7 @@ class RequestReader {
   Stage stage_ = Stage::idle;
   bool expects_continue_ = false;
   std::size_t header_bytes_ = 0;
+  std::size_t framing_bytes_ = 0;  // around the chunks of a body
   std::size_t max_body_size_ = 0;
 
   // Method, target, then each name and value. It moves as it grows, so sizes stand in for views until it is whole.

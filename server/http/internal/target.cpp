@@ -41,7 +41,8 @@ std::optional<Target> split_target(std::string_view target) {
     }
     target.remove_prefix(colon + 3);
     parts.authority = target.substr(0, target.find('/'));
-    if (parts.authority.empty() || !is_valid_host(parts.authority)) return std::nullopt;
+    if (parts.authority.empty() || parts.authority.front() == ':' || !is_valid_host(parts.authority))
+      return std::nullopt;
     target.remove_prefix(parts.authority.size());
   }
   parts.path = target.empty() ? "/" : target;
@@ -49,9 +50,15 @@ std::optional<Target> split_target(std::string_view target) {
 }
 
 bool is_valid_host(std::string_view host) {
-  return std::ranges::all_of(host, [](char c) {
-    return (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9') || (c >= 'A' && c <= 'Z') ||
-           std::string_view{".:-[]_~%!$&'()*+,;="}.find(c) != std::string_view::npos;
+  const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
+  if (const std::size_t colon = host.rfind(':'); colon != std::string_view::npos && !host.ends_with(']')) {
+    if (!std::ranges::all_of(host.substr(colon + 1), is_digit)) return false;
+    host = host.substr(0, colon);
+  }
+  const bool is_literal = host.size() > 2 && host.starts_with('[') && host.ends_with(']');
+  return std::ranges::all_of(is_literal ? host.substr(1, host.size() - 2) : host, [&](char c) {
+    return (c >= 'a' && c <= 'z') || is_digit(c) || (c >= 'A' && c <= 'Z') || (c == ':' && is_literal) ||
+           std::string_view{".-_~%!$&'()*+,;="}.find(c) != std::string_view::npos;
   });
 }
 

@@ -17,7 +17,7 @@ struct Target {
 /// Empty unless `target` is in origin form or absolute form.
 std::optional<Target> split_target(std::string_view target);
 
-/// Whether `host` is made only of what a host and a port may hold.
+/// Whether `host` is a name or an address in brackets, with or without a port.
 bool is_valid_host(std::string_view host);
 
 /// Writes the form that Request::path describes into `out`. Returns what is wrong with `path`, or nothing.

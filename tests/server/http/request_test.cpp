@@ -43,6 +43,8 @@ TEST_F(Requests, HaveOneSpellingOfTheirPath) {
       {"/.../..a", "/.../..a"},
       {"HTTP://other:80/a/./b", "/a/b"},
       {"http://other", "/"},
+      {"http://[::1]", "/"},
+      {"http://[::1]:80/a", "/a"},
   };
   for (const auto& [target, path] : cases) {
     client.send(get(target + "?q=/../%2f"));
@@ -65,6 +67,7 @@ TEST_F(Requests, ThatBreakTheRulesAreRefusedAndEndTheConnection) {
   start({.max_header_size = 300, .max_body_size = 10});
   const std::string post = "POST / HTTP/1.1\r\nHost: h\r\n";
   const std::string chunked = post + "Transfer-Encoding: chunked\r\n\r\n";
+  const std::string padded_chunk = "1;" + std::string(200, 'a') + "\r\na\r\n";
   const std::vector<std::pair<std::string, int>> cases{
       {get("/a%2fb"), 400},
       {get("/a%00"), 400},
@@ -79,6 +82,11 @@ TEST_F(Requests, ThatBreakTheRulesAreRefusedAndEndTheConnection) {
       {get("http://user@h/a"), 400},
       {"GET / HTTP/1.1\r\n\r\n", 400},
       {"GET / HTTP/1.1\r\nHost: a/b\r\n\r\n", 400},
+      {"GET / HTTP/1.1\r\nHost: h:x\r\n\r\n", 400},
+      {"GET / HTTP/1.1\r\nHost: h:1:2\r\n\r\n", 400},
+      {"GET / HTTP/1.1\r\nHost: [::1\r\n\r\n", 400},
+      {get("http://:80/a"), 400},
+      {"CONNECT / HTTP/1.1\r\nHost: h\r\n\r\n", 400},
       {"GET / HTTP/1.1\nHost: h\n\n", 400},
       {"GET / HTTP/2.0\r\nHost: h\r\n\r\n", 400},
       {get("/", "Host: test\r\n"), 400},
@@ -102,6 +110,8 @@ TEST_F(Requests, ThatBreakTheRulesAreRefusedAndEndTheConnection) {
       {chunked + "10000000000000001\r\na\r\n0\r\n\r\n", 400},
       {chunked + "1;" + std::string(400, 'a'), 431},
       {chunked + "0\r\nName: " + std::string(400, 'a'), 431},
+      {chunked + "0\r\nName: " + std::string(400, 'a') + "\r\n\r\n", 431},
+      {chunked + padded_chunk + padded_chunk + "0\r\n\r\n", 431},
       {chunked + "6\r\nabcdef\r\n5\r\n", 413},
       {post + "Content-Length: 11\r\nExpect: 100-continue\r\n\r\n", 413},
       {get("/" + std::string(300, 'a')), 414},
