@@ -52,11 +52,11 @@ containers::Binding::Target Executors::target_for(const descriptors::Dispatch& d
 }
 
 Executors::Slot& Executors::slot_for(const descriptors::ResolvedWorkManager& work_manager) {
-  const auto found = std::ranges::find_if(
-      slots_, [&](const Slot& slot) { return slot.work_manager && slot.work_manager->id == work_manager.id; });
-  if (found != slots_.end() && found->in_use) return *found;
+  Slot*& found = work_manager_slots_[work_manager.id];
+  if (found != nullptr && found->work_manager && found->in_use) return *found;
 
-  Slot& slot = found != slots_.end() ? *found : slots_.emplace_back();
+  if (found == nullptr) found = &slots_.emplace_back();
+  Slot& slot = *found;
   if (slot.executor) {
     slot.as_work_manager()->change(limits_.settings_for(work_manager));
   } else {

@@ -74,6 +74,7 @@ class Executors final : public containers::Dispatcher {
   mutable Mutex mutex_;
   std::shared_ptr<const descriptors::Resolution> resolution_ GUARDED_BY(mutex_);
   std::deque<Slot> slots_ GUARDED_BY(mutex_);
+  std::map<descriptors::Identity, Slot*> work_manager_slots_ GUARDED_BY(mutex_);
   std::map<std::pair<std::string, std::string>, containers::Binding> bindings_ GUARDED_BY(mutex_);
   bool closed_ GUARDED_BY(mutex_) = false;
 };

@@ -34,6 +34,10 @@ bool names_class(const Queue& queue, const RequestClass& request_class) {
          });
 }
 
+bool is_alike(const FairShare& left, const FairShare& right) { return left.share == right.share; }
+bool is_alike(const ResponseTime& left, const ResponseTime& right) { return left.goal == right.goal; }
+bool is_alike(const auto& /*left*/, const auto& /*right*/) { return false; }
+
 RequestClass* choose_by_context(const Context& context, const Caller* caller) {
   RequestClass* by_group = nullptr;
   for (const ContextCase& entry : context.cases) {
@@ -98,7 +102,7 @@ void Scheduler::remove_queue(Queue& queue) {
   REEVE_INVARIANT(queue.counters.pending == 0 && queue.counters.executing == 0);
   drop_lanes(queue);
   if (--queue.application->queues == 0) applications_.erase(queue.application_name);
-  queues_.remove_if([&](const Queue& other) { return &other == &queue; });
+  queues_.erase(std::ranges::find_if(queues_, [&](const Queue& other) { return &other == &queue; }));
 }
 
 Group& Scheduler::group_of(const Queue& queue) {
@@ -169,6 +173,9 @@ void Scheduler::refile(const std::vector<Queue*>& queues, Change change) {
 }
 
 void Scheduler::change(RequestClass& request_class, ClassSettings settings) {
+  // A deployment or reload says every class again, and the search below is over all queues.
+  const auto alike = [](const auto& left, const auto& right) { return is_alike(left, right); };
+  if (std::visit(alike, request_class.settings, settings)) return;
   std::vector<Queue*> affected;
   for (Queue& queue : queues_) {
     if (names_class(queue, request_class)) affected.push_back(&queue);

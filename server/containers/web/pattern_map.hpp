@@ -1,6 +1,7 @@
 // The servlet specification's URL patterns. Servlets and security constraints both use it, so they cannot disagree.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <map>
 #include <string>
@@ -21,13 +22,18 @@ class PatternMap {
     return pattern.empty() || pattern.starts_with('/') || pattern.starts_with("*.");
   }
 
-  Value& operator[](std::string_view pattern) { return values_[std::string{pattern}]; }
+  Value& operator[](std::string_view pattern) {
+    if (!pattern.ends_with("/*")) return values_[std::string{pattern}];
+    pattern.remove_suffix(2);
+    longest_prefix_ = std::max(longest_prefix_, pattern.size());
+    return prefixes_[std::string{pattern}];
+  }
 
   /// `path` is what follows the context root. The first rule that hits wins: exact, longest prefix, extension, default.
   Match match(std::string_view path) const {
     if (path.size() <= 1) {
       if (const Value* root = find("")) return {root, {}, path};
-    } else if (const Value* exact = path.ends_with("/*") ? nullptr : find(path)) {
+    } else if (const Value* exact = find(path)) {
       return {exact, path, {}};
     }
     if (const Match prefix = match_prefix(path); prefix.value != nullptr) return prefix;
@@ -45,21 +51,22 @@ class PatternMap {
     return found != values_.end() ? &found->second : nullptr;
   }
 
-  /// Walks the patterns rather than the path, whose length a client chooses.
+  /// Looks at no more of the path, whose length a client chooses, than the longest pattern has.
   Match match_prefix(std::string_view path) const {
-    Match longest;
-    for (const auto& [pattern, value] : values_) {
-      if (!pattern.ends_with("/*")) continue;
-      const std::string_view prefix{pattern.data(), pattern.size() - 2};
-      const bool hits = path.starts_with(prefix) && (path.size() == prefix.size() || path[prefix.size()] == '/');
-      if (hits && prefix.size() >= longest.servlet_path.size()) {
-        longest = {&value, path.substr(0, prefix.size()), path.substr(prefix.size())};
+    std::size_t end = path.size() <= longest_prefix_ ? path.size() : path.rfind('/', longest_prefix_);
+    while (end != std::string_view::npos) {
+      const std::string_view prefix = path.substr(0, end);
+      if (const auto found = prefixes_.find(prefix); found != prefixes_.end()) {
+        return {&found->second, prefix, path.substr(end)};
       }
+      end = prefix.rfind('/');
     }
-    return longest;
+    return {};
   }
 
   std::map<std::string, Value, std::less<>> values_;
+  std::map<std::string, Value, std::less<>> prefixes_;  ///< without their "/*"
+  std::size_t longest_prefix_ = 0;
 };
 
 }  // namespace reeve::containers

@@ -24,6 +24,8 @@ namespace fs = std::filesystem;
 constexpr std::array<std::string_view, 3> module_suffixes{".war", ".jar", ".rar"};
 constexpr std::array<std::string_view, 4> bundle_suffixes{".zip", ".tar.gz", ".tgz", ".tar"};
 constexpr std::array<std::string_view, 4> reserved_folders{"WEB-INF", "META-INF", "APP-INF", "lib"};
+constexpr std::size_t block_size = std::size_t{256} << 10U;
+constexpr int deepest_entry = 64;
 
 /// The suffix that the file's name ends in; empty if none.
 template <typename Suffixes>
@@ -51,6 +53,40 @@ void refuse_link_to_outside(const fs::path& link, const fs::path& source) {
   throw std::runtime_error{link.string() +
                            " is a link that leads out of the application: put a copy there, or remove it"};
 }
+
+class ArchiveReader {
+ public:
+  explicit ArchiveReader(const fs::path& file) : name_(file.filename()) {
+    archive_read_support_format_zip_seekable(archive_.get());
+    archive_read_support_format_tar(archive_.get());
+    archive_read_support_filter_gzip(archive_.get());
+    check(archive_read_open_filename(archive_.get(), file.c_str(), block_size));
+  }
+
+  /// Null at the end.
+  archive_entry* next() {
+    archive_entry* entry = nullptr;
+    return check(archive_read_next_header(archive_.get(), &entry)) == ARCHIVE_EOF ? nullptr : entry;
+  }
+
+  la_ssize_t read(std::vector<char>& buffer) {
+    return check(archive_read_data(archive_.get(), buffer.data(), buffer.size()));
+  }
+
+  [[noreturn]] void fail(std::string_view cause) const {
+    throw std::runtime_error{fmt::format("cannot unpack {}: {}", name_, cause)};
+  }
+
+ private:
+  la_ssize_t check(la_ssize_t result) const {
+    if (result >= 0) return result;
+    const char* cause = archive_error_string(archive_.get());
+    fail(cause != nullptr ? cause : "it is cut short");
+  }
+
+  const std::string name_;
+  const std::unique_ptr<archive, decltype(&archive_read_free)> archive_{archive_read_new(), archive_read_free};
+};
 
 class Unpacker {
  public:
@@ -81,34 +117,29 @@ class Unpacker {
   }
 
   void extract(const fs::path& file, const fs::path& to) {
-    const std::unique_ptr<archive, decltype(&archive_read_free)> reader{archive_read_new(), archive_read_free};
-    const auto fail = [&](std::string_view cause) {
-      return std::runtime_error{fmt::format("cannot unpack {}: {}", file.filename().string(), cause)};
-    };
-    const auto check = [&](auto result) {
-      if (result >= 0) return result;
-      const char* cause = archive_error_string(reader.get());
-      throw fail(cause != nullptr ? cause : "it is cut short");
-    };
-    archive_read_support_format_zip_seekable(reader.get());
-    archive_read_support_format_tar(reader.get());
-    archive_read_support_filter_gzip(reader.get());
-    check(archive_read_open_filename(reader.get(), file.c_str(), buffer_.size()));
+    // What the archive says of itself is enough to refuse most that are too large, before anything is written.
+    std::uint64_t files = files_;
+    std::uint64_t bytes = bytes_;
+    for (ArchiveReader survey{file}; archive_entry* entry = survey.next();) {
+      bytes += static_cast<std::uint64_t>(std::max<la_int64_t>(archive_entry_size(entry), 0));
+      check_limits(++files, bytes);
+    }
 
-    for (archive_entry* entry = nullptr; check(archive_read_next_header(reader.get(), &entry)) != ARCHIVE_EOF;) {
+    for (ArchiveReader reader{file}; archive_entry* entry = reader.next();) {
       const char* written = archive_entry_pathname(entry);
       const fs::path name = fs::path{written != nullptr ? written : ""}.lexically_normal();
       if (name.empty() || name.is_absolute() || *name.begin() == "..") {
-        throw fail(descriptors::quote(name.string()) + " would be written outside the application's folder");
+        reader.fail(descriptors::quote(name.string()) + " would be written outside the application's folder");
+      }
+      if (std::distance(name.begin(), name.end()) > deepest_entry) {
+        reader.fail(fmt::format("{} is more than {} levels deep", descriptors::quote(name.string()), deepest_entry));
       }
       if (archive_entry_filetype(entry) == AE_IFDIR) {
-        make_folder(to / name);
+        make_folder((to / name / "").parent_path());
       } else if (archive_entry_filetype(entry) == AE_IFREG && archive_entry_hardlink(entry) == nullptr) {
-        write_file(to / name, [&](std::vector<char>& buffer) {
-          return check(archive_read_data(reader.get(), buffer.data(), buffer.size()));
-        });
+        write_file(to / name, [&](std::vector<char>& buffer) { return reader.read(buffer); });
       } else {
-        throw fail(descriptors::quote(name.string()) + " is a link or a device; pack the file itself");
+        reader.fail(descriptors::quote(name.string()) + " is a link or a device; pack the file itself");
       }
     }
   }
@@ -133,15 +164,18 @@ class Unpacker {
   }
 
  private:
+  /// Folders that an archive only implies count too.
   void make_folder(const fs::path& folder) {
+    if (folder.empty() || is_directory(folder)) return;
+    make_folder(folder.parent_path());
     count(1, 0);
-    create_directories(folder);
+    create_directory(folder);
   }
 
   template <typename Read>
   void write_file(const fs::path& file, Read read) {
     count(1, 0);
-    create_directories(file.parent_path());
+    make_folder(file.parent_path());
     std::ofstream output{file, std::ios::binary};
     for (auto size = read(buffer_); output && size > 0; size = read(buffer_)) {
       count(0, size);
@@ -151,19 +185,23 @@ class Unpacker {
     if (!output) throw_errno("cannot write " + file.string());
   }
 
-  void count(std::uint64_t files, std::uint64_t bytes) {
-    files_ += files;
-    bytes_ += bytes;
-    if (files_ > limits_.files || bytes_ > limits_.bytes) {
+  void check_limits(std::uint64_t files, std::uint64_t bytes) const {
+    if (files > limits_.files || bytes > limits_.bytes) {
       throw std::runtime_error{fmt::format("an application may unpack to at most {} MiB in {} files and folders",
                                            limits_.bytes >> 20U, limits_.files)};
     }
+  }
+
+  void count(std::uint64_t files, std::uint64_t bytes) {
+    files_ += files;
+    bytes_ += bytes;
+    check_limits(files_, bytes_);
     if (progress_) progress_(files_, bytes_);
   }
 
   const Progress& progress_;
   const UnpackLimits limits_;
-  std::vector<char> buffer_ = std::vector<char>(std::size_t{256} << 10U);
+  std::vector<char> buffer_ = std::vector<char>(block_size);
   std::uint64_t files_ = 0;
   std::uint64_t bytes_ = 0;
 };
