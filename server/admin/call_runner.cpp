@@ -34,10 +34,12 @@ void reply_with(http::Exchange& exchange, const json::object& reply) {
   exchange.reply(reply.contains("error") ? 422 : 200, json_headers, json::serialize(reply) + "\n");
 }
 
-ReservedPool::ReservedPool(threads::Workers& workers, const std::string& name, std::size_t size)
+ReservedPool::ReservedPool(threads::Workers& workers, const std::string& name, std::size_t size, std::size_t kept)
     : pool(workers, name,
-           {.kind = threads::PoolKind::queueless,
+           {.kind = threads::PoolKind::bounded,
             .max_threads = size,
+            .core_threads = kept,
+            .queue_length = 0,
             .blocking = true,
             .keep_alive = std::chrono::seconds{1}},
            std::make_shared<threads::ThreadFactory>(
@@ -46,8 +48,12 @@ ReservedPool::ReservedPool(threads::Workers& workers, const std::string& name, s
 CallRunner::CallRunner(deployment::RunningDomain& domain)
     : domain_(domain),
       log_(domain.runtime().logging.logger("reeve.admin")),
-      pools_{ReservedPool{domain.runtime().workers, "status", 4}, ReservedPool{domain.runtime().workers, "config", 8},
-             ReservedPool{domain.runtime().workers, "deploy", 32}} {}
+      pools_{ReservedPool{domain.runtime().workers, "status", 4, 1},
+             ReservedPool{domain.runtime().workers, "config", 8},
+             ReservedPool{domain.runtime().workers, "deploy", 32}} {
+  // Started now and kept, so that the operator can still ask once the system gives no more threads.
+  threads::submit_function(pools_.at(static_cast<std::size_t>(Lane::reading)).lane, log_, "starting", [] {});
+}
 
 void CallRunner::run(http::Exchange& exchange, const Route* route, std::string who, AdminPort& port) {
   const std::string_view method = exchange.request().method;

@@ -19,9 +19,9 @@ void refuse_call(http::Exchange& exchange, int status, std::string_view reason,
 
 void reply_with(http::Exchange& exchange, const json::object& reply);
 
-/// Threads of the server's own, which exist only while they are needed.
+/// Threads of the server's own, which exist only while they are needed, but for the first `kept`.
 struct ReservedPool {
-  ReservedPool(threads::Workers& workers, const std::string& name, std::size_t size);
+  ReservedPool(threads::Workers& workers, const std::string& name, std::size_t size, std::size_t kept = 0);
 
   threads::NamedPool pool;
   const std::shared_ptr<threads::Executor> lane = pool.open_lane("", true);

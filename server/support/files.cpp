@@ -62,6 +62,9 @@ std::string read_file(const std::filesystem::path& path) {
 void write_file_atomically(const std::filesystem::path& path, std::string_view content, mode_t mode) {
   const auto target = std::filesystem::weakly_canonical(std::filesystem::absolute(path));
   std::string draft = target.parent_path() / ("." + target.filename().string() + ".XXXXXX");
+  // Opened first, so that a lack of descriptors cannot fail a change that has already been made.
+  const UniqueFd folder{::open(target.parent_path().c_str(), O_RDONLY | O_CLOEXEC)};
+  if (!folder) throw_errno("cannot write " + path.string());
   const UniqueFd fd{::mkostemp(draft.data(), O_CLOEXEC)};
   if (!fd) throw_errno("cannot write " + path.string());
   inherit_owner(fd.get(), target);
@@ -71,7 +74,7 @@ void write_file_atomically(const std::filesystem::path& path, std::string_view c
     ::unlink(draft.c_str());
     throw std::system_error{cause, std::generic_category(), "cannot write " + path.string()};
   }
-  sync_folder(target.parent_path());
+  if (::fsync(folder.get()) != 0) throw_errno("cannot sync " + target.parent_path().string());
 }
 
 void create_private_folder(const std::filesystem::path& folder) {

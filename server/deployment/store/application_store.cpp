@@ -128,7 +128,9 @@ void ApplicationStore::sweep(const Manifest& committed) const {
   if (committed.previous) kept.push_back(std::to_string(committed.previous->number));
 
   std::error_code left_for_the_next_sweep;
-  for (const fs::path& path : entries_of(folder_ / committed.name)) {
+  for (fs::directory_iterator entry{folder_ / committed.name, left_for_the_next_sweep}, end; entry != end;
+       entry.increment(left_for_the_next_sweep)) {
+    const fs::path& path = entry->path();
     if (!descriptors::contains(kept, path.filename().string())) remove_all(path, left_for_the_next_sweep);
   }
   if (kept.empty()) fs::remove(folder_ / committed.name, left_for_the_next_sweep);
