@@ -128,10 +128,12 @@ void ApplicationStore::sweep(const Manifest& committed) const {
   if (committed.previous) kept.push_back(std::to_string(committed.previous->number));
 
   std::error_code left_for_the_next_sweep;
-  for (fs::directory_iterator entry{folder_ / committed.name, left_for_the_next_sweep}, end; entry != end;
-       entry.increment(left_for_the_next_sweep)) {
-    const fs::path& path = entry->path();
-    if (!descriptors::contains(kept, path.filename().string())) remove_all(path, left_for_the_next_sweep);
+  try {
+    for (const fs::path& path : entries_of(folder_ / committed.name)) {
+      if (!descriptors::contains(kept, path.filename().string())) remove_all(path, left_for_the_next_sweep);
+    }
+  } catch (const fs::filesystem_error&) {
+    return;  // as when no descriptor is free; a claim sweeps in its destructor
   }
   if (kept.empty()) fs::remove(folder_ / committed.name, left_for_the_next_sweep);
 }

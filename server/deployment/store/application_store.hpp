@@ -67,7 +67,7 @@ class ApplicationStore {
   /// A manifest without a current version removes the application.
   void commit(const Manifest& manifest) const;
 
-  /// Removes what no committed manifest names. What it cannot read or remove is left for the next time.
+  /// Removes what no committed manifest names. What cannot be listed or removed is left for the next sweep.
   void sweep(const Manifest& committed) const;
   void sweep_all() const;
 
