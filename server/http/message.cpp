@@ -1,6 +1,7 @@
 #include "server/http/message.hpp"
 
 #include <algorithm>
+#include <charconv>
 
 #include <boost/beast/core/string.hpp>
 #include <boost/beast/http/status.hpp>
@@ -12,6 +13,15 @@ std::optional<std::string_view> Request::header(std::string_view name) const {
     if (same_name(candidate.name, name)) return candidate.value;
   }
   return std::nullopt;
+}
+
+std::optional<std::uint64_t> declared_length(Headers headers) {
+  const auto text = Request{.headers = headers}.header("Content-Length");
+  if (!text) return std::nullopt;
+  std::uint64_t length = 0;
+  const auto [end, error] = std::from_chars(text->data(), text->data() + text->size(), length);
+  if (error != std::errc{} || end != text->data() + text->size()) return std::nullopt;
+  return length;
 }
 
 bool same_name(std::string_view a, std::string_view b) { return a.size() == b.size() && boost::beast::iequals(a, b); }

@@ -43,6 +43,9 @@ struct Peer {
   bool is_secure = false;    ///< the connection has TLS
 };
 
+/// The first Content-Length, if it is a number.
+std::optional<std::uint64_t> declared_length(Headers headers);
+
 /// Compares as header names are compared: ASCII, in any case.
 bool same_name(std::string_view a, std::string_view b);
 

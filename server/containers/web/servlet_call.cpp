@@ -1,7 +1,6 @@
 #include "server/containers/web/servlet_call.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <utility>
 
 #include "server/containers/boundary/link.hpp"
@@ -15,17 +14,6 @@ constexpr int client_left = 499;
 /// Beside the ABI's statuses: an isolated application's process has ended, after or before the request reached it.
 constexpr std::uint32_t lost_in_crash = 1000;
 constexpr std::uint32_t held_by_crash = 1001;
-
-std::optional<std::uint64_t> declared_length(const std::vector<http::Header>& headers) {
-  for (const auto& [name, value] : headers) {
-    std::uint64_t length = 0;
-    const char* end = value.data() + value.size();
-    if (http::same_name(name, "Content-Length") && std::from_chars(value.data(), end, length).ec == std::errc{}) {
-      return length;
-    }
-  }
-  return std::nullopt;
-}
 
 std::string basic_challenge(const std::string& realm) {
   std::string challenge = "Basic realm=\"";
@@ -177,7 +165,7 @@ void ServletCall::serve_file() {
   status_ = file.status();
   headers_ = file.headers();
   for (file.read(reply_); file.remaining() > 0; file.read(reply_)) {
-    if (!std::exchange(streaming_, true)) exchange_.begin(status_, headers_, declared_length(headers_));
+    if (!std::exchange(streaming_, true)) exchange_.begin(status_, headers_, http::declared_length(headers_));
     streamed_ += reply_.size();
     if (module_->context().forced || !exchange_.write(reply_)) {
       failure_ = REEVE_CLIENT_GONE;
@@ -261,7 +249,7 @@ bool ServletCall::receive(Call& call) {
 
 void ServletCall::stream(wire::Reader& piece) {
   read_head(piece);
-  if (!std::exchange(streaming_, true)) exchange_.begin(status_, headers_, declared_length(headers_));
+  if (!std::exchange(streaming_, true)) exchange_.begin(status_, headers_, http::declared_length(headers_));
   const auto bytes = piece.next<wire::Text>();
   streamed_ += bytes.size();
   if (exchange_.write(bytes)) return;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <ctime>
 #include <iterator>
 
@@ -28,15 +27,6 @@ std::string_view date_line() {
 template <typename Buffer, typename... Texts>
 void append_texts(Buffer& out, const Texts&... texts) {
   (out.append(std::string_view{texts}), ...);
-}
-
-std::optional<std::uint64_t> declared_length(Headers headers) {
-  const auto text = Request{.headers = headers}.header("Content-Length");
-  if (!text) return std::nullopt;
-  std::uint64_t length = 0;
-  const auto [end, error] = std::from_chars(text->data(), text->data() + text->size(), length);
-  if (error != std::errc{} || end != text->data() + text->size()) return std::nullopt;
-  return length;
 }
 
 }  // namespace
