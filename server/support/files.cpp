@@ -20,6 +20,13 @@ void open_and_sync(const std::filesystem::path& path) {
   if (!fd || ::fsync(fd.get()) != 0) throw_errno("cannot sync " + path.string());
 }
 
+/// So that a lack of descriptors cannot fail the sync of a change that has already been made.
+UniqueFd open_before_change(const std::filesystem::path& folder, const std::string& attempt) {
+  UniqueFd fd{::open(folder.c_str(), O_RDONLY | O_CLOEXEC)};
+  if (!fd) throw_errno(attempt);
+  return fd;
+}
+
 bool write_whole(int fd, std::string_view content) {
   while (!content.empty()) {
     const ssize_t written = ::write(fd, content.data(), content.size());
@@ -62,9 +69,7 @@ std::string read_file(const std::filesystem::path& path) {
 void write_file_atomically(const std::filesystem::path& path, std::string_view content, mode_t mode) {
   const auto target = std::filesystem::weakly_canonical(std::filesystem::absolute(path));
   std::string draft = target.parent_path() / ("." + target.filename().string() + ".XXXXXX");
-  // Opened first, so that a lack of descriptors cannot fail a change that has already been made.
-  const UniqueFd folder{::open(target.parent_path().c_str(), O_RDONLY | O_CLOEXEC)};
-  if (!folder) throw_errno("cannot write " + path.string());
+  const UniqueFd folder = open_before_change(target.parent_path(), "cannot write " + path.string());
   const UniqueFd fd{::mkostemp(draft.data(), O_CLOEXEC)};
   if (!fd) throw_errno("cannot write " + path.string());
   inherit_owner(fd.get(), target);
@@ -75,6 +80,13 @@ void write_file_atomically(const std::filesystem::path& path, std::string_view c
     throw std::system_error{cause, std::generic_category(), "cannot write " + path.string()};
   }
   if (::fsync(folder.get()) != 0) throw_errno("cannot sync " + target.parent_path().string());
+}
+
+void remove_file_durably(const std::filesystem::path& path) {
+  if (!exists(path)) return;
+  const std::string attempt = "cannot remove " + path.string();
+  const UniqueFd folder = open_before_change(path.parent_path(), attempt);
+  if (::unlink(path.c_str()) != 0 || ::fsync(folder.get()) != 0) throw_errno(attempt);
 }
 
 void create_private_folder(const std::filesystem::path& folder) {

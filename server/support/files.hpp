@@ -20,6 +20,9 @@ std::optional<std::string> read_file_if_present(const std::filesystem::path& pat
 /// file, or else of the folder, so that `sudo reeve ...` does not lock the server out of its own domain.
 void write_file_atomically(const std::filesystem::path& path, std::string_view content, mode_t mode = 0644);
 
+/// If it is there. Like the above, it fails without a change when no descriptor is free.
+void remove_file_durably(const std::filesystem::path& path);
+
 /// For its owner alone, unless it exists. What root creates belongs to the owner of the parent.
 void create_private_folder(const std::filesystem::path& folder);
 

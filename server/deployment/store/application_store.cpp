@@ -109,7 +109,7 @@ descriptors::Application ApplicationStore::read(const std::string& name, const S
 void ApplicationStore::commit(const Manifest& manifest) const {
   const fs::path file = folder_ / manifest.name / manifest_file;
   if (!manifest.current) {
-    if (fs::remove(file)) sync_folder(file.parent_path());
+    remove_file_durably(file);
     return;
   }
   const json::object value{{"started", manifest.started},

@@ -48,6 +48,23 @@ TEST(Files, OnlyAMissingFileIsAbsent) {
   EXPECT_THAT(error_of([&] { read_file_if_present(folder.path()); }), HasSubstr("Is a directory"));
 }
 
+TEST(Files, ARemovalThatCannotBeSyncedIsNotMade) {
+  const TempFolder folder;
+  write_file_atomically(folder / "file", "kept");
+  rlimit usual{};
+  ASSERT_EQ(::getrlimit(RLIMIT_NOFILE, &usual), 0);
+  const rlimit none{0, usual.rlim_max};
+  ASSERT_EQ(::setrlimit(RLIMIT_NOFILE, &none), 0);
+  const std::string error = error_of([&] { remove_file_durably(folder / "file"); });
+  ASSERT_EQ(::setrlimit(RLIMIT_NOFILE, &usual), 0);
+  EXPECT_THAT(error, HasSubstr("Too many open files"));
+  EXPECT_EQ(read_file(folder / "file"), "kept");
+
+  remove_file_durably(folder / "file");
+  EXPECT_FALSE(fs::exists(folder / "file"));
+  EXPECT_NO_THROW(remove_file_durably(folder / "file"));
+}
+
 TEST(Files, SyncsATreeWithoutFollowingLinks) {
   const TempFolder folder;
   fs::create_directories(folder / "a/b");
