@@ -6,33 +6,64 @@ import resource
 import signal
 import subprocess
 import sys
+import textwrap
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
+from typing import Any
 
+import chart
 import cluster
 import isolation
+import peers
 import queues
 import sharing
 import sizing
-from figures import BenchError, Figure
+from figures import BenchError, Comparison, Result
+from options import PEERS, ROOT, Options
 
-ROOT = Path(__file__).resolve().parents[2]
+FAILURES = (BenchError, OSError, subprocess.TimeoutExpired)
 
-Row = Callable[[Path], Iterator[Figure]]
+Row = Callable[[Any], Iterator[Result]]
 
 
 class Suite:
-    def __init__(self, targets: list[str], rows: Sequence[Row]) -> None:
+    """Its rows are given what `prepare` makes, which lasts through all of them: by default the build's folder."""
+
+    def __init__(
+        self,
+        targets: list[str],
+        rows: Sequence[Row],
+        prepare: Callable[[Options], AbstractContextManager[Any]] = lambda options: nullcontext(options.build),
+    ) -> None:
         self.targets = targets
         self.rows = {row.__name__.replace("_", "-"): row for row in rows}
+        self.prepare = prepare
 
 
 SUITES = {
+    "peers": Suite(["reeve", "samples"], peers.ROWS, peers.prepare),
     "scheduler": Suite(["reeve", "samples"], [*sharing.ROWS, *sizing.ROWS]),
     "isolation": Suite(["reeve", "samples"], isolation.ROWS),
     "queues": Suite(["queue_bench"], queues.ROWS),
     "cluster": Suite(["reeve", "sleeper"], cluster.ROWS),
 }
+SPEED_SUITES = ["peers"]
+SUITES_OF_OPTION = {"peers": ["peers"], "warm_up": ["peers"], "rounds": SPEED_SUITES, "chart": SPEED_SUITES}
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) == 0:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a whole number from 1")
+    return int(text)
+
+
+def peer_names(text: str) -> list[str]:
+    chosen = [] if text == "none" else text.lower().split(",")
+    for name in chosen:
+        if name not in map(str.lower, PEERS):
+            raise argparse.ArgumentTypeError(f"there is no peer '{name}'; there are {', '.join(PEERS).lower()}")
+    return [peer for peer in PEERS if peer.lower() in chosen]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -42,16 +73,25 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         "scripts/bench", description=__doc__, epilog="\n".join(listing), formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("suite", choices=SUITES)
+    parser.add_argument("suite", nargs="?", choices=SUITES, help=f"without one: {', '.join(SPEED_SUITES)}")
     parser.add_argument("rows", nargs="*", default=[], metavar="ROW", help="without any, all of the suite")
     parser.add_argument("--built", type=Path, metavar="DIR", help="measure this build as it is; build nothing")
+    parser.add_argument("--peers", type=peer_names, metavar="A,B", help="of nginx, jetty and tomcat, or none")
+    parser.add_argument("--rounds", type=positive, metavar="N", help="runs of each contender, instead of the row's")
+    parser.add_argument("--warm-up", type=positive, metavar="S", help="seconds of load for each JVM, instead of 30")
+    parser.add_argument("--chart", type=Path, metavar="FILE", help="also draw the comparisons in this SVG file")
     arguments = parser.parse_intermixed_args()
-    known = SUITES[arguments.suite].rows
+    arguments.suites = [arguments.suite] if arguments.suite else SPEED_SUITES
     for row in arguments.rows:
-        if row not in known:
+        if row not in (known := SUITES[arguments.suite].rows):
             parser.error(f"{arguments.suite} has no row '{row}'; it has {', '.join(known)}")
+    for option, suites in SUITES_OF_OPTION.items():
+        if getattr(arguments, option) is not None and arguments.suite not in (None, *suites):
+            parser.error(f"--{option.replace('_', '-')} is only for {', '.join(suites)}")
     if arguments.built and not arguments.built.is_dir():
         parser.error(f"--built: there is no folder {arguments.built}")
+    if arguments.chart and (arguments.chart.is_dir() or not arguments.chart.parent.is_dir()):
+        parser.error(f"--chart: {arguments.chart} is not a file in a folder that exists")
     return arguments
 
 
@@ -67,33 +107,59 @@ def build_optimised(targets: list[str]) -> Path:
     return build
 
 
-def meets_marks(row: Row, build: Path) -> bool:
+def meets_marks(results: Iterator[Result], comparisons: list[Comparison]) -> bool:
     met = True
     try:
-        for figure in row(build):
-            print(f"  {figure}", flush=True)
-            met = met and not figure.misses
-    except (BenchError, OSError, subprocess.TimeoutExpired) as error:
+        for result in results:
+            print(textwrap.indent(str(result), "  "), flush=True)
+            if isinstance(result, Comparison):
+                comparisons.append(result)
+            elif result.misses:
+                met = False
+    except FAILURES as error:
         print(f"  FAILED: {error}", flush=True)
         return False
     return met
 
 
+def run_suite(name: str, rows: list[str], options: Options, comparisons: dict[str, list[Comparison]]) -> list[str]:
+    """Returns the rows that missed, and adds to `comparisons` under each row's description."""
+    suite = SUITES[name]
+    missed = []
+    try:
+        with suite.prepare(options) as subject:
+            for title in rows or suite.rows:
+                row = suite.rows[title]
+                print(f"{title}: {row.__doc__}", flush=True)
+                if not meets_marks(row(subject), comparisons.setdefault(str(row.__doc__), [])):
+                    missed.append(title)
+    except FAILURES as error:
+        print(f"{name} FAILED: {error}", flush=True)
+        missed.append(name)
+    return missed
+
+
 def main() -> int:
     arguments = parse_arguments()
-    suite = SUITES[arguments.suite]
-    build = arguments.built.resolve() if arguments.built else build_optimised(suite.targets)
+    targets = sorted({target for name in arguments.suites for target in SUITES[name].targets})
+    options = Options(
+        build=arguments.built.resolve() if arguments.built else build_optimised(targets),
+        peers=PEERS if arguments.peers is None else arguments.peers,
+        rounds=arguments.rounds,
+        warm_up_seconds=arguments.warm_up,
+    )
 
     # A thousand connections do not fit in the usual soft limit.
     most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a detached daemon is still shut down
 
-    missed = []
-    for name in arguments.rows or suite.rows:
-        print(f"{name}: {suite.rows[name].__doc__}", flush=True)
-        if not meets_marks(suite.rows[name], build):
-            missed.append(name)
+    comparisons: dict[str, list[Comparison]] = {}
+    missed = [row for name in arguments.suites for row in run_suite(name, arguments.rows, options, comparisons)]
+    if arguments.chart:
+        chart.draw(comparisons, arguments.chart)
+    if absent := [peer for peer in PEERS if peer not in options.peers]:
+        print(f"Nothing was judged against {', '.join(absent)}.")
     print(f"Missed: {' '.join(missed)}" if missed else "Every mark is met.")
     return 1 if missed else 0
 

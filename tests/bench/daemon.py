@@ -1,4 +1,4 @@
-"""A real daemon in a domain of its own, the load on it, and what can be seen of it from outside."""
+"""A real daemon in a domain of its own, and what its verbs report."""
 
 import json
 import os
@@ -8,14 +8,13 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 
 from domain import Domain
 from figures import BenchError
-from load import Load, Replies, Work, Wrk
+from server import Server
 
 
 @dataclass(frozen=True)
@@ -43,13 +42,12 @@ class Window:
         return growth / (self.last.taken_at - self.first.taken_at)
 
 
-class Daemon:
+class Daemon(Server):
     def __init__(self, build: Path, folder: Path) -> None:
+        super().__init__()
         self._build = build
         self._folder = folder
         self._domain = folder / "domain"
-        self._pid = 0
-        self._port = 0
 
     def serve(self, config_files: dict[str, str]) -> None:
         self.verb("init", str(self._domain))
@@ -64,6 +62,10 @@ class Daemon:
             copy = domain.copy_application(name, self._build / "plugins/workload", self._folder)
             self.verb("deploy", str(copy), "--name", name)
 
+    def foreground_command(self, port: int) -> list[str | Path]:
+        """Serves the domain again, once it has been stopped."""
+        return [self._build / "bin/reeve", "serve", "--domain", self._domain, "--port", str(port)]
+
     def stop(self) -> None:
         if not self._pid:
             return
@@ -73,28 +75,8 @@ class Daemon:
             with suppress(ProcessLookupError):
                 os.kill(self._pid, signal.SIGKILL)
             raise
-
-    @contextmanager
-    def under(self, *loads: Load) -> Iterator[None]:
-        """Keeps the loads going, and fails if any of their requests did."""
-        with ExitStack() as cleanup:
-            running = []
-            for load in loads:
-                running.append(Wrk(self._port, load))
-                cleanup.callback(running[-1].kill)
-            yield
-            for wrk in running:
-                wrk.stop()
-
-    def measure(self, load: Load, seconds: int) -> Replies:
-        wrk = Wrk(self._port, load, seconds)
-        try:
-            replies = wrk.wait()
         finally:
-            wrk.kill()
-        # wrk says nothing of a request that is never answered, so a stall that lasts to the end would go unseen.
-        self._expect_answer(load.application)
-        return replies
+            self._pid = 0
 
     def status(self) -> Status:
         status = json.loads(self.verb("status", "--json"))
@@ -108,35 +90,6 @@ class Daemon:
         time.sleep(seconds)
         return Window(first, self.status())
 
-    def cpu_seconds(self) -> float:
-        return sum(int(stat[11]) + int(stat[12]) for stat in self._processes().values()) / os.sysconf("SC_CLK_TCK")
-
-    def context_switches(self) -> int:
-        files = [file for process in self._processes() for file in process.glob("task/*/status")]
-        lines = [line for file in files for line in file.read_text().splitlines()]
-        return sum(int(line.split()[1]) for line in lines if "ctxt_switches:" in line)
-
-    def _processes(self) -> dict[Path, list[str]]:
-        """The daemon and its children, each with the fields of its stat file that follow the name."""
-        found = {}
-        for process in Path("/proc").glob("[0-9]*"):
-            with suppress(OSError):  # it has ended
-                stat = (process / "stat").read_bytes().rpartition(b")")[2].decode().split()
-                if str(self._pid) in (process.name, stat[1]):
-                    found[process] = stat
-        return found
-
-    def _expect_answer(self, application: str) -> None:
-        path = Work().path(application)
-        try:
-            with closing(HTTPConnection("127.0.0.1", self._port, timeout=0.5)) as connection:
-                connection.request("GET", path)
-                status = connection.getresponse().status
-        except (OSError, HTTPException) as error:
-            raise BenchError(f"{path} no longer answers: {error}") from error
-        if status != 200:
-            raise BenchError(f"{path} answers {status}")
-
     def verb(self, *arguments: str, lines: str = "") -> str:
         command = [str(self._build / "bin/reeve"), *arguments]
         environment = os.environ | {"REEVE_DOMAIN": str(self._domain)}
@@ -147,15 +100,21 @@ class Daemon:
 
 
 @contextmanager
-def serving(build: Path, domain: Domain) -> Iterator[Daemon]:
-    """A daemon from cold. After a failure its folder stays, for the logs."""
+def scratch(build: Path) -> Iterator[Path]:
+    """A new folder. After a failure it stays, for the logs."""
     folder = Path(tempfile.mkdtemp(prefix="bench-", dir=build))
-    daemon = Daemon(build, folder)
     try:
-        with ExitStack() as cleanup:
-            cleanup.callback(daemon.stop)
-            daemon.start(domain)
-            yield daemon
+        yield folder
     except BenchError as error:
-        raise BenchError(f"{str(error).strip()} (the domain is kept in {folder})") from error
+        raise BenchError(f"{str(error).strip()} (the logs are kept in {folder})") from error
     shutil.rmtree(folder)
+
+
+@contextmanager
+def serving(build: Path, domain: Domain) -> Iterator[Daemon]:
+    """A daemon from cold."""
+    with scratch(build) as folder, ExitStack() as cleanup:
+        daemon = Daemon(build, folder)
+        cleanup.callback(daemon.stop)
+        daemon.start(domain)
+        yield daemon

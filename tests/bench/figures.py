@@ -1,7 +1,15 @@
 """Measured figures, and the marks that they must meet."""
 
-from collections.abc import Callable
+import math
+import statistics
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
+
+BAR_COLUMNS = 32
+
+Contender = TypeVar("Contender")
+Run = TypeVar("Run")
 
 
 class BenchError(Exception):
@@ -30,6 +38,10 @@ def near(target: float, tolerance: float) -> Mark:
     return Mark(f"{target:g} +- {tolerance:g}", lambda value: abs(value - target) <= tolerance)
 
 
+def rounded(value: float) -> str:
+    return f"{value:,.0f}" if value >= 1000 else f"{value:.4g}"
+
+
 @dataclass(frozen=True)
 class Figure:
     name: str
@@ -41,6 +53,46 @@ class Figure:
         return self.mark is not None and not self.mark.is_met_by(self.value)
 
     def __str__(self) -> str:
-        value = f"{self.value:,.0f}" if self.value >= 1000 else f"{self.value:.4g}"
         verdict = f"{self.mark.text:<16}{'MISS' if self.misses else 'ok'}" if self.mark else ""
-        return f"{self.name:<52}{value:>10}  {verdict}".rstrip()
+        return f"{self.name:<52}{rounded(self.value):>10}  {verdict}".rstrip()
+
+
+class Comparison:
+    """One quantity, measured several times for each contender. It is shown as bars of the medians."""
+
+    def __init__(self, name: str, runs: Mapping[str, Sequence[Run]], quantity: Callable[[Run], float]) -> None:
+        self.name = name
+        self._values = {contender: [quantity(run) for run in its] for contender, its in runs.items()}
+        self.medians = {contender: statistics.median(values) for contender, values in self._values.items()}
+
+    def ratio(self, contender: str, other: str) -> float:
+        if self.medians[other] == 0:
+            raise BenchError(f"{self.name}: {other} measured 0, so there is no ratio")
+        return self.medians[contender] / self.medians[other]
+
+    def bar(self, contender: str) -> float:
+        """Its length, from 0 to 1."""
+        longest = max((median for median in self.medians.values() if 0 < median < math.inf), default=1)
+        return min(max(self.medians[contender] / longest, 0), 1)
+
+    def __str__(self) -> str:
+        lines = [self.name]
+        for contender, values in self._values.items():
+            bar = "#" * round(BAR_COLUMNS * self.bar(contender))
+            median, least, most = map(rounded, (self.medians[contender], min(values), max(values)))
+            lines.append(f"  {contender:<17} {bar:<{BAR_COLUMNS}}{median:>10}  ({least} to {most})")
+        return "\n".join(lines)
+
+
+Result = Figure | Comparison
+
+
+def by_turns(rounds: int, contenders: Mapping[str, Contender], run: Callable[[Contender], Run]) -> dict[str, list[Run]]:
+    """Runs each once in every round, so that drift falls on all alike. Each round begins one contender later."""
+    names = list(contenders)
+    runs: dict[str, list[Run]] = {name: [] for name in names}
+    for number in range(rounds):
+        first = number % len(names)
+        for name in names[first:] + names[:first]:
+            runs[name].append(run(contenders[name]))
+    return runs

@@ -1,6 +1,7 @@
 """Load from wrk, on loopback."""
 
 import json
+import math
 import signal
 import subprocess
 from dataclasses import dataclass
@@ -37,7 +38,9 @@ class Load:
 
 @dataclass(frozen=True)
 class Replies:
+    count: int
     per_second: float
+    median_ms: float
     p99_ms: float
 
 
@@ -46,6 +49,7 @@ class Wrk:
 
     def __init__(self, port: int, load: Load, seconds: int = LONGEST_SECONDS) -> None:
         self._url = f"http://127.0.0.1:{port}{load.work.path(load.application)}"
+        self._seconds = seconds
         # wrk leaves replies that come after its time-out out of the percentiles, so none may.
         command = ["wrk", "-t1", f"-c{load.connections}", f"-d{seconds}s", f"--timeout={2 * LONGEST_SECONDS}s"]
         command += ["-s", str(SCRIPT), self._url, "--", str(load.pause_ms)]
@@ -54,14 +58,16 @@ class Wrk:
         self._process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
 
     def wait(self) -> Replies:
-        output = self._process.communicate(timeout=2 * LONGEST_SECONDS)[0].strip()
+        output = self._process.communicate(timeout=self._seconds + LONGEST_SECONDS)[0].strip()
         last_line = output.rpartition("\n")[2]
         if self._process.returncode != 0 or not last_line.startswith("{"):
             raise BenchError(f"wrk failed on {self._url}: {output}")
         result = json.loads(last_line)
         if errors := [f"{count} {kind}" for kind, count in result["errors"].items() if count]:
             raise BenchError(f"wrk counted errors on {self._url}: {', '.join(errors)}")
-        return Replies(result["requests"] / result["seconds"], result["p99_ms"] if result["requests"] else float("inf"))
+        if not (count := result["requests"]):
+            return Replies(0, 0, math.inf, math.inf)
+        return Replies(count, count / result["seconds"], result["median_ms"], result["p99_ms"])
 
     def stop(self) -> Replies:
         self._process.send_signal(signal.SIGINT)

@@ -1,19 +1,16 @@
 """The marks of the embedded message store, which queue_bench measures."""
 
 import json
-import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
-from figures import BenchError, Figure, at_least, under
+from figures import Figure, at_least, under
+from programs import output_of
 
 
 def embedded_store(build: Path) -> Iterator[Figure]:
     """16 senders against one commit for each message, and a backlog of a million"""
-    run = subprocess.run([build / "tests/queue_bench", build], capture_output=True, text=True, timeout=600)
-    if run.returncode != 0:
-        raise BenchError(f"queue_bench exited {run.returncode}: {run.stderr.strip()}")
-    result = json.loads(run.stdout)
+    result = json.loads(output_of(build / "tests/queue_bench", build))
     yield Figure("one commit each, messages a second", result["one_commit_each_per_s"])
     yield Figure(f"{result['senders']} senders, messages a second", result["sends_per_s"])
     yield Figure("their ratio", result["ratio"], at_least(4))
