@@ -46,6 +46,31 @@ json::object cache_json(const std::pair<const std::string, resources::StateCache
           {"failed", counters.failed}};
 }
 
+json::object application_json(deployment::RunningDomain& domain, const deployment::Deployed& application,
+                              const std::vector<deployment::VersionRef>& loaded) {
+  const deployment::Manifest& manifest = application.manifest;
+  return {{"name", manifest.name},
+          {"state", application.state()},
+          {"reason", application.reason()},
+          {"isolated", application.descriptor && application.descriptor->isolation},
+          {"pid",
+           application.running ? or_null(application.running->application().isolation().process_id()) : json::value()},
+          {"crashes", application.crashes},
+          {"waiting_for_restart",
+           application.running ? application.running->application().context().waiting_room.size() : 0},
+          {"version", manifest.current ? json::value(manifest.current->number) : json::value()},
+          {"owner", manifest.from_config ? "config" : "command-line"},
+          {"context_roots", context_roots_of(application)},
+          {"versions", versions_of(application, loaded)},
+          {"timers", application.running ? application.running->application().pending_timers() : 0},
+          {"caches", array_of(domain.runtime().state_caches.counters(manifest.name), cache_json)}};
+}
+
+/// Stands for an application of which only a draining version is left.
+deployment::Deployed undeployed(const std::string& name) {
+  return {.manifest = {.name = name}, .activity = "undeployed"};
+}
+
 }  // namespace
 
 json::array applications_report(deployment::RunningDomain& domain) {
@@ -53,28 +78,20 @@ json::array applications_report(deployment::RunningDomain& domain) {
   for (const auto& version : domain.life_cycle().table().versions()) loaded[version->name()].push_back(version);
 
   json::array all;
-  const auto add = [&](const deployment::Deployed& application) {
-    const deployment::Manifest& manifest = application.manifest;
-    all.push_back({{"name", manifest.name},
-                   {"state", application.state()},
-                   {"reason", application.reason()},
-                   {"isolated", application.descriptor && application.descriptor->isolation},
-                   {"pid", application.running ? or_null(application.running->application().isolation().process_id())
-                                               : json::value()},
-                   {"crashes", application.crashes},
-                   {"waiting_for_restart",
-                    application.running ? application.running->application().context().waiting_room.size() : 0},
-                   {"version", manifest.current ? json::value(manifest.current->number) : json::value()},
-                   {"owner", manifest.from_config ? "config" : "command-line"},
-                   {"context_roots", context_roots_of(application)},
-                   {"versions", versions_of(application, loaded[manifest.name])},
-                   {"timers", application.running ? application.running->application().pending_timers() : 0},
-                   {"caches", array_of(domain.runtime().state_caches.counters(manifest.name), cache_json)}});
-    loaded.erase(manifest.name);
-  };
-  for (const deployment::Deployed& application : domain.life_cycle().table().all()) add(application);
-  while (!loaded.empty()) add({.manifest = {.name = loaded.begin()->first}, .activity = "undeployed"});
+  for (const deployment::Deployed& application : domain.life_cycle().table().all()) {
+    all.push_back(application_json(domain, application, loaded[application.manifest.name]));
+    loaded.erase(application.manifest.name);
+  }
+  for (const auto& [name, versions] : loaded) all.push_back(application_json(domain, undeployed(name), versions));
   return all;
+}
+
+json::object application_report(deployment::RunningDomain& domain, const std::string& name) {
+  std::vector<deployment::VersionRef> loaded = domain.life_cycle().table().versions();
+  std::erase_if(loaded, [&](const deployment::VersionRef& version) { return version->name() != name; });
+  const auto application = domain.life_cycle().table().find(name);
+  if (!application && loaded.empty()) return {{"name", name}, {"state", "undeployed"}};
+  return application_json(domain, application.value_or(undeployed(name)), loaded);
 }
 
 }  // namespace reeve::admin

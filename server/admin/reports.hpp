@@ -19,6 +19,8 @@ json::array routing_report(deployment::RunningDomain& domain);
 
 /// Those that are deployed, and those of which a version is still draining.
 json::array applications_report(deployment::RunningDomain& domain);
+/// One of those, without the cost of reporting the others.
+json::object application_report(deployment::RunningDomain& domain, const std::string& name);
 json::array queues_report(deployment::RunningDomain& domain);
 json::array data_sources_report(deployment::RunningDomain& domain);
 

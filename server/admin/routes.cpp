@@ -23,14 +23,6 @@ Deployer deployer_for(const ApiCall& call) {
   return {call.domain.life_cycle(), terms, call.diagnostics};
 }
 
-/// The application as `list` has it.
-json::object application_named(const ApiCall& call, const std::string& name) {
-  for (json::value& each : applications_report(call.domain)) {
-    if (each.at("name").as_string() == name) return std::move(each.as_object());
-  }
-  return {{"name", name}, {"state", "undeployed"}};
-}
-
 deployment::Progress progress_for(const ApiCall& call) {
   if (!Fields{call.request}.flag("progress")) return {};
   constexpr std::chrono::milliseconds interval{100};
@@ -55,7 +47,7 @@ json::object with_source(const ApiCall& call) {
   if (fields.has("plan")) request.plan = fields.text("plan");
   if (fields.has("isolate")) request.isolate = fields.flag("isolate");
   (deployer_for(call).*verb)(request);
-  json::object reply = application_named(call, request.name);
+  json::object reply = application_report(call.domain, request.name);
   reply.insert({{"address", call.domain.address()}, {"port", call.domain.port()}, {"scheme", call.domain.scheme()}});
   return reply;
 }
@@ -64,13 +56,13 @@ template <void (Deployer::*verb)(const std::string&)>
 json::object with_name(const ApiCall& call) {
   const std::string name = Fields{call.request}.text("name");
   (deployer_for(call).*verb)(name);
-  return application_named(call, name);
+  return application_report(call.domain, name);
 }
 
 json::object stop_application(const ApiCall& call) {
   const Fields fields{call.request};
   deployer_for(call).stop(fields.text("name"), fields.flag("force"));
-  return application_named(call, fields.text("name"));
+  return application_report(call.domain, fields.text("name"));
 }
 
 json::object call_bean(const ApiCall& call) {
