@@ -1,5 +1,10 @@
 add_executable(queue_bench queue_bench.cpp)
 target_link_libraries(queue_bench PRIVATE reeve_resources)
-set_target_properties(queue_bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+add_executable(executor_bench executor_bench.cpp)
+target_link_libraries(executor_bench PRIVATE reeve_threads)
+add_executable(dispatch_bench dispatch_bench.cpp)
+target_link_libraries(dispatch_bench PRIVATE reeve_scheduler)
+set_target_properties(queue_bench executor_bench dispatch_bench
+                      PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
 reeve_add_module(sleeper SOURCES sleeper.cpp APPLICATION ${PROJECT_BINARY_DIR}/tests/libraries/sleeper)

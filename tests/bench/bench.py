@@ -14,13 +14,15 @@ from typing import Any
 
 import chart
 import cluster
+import executors
 import isolation
 import peers
 import queues
+import scale
 import sharing
 import sizing
 from figures import BenchError, Comparison, Result
-from options import PEERS, ROOT, Options
+from options import JVM_WARM_UP_SECONDS, PEERS, ROOT, Options
 
 FAILURES = (BenchError, OSError, subprocess.TimeoutExpired)
 
@@ -43,13 +45,21 @@ class Suite:
 
 SUITES = {
     "peers": Suite(["reeve", "samples"], peers.ROWS, peers.prepare),
+    "executors": Suite(["executor_bench", "dispatch_bench"], executors.ROWS, nullcontext),
+    "scale": Suite(["reeve", "samples"], scale.ROWS, scale.prepare),
     "scheduler": Suite(["reeve", "samples"], [*sharing.ROWS, *sizing.ROWS]),
     "isolation": Suite(["reeve", "samples"], isolation.ROWS),
     "queues": Suite(["queue_bench"], queues.ROWS),
     "cluster": Suite(["reeve", "sleeper"], cluster.ROWS),
 }
-SPEED_SUITES = ["peers"]
-SUITES_OF_OPTION = {"peers": ["peers"], "warm_up": ["peers"], "rounds": SPEED_SUITES, "chart": SPEED_SUITES}
+SUITES_WITH_PEERS = ["peers", "executors"]
+SPEED_SUITES = [*SUITES_WITH_PEERS, "scale"]
+SUITES_OF_OPTION = {
+    "peers": SUITES_WITH_PEERS,
+    "warm_up": SUITES_WITH_PEERS,
+    "rounds": SPEED_SUITES,
+    "chart": SPEED_SUITES,
+}
 
 
 def positive(text: str) -> int:
@@ -76,9 +86,9 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("suite", nargs="?", choices=SUITES, help=f"without one: {', '.join(SPEED_SUITES)}")
     parser.add_argument("rows", nargs="*", default=[], metavar="ROW", help="without any, all of the suite")
     parser.add_argument("--built", type=Path, metavar="DIR", help="measure this build as it is; build nothing")
-    parser.add_argument("--peers", type=peer_names, metavar="A,B", help="of nginx, jetty and tomcat, or none")
+    parser.add_argument("--peers", type=peer_names, metavar="A,B", help=f"of {', '.join(PEERS).lower()}; or none")
     parser.add_argument("--rounds", type=positive, metavar="N", help="runs of each contender, instead of the row's")
-    parser.add_argument("--warm-up", type=positive, metavar="S", help="seconds of load for each JVM, instead of 30")
+    parser.add_argument("--warm-up", type=positive, metavar="S", help=f"for each JVM, instead of {JVM_WARM_UP_SECONDS}")
     parser.add_argument("--chart", type=Path, metavar="FILE", help="also draw the comparisons in this SVG file")
     arguments = parser.parse_intermixed_args()
     arguments.suites = [arguments.suite] if arguments.suite else SPEED_SUITES
@@ -146,7 +156,7 @@ def main() -> int:
         build=arguments.built.resolve() if arguments.built else build_optimised(targets),
         peers=PEERS if arguments.peers is None else arguments.peers,
         rounds=arguments.rounds,
-        warm_up_seconds=arguments.warm_up,
+        warm_up_seconds=arguments.warm_up or JVM_WARM_UP_SECONDS,
     )
 
     # A thousand connections do not fit in the usual soft limit.
@@ -158,8 +168,8 @@ def main() -> int:
     missed = [row for name in arguments.suites for row in run_suite(name, arguments.rows, options, comparisons)]
     if arguments.chart:
         chart.draw(comparisons, arguments.chart)
-    if absent := [peer for peer in PEERS if peer not in options.peers]:
-        print(f"Nothing was judged against {', '.join(absent)}.")
+    if arguments.peers is not None:
+        print("Marks that need a peer which --peers left out were not judged.")
     print(f"Missed: {' '.join(missed)}" if missed else "Every mark is met.")
     return 1 if missed else 0
 

@@ -7,19 +7,18 @@ from pathlib import Path
 
 from daemon import Daemon
 from load import Load
-from options import JAVA_PEERS, REEVE, ROOT, Options
+from options import JAVA_SERVERS, REEVE, ROOT, SERVERS, Options
 from programs import LAUNCHERS, java_command
 from server import Server, free_port, launched
 
 NGINX = ROOT / "build/tools/usr/sbin/nginx"
-JVM_WARM_UP_SECONDS = 30
 
 
 class Contenders:
     def __init__(self, options: Options, folder: Path, cleanup: ExitStack) -> None:
         self.options = options
-        self.names = [REEVE, *options.peers]
-        self.java_peers = [name for name in self.names if name in JAVA_PEERS]
+        self.names = [REEVE, *(name for name in SERVERS if name in options.peers)]
+        self.java_peers = [name for name in self.names if name in JAVA_SERVERS]
         self._folder = folder
         self._cleanup = cleanup
         self._java = {name: java_command(f"{name}Peer", folder) for name in self.java_peers}
@@ -30,7 +29,7 @@ class Contenders:
         for name in names:
             if name not in self._warm:
                 server, _ = self._cleanup.enter_context(self.cold(name, "warm"))
-                seconds = (self.options.warm_up_seconds or JVM_WARM_UP_SECONDS) if name in JAVA_PEERS else 1
+                seconds = self.options.warm_up_seconds if name in JAVA_SERVERS else 1
                 server.measure(Load("quick", 64), seconds)
                 server.settle()
                 self._warm[name] = server
@@ -58,7 +57,7 @@ class Contenders:
     def _command(self, name: str, folder: Path, port: int) -> list[str | Path]:
         if name == REEVE:
             return Daemon(self.options.build, folder).foreground_command(port)
-        if name in JAVA_PEERS:
+        if name in JAVA_SERVERS:
             return [*self._java[name], str(port)]
         template = string.Template((LAUNCHERS / "nginx.conf").read_text())
         (folder / "nginx.conf").write_text(template.substitute(port=port, workers=len(os.sched_getaffinity(0))))

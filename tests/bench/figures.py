@@ -80,7 +80,8 @@ class Comparison:
         for contender, values in self._values.items():
             bar = "#" * round(BAR_COLUMNS * self.bar(contender))
             median, least, most = map(rounded, (self.medians[contender], min(values), max(values)))
-            lines.append(f"  {contender:<17} {bar:<{BAR_COLUMNS}}{median:>10}  ({least} to {most})")
+            spread = f"  ({least} to {most})" if len(values) > 1 else ""
+            lines.append(f"  {contender:<17} {bar:<{BAR_COLUMNS}}{median:>10}{spread}")
         return "\n".join(lines)
 
 

@@ -7,8 +7,12 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 
 REEVE = "Reeve"
-JAVA_PEERS = ("Jetty", "Tomcat")
-PEERS = ("nginx", *JAVA_PEERS)
+JAVA_SERVERS = ("Jetty", "Tomcat")
+SERVERS = ("nginx", *JAVA_SERVERS)
+JAVA_EXECUTORS = ("JDK", "JBoss")
+PEERS = (*SERVERS, *JAVA_EXECUTORS)
+
+JVM_WARM_UP_SECONDS = 30
 
 
 @dataclass(frozen=True)
@@ -16,4 +20,4 @@ class Options:
     build: Path
     peers: Sequence[str]
     rounds: int | None  # None leaves it to the row
-    warm_up_seconds: int | None
+    warm_up_seconds: int

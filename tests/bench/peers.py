@@ -7,14 +7,13 @@ import select
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
 
 from contenders import Contenders
 from daemon import scratch
 from figures import BenchError, Comparison, Figure, Result, at_least, at_most, by_turns, under
 from load import Load, Replies, Work
 from options import REEVE, Options
-from server import PATIENCE_SECONDS, Server
+from server import PATIENCE_SECONDS, Cost, Server
 
 IDLE_CONNECTIONS = 10_000
 
@@ -25,21 +24,9 @@ def prepare(options: Options) -> Iterator[Contenders]:
         yield Contenders(options, folder, cleanup)
 
 
-@dataclass(frozen=True)
-class Run:
-    replies: Replies
-    cpu_us: float  # the server's, for each request
-
-
-def _runs(contenders: Contenders, names: list[str], load: Load, rounds: int, seconds: int) -> dict[str, list[Run]]:
-    def run(server: Server) -> Run:
-        before = server.cpu_seconds()
-        replies = server.measure(load, seconds)
-        cpu = server.cpu_seconds() - before
-        server.settle()
-        return Run(replies, 1e6 * cpu / max(replies.count, 1))
-
-    return by_turns(contenders.options.rounds or rounds, contenders.warm(names), run)
+def _runs(contenders: Contenders, names: list[str], load: Load, rounds: int, seconds: int) -> dict[str, list[Cost]]:
+    servers = contenders.warm(names)
+    return by_turns(contenders.options.rounds or rounds, servers, lambda server: server.cost_of(load, seconds))
 
 
 def empty_handler(contenders: Contenders) -> Iterator[Result]:

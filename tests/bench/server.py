@@ -6,6 +6,7 @@ import subprocess
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 
@@ -13,6 +14,12 @@ from figures import BenchError
 from load import Load, Replies, Work, Wrk
 
 PATIENCE_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Cost:
+    replies: Replies
+    cpu_us: float  # the server's, for each request
 
 
 class Server:
@@ -41,6 +48,13 @@ class Server:
         # wrk says nothing of a request that is never answered, so a stall that lasts to the end would go unseen.
         self.connect(load.application, answer_within).close()
         return replies
+
+    def cost_of(self, load: Load, seconds: int) -> Cost:
+        before = self.cpu_seconds()
+        replies = self.measure(load, seconds)
+        cpu = self.cpu_seconds() - before
+        self.settle()
+        return Cost(replies, 1e6 * cpu / max(replies.count, 1))
 
     def connect(self, application: str, timeout: float) -> HTTPConnection:
         """A connection on which the application has answered one request."""
