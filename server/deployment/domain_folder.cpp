@@ -10,6 +10,9 @@
 #include <fmt/format.h>
 
 #include "descriptors/text.hpp"
+#include "server/deployment/store/application_store.hpp"
+#include "server/resources/messaging/message_tables.hpp"
+#include "server/resources/passivation/shelf.hpp"
 #include "server/support/errors.hpp"
 #include "server/support/files.hpp"
 
@@ -17,6 +20,13 @@ namespace reeve::deployment {
 namespace {
 
 constexpr std::string_view state_format = "1";
+
+/// Each store refuses a newer format when it is opened, but by then those opened before it have been written to.
+void check_stores(const DomainFolder& folder) {
+  ApplicationStore{folder.applications()}.manifests();
+  resources::MessageTables::check(folder.message_store());
+  resources::StateFile::check(folder.passivated_state());
+}
 
 }  // namespace
 
@@ -48,6 +58,7 @@ std::optional<UniqueFd> DomainFolder::lock(TimePoint deadline) const {
     if (Clock::now() >= deadline) return std::nullopt;
     std::this_thread::sleep_for(std::chrono::milliseconds{5});
   }
+  check_stores(*this);
   if (!exists(state() / "format")) {
     write_file_atomically(state() / "format", fmt::format("{}\n", state_format));
     sync_folder(root_);

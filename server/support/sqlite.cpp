@@ -36,11 +36,12 @@ int system_cause(sqlite3* database) {
 }
 
 // SQLite would make the file readable by all. It gives the log the mode of the database.
-void create_privately(const std::filesystem::path& file) {
+std::filesystem::path created_privately(std::filesystem::path file) {
   std::filesystem::create_directories(file.parent_path());
   const UniqueFd created{::open(file.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)};
   if (!created && errno != EEXIST) throw_errno("cannot create " + file.string());
   if (created) sync_folder(file.parent_path());
+  return file;
 }
 
 // SQLite binds a null pointer as NULL.
@@ -85,22 +86,30 @@ void Query::bind(int index, Bytes bytes) {
   }
 }
 
-Database::Database(const std::filesystem::path& file, const Format& format) {
-  const auto path = std::filesystem::absolute(file);
-  create_privately(path);
+Database::Database(const std::filesystem::path& file) {
   sqlite3* handle = nullptr;
-  const int opened = sqlite3_open_v2(path.c_str(), &handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nullptr);
+  const int opened = sqlite3_open_v2(file.c_str(), &handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nullptr);
   handle_.reset(handle);
-  if (opened != SQLITE_OK) throw Error{fmt::format("{}: {}", path.string(), sqlite3_errstr(opened))};
+  if (opened != SQLITE_OK) throw Error{fmt::format("{}: {}", file.string(), sqlite3_errstr(opened))};
+}
+
+Database::Database(const std::filesystem::path& file, const Format& format)
+    : Database(created_privately(absolute(file))) {
   adopt(format);
 }
 
-void Database::adopt(const Format& format) {
-  // Closing would fold the log into the file, and one that we refuse is to stay as it is.
-  sqlite3_db_config(handle_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
+void Database::check(const std::filesystem::path& file, const Format& format) {
+  if (exists(file)) Database{absolute(file)}.admit(format);
+}
+
+bool Database::admit(const Format& format) {
+  // Closing folds the log into the file and removes it. That must not happen to a log that was there before, and must
+  // to the empty one that reading makes otherwise.
+  const char* file = sqlite3_db_filename(handle_.get(), "main");
+  const bool has_log = std::filesystem::exists(sqlite3_filename_wal(file));
+  sqlite3_db_config(handle_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, has_log ? 1 : 0, nullptr);
   execute("PRAGMA locking_mode = EXCLUSIVE");
   const bool fresh = read_integer("SELECT count(*) FROM sqlite_schema") == 0;
-  const char* file = sqlite3_db_filename(handle_.get(), "main");
   if (!fresh && read_integer("PRAGMA application_id") != format.application_id) {
     throw Error{fmt::format("{} is not a {}", file, format.name)};
   }
@@ -108,8 +117,12 @@ void Database::adopt(const Format& format) {
     throw Error{fmt::format("{} is a {} of format {}, written by a newer Reeve; this one reads format {}", file,
                             format.name, version, format.version)};
   }
-  sqlite3_db_config(handle_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, nullptr);
+  return fresh;
+}
 
+void Database::adopt(const Format& format) {
+  const bool fresh = admit(format);
+  sqlite3_db_config(handle_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, nullptr);
   execute("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16777216");
   if (!fresh) return;
   transact(Durability::power_loss, [&] {

@@ -76,6 +76,9 @@ class Database {
   /// kind or a newer version is refused and left as it is.
   Database(const std::filesystem::path& file, const Format& format);
 
+  /// Throws if the constructor would refuse the file, and changes nothing. One that is absent passes.
+  static void check(const std::filesystem::path& file, const Format& format);
+
   /// Statements are prepared once and kept. The parameters outlive the query's last step.
   template <typename... Parameters>
   Query query(std::string_view sql, const Parameters&... parameters) {
@@ -96,8 +99,12 @@ class Database {
   std::int64_t last_row_id() const;
 
  private:
+  explicit Database(const std::filesystem::path& file);
+
   void execute(const std::string& script);
   std::int64_t read_integer(std::string_view sql);
+  /// Returns whether the file is still empty.
+  bool admit(const Format& format);
   void adopt(const Format& format);
   sqlite3_stmt* prepared(std::string_view sql);
   std::int64_t changes() const;

@@ -16,6 +16,15 @@ namespace fs = std::filesystem;
 namespace json = boost::json;
 
 constexpr std::string_view manifest_file = "manifest.json";
+constexpr std::int64_t manifest_format = 1;
+
+class NewerManifest : public std::runtime_error {
+ public:
+  NewerManifest(const fs::path& file, std::int64_t format)
+      : std::runtime_error{
+            fmt::format("{} is a manifest of format {}, written by a newer Reeve; this one reads format {}",
+                        file.string(), format, manifest_format)} {}
+};
 
 json::value version_to_json(const std::optional<StoredVersion>& version) {
   if (!version) return nullptr;
@@ -40,6 +49,10 @@ Manifest read_manifest(const fs::path& folder) {
     json::parse_options paths_are_bytes;
     paths_are_bytes.allow_invalid_utf8 = true;
     const json::value value = json::parse(text, {}, paths_are_bytes);
+    if (const json::value* format = value.as_object().if_contains("format");
+        format != nullptr && format->as_int64() > manifest_format) {
+      throw NewerManifest{file, format->as_int64()};
+    }
     return {.name = folder.filename(),
             .started = value.at("started").as_bool(),
             .from_config = value.at("from_config").as_bool(),
@@ -48,6 +61,8 @@ Manifest read_manifest(const fs::path& folder) {
             .current = version_from_json(value.at("current")),
             .previous = version_from_json(value.at("previous")),
             .stopped_because = json::value_to<std::string>(value.at("stopped_because"))};
+  } catch (const NewerManifest&) {
+    throw;
   } catch (const std::exception&) {
     throw std::runtime_error{file.string() + " is damaged: restore it, or remove its folder and deploy again"};
   }
@@ -112,7 +127,8 @@ void ApplicationStore::commit(const Manifest& manifest) const {
     if (fs::remove(file)) sync_folder(file.parent_path());
     return;
   }
-  const json::object value{{"started", manifest.started},
+  const json::object value{{"format", manifest_format},
+                           {"started", manifest.started},
                            {"from_config", manifest.from_config},
                            {"sequence", manifest.sequence},
                            {"last_number", manifest.last_number},

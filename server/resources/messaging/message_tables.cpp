@@ -54,6 +54,8 @@ std::uint64_t size_of(const std::string& body, const MessageProperties& properti
 
 MessageTables::MessageTables(const std::filesystem::path& file) : database_(file, message_format) {}
 
+void MessageTables::check(const std::filesystem::path& file) { sqlite::Database::check(file, message_format); }
+
 std::vector<MessageTables::StoredLane> MessageTables::load() {
   std::vector<StoredLane> lanes;
   for (auto row = database_.query("SELECT id, destination, subscription, durable FROM lanes"); row.step();) {

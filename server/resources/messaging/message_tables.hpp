@@ -30,6 +30,8 @@ class MessageTables {
   };
 
   explicit MessageTables(const std::filesystem::path& file);
+  /// Throws if the constructor would refuse the file, and changes nothing.
+  static void check(const std::filesystem::path& file);
   sqlite::Database& database() { return database_; }
 
   /// Makes ready again what was in flight when the server stopped.

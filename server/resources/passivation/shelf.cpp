@@ -13,6 +13,8 @@ constexpr sqlite::Format state_format{"state store", 0x52767374, 1, R"(
 
 StateFile::StateFile(const std::filesystem::path& path) : database(path, state_format) {}
 
+void StateFile::check(const std::filesystem::path& path) { sqlite::Database::check(path, state_format); }
+
 Shelf::Shelf(std::shared_ptr<StateFile> file, std::string application, std::string kind)
     : file_(std::move(file)), application_(std::move(application)), kind_(std::move(kind)) {
   file_->mutex.assume_held();

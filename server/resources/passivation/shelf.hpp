@@ -24,6 +24,8 @@ class Shelf;
 /// What the shelves of one store share.
 struct StateFile {
   explicit StateFile(const std::filesystem::path& path);
+  /// Throws if the constructor would refuse the file, and changes nothing.
+  static void check(const std::filesystem::path& path);
 
   Mutex mutex;
   sqlite::Database database GUARDED_BY(mutex);
