@@ -1,0 +1,51 @@
+// What the SDK throws.
+#pragma once
+
+#include <stdexcept>
+#include <string>
+#include <utility>
+
+namespace reeve::inline v1 {
+
+class Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// A name, a bean's method or a stateful bean's instance does not exist.
+class NotFound : public Error {
+ public:
+  using Error::Error;
+};
+
+/// Work, a call or a message was turned away by a limit, or because its application is stopped. A servlet that lets
+/// this escape answers 503.
+class Rejected : public Error {
+ public:
+  using Error::Error;
+};
+
+/// A wait could never end. The text names the cycle.
+class Deadlock : public Error {
+ public:
+  using Error::Error;
+};
+
+/// The client of a streamed reply has gone. Letting this escape is the usual way to end the handler.
+class ClientGone : public Error {
+ public:
+  using Error::Error;
+};
+
+class DatabaseError : public Error {
+ public:
+  DatabaseError(const std::string& reason, std::string sql_state) : Error{reason}, sql_state_(std::move(sql_state)) {}
+
+  /// Five characters, such as "23505"; empty where the database gives none.
+  const std::string& sql_state() const { return sql_state_; }
+
+ private:
+  std::string sql_state_;
+};
+
+}  // namespace reeve::inline v1
