@@ -1,6 +1,7 @@
 #include "server/http/message.hpp"
 
 #include <algorithm>
+#include <ostream>  // Beast 1.81's status.hpp needs it, and does not include it
 
 #include <boost/beast/core/string.hpp>
 #include <boost/beast/http/status.hpp>
