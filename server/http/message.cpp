@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <ostream>  // Beast 1.81's status.hpp needs it, and does not include it
 
 #include <boost/beast/core/string.hpp>
 #include <boost/beast/http/status.hpp>
