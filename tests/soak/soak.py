@@ -89,7 +89,7 @@ def come_to_rest(subject: Subject, operator: Operator, books: Books) -> dict[str
 
 def soak(subject: Subject, operator: Operator, books: Books, seconds: float, seed: int, sanitized: bool) -> None:
     """Rounds of load, each ending in a quiet point. The server is killed only in the first quarter of them."""
-    rounds = min(16, max(2, round(seconds / 15)))
+    rounds = min(16, max(3, round(seconds / 15)))
     rounds_with_kills = math.ceil(rounds / 4)
     pause = min(1.0, seconds / rounds / 30)
     operator.begin()
@@ -102,12 +102,11 @@ def soak(subject: Subject, operator: Operator, books: Books, seconds: float, see
                 operator.play_deck(pause, kills_server=number <= rounds_with_kills)
                 if time.monotonic() > started + seconds * number / rounds:
                     break
-        if number <= rounds_with_kills:
-            points.clear()
         line = f"{time.monotonic() - started:5.0f} s"
         for name, pid in come_to_rest(subject, operator, books).items():
             usage = flatness.usage_of(pid)
-            points.setdefault((name, pid), []).append(usage)
+            if number > rounds_with_kills:
+                points.setdefault((name, pid), []).append(usage)
             line += f"  {name}: " + ", ".join(f"{value:g} {measure}" for measure, value in usage.items())
         print(line, flush=True)
 

@@ -42,7 +42,7 @@ class Subject(Daemon):
             setting.write_application(self.source(isolated) / "WEB-INF", folder, isolated)
         for variable, options in {
             "TSAN_OPTIONS": "report_thread_leaks=0:second_deadlock_stack=1",  # the server ends without joining
-            "ASAN_OPTIONS": "quarantine_size_mb=16",  # the default would take the whole run to fill
+            "ASAN_OPTIONS": "quarantine_size_mb=8",  # the default would take the whole run to fill
             "UBSAN_OPTIONS": "print_stacktrace=1",
         }.items():
             os.environ[variable] = f"{options}:{os.environ.get(variable, '')}:log_path='{folder}/sanitizer'"
