@@ -128,7 +128,9 @@ class Subject(Daemon):
 
     def check_sanitizers(self) -> None:
         for report in self._folder.glob("sanitizer.*"):
-            raise Fault(f"a sanitizer has written {report}")
+            # A leak check that a kill cuts short leaves a remark, which is no report.
+            if re.search("Sanitizer|runtime error", report.read_text(errors="replace")):
+                raise Fault(f"a sanitizer has written {report}")
 
     def check_reports(self) -> None:
         self.check_sanitizers()
