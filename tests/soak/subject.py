@@ -141,6 +141,6 @@ class Subject(Daemon):
                         raise Fault(f"the log has an error: {line}")
 
     def keep_evidence(self) -> None:
-        for name, request in [("status", {}), ("threads", {"stacks": True})]:
+        for name in ("status", "threads"):
             with suppress(Exception):  # the server may be past answering
-                (self._folder / f"{name}.json").write_text(json.dumps(self.api(f"/{name}", **request), indent=1))
+                (self._folder / f"{name}.json").write_text(json.dumps(self.api(f"/{name}", stacks=True), indent=1))
