@@ -75,6 +75,19 @@ def test_a_crash_returns_leases_and_messages_and_keeps_sessions(domain):
     until(lambda: "lost its state" in domain.get(f"/shop/bean?name=Counter&method=add&id={counter}"))
 
 
+def test_a_bean_that_a_crash_took_is_not_found_even_while_the_crashed_version_lingers(domain):
+    domain.serve().deploy("shop", ISOLATED, libraries=("probe", "components"))
+    domain.deploy("blog", libraries=("probe", "components"))
+    counter = domain.get("/shop/bean?name=Counter&method=create")
+    lingering = domain.send("/shop/bean?name=blog/Service&method=hold")
+    domain.latch.wait_held(1)
+    os.kill(process_of(domain), signal.SIGKILL)
+    domain.wait_for("applications", "shop", state="running", crashes=1)
+    assert "lost its state" in domain.get(f"/shop/bean?name=Counter&method=add&id={counter}")
+    domain.latch.open()
+    assert lingering.reply().status == 502
+
+
 def test_a_restart_that_fails_turns_the_waiting_away_and_backs_off(domain):
     domain.expected_errors.append("cannot be restarted")
     deploy = domain.serve().spawn("deploy", domain.application("shop", ISOLATED, hooks="hold"))

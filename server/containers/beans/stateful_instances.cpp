@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "server/containers/beans/instance_pool.hpp"
+#include "server/containers/boundary/link.hpp"
 #include "server/containers/state_caches.hpp"
 
 namespace reeve::containers {
@@ -42,10 +43,8 @@ class StatefulInstances::Instance : public std::enable_shared_from_this<Instance
     try {
       passivate();
     } catch (const std::exception& failure) {
-      if (!object_->library().context().crashed) {
-        version.log_.error("an instance of '{}' loses its state: passivate() threw: {}", version.bean_.name,
-                           failure.what());
-      }
+      version.log_.error("an instance of '{}' loses its state: passivate() threw: {}", version.bean_.name,
+                         failure.what());
       is_lost_ = true;
       object_.reset();
       version_ = nullptr;
@@ -56,7 +55,11 @@ class StatefulInstances::Instance : public std::enable_shared_from_this<Instance
   void passivate() REQUIRES(mutex_) {
     if (version_ == nullptr) return;
     const Invocation invocation{{&version_->bean_.naming}};
-    saved_ = wire::Reader{object_->call(REEVE_PASSIVATE)}.next<std::string>();
+    try {
+      saved_ = wire::Reader{object_->call(REEVE_PASSIVATE)}.next<std::string>();
+    } catch (const ProcessFailure&) {
+      is_lost_ = true;  // the next process may ask for it before the crashed version has left
+    }
     object_.reset();
     version_ = nullptr;
   }
