@@ -52,8 +52,9 @@ class ConfigFile {
   std::vector<const xml::Node*> entries(std::optional<Kind> kind) const {
     std::vector<const xml::Node*> found;
     for (const xml::Node& section : editor_.root().children) {
-      if (section.name != "self-tuning") continue;
+      if (section.name != "self-tuning" || section.nil) continue;
       for (const xml::Node& node : section.children) {
+        if (node.attribute || node.nil) continue;
         const auto its_kind = kind_of_element(node.name);
         if (its_kind && (!kind || its_kind == kind)) found.push_back(&node);
       }
@@ -80,7 +81,7 @@ class ConfigFile {
           fmt::format("the {} {} already exists, at {}", element_name(kind), quote(name), node->location.to_string())};
     }
     const auto section = [&]() -> const xml::Node& { return made(editor_.root(), "self-tuning"); };
-    if (const xml::Node* old = editor_.root().find("self-tuning"); old != nullptr && old->nil) editor_.remove(*old);
+    while (editor_.root().find("self-tuning") != nullptr && section().nil) editor_.remove(section());
     if (editor_.root().find("self-tuning") == nullptr) editor_.append(editor_.root(), "self-tuning");
     editor_.append(section(), element_name(kind));
     editor_.append(section().children.back(), "name", name);

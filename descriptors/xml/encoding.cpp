@@ -31,6 +31,18 @@ Conversion convert(const std::string& from, const std::string& to, std::string i
   return in_left == 0 ? Conversion::done : Conversion::stopped;
 }
 
+// glibc's UTF-8 goes on past U+10FFFF, where no other program's does. Returns whether anything was cut off.
+bool cut_at_end_of_unicode(std::string& text) {
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const auto lead = static_cast<unsigned char>(text[at]);
+    if (lead > 0xF4 || (lead == 0xF4 && static_cast<unsigned char>(text[at + 1]) >= 0x90)) {
+      text.resize(at);
+      return true;
+    }
+  }
+  return false;
+}
+
 // pugixml could convert some of these itself, but it keeps the converted text, which lines are counted in, private.
 std::string encoding_of(std::string_view bytes) {
   const std::string_view start = bytes.substr(0, 512);
@@ -55,7 +67,7 @@ Decoded decode(std::string_view bytes) {
   const Conversion conversion = convert(result.encoding.name, "UTF-8", std::string{bytes}, result.text);
   if (conversion == Conversion::unknown_encoding) {
     result.problem = fmt::format("the declared encoding {} is unknown", quote(result.encoding.name));
-  } else if (conversion == Conversion::stopped) {
+  } else if (cut_at_end_of_unicode(result.text) || conversion == Conversion::stopped) {
     result.problem = fmt::format("the bytes here are not valid in the encoding {}", result.encoding.name);
   }
   result.encoding.byte_order_mark = result.text.starts_with(utf8_mark);

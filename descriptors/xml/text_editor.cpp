@@ -30,6 +30,15 @@ const Node* last_element_of(const Node& parent) {
   return parent.children.empty() || parent.children.back().attribute ? nullptr : &parent.children.back();
 }
 
+// `content` has no elements. A comment's mark means nothing within CDATA or a processing instruction.
+std::size_t next_comment(std::string_view content, std::size_t from) {
+  std::size_t at = content.find('<', from);
+  while (at != std::string_view::npos && !content.substr(at).starts_with("<!--")) {
+    at = content.find('<', content.find(content[at + 1] == '?' ? "?>" : "]]>", at + 2));
+  }
+  return std::min(at, content.size());
+}
+
 }  // namespace
 
 TextEditor::TextEditor(std::string_view bytes, std::string name) : name_(std::move(name)), file_(decode(bytes)) {
@@ -92,7 +101,7 @@ void TextEditor::append(const Node& parent, std::string_view name, std::string_v
 
 void TextEditor::set_text(const Node& element, std::string_view text) {
   const Extent& extent = element.extent;
-  if (element.nil || extent.closing == extent.end) {
+  if (element.nil || extent.closing == extent.end || last_element_of(element) != nullptr) {
     replace(extent.begin, extent.end,
             fmt::format("<{0}>{1}</{0}>", qualified_name(element.prefix, element.name), escape_text(text)));
     return;
@@ -102,8 +111,8 @@ void TextEditor::set_text(const Node& element, std::string_view text) {
   std::string kept;
   bool placed = false;
   for (std::size_t at = 0; at < content.size();) {
-    const std::size_t comment = std::min(content.find("<!--", at), content.size());
-    const std::size_t close = content.find("-->", comment);
+    const std::size_t comment = next_comment(content, at);
+    const std::size_t close = content.find("-->", comment + 4);
     const std::size_t next = close == std::string_view::npos ? content.size() : close + 3;
     std::string piece{content.substr(at, comment - at)};
     if (const std::string old{trim(piece)}; !old.empty()) {

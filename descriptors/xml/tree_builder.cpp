@@ -36,8 +36,9 @@ std::size_t start_of(const pugi::xml_node& node) {
 
 void set_name(Node& node, std::string_view qualified) {
   const std::size_t colon = qualified.find(':');
-  if (colon != std::string_view::npos) node.prefix = qualified.substr(0, colon);
-  node.name = qualified.substr(colon + 1);
+  const bool has_prefix = colon != std::string_view::npos && colon > 0;
+  if (has_prefix) node.prefix = qualified.substr(0, colon);
+  node.name = qualified.substr(has_prefix ? colon + 1 : 0);
 }
 
 // `reference` is what stands between "&#" and ";".
@@ -63,7 +64,7 @@ class TreeBuilder {
     }
     pugi::xml_document document;
     constexpr unsigned options = pugi::parse_default | pugi::parse_ws_pcdata | pugi::parse_comments | pugi::parse_pi |
-                                 pugi::parse_declaration | pugi::parse_fragment;
+                                 pugi::parse_declaration | pugi::parse_doctype | pugi::parse_fragment;
     const pugi::xml_parse_result result =
         document.load_buffer_inplace(buffer_.data(), buffer_.size() + 1, options, pugi::encoding_utf8);
     if (!result) {
@@ -74,6 +75,9 @@ class TreeBuilder {
     const pugi::xml_node root = document.document_element();
     if (root.empty()) throw Malformed{0, trim(text_).empty() ? "the file is empty" : "the file has no XML element", {}};
     for (const pugi::xml_node& node : document.children()) {
+      if (node.type() == pugi::node_doctype && start_of(node) > start_of(root)) {
+        throw Malformed{text_.rfind("<!DOCTYPE", start_of(node)), "a DOCTYPE must come before the root element", {}};
+      }
       const bool text = node.type() == pugi::node_pcdata || node.type() == pugi::node_cdata;
       if ((node.type() == pugi::node_element && node != root) || (text && !trim(node.value()).empty())) {
         throw Malformed{
