@@ -1,0 +1,32 @@
+# libFuzzer comes with Clang. Any Clang build knows the targets, so that scripts/lint checks them.
+if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  return()
+endif()
+
+add_custom_target(fuzzers)
+
+# reeve_fuzzer(NAME RUNS count [SOURCES file...] [DEPENDS dependency...])
+# Builds NAME.cpp as the program NAME_fuzz. Under AddressSanitizer a seeded run of that many inputs is a test.
+function(reeve_fuzzer name)
+  cmake_parse_arguments(ARG "" "RUNS" "SOURCES;DEPENDS" ${ARGN})
+  add_executable(${name}_fuzz EXCLUDE_FROM_ALL ${name}.cpp ${ARG_SOURCES})
+  target_include_directories(${name}_fuzz PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(${name}_fuzz PRIVATE ${ARG_DEPENDS})
+  target_compile_options(${name}_fuzz PRIVATE -fsanitize=fuzzer)
+  target_link_options(${name}_fuzz PRIVATE -fsanitize=fuzzer)
+  set_target_properties(${name}_fuzz PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  add_dependencies(fuzzers ${name}_fuzz)
+  if(REEVE_SANITIZE MATCHES "address")
+    add_test(NAME fuzz.${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run ${PROJECT_BINARY_DIR} ${name} -seed=1 -runs=${ARG_RUNS})
+    set_tests_properties(fuzz.${name} PROPERTIES LABELS fuzz TIMEOUT 120)
+  endif()
+endfunction()
+
+# SOURCES are files that stand alone, where their library would bring half of the server into build/fuzz.
+reeve_fuzzer(channel RUNS 5000 DEPENDS reeve_host)
+reeve_fuzzer(descriptors RUNS 1000 DEPENDS reeve_descriptors Boost::json
+             SOURCES ${PROJECT_SOURCE_DIR}/server/support/errors.cpp)
+reeve_fuzzer(expression RUNS 10000 DEPENDS reeve_descriptors)
+reeve_fuzzer(plan_path RUNS 10000 DEPENDS reeve_descriptors)
+reeve_fuzzer(url RUNS 5000 DEPENDS reeve_descriptors Boost::headers
+             SOURCES ${PROJECT_SOURCE_DIR}/server/http/internal/target.cpp ${PROJECT_SOURCE_DIR}/server/http/message.cpp)
