@@ -41,7 +41,7 @@ void EventLoop::run() {
 }
 
 template <typename Handler>
-void EventLoop::survive(Handler handler) {
+void EventLoop::survive(const Handler& handler) {
   try {
     handler();
   } catch (const std::exception& error) {

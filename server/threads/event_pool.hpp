@@ -95,7 +95,7 @@ class EventLoop {
   void run_pass();
   void run_posted() EXCLUDES(mutex_);
   template <typename Handler>
-  void survive(Handler handler);
+  void survive(const Handler& handler);
   void sit_out_loan();
   void record_event(std::string_view what, TimePoint started, TimePoint ended);
 

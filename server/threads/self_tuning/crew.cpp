@@ -62,8 +62,8 @@ std::shared_ptr<Worker> Crew::choose_worker_to_wake() {
   const std::optional<scheduler::Temper> temper = wake_up_in_flight ? std::nullopt : scheduler.next_temper();
   if (!temper) return nullptr;
   if (idle_.empty()) {
-    const bool borrower_will_come = borrowers_in_pass_ > 0 && !can_spare_a_borrower();
-    wake_up_in_flight = thread_wanted = !scheduler.has_shortage() && !borrower_will_come;
+    const bool one_will_come = newcomers > 0 || (borrowers_in_pass_ > 0 && !can_spare_a_borrower());
+    wake_up_in_flight = thread_wanted = !scheduler.has_shortage() && !one_will_come;
     return nullptr;
   }
   Seat& seat = idle_.back();
@@ -100,11 +100,12 @@ void Crew::work(Worker& worker, bool is_wake_up) {
   const scheduler::ThreadId id = id_of(worker);
   Assignment last;
   std::optional<scheduler::Usage> usage;
-  for (;;) {
+  for (bool is_new = true;; is_new = false) {
     Assignment next;
     std::optional<TimePoint> sleep_until;
     {
       Turn turn{*this};
+      if (is_new) --newcomers;
       if (last.run != nullptr) scheduler.finish(*last.run, usage);
       if (std::exchange(seat.is_wake_up, false)) wake_up_in_flight = false;
       next = take_next(seat, id, turn);

@@ -81,6 +81,7 @@ class Crew : public std::enable_shared_from_this<Crew> {
   // Between the crew and its monitor.
   bool wake_up_in_flight GUARDED_BY(mutex) = false;
   bool thread_wanted GUARDED_BY(mutex) = false;
+  std::size_t newcomers GUARDED_BY(mutex) = 0;  ///< threads that are counted, and have yet to look for work
   TimePoint last_tick GUARDED_BY(mutex);
   TimePoint monitor_sleeps_until GUARDED_BY(mutex) = TimePoint::min();  ///< the minimum while it is awake
   Condition monitor_needed;

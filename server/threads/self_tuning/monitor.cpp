@@ -120,7 +120,7 @@ void Monitor::grow() {
     const Crew::Turn turn{crew_};
     is_wake_up = std::exchange(crew_.thread_wanted, false);
     below_minimum = crew_.threads < crew_.scheduler.settings().min_threads;
-    if (is_wake_up && (crew_.idle() > 0 || !crew_.scheduler.can_start())) {
+    if (is_wake_up && (crew_.idle() + crew_.newcomers > 0 || !crew_.scheduler.can_start())) {
       // A worker has come free in the meantime.
       crew_.wake_up_in_flight = is_wake_up = false;
     }
@@ -133,6 +133,7 @@ void Monitor::grow() {
     }
     is_essential = below_minimum || static_cast<double>(crew_.threads) < crew_.scheduler.cpus();
     ++crew_.threads;
+    ++crew_.newcomers;
   }
 
   const std::optional<scheduler::Limit> shortage = try_to_spawn(is_wake_up, is_essential);
@@ -144,6 +145,7 @@ void Monitor::grow() {
     return;
   }
   --crew_.threads;
+  --crew_.newcomers;
   if (std::exchange(crew_.thread_wanted, false) || is_wake_up) crew_.wake_up_in_flight = false;
   crew_.scheduler.set_shortage(scheduler::Shortage{*shortage, crew_.threads});
   crew_.note(shortage == scheduler::Limit::memory ? SizingReason::held_by_memory : SizingReason::thread_failure);

@@ -11,7 +11,7 @@ namespace {
 /// The test's thread is the borrower. Loans are asked for at times of the test's choosing.
 class Lending : public testing::Test {
  protected:
-  std::shared_ptr<Loan> ask(EventLoop& lender, std::vector<TimePoint> times) {
+  std::shared_ptr<Loan> ask(EventLoop& lender, const std::vector<TimePoint>& times) {
     std::promise<std::shared_ptr<Loan>> answer;
     std::future<std::shared_ptr<Loan>> loan = answer.get_future();
     lender.post([this, &lender, times, answer = std::make_shared<decltype(answer)>(std::move(answer))] {
