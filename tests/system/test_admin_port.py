@@ -39,9 +39,8 @@ def test_every_route_refuses_a_caller_without_credentials(domain, port):
 def test_a_monitor_may_only_look(domain, port):
     add_user(domain, MONITOR, "Monitors")
     for route, lane in ROUTES.items():
-        assert port.post(route, {"target": "default"}, user=MONITOR).status == (
-            200 if lane == "reading" else 403
-        ), route
+        fields = {"target": "default"} if route == "/why" else {}
+        assert port.post(route, fields, user=MONITOR).status == (200 if lane == "reading" else 403), route
     assert port.post("/console", user=ADMIN).status == 403
 
 
