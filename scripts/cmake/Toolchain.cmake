@@ -38,6 +38,9 @@ if(REEVE_SANITIZE)
   add_compile_options(-Wno-deprecated-declarations)  # Clang reports libstdc++ 12's own std::stable_sort
   add_link_options(-fsanitize=${REEVE_SANITIZE})
 endif()
+if(REEVE_SANITIZE MATCHES "thread")
+  add_compile_definitions(REEVE_CHECKS_LOCK_ORDER)
+endif()
 if(REEVE_SANITIZE MATCHES "undefined")
   # This check opens a pipe to probe memory, so it reports sound calls in the tests that use up all descriptors.
   add_compile_options(-fno-sanitize=vptr)

@@ -20,7 +20,13 @@ namespace reeve {
 
 class REEVE_ANALYSIS(capability("mutex")) Mutex {
  public:
-  void lock() REEVE_ANALYSIS(acquire_capability()) { mutex_.lock(); }
+  void lock() REEVE_ANALYSIS(acquire_capability()) {
+#ifdef REEVE_CHECKS_LOCK_ORDER  // ThreadSanitizer learns no order from a lock that was only tried
+    mutex_.lock();
+#else
+    if (!mutex_.try_lock()) lock_contended();
+#endif
+  }
   void unlock() REEVE_ANALYSIS(release_capability()) { mutex_.unlock(); }
 
   /// Tells the analysis that the mutex is held where it cannot see so, as in a lambda.
@@ -28,6 +34,8 @@ class REEVE_ANALYSIS(capability("mutex")) Mutex {
 
  private:
   friend class Condition;
+  void lock_contended();
+
   std::mutex mutex_;
 };
 
