@@ -9,7 +9,6 @@ using namespace std::chrono_literals;
 
 /// Samples can open the CPU gate, so it is watched closely. Nothing else that holds work back needs that.
 constexpr Duration quick_tick = 1ms;
-constexpr Duration slow_tick = 10ms;
 
 constexpr Duration youngest_sampled = 500us;
 constexpr std::size_t heavy_samples = 32;

@@ -98,6 +98,7 @@ class Scheduler {
 
   /// How long the driver may leave it before it samples, expires and looks for work to start. None if nothing waits.
   std::optional<Duration> tick_interval() const;
+  static constexpr Duration slow_tick = std::chrono::milliseconds(10);  ///< the longest such interval
   void choose_samples(std::vector<Sample>& samples);
   /// Call at every tick, also with no samples.
   void observe(std::span<const Sample> samples);

@@ -36,11 +36,8 @@ void Worker::adopt_calling_thread() {
 }
 
 void Worker::run(Executor& executor, Task& task, TimePoint now) {
-  Frame frame{executor, task, now, ++runs_, innermost_};
-  {
-    const Lock lock{mutex_};
-    innermost_ = &frame;
-  }
+  Frame frame{executor, task, now, ++runs_, innermost()};
+  innermost_.store(&frame, std::memory_order_release);
   registry_.note_task_started();
 
   const LogContext outer_context = log_context;
@@ -52,13 +49,13 @@ void Worker::run(Executor& executor, Task& task, TimePoint now) {
   bool was_stuck = false;
   {
     const Lock lock{mutex_};
-    innermost_ = frame.outer;
+    innermost_.store(frame.outer, std::memory_order_release);
     was_stuck = frame.stuck;
   }
   if (was_stuck) registry_.tell_observer();
 }
 
-Executor* Worker::executor() const { return innermost_ != nullptr ? &innermost_->executor : nullptr; }
+Executor* Worker::executor() const { return innermost() != nullptr ? &innermost()->executor : nullptr; }
 
 void Worker::pin(const std::shared_ptr<const void>& library) {
   if (std::ranges::find(pins_, library) != pins_.end()) return;
@@ -91,7 +88,7 @@ void Worker::unpark() {
 
 bool Worker::mark_stuck(std::uint64_t serial) {
   const Lock lock{mutex_};
-  for (Frame* frame = innermost_; frame != nullptr; frame = frame->outer) {
+  for (Frame* frame = innermost(); frame != nullptr; frame = frame->outer) {
     if (frame->serial != serial) continue;
     frame->stuck = true;
     return true;
@@ -102,7 +99,7 @@ bool Worker::mark_stuck(std::uint64_t serial) {
 ThreadSnapshot Worker::snapshot(TimePoint now, Duration hogging_time) const {
   const Lock lock{mutex_};
   ThreadSnapshot thread{.name = name_, .thread_id = thread_id(), .pool = pool_};
-  for (const Frame* frame = innermost_; frame != nullptr; frame = frame->outer) {
+  for (const Frame* frame = innermost(); frame != nullptr; frame = frame->outer) {
     TaskSnapshot task{.executor = &frame->executor,
                       .owner = frame->executor.owner(),
                       .application = frame->executor.application(),

@@ -35,7 +35,7 @@ class Worker : public std::enable_shared_from_this<Worker> {
   void run(Executor& executor, Task& task, TimePoint now);
 
   /// The innermost task that runs, and its executor; null between tasks. Own thread only.
-  Task* task() const { return innermost_ != nullptr ? &innermost_->task : nullptr; }
+  Task* task() const { return innermost() != nullptr ? &innermost()->task : nullptr; }
   Executor* executor() const;
 
   /// Keeps `library` alive until this thread has been joined, since per-thread destructors outlive a call. Own
@@ -67,6 +67,7 @@ class Worker : public std::enable_shared_from_this<Worker> {
 
   enum Parking : std::uint8_t { awake, unparked, asleep };
 
+  Frame* innermost() const { return innermost_.load(std::memory_order_acquire); }
   void adopt_calling_thread();
   bool holds(const void* library) const;
   void retire();
@@ -83,9 +84,10 @@ class Worker : public std::enable_shared_from_this<Worker> {
   // Only the thread itself writes these, under the mutex, so it may read them without.
   mutable Mutex mutex_;
   std::string name_;
-  Frame* innermost_ = nullptr;
-  std::uint64_t runs_ = 0;
   std::vector<std::shared_ptr<const void>> pins_;
+
+  std::atomic<Frame*> innermost_{nullptr};  ///< a frame is added without the mutex, and taken away under it
+  std::uint64_t runs_ = 0;
 
   Thread thread_;  ///< the registry's to set and to join
 };

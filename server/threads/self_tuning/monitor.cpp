@@ -52,7 +52,7 @@ void Monitor::run() {
 
 Monitor::Chore Monitor::await_chore() {
   const Lock lock{crew_.mutex};
-  for (;;) {
+  for (bool was_called = false;;) {
     if (crew_.stopping) return Chore::stop;
     const TimePoint now = Clock::now();
     crew_.scheduler.advance(now);
@@ -65,11 +65,12 @@ Monitor::Chore Monitor::await_chore() {
     if (due <= now) return Chore::grow;
 
     // Under steady load the queue keeps emptying and filling. Ticking on through that spares submitters a wake-up.
-    if (due == never && now < crew_.last_tick + 1ms) due = crew_.last_tick + 1ms;
+    if (due == never && was_called) crew_.last_tick = now;
+    if (const TimePoint next = crew_.last_tick + scheduler::Scheduler::slow_tick; now < next) due = std::min(due, next);
     if (crew_.scheduler.has_shortage()) due = std::min(due, retry_growth_at_);
     crew_.monitor_sleeps_until = due;
     crew_.monitor_needed.wait(crew_.mutex, due);
-    crew_.monitor_sleeps_until = TimePoint::min();
+    was_called = std::exchange(crew_.monitor_sleeps_until, TimePoint::min()) == TimePoint::min();
   }
 }
 
