@@ -55,7 +55,7 @@ def empty_tasks(options: Options) -> Iterator[Result]:
             command = [*java_command("ExecutorPeer", folder), name.lower()]
             contenders[name] = jvms.enter_context(_warm_jvm(command, options.warm_up_seconds))
         for workers in WORKERS:
-            runs = by_turns(options.rounds or 7, contenders, lambda rate: rate(workers))
+            runs = by_turns(options.rounds or 11, contenders, lambda rate: rate(workers))
             rates = Comparison(f"{workers} workers: millions of tasks a second", runs, float)
             yield rates
             if peers:
@@ -67,7 +67,7 @@ def empty_tasks(options: Options) -> Iterator[Result]:
 def _dispatch_cost(options: Options, cases: dict[str, tuple[int, int]]) -> Comparison:
     """Each case is a number of work managers, and of the requests that they have between them."""
     program = options.build / "tests/dispatch_bench"
-    runs = by_turns(options.rounds or 5, cases, lambda case: output_of(program, *map(str, case)))
+    runs = by_turns(options.rounds or 11, cases, lambda case: output_of(program, *map(str, case)))
     return Comparison("admit, start and finish, ns", runs, float)
 
 

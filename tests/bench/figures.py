@@ -66,9 +66,10 @@ class Comparison:
         self.medians = {contender: statistics.median(values) for contender, values in self._values.items()}
 
     def ratio(self, contender: str, other: str) -> float:
-        if self.medians[other] == 0:
+        """The median of the rounds' own ratios, since the machine's speed changes less within a round than between."""
+        if 0 in self._values[other]:
             raise BenchError(f"{self.name}: {other} measured 0, so there is no ratio")
-        return self.medians[contender] / self.medians[other]
+        return statistics.median(one / its for one, its in zip(self._values[contender], self._values[other]))
 
     def bar(self, contender: str) -> float:
         """Its length, from 0 to 1."""

@@ -31,7 +31,7 @@ def _runs(contenders: Contenders, names: list[str], load: Load, rounds: int, sec
 
 def empty_handler(contenders: Contenders) -> Iterator[Result]:
     """an empty handler on 64 connections"""
-    runs = _runs(contenders, contenders.names, Load("quick", 64), rounds=7, seconds=2)
+    runs = _runs(contenders, contenders.names, Load("quick", 64), rounds=15, seconds=1)
     rate = Comparison("requests a second", runs, lambda run: run.replies.per_second)
     cpu = Comparison("server CPU time for each, microseconds", runs, lambda run: run.cpu_us)
     p99 = Comparison("p99, ms", runs, lambda run: run.replies.p99_ms)
@@ -47,7 +47,7 @@ def empty_handler(contenders: Contenders) -> Iterator[Result]:
 
 def one_connection(contenders: Contenders) -> Iterator[Result]:
     """an empty handler on one connection"""
-    runs = _runs(contenders, contenders.names, Load("quick", 1), rounds=5, seconds=1)
+    runs = _runs(contenders, contenders.names, Load("quick", 1), rounds=7, seconds=1)
     latency = Comparison("median latency, microseconds", runs, lambda run: 1000 * run.replies.median_ms)
     yield latency
     if "nginx" in runs:
@@ -99,15 +99,16 @@ def computing_flood(contenders: Contenders) -> Iterator[Result]:
 def footprint(contenders: Contenders) -> Iterator[Result]:
     """a start from cold, until the first answer"""
 
-    def run(name: str) -> tuple[float, int]:
+    def run(name: str) -> tuple[float, int, int]:
         with contenders.cold(name) as (server, seconds):
             server.settle()
-            return seconds, server.resident_kib()
+            return seconds, server.resident_kib(), server.proportional_kib()
 
     runs = by_turns(contenders.options.rounds or 5, {name: name for name in contenders.names}, run)
     start = Comparison("time to the first answer, ms", runs, lambda run: 1000 * run[0])
     memory = Comparison("idle resident memory of all processes, MiB", runs, lambda run: run[1] / 1024)
     yield from (start, memory)
+    yield Comparison("the same with shared pages divided (PSS), MiB", runs, lambda run: run[2] / 1024)
     if "Jetty" in runs:
         yield Figure("time to the first answer, Reeve / Jetty", start.ratio(REEVE, "Jetty"), at_most(0.1))
     yield Figure("Reeve's idle resident memory, MiB", memory.medians[REEVE], under(25))

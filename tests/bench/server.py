@@ -89,6 +89,10 @@ class Server:
         """A page that several of its processes share counts in each."""
         return self._sum_of("smaps_rollup", "Rss:")
 
+    def proportional_kib(self) -> int:
+        """A page is divided among all the processes that share it."""
+        return self._sum_of("smaps_rollup", "Pss:")
+
     def context_switches(self) -> int:
         return self._sum_of("task/*/status", "ctxt_switches:")
 
