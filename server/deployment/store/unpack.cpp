@@ -1,7 +1,5 @@
 #include "server/deployment/store/unpack.hpp"
 
-#include <archive.h>
-#include <archive_entry.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -14,6 +12,7 @@
 #include <fmt/format.h>
 
 #include "descriptors/text.hpp"
+#include "server/deployment/store/libarchive.hpp"
 #include "server/support/errors.hpp"
 
 namespace reeve::deployment {
@@ -57,20 +56,20 @@ void refuse_link_to_outside(const fs::path& link, const fs::path& source) {
 class ArchiveReader {
  public:
   explicit ArchiveReader(const fs::path& file) : name_(file.filename()) {
-    archive_read_support_format_zip_seekable(archive_.get());
-    archive_read_support_format_tar(archive_.get());
-    archive_read_support_filter_gzip(archive_.get());
-    check(archive_read_open_filename(archive_.get(), file.c_str(), block_size));
+    libarchive().archive_read_support_format_zip_seekable(archive_.get());
+    libarchive().archive_read_support_format_tar(archive_.get());
+    libarchive().archive_read_support_filter_gzip(archive_.get());
+    check(libarchive().archive_read_open_filename(archive_.get(), file.c_str(), block_size));
   }
 
   /// Null at the end.
   archive_entry* next() {
     archive_entry* entry = nullptr;
-    return check(archive_read_next_header(archive_.get(), &entry)) == ARCHIVE_EOF ? nullptr : entry;
+    return check(libarchive().archive_read_next_header(archive_.get(), &entry)) == ARCHIVE_EOF ? nullptr : entry;
   }
 
   la_ssize_t read(std::vector<char>& buffer) {
-    return check(archive_read_data(archive_.get(), buffer.data(), buffer.size()));
+    return check(libarchive().archive_read_data(archive_.get(), buffer.data(), buffer.size()));
   }
 
   [[noreturn]] void fail(std::string_view cause) const {
@@ -80,12 +79,13 @@ class ArchiveReader {
  private:
   la_ssize_t check(la_ssize_t result) const {
     if (result >= 0) return result;
-    const char* cause = archive_error_string(archive_.get());
+    const char* cause = libarchive().archive_error_string(archive_.get());
     fail(cause != nullptr ? cause : "it is cut short");
   }
 
   const std::string name_;
-  const std::unique_ptr<archive, decltype(&archive_read_free)> archive_{archive_read_new(), archive_read_free};
+  const std::unique_ptr<archive, int (*)(archive*)> archive_{libarchive().archive_read_new(),
+                                                             libarchive().archive_read_free};
 };
 
 class Unpacker {
@@ -121,12 +121,12 @@ class Unpacker {
     std::uint64_t files = files_;
     std::uint64_t bytes = bytes_;
     for (ArchiveReader survey{file}; archive_entry* entry = survey.next();) {
-      bytes += static_cast<std::uint64_t>(std::max<la_int64_t>(archive_entry_size(entry), 0));
+      bytes += static_cast<std::uint64_t>(std::max<la_int64_t>(libarchive().archive_entry_size(entry), 0));
       check_limits(++files, bytes);
     }
 
     for (ArchiveReader reader{file}; archive_entry* entry = reader.next();) {
-      const char* written = archive_entry_pathname(entry);
+      const char* written = libarchive().archive_entry_pathname(entry);
       const fs::path name = fs::path{written != nullptr ? written : ""}.lexically_normal();
       if (name.empty() || name.is_absolute() || *name.begin() == "..") {
         reader.fail(descriptors::quote(name.string()) + " would be written outside the application's folder");
@@ -134,9 +134,10 @@ class Unpacker {
       if (std::distance(name.begin(), name.end()) > deepest_entry) {
         reader.fail(fmt::format("{} is more than {} levels deep", descriptors::quote(name.string()), deepest_entry));
       }
-      if (archive_entry_filetype(entry) == AE_IFDIR) {
+      if (libarchive().archive_entry_filetype(entry) == AE_IFDIR) {
         make_folder((to / name / "").parent_path());
-      } else if (archive_entry_filetype(entry) == AE_IFREG && archive_entry_hardlink(entry) == nullptr) {
+      } else if (libarchive().archive_entry_filetype(entry) == AE_IFREG &&
+                 libarchive().archive_entry_hardlink(entry) == nullptr) {
         write_file(to / name, [&](std::vector<char>& buffer) { return reader.read(buffer); });
       } else {
         reader.fail(descriptors::quote(name.string()) + " is a link or a device; pack the file itself");

@@ -1,5 +1,4 @@
 // PostgreSQL, through libpq's blocking calls.
-#include <libpq-fe.h>
 #include <poll.h>
 
 #include <sstream>
@@ -8,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "server/resources/data/driver.hpp"
+#include "server/resources/data/libpq.hpp"
 #include "server/resources/data/placeholders.hpp"
 #include "server/resources/data/postgresql_url.hpp"
 #include "server/resources/data/postgresql_values.hpp"
@@ -34,21 +34,23 @@ class PostgresqlConnection final : public Connection {
     }
     names.push_back(nullptr);
     values.push_back(nullptr);
-    handle_.reset(PQconnectdbParams(names.data(), values.data(), 0));
-    if (PQstatus(handle_.get()) != CONNECTION_OK) throw DataError{as_one_line(PQerrorMessage(handle_.get()))};
+    handle_.reset(libpq().PQconnectdbParams(names.data(), values.data(), 0));
+    if (libpq().PQstatus(handle_.get()) != CONNECTION_OK)
+      throw DataError{as_one_line(libpq().PQerrorMessage(handle_.get()))};
     // libpq would print notices to standard error.
-    PQsetNoticeProcessor(handle_.get(), [](void* /*state*/, const char* /*notice*/) {}, nullptr);
+    libpq().PQsetNoticeProcessor(handle_.get(), [](void* /*state*/, const char* /*notice*/) {}, nullptr);
   }
 
   SqlResult execute(std::string_view sql, std::span<const SqlValue> parameters) override {
-    const char* conforming = PQparameterStatus(handle_.get(), "standard_conforming_strings");
+    const char* conforming = libpq().PQparameterStatus(handle_.get(), "standard_conforming_strings");
     const auto numbered = number_placeholders(sql, conforming != nullptr && std::string_view{conforming} == "off");
     check_parameter_count(numbered.placeholders, parameters.size());
-    if (parameters.empty()) return read_postgresql_result(checked(PQexec(handle_.get(), numbered.text.c_str())).get());
+    if (parameters.empty())
+      return read_postgresql_result(checked(libpq().PQexec(handle_.get(), numbered.text.c_str())).get());
 
     const PostgresqlParameters bound{parameters};
-    const Result result =
-        checked(PQexecParams(handle_.get(), numbered.text.c_str(), static_cast<int>(parameters.size()),
+    const Result result = checked(
+        libpq().PQexecParams(handle_.get(), numbered.text.c_str(), static_cast<int>(parameters.size()),
                              bound.types.data(), bound.values.data(), bound.lengths.data(), bound.formats.data(), 0));
     return read_postgresql_result(result.get());
   }
@@ -56,44 +58,44 @@ class PostgresqlConnection final : public Connection {
   void begin() override { execute("BEGIN", {}); }
 
   void commit() override {
-    const Result result = checked(PQexec(handle_.get(), "COMMIT"));
-    if (std::string_view{PQcmdStatus(result.get())} != "COMMIT") {
+    const Result result = checked(libpq().PQexec(handle_.get(), "COMMIT"));
+    if (std::string_view{libpq().PQcmdStatus(result.get())} != "COMMIT") {
       throw DataError{"the transaction was rolled back, because a statement in it had failed"};
     }
   }
 
   bool in_transaction() const override {
-    const auto status = PQtransactionStatus(handle_.get());
+    const auto status = libpq().PQtransactionStatus(handle_.get());
     return status == PQTRANS_INTRANS || status == PQTRANS_INERROR;
   }
 
   // A server that stops says goodbye and closes, so an idle connection with something to read is worth a look.
   bool is_alive() override {
-    pollfd socket{.fd = PQsocket(handle_.get()), .events = POLLIN | POLLRDHUP, .revents = 0};
-    while (PQstatus(handle_.get()) == CONNECTION_OK && ::poll(&socket, 1, 0) > 0) {
-      if (socket.revents != POLLIN || PQconsumeInput(handle_.get()) == 0) return false;
+    pollfd socket{.fd = libpq().PQsocket(handle_.get()), .events = POLLIN | POLLRDHUP, .revents = 0};
+    while (libpq().PQstatus(handle_.get()) == CONNECTION_OK && ::poll(&socket, 1, 0) > 0) {
+      if (socket.revents != POLLIN || libpq().PQconsumeInput(handle_.get()) == 0) return false;
     }
-    return PQstatus(handle_.get()) == CONNECTION_OK;
+    return libpq().PQstatus(handle_.get()) == CONNECTION_OK;
   }
 
  private:
-  using Result = std::unique_ptr<PGresult, decltype(&PQclear)>;
+  using Result = std::unique_ptr<PGresult, void (*)(PGresult*)>;
 
   Result checked(PGresult* returned) {
-    Result result{returned, PQclear};
-    const auto status = PQresultStatus(returned);
+    Result result{returned, libpq().PQclear};
+    const auto status = libpq().PQresultStatus(returned);
     if (status == PGRES_COMMAND_OK || status == PGRES_TUPLES_OK || status == PGRES_EMPTY_QUERY) return result;
     if (status == PGRES_COPY_IN || status == PGRES_COPY_OUT || status == PGRES_COPY_BOTH) {
       handle_.reset();  // libpq's calls take a null connection for a broken one
       throw DataError{"COPY to or from the client is not supported; the connection was closed"};
     }
-    const char* message = PQresultErrorField(returned, PG_DIAG_MESSAGE_PRIMARY);
-    const char* state = PQresultErrorField(returned, PG_DIAG_SQLSTATE);
+    const char* message = libpq().PQresultErrorField(returned, PG_DIAG_MESSAGE_PRIMARY);
+    const char* state = libpq().PQresultErrorField(returned, PG_DIAG_SQLSTATE);
     if (message != nullptr && state != nullptr) throw DataError{fmt::format("{} (SQLSTATE {})", message, state), state};
-    throw DataError{"the connection to the database was lost: " + as_one_line(PQerrorMessage(handle_.get()))};
+    throw DataError{"the connection to the database was lost: " + as_one_line(libpq().PQerrorMessage(handle_.get()))};
   }
 
-  std::unique_ptr<PGconn, decltype(&PQfinish)> handle_{nullptr, PQfinish};
+  std::unique_ptr<PGconn, void (*)(PGconn*)> handle_{nullptr, libpq().PQfinish};
 };
 
 class PostgresqlDriver final : public Driver {

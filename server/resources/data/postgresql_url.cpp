@@ -1,12 +1,11 @@
 #include "server/resources/data/postgresql_url.hpp"
 
-#include <libpq-fe.h>
-
 #include <memory>
 
 #include <fmt/core.h>
 
 #include "server/resources/data/jdbc_url.hpp"
+#include "server/resources/data/libpq.hpp"
 #include "server/resources/data/value.hpp"
 
 namespace reeve::resources {
@@ -19,8 +18,8 @@ bool is_small_number(std::string_view text) {
 }
 
 bool is_libpq_keyword(const std::string& name) {
-  const std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)> options{PQconninfoParse("", nullptr),
-                                                                             PQconninfoFree};
+  const std::unique_ptr<PQconninfoOption, void (*)(PQconninfoOption*)> options{libpq().PQconninfoParse("", nullptr),
+                                                                               libpq().PQconninfoFree};
   for (const auto* option = options.get(); option != nullptr && option->keyword != nullptr; ++option) {
     if (name == option->keyword) return true;
   }

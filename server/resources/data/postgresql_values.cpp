@@ -8,6 +8,8 @@
 
 #include <fmt/core.h>
 
+#include "server/resources/data/libpq.hpp"
+
 namespace reeve::resources {
 namespace {
 
@@ -35,16 +37,16 @@ SqlValue number_or_text(std::string_view text) {
 
 Blob unescaped_bytea(const char* text) {
   std::size_t size = 0;
-  const std::unique_ptr<unsigned char, decltype(&PQfreemem)> bytes{
-      PQunescapeBytea(reinterpret_cast<const unsigned char*>(text), &size), PQfreemem};
+  const std::unique_ptr<unsigned char, void (*)(void*)> bytes{
+      libpq().PQunescapeBytea(reinterpret_cast<const unsigned char*>(text), &size), libpq().PQfreemem};
   if (!bytes) throw std::bad_alloc{};
   return {std::string{reinterpret_cast<const char*>(bytes.get()), size}};
 }
 
 SqlValue postgresql_field(const PGresult* result, int row, int column) {
-  if (PQgetisnull(result, row, column) != 0) return {};
-  const char* text = PQgetvalue(result, row, column);
-  switch (PQftype(result, column)) {
+  if (libpq().PQgetisnull(result, row, column) != 0) return {};
+  const char* text = libpq().PQgetvalue(result, row, column);
+  switch (libpq().PQftype(result, column)) {
     case pg_type::boolean: return std::int64_t{*text == 't' ? 1 : 0};
     case pg_type::int2:
     case pg_type::int4:
@@ -89,17 +91,17 @@ PostgresqlParameters::PostgresqlParameters(std::span<const SqlValue> parameters)
 
 SqlResult read_postgresql_result(PGresult* result) {
   SqlResult read;
-  const int columns = PQnfields(result);
-  for (int column = 0; column < columns; ++column) read.columns.emplace_back(PQfname(result, column));
-  for (int row = 0; row < PQntuples(result); ++row) {
+  const int columns = libpq().PQnfields(result);
+  for (int column = 0; column < columns; ++column) read.columns.emplace_back(libpq().PQfname(result, column));
+  for (int row = 0; row < libpq().PQntuples(result); ++row) {
     auto& fields = read.rows.emplace_back();
     fields.reserve(columns);
     for (int column = 0; column < columns; ++column) fields.push_back(postgresql_field(result, row, column));
   }
   // PQcmdTuples also counts the rows of a SELECT.
-  const std::string_view command = PQcmdStatus(result);
+  const std::string_view command = libpq().PQcmdStatus(result);
   for (const char* changing : {"INSERT", "UPDATE", "DELETE", "MERGE"}) {
-    if (command.starts_with(changing)) read.rows_changed = std::stoull(PQcmdTuples(result));
+    if (command.starts_with(changing)) read.rows_changed = std::stoull(libpq().PQcmdTuples(result));
   }
   return read;
 }
