@@ -190,7 +190,8 @@ std::optional<scheduler::Usage> Crew::perform(Worker& worker, const Assignment& 
   innermost_run = outer;
 
   if (!run.measure) return std::nullopt;
-  return Sensor::own_usage(run.thread) - before + task.used_elsewhere;
+  const Duration cpu = Sensor::own_cpu();  // first, since reading /proc can cost more than the task did
+  return scheduler::Usage{cpu, Sensor::usage_of(run.thread).cpu_wait} - before + task.used_elsewhere;
 }
 
 scheduler::Run* Crew::current_run() { return innermost_run; }

@@ -139,12 +139,15 @@ scheduler::Usage Sensor::usage_of(scheduler::ThreadId id) {
   return {cpu, cpu_wait};
 }
 
-scheduler::Usage Sensor::own_usage(scheduler::ThreadId self) {
-  scheduler::Usage usage = usage_of(self);
+Duration Sensor::own_cpu() {
   timespec cpu{};
   ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &cpu);
-  usage.cpu = std::chrono::seconds(cpu.tv_sec) + std::chrono::nanoseconds(cpu.tv_nsec);
-  return usage;
+  return std::chrono::seconds(cpu.tv_sec) + std::chrono::nanoseconds(cpu.tv_nsec);
+}
+
+scheduler::Usage Sensor::own_usage(scheduler::ThreadId self) {
+  const Duration cpu_wait = usage_of(self).cpu_wait;
+  return {own_cpu(), cpu_wait};
 }
 
 }  // namespace reeve::threads

@@ -29,6 +29,7 @@ class Sensor {
 
   /// The calling thread's totals, with no lag. `self` is its id.
   static scheduler::Usage own_usage(scheduler::ThreadId self);
+  static Duration own_cpu();
 
  private:
   std::string root_;
