@@ -2,6 +2,7 @@
 
 #include <iconv.h>
 
+#include <algorithm>
 #include <cstdint>
 
 #include <fmt/format.h>
@@ -55,7 +56,9 @@ std::string encoding_of(std::string_view bytes) {
     default: break;
   }
   const pugi::xml_node first = head.first_child();
-  const std::string declared = first.type() == pugi::node_declaration ? first.attribute("encoding").value() : "";
+  std::string declared = first.type() == pugi::node_declaration ? first.attribute("encoding").value() : "";
+  // The name may go into a message, and its own encoding is unknown.
+  std::ranges::replace_if(declared, [](unsigned char byte) { return byte >= 0x80; }, '?');
   const bool unicode = declared.empty() || lower_case(declared).starts_with("utf") || bytes.starts_with(utf8_mark);
   return unicode ? "UTF-8" : declared;
 }
