@@ -9,9 +9,10 @@ namespace {
 /// Deletes itself when it ends.
 class SelfOwnedTask final : public Task {
  public:
-  SelfOwnedTask(Logger log, std::string description, std::function<void()> function,
+  SelfOwnedTask(std::shared_ptr<Executor> executor, Logger log, std::string description, std::function<void()> function,
                 std::function<void(Refusal)> on_refusal)
-      : log_(std::move(log)),
+      : executor_(std::move(executor)),
+        log_(std::move(log)),
         description_(std::move(description)),
         function_(std::move(function)),
         on_refusal_(std::move(on_refusal)) {}
@@ -40,15 +41,15 @@ class SelfOwnedTask final : public Task {
 
   std::string describe() const override { return description_; }
 
-  bool submit_to(Executor& executor, WhenFull when_full) {
-    const std::optional<Refusal> refusal = executor.submit(*this, when_full);
+  bool submit(WhenFull when_full) {
+    const std::shared_ptr<Executor> executor = executor_;  // the task may end within submit()
+    const std::optional<Refusal> refusal = executor->submit(*this, when_full);
     if (refusal) refuse(*refusal);
     return !refusal;
   }
 
-  std::shared_ptr<Executor> kept_alive;
-
  private:
+  const std::shared_ptr<Executor> executor_;
   const Logger log_;
   const std::string description_;
   std::function<void()> function_;
@@ -57,19 +58,11 @@ class SelfOwnedTask final : public Task {
 
 }  // namespace
 
-bool submit_function(Executor& executor, Logger log, std::string description, std::function<void()> function,
-                     std::function<void(Refusal)> on_refusal, WhenFull when_full) {
-  auto* task = new SelfOwnedTask(std::move(log), std::move(description), std::move(function), std::move(on_refusal));
-  return task->submit_to(executor, when_full);
-}
-
 bool submit_function(const std::shared_ptr<Executor>& executor, Logger log, std::string description,
-                     std::function<void()> function, std::function<void(Refusal)> on_refusal) {
-  // The task may end, and the executor's owner with it, within submit().
-  const auto held = executor;  // NOLINT(performance-unnecessary-copy-initialization)
-  auto* task = new SelfOwnedTask(std::move(log), std::move(description), std::move(function), std::move(on_refusal));
-  task->kept_alive = held;
-  return task->submit_to(*held, WhenFull::leave_waiting);
+                     std::function<void()> function, std::function<void(Refusal)> on_refusal, WhenFull when_full) {
+  auto* task =
+      new SelfOwnedTask(executor, std::move(log), std::move(description), std::move(function), std::move(on_refusal));
+  return task->submit(when_full);
 }
 
 }  // namespace reeve::threads

@@ -12,12 +12,9 @@ namespace reeve::threads {
 
 /// Exactly one of `function` and `on_refusal` is called, the latter before this returns false or later on any thread,
 /// where it must not block. What `function` throws is logged, and so is a refusal when there is no `on_refusal`.
-/// Keep the executor alive until its counters show nothing pending or executing.
-bool submit_function(Executor& executor, Logger log, std::string description, std::function<void()> function,
-                     std::function<void(Refusal)> on_refusal = {}, WhenFull when_full = WhenFull::leave_waiting);
-
-/// The same, and it keeps the executor alive itself.
+/// The executor is kept alive until the task has ended.
 bool submit_function(const std::shared_ptr<Executor>& executor, Logger log, std::string description,
-                     std::function<void()> function, std::function<void(Refusal)> on_refusal = {});
+                     std::function<void()> function, std::function<void(Refusal)> on_refusal = {},
+                     WhenFull when_full = WhenFull::leave_waiting);
 
 }  // namespace reeve::threads

@@ -36,7 +36,7 @@ class ConnectionPool {
   /// Opens connections up to the initial capacity. Gives up at the first failure, which is logged.
   void fill() EXCLUDES(mutex_);
 
-  threads::Executor& background() const { return *background_; }
+  const std::shared_ptr<threads::Executor>& background() const { return background_; }
   const Logger& log() const { return log_; }
   DataSourceStatus status() const EXCLUDES(mutex_);
 

@@ -82,8 +82,7 @@ void StateKeeper::sweep() {
 }
 
 void StateKeeper::submit(const std::shared_ptr<threads::Executor>& executor, bool expiry) {
-  // The task keeps its executor alive, since the settings may get another meanwhile.
-  const auto work = [self = shared_from_this(), executor, expiry] {
+  const auto work = [self = shared_from_this(), expiry] {
     std::string failure;
     try {
       if (expiry) self->expire_on_disk();
@@ -93,7 +92,7 @@ void StateKeeper::submit(const std::shared_ptr<threads::Executor>& executor, boo
     }
     self->end_task(expiry, failure);
   };
-  threads::submit_function(*executor, log_, (expiry ? "expiring " : "passivating ") + name_, work,
+  threads::submit_function(executor, log_, (expiry ? "expiring " : "passivating ") + name_, work,
                            [self = shared_from_this(), expiry](threads::Refusal refusal) {
                              self->end_task(expiry, std::string{scheduler::describe(refusal)});
                            });

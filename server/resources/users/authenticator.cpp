@@ -122,7 +122,7 @@ class Authenticator::Core : public std::enable_shared_from_this<Core> {
     }
     const auto self = shared_from_this();
     threads::submit_function(
-        *executor_, {}, "checking passwords",
+        executor_, {}, "checking passwords",
         [self] {
           while (const auto attempt = self->next_attempt()) self->judge(*attempt);
         },

@@ -283,13 +283,13 @@ TEST_F(NamedPoolTest, ManySubmittersLoseNoWakeUpWhileSettingsChange) {
   std::atomic<int> runs{0};
   configure(blocking_one_and_one);
   const auto flood = [&] {
-    for (int count = 0; count < each; ++count) submit_function(*shop_, {}, "", [&] { ++runs; }, {}, WhenFull::block);
+    for (int count = 0; count < each; ++count) submit_function(shop_, {}, "", [&] { ++runs; }, {}, WhenFull::block);
   };
   {
     const std::jthread first{flood};
     const std::jthread second{flood};
     for (std::size_t count = 0; count < each; ++count) {
-      submit_function(*blog_, {}, "", [&] { ++runs; }, {}, WhenFull::block);
+      submit_function(blog_, {}, "", [&] { ++runs; }, {}, WhenFull::block);
       if (count % 100 != 0) continue;
       configure({.kind = count % 200 == 0 ? PoolKind::queueless : PoolKind::bounded,
                  .max_threads = 1 + count % 7,

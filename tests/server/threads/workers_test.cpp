@@ -140,7 +140,7 @@ TEST_F(WorkersTest, DedicatedTasksEachGetAThreadThatEndsWithThem) {
 }
 
 TEST(SubmitFunction, RunsOrReportsExactlyOnce) {
-  ManualExecutor executor;
+  const auto executor = std::make_shared<ManualExecutor>();
   const CapturedLog log;
   std::vector<std::string> heard;
   const auto run = [&] { heard.emplace_back("ran"); };
@@ -148,13 +148,21 @@ TEST(SubmitFunction, RunsOrReportsExactlyOnce) {
 
   EXPECT_TRUE(submit_function(executor, log.logger(), "copying", run, refused));
   EXPECT_TRUE(submit_function(executor, log.logger(), "saving", [] { throw std::runtime_error("no room"); }));
-  executor.run_all();
+  executor->run_all();
   EXPECT_TRUE(submit_function(executor, log.logger(), "copying", run, refused));
-  executor.close();
+  executor->close();
   EXPECT_FALSE(submit_function(executor, log.logger(), "sweeping", run));
 
   EXPECT_THAT(heard, ElementsAre("ran", "stopped"));
   EXPECT_THAT(log.lines(), ElementsAre("saving failed: no room", testing::StartsWith("sweeping was not done")));
+}
+
+TEST(SubmitFunction, KeepsItsExecutorUntilTheTaskHasEnded) {
+  const auto executor = std::make_shared<ManualExecutor>();
+  submit_function(executor, {}, "copying", [] {});
+  EXPECT_EQ(executor.use_count(), 2);
+  executor->run_all();
+  EXPECT_EQ(executor.use_count(), 1);
 }
 
 }  // namespace
