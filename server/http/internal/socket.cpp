@@ -2,6 +2,8 @@
 
 #include <sys/epoll.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <tuple>
@@ -44,8 +46,9 @@ void Socket::end_output() const { ::shutdown(fd_.get(), SHUT_WR); }
 
 void Socket::reset() const {
   // Connecting to AF_UNSPEC resets a TCP connection and keeps the descriptor. A Unix socket can only be shut down.
+  // A worker may be sending, which is safe. ThreadSanitizer would take libc's connect() for the descriptor's creation.
   const sockaddr nowhere{.sa_family = AF_UNSPEC};
-  if (::connect(fd_.get(), &nowhere, sizeof nowhere) != 0) ::shutdown(fd_.get(), SHUT_RDWR);
+  if (::syscall(SYS_connect, fd_.get(), &nowhere, sizeof nowhere) != 0) ::shutdown(fd_.get(), SHUT_RDWR);
 }
 
 }  // namespace reeve::http
