@@ -170,7 +170,7 @@ def test_status_answers_while_a_send_waits_for_a_frozen_broker(cluster):
     node = cluster.add_nodes(1)[0].start()
     (a,) = cluster.start("a")
     wait_for_queue(a)
-    node.process.send_signal(signal.SIGSTOP)
+    node.freeze()
     sender = a.send("/app/?do=send&to=Orders&body=x")
     until(lambda: a.row("queues", "Orders")["trouble"])
     assert not sender.has_reply()

@@ -1,7 +1,9 @@
 """Real nats-server processes on loopback, and the least of a client."""
 
 import json
+import os
 import random
+import signal
 import socket
 import subprocess
 
@@ -52,6 +54,11 @@ class Node:
         assert self.process.poll() is None, "nats-server has ended"
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+    def freeze(self):
+        """The signal alone would leave its threads running for a while."""
+        self.process.send_signal(signal.SIGSTOP)
+        os.waitid(os.P_PID, self.process.pid, os.WSTOPPED)
 
     def kill(self):
         if self.process:
