@@ -210,9 +210,9 @@ TEST_F(TimerTest, AHundredThousandTimersEachRunOnce) {
 
 TEST(ScheduledPool, EveryTimerEndsExactlyOnceWhenCancelAndStopRaceWithExpiry) {
   constexpr int count = 200;
-  Workers workers;
   EventPool events;
   EventAlarmClock clock{events.loop(0)};
+  Workers workers;  // ends before the clock, since a worker may be the last to let go of the timers
   NamedPool pool{workers, "scheduled", {.kind = PoolKind::scheduled, .max_threads = 3}};
   const auto lane = pool.open_lane("shop");
   std::atomic<int> runs{0};
