@@ -68,6 +68,9 @@ WebServer read_web_server(const Element& element) {
   if (const auto size = element.child("max-post-size").size(-1, xml::int_max)) {
     web.max_post_size = static_cast<std::size_t>(*size < 0 ? largest_post : *size);
   }
+  if (const auto size = element.child("max-post-memory").size(1 << 20, std::int64_t{1} << 40)) {
+    web.max_post_memory = static_cast<std::size_t>(*size);
+  }
   if (const auto size = element.child("max-header-size").size(1024, 1 << 20)) {
     web.max_header_size = static_cast<std::size_t>(*size);
   }

@@ -123,6 +123,20 @@ def test_headers_and_bodies(domain):
     assert domain.get("/shop/wm", method="POST", body=b"a" * 16 * MIB) == "default"
 
 
+def test_all_bodies_together(domain):
+    domain.configure(server(tag("web-server", max_post_memory="4m"))).serve(prefix=CAPPED).deploy("shop")
+    upload = {"method": "POST", "body": b"a" * 3 * MIB}
+    held = domain.send("/shop/hold", **upload)
+    domain.wait_for("work_managers", "default", "shop", executing=1)
+    refusal = domain.request("/shop/wm", **upload)
+    assert refusal.status == 503 and "large request bodies" in refusal.text and refusal.headers["Retry-After"]
+    domain.wait_for_log("limit of 4194304 bytes")
+    assert domain.get("/shop/wm", method="POST", body=b"small") == "default"
+    domain.latch.open()
+    assert held.reply().status == 200
+    until(lambda: domain.request("/shop/wm", **upload).status == 200)
+
+
 def test_connections(domain):
     domain.configure(server(tag("web-server", max_connections=20))).serve(prefix=CAPPED).deploy("shop")
     kept = domain.send_many(20, "/shop/wm")

@@ -91,7 +91,7 @@ TimePoint Acceptor::accept_some(int most) {
       return never;
     } else if (error != ECONNABORTED) {
       ++service_->accept_failures;
-      warn(fmt::format("cannot accept connections for now: {}", std::generic_category().message(error)));
+      service_->warn(fmt::format("cannot accept connections for now: {}", std::generic_category().message(error)));
       return Clock::now() + pause_after_failure;  // the clients keep their places in the backlog
     }
   }
@@ -102,7 +102,7 @@ void Acceptor::admit(Arrival arrival) {
   arrival.is_refused = service_->open_connections >= max_connections_;
   if (arrival.is_refused) {
     ++service_->refused_connections;
-    warn(fmt::format("refusing connections: the limit of {} is reached", max_connections_));
+    service_->warn(fmt::format("refusing connections: the limit of {} is reached", max_connections_));
     // Saying why holds a descriptor for a moment, so in a flood the rest are just closed. So is a client
     // of TLS, which could be told only after a handshake.
     if (certificate_ || service_->open_refusals >= max_open_refusals) return;
@@ -113,13 +113,6 @@ void Acceptor::admit(Arrival arrival) {
   }
   service_->add_use();
   place_(std::move(arrival));
-}
-
-void Acceptor::warn(std::string_view message) {
-  const TimePoint now = Clock::now();
-  if (now < quiet_until_) return;
-  quiet_until_ = now + std::chrono::minutes(1);
-  service_->log.write(LogLevel::warn, message);
 }
 
 }  // namespace reeve::http

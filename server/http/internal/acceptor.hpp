@@ -30,7 +30,6 @@ class Acceptor final : private threads::Watcher {
   /// Returns when to try again: `never` if no client is left.
   TimePoint accept_some(int most);
   void admit(Arrival arrival);
-  void warn(std::string_view message);
 
   threads::EventLoop& loop_;
   const std::shared_ptr<Service> service_;
@@ -39,7 +38,6 @@ class Acceptor final : private threads::Watcher {
   threads::PollerTimer retry_;
   std::size_t max_connections_;
   CertificateRef certificate_;
-  TimePoint quiet_until_{};
 };
 
 }  // namespace reeve::http

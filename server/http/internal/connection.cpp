@@ -14,6 +14,10 @@ constexpr std::size_t max_reused_memory = std::size_t{64} << 10;
 constexpr int requests_per_turn = 16;
 constexpr Duration linger_time = std::chrono::seconds(5);
 
+/// Each byte of a body puts its time-out off by this much, so a trickle cannot hold a connection and its memory for
+/// ever.
+constexpr Duration time_for_a_byte = std::chrono::milliseconds(2);
+
 }  // namespace
 
 using Stage = RequestReader::Stage;
@@ -24,6 +28,7 @@ Connection::Connection(Shard& shard, Arrival arrival)
       is_refused_(arrival.is_refused),
       socket_(std::move(arrival.fd)),
       tls_(arrival.certificate ? std::make_unique<TlsSession>(*arrival.certificate) : nullptr),
+      body_memory_(shard.service().body_memory),
       channel_(socket_, tls_.get(), [this] { wake(); }),
       responder_(channel_, reader_.request(), std::move(arrival.peer), shard.service().log) {}
 
@@ -56,18 +61,16 @@ void Connection::take_turn(TimePoint now) {
 // Returns whether an exchange was opened.
 bool Connection::read_request(TimePoint now) {
   if (tls_) channel_.send_tls_output();
-  if (!unread().empty()) {
-    const Stage before = reader_.stage();
-    const std::size_t used = reader_.read(unread(), shard_.limits());
-    consumed_ += used;
-    if (owed_) *owed_ -= std::min(*owed_, used);
-    if (reader_.stage() != before || (reader_.stage() == Stage::body && used > 0)) since_ = now;
-  }
-  if (reader_.stage() == Stage::complete) {
-    dispatch(now);
-  } else if (reader_.stage() == Stage::rejected) {
+  if (!unread().empty()) parse(now);
+  if (reader_.stage() == Stage::rejected) {
     ++shard_.service().bad_requests;
     refuse(reader_.rejection().status, reader_.rejection().reason);
+  } else if (!body_memory_.grow_to(reader_.body_size(), shard_.limits().max_body_memory)) {
+    shard_.service().warn(fmt::format("refusing large request bodies: together they have reached the limit of {} bytes",
+                                      shard_.limits().max_body_memory));
+    refuse(503, "the server holds too many large request bodies");
+  } else if (reader_.stage() == Stage::complete) {
+    dispatch(now);
   } else if (input_ended_ && reader_.stage() != Stage::idle) {
     ++shard_.service().bad_requests;
     refuse(400, "the request breaks off");
@@ -77,6 +80,18 @@ bool Connection::read_request(TimePoint now) {
     channel_.send({"HTTP/1.1 100 Continue\r\n\r\n"});
   }
   return phase_ == Phase::answering;
+}
+
+void Connection::parse(TimePoint now) {
+  const Stage before = reader_.stage();
+  const std::size_t used = reader_.read(unread(), shard_.limits());
+  consumed_ += used;
+  if (owed_) *owed_ -= std::min(*owed_, used);
+  if (reader_.stage() != before) {
+    since_ = now;
+  } else if (before == Stage::body) {
+    since_ = std::min(now, since_ + static_cast<Duration::rep>(used) * time_for_a_byte);
+  }
 }
 
 void Connection::open_exchange() {
@@ -128,8 +143,13 @@ void Connection::check_channel(TimePoint now) {
     return;
   }
   phase_ = Phase::reading;
-  reader_.reset();
+  forget_request();
   if (is_large) reader_.release_memory();
+}
+
+void Connection::forget_request() {
+  reader_.reset();
+  body_memory_.release();
 }
 
 void Connection::linger(TimePoint now) {
@@ -138,7 +158,7 @@ void Connection::linger(TimePoint now) {
   since_ = now;
   end_tls();
   socket_.end_output();
-  reader_.reset();
+  forget_request();
   reader_.release_memory();
   if (input_ended_ || expects_nothing) close();
 }
@@ -228,7 +248,7 @@ void Connection::expire() {
   const bool is_mid_request = phase_ == Phase::reading && reader_.stage() != Stage::idle;
   if (is_mid_request || phase_ == Phase::answering) ++shard_.service().timeouts;
   if (is_mid_request) {
-    refuse(408, reader_.stage() == Stage::header ? "the header took too long" : "the body stalled");
+    refuse(408, reader_.stage() == Stage::header ? "the header took too long" : "the body came too slowly");
   } else {
     close();
   }

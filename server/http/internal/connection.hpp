@@ -10,6 +10,7 @@
 #include <optional>
 #include <string>
 
+#include "server/http/internal/body_memory.hpp"
 #include "server/http/internal/channel.hpp"
 #include "server/http/internal/request_reader.hpp"
 #include "server/http/internal/responder.hpp"
@@ -45,10 +46,12 @@ class Connection final : public std::enable_shared_from_this<Connection>, privat
   void advance(TimePoint now);
   void take_turn(TimePoint now);
   bool read_request(TimePoint now);
+  void parse(TimePoint now);
   void dispatch(TimePoint now);
   void refuse(int status, std::string_view reason);
   void open_exchange();
   void check_channel(TimePoint now);
+  void forget_request();
   void linger(TimePoint now);
   void end_tls();
   bool wants_input() const;
@@ -73,6 +76,7 @@ class Connection final : public std::enable_shared_from_this<Connection>, privat
   Socket socket_;
   const std::unique_ptr<TlsSession> tls_;  // null for plain HTTP
   RequestReader reader_;
+  BodyMemory body_memory_;
   Channel channel_;
   Responder responder_;
 

@@ -35,6 +35,8 @@ class RequestReader {
   /// True once for a request whose client waits for 100 Continue.
   bool take_expectation() { return std::exchange(expects_continue_, false); }
 
+  std::size_t body_size() const { return body_.size(); }
+
   /// Whole at `complete`, until reset().
   const Request& request() const { return request_; }
   const Rejection& rejection() const { return rejection_; }

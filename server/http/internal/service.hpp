@@ -3,6 +3,8 @@
 
 #include <atomic>
 #include <cstdint>
+#include <memory>
+#include <string_view>
 #include <utility>
 
 #include "server/http/server.hpp"
@@ -33,6 +35,14 @@ class Service {
     return uses_ == 0;
   }
 
+  /// Logs at most one a minute.
+  void warn(std::string_view message) {
+    const TimePoint now = Clock::now();
+    if (now < quiet_until_.load()) return;
+    quiet_until_ = now + std::chrono::minutes(1);
+    log.write(LogLevel::warn, message);
+  }
+
   const Logger log;
   Handler handler;  ///< emptied once no connection is left to call it
 
@@ -44,7 +54,12 @@ class Service {
   std::atomic<std::uint64_t> bad_requests{0};
   std::atomic<std::uint64_t> timeouts{0};
 
+  /// A connection can outlive the Service.
+  const std::shared_ptr<std::atomic<std::size_t>> body_memory = std::make_shared<std::atomic<std::size_t>>(0);
+
  private:
+  std::atomic<TimePoint> quiet_until_{};
+
   Mutex mutex_;
   Condition unused_;
   std::size_t uses_ GUARDED_BY(mutex_) = 0;

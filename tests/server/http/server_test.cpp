@@ -71,6 +71,52 @@ TEST_F(Serving, TimesOutABodyThatStalls) {
   EXPECT_EQ(client.read_reply().status, 408);
 }
 
+TEST_F(Serving, TimesOutABodyThatTrickles) {
+  start({.body_timeout = 200ms});
+  WireClient client{port};
+  client.send("PUT / HTTP/1.1\r\nHost: h\r\nContent-Length: 1000000\r\n\r\n");
+  TimePoint next_byte;
+  EXPECT_TRUE(eventually([&] {
+    if (Clock::now() >= next_byte) {
+      client.send("a");
+      next_byte = Clock::now() + 20ms;
+    }
+    return server->counters().timeouts == 1;
+  }));
+  EXPECT_EQ(client.read_reply().status, 408);
+}
+
+TEST_F(Serving, RefusesALargeBodyWhileOthersHoldTheMemory) {
+  const auto put = [](const std::string& path, std::size_t size) {
+    return "PUT " + path + " HTTP/1.1\r\nHost: h\r\nContent-Length: " + std::to_string(size) + "\r\n\r\n" +
+           std::string(size, 'a');
+  };
+  const auto status_of = [&](std::size_t size) {
+    WireClient client{port};
+    client.send(put("/", size));
+    return client.read_reply().status;
+  };
+  constexpr std::size_t small = std::size_t{64} << 10;
+  start({.max_body_memory = 1000});
+  WireClient holder{port};
+  holder.send(put("/hold", small + 2000));  // alone, it may pass the limit
+  Exchange& first = held();
+  EXPECT_EQ(status_of(small + 1), 503);
+  EXPECT_EQ(status_of(small), 200);
+
+  first.reply(200, {}, "");
+  EXPECT_EQ(holder.read_reply().status, 200);
+  holder.send(put("/hold", small + 600));
+  Exchange& second = held();
+  EXPECT_EQ(status_of(small + 401), 503);
+  EXPECT_TRUE(eventually([&] { return status_of(small + 400) == 200; }));
+
+  holder.reset();
+  ASSERT_TRUE(eventually([&] { return second.client_state() != ClientState::connected; }));
+  second.abort();
+  EXPECT_TRUE(eventually([&] { return status_of(small + 2000) == 200; }));
+}
+
 TEST_F(Serving, RefusesConnectionsPastTheLimitUntilThereIsRoom) {
   start({.max_connections = 1});
   WireClient first{port};
