@@ -45,7 +45,7 @@ void report_not_in_domain(const Domain* domain, std::string_view what, const Nam
 const DataSource* require_data_source(const Domain* domain, const Name& name, Diagnostics& diagnostics) {
   std::string suggestion;
   if (domain != nullptr) {
-    if (const DataSource* source = domain->find_data_source(name.value)) return source;
+    if (const DataSource* source = domain->data_sources.by_any_name(name.value)) return source;
     suggestion = why_left_out(domain, {"jdbc-system-resource"}, name.value);
     if (suggestion.empty() && !diagnostics.full(Severity::error)) {
       suggestion = suggest_resource(name.value, domain->data_sources);

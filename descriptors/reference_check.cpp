@@ -64,7 +64,8 @@ class ReferenceCheck {
   }
 
   const Destination* require_destination(const Name& name) {
-    if (const Destination* found = domain_ != nullptr ? domain_->find_destination(name.value) : nullptr) return found;
+    if (const Destination* found = domain_ != nullptr ? domain_->destinations.by_any_name(name.value) : nullptr)
+      return found;
     const bool suggest = domain_ != nullptr && !diagnostics_.full(Severity::error);
     report_not_in_domain(domain_, "queue or topic", name,
                          suggest ? suggest_resource(name.value, domain_->destinations) : "", diagnostics_);
@@ -76,7 +77,7 @@ class ReferenceCheck {
         "weblogic.jms.ConnectionFactory", "weblogic.jms.XAConnectionFactory", "javax.jms.QueueConnectionFactory",
         "javax.jms.TopicConnectionFactory", "java:comp/DefaultJMSConnectionFactory"};
     if (domain_ == nullptr || contains(built_in, name.value) ||
-        domain_->find_connection_factory(name.value) != nullptr) {
+        domain_->connection_factories.by_any_name(name.value) != nullptr) {
       return;
     }
     diagnostics_.warning(name.location,

@@ -206,7 +206,7 @@ void PoolReader::read_pool(const Element& element, const std::optional<Name>& na
 
 void PoolReader::finish(Domain& domain) {
   check_handoffs(pools_, domain.scheduling.work_managers, diagnostics_);
-  std::ranges::move(factories_, std::back_inserter(domain.thread_factories));
+  std::ranges::copy(factories_, std::back_inserter(domain.thread_factories));
   std::ranges::move(pools_, std::back_inserter(domain.thread_pools));
 }
 

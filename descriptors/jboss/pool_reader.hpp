@@ -37,7 +37,7 @@ class PoolReader {
   Diagnostics& diagnostics_;
   UniqueNames factory_names_{"thread factory", diagnostics_};
   UniqueNames pool_names_{"thread pool", diagnostics_};
-  std::vector<ThreadFactory> factories_;
+  NamedList<ThreadFactory> factories_;
   std::vector<ThreadPool> pools_;
 };
 

@@ -74,11 +74,10 @@ ThreadFactory read_thread_factory(const Element& element) {
   return factory;
 }
 
-std::optional<ThreadFactory> find_thread_factory(const Element& reference,
-                                                 const std::vector<ThreadFactory>& factories) {
+std::optional<ThreadFactory> find_thread_factory(const Element& reference, const NamedList<ThreadFactory>& factories) {
   const auto name = reference.nonempty();
   if (!name) return std::nullopt;
-  if (const ThreadFactory* factory = find_named(factories, name->value)) return *factory;
+  if (const ThreadFactory* factory = factories.named(name->value)) return *factory;
   if (reference.diagnostics().full(Severity::error)) return std::nullopt;
   reference.diagnostics().error(name->location, "there is no thread factory " + quote(name->value),
                                 suggest_among(name->value, factories));

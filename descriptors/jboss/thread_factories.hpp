@@ -2,8 +2,8 @@
 #pragma once
 
 #include <optional>
-#include <vector>
 
+#include "descriptors/model/named_list.hpp"
 #include "descriptors/model/pools.hpp"
 #include "descriptors/xml/element.hpp"
 
@@ -16,6 +16,6 @@ void read_placement(const xml::Element& priority, const xml::Element& affinity, 
 
 // The factory that `reference` names. An unknown one is an error.
 std::optional<ThreadFactory> find_thread_factory(const xml::Element& reference,
-                                                 const std::vector<ThreadFactory>& factories);
+                                                 const NamedList<ThreadFactory>& factories);
 
 }  // namespace reeve::descriptors::jboss

@@ -5,10 +5,10 @@
 #include <filesystem>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "descriptors/model/logging.hpp"
+#include "descriptors/model/named_list.hpp"
 #include "descriptors/model/pools.hpp"
 #include "descriptors/model/resources.hpp"
 #include "descriptors/model/scheduling.hpp"
@@ -44,19 +44,14 @@ struct Domain {
   std::optional<Cluster> cluster;  // the one that `server` is in
   std::vector<Cluster> clusters;
   Scheduling scheduling;
-  std::vector<ThreadFactory> thread_factories;
+  NamedList<ThreadFactory> thread_factories;
   std::vector<ThreadPool> thread_pools;
   std::optional<Logging> logging;
-  std::vector<DataSource> data_sources;
-  std::vector<Destination> destinations;
-  std::vector<ConnectionFactory> connection_factories;
+  NamedList<DataSource> data_sources;
+  NamedList<Destination> destinations;
+  NamedList<ConnectionFactory> connection_factories;
   std::vector<AppDeployment> app_deployments;  // by deployment order, then as written
   std::vector<TargetedElsewhere> targeted_elsewhere;
-
-  // By name, else by JNDI name. Null when there is none.
-  const DataSource* find_data_source(std::string_view wanted) const;
-  const Destination* find_destination(std::string_view wanted) const;
-  const ConnectionFactory* find_connection_factory(std::string_view wanted) const;
 
   bool operator==(const Domain&) const = default;
 };

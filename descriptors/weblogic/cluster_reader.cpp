@@ -103,7 +103,7 @@ void check_distributed_destinations(const Domain& domain, Diagnostics& diagnosti
   if (domain.targets_applied ? !domain.cluster : domain.clusters.empty()) return;
   for (const Destination& destination : domain.destinations) {
     const std::optional<Name>& name = destination.error_destination;
-    const Destination* target = name ? find_named(domain.destinations, name->value) : nullptr;
+    const Destination* target = name ? domain.destinations.named(name->value) : nullptr;
     if (target == nullptr || target->distributed == destination.distributed) continue;
     diagnostics.error(name->location,
                       fmt::format("only one of {} and its error destination {} is distributed", quote(destination.name),

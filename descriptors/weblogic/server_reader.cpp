@@ -111,7 +111,7 @@ void read_overload_protection(const Element& element, Server& server) {
   }
 }
 
-EventPool read_event_pool(const Element& element, const std::vector<ThreadFactory>& factories) {
+EventPool read_event_pool(const Element& element, const NamedList<ThreadFactory>& factories) {
   EventPool pool;
   element.strict().child("size").read_limit(pool.size, 1, 1024);
   element.child("overstay-millis").read(pool.overstay, 1);
@@ -135,7 +135,7 @@ EventPool read_event_pool(const Element& element, const std::vector<ThreadFactor
 
 }  // namespace
 
-Server read_server(const Element& element, const std::vector<ThreadFactory>& factories) {
+Server read_server(const Element& element, const NamedList<ThreadFactory>& factories) {
   Server server{.location = element.location()};
   server.name = element.child("name").text_or(server.name);
   server.cluster = element.child("cluster").text_or("");

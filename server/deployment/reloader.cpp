@@ -30,7 +30,7 @@ void refuse_if_in_use(const ConfigEdit& edit, const Changes& changes, const desc
 /// A destination's messages and consumers go by its name, so under a new one they would be cut off from the senders.
 void check_consumers(Version& version, const descriptors::Domain& domain, descriptors::Diagnostics& diagnostics) {
   for (const containers::ConsumerReport& consumer : version.application().consumers()) {
-    if (descriptors::find_named(domain.destinations, consumer.destination) != nullptr) continue;
+    if (domain.destinations.named(consumer.destination) != nullptr) continue;
     diagnostics.error(
         {}, fmt::format("{} consumes from {}, which would be gone", consumer.status.label, consumer.destination),
         fmt::format("keep that name, or first let it run empty and stop {}", version.name()));

@@ -152,7 +152,7 @@ TEST_F(Domains, ReadsDestinationsAndFactories) {
   const Domain read = domain();
   EXPECT_THAT(problems(), IsEmpty());
   const Destination& orders = read.destinations.at(0);
-  EXPECT_EQ(read.find_destination("jms/orders"), &orders);
+  EXPECT_EQ(read.destinations.by_any_name("jms/orders"), &orders);
   EXPECT_EQ(orders.redelivery_delay, 50ms);
   EXPECT_EQ(orders.redelivery_limit, 0);
   EXPECT_EQ(orders.messages_maximum, 9);

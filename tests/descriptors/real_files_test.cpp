@@ -104,7 +104,7 @@ void expect_domain(const Domain& domain, const Fact& file) {
       expect_pool(*pool++, expected);
     }
     for (const Fact& expected : facts(subsystem, "thread_factories")) {
-      const ThreadFactory* factory = find_named(domain.thread_factories, fact_text(expected, "name"));
+      const ThreadFactory* factory = domain.thread_factories.named(fact_text(expected, "name"));
       ASSERT_NE(factory, nullptr);
       EXPECT_EQ(factory->group_name, fact_text(expected, "group-name"));
       EXPECT_EQ(factory->priority.value_or(0), fact_number(expected, "priority"));
@@ -126,8 +126,8 @@ void expect_domain(const Domain& domain, const Fact& file) {
     }
   }
   for (const Fact& expected : facts(file, "jms")) {
-    const Destination* destination = domain.find_destination(fact_text(expected, "jndi_name"));
-    const ConnectionFactory* factory = domain.find_connection_factory(fact_text(expected, "jndi_name"));
+    const Destination* destination = domain.destinations.by_any_name(fact_text(expected, "jndi_name"));
+    const ConnectionFactory* factory = domain.connection_factories.by_any_name(fact_text(expected, "jndi_name"));
     EXPECT_EQ((destination != nullptr ? destination->name : "") + (factory != nullptr ? factory->name : ""),
               fact_text(expected, "name"));
   }
@@ -192,7 +192,7 @@ TEST_F(RealFiles, EachGivesItsFactsAndOnlyTheProblemsThatItHas) {
         for (const Fact& resource : facts(file.value(), "jdbc_system_resources")) {
           const std::string its_file = fact_text(resource, "descriptor-file-name");
           if (std::filesystem::exists(path.parent_path() / its_file)) {
-            EXPECT_NE(read.find_data_source(fact_text(resource, "name")), nullptr);
+            EXPECT_NE(read.data_sources.by_any_name(fact_text(resource, "name")), nullptr);
           } else {
             EXPECT_THAT(diagnostics.to_string(), HasSubstr("there is no file " + quote(its_file)));
           }

@@ -92,7 +92,7 @@ void Beans::start(Consumers& consumers, const descriptors::Domain& domain) {
     const descriptors::MessageSource& source = bean.descriptor().messages;
     if (source.resource_adapter) continue;
     const auto* factory =
-        source.connection_factory ? domain.find_connection_factory(source.connection_factory->value) : nullptr;
+        source.connection_factory ? domain.connection_factories.by_any_name(source.connection_factory->value) : nullptr;
     bean.attach(consumers, factory != nullptr ? *factory : descriptors::ConnectionFactory{});
   }
 }

@@ -1,0 +1,63 @@
+// Items in the order in which they were declared, found by name without a search.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <map>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace reeve::descriptors {
+
+// Where a name is repeated, the first item keeps it.
+template <typename Item>
+class NamedList {
+ public:
+  using value_type = Item;
+
+  void push_back(Item item) {
+    by_name_.emplace(item.name, items_.size());
+    if constexpr (requires { item.jndi_names; }) {
+      for (const std::string& name : item.jndi_names) by_jndi_name_.emplace(jndi_key(name), items_.size());
+    }
+    items_.push_back(std::move(item));
+  }
+
+  // Both give null when there is none.
+  const Item* named(std::string_view name) const { return item_in(by_name_, name); }
+  const Item* by_any_name(std::string_view name) const {
+    const Item* item = named(name);
+    return item != nullptr ? item : item_in(by_jndi_name_, jndi_key(name));
+  }
+
+  auto begin() const { return items_.begin(); }
+  auto end() const { return items_.end(); }
+  bool empty() const { return items_.empty(); }
+  std::size_t size() const { return items_.size(); }
+  const Item& at(std::size_t place) const { return items_.at(place); }
+
+  bool operator==(const NamedList& other) const { return items_ == other.items_; }
+
+ private:
+  using Places = std::map<std::string, std::size_t, std::less<>>;
+
+  // In WebLogic's JNDI tree, jdbc.orders and jdbc/orders are one name.
+  static std::string jndi_key(std::string_view name) {
+    std::string key{name};
+    std::ranges::replace(key, '.', '/');
+    return key;
+  }
+
+  const Item* item_in(const Places& places, std::string_view name) const {
+    const auto found = places.find(name);
+    return found == places.end() ? nullptr : &items_[found->second];
+  }
+
+  std::vector<Item> items_;
+  Places by_name_;
+  Places by_jndi_name_;
+};
+
+}  // namespace reeve::descriptors
