@@ -64,8 +64,8 @@ class ReferenceCheck {
   }
 
   const Destination* require_destination(const Name& name) {
-    if (const Destination* found = domain_ != nullptr ? domain_->destinations.by_any_name(name.value) : nullptr)
-      return found;
+    const Destination* found = domain_ != nullptr ? domain_->destinations.by_any_name(name.value) : nullptr;
+    if (found != nullptr) return found;
     const bool suggest = domain_ != nullptr && !diagnostics_.full(Severity::error);
     report_not_in_domain(domain_, "queue or topic", name,
                          suggest ? suggest_resource(name.value, domain_->destinations) : "", diagnostics_);

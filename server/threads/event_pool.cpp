@@ -11,9 +11,6 @@ namespace {
 
 thread_local EventLoop* this_loop = nullptr;
 
-/// A machine that is short of CPU makes many events overstay, and a line for each would add to its load.
-constexpr auto between_overstay_lines = std::chrono::seconds(1);
-
 /// Long enough for the pool to have learned that what held up the last borrower is not brief.
 constexpr auto distrust_of_borrowers = std::chrono::milliseconds(10);
 
@@ -116,8 +113,7 @@ void EventLoop::record_event(std::string_view what, TimePoint started, TimePoint
   if (took <= overstay_.load(std::memory_order_relaxed)) return;
 
   const std::uint64_t overstays = ++overstays_;
-  if (ended < quiet_until_) return;
-  quiet_until_ = ended + between_overstay_lines;
+  if (!overstay_warnings_.allows(ended)) return;
   log_.warn("an event overstayed: {} held its event thread for {:.0f} ms ({} so far on this thread)", what,
             to_milliseconds(took), overstays);
 }

@@ -17,6 +17,7 @@
 #include "server/support/clock.hpp"
 #include "server/support/log.hpp"
 #include "server/support/mutex.hpp"
+#include "server/support/throttle.hpp"
 #include "server/threads/loan.hpp"
 #include "server/threads/poller.hpp"
 #include "server/threads/thread_factory.hpp"
@@ -116,7 +117,8 @@ class EventLoop {
   std::atomic<Duration> longest_event_{};
   std::atomic<Duration> last_lag_{};
   std::atomic<Duration> longest_lag_{};
-  TimePoint quiet_until_{};
+  /// A machine that is short of CPU makes many events overstay, and a line for each would add to its load.
+  Throttle overstay_warnings_{std::chrono::seconds(1)};
   std::vector<Posted> due_;
   std::shared_ptr<Loan> loan_;
   std::function<void()> on_lent_;

@@ -146,6 +146,20 @@ def test_connections(domain):
     until(lambda: domain.request("/shop/wm").status == 200)
 
 
+def test_the_warning_of_one_limit_does_not_hide_that_of_another(domain):
+    domain.configure(server(tag("web-server", max_post_memory="4m", max_connections=20))).serve().deploy("shop")
+    upload = {"method": "POST", "body": b"a" * 3 * MIB}
+    held = domain.send("/shop/hold", **upload)
+    domain.wait_for("work_managers", "default", "shop", executing=1)
+    assert domain.request("/shop/wm", **upload).status == 503
+    kept = domain.send_many(20, "/shop/wm")
+    assert domain.request("/shop/wm").status == 503
+    domain.wait_for_log("refusing large request bodies")
+    domain.wait_for_log("refusing connections")
+    domain.latch.open()
+    assert held.reply().status == 200 and statuses(kept)[200] > 0
+
+
 def test_sessions(domain):
     domain.serve(prefix=CAPPED).deploy("shop", tag("session-descriptor", max_in_memory_sessions=3))
     replies = [domain.request(f"/shop/session?set={i}") for i in range(5)]

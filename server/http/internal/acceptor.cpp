@@ -91,7 +91,9 @@ TimePoint Acceptor::accept_some(int most) {
       return never;
     } else if (error != ECONNABORTED) {
       ++service_->accept_failures;
-      service_->warn(fmt::format("cannot accept connections for now: {}", std::generic_category().message(error)));
+      if (service_->accept_warnings.allows(Clock::now())) {
+        service_->log.warn("cannot accept connections for now: {}", std::generic_category().message(error));
+      }
       return Clock::now() + pause_after_failure;  // the clients keep their places in the backlog
     }
   }
@@ -102,7 +104,9 @@ void Acceptor::admit(Arrival arrival) {
   arrival.is_refused = service_->open_connections >= max_connections_;
   if (arrival.is_refused) {
     ++service_->refused_connections;
-    service_->warn(fmt::format("refusing connections: the limit of {} is reached", max_connections_));
+    if (service_->connection_warnings.allows(Clock::now())) {
+      service_->log.warn("refusing connections: the limit of {} is reached", max_connections_);
+    }
     // Saying why holds a descriptor for a moment, so in a flood the rest are just closed. So is a client
     // of TLS, which could be told only after a handshake.
     if (certificate_ || service_->open_refusals >= max_open_refusals) return;

@@ -66,8 +66,10 @@ bool Connection::read_request(TimePoint now) {
     ++shard_.service().bad_requests;
     refuse(reader_.rejection().status, reader_.rejection().reason);
   } else if (!body_memory_.grow_to(reader_.body_size(), shard_.limits().max_body_memory)) {
-    shard_.service().warn(fmt::format("refusing large request bodies: together they have reached the limit of {} bytes",
-                                      shard_.limits().max_body_memory));
+    if (shard_.service().body_warnings.allows(now)) {
+      shard_.service().log.warn("refusing large request bodies: together they have reached the limit of {} bytes",
+                                shard_.limits().max_body_memory);
+    }
     refuse(503, "the server holds too many large request bodies");
   } else if (reader_.stage() == Stage::complete) {
     dispatch(now);

@@ -2,13 +2,14 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <memory>
-#include <string_view>
 #include <utility>
 
 #include "server/http/server.hpp"
 #include "server/support/mutex.hpp"
+#include "server/support/throttle.hpp"
 
 namespace reeve::http {
 
@@ -35,14 +36,6 @@ class Service {
     return uses_ == 0;
   }
 
-  /// Logs at most one a minute.
-  void warn(std::string_view message) {
-    const TimePoint now = Clock::now();
-    if (now < quiet_until_.load()) return;
-    quiet_until_ = now + std::chrono::minutes(1);
-    log.write(LogLevel::warn, message);
-  }
-
   const Logger log;
   Handler handler;  ///< emptied once no connection is left to call it
 
@@ -57,9 +50,13 @@ class Service {
   /// A connection can outlive the Service.
   const std::shared_ptr<std::atomic<std::size_t>> body_memory = std::make_shared<std::atomic<std::size_t>>(0);
 
- private:
-  std::atomic<TimePoint> quiet_until_{};
+  // One for each kind of trouble, so that none hides another.
+  static constexpr auto between_warnings = std::chrono::minutes(1);
+  Throttle accept_warnings{between_warnings};
+  Throttle connection_warnings{between_warnings};
+  Throttle body_warnings{between_warnings};
 
+ private:
   Mutex mutex_;
   Condition unused_;
   std::size_t uses_ GUARDED_BY(mutex_) = 0;

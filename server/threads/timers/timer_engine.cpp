@@ -100,10 +100,8 @@ void TimerEngine::come_back(Tick& tick, std::optional<Refusal> refusal) {
 
 TimePoint TimerEngine::retry_time(const Task& task, Refusal refusal) {
   constexpr auto between_offers = std::chrono::milliseconds(250);
-  constexpr auto between_lines = std::chrono::minutes(1);
   const TimePoint now = clock_.now();
-  if (now >= quiet_until_) {
-    quiet_until_ = now + between_lines;
+  if (refusal_warnings_.allows(now)) {
     log_.warn("'{}' refused {}: {}. Timers run late until it has room", executor_->name(), task.describe(),
               scheduler::describe(refusal));
   }

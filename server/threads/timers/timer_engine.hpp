@@ -4,12 +4,14 @@
 // executor or a listener. No timer is destroyed under it, since that waits for the timer's alarm.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <list>
 #include <memory>
 #include <vector>
 
 #include "server/support/mutex.hpp"
+#include "server/support/throttle.hpp"
 #include "server/threads/timers/timer_manager.hpp"
 
 namespace reeve::threads {
@@ -109,7 +111,7 @@ class TimerEngine : public std::enable_shared_from_this<TimerEngine> {
   std::size_t expiring_ GUARDED_BY(mutex_) = 0;
   bool suspended_ GUARDED_BY(mutex_) = false;
   bool stopping_ GUARDED_BY(mutex_) = false;
-  TimePoint quiet_until_ GUARDED_BY(mutex_);
+  Throttle refusal_warnings_{std::chrono::minutes(1)};
   Farewell farewell_{*this};
 };
 
