@@ -61,4 +61,10 @@ bool is_http_token(std::string_view text) {
   return !text.empty() && lower_case(text).find_first_not_of(allowed) == std::string::npos;
 }
 
+std::string jndi_key(std::string_view name) {
+  std::string key{name};
+  std::ranges::replace(key, '.', '/');
+  return key;
+}
+
 }  // namespace reeve::descriptors

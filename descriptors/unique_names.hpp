@@ -16,8 +16,10 @@ class UniqueNames {
   UniqueNames(std::string_view what, Diagnostics& diagnostics) : what_(what), diagnostics_(diagnostics) {}
 
   // False, after reporting it, when the name is taken.
-  bool claim(const Name& name) {
-    const auto [first, added] = seen_.emplace(name.value, name.location);
+  bool claim(const Name& name) { return claim(name, name.value); }
+  // The same, where all names with one key are one name.
+  bool claim(const Name& name, const std::string& key) {
+    const auto [first, added] = seen_.emplace(key, name.location);
     if (!added) {
       diagnostics_.error(name.location, "duplicate " + std::string{what_} + " " + quote(name.value),
                          "the first is at " + first->second.to_string());

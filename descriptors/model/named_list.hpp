@@ -1,13 +1,14 @@
 // Items in the order in which they were declared, found by name without a search.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <map>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
+
+#include "descriptors/text.hpp"
 
 namespace reeve::descriptors {
 
@@ -42,13 +43,6 @@ class NamedList {
 
  private:
   using Places = std::map<std::string, std::size_t, std::less<>>;
-
-  // In WebLogic's JNDI tree, jdbc.orders and jdbc/orders are one name.
-  static std::string jndi_key(std::string_view name) {
-    std::string key{name};
-    std::ranges::replace(key, '.', '/');
-    return key;
-  }
 
   const Item* item_in(const Places& places, std::string_view name) const {
     const auto found = places.find(name);

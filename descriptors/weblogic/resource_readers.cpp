@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "descriptors/spelling.hpp"
+#include "descriptors/text.hpp"
 #include "descriptors/unique_names.hpp"
 
 namespace reeve::descriptors::weblogic {
@@ -215,7 +216,11 @@ void check_resource_names(const Domain& domain, Diagnostics& diagnostics) {
     UniqueNames names{what, diagnostics};
     for (const auto& resource : resources) {
       names.claim({resource.name, resource.location});
-      for (const std::string& name : resource.jndi_names) jndi_names.claim({name, resource.location});
+      std::set<std::string> own;  // a resource may give both spellings of a name
+      for (const std::string& name : resource.jndi_names) {
+        const std::string key = jndi_key(name);
+        if (own.insert(key).second) jndi_names.claim({name, resource.location}, key);
+      }
     }
   };
   check(domain.data_sources, "data source");

@@ -114,9 +114,10 @@ void add_executors(deployment::RunningDomain& domain, const std::string& name, A
 
 void add_resources(deployment::RunningDomain& domain, const std::string& name, Answers& answers,
                    descriptors::Nearest& nearest) {
+  const std::string key = descriptors::jndi_key(name);
   const auto is_meant = [&](const auto& status) {
     nearest.consider(status.name);
-    return status.name == name || descriptors::contains(status.jndi_names, name);
+    return status.name == name || std::ranges::count(status.jndi_names, key, descriptors::jndi_key) > 0;
   };
   for (const auto& source : domain.runtime().data_sources.status()) {
     if (is_meant(source)) answers.push_back(answer_for(source));

@@ -166,6 +166,13 @@ TEST_F(Domains, ReadsDestinationsAndFactories) {
   EXPECT_THAT(problems(), ElementsAre(HasSubstr("config/jms/m.xml:1:"), HasSubstr("duplicate destination 'A'")));
 }
 
+TEST_F(Domains, TwoResourcesCannotHaveTwoSpellingsOfOneJndiName) {
+  jms_module(R"(<queue name="A"><jndi-name>jms/a</jndi-name><local-jndi-name>jms.a</local-jndi-name></queue>
+                <queue name="B"><jndi-name>jms.a</jndi-name></queue>)");
+  domain();
+  EXPECT_THAT(problems(), ElementsAre(AllOf(HasSubstr("m.xml:2:"), HasSubstr("duplicate JNDI name 'jms.a'"))));
+}
+
 TEST_F(Domains, DeploymentsComeInOrderWithWholePaths) {
   config_xml(
       named("app-deployment", "late", "<source-path>apps/late</source-path><plan-path>p.xml</plan-path>") +

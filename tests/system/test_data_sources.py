@@ -38,6 +38,11 @@ def sql(statement="", **more):
     )
 
 
+def test_a_dot_and_a_slash_are_alike_in_a_jndi_name(domain):
+    domain.with_data_source("Db", SQLITE).configure().serve().deploy("shop")
+    assert "42" in domain.get(f"/shop/sql?source=jdbc.db&sql={quote('select 6 * 7')}")
+
+
 def test_a_data_source_bounds_a_shared_constraint_and_resizes_it_live(domain):
     bounded = tuning(
         tag("max-threads-constraint", name="Connections", connection_pool_name="jdbc/db"),

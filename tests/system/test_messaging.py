@@ -51,6 +51,15 @@ def test_a_listener_handles_as_many_as_its_work_manager_allows(domain, count):
     assert domain.latch.most_held == count
 
 
+@pytest.mark.parametrize(("declared", "used"), [("jms/in", "jms.in"), ("a.b.in", "a/b.in")])
+def test_a_dot_and_a_slash_are_alike_in_a_jndi_name(domain, declared, used):
+    domain.with_queues(queue("In", jndi_name=declared)).configure().serve()
+    domain.deploy("shop", **consumer(destination=used))
+    send(domain, 1, used)
+    assert domain.latch.wait_held(1) == ["0"]
+    assert domain.run("why", used) == domain.run("why", "In")
+
+
 def test_a_durable_subscription_collects_until_it_is_ended(domain):
     domain.with_queues(queue("News", kind="topic")).configure().serve()
     domain.deploy("shop", listen="News", listen_on="default", subscription="audit")

@@ -5,6 +5,8 @@
 
 #include <fmt/core.h>
 
+#include "descriptors/text.hpp"
+
 namespace reeve::resources {
 
 DataSources::DataSources(std::shared_ptr<threads::Executor> background, Logger log)
@@ -44,7 +46,7 @@ void DataSources::configure(const std::vector<DataSourceSettings>& sources) {
     } else {
       source = std::make_shared<DataSource>(settings, background_, log_);
     }
-    for (const auto& name : settings.jndi_names) by_jndi_name[name] = source;
+    for (const auto& name : settings.jndi_names) by_jndi_name[descriptors::jndi_key(name)] = source;
   }
   {
     const Lock lock{mutex_};
@@ -57,7 +59,7 @@ void DataSources::configure(const std::vector<DataSourceSettings>& sources) {
 std::shared_ptr<DataSource> DataSources::find(std::string_view name) const {
   const Lock lock{mutex_};
   if (const auto found = by_name_.find(name); found != by_name_.end()) return found->second;
-  const auto found = by_jndi_name_.find(name);
+  const auto found = by_jndi_name_.find(descriptors::jndi_key(name));
   return found != by_jndi_name_.end() ? found->second : nullptr;
 }
 

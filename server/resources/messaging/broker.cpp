@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "descriptors/text.hpp"
 #include "server/resources/messaging/consumer_engine.hpp"
 #include "server/resources/messaging/delivery_rules.hpp"
 
@@ -25,7 +26,10 @@ Broker::Directory Broker::index(const std::vector<DestinationSettings>& destinat
           fmt::format("the destinations {} and {} are both called {}", owner->name, each.name, name)};
     };
     claim(each.name);
-    for (const auto& name : each.jndi_names) claim(name);
+    for (const auto& name : each.jndi_names) {
+      claim(name);
+      claim(descriptors::jndi_key(name));
+    }
   }
   for (const auto& each : destinations) {
     if (each.error_destination.empty()) continue;
@@ -51,17 +55,21 @@ void Broker::configure(std::vector<DestinationSettings> destinations) {
   directory_.swap(directory);
 }
 
-std::shared_ptr<const DestinationSettings> Broker::resolve(std::string_view destination) const {
+std::shared_ptr<const DestinationSettings> Broker::look_up(std::string_view destination) const {
   const Lock lock{mutex_};
-  if (const auto found = directory_.find(destination); found != directory_.end()) return found->second;
+  auto found = directory_.find(destination);
+  if (found == directory_.end()) found = directory_.find(descriptors::jndi_key(destination));
+  return found != directory_.end() ? found->second : nullptr;
+}
+
+std::shared_ptr<const DestinationSettings> Broker::resolve(std::string_view destination) const {
+  if (auto found = look_up(destination)) return found;
   throw no_such_destination(std::string{destination});
 }
 
 std::optional<DestinationSettings> Broker::find(std::string_view destination) const {
-  const Lock lock{mutex_};
-  const auto found = directory_.find(destination);
-  if (found == directory_.end()) return std::nullopt;
-  return *found->second;
+  const auto found = look_up(destination);
+  return found ? std::optional{*found} : std::nullopt;
 }
 
 std::string Broker::send(std::string_view destination, const OutgoingMessage& message) {

@@ -51,6 +51,8 @@ class Broker {
   using Directory = std::map<std::string, std::shared_ptr<const DestinationSettings>, std::less<>>;
 
   static Directory index(const std::vector<DestinationSettings>& destinations);
+  /// Where there is none, the first gives null and the second throws.
+  std::shared_ptr<const DestinationSettings> look_up(std::string_view destination) const;
   std::shared_ptr<const DestinationSettings> resolve(std::string_view destination) const;
 
   const std::shared_ptr<MessageStore> store_;
