@@ -1,8 +1,8 @@
 #include "server/support/throttle.hpp"
 
-#include <gtest/gtest.h>
-
 #include <chrono>
+
+#include <gtest/gtest.h>
 
 namespace reeve {
 namespace {
