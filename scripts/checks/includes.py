@@ -10,13 +10,15 @@ SERVER_LAYERS = [
     ["server/admin"],
     ["server/deployment"],
     ["server/containers"],
-    ["server/resources", "server/http"],
-    ["server/threads"],
-    ["server/scheduler"],
+    ["server/resources/cluster"],
+    [f"server/resources/{name}" for name in ("data", "messaging", "passivation", "users")],
+    ["server/threads", "server/http"],
+    ["server/scheduler", "server/io", "server/logging", "server/sqlite"],
     ["server/support"],
 ]
+# These lie outside the server. The layers from server/resources up may include them.
 LEAVES = ["descriptors", "modules/host", "modules/loader", "modules/sdk"]
-WITHOUT_LEAVES = {"server/http", "server/threads", "server/scheduler", "server/support"}
+LOWEST_WITH_LEAVES = next(rank for rank, peers in enumerate(SERVER_LAYERS) if "server/resources/data" in peers)
 
 ALLOWED: dict[str, list[str]] = {
     "descriptors": [],
@@ -27,7 +29,7 @@ ALLOWED: dict[str, list[str]] = {
 }
 for rank, peers in enumerate(SERVER_LAYERS):
     below = [lower for line in SERVER_LAYERS[rank + 1 :] for lower in line]
-    ALLOWED.update((peer, below if peer in WITHOUT_LEAVES else below + LEAVES) for peer in peers)
+    ALLOWED.update((peer, below if rank > LOWEST_WITH_LEAVES else below + LEAVES) for peer in peers)
 
 
 def layer_of(path: str) -> str | None:

@@ -1,5 +1,28 @@
 # One folder, one target.
 
+# reeve_speed_up(TARGET HEADERS)
+# Makes a target quick to build. A developer's build compiles each file alone, so that an edit recompiles only that
+# file, and takes the precompiled HEADERS. With REEVE_UNITY the files are compiled in batches instead.
+function(reeve_speed_up target headers)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${REEVE_UNITY} UNITY_BUILD_BATCH_SIZE 16)
+  if(NOT REEVE_UNITY AND NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
+    target_precompile_headers(${target} REUSE_FROM ${headers})
+  endif()
+endfunction()
+
+# reeve_precompile(TARGET header...)
+# Defines TARGET, whose only product is the standard library's and these headers, precompiled.
+function(reeve_precompile target)
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/${target}.cpp CONTENT "")
+  add_library(${target} OBJECT EXCLUDE_FROM_ALL ${PROJECT_BINARY_DIR}/${target}.cpp)
+  target_link_libraries(${target} PRIVATE fmt::fmt)
+  target_precompile_headers(${target} PRIVATE <algorithm> <array> <atomic> <chrono> <condition_variable> <deque>
+                            <filesystem> <functional> <map> <memory> <mutex> <optional> <set> <span> <string> <thread>
+                            <unordered_map> <variant> <vector> <fmt/format.h> ${ARGN})
+endfunction()
+
+reeve_precompile(library_headers)
+
 # reeve_library(NAME [PUBLIC dependency...] [PRIVATE dependency...])
 # Builds the current folder, sub-folders included, as the static library reeve_NAME.
 function(reeve_library name)
@@ -9,7 +32,8 @@ function(reeve_library name)
   add_library(reeve_${name} STATIC ${sources})
   target_include_directories(reeve_${name} PUBLIC ${PROJECT_SOURCE_DIR})
   target_link_libraries(reeve_${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
-  set_target_properties(reeve_${name} PROPERTIES UNITY_BUILD ${REEVE_UNITY} UNITY_BUILD_BATCH_SIZE 16)
+  target_link_libraries(reeve_${name} PRIVATE fmt::fmt)  # the precompiled header is built with its definitions
+  reeve_speed_up(reeve_${name} library_headers)
 endfunction()
 
 # reeve_test(NAME [THREADED] DEPENDS dependency...)
@@ -20,10 +44,10 @@ function(reeve_test name)
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
   add_executable(${name}_test ${sources})
   target_include_directories(${name}_test PRIVATE ${PROJECT_SOURCE_DIR})
-  target_link_libraries(${name}_test PRIVATE ${ARG_DEPENDS} GTest::gmock_main)
+  target_link_libraries(${name}_test PRIVATE ${ARG_DEPENDS} fmt::fmt GTest::gmock_main)
   target_compile_options(${name}_test PRIVATE -O0)  # optimising a test costs more than running it
-  set_target_properties(${name}_test PROPERTIES UNITY_BUILD ${REEVE_UNITY} UNITY_BUILD_BATCH_SIZE 16
-                                                RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  set_target_properties(${name}_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  reeve_speed_up(${name}_test test_headers)
   if(ARG_THREADED)
     add_dependencies(threaded_tests ${name}_test)
     set(labels LABELS threaded)

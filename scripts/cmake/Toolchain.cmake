@@ -2,7 +2,8 @@
 
 set(REEVE_SANITIZE "" CACHE STRING "Sanitizers to build with: thread, or address,undefined")
 option(REEVE_WERROR "Treat compiler warnings as errors" OFF)
-option(REEVE_UNITY "Compile each folder's files in batches: quicker from cold, slower after a small edit" ON)
+# The default comes from the environment, where .ci/run and the scripts that build from cold set it.
+option(REEVE_UNITY "Compile each folder's files in batches: quicker from cold, slower after a small edit" $ENV{REEVE_UNITY})
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
@@ -21,7 +22,8 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 find_program(REEVE_CCACHE ccache)
 if(REEVE_CCACHE AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
   # With the checkout's path kept out of the hash and out of __FILE__, a clone elsewhere reuses these objects.
-  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1 ${REEVE_CCACHE})
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1
+                                  CCACHE_SLOPPINESS=pch_defines,time_macros ${REEVE_CCACHE})
   add_compile_options(-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
 endif()
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "server/containers/messaging/consumers.hpp"
-#include "server/deployment/executors.hpp"
+#include "server/deployment/dispatch/executors.hpp"
 #include "server/resources/data/data_source.hpp"
 
 namespace reeve::admin {

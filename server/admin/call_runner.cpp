@@ -42,8 +42,7 @@ ReservedPool::ReservedPool(threads::Workers& workers, const std::string& name, s
             .queue_length = 0,
             .blocking = true,
             .keep_alive = std::chrono::seconds{1}},
-           std::make_shared<threads::ThreadFactory>(
-               threads::ThreadFactorySettings{.group = name, .name_pattern = "%G-%t"})) {}
+           std::make_shared<ThreadFactory>(ThreadFactorySettings{.group = name, .name_pattern = "%G-%t"})) {}
 
 CallRunner::CallRunner(deployment::RunningDomain& domain)
     : domain_(domain),

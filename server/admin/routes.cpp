@@ -10,7 +10,7 @@
 #include "server/admin/reports.hpp"
 #include "server/admin/uploads.hpp"
 #include "server/containers/beans/bean_lookup.hpp"
-#include "server/deployment/deployer.hpp"
+#include "server/deployment/lifecycle/deployer.hpp"
 
 namespace reeve::admin {
 namespace {

@@ -141,7 +141,7 @@ json::object named_pool_json(const std::shared_ptr<threads::NamedPool>& pool) {
           {"handed_off_count", status.handed_off_count}};
 }
 
-json::object event_thread_json(const threads::EventLoopStatus& status) {
+json::object event_thread_json(const io::EventLoopStatus& status) {
   return {{"events", status.events},
           {"overstays", status.overstays},
           {"longest_event_ms", milliseconds_of(status.longest_event)},

@@ -5,9 +5,9 @@
 
 #include "descriptors/text.hpp"
 #include "server/deployment/store/unpack.hpp"
-#include "server/resources/base64.hpp"
-#include "server/resources/random.hpp"
+#include "server/resources/users/base64.hpp"
 #include "server/support/errors.hpp"
+#include "server/support/random.hpp"
 
 namespace reeve::admin {
 namespace {
@@ -29,7 +29,7 @@ std::string Uploads::begin(const std::string& file_name) const {
     std::error_code gone;
     if (last_write_time(old, gone) < fs::file_time_type::clock::now() - upload_patience) remove_all(old, gone);
   }
-  std::string id = resources::random_hex(upload_id_bytes);
+  std::string id = random_hex(upload_id_bytes);
   create_directory(folder_ / id);
   if (!std::ofstream{folder_ / id / file_name})
     throw_errno("cannot keep an upload named " + descriptors::quote(file_name));

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "server/deployment/domain_folder.hpp"
+#include "server/deployment/store/domain_folder.hpp"
 
 namespace reeve::admin {
 

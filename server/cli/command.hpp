@@ -11,7 +11,7 @@
 
 #include <boost/json/object.hpp>
 
-#include "server/deployment/domain_folder.hpp"
+#include "server/deployment/store/domain_folder.hpp"
 
 namespace reeve::cli {
 

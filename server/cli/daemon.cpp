@@ -87,11 +87,11 @@ void run_daemon(const deployment::DomainFolder& folder, const deployment::Config
 
   std::optional<deployment::RunningDomain> domain;
   std::optional<admin::ControlSocket> control;
-  threads::Thread signal_thread;
+  Thread signal_thread;
   try {
     domain.emplace(folder, configuration, std::move(listeners.http), std::move(listeners.https), options);
     control.emplace(*domain, std::move(listeners.control), std::move(listeners.admin));
-    signal_thread = threads::ThreadFactory{{.group = "signals", .name_pattern = "signals"}}.start(
+    signal_thread = ThreadFactory{{.group = "signals", .name_pattern = "signals"}}.start(
         [&] { obey_signals(*domain, signals, options.supervisor); });
     domain->serve(options.aftermath);
   } catch (const std::exception& error) {

@@ -13,7 +13,7 @@
 
 #include "server/cli/command.hpp"
 #include "server/cli/output.hpp"
-#include "server/deployment/recovery.hpp"
+#include "server/deployment/lifecycle/recovery.hpp"
 #include "server/support/errors.hpp"
 
 namespace reeve::cli {

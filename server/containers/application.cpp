@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "server/support/logging/logging.hpp"
+#include "server/logging/logging.hpp"
 #include "server/threads/dedicated_executor.hpp"
 #include "server/threads/self_tuning/work_manager.hpp"
 #include "server/threads/submit_function.hpp"
@@ -18,7 +18,7 @@ Application::Application(const Services& services, descriptors::Application desc
                .log = services.logging.logger("app." + descriptor_.name),
                .dispatcher = dispatcher,
                .daemons = std::make_shared<threads::DedicatedExecutor>(
-                   services.workers, threads::ThreadFactory{{.group = "daemon", .name_pattern = "daemon-%g"}}, "daemon",
+                   services.workers, ThreadFactory{{.group = "daemon", .name_pattern = "daemon-%g"}}, "daemon",
                    descriptor_.name, true),
                .notices = std::make_shared<threads::WorkManager>(
                    services.pool, "notices", descriptor_.name,

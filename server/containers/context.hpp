@@ -22,8 +22,11 @@ namespace reeve::host {
 class Process;
 }
 
-namespace reeve::threads {
+namespace reeve::io {
 class AlarmClock;
+}
+
+namespace reeve::threads {
 class SelfTuningPool;
 class Workers;
 }  // namespace reeve::threads
@@ -51,7 +54,7 @@ struct Services {
   Logging& logging;
   threads::Workers& workers;
   threads::SelfTuningPool& pool;
-  threads::AlarmClock& alarms;
+  io::AlarmClock& alarms;
   resources::DataSources& data_sources;
   resources::Broker& broker;
   StateCaches& state_caches;

@@ -6,9 +6,9 @@
 #include "server/containers/data/data_source_resource.hpp"
 #include "server/containers/messaging/destination_resource.hpp"
 #include "server/containers/work/work.hpp"
+#include "server/logging/logging.hpp"
 #include "server/resources/data/data_sources.hpp"
 #include "server/resources/messaging/broker.hpp"
-#include "server/support/logging/logging.hpp"
 #include "server/threads/worker.hpp"
 
 namespace reeve::containers {

@@ -16,7 +16,7 @@ namespace reeve::containers {
 
 class StateCaches {
  public:
-  StateCaches(const std::filesystem::path& file, threads::AlarmClock& alarms,
+  StateCaches(const std::filesystem::path& file, io::AlarmClock& alarms,
               std::shared_ptr<threads::Executor> housekeeping, Logger log)
       : store_(file), alarms_(alarms), housekeeping_(std::move(housekeeping)), log_(std::move(log)) {}
 
@@ -39,7 +39,7 @@ class StateCaches {
   Caches caches_of(const std::string& application) const EXCLUDES(mutex_);
 
   resources::StateStore store_;
-  threads::AlarmClock& alarms_;
+  io::AlarmClock& alarms_;
   const std::shared_ptr<threads::Executor> housekeeping_;
   const Logger log_;
 

@@ -8,7 +8,7 @@
 
 #include "descriptors/resolution.hpp"
 #include "server/containers/context.hpp"
-#include "server/deployment/domain_folder.hpp"
+#include "server/deployment/store/domain_folder.hpp"
 
 namespace reeve::deployment {
 

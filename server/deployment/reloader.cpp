@@ -5,7 +5,7 @@
 #include <stdexcept>
 
 #include "descriptors/text.hpp"
-#include "server/deployment/app_deployments.hpp"
+#include "server/deployment/lifecycle/app_deployments.hpp"
 #include "server/deployment/offline.hpp"
 
 namespace reeve::deployment {

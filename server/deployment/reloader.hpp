@@ -8,7 +8,7 @@
 
 #include "server/deployment/configuration/changes.hpp"
 #include "server/deployment/configuration/config_file.hpp"
-#include "server/deployment/life_cycle.hpp"
+#include "server/deployment/lifecycle/life_cycle.hpp"
 
 namespace reeve::deployment {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <thread>
 
-#include "server/deployment/app_deployments.hpp"
-#include "server/deployment/run_and_wait.hpp"
+#include "server/deployment/lifecycle/app_deployments.hpp"
+#include "server/deployment/lifecycle/run_and_wait.hpp"
 #include "server/http/listener.hpp"
 
 namespace reeve::deployment {

@@ -94,7 +94,7 @@ void Runtime::configure(const Configuration& configuration) {
 
 std::shared_ptr<threads::Executor> Runtime::dedicated_executor(const std::string& name) {
   return std::make_shared<threads::DedicatedExecutor>(
-      workers, threads::ThreadFactory{{.group = name, .name_pattern = name + "-%t"}}, name, "", true);
+      workers, ThreadFactory{{.group = name, .name_pattern = name + "-%t"}}, name, "", true);
 }
 
 void Runtime::arm(const descriptors::OverloadProtection& overload) {

@@ -13,12 +13,12 @@
 #include "server/containers/state_caches.hpp"
 #include "server/containers/web/front_door.hpp"
 #include "server/deployment/configuration/configuration.hpp"
-#include "server/deployment/executors.hpp"
+#include "server/deployment/dispatch/executors.hpp"
+#include "server/io/event_alarm_clock.hpp"
+#include "server/logging/logging.hpp"
 #include "server/resources/data/data_sources.hpp"
 #include "server/resources/messaging/broker.hpp"
 #include "server/resources/users/authenticator.hpp"
-#include "server/support/logging/logging.hpp"
-#include "server/threads/timers/event_alarm_clock.hpp"
 
 namespace reeve::resources {
 class Cluster;
@@ -42,10 +42,10 @@ struct Runtime {
   const Logger log = logging.logger("reeve.server");
 
   threads::Workers workers;
-  threads::EventPool events;
-  threads::EventAlarmClock alarms{events.loop(0)};
+  io::EventPool events;
+  io::EventAlarmClock alarms{events.loop(0)};
   threads::StuckWatch stuck_watch;
-  threads::ThreadFactory worker_factory;
+  ThreadFactory worker_factory;
   threads::SelfTuningPool pool;
   SharedLimits limits{workers, pool, logging.logger("reeve.threads")};
 

@@ -11,7 +11,7 @@ namespace reeve::http {
 // before it. So a shard that has been closed is given no more.
 class Server::State {
  public:
-  State(threads::EventPool& events, UniqueFd listener, const Limits& limits, Logger log, Handler handler,
+  State(io::EventPool& events, UniqueFd listener, const Limits& limits, Logger log, Handler handler,
         CertificateRef certificate)
       : service(std::make_shared<Service>(std::move(log), std::move(handler))), front_(events.loop(0)) {
     for (std::size_t index = 0; index < events.size(); ++index) {
@@ -55,13 +55,13 @@ class Server::State {
   std::vector<std::shared_ptr<Shard>> shards;
 
  private:
-  threads::EventLoop& front_;
+  io::EventLoop& front_;
   std::shared_ptr<Acceptor> acceptor_;
   Mutex closing_;
   bool is_closed_ GUARDED_BY(closing_) = false;
 };
 
-Server::Server(threads::EventPool& events, UniqueFd listener, const Limits& limits, Logger log, Handler handler,
+Server::Server(io::EventPool& events, UniqueFd listener, const Limits& limits, Logger log, Handler handler,
                CertificateRef certificate)
     : state_(std::make_unique<State>(events, std::move(listener), limits, std::move(log), std::move(handler),
                                      std::move(certificate))) {}

@@ -16,7 +16,7 @@
 #include "server/support/log.hpp"
 #include "server/support/unique_fd.hpp"
 
-namespace reeve::threads {
+namespace reeve::io {
 class EventPool;
 }
 
@@ -41,7 +41,7 @@ struct Counters {
 class Server {
  public:
   /// Starts accepting at once.
-  Server(threads::EventPool& events, UniqueFd listener, const Limits& limits, Logger log, Handler handler,
+  Server(io::EventPool& events, UniqueFd listener, const Limits& limits, Logger log, Handler handler,
          CertificateRef certificate = nullptr);
   ~Server();
   Server(const Server&) = delete;

@@ -1,1 +1,1 @@
-reeve_library(support PUBLIC fmt::fmt Threads::Threads PRIVATE spdlog::spdlog SQLite::SQLite3 ${CMAKE_DL_LIBS})
+reeve_library(support PUBLIC fmt::fmt Threads::Threads PRIVATE Boost::headers OpenSSL::Crypto ${CMAKE_DL_LIBS})

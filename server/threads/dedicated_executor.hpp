@@ -7,8 +7,8 @@
 #include <string>
 
 #include "server/support/mutex.hpp"
+#include "server/support/thread_factory.hpp"
 #include "server/threads/executor.hpp"
-#include "server/threads/thread_factory.hpp"
 #include "server/threads/workers.hpp"
 
 namespace reeve::threads {

@@ -14,8 +14,8 @@
 
 #include "server/support/clock.hpp"
 #include "server/support/mutex.hpp"
+#include "server/support/thread_factory.hpp"
 #include "server/threads/executor.hpp"
-#include "server/threads/thread_factory.hpp"
 #include "server/threads/thread_snapshot.hpp"
 
 namespace reeve::threads {

@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "server/support/mutex.hpp"
-#include "server/threads/thread_factory.hpp"
+#include "server/support/thread_factory.hpp"
 #include "server/threads/thread_snapshot.hpp"
 #include "server/threads/worker.hpp"
 

@@ -1,5 +1,5 @@
 add_executable(queue_bench queue_bench.cpp)
-target_link_libraries(queue_bench PRIVATE reeve_resources)
+target_link_libraries(queue_bench PRIVATE reeve_messaging)
 add_executable(executor_bench executor_bench.cpp)
 target_link_libraries(executor_bench PRIVATE reeve_threads)
 add_executable(dispatch_bench dispatch_bench.cpp)

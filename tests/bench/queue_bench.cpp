@@ -13,8 +13,8 @@
 #include <fmt/core.h>
 
 #include "server/resources/messaging/sqlite_store.hpp"
+#include "server/sqlite/sqlite.hpp"
 #include "server/support/errors.hpp"
-#include "server/support/sqlite.hpp"
 
 namespace reeve::resources {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <openssl/crypto.h>
 
-#include "server/resources/random.hpp"
+#include "server/support/random.hpp"
 
 namespace reeve::admin {
 namespace {
@@ -24,7 +24,7 @@ std::string SignIns::add(std::vector<Entry>& entries, TimePoint expires, SignedI
   if (static_cast<std::size_t>(std::ranges::count_if(entries, is_own)) >= most_for_one_user) {
     entries.erase(std::ranges::find_if(entries, is_own));
   }
-  entries.push_back({resources::random_hex(secret_bytes), expires, std::move(who)});
+  entries.push_back({random_hex(secret_bytes), expires, std::move(who)});
   return entries.back().secret;
 }
 

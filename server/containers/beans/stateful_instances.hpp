@@ -10,7 +10,7 @@
 
 #include "descriptors/model/beans.hpp"
 #include "server/containers/module.hpp"
-#include "server/containers/weak_list.hpp"
+#include "server/support/weak_list.hpp"
 
 namespace reeve::resources {
 class StateCache;

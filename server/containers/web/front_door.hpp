@@ -49,7 +49,7 @@ struct WebSettings {
 
 class FrontDoor {
  public:
-  FrontDoor(resources::Authenticator& authenticator, threads::AlarmClock& clock, Logger log)
+  FrontDoor(resources::Authenticator& authenticator, io::AlarmClock& clock, Logger log)
       : authenticator_(authenticator), refusals_(clock, std::move(log)) {}
 
   /// By context root.

@@ -9,15 +9,15 @@
 #include <tuple>
 #include <utility>
 
+#include "server/io/alarm.hpp"
 #include "server/support/log.hpp"
 #include "server/support/mutex.hpp"
-#include "server/threads/timers/alarm.hpp"
 
 namespace reeve::containers {
 
 class RefusalLog {
  public:
-  RefusalLog(threads::AlarmClock& clock, Logger log)
+  RefusalLog(io::AlarmClock& clock, Logger log)
       : clock_(clock), log_(std::move(log)), alarm_(clock, [this] { write(); }) {}
   ~RefusalLog() {
     alarm_.cancel();
@@ -33,13 +33,13 @@ class RefusalLog {
 
   void write() EXCLUDES(mutex_);
 
-  threads::AlarmClock& clock_;
+  io::AlarmClock& clock_;
   const Logger log_;
   Mutex mutex_;
   std::map<std::tuple<std::string, std::string, std::string>, std::uint64_t, std::less<>> counts_ GUARDED_BY(mutex_);
   TimePoint since_ GUARDED_BY(mutex_);
   TimePoint quiet_until_ GUARDED_BY(mutex_);
-  threads::Alarm alarm_;
+  io::Alarm alarm_;
 };
 
 }  // namespace reeve::containers

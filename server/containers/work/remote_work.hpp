@@ -10,8 +10,8 @@
 #include <string>
 
 #include "server/containers/module.hpp"
-#include "server/containers/weak_list.hpp"
 #include "server/resources/cluster/work_order.hpp"
+#include "server/support/weak_list.hpp"
 
 namespace reeve::containers {
 

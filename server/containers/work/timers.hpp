@@ -9,7 +9,7 @@
 
 #include "server/containers/boundary/call.hpp"
 #include "server/containers/context.hpp"
-#include "server/containers/weak_list.hpp"
+#include "server/support/weak_list.hpp"
 
 namespace reeve::containers {
 

@@ -6,11 +6,11 @@
 #include "descriptors/xml/document.hpp"
 #include "server/deployment/configuration/settings.hpp"
 #include "server/deployment/store/application_store.hpp"
+#include "server/logging/log_pattern.hpp"
+#include "server/logging/logging.hpp"
 #include "server/resources/data/data_sources.hpp"
 #include "server/resources/messaging/broker.hpp"
 #include "server/support/files.hpp"
-#include "server/support/logging/log_pattern.hpp"
-#include "server/support/logging/logging.hpp"
 #include "server/threads/self_tuning/sensor.hpp"
 
 namespace reeve::deployment {

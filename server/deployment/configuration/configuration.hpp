@@ -9,7 +9,7 @@
 #include "descriptors/diagnostics.hpp"
 #include "descriptors/model/domain.hpp"
 #include "descriptors/read.hpp"
-#include "server/deployment/domain_folder.hpp"
+#include "server/deployment/store/domain_folder.hpp"
 #include "server/http/tls.hpp"
 #include "server/resources/users/users.hpp"
 

@@ -130,25 +130,25 @@ scheduler::PoolSettings pool_settings(const descriptors::Server& server) {
           .idle_timeout = server.idle_thread_timeout};
 }
 
-threads::ThreadFactorySettings settings_of(const descriptors::ThreadFactory& factory) {
-  threads::ThreadFactorySettings settings{.group = factory.group_name,
-                                          .name_pattern = factory.thread_name_pattern,
-                                          .cpus = factory.cpu_affinity,
-                                          .stack_size = factory.stack_size.value_or(0)};
+ThreadFactorySettings settings_of(const descriptors::ThreadFactory& factory) {
+  ThreadFactorySettings settings{.group = factory.group_name,
+                                 .name_pattern = factory.thread_name_pattern,
+                                 .cpus = factory.cpu_affinity,
+                                 .stack_size = factory.stack_size.value_or(0)};
   if (factory.priority) settings.priority = *factory.priority;
   return settings;
 }
 
-threads::ThreadFactorySettings worker_factory_settings(const descriptors::Server& server) {
+ThreadFactorySettings worker_factory_settings(const descriptors::Server& server) {
   if (server.self_tuning_thread_factory) return settings_of(*server.self_tuning_thread_factory);
   return {.group = "self-tuning", .name_pattern = "worker-%t"};
 }
 
-threads::EventPoolSettings event_pool_settings(const descriptors::Server& server, double cpus) {
+io::EventPoolSettings event_pool_settings(const descriptors::Server& server, double cpus) {
   // Reading and parsing a request is about a quarter of what an empty one costs.
   const int by_default = std::max(1, static_cast<int>(cpus / 4));
-  threads::EventPoolSettings settings{.size = size_of(server.event_pool.size.value_or(by_default)),
-                                      .overstay = server.event_pool.overstay};
+  io::EventPoolSettings settings{.size = size_of(server.event_pool.size.value_or(by_default)),
+                                 .overstay = server.event_pool.overstay};
   if (server.event_pool.thread_factory) settings.factory = settings_of(*server.event_pool.thread_factory);
   // A borrower would handle events on other CPUs, or at another priority, than the operator has chosen.
   settings.lends_loops = !server.event_pool.thread_factory && !server.self_tuning_thread_factory;

@@ -4,14 +4,14 @@
 #include <vector>
 
 #include "descriptors/model/domain.hpp"
-#include "server/deployment/domain_folder.hpp"
+#include "server/deployment/store/domain_folder.hpp"
 #include "server/http/limits.hpp"
+#include "server/io/event_pool.hpp"
+#include "server/logging/log_settings.hpp"
 #include "server/resources/cluster/settings.hpp"
 #include "server/resources/data/settings.hpp"
 #include "server/resources/messaging/message.hpp"
 #include "server/scheduler/settings.hpp"
-#include "server/support/logging/log_settings.hpp"
-#include "server/threads/event_pool.hpp"
 #include "server/threads/named/pool_policy.hpp"
 #include "server/threads/stuck/stuck_watch.hpp"
 
@@ -23,13 +23,13 @@ std::vector<resources::DataSourceSettings> data_source_settings(const descriptor
 std::vector<resources::DestinationSettings> destination_settings(const descriptors::Domain& domain);
 
 scheduler::PoolSettings pool_settings(const descriptors::Server& server);
-threads::ThreadFactorySettings worker_factory_settings(const descriptors::Server& server);
-threads::EventPoolSettings event_pool_settings(const descriptors::Server& server, double cpus);
+ThreadFactorySettings worker_factory_settings(const descriptors::Server& server);
+io::EventPoolSettings event_pool_settings(const descriptors::Server& server, double cpus);
 threads::StuckSettings stuck_settings(const descriptors::Server& server);
 
 resources::DataSourceSettings settings_of(const descriptors::DataSource& source, const DomainFolder& folder);
 resources::ClusterSettings settings_of(const descriptors::Cluster& cluster, const descriptors::Server& server);
-threads::ThreadFactorySettings settings_of(const descriptors::ThreadFactory& factory);
+ThreadFactorySettings settings_of(const descriptors::ThreadFactory& factory);
 threads::NamedPoolSettings settings_of(const descriptors::ThreadPool& pool);
 http::Limits settings_of(const descriptors::WebServer& web);
 

@@ -42,7 +42,7 @@ Peer identify_peer(int fd, const sockaddr_storage& address) {
 
 }  // namespace
 
-Acceptor::Acceptor(threads::EventLoop& loop, UniqueFd listener, std::shared_ptr<Service> service,
+Acceptor::Acceptor(io::EventLoop& loop, UniqueFd listener, std::shared_ptr<Service> service,
                    std::size_t max_connections, CertificateRef certificate, std::function<void(Arrival)> place)
     : loop_(loop),
       service_(std::move(service)),
@@ -74,7 +74,7 @@ void Acceptor::close() {
 }
 
 void Acceptor::on_ready(std::uint32_t /*events*/) {
-  const threads::EventLoop::Event event{loop_, "accepting connections"};
+  const io::EventLoop::Event event{loop_, "accepting connections"};
   if (const TimePoint again = accept_some(accepts_per_turn); again != never) retry_.set(again);
 }
 

@@ -5,14 +5,14 @@
 #include <memory>
 
 #include "server/http/internal/service.hpp"
-#include "server/threads/event_pool.hpp"
+#include "server/io/event_pool.hpp"
 
 namespace reeve::http {
 
-class Acceptor final : private threads::Watcher {
+class Acceptor final : private io::Watcher {
  public:
   /// Each arrival given to `place` has been counted as open and as a use of the service.
-  Acceptor(threads::EventLoop& loop, UniqueFd listener, std::shared_ptr<Service> service, std::size_t max_connections,
+  Acceptor(io::EventLoop& loop, UniqueFd listener, std::shared_ptr<Service> service, std::size_t max_connections,
            CertificateRef certificate, std::function<void(Arrival)> place);
 
   void start();
@@ -31,11 +31,11 @@ class Acceptor final : private threads::Watcher {
   TimePoint accept_some(int most);
   void admit(Arrival arrival);
 
-  threads::EventLoop& loop_;
+  io::EventLoop& loop_;
   const std::shared_ptr<Service> service_;
   const std::function<void(Arrival)> place_;
   UniqueFd listener_;
-  threads::PollerTimer retry_;
+  io::PollerTimer retry_;
   std::size_t max_connections_;
   CertificateRef certificate_;
 };

@@ -199,7 +199,7 @@ void Connection::await_input() {
 void Connection::on_ready(std::uint32_t events) {
   const auto self = shared_from_this();  // it may close
   const TimePoint now = Clock::now();
-  const threads::EventLoop::Event event{loop_, "reading a request or sending a reply", now};
+  const io::EventLoop::Event event{loop_, "reading a request or sending a reply", now};
   socket_.note(events);
   advance(now);
 }

@@ -16,13 +16,13 @@
 #include "server/http/internal/responder.hpp"
 #include "server/http/internal/service.hpp"
 #include "server/http/internal/socket.hpp"
-#include "server/threads/event_pool.hpp"
+#include "server/io/event_pool.hpp"
 
 namespace reeve::http {
 
 class Shard;
 
-class Connection final : public std::enable_shared_from_this<Connection>, private threads::Watcher {
+class Connection final : public std::enable_shared_from_this<Connection>, private io::Watcher {
  public:
   Connection(Shard& shard, Arrival arrival);
 
@@ -70,7 +70,7 @@ class Connection final : public std::enable_shared_from_this<Connection>, privat
   void release_memory();
 
   Shard& shard_;  // not to be used once closed
-  threads::EventLoop& loop_;
+  io::EventLoop& loop_;
   const bool is_refused_;
 
   Socket socket_;

@@ -50,7 +50,7 @@ void Shard::count_closed(bool is_refused) {
 void Shard::sweep() {
   is_sweep_due_ = false;
   const TimePoint now = Clock::now();
-  const threads::EventLoop::Event event{loop_, "checking connections for time-outs", now};
+  const io::EventLoop::Event event{loop_, "checking connections for time-outs", now};
   for (auto next = connections_.begin(); next != connections_.end();) {
     const std::shared_ptr<Connection> connection = *next++;  // it may remove itself
     connection->tick(now);

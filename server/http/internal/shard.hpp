@@ -10,7 +10,7 @@
 #include <unordered_set>
 
 #include "server/http/internal/service.hpp"
-#include "server/threads/event_pool.hpp"
+#include "server/io/event_pool.hpp"
 
 namespace reeve::http {
 
@@ -18,10 +18,10 @@ class Connection;
 
 class Shard {
  public:
-  Shard(threads::EventLoop& loop, std::shared_ptr<Service> service, const Limits& limits)
+  Shard(io::EventLoop& loop, std::shared_ptr<Service> service, const Limits& limits)
       : loop_(loop), service_(std::move(service)), limits_(limits), timer_(loop.poller(), [this] { sweep(); }) {}
 
-  threads::EventLoop& loop() const { return loop_; }
+  io::EventLoop& loop() const { return loop_; }
   Service& service() const { return *service_; }
   const Limits& limits() const { return limits_; }
   /// `never` until then.
@@ -42,13 +42,13 @@ class Shard {
   void sweep();
   void schedule_sweep();
 
-  threads::EventLoop& loop_;
+  io::EventLoop& loop_;
   const std::shared_ptr<Service> service_;
   Limits limits_;
   TimePoint shutdown_began_ = never;
   std::atomic<std::uint64_t> requests_{0};
   std::unordered_set<std::shared_ptr<Connection>> connections_;
-  threads::PollerTimer timer_;
+  io::PollerTimer timer_;
   bool is_sweep_due_ = false;
 };
 

@@ -6,7 +6,7 @@
 
 #include <reeve/detail/wire.hpp>
 
-#include "server/resources/random.hpp"
+#include "server/support/random.hpp"
 
 namespace reeve::resources {
 
@@ -39,7 +39,7 @@ Cluster::Cluster(ClusterSettings settings, Logger log)
           },
           log_) {
   link_.start();
-  thread_ = threads::ThreadFactory{{.group = "nats", .name_pattern = "nats-pulse"}}.start([this] { beat(); });
+  thread_ = ThreadFactory{{.group = "nats", .name_pattern = "nats-pulse"}}.start([this] { beat(); });
 }
 
 Cluster::~Cluster() {

@@ -95,7 +95,7 @@ class Cluster {
   bool stopping_ GUARDED_BY(mutex_) = false;
 
   NatsLink link_;
-  threads::Thread thread_;
+  Thread thread_;
 };
 
 }  // namespace reeve::resources

@@ -10,7 +10,7 @@
 #include "server/resources/cluster/envelope.hpp"
 #include "server/resources/cluster/settlements.hpp"
 #include "server/resources/messaging/delivery_rules.hpp"
-#include "server/resources/random.hpp"
+#include "server/support/random.hpp"
 
 namespace reeve::resources {
 namespace {
@@ -25,7 +25,7 @@ class JetStreamStore final : public MessageStore, public std::enable_shared_from
     cluster_->staff(Desk::messaging,
                     {[this](const std::string& /*from*/, std::string_view letter) { return hear(letter); },
                      [this] { settlements_.keep_all(); }});
-    thread_ = threads::ThreadFactory{{.group = "nats", .name_pattern = "nats-queues"}}.start([this] { watch(); });
+    thread_ = ThreadFactory{{.group = "nats", .name_pattern = "nats-queues"}}.start([this] { watch(); });
   }
 
   ~JetStreamStore() override {
@@ -285,7 +285,7 @@ class JetStreamStore final : public MessageStore, public std::enable_shared_from
   bool woken_ GUARDED_BY(mutex_) = false;
   bool stopping_ GUARDED_BY(mutex_) = false;
 
-  threads::Thread thread_;  ///< last, so that it is joined first
+  Thread thread_;  ///< last, so that it is joined first
 };
 
 }  // namespace

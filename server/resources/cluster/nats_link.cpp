@@ -9,8 +9,8 @@
 #include <stdexcept>
 #include <utility>
 
-#include "server/resources/random.hpp"
 #include "server/support/files.hpp"
+#include "server/support/random.hpp"
 
 namespace reeve::resources {
 
@@ -167,7 +167,7 @@ NatsLink::~NatsLink() {
 }
 
 void NatsLink::start() {
-  thread_ = threads::ThreadFactory{{.group = "nats", .name_pattern = "nats-link"}}.start([this] { keep_connected(); });
+  thread_ = ThreadFactory{{.group = "nats", .name_pattern = "nats-link"}}.start([this] { keep_connected(); });
   const TimePoint deadline = Clock::now() + wait_for_first_connect;
   const Lock lock{mutex_};
   while (!tried_ && changed_.wait(mutex_, deadline)) continue;

@@ -16,7 +16,7 @@
 #include "server/resources/messaging/message.hpp"
 #include "server/support/log.hpp"
 #include "server/support/mutex.hpp"
-#include "server/threads/thread_factory.hpp"
+#include "server/support/thread_factory.hpp"
 
 namespace reeve::resources {
 
@@ -98,7 +98,7 @@ class NatsLink {
   bool lost_ GUARDED_BY(mutex_) = false;
   std::size_t inlets_ GUARDED_BY(mutex_) = 0;  ///< subscriptions whose threads may still call a handler
 
-  threads::Thread thread_;
+  Thread thread_;
 };
 
 }  // namespace reeve::resources

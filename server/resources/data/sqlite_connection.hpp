@@ -5,7 +5,7 @@
 #include <string>
 
 #include "server/resources/data/driver.hpp"
-#include "server/support/sqlite.hpp"
+#include "server/sqlite/sqlite.hpp"
 
 namespace reeve::resources {
 

@@ -9,8 +9,8 @@
 
 #include "server/resources/data/jdbc_url.hpp"
 #include "server/resources/data/sqlite_connection.hpp"
-#include "server/resources/random.hpp"
 #include "server/support/mutex.hpp"
+#include "server/support/random.hpp"
 
 namespace reeve::resources {
 namespace {

@@ -11,7 +11,7 @@
 
 namespace reeve::resources {
 
-Broker::Broker(std::shared_ptr<MessageStore> store, threads::AlarmClock& alarms, Logger log)
+Broker::Broker(std::shared_ptr<MessageStore> store, io::AlarmClock& alarms, Logger log)
     : store_(std::move(store)), alarms_(alarms), log_(std::move(log)) {}
 
 Broker::Directory Broker::index(const std::vector<DestinationSettings>& destinations) {

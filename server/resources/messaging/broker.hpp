@@ -10,18 +10,18 @@
 #include <string_view>
 #include <vector>
 
+#include "server/io/alarm.hpp"
 #include "server/resources/messaging/consumer.hpp"
 #include "server/resources/messaging/message_store.hpp"
 #include "server/support/log.hpp"
 #include "server/support/mutex.hpp"
-#include "server/threads/timers/alarm.hpp"
 
 namespace reeve::resources {
 
 class Broker {
  public:
   /// `alarms` times redeliveries and retries. It outlives every consumer's stop().
-  Broker(std::shared_ptr<MessageStore> store, threads::AlarmClock& alarms, Logger log = {});
+  Broker(std::shared_ptr<MessageStore> store, io::AlarmClock& alarms, Logger log = {});
 
   /// Throws std::invalid_argument for what configure() would refuse: a name used twice, or a bad error destination.
   static void check(const std::vector<DestinationSettings>& destinations);
@@ -56,7 +56,7 @@ class Broker {
   std::shared_ptr<const DestinationSettings> resolve(std::string_view destination) const;
 
   const std::shared_ptr<MessageStore> store_;
-  threads::AlarmClock& alarms_;
+  io::AlarmClock& alarms_;
   const Logger log_;
 
   mutable Mutex mutex_;

@@ -55,7 +55,7 @@ class ConsumerEngine::Turn final : public threads::Task {
   bool started = false;
 };
 
-ConsumerEngine::ConsumerEngine(ConsumerSettings settings, threads::AlarmClock& alarms, Logger log)
+ConsumerEngine::ConsumerEngine(ConsumerSettings settings, io::AlarmClock& alarms, Logger log)
     : alarms_(alarms),
       log_(std::move(log)),
       handler_(std::make_shared<const Handler>(std::exchange(settings.handler, nullptr))),
@@ -70,7 +70,7 @@ void ConsumerEngine::start(MessageStore& store) {
   {
     const Lock lock{mutex_};
     subscription_ = std::move(subscription);
-    alarm_ = std::make_unique<threads::Alarm>(alarms_, [this] { poke(); });
+    alarm_ = std::make_unique<io::Alarm>(alarms_, [this] { poke(); });
   }
   poke();
 }
@@ -250,7 +250,7 @@ void ConsumerEngine::withdraw(Turn& turn) {
 void ConsumerEngine::stop() {
   std::shared_ptr<const Handler> handler;
   std::shared_ptr<Subscription> subscription;
-  std::unique_ptr<threads::Alarm> alarm;
+  std::unique_ptr<io::Alarm> alarm;
   std::vector<std::shared_ptr<Turn>> waiting;
   {
     const Lock lock{mutex_};

@@ -8,18 +8,18 @@
 #include <optional>
 #include <string>
 
+#include "server/io/alarm.hpp"
 #include "server/resources/messaging/consumer.hpp"
 #include "server/resources/messaging/message_store.hpp"
 #include "server/support/log.hpp"
 #include "server/support/mutex.hpp"
-#include "server/threads/timers/alarm.hpp"
 
 namespace reeve::resources {
 
 class ConsumerEngine : public std::enable_shared_from_this<ConsumerEngine> {
  public:
   /// `settings.destination` is the name that the store knows.
-  ConsumerEngine(ConsumerSettings settings, threads::AlarmClock& alarms, Logger log);
+  ConsumerEngine(ConsumerSettings settings, io::AlarmClock& alarms, Logger log);
 
   void start(MessageStore& store) EXCLUDES(mutex_);
   /// Submits what is due without waiting out an earlier refusal.
@@ -48,7 +48,7 @@ class ConsumerEngine : public std::enable_shared_from_this<ConsumerEngine> {
   void hold_back(std::string reason) REQUIRES(mutex_);
   void leave() REQUIRES(mutex_);
 
-  threads::AlarmClock& alarms_;
+  io::AlarmClock& alarms_;
   const Logger log_;
 
   mutable Mutex mutex_;
@@ -56,7 +56,7 @@ class ConsumerEngine : public std::enable_shared_from_this<ConsumerEngine> {
   // These three are null once stopped.
   std::shared_ptr<const Handler> handler_ GUARDED_BY(mutex_);
   std::shared_ptr<Subscription> subscription_ GUARDED_BY(mutex_);
-  std::unique_ptr<threads::Alarm> alarm_ GUARDED_BY(mutex_);
+  std::unique_ptr<io::Alarm> alarm_ GUARDED_BY(mutex_);
 
   std::list<std::shared_ptr<Turn>> turns_ GUARDED_BY(mutex_);  ///< from before submit() until their slots are free
   std::size_t running_ GUARDED_BY(mutex_) = 0;                 ///< turns that are taking, handling or settling

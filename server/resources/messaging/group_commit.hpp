@@ -7,8 +7,8 @@
 #include <functional>
 #include <vector>
 
+#include "server/sqlite/sqlite.hpp"
 #include "server/support/mutex.hpp"
-#include "server/support/sqlite.hpp"
 
 namespace reeve::resources {
 

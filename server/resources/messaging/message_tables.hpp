@@ -11,8 +11,8 @@
 #include <vector>
 
 #include "server/resources/messaging/message_store.hpp"
-#include "server/resources/wall_clock.hpp"
-#include "server/support/sqlite.hpp"
+#include "server/sqlite/sqlite.hpp"
+#include "server/support/wall_clock.hpp"
 
 namespace reeve::resources {
 

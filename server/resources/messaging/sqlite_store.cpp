@@ -12,7 +12,7 @@
 #include "server/resources/messaging/delivery_rules.hpp"
 #include "server/resources/messaging/group_commit.hpp"
 #include "server/resources/messaging/post_office.hpp"
-#include "server/resources/random.hpp"
+#include "server/support/random.hpp"
 
 namespace reeve::resources {
 namespace {

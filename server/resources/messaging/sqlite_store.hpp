@@ -6,8 +6,8 @@
 #include <memory>
 
 #include "server/resources/messaging/message_store.hpp"
-#include "server/resources/wall_clock.hpp"
 #include "server/support/log.hpp"
+#include "server/support/wall_clock.hpp"
 
 namespace reeve::resources {
 

@@ -13,9 +13,9 @@
 #include <utility>
 #include <vector>
 
-#include "server/resources/wall_clock.hpp"
+#include "server/sqlite/sqlite.hpp"
 #include "server/support/mutex.hpp"
-#include "server/support/sqlite.hpp"
+#include "server/support/wall_clock.hpp"
 
 namespace reeve::resources {
 

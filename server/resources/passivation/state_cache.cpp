@@ -24,7 +24,7 @@ const std::string& StateLease::id() const { return entry_->id; }
 LiveState& StateLease::value() const { return *entry_->value; }
 
 StateCache::StateCache(StateStore& store, const std::string& application, const std::string& kind,
-                       StateCacheSettings settings, threads::AlarmClock& alarms, Logger log, WallClock clock)
+                       StateCacheSettings settings, io::AlarmClock& alarms, Logger log, WallClock clock)
     : keeper_(std::make_shared<StateKeeper>(store.shelf(application, kind), kind + " of " + application, alarms,
                                             std::move(log), std::move(clock))) {
   keeper_->configure(std::move(settings));

@@ -15,11 +15,11 @@
 #include <string>
 #include <string_view>
 
+#include "server/io/alarm.hpp"
 #include "server/resources/passivation/state_store.hpp"
-#include "server/resources/wall_clock.hpp"
 #include "server/support/log.hpp"
+#include "server/support/wall_clock.hpp"
 #include "server/threads/executor.hpp"
-#include "server/threads/timers/alarm.hpp"
 
 namespace reeve::resources {
 
@@ -91,7 +91,7 @@ class StateCache {
  public:
   /// Finds what earlier caches of this application and `kind` left in the store. Workers only.
   StateCache(StateStore& store, const std::string& application, const std::string& kind, StateCacheSettings settings,
-             threads::AlarmClock& alarms, Logger log = {}, WallClock clock = wall_now);
+             io::AlarmClock& alarms, Logger log = {}, WallClock clock = wall_now);
   /// Destroys the values that are still in memory; leased ones when their leases end. Does not wait. Workers only.
   ~StateCache();
   StateCache(const StateCache&) = delete;

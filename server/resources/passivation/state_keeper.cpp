@@ -4,8 +4,8 @@
 
 #include <fmt/core.h>
 
-#include "server/resources/random.hpp"
 #include "server/support/errors.hpp"
+#include "server/support/random.hpp"
 
 namespace reeve::resources {
 namespace {
@@ -14,14 +14,14 @@ constexpr std::size_t state_id_bytes = 16;
 
 }  // namespace
 
-StateKeeper::StateKeeper(std::shared_ptr<Shelf> shelf, std::string name, threads::AlarmClock& alarms, Logger log,
+StateKeeper::StateKeeper(std::shared_ptr<Shelf> shelf, std::string name, io::AlarmClock& alarms, Logger log,
                          WallClock clock)
     : shelf_(std::move(shelf)),
       name_(std::move(name)),
       alarms_(alarms),
       log_(std::move(log)),
       clock_(std::move(clock)),
-      alarm_(std::make_unique<threads::Alarm>(alarms, [this] { sweep(); })) {}
+      alarm_(std::make_unique<io::Alarm>(alarms, [this] { sweep(); })) {}
 
 void StateKeeper::configure(StateCacheSettings settings) {
   REEVE_INVARIANT(settings.executor && settings.restore);
@@ -33,7 +33,7 @@ void StateKeeper::configure(StateCacheSettings settings) {
 
 void StateKeeper::close() {
   Entries values;
-  std::unique_ptr<threads::Alarm> alarm;
+  std::unique_ptr<io::Alarm> alarm;
   const Lock lock{mutex_};
   alarm.swap(alarm_);
   for (Entries* list : {&idle_, &picked_, &unsaveable_}) values.splice(values.end(), *list);

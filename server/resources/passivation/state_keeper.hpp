@@ -29,7 +29,7 @@ struct StateEntry {
 
 class StateKeeper : public std::enable_shared_from_this<StateKeeper> {
  public:
-  StateKeeper(std::shared_ptr<Shelf> shelf, std::string name, threads::AlarmClock& alarms, Logger log, WallClock clock);
+  StateKeeper(std::shared_ptr<Shelf> shelf, std::string name, io::AlarmClock& alarms, Logger log, WallClock clock);
 
   void configure(StateCacheSettings settings) EXCLUDES(mutex_);
   void close() EXCLUDES(mutex_);
@@ -70,7 +70,7 @@ class StateKeeper : public std::enable_shared_from_this<StateKeeper> {
 
   const std::shared_ptr<Shelf> shelf_;
   const std::string name_;
-  threads::AlarmClock& alarms_;
+  io::AlarmClock& alarms_;
   const Logger log_;
   const WallClock clock_;
 
@@ -85,7 +85,7 @@ class StateKeeper : public std::enable_shared_from_this<StateKeeper> {
   Entries unsaveable_ GUARDED_BY(mutex_);       ///< whose save() threw; left alone until they are used or expire
   std::size_t leaving_ GUARDED_BY(mutex_) = 0;  ///< of those held, the ones that are being written
 
-  std::unique_ptr<threads::Alarm> alarm_ GUARDED_BY(mutex_);  ///< null once closed
+  std::unique_ptr<io::Alarm> alarm_ GUARDED_BY(mutex_);  ///< null once closed
   WallTime alarm_time_ GUARDED_BY(mutex_) = WallTime::max();
   WallTime last_sweep_ GUARDED_BY(mutex_);
   WallTime retry_time_ GUARDED_BY(mutex_);  ///< no task is submitted before it

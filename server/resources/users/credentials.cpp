@@ -7,8 +7,8 @@
 #include <openssl/crypto.h>
 #include <openssl/evp.h>
 
-#include "server/resources/base64.hpp"
-#include "server/resources/random.hpp"
+#include "server/resources/users/base64.hpp"
+#include "server/support/random.hpp"
 
 namespace reeve::resources {
 namespace {

@@ -12,9 +12,9 @@
 #include <vector>
 
 #include "server/support/log.hpp"
+#include "server/support/thread_factory.hpp"
 #include "server/threads/executor.hpp"
 #include "server/threads/named/pool_policy.hpp"
-#include "server/threads/thread_factory.hpp"
 #include "server/threads/workers.hpp"
 
 namespace reeve::threads {

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <iterator>
 
-#include "server/threads/event_pool.hpp"
+#include "server/io/event_pool.hpp"
 #include "server/threads/named/pool_engine.hpp"
 
 namespace reeve::threads {
@@ -78,7 +78,7 @@ void PoolEngine::open_door() {
 
 std::optional<Refusal> PoolEngine::wait_at_door(Entry entry, WhenFull when_full) {
   entry.had_to_wait = true;
-  if (when_full == WhenFull::leave_waiting || EventLoop::current() != nullptr) {
+  if (when_full == WhenFull::leave_waiting || io::EventLoop::current() != nullptr) {
     door_.push_back(entry);
     return std::nullopt;
   }

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "server/threads/event_pool.hpp"
+#include "server/io/event_pool.hpp"
 #include "server/threads/self_tuning/sensor.hpp"
 
 namespace reeve::threads {
@@ -24,7 +24,7 @@ thread_local const Crew* in_pass_for = nullptr;
 /// ahead of the workers, so a flood waits in the scheduler, which is fair, and not in the kernel, which is first come,
 /// first served.
 void wake_soon(const std::shared_ptr<Worker>& worker) {
-  if (EventLoop* loop = EventLoop::current()) {
+  if (io::EventLoop* loop = io::EventLoop::current()) {
     loop->post([worker] { worker->unpark(); });
   } else {
     worker->unpark();
@@ -73,7 +73,7 @@ std::shared_ptr<Worker> Crew::choose_worker_to_wake() {
 }
 
 bool Crew::lend_loop_to(Seat& seat) {
-  EventLoop* loop = EventLoop::current();
+  io::EventLoop* loop = io::EventLoop::current();
   if (loop == nullptr || !can_spare_a_borrower()) return false;
   // A borrower that is held up may have left work behind, for which it woke nobody.
   const auto look_for_work = [weak = weak_from_this()] {

@@ -21,9 +21,11 @@
 #include "server/threads/self_tuning/wait_graph.hpp"
 #include "server/threads/worker.hpp"
 
-namespace reeve::threads {
-
+namespace reeve::io {
 class Loan;
+}
+
+namespace reeve::threads {
 
 class Crew : public std::enable_shared_from_this<Crew> {
  public:
@@ -94,7 +96,7 @@ class Crew : public std::enable_shared_from_this<Crew> {
     std::shared_ptr<Worker> worker;
     bool is_wake_up = false;
     TimePoint idle_since = never;
-    std::shared_ptr<Loan> loan;
+    std::shared_ptr<io::Loan> loan;
     TimePoint alone_since = never;  ///< a borrower's first start after its last pass
     bool is_in_pass = false;
     scheduler::Link<Seat> link;  ///< while idle

@@ -8,8 +8,8 @@
 
 #include "server/scheduler/scheduler.hpp"
 #include "server/support/log.hpp"
+#include "server/support/thread_factory.hpp"
 #include "server/threads/self_tuning/sensor.hpp"
-#include "server/threads/thread_factory.hpp"
 
 namespace reeve::threads {
 

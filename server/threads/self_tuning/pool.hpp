@@ -10,6 +10,7 @@
 #include "server/scheduler/settings.hpp"
 #include "server/scheduler/status.hpp"
 #include "server/support/log.hpp"
+#include "server/support/thread_factory.hpp"
 #include "server/threads/self_tuning/job.hpp"
 #include "server/threads/self_tuning/sensor.hpp"
 
@@ -25,7 +26,6 @@ using scheduler::RequestClassRef;
 
 class Crew;
 class Monitor;
-class ThreadFactory;
 class Workers;
 
 class SelfTuningPool {

@@ -13,8 +13,8 @@
 
 #include "server/support/log.hpp"
 #include "server/support/mutex.hpp"
+#include "server/support/thread_factory.hpp"
 #include "server/threads/stuck/stuck_rules.hpp"
-#include "server/threads/thread_factory.hpp"
 #include "server/threads/workers.hpp"
 
 namespace reeve::threads {

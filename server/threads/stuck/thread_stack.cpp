@@ -12,8 +12,8 @@
 #include <boost/stacktrace/safe_dump_to.hpp>
 
 #include "server/support/mutex.hpp"
+#include "server/support/thread_factory.hpp"
 #include "server/threads/stuck/symbols.hpp"
-#include "server/threads/thread_factory.hpp"
 
 namespace reeve::threads {
 namespace {

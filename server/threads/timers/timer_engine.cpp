@@ -21,7 +21,7 @@ TimePoint TimerEngine::Tick::scheduled_time() const {
   return planned;
 }
 
-TimerEngine::TimerEngine(AlarmClock& clock, std::shared_ptr<Executor> executor, Logger log, TimerRules rules)
+TimerEngine::TimerEngine(io::AlarmClock& clock, std::shared_ptr<Executor> executor, Logger log, TimerRules rules)
     : clock_(clock), log_(std::move(log)), rules_(rules), executor_(std::move(executor)) {}
 
 std::shared_ptr<Timer> TimerEngine::schedule(const TimerSchedule& schedule, TimerListener listener) {

@@ -18,7 +18,7 @@ namespace reeve::threads {
 
 class TimerEngine : public std::enable_shared_from_this<TimerEngine> {
  public:
-  TimerEngine(AlarmClock& clock, std::shared_ptr<Executor> executor, Logger log, TimerRules rules);
+  TimerEngine(io::AlarmClock& clock, std::shared_ptr<Executor> executor, Logger log, TimerRules rules);
 
   std::shared_ptr<Timer> schedule(const TimerSchedule& schedule, TimerListener listener);
   void set_suspended(bool suspended);
@@ -60,7 +60,7 @@ class TimerEngine : public std::enable_shared_from_this<TimerEngine> {
     std::shared_ptr<Executor> submitted_to;  ///< null unless an executor has it
     std::list<TickRef>::iterator place;
 
-    Alarm alarm;  ///< last, so that its callback has returned before the rest goes
+    io::Alarm alarm;  ///< last, so that its callback has returned before the rest goes
   };
 
   /// The one task that sees ended timers off: it calls their last listener and destroys their listeners.
@@ -79,7 +79,7 @@ class TimerEngine : public std::enable_shared_from_this<TimerEngine> {
     std::shared_ptr<TimerEngine> keep_alive;  ///< set from when it is called for until it has no more to do
     std::shared_ptr<Executor> submitted_to;
 
-    Alarm alarm;
+    io::Alarm alarm;
   };
 
   void offer(Tick& tick);
@@ -98,7 +98,7 @@ class TimerEngine : public std::enable_shared_from_this<TimerEngine> {
 
   bool is_stopped() const REQUIRES(mutex_) { return stopping_ && live_.empty() && !farewell_.keep_alive; }
 
-  AlarmClock& clock_;
+  io::AlarmClock& clock_;
   const Logger log_;
   const TimerRules rules_;
 

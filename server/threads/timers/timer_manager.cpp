@@ -6,7 +6,7 @@
 
 namespace reeve::threads {
 
-TimerManager::TimerManager(AlarmClock& clock, std::shared_ptr<Executor> executor, Logger log, TimerRules rules)
+TimerManager::TimerManager(io::AlarmClock& clock, std::shared_ptr<Executor> executor, Logger log, TimerRules rules)
     : engine_(std::make_shared<TimerEngine>(clock, std::move(executor), std::move(log), rules)) {}
 
 TimerManager::~TimerManager() { engine_->stop(); }

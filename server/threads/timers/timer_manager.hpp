@@ -13,10 +13,10 @@
 #include <stdexcept>
 #include <string>
 
+#include "server/io/alarm.hpp"
 #include "server/support/caller.hpp"
 #include "server/support/log.hpp"
 #include "server/threads/executor.hpp"
-#include "server/threads/timers/alarm.hpp"
 #include "server/threads/timers/timer_schedule.hpp"
 
 namespace reeve::threads {
@@ -53,7 +53,7 @@ class TimerManager {
   /// `suspending` and `stopping` last until the listeners that run have returned.
   enum class State : std::uint8_t { running, suspending, suspended, stopping, stopped };
 
-  TimerManager(AlarmClock& clock, std::shared_ptr<Executor> executor, Logger log,
+  TimerManager(io::AlarmClock& clock, std::shared_ptr<Executor> executor, Logger log,
                TimerRules rules = TimerRules::commonj);
   /// Stops, without waiting.
   ~TimerManager();

@@ -13,8 +13,8 @@
 #include <gmock/gmock.h>
 
 #include "server/http/server.hpp"
+#include "server/io/event_pool.hpp"
 #include "server/support/mutex.hpp"
-#include "server/threads/event_pool.hpp"
 
 namespace reeve::http {
 
@@ -109,7 +109,7 @@ class HttpTest : public testing::Test {
 
   std::shared_ptr<LogLines> log = std::make_shared<LogLines>();
   Mailbox<Exchange*> exchanges;
-  threads::EventPool events{{.size = 2}};
+  io::EventPool events{{.size = 2}};
   std::unique_ptr<Server> server;
   std::uint16_t port = 0;
 };

@@ -209,7 +209,7 @@ TEST_F(Shutdown, ClosesIdleConnectionsAfterTheGrace) {
 TEST_F(Shutdown, ByForceLeavesUnfinishedExchangesUsable) {
   WireClient client;
   {
-    threads::EventPool brief;
+    io::EventPool brief;
     UniqueFd listener = listen_tcp("", 0);
     client.connect(bound_port(listener));
     Server doomed{brief, std::move(listener), {}, {}, [this](Exchange& exchange) { exchanges.put(&exchange); }};

@@ -12,10 +12,10 @@
 
 #include <gmock/gmock.h>
 
-#include "server/resources/wall_clock.hpp"
+#include "server/io/alarm.hpp"
 #include "server/support/log.hpp"
+#include "server/support/wall_clock.hpp"
 #include "server/threads/named/named_pool.hpp"
-#include "server/threads/timers/alarm.hpp"
 #include "tests/server/support/failures.hpp"
 #include "tests/server/support/temp_folder.hpp"
 #include "tests/server/threads/captured_log.hpp"
@@ -79,7 +79,7 @@ class ManualExecutor final : public threads::Executor {
 };
 
 /// Steady and calendar time that move together, when told to.
-class ManualTime final : public threads::AlarmClock {
+class ManualTime final : public io::AlarmClock {
  public:
   TimePoint now() const override { return TimePoint{1h} + elapsed_.load(); }
   WallClock wall() const {

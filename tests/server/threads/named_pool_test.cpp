@@ -3,7 +3,7 @@
 #include <deque>
 #include <limits>
 
-#include "server/threads/event_pool.hpp"
+#include "server/io/event_pool.hpp"
 #include "server/threads/submit_function.hpp"
 #include "tests/server/threads/fixtures.hpp"
 
@@ -122,7 +122,7 @@ TEST_F(NamedPoolTest, NeitherAnEventThreadNorThePoolsLastThreadBlocks) {
   ASSERT_TRUE(
       admit(*shop_, [&] { EXPECT_EQ(shop_->submit(from_worker, WhenFull::block), std::nullopt); }).started.wait());
   Gate returned;
-  EventPool events;
+  io::EventPool events;
   events.loop(0).post([&] {
     EXPECT_EQ(shop_->submit(from_event, WhenFull::block), std::nullopt);
     returned.open();

@@ -1,4 +1,4 @@
-#include "server/threads/thread_factory.hpp"
+#include "server/support/thread_factory.hpp"
 
 #include <sched.h>
 #include <sys/resource.h>
@@ -7,7 +7,7 @@
 
 #include <fstream>
 
-#include "server/threads/thread_name.hpp"
+#include "server/support/thread_name.hpp"
 #include "server/threads/workers.hpp"
 #include "tests/server/threads/fixtures.hpp"
 

@@ -1,7 +1,7 @@
 #include "server/threads/timers/timer_manager.hpp"
 
+#include "server/io/event_alarm_clock.hpp"
 #include "server/threads/named/named_pool.hpp"
-#include "server/threads/timers/event_alarm_clock.hpp"
 #include "tests/server/threads/fixtures.hpp"
 #include "tests/server/threads/virtual_time.hpp"
 
@@ -210,8 +210,8 @@ TEST_F(TimerTest, AHundredThousandTimersEachRunOnce) {
 
 TEST(ScheduledPool, EveryTimerEndsExactlyOnceWhenCancelAndStopRaceWithExpiry) {
   constexpr int count = 200;
-  EventPool events;
-  EventAlarmClock clock{events.loop(0)};
+  io::EventPool events;
+  io::EventAlarmClock clock{events.loop(0)};
   Workers workers;  // ends before the clock, since a worker may be the last to let go of the timers
   NamedPool pool{workers, "scheduled", {.kind = PoolKind::scheduled, .max_threads = 3}};
   const auto lane = pool.open_lane("shop");

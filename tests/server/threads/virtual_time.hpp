@@ -4,12 +4,12 @@
 #include <deque>
 #include <optional>
 
+#include "server/io/alarm.hpp"
 #include "server/threads/executor.hpp"
-#include "server/threads/timers/alarm.hpp"
 
 namespace reeve::threads {
 
-class VirtualAlarmClock final : public AlarmClock {
+class VirtualAlarmClock final : public io::AlarmClock {
  public:
   TimePoint now() const override { return now_; }
 

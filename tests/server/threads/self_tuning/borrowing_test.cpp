@@ -1,6 +1,6 @@
 #include <atomic>
 
-#include "server/threads/event_pool.hpp"
+#include "server/io/event_pool.hpp"
 #include "tests/server/threads/self_tuning/fixture.hpp"
 
 namespace reeve::threads {
@@ -10,7 +10,7 @@ namespace {
 class Client final : public Task {
  public:
   /// `body` hears whether it runs on the thread that submitted it, and says whether to go on.
-  Client(EventLoop& loop, Executor& executor, std::function<bool(bool)> body)
+  Client(io::EventLoop& loop, Executor& executor, std::function<bool(bool)> body)
       : loop_(loop), executor_(executor), body_(std::move(body)) {}
 
   void call() {
@@ -28,7 +28,7 @@ class Client final : public Task {
   Gate done;
 
  private:
-  EventLoop& loop_;
+  io::EventLoop& loop_;
   Executor& executor_;
   const std::function<bool(bool)> body_;
   std::thread::id submitter_;
@@ -37,8 +37,8 @@ class Client final : public Task {
 
 class Borrowing : public PoolTest {
  protected:
-  EventPool events{{.lends_loops = true}};
-  EventLoop& loop = events.loop(0);
+  io::EventPool events{{.lends_loops = true}};
+  io::EventLoop& loop = events.loop(0);
 };
 
 TEST_F(Borrowing, BriefWorkRunsOnTheThreadThatReadItAndIsCountedLikeAnyOther) {
@@ -46,7 +46,7 @@ TEST_F(Borrowing, BriefWorkRunsOnTheThreadThatReadItAndIsCountedLikeAnyOther) {
   std::uint64_t runs = 0;
   Client client{loop, shop, [&](bool on_submitter) {
                   ++runs;
-                  EXPECT_EQ(EventLoop::current(), nullptr);
+                  EXPECT_EQ(io::EventLoop::current(), nullptr);
                   EXPECT_EQ(Worker::current()->executor(), &shop);
                   return !on_submitter;
                 }};

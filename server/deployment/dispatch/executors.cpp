@@ -1,0 +1,156 @@
+#include "server/deployment/dispatch/executors.hpp"
+
+#include <algorithm>
+
+#include "descriptors/text.hpp"
+#include "server/deployment/configuration/settings.hpp"
+
+namespace reeve::deployment {
+
+Executors::Executors(SharedLimits& limits, threads::StuckWatch& stuck_watch, descriptors::Resolution resolution,
+                     Logger log, std::function<void()> on_stuck)
+    : limits_(limits), stuck_watch_(stuck_watch), log_(std::move(log)), on_stuck_(std::move(on_stuck)) {
+  follow(std::move(resolution));
+}
+
+void Executors::follow(descriptors::Resolution resolution) {
+  const Lock lock{mutex_};
+  resolution_ = std::make_shared<const descriptors::Resolution>(std::move(resolution));
+  for (Slot& slot : slots_) slot.in_use = false;
+  for (const auto& work_manager : resolution_->work_managers()) {
+    if (!work_manager.id.application.empty()) slot_for(work_manager);
+  }
+  for (auto& [policy, binding] : bindings_) binding.bind(target_for(resolution_->find(policy.first, policy.second)));
+}
+
+const containers::Binding& Executors::bind(const std::string& module, const std::string& name) {
+  const Lock lock{mutex_};
+  if (const auto known = bindings_.find({module, name}); known != bindings_.end()) return known->second;
+  const descriptors::Dispatch dispatch = resolution_->find(module, name);
+  if (dispatch.missing) {
+    log_.warn("{}: there is no work manager {}, so the default is used", resolution_->application(),
+              descriptors::quote(name));
+  }
+  containers::Binding::Target target = target_for(dispatch);
+  containers::Binding& binding = bindings_[{module, name}];
+  binding.bind(std::move(target));
+  return binding;
+}
+
+containers::Binding::Target Executors::target_for(const descriptors::Dispatch& dispatch) {
+  using Counts = containers::Binding::ThreadCounts;
+  if (dispatch.pool != nullptr) {
+    const Counts counts{.max = dispatch.pool->max_threads};
+    return {slot_for(*dispatch.pool).executor, [counts] { return counts; },
+            dispatch.pool->kind == descriptors::PoolKind::scheduled};
+  }
+  const Slot& slot = slot_for(*dispatch.work_manager);
+  return {slot.executor, [manager = slot.as_work_manager()] {
+            const threads::ConstraintCounts counts = manager->counts();
+            return Counts{counts.min_threads, counts.max_threads};
+          }};
+}
+
+Executors::Slot& Executors::slot_for(const descriptors::ResolvedWorkManager& work_manager) {
+  Slot*& found = work_manager_slots_[work_manager.id];
+  if (found != nullptr && found->work_manager && found->in_use) return *found;
+
+  if (found == nullptr) found = &slots_.emplace_back();
+  Slot& slot = *found;
+  if (slot.executor) {
+    slot.as_work_manager()->change(limits_.settings_for(work_manager));
+  } else {
+    slot.executor =
+        std::make_shared<threads::WorkManager>(limits_.self_tuning_pool(), work_manager.id.name,
+                                               resolution_->application(), limits_.settings_for(work_manager));
+    enlist(*slot.executor);
+  }
+  slot.executor->ignore_stuck_threads(work_manager.options.ignore_stuck_threads);
+  if (!slot.work_manager || slot.work_manager->options.shutdown_trigger != work_manager.options.shutdown_trigger) {
+    arm(slot, work_manager.options.shutdown_trigger);
+  }
+  slot.work_manager = work_manager;
+  slot.in_use = true;
+  return slot;
+}
+
+void Executors::enlist(threads::Executor& executor) {
+  executor.set_owner(owner());
+  if (closed_) executor.close();
+}
+
+void Executors::arm(Slot& slot, const std::optional<descriptors::StuckTrigger>& trigger) {
+  threads::Executor& executor = *slot.executor;
+  slot.trigger.reset();
+  executor.set_shut_down(false);
+  if (!trigger) return;
+  slot.trigger = std::make_unique<threads::StuckTrigger>(
+      stuck_watch_, rule_of(*trigger, {.executor = &executor}),
+      [&executor, log = log_, on_stuck = on_stuck_, resumes = trigger->resume_when_unstuck](bool tripped) {
+        if (!tripped && !resumes) return;
+        executor.set_shut_down(tripped);
+        log.warn("{}: work manager '{}' {}", executor.application(), executor.name(),
+                 tripped ? "is shut down by its stuck threads" : "takes work again");
+        if (tripped) on_stuck();
+      });
+}
+
+Executors::Slot& Executors::slot_for(const descriptors::ThreadPool& pool) {
+  const std::shared_ptr<threads::NamedPool> named = limits_.find_pool(pool.name);
+  const auto found = std::ranges::find_if(slots_, [&](const Slot& slot) {
+    return slot.pool && slot.pool->name == pool.name && (!named || slot.named_pool.lock() == named);
+  });
+  if (found != slots_.end() && found->in_use) return *found;
+  // A version that no longer follows reloads may ask for a pool that has gone.
+  if (found == slots_.end() && !named) return slot_for(resolution_->work_managers().back());
+
+  Slot& slot = found != slots_.end() ? *found : slots_.emplace_back();
+  if (!slot.executor) {
+    slot.executor = named->open_lane(resolution_->application());
+    slot.named_pool = named;
+    enlist(*slot.executor);
+  }
+  slot.pool = pool;
+  slot.in_use = true;
+  // The next pool's hand-off is set first, so a chain that a reload turns round is never a loop.
+  std::static_pointer_cast<threads::PoolLane>(slot.executor)
+      ->set_hand_off(pool.handoff ? hand_off_slot(pool.handoff->value).executor : nullptr);
+  return slot;
+}
+
+Executors::Slot& Executors::hand_off_slot(const std::string& name) {
+  for (const auto& work_manager : resolution_->work_managers()) {
+    if (work_manager.id.scope == descriptors::Scope::domain && work_manager.id.name == name)
+      return slot_for(work_manager);
+  }
+  const descriptors::ThreadPool* pool = descriptors::find_named(resolution_->thread_pools(), name);
+  return pool != nullptr ? slot_for(*pool) : slot_for(resolution_->work_managers().back());
+}
+
+void Executors::close() {
+  {
+    const Lock lock{mutex_};
+    closed_ = true;
+  }
+  for (const Instance& instance : instances()) instance.executor->close();
+}
+
+std::shared_ptr<const descriptors::Resolution> Executors::resolution() const {
+  const Lock lock{mutex_};
+  return resolution_;
+}
+
+std::vector<Instance> Executors::instances() const {
+  const Lock lock{mutex_};
+  return {slots_.begin(), slots_.end()};
+}
+
+Executors::Policies Executors::policies() const {
+  const Lock lock{mutex_};
+  Policies all;
+  all.reserve(bindings_.size());
+  for (const auto& [policy, binding] : bindings_) all.push_back(policy);
+  return all;
+}
+
+}  // namespace reeve::deployment

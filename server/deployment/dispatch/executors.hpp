@@ -1,0 +1,82 @@
+// One version's instances of work managers and its lanes into named pools, and which dispatch policy leads to which.
+// Thread-safe.
+//
+// An executor that a reload leaves unused lives on until the version ends, so the work that it has queued still runs.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "server/containers/binding.hpp"
+#include "server/deployment/dispatch/shared_limits.hpp"
+#include "server/threads/self_tuning/work_manager.hpp"
+#include "server/threads/stuck/stuck_watch.hpp"
+
+namespace reeve::deployment {
+
+/// An executor, with what the descriptors say about it.
+struct Instance {
+  std::shared_ptr<threads::Executor> executor;
+  std::optional<descriptors::ResolvedWorkManager> work_manager;  ///< else it is a lane
+  std::optional<descriptors::ThreadPool> pool;
+  bool in_use = true;  ///< false once a reload has removed it
+
+  /// Null for a lane.
+  threads::WorkManager* as_work_manager() const { return dynamic_cast<threads::WorkManager*>(executor.get()); }
+};
+
+class Executors final : public containers::Dispatcher {
+ public:
+  /// `on_stuck` hears when a work manager's shutdown trigger trips. It must not block.
+  Executors(
+      SharedLimits& limits, threads::StuckWatch& stuck_watch, descriptors::Resolution resolution, Logger log,
+      std::function<void()> on_stuck = [] {});
+  virtual ~Executors() = default;
+
+  const containers::Binding& bind(const std::string& module, const std::string& name) override EXCLUDES(mutex_);
+  void close() override EXCLUDES(mutex_);
+
+  const void* owner() const { return static_cast<const Dispatcher*>(this); }
+
+  /// Binds every policy again, after the domain has changed.
+  void follow(descriptors::Resolution resolution) EXCLUDES(mutex_);
+
+  std::shared_ptr<const descriptors::Resolution> resolution() const EXCLUDES(mutex_);
+  std::vector<Instance> instances() const EXCLUDES(mutex_);
+
+  /// The module and name of each policy that has been asked for.
+  using Policies = std::vector<std::pair<std::string, std::string>>;
+  Policies policies() const EXCLUDES(mutex_);
+
+ private:
+  struct Slot : Instance {
+    std::weak_ptr<threads::NamedPool> named_pool;
+    std::unique_ptr<threads::StuckTrigger> trigger;
+  };
+
+  containers::Binding::Target target_for(const descriptors::Dispatch& dispatch) REQUIRES(mutex_);
+  Slot& slot_for(const descriptors::ResolvedWorkManager& work_manager) REQUIRES(mutex_);
+  Slot& slot_for(const descriptors::ThreadPool& pool) REQUIRES(mutex_);
+  Slot& hand_off_slot(const std::string& name) REQUIRES(mutex_);
+  void enlist(threads::Executor& executor) REQUIRES(mutex_);
+  void arm(Slot& slot, const std::optional<descriptors::StuckTrigger>& trigger);
+
+  SharedLimits& limits_;
+  threads::StuckWatch& stuck_watch_;
+  const Logger log_;
+  const std::function<void()> on_stuck_;
+
+  mutable Mutex mutex_;
+  std::shared_ptr<const descriptors::Resolution> resolution_ GUARDED_BY(mutex_);
+  std::deque<Slot> slots_ GUARDED_BY(mutex_);
+  std::map<descriptors::Identity, Slot*> work_manager_slots_ GUARDED_BY(mutex_);
+  std::map<std::pair<std::string, std::string>, containers::Binding> bindings_ GUARDED_BY(mutex_);
+  bool closed_ GUARDED_BY(mutex_) = false;
+};
+
+}  // namespace reeve::deployment

@@ -1,0 +1,65 @@
+// What applications share by naming it: request classes, constraints and named thread pools. Thread-safe.
+//
+// One identity is one object, for as long as anybody uses it. So a constraint holds across applications, across the two
+// versions of a redeployment, and across reloads.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "descriptors/resolution.hpp"
+#include "server/support/mutex.hpp"
+#include "server/threads/named/named_pool.hpp"
+#include "server/threads/self_tuning/pool.hpp"
+
+namespace reeve::deployment {
+
+class SharedLimits {
+ public:
+  SharedLimits(threads::Workers& workers, threads::SelfTuningPool& pool, Logger log)
+      : workers_(workers), pool_(pool), log_(std::move(log)) {}
+
+  /// Makes the pools and the domain's own classes and constraints those of `domain`.
+  void configure(const descriptors::Domain& domain) EXCLUDES(mutex_);
+
+  /// Gives the values in `resolution` to those of its classes and constraints that are in use.
+  void apply(const descriptors::Resolution& resolution) EXCLUDES(mutex_);
+
+  /// Makes the objects that do not exist yet, and changes none that does.
+  scheduler::WorkManagerSettings settings_for(const descriptors::ResolvedWorkManager& work_manager) EXCLUDES(mutex_);
+
+  /// Null once a reload has removed it.
+  std::shared_ptr<threads::NamedPool> find_pool(const std::string& name) const EXCLUDES(mutex_);
+  std::vector<std::shared_ptr<threads::NamedPool>> pools() const EXCLUDES(mutex_);
+
+  threads::SelfTuningPool& self_tuning_pool() const { return pool_; }
+
+ private:
+  enum class Existing : std::uint8_t { keep, change };
+
+  scheduler::WorkManagerSettings link(const descriptors::ResolvedWorkManager& work_manager, Existing existing)
+      REQUIRES(mutex_);
+  scheduler::RequestClassRef link(const descriptors::ResolvedRequestClass& request_class, Existing existing)
+      REQUIRES(mutex_);
+  scheduler::ConstraintRef link(const descriptors::ResolvedConstraint& constraint, Existing existing) REQUIRES(mutex_);
+
+  using Factories = std::vector<std::pair<descriptors::ThreadFactory, std::shared_ptr<ThreadFactory>>>;
+  std::shared_ptr<ThreadFactory> factory_for(const descriptors::ThreadFactory& wanted) REQUIRES(mutex_);
+
+  threads::Workers& workers_;
+  threads::SelfTuningPool& pool_;
+  const Logger log_;
+
+  mutable Mutex mutex_;
+  std::map<descriptors::Identity, std::weak_ptr<scheduler::RequestClass>> classes_ GUARDED_BY(mutex_);
+  std::map<descriptors::Identity, std::weak_ptr<scheduler::Constraint>> constraints_ GUARDED_BY(mutex_);
+  /// Keeps the domain's in `status` while no application uses them.
+  std::vector<scheduler::WorkManagerSettings> of_the_domain_ GUARDED_BY(mutex_);
+  std::map<std::string, std::shared_ptr<threads::NamedPool>> pools_ GUARDED_BY(mutex_);
+  Factories factories_ GUARDED_BY(mutex_);
+};
+
+}  // namespace reeve::deployment

@@ -1,0 +1,26 @@
+// The names by which an application is reached from outside: context roots and beans' global names. A stopped
+// application keeps its names, so that callers hear that it is stopped and nobody else takes them.
+#pragma once
+
+#include "server/deployment/lifecycle/application_table.hpp"
+
+namespace reeve::deployment {
+
+class Entrances {
+ public:
+  /// `application` outlives this.
+  explicit Entrances(const Deployed& application);
+
+  /// Reports each name that another application has.
+  void check(const Runtime& runtime, descriptors::Diagnostics& diagnostics) const;
+
+  /// Replaces the application's names, each table in one step.
+  void publish(Runtime& runtime) const;
+
+ private:
+  const Deployed& application_;
+  containers::NameTable<containers::WebModule>::Names routes_;
+  containers::NameTable<containers::SessionBean>::Names beans_;
+};
+
+}  // namespace reeve::deployment

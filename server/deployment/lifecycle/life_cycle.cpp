@@ -1,0 +1,208 @@
+#include "server/deployment/lifecycle/life_cycle.hpp"
+
+#include <stdexcept>
+#include <thread>
+
+#include "descriptors/text.hpp"
+#include "server/deployment/lifecycle/entrances.hpp"
+#include "server/deployment/lifecycle/recovery.hpp"
+#include "server/deployment/lifecycle/run_and_wait.hpp"
+#include "server/deployment/offline.hpp"
+
+namespace reeve::deployment {
+namespace {
+
+/// For handlers that notice that they are cancelled, and for the stop hooks after them.
+constexpr std::chrono::seconds grace_after_force{1};
+constexpr std::size_t holders_named = 5;
+
+std::string_view consequence_for(const Deployed& before) {
+  if (before.running) return "the running version stays";
+  return before.manifest.current ? "nothing has changed" : "it is not deployed";
+}
+
+}  // namespace
+
+std::string Draining::finish() const {
+  if (ends_in_time()) return {};
+  version->force();
+  if (version->wait_until_unloaded(Clock::now() + grace_after_force)) return {};
+  if (version->application().isolation().kill("it did not stop in time") &&
+      version->wait_until_unloaded(Clock::now() + 2 * grace_after_force))
+    return {};
+  std::vector<std::string> holders = version->holders();
+  if (const std::size_t count = holders.size(); count > holders_named) {
+    holders.resize(holders_named);
+    holders.push_back(fmt::format("and {} more", count - holders_named));
+  }
+  return fmt::format("version {} of {} takes no more work, but stays loaded until this ends: {}", version->number(),
+                     version->name(), descriptors::join(holders, "; "));
+}
+
+LifeCycle::LifeCycle(Runtime& runtime, ConfigurationRef configuration)
+    : runtime_(runtime), store_(runtime.folder.applications()), configuration_(std::move(configuration)) {}
+
+ConfigurationRef LifeCycle::configuration() const {
+  const Lock lock{configuration_mutex_};
+  return configuration_;
+}
+
+Claim LifeCycle::claim(const std::string& name, std::string_view activity) {
+  const auto is_restarting = [&] { return table_.find(name).value_or(Deployed{}).activity == restarting; };
+  for (const TimePoint limit = Clock::now() + 5 * grace_after_force; is_restarting() && Clock::now() < limit;) {
+    for (const VersionRef& version : table_.versions()) {
+      if (version->name() != name || !version->application().context().is_starting) continue;
+      version->application().isolation().kill("an operator's command came first");
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds{5});
+  }
+  return {table_, store_, name, activity};
+}
+
+Manifest LifeCycle::stage(const Claim& claim, StoredVersion version, const std::filesystem::path& plan,
+                          const Progress& progress) const {
+  Manifest manifest = claim.get().manifest;
+  if (!manifest.current) {
+    manifest.sequence = to_stored(wall_now());
+    runtime_.state_caches.drop(claim.name());  // of a namesake whose undeployment a crash cut short
+  }
+  version.number = ++manifest.last_number;
+  run_and_wait(runtime_.housekeeping, "copying " + claim.name(),
+               [&] { store_.stage(claim.name(), version, plan, progress); });
+  manifest.previous = std::exchange(manifest.current, std::move(version));
+  return manifest;
+}
+
+Draining LifeCycle::bring_to(const Claim& claim, Manifest wanted, const Terms& terms,
+                             descriptors::Diagnostics& diagnostics) {
+  const Deployed before = claim.get();
+  const bool is_new = wanted.current != before.manifest.current;
+  // It was a crash that stopped it, not the operator, and another version may be the cure.
+  if (is_new && !wanted.stopped_because.empty()) wanted.started = true;
+  if (wanted.started) wanted.stopped_because.clear();
+  Deployed next{.manifest = wanted, .activity = before.activity};
+  if (!is_new) {
+    next.descriptor = before.descriptor;
+    const bool has_crashed = before.running && before.running->has_crashed();
+    if (wanted.started && !has_crashed) next.running = before.running;
+    if (wanted.started) next.crashes = before.crashes + (has_crashed ? 1 : 0);
+    if (wanted.started) next.restart_pause = before.restart_pause;
+  }
+  try {
+    if (wanted.current && (wanted.started ? !next.running : is_new)) prepare(next, terms, diagnostics);
+    if (!diagnostics.has_errors()) switch_to(claim, next, diagnostics);
+    require_no_errors(diagnostics, consequence_for(before));
+  } catch (const std::exception&) {
+    if (next.running && next.running != before.running) {
+      next.running->retire(Clock::now());
+      Draining{next.running, Clock::now()}.finish();
+    }
+    throw;
+  }
+  if (next.running == before.running) return {};
+
+  // The old version falls silent before the new one's consumers and timers begin.
+  const TimePoint now = Clock::now();
+  const Draining draining{before.running, after(now, terms.drain)};
+  if (before.running) {
+    if (terms.drain == Duration::zero()) before.running->force();  // before a release can let queued work start
+    before.running->retire(after(now, terms.drain / 2));
+    runtime_.log.info("{} version {} has left service", claim.name(), before.running->number());
+  }
+  if (next.running) {
+    next.running->application().activate();
+    if (before.running) before.running->application().wait_for_timers(draining.deadline);
+    next.running->application().take_over();
+    runtime_.log.info("{} version {} is running", claim.name(), next.running->number());
+  }
+  return draining;
+}
+
+/// Reads the version and, if it is to run, starts it. Nothing reaches it yet.
+void LifeCycle::prepare(Deployed& next, const Terms& terms, descriptors::Diagnostics& diagnostics) {
+  const Manifest& manifest = next.manifest;
+  const ConfigurationRef configuration = this->configuration();
+  const std::filesystem::path folder = store_.folder_of(manifest.name, *manifest.current);
+  next.descriptor =
+      std::make_shared<const descriptors::Application>(store_.read(manifest.name, *manifest.current, diagnostics));
+  descriptors::Resolution resolution{*next.descriptor, &configuration->domain, diagnostics};
+  Entrances{next}.check(runtime_, diagnostics);
+  if (terms.strict) diagnostics.promote_warnings();
+  if (!manifest.started) try_libraries(*next.descriptor, folder, runtime_.services.staging, diagnostics);
+  if (!manifest.started || diagnostics.has_errors()) return;
+
+  next.running = std::make_shared<Version>(runtime_, *next.descriptor, std::move(resolution), manifest.current->number,
+                                           [this](const VersionRef& crashed) { restart_isolated(*this, crashed); });
+  table_.add(next.running);
+  next.running->start(folder, configuration, terms.start, diagnostics);
+}
+
+void LifeCycle::switch_to(const Claim& claim, const Deployed& next, descriptors::Diagnostics& diagnostics) {
+  const Lock lock{switch_mutex_};
+  require_open();
+  // The domain may have changed while the version was starting.
+  std::optional<descriptors::Resolution> resolution;
+  if (next.running) {
+    descriptors::Diagnostics found_now;
+    resolution.emplace(*next.descriptor, &configuration()->domain, found_now);
+    if (found_now.has_errors()) diagnostics.append(found_now);
+  }
+  const Entrances entrances{next};
+  entrances.check(runtime_, diagnostics);
+  if (diagnostics.has_errors()) return;
+
+  if (next.manifest != claim.get().manifest) store_.commit(next.manifest);
+  if (resolution) next.running->follow(std::move(*resolution));
+  entrances.publish(runtime_);
+  claim.set(next);
+}
+
+void LifeCycle::enrol(const Claim& claim, const Manifest& stored) {
+  descriptors::Diagnostics reported_when_it_starts;
+  Deployed entry = claim.get();
+  entry.manifest = stored;
+  entry.descriptor = std::make_shared<const descriptors::Application>(
+      store_.read(stored.name, *stored.current, reported_when_it_starts));
+  claim.set(entry);
+
+  const Lock lock{switch_mutex_};
+  const Entrances entrances{entry};
+  descriptors::Diagnostics rivals;
+  entrances.check(runtime_, rivals);
+  if (!rivals.has_errors()) entrances.publish(runtime_);
+}
+
+void LifeCycle::reconfigure(const ConfigurationRef& configuration, const std::set<std::string>& leaving,
+                            descriptors::Diagnostics& diagnostics) {
+  const Lock lock{switch_mutex_};
+  require_open();
+  std::vector<std::pair<VersionRef, descriptors::Resolution>> resolved;
+  for (const Deployed& each : table_.all()) {
+    if (!each.running || leaving.contains(each.manifest.name)) continue;
+    descriptors::Diagnostics found;
+    resolved.emplace_back(each.running, descriptors::Resolution{*each.descriptor, &configuration->domain, found});
+    if (found.has_errors()) diagnostics.append(found);
+  }
+  require_no_errors(diagnostics, "nothing has changed");
+
+  try {
+    runtime_.configure(*configuration);
+  } catch (const std::exception&) {
+    runtime_.configure(*this->configuration());
+    throw;
+  }
+  for (auto& [version, resolution] : resolved) version->follow(std::move(resolution));
+  const Lock swap{configuration_mutex_};
+  configuration_ = configuration;
+}
+
+void LifeCycle::close() {
+  const Lock lock{switch_mutex_};
+  closed_ = true;
+}
+
+void LifeCycle::require_open() const {
+  if (closed_) throw std::runtime_error{"the server is shutting down"};
+}
+
+}  // namespace reeve::deployment

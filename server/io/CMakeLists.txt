@@ -1,0 +1,1 @@
+reeve_library(io PUBLIC reeve_support)

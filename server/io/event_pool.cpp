@@ -1,0 +1,145 @@
+#include "server/io/event_pool.hpp"
+
+#include <algorithm>
+#include <exception>
+#include <utility>
+
+#include "server/support/log_patience.hpp"
+
+namespace reeve::io {
+namespace {
+
+thread_local EventLoop* this_loop = nullptr;
+
+/// Long enough for the pool to have learned that what held up the last borrower is not brief.
+constexpr auto distrust_of_borrowers = std::chrono::milliseconds(10);
+
+void raise_to(std::atomic<Duration>& longest, Duration span) {
+  if (span > longest.load(std::memory_order_relaxed)) longest.store(span, std::memory_order_relaxed);
+}
+
+}  // namespace
+
+EventLoop::EventLoop(ThreadFactory& factory, const EventPoolSettings& settings, Logger log)
+    : log_(std::move(log)),
+      lends_(settings.lends_loops),
+      overstay_(settings.overstay),
+      thread_(factory.start([this] { run(); })) {}
+
+EventLoop::~EventLoop() { stop(); }
+
+EventLoop* EventLoop::current() { return this_loop; }
+
+void EventLoop::run() {
+  while (!is_stopped_) {
+    run_pass();
+    if (loan_) sit_out_loan();
+  }
+}
+
+template <typename Handler>
+void EventLoop::survive(const Handler& handler) {
+  try {
+    handler();
+  } catch (const std::exception& error) {
+    log_.error("an event failed: {}", error.what());
+  }
+}
+
+void EventLoop::run_pass() {
+  this_loop = this;
+  may_wait_for_log = false;
+  poller_.poll(!has_posted_);
+  for (bool more = true; more;) survive([&] { more = poller_.tell_next(); });
+  if (has_posted_) run_posted();
+  may_wait_for_log = true;
+  this_loop = nullptr;
+}
+
+void EventLoop::run_posted() {
+  {
+    const Lock lock{mutex_};
+    due_.swap(posted_);
+    has_posted_ = false;
+  }
+  for (Posted& posted : due_) {
+    const TimePoint now = Clock::now();
+    record_lag(now - posted.time);
+    const Event event{*this, "a posted function", now};
+    survive(std::exchange(posted.function, nullptr));
+  }
+  due_.clear();
+}
+
+void EventLoop::post(std::function<void()> function) {
+  Posted posted{std::move(function), Clock::now()};
+  const Lock lock{mutex_};  // the loop may be gone once that is released
+  posted_.push_back(std::move(posted));
+  if (!has_posted_.exchange(true) && this_loop != this) poller_.interrupt();
+}
+
+void EventLoop::stop() {
+  is_stopped_ = true;
+  poller_.interrupt();
+  thread_.join();
+}
+
+std::shared_ptr<Loan> EventLoop::lend(TimePoint now, std::function<void()> on_lent, std::function<void()> on_back) {
+  // A loan for a lone request would only add the wake-ups that end it.
+  const bool is_busy = now - std::exchange(last_asked_, now) < Loan::term;
+  if (!lends_ || loan_ || !is_busy || now < no_loan_until_) return nullptr;
+  on_lent_ = std::move(on_lent);
+  on_back_ = std::move(on_back);
+  return loan_ = std::make_shared<Loan>(*this);
+}
+
+void EventLoop::sit_out_loan() {
+  loan_->begin();
+  std::exchange(on_lent_, nullptr)();
+  if (loan_->await_end()) no_loan_until_ = Clock::now() + distrust_of_borrowers;
+  loan_.reset();
+  post(std::exchange(on_back_, nullptr));
+}
+
+void EventLoop::record_lag(Duration lag) {
+  last_lag_.store(lag, std::memory_order_relaxed);
+  raise_to(longest_lag_, lag);
+}
+
+void EventLoop::record_event(std::string_view what, TimePoint started, TimePoint ended) {
+  const Duration took = ended - started;
+  events_.store(events_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+  raise_to(longest_event_, took);
+  if (took <= overstay_.load(std::memory_order_relaxed)) return;
+
+  const std::uint64_t overstays = ++overstays_;
+  if (!overstay_warnings_.allows(ended)) return;
+  log_.warn("an event overstayed: {} held its event thread for {:.0f} ms ({} so far on this thread)", what,
+            to_milliseconds(took), overstays);
+}
+
+EventLoopStatus EventLoop::status() const { return {events_, overstays_, longest_event_, last_lag_, longest_lag_}; }
+
+EventPool::EventPool(const EventPoolSettings& settings, const Logger& log) {
+  ThreadFactory factory{settings.factory, log};
+  while (loops_.size() < std::max<std::size_t>(settings.size, 1)) {
+    loops_.push_back(std::make_unique<EventLoop>(factory, settings, log));
+  }
+}
+
+void EventPool::set_overstay(Duration overstay) {
+  for (const auto& loop : loops_) loop->set_overstay(overstay);
+}
+
+std::vector<EventLoopStatus> EventPool::status() const {
+  std::vector<EventLoopStatus> all;
+  all.reserve(loops_.size());
+  for (const auto& loop : loops_) all.push_back(loop->status());
+  return all;
+}
+
+void EventPool::stop() {
+  for (const auto& loop : loops_) loop->stop();
+}
+
+}  // namespace reeve::io

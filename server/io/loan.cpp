@@ -1,0 +1,65 @@
+#include "server/io/loan.hpp"
+
+#include "server/io/event_pool.hpp"
+
+namespace reeve::io {
+namespace {
+
+/// Setting the timer costs as much as a request, so it is not done at every pass.
+constexpr Duration between_renewals = Loan::term / 4;
+
+}  // namespace
+
+void Loan::begin() {
+  const Lock lock{mutex_};
+  borrower_ = Place::away;
+  is_over() ? end_now() : renew(Clock::now());
+  moved_.notify_all();
+}
+
+void Loan::run_pass() {
+  const Lock lock{mutex_};
+  while (borrower_ == Place::not_begun) moved_.wait(mutex_);
+  if (is_over()) return;
+  if (loop_.is_stopped_) {
+    end_now();
+    return;
+  }
+  borrower_ = Place::in_pass;
+  mutex_.unlock();
+  loop_.run_pass();
+  mutex_.lock();
+  borrower_ = Place::away;
+
+  if (is_over()) {
+    moved_.notify_all();
+  } else if (const TimePoint now = Clock::now(); now - renewed_at_ > between_renewals) {
+    renew(now);
+  }
+}
+
+void Loan::give_back() {
+  const Lock lock{mutex_};
+  if (!is_over()) end_now();
+}
+
+bool Loan::await_end() {
+  loop_.loan_timer_.take_expiry();
+  const Lock lock{mutex_};
+  const bool was_left_alone = !is_over_.exchange(true) && borrower_ == Place::away;
+  if (borrower_ == Place::in_pass) loop_.poller_.interrupt();
+  while (borrower_ == Place::in_pass) moved_.wait(mutex_);
+  return was_left_alone;
+}
+
+void Loan::renew(TimePoint now) {
+  renewed_at_ = now;
+  loop_.loan_timer_.set(now + term);
+}
+
+void Loan::end_now() {
+  is_over_ = true;
+  loop_.loan_timer_.set(TimePoint{});
+}
+
+}  // namespace reeve::io

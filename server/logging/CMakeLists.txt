@@ -1,0 +1,1 @@
+reeve_library(logging PUBLIC reeve_support PRIVATE spdlog::spdlog)

@@ -1,0 +1,86 @@
+#include "server/logging/date_pattern.hpp"
+
+#include <algorithm>
+#include <array>
+#include <ctime>
+#include <stdexcept>
+
+#include <fmt/core.h>
+
+namespace reeve {
+namespace {
+
+std::string_view resolve_date_alias(std::string_view pattern) {
+  if (pattern.empty() || pattern == "ISO8601" || pattern == "DEFAULT") return "yyyy-MM-dd HH:mm:ss,SSS";
+  if (pattern == "ABSOLUTE") return "HH:mm:ss,SSS";
+  if (pattern == "DATE") return "dd MMM yyyy HH:mm:ss,SSS";
+  return pattern;
+}
+
+std::string strftime_conversion(char letter, std::size_t repeats) {
+  const std::string number = repeats == 1 ? "%-" : "%";
+  switch (letter) {
+    case 'y': return repeats == 2 ? "%y" : "%Y";
+    case 'Y': return repeats == 2 ? "%g" : "%G";
+    case 'M': return repeats > 3 ? "%B" : repeats == 3 ? "%b" : number + 'm';
+    case 'w': return number + 'V';
+    case 'D': return number + 'j';
+    case 'd': return number + 'd';
+    case 'E': return repeats > 3 ? "%A" : "%a";
+    case 'a': return "%p";
+    case 'H': return number + 'H';
+    case 'h': return number + 'I';
+    case 'm': return number + 'M';
+    case 's': return number + 'S';
+    case 'z': return "%Z";
+    case 'X':
+    case 'Z': return "%z";
+    default: throw std::invalid_argument(fmt::format("unknown date letter '{}'", letter));
+  }
+}
+
+bool is_date_letter(char letter) { return (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z'); }
+
+}  // namespace
+
+DatePattern::DatePattern(std::string_view pattern) {
+  bool quoted = false;
+  for (std::string_view rest = resolve_date_alias(pattern); !rest.empty();) {
+    const char letter = rest.front();
+    std::size_t taken = 1;
+    if (rest.starts_with("''")) {
+      pieces_.back() += letter;
+      taken = 2;
+    } else if (letter == '\'') {
+      quoted = !quoted;
+    } else if (quoted || !is_date_letter(letter)) {
+      pieces_.back().append(letter == '%' ? 2 : 1, letter);
+    } else {
+      taken = std::min(rest.find_first_not_of(letter), rest.size());
+      if (letter == 'S') {
+        pieces_.emplace_back();
+      } else {
+        pieces_.back() += strftime_conversion(letter, taken);
+      }
+    }
+    rest.remove_prefix(taken);
+  }
+  if (quoted) throw std::invalid_argument("a quote in the date is not closed");
+}
+
+std::string DatePattern::format(std::chrono::system_clock::time_point time) const {
+  const std::time_t seconds = std::chrono::system_clock::to_time_t(time);
+  std::tm local{};
+  ::localtime_r(&seconds, &local);
+  const auto milliseconds = std::chrono::floor<std::chrono::milliseconds>(time.time_since_epoch()).count() % 1000;
+
+  std::string text;
+  std::array<char, 256> buffer{};
+  for (const std::string& piece : pieces_) {
+    if (&piece != &pieces_.front()) text += fmt::format("{:03}", milliseconds);
+    text.append(buffer.data(), std::strftime(buffer.data(), buffer.size(), piece.c_str(), &local));
+  }
+  return text;
+}
+
+}  // namespace reeve

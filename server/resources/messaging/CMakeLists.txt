@@ -1,0 +1,1 @@
+reeve_library(messaging PUBLIC reeve_sqlite reeve_threads PRIVATE reeve_descriptors)

@@ -1,0 +1,1 @@
+reeve_library(passivation PUBLIC reeve_sqlite reeve_threads)

@@ -1,0 +1,1 @@
+reeve_library(users PUBLIC reeve_threads PRIVATE OpenSSL::Crypto PkgConfig::libxcrypt)

@@ -1,0 +1,1 @@
+reeve_library(sqlite PUBLIC reeve_support PRIVATE SQLite::SQLite3)

@@ -1,0 +1,174 @@
+#include "server/sqlite/sqlite.hpp"
+
+#include <fcntl.h>
+
+#include <cerrno>
+#include <system_error>
+
+#include <fmt/core.h>
+#include <sqlite3.h>
+
+#include "server/support/errors.hpp"
+#include "server/support/files.hpp"
+#include "server/support/unique_fd.hpp"
+
+namespace reeve::sqlite {
+namespace {
+
+// sqlite3_system_errno() misses a write that fails in a commit, so the log file itself is asked.
+int system_cause(sqlite3* database) {
+  if (sqlite3_extended_errcode(database) != SQLITE_IOERR_WRITE) return sqlite3_system_errno(database);
+  int cause = 0;
+  sqlite3_file* log = nullptr;
+  sqlite3_file_control(database, "main", SQLITE_FCNTL_JOURNAL_POINTER, static_cast<void*>(&log));
+  if (log != nullptr && log->pMethods != nullptr) log->pMethods->xFileControl(log, SQLITE_FCNTL_LAST_ERRNO, &cause);
+  return cause;
+}
+
+[[noreturn]] void fail(sqlite3* database) {
+  const int code = sqlite3_errcode(database);
+  const int cause = code == SQLITE_IOERR || code == SQLITE_CANTOPEN ? system_cause(database) : 0;
+  const char* file = sqlite3_db_filename(database, "main");
+  std::string text = code == SQLITE_BUSY ? "another server is using it" : sqlite3_errmsg(database);
+  if (file != nullptr) text = fmt::format("{}: {}", file, text);
+  if (cause != 0) text += fmt::format(" ({})", std::generic_category().message(cause));
+  throw Error{text, code == SQLITE_FULL || cause == ENOSPC || cause == EDQUOT || cause == EFBIG};
+}
+
+// SQLite would make the file readable by all. It gives the log the mode of the database.
+std::filesystem::path created_privately(std::filesystem::path file) {
+  std::filesystem::create_directories(file.parent_path());
+  const UniqueFd created{::open(file.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)};
+  if (!created && errno != EEXIST) throw_errno("cannot create " + file.string());
+  if (created) sync_folder(file.parent_path());
+  return file;
+}
+
+// SQLite binds a null pointer as NULL.
+const char* never_null(std::string_view view) { return view.empty() ? "" : view.data(); }
+
+}  // namespace
+
+void Closer::operator()(sqlite3* database) const { sqlite3_close_v2(database); }
+void Closer::operator()(sqlite3_stmt* statement) const { sqlite3_finalize(statement); }
+
+Query::~Query() {
+  sqlite3_reset(statement_);
+  sqlite3_clear_bindings(statement_);
+}
+
+bool Query::step() {
+  const int result = sqlite3_step(statement_);
+  if (result != SQLITE_ROW && result != SQLITE_DONE) fail(sqlite3_db_handle(statement_));
+  return result == SQLITE_ROW;
+}
+
+std::int64_t Query::integer(int column) const { return sqlite3_column_int64(statement_, column); }
+
+std::string_view Query::bytes(int column) const {
+  const auto* data = static_cast<const char*>(sqlite3_column_blob(statement_, column));
+  return {data, static_cast<std::size_t>(sqlite3_column_bytes(statement_, column))};
+}
+
+void Query::bind(int index, std::int64_t value) {
+  if (sqlite3_bind_int64(statement_, index, value) != SQLITE_OK) fail(sqlite3_db_handle(statement_));
+}
+
+void Query::bind(int index, std::string_view text) {
+  if (sqlite3_bind_text64(statement_, index, never_null(text), text.size(), SQLITE_STATIC, SQLITE_UTF8) != SQLITE_OK) {
+    fail(sqlite3_db_handle(statement_));
+  }
+}
+
+void Query::bind(int index, Bytes bytes) {
+  if (sqlite3_bind_blob64(statement_, index, never_null(bytes.view), bytes.view.size(), SQLITE_STATIC) != SQLITE_OK) {
+    fail(sqlite3_db_handle(statement_));
+  }
+}
+
+Database::Database(const std::filesystem::path& file) {
+  sqlite3* handle = nullptr;
+  const int opened = sqlite3_open_v2(file.c_str(), &handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nullptr);
+  handle_.reset(handle);
+  if (opened != SQLITE_OK) throw Error{fmt::format("{}: {}", file.string(), sqlite3_errstr(opened))};
+}
+
+Database::Database(const std::filesystem::path& file, const Format& format)
+    : Database(created_privately(absolute(file))) {
+  adopt(format);
+}
+
+void Database::check(const std::filesystem::path& file, const Format& format) {
+  if (exists(file)) Database{absolute(file)}.admit(format);
+}
+
+bool Database::admit(const Format& format) {
+  // Closing folds the log into the file and removes it. That must not happen to a log that was there before, and must
+  // to the empty one that reading makes otherwise.
+  const char* file = sqlite3_db_filename(handle_.get(), "main");
+  const bool has_log = std::filesystem::exists(sqlite3_filename_wal(file));
+  sqlite3_db_config(handle_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, has_log ? 1 : 0, nullptr);
+  execute("PRAGMA locking_mode = EXCLUSIVE");
+  const bool fresh = read_integer("SELECT count(*) FROM sqlite_schema") == 0;
+  if (!fresh && read_integer("PRAGMA application_id") != format.application_id) {
+    throw Error{fmt::format("{} is not a {}", file, format.name)};
+  }
+  if (const auto version = read_integer("PRAGMA user_version"); version > format.version) {
+    throw Error{fmt::format("{} is a {} of format {}, written by a newer Reeve; this one reads format {}", file,
+                            format.name, version, format.version)};
+  }
+  return fresh;
+}
+
+void Database::adopt(const Format& format) {
+  const bool fresh = admit(format);
+  sqlite3_db_config(handle_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, nullptr);
+  execute("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16777216");
+  if (!fresh) return;
+  transact(Durability::power_loss, [&] {
+    execute(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}; {}", format.application_id,
+                        format.version, format.schema));
+  });
+}
+
+void Database::transact(Durability durability, const std::function<void()>& work) {
+  if (durability != durability_) {
+    execute(durability == Durability::power_loss ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = NORMAL");
+    durability_ = durability;
+  }
+  run("BEGIN IMMEDIATE");
+  try {
+    work();
+    run("COMMIT");
+  } catch (...) {
+    // This fails harmlessly where SQLite has rolled back by itself, as it may on a full disk.
+    sqlite3_exec(handle_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
+    throw;
+  }
+}
+
+std::int64_t Database::last_row_id() const { return sqlite3_last_insert_rowid(handle_.get()); }
+
+std::int64_t Database::changes() const { return sqlite3_changes64(handle_.get()); }
+
+void Database::execute(const std::string& script) {
+  if (sqlite3_exec(handle_.get(), script.c_str(), nullptr, nullptr, nullptr) != SQLITE_OK) fail(handle_.get());
+}
+
+std::int64_t Database::read_integer(std::string_view sql) {
+  auto row = query(sql);
+  return row.step() ? row.integer(0) : 0;
+}
+
+sqlite3_stmt* Database::prepared(std::string_view sql) {
+  if (const auto found = statements_.find(sql); found != statements_.end()) return found->second.get();
+  sqlite3_stmt* statement = nullptr;
+  if (sqlite3_prepare_v3(handle_.get(), sql.data(), static_cast<int>(sql.size()), SQLITE_PREPARE_PERSISTENT, &statement,
+                         nullptr) != SQLITE_OK) {
+    fail(handle_.get());
+  }
+  statements_[std::string{sql}].reset(statement);
+  return statement;
+}
+
+}  // namespace reeve::sqlite

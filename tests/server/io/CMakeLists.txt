@@ -1,0 +1,1 @@
+reeve_test(io THREADED DEPENDS reeve_io reeve_threads)

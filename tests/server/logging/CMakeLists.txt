@@ -1,0 +1,1 @@
+reeve_test(logging THREADED DEPENDS reeve_logging)

@@ -1,0 +1,337 @@
+// What every message store must do, tried on each. JetStream keeps its own time, so these wait for real.
+#include <thread>
+
+#include "server/resources/cluster/jetstream_store.hpp"
+#include "server/resources/messaging/broker.hpp"
+#include "server/resources/messaging/split_store.hpp"
+#include "server/resources/messaging/sqlite_store.hpp"
+#include "tests/server/resources/cluster/nats_server.hpp"
+
+namespace reeve::resources {
+namespace {
+
+enum class Kept : std::uint8_t { embedded, jetstream };
+
+class Stores : public ::testing::TestWithParam<Kept> {
+ protected:
+  using Reader = std::unique_ptr<Subscription>;
+
+  Stores() {
+    if (GetParam() == Kept::jetstream) nats.emplace();
+    for (auto* each : {&orders, &errors, &news}) each->distributed = nats.has_value();
+    restart();
+  }
+
+  void restart() {
+    broker.reset();
+    store.reset();
+    cluster.reset();
+    store = open_sqlite_message_store(folder / "queues.db");
+    if (nats) {
+      cluster = std::make_shared<Cluster>(
+          ClusterSettings{.name = "my shop", .server = "a", .nats = {{nats->url()}}, .acknowledgement_wait = wait},
+          Logger{});
+      EXPECT_TRUE(eventually([this] { return cluster->link().status().connected; }));
+      store = split_message_store(store, open_jetstream_message_store(cluster));
+    }
+    broker = std::make_unique<Broker>(store, time);
+    reload();
+  }
+  void reload() { broker->configure({orders, errors, news}); }
+
+  void send(const std::string& destination, const std::vector<std::string>& bodies) {
+    for (const auto& body : bodies) broker->send(destination, {body, {}});
+  }
+
+  Reader read(const std::string& destination, const std::string& name = "", bool durable = false) {
+    return store->subscribe(destination, name, durable, [] {});
+  }
+
+  /// As a consumer gets it: only when the store says that there is one.
+  static Delivery next(const Reader& reader) {
+    std::optional<Delivery> delivery;
+    if (!eventually([&] { return reader->available().ready != 0 && (delivery = reader->take()); })) {
+      throw std::runtime_error{"no message came"};
+    }
+    return *delivery;
+  }
+
+  static std::string label(const Delivery& delivery) {
+    return fmt::format("{}#{}", delivery.message.body, delivery.message.delivery_count);
+  }
+
+  static std::string handle(const Reader& reader) {
+    const Delivery delivery = next(reader);
+    reader->acknowledge(delivery);
+    return label(delivery);
+  }
+
+  static std::string fail(const Reader& reader) {
+    const Delivery delivery = next(reader);
+    reader->reject(delivery, "no good", {});
+    return label(delivery);
+  }
+
+  DestinationStatus status_of(const std::string& name) const {
+    const auto all = broker->status();
+    const auto found = std::ranges::find(all, name, &DestinationStatus::name);
+    return found != all.end() ? *found : DestinationStatus{};
+  }
+
+  bool backlog_becomes(const std::string& name, std::uint64_t depth, std::uint64_t in_flight, std::uint64_t delayed) {
+    return eventually([&] {
+      const Backlog backlog = status_of(name).backlog;
+      return backlog.depth == depth && backlog.in_flight == in_flight && backlog.delayed == delayed;
+    });
+  }
+
+  TempFolder folder;
+  std::optional<NatsServer> nats;
+  Duration wait = 30s;
+  ManualTime time;
+  DestinationSettings orders{.name = "Orders"};
+  DestinationSettings errors{.name = "Errors"};
+  DestinationSettings news{.name = "News", .kind = DestinationKind::topic};
+  std::shared_ptr<Cluster> cluster;
+  std::shared_ptr<MessageStore> store;
+  std::unique_ptr<Broker> broker;
+};
+
+TEST_P(Stores, AMessageSurvivesARestartWhole) {
+  const OutgoingMessage sent{{"a\0b", 3},
+                             {{"", "1:2"},
+                              {"empty", ""},
+                              {"plain", "a b"},
+                              {"Status", "503"},
+                              {"Nats-Msg-Id", "mine"},
+                              {"two\r\nlines", {" %&=+\0\xff", 7}}}};
+  const std::string id = broker->send("Orders", sent);
+  restart();
+  EXPECT_NE(broker->send("Orders", OutgoingMessage{}), id);
+  const Reader reader = read("Orders");
+  const Message message = next(reader).message;
+  EXPECT_EQ(message.id, id);
+  EXPECT_EQ(message.body, sent.body);
+  EXPECT_EQ(message.properties, sent.properties);
+  EXPECT_THAT(next(reader).message.properties, IsEmpty());
+  EXPECT_TRUE(backlog_becomes("Orders", 0, 2, 0));
+}
+
+TEST_P(Stores, ALargeBatchComesInOrderAndOnce) {
+  std::vector<OutgoingMessage> batch(600);
+  for (std::size_t i = 0; i < batch.size(); ++i) batch[i].body = std::to_string(i);
+  broker->send("Orders", batch);
+  const Reader first = read("Orders");
+  const Reader second = read("Orders");
+  for (std::size_t i = 0; i < batch.size(); ++i) ASSERT_EQ(handle(i % 2 == 0 ? first : second), batch[i].body + "#1");
+  EXPECT_FALSE(first->take());
+  EXPECT_EQ(status_of("Orders").sent, 600U);
+  EXPECT_EQ(status_of("Orders").acknowledged, 600U);
+}
+
+TEST_P(Stores, AnyNameWillDo) {
+  const std::vector<std::string> names{
+      "a.b", "a=2Eb", "a b", "*", ">", "%s/\\é", std::string(300, 'x'), std::string(301, 'x')};
+  std::vector<DestinationSettings> all;
+  all.reserve(names.size());
+  for (const auto& name : names) all.push_back({.name = name, .distributed = orders.distributed});
+  broker->configure(all);
+  for (const auto& name : names) send(name, {name});
+  for (const auto& name : names) EXPECT_EQ(handle(read(name)), name + "#1");
+}
+
+TEST_P(Stores, ARefusedBatchSendsNothingAndALoweredQuotaDiscardsNothing) {
+  orders.max_messages = 3;
+  orders.max_message_size = 8;
+  reload();
+  send("Orders", {"a", "b"});
+  EXPECT_THAT(error_of([&] { broker->send("Orders", std::vector<OutgoingMessage>(2)); }),
+              HasSubstr("queue Orders is full: it holds 2 messages, and 2 more would pass its quota of 3"));
+  EXPECT_THAT(error_of([&] { broker->send("Orders", std::vector<OutgoingMessage>{{"c"}, {"123456789"}}); }),
+              HasSubstr("larger than the maximum of 8"));
+  orders.max_messages.reset();
+  orders.max_bytes = 1;
+  reload();
+  EXPECT_THAT(error_of([&] { send("Orders", {"c"}); }), HasSubstr("would pass its quota of 1"));
+  const Reader reader = read("Orders");
+  EXPECT_EQ(handle(reader), "a#1");
+  EXPECT_EQ(handle(reader), "b#1");
+  EXPECT_FALSE(reader->take());
+}
+
+TEST_P(Stores, WithoutADelayARedeliveryKeepsItsPlaceUntilItIsDropped) {
+  orders.redelivery_limit = 1;
+  reload();
+  send("Orders", {"bad", "good"});
+  const Reader reader = read("Orders");
+  EXPECT_EQ(fail(reader), "bad#1");
+  EXPECT_EQ(fail(reader), "bad#2");
+  EXPECT_EQ(handle(reader), "good#1");
+  EXPECT_FALSE(reader->take());
+  EXPECT_EQ(status_of("Orders").redelivered, 1U);
+  EXPECT_EQ(status_of("Orders").dead, 1U);
+}
+
+TEST_P(Stores, ADelayedMessageIsOvertakenAndCounted) {
+  send("Orders", {"bad", "good"});
+  const Reader reader = read("Orders");
+  reader->reject(next(reader), "no good", 1h);
+  EXPECT_EQ(handle(reader), "good#1");
+  EXPECT_TRUE(backlog_becomes("Orders", 0, 0, 1));
+  EXPECT_FALSE(reader->take());
+}
+
+TEST_P(Stores, APoisonMessageWaitsOutItsDelayAndEndsInAFullErrorQueue) {
+  orders.redelivery_delay = 300ms;
+  orders.redelivery_limit = 1;
+  orders.error_destination = "Errors";
+  errors.max_messages = 0;
+  reload();
+  const std::string id = broker->send("Orders", {"bad", {{"colour", "red"}}});
+  const TimePoint before = Clock::now();
+  EXPECT_EQ(fail(read("Orders")), "bad#1");
+  restart();
+  EXPECT_EQ(fail(read("Orders")), "bad#2");
+  EXPECT_GE(Clock::now() - before, 300ms);
+  const Delivery dead = next(read("Errors"));
+  EXPECT_EQ(label(dead), "bad#1");
+  EXPECT_EQ(dead.message.id, id);
+  EXPECT_EQ(dead.message.properties,
+            (MessageProperties{{"colour", "red"}, {"reeve.failed-in", "Orders"}, {"reeve.failure", "no good"}}));
+  EXPECT_TRUE(backlog_becomes("Orders", 0, 0, 0));
+}
+
+TEST_P(Stores, ADeliveryThatEndsInACrashCountsTowardsTheLimit) {
+  wait = 500ms;
+  orders.redelivery_limit = 0;
+  orders.error_destination = "Errors";
+  restart();
+  send("Orders", {"crasher"});
+  EXPECT_EQ(label(next(read("Orders"))), "crasher#1");
+  restart();
+  const Reader reader = read("Orders");
+  EXPECT_TRUE(eventually([&] {
+    EXPECT_FALSE(reader->available().ready != 0 && reader->take());
+    return status_of("Orders").dead == 1;
+  }));
+  EXPECT_EQ(handle(read("Errors")), "crasher#1");
+}
+
+TEST_P(Stores, ASlowHandlersMessageIsNotDeliveredAgain) {
+  wait = 1500ms;
+  restart();
+  send("Orders", {"slow"});
+  const Reader reader = read("Orders");
+  const Delivery delivery = next(reader);
+  if (nats) std::this_thread::sleep_for(wait + 1s);
+  EXPECT_FALSE(read("Orders")->take());
+  reader->reject(delivery, "at last", {});
+  EXPECT_EQ(handle(reader), "slow#2");
+}
+
+TEST_P(Stores, EachSubscriptionGetsACopyAndDurableOnesCollect) {
+  send("News", {"unheard"});
+  {
+    const Reader durable = read("News", "shop/durable", true);
+    const Reader sharing = read("News", "shop/durable", true);
+    const Reader passing = read("News", "shop/passing");
+    send("News", {"a"});
+    EXPECT_EQ(handle(sharing), "a#1");
+    EXPECT_FALSE(durable->take());
+    EXPECT_EQ(handle(passing), "a#1");
+    send("News", {"b"});
+  }
+  EXPECT_TRUE(eventually([&] { return status_of("News").subscriptions.size() == 1; }));
+  restart();
+  {
+    const Reader durable = read("News", "shop/durable", true);
+    const Reader passing = read("News", "shop/passing");
+    send("News", {"c"});
+    EXPECT_EQ(handle(durable), "b#1");
+    EXPECT_EQ(handle(passing), "c#1");
+  }
+  EXPECT_TRUE(broker->unsubscribe("News", "shop/durable"));
+  EXPECT_FALSE(broker->unsubscribe("News", "shop/durable"));
+  EXPECT_TRUE(eventually([&] { return status_of("News").subscriptions.empty(); }));
+}
+
+TEST_P(Stores, APauseLastsUntilResumed) {
+  broker->pause("Orders");
+  restart();
+  const Reader reader = read("Orders");
+  send("Orders", {"a"});
+  EXPECT_TRUE(status_of("Orders").paused);
+  EXPECT_EQ(reader->available().ready, 0U);
+  EXPECT_FALSE(reader->take());
+  broker->resume("Orders");
+  EXPECT_EQ(handle(reader), "a#1");
+}
+
+TEST_P(Stores, ADestinationThatLeavesKeepsItsMessages) {
+  const Reader reader = read("Orders");
+  send("Orders", {"a"});
+  broker->configure({});
+  EXPECT_FALSE(reader->take());
+  EXPECT_THAT(error_of([&] { store->send("Orders", std::vector<OutgoingMessage>(1)); }),
+              HasSubstr("no queue or topic"));
+  EXPECT_TRUE(backlog_becomes("Orders", 1, 0, 0));
+  EXPECT_FALSE(status_of("Orders").configured);
+  reload();
+  EXPECT_EQ(handle(reader), "a#1");
+}
+
+INSTANTIATE_TEST_SUITE_P(Both, Stores, ::testing::Values(Kept::embedded, Kept::jetstream),
+                         [](const auto& each) { return each.param == Kept::embedded ? "Embedded" : "JetStream"; });
+
+using SharedStore = Stores;
+
+TEST_P(SharedStore, TheBrokersPayloadLimitRefusesTheWholeBatch) {
+  const std::size_t most = cluster->link().status().max_payload;
+  EXPECT_THAT(error_of([&] { broker->send("Orders", std::vector<OutgoingMessage>{{"a"}, {std::string(most, 'x')}}); }),
+              HasSubstr("more than the broker's max_payload of 1048576"));
+  orders.redelivery_limit = 0;
+  orders.error_destination = "Errors";
+  reload();
+  const std::string id = broker->send("Orders", {std::string(most - 60, 'x')});
+  fail(read("Orders"));
+  const Message dead = next(read("Errors")).message;
+  EXPECT_EQ(dead.id, id);
+  EXPECT_EQ(dead.body.size(), most - 60);
+}
+
+TEST_P(SharedStore, ADecisionMadeWhileTheBrokerIsDownIsRecordedLater) {
+  const Reader reader = read("Orders");
+  send("Orders", {"a", "b"});
+  const Delivery delivery = next(reader);
+  EXPECT_TRUE(backlog_becomes("Orders", 1, 1, 0));
+  nats->stop();
+  EXPECT_TRUE(eventually([&] { return !cluster->link().status().connected; }));
+  EXPECT_THAT(error_of([&] { reader->acknowledge(delivery); }), HasSubstr("broker is unavailable"));
+  EXPECT_THAT(error_of([&] { send("Orders", {"never"}); }), HasSubstr("broker is unavailable"));
+  EXPECT_EQ(reader->available().ready, 0U);
+  nats->start();
+  EXPECT_EQ(handle(reader), "b#1");
+  EXPECT_TRUE(backlog_becomes("Orders", 0, 0, 0));
+  EXPECT_EQ(status_of("Orders").redelivered, 0U);
+}
+
+TEST_P(SharedStore, AReaderFollowsItsDestinationToTheOtherStore) {
+  const Reader reader = read("Orders");
+  send("Orders", {"taken", "left behind"});
+  const Delivery taken = next(reader);
+  orders.distributed = false;
+  reload();
+  send("Orders", {"own"});
+  reader->acknowledge(taken);
+  EXPECT_EQ(handle(reader), "own#1");
+  orders.distributed = true;
+  reload();
+  EXPECT_EQ(handle(reader), "left behind#1");
+  EXPECT_TRUE(backlog_becomes("Orders", 0, 0, 0));
+}
+
+INSTANTIATE_TEST_SUITE_P(Only, SharedStore, ::testing::Values(Kept::jetstream),
+                         [](const auto&) { return "JetStream"; });
+
+}  // namespace
+}  // namespace reeve::resources

@@ -1,0 +1,1 @@
+reeve_test(messaging THREADED DEPENDS reeve_messaging)

@@ -1,0 +1,1 @@
+reeve_test(passivation THREADED DEPENDS reeve_passivation)

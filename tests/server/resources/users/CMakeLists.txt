@@ -1,0 +1,1 @@
+reeve_test(users THREADED DEPENDS reeve_users)

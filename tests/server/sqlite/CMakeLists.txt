@@ -1,0 +1,1 @@
+reeve_test(sqlite DEPENDS reeve_sqlite)

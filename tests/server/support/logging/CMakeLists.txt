@@ -1,1 +1,0 @@
-reeve_test(logging THREADED DEPENDS reeve_support)
