@@ -24,7 +24,7 @@ constexpr std::size_t longest_text = 512;
 static_assert((most_frames + 8) * (longest_text + 2 * sizeof(wire::Number)) <= crash_record_size);
 
 // A signal handler can reach nothing but globals.
-thread_local const Purpose* innermost_purpose = nullptr;
+thread_local const CallInfo* innermost_purpose = nullptr;
 int watcher = -1;
 pid_t reporting_process = 0;    ///< a module's own child inherits the handlers, and must not report
 std::string* record = nullptr;  ///< has room for the longest, and is never destroyed
@@ -32,10 +32,10 @@ std::string* record = nullptr;  ///< has room for the longest, and is never dest
 std::string_view clipped(std::string_view text) { return text.substr(0, longest_text); }
 
 /// In two parts, such as "GET" and "/shop/report".
-std::pair<std::string_view, std::string_view> request_of(const Purpose& purpose) {
-  wire::Reader fields{purpose.message};
+std::pair<std::string_view, std::string_view> request_of(const CallInfo& info) {
+  wire::Reader fields{info.message};
   fields.next<wire::Number>();
-  switch (purpose.operation) {
+  switch (info.operation) {
     case 0: return {"its static constructors or destructors", ""};
     case REEVE_REGISTER: return {"REEVE_MODULE", ""};
     case REEVE_START: return {"a start hook", ""};
@@ -78,10 +78,10 @@ void send_record(int signal, void* handler_return = nullptr) {
   ::pthread_sigmask(SIG_UNBLOCK, &alarm_only, nullptr);
   ::alarm(1);
 
-  const Purpose purpose = innermost_purpose != nullptr ? *innermost_purpose : Purpose{};
-  const auto [verb, object] = innermost_purpose != nullptr ? request_of(purpose) : decltype(request_of(purpose)){};
-  wire::append(*record, crash_mark, signal, clipped(purpose.application), purpose.version, purpose.is_starting,
-               clipped(purpose.component), clipped(verb), clipped(object));
+  const CallInfo info = innermost_purpose != nullptr ? *innermost_purpose : CallInfo{};
+  const auto [verb, object] = innermost_purpose != nullptr ? request_of(info) : decltype(request_of(info)){};
+  wire::append(*record, crash_mark, signal, clipped(info.application), info.version, info.is_starting,
+               clipped(info.component), clipped(verb), clipped(object));
   ::send(watcher, record->data(), record->size(), MSG_NOSIGNAL);
 
   std::array<void*, most_frames> frames{};
@@ -130,13 +130,13 @@ class ThreadGuard {
 
 }  // namespace
 
-Entered::Entered(const Purpose& purpose) : purpose_(purpose), outer_(std::exchange(innermost_purpose, &purpose_)) {
+Entered::Entered(const CallInfo& info) : purpose_(info), outer_(std::exchange(innermost_purpose, &purpose_)) {
   static thread_local const ThreadGuard guard;
 }
 
 Entered::~Entered() { innermost_purpose = outer_; }
 
-const Purpose* Entered::innermost() { return innermost_purpose; }
+const CallInfo* Entered::innermost() { return innermost_purpose; }
 
 void report_crashes_to(int socket) {
   watcher = socket;

@@ -12,7 +12,7 @@
 namespace reeve::host {
 
 /// What a thread has entered a module's code for. Its texts outlive the call.
-struct Purpose {
+struct CallInfo {
   std::string_view application;
   int version = 0;
   bool is_starting = false;
@@ -24,17 +24,17 @@ struct Purpose {
 /// Stands on the stack around each call into a module.
 class Entered {
  public:
-  explicit Entered(const Purpose& purpose);
+  explicit Entered(const CallInfo& info);
   ~Entered();
   Entered(const Entered&) = delete;
   Entered& operator=(const Entered&) = delete;
 
   /// Null outside a module's code.
-  static const Purpose* innermost();
+  static const CallInfo* innermost();
 
  private:
-  const Purpose purpose_;
-  const Purpose* const outer_;
+  const CallInfo purpose_;
+  const CallInfo* const outer_;
 };
 
 struct Crash {

@@ -57,7 +57,7 @@ json::object application_json(deployment::RunningDomain& domain, const deploymen
            application.running ? or_null(application.running->application().isolation().process_id()) : json::value()},
           {"crashes", application.crashes},
           {"waiting_for_restart",
-           application.running ? application.running->application().context().waiting_room.size() : 0},
+           application.running ? application.running->application().context().restart_queue.size() : 0},
           {"version", manifest.current ? json::value(manifest.current->number) : json::value()},
           {"owner", manifest.from_config ? "config" : "command-line"},
           {"context_roots", context_roots_of(application)},

@@ -19,10 +19,10 @@ using deployment::Deployer;
 
 Deployer deployer_for(const ApiCall& call) {
   const Fields fields{call.request};
-  deployment::Terms terms{.strict = fields.flag("strict")};
-  terms.start = fields.seconds("start_timeout").value_or(terms.start);
-  terms.drain = fields.seconds("timeout").value_or(terms.drain);
-  return {call.domain.life_cycle(), terms, call.diagnostics};
+  deployment::DeployOptions options{.strict = fields.flag("strict")};
+  options.start = fields.seconds("start_timeout").value_or(options.start);
+  options.drain = fields.seconds("timeout").value_or(options.drain);
+  return {call.domain.life_cycle(), options, call.diagnostics};
 }
 
 deployment::Progress progress_for(const ApiCall& call) {

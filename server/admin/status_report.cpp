@@ -207,7 +207,7 @@ json::object status_report(deployment::RunningDomain& domain, Histograms histogr
   report["queues"] = queues_report(domain);
   report["cluster"] = cluster_report(domain);
   report["applications"] = applications_report(domain);
-  report["libraries"] = array_of(runtime.ledger.entries(), library_json);
+  report["libraries"] = array_of(runtime.mapped_libraries.entries(), library_json);
   return report;
 }
 

@@ -18,7 +18,7 @@ using Answers = std::vector<Answer>;
 std::optional<Answer> out_of_service(deployment::RunningDomain& domain, const std::string& name) {
   const deployment::Deployed deployed = domain.life_cycle().table().find(name).value_or(deployment::Deployed{});
   const std::string state = deployed.state();
-  const bool in_admin_mode = state == "admin" || (state == "running" && domain.runtime().front_door.in_admin_state());
+  const bool in_admin_mode = state == "admin" || (state == "running" && domain.runtime().web_router.in_admin_state());
   if (state == "running" && !in_admin_mode) return std::nullopt;
   if (state == "restarting") {
     return Answer{.kind = "application",
@@ -50,7 +50,7 @@ std::string path_in(std::string_view url) {
 }
 
 Answer answer_for_path(deployment::RunningDomain& domain, const std::string& path) {
-  const auto [module, pass, stopped] = domain.runtime().front_door.routes().enter_by_prefix(path);
+  const auto [module, pass, stopped] = domain.runtime().web_router.routes().enter_by_prefix(path);
   if (module == nullptr && stopped.empty()) {
     throw std::runtime_error{
         fmt::format("no application has a context root that {} is under", descriptors::quote(path))};

@@ -93,7 +93,7 @@ void run_daemon(const deployment::DomainFolder& folder, const deployment::Config
     control.emplace(*domain, std::move(listeners.control), std::move(listeners.admin));
     signal_thread = ThreadFactory{{.group = "signals", .name_pattern = "signals"}}.start(
         [&] { obey_signals(*domain, signals, options.supervisor); });
-    domain->serve(options.aftermath);
+    domain->serve(options.previous_crash);
   } catch (const std::exception& error) {
     if (domain) domain->runtime().logging.flush();
     on_news({News::failed, error.what()});

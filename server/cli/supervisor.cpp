@@ -48,9 +48,9 @@ class Supervisor {
       if (is_ending_ && WIFEXITED(ending.wait_status) && !ending.crash) return WEXITSTATUS(ending.wait_status);
 
       const bool is_explained = history_.note(ending, Clock::now());
-      options_.aftermath = history_.aftermath();
+      options_.previous_crash = history_.previous_crash();
       failed_starts = is_serving_ || is_explained ? 0 : failed_starts + 1;
-      if (is_ending_ || failed_starts == most_failed_starts) throw std::runtime_error{options_.aftermath.record};
+      if (is_ending_ || failed_starts == most_failed_starts) throw std::runtime_error{options_.previous_crash.record};
       configuration = with_listeners_of(*first, *applied_configuration(configuration));
     }
   }

@@ -31,8 +31,8 @@ Application::Application(const Services& services, descriptors::Application desc
 void Application::start(const std::filesystem::path& folder, const descriptors::Resolution& resolution,
                         const descriptors::Domain& domain, descriptors::Diagnostics& diagnostics) {
   try {
-    if (descriptor_.isolation) isolation_.start(*descriptor_.isolation, [this] { fall_silent(); });
-    const auto host = [this](const Module& module, Call& call) { return host_.receive(module, call); };
+    if (descriptor_.isolation) isolation_.start(*descriptor_.isolation, [this] { on_process_lost(); });
+    const auto host = [this](const Module& module, Call& call) { return host_calls_.receive(module, call); };
     for (const descriptors::Module& module : descriptor_.modules) {
       modules_.emplace_back(context_, module).load(folder, host, diagnostics);
     }
@@ -49,7 +49,7 @@ void Application::start(const std::filesystem::path& folder, const descriptors::
 }
 
 /// Its gate stays open. Requests find the executors closed, and go to the waiting room.
-void Application::fall_silent() {
+void Application::on_process_lost() {
   close_executors();
   on_crash_();
 }
@@ -66,7 +66,7 @@ void Application::close_executors() {
 void Application::assemble(const descriptors::Resolution& resolution, descriptors::Diagnostics& diagnostics) {
   beans_.assemble(modules_, diagnostics);
   for (const Module& module : modules_) {
-    host_.check_bean_references(module, diagnostics);
+    host_calls_.check_bean_references(module, diagnostics);
     if (module.descriptor().web) {
       web_modules_.emplace_back(module, resolution, diagnostics);
       continue;
@@ -111,7 +111,7 @@ void Application::follow_bindings() {
 void Application::hold_background() {
   timers_.hold();
   consumers_.stop();
-  context_.waiting_room.close();
+  context_.restart_queue.close();
 }
 
 void Application::quiesce() {

@@ -12,7 +12,7 @@
 
 #include "descriptors/resolution.hpp"
 #include "server/containers/boundary/isolation.hpp"
-#include "server/containers/host.hpp"
+#include "server/containers/host_calls.hpp"
 #include "server/containers/web/web_module.hpp"
 
 namespace reeve::containers {
@@ -24,7 +24,7 @@ class Application {
               std::function<void()> on_crash);
 
   const descriptors::Application& descriptor() const { return descriptor_; }
-  const Context& context() const { return context_; }
+  const ApplicationContext& context() const { return context_; }
 
   /// Loads the libraries, runs the start hooks and builds the components. It has failed if `diagnostics` has errors.
   void start(const std::filesystem::path& folder, const descriptors::Resolution& resolution,
@@ -71,13 +71,13 @@ class Application {
 
  private:
   void assemble(const descriptors::Resolution& resolution, descriptors::Diagnostics& diagnostics);
-  void fall_silent();
+  void on_process_lost();
   void close_executors();
   bool drain_calls(TimePoint deadline);
   void tell_modules(std::uint32_t operation);
 
   const descriptors::Application descriptor_;
-  Context context_;
+  ApplicationContext context_;
   const std::function<void()> on_crash_;
   Isolation isolation_{context_};
   std::deque<Module> modules_;
@@ -86,7 +86,7 @@ class Application {
   Beans beans_;
   RemoteWork remote_work_{context_, modules_};
   std::deque<WebModule> web_modules_;
-  const Host host_{context_, descriptor_, beans_, timers_, consumers_, remote_work_};
+  const HostCalls host_calls_{context_, descriptor_, beans_, timers_, consumers_, remote_work_};
 };
 
 }  // namespace reeve::containers

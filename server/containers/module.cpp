@@ -38,7 +38,7 @@ loader::StagedLibrary stage_library(const Staging& staging, const std::filesyste
   return staged;
 }
 
-void Module::load(const std::filesystem::path& application_folder, const Host& host,
+void Module::load(const std::filesystem::path& application_folder, const HostCallHandler& host,
                   descriptors::Diagnostics& diagnostics) {
   // A crash record tells by a copy's folder whose it is.
   const Staging staging{context_.services.staging.folder / context_.application,

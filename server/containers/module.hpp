@@ -33,16 +33,18 @@ loader::StagedLibrary stage_library(const Staging& staging, const std::filesyste
 
 class Module {
  public:
-  using Host = std::function<bool(const Module&, Call&)>;
+  using HostCallHandler = std::function<bool(const Module&, Call&)>;
 
-  Module(Context& context, const descriptors::Module& descriptor) : context_(context), descriptor_(descriptor) {}
+  Module(ApplicationContext& context, const descriptors::Module& descriptor)
+      : context_(context), descriptor_(descriptor) {}
 
-  Context& context() const { return context_; }
+  ApplicationContext& context() const { return context_; }
   const descriptors::Module& descriptor() const { return descriptor_; }
   const std::string& name() const { return descriptor_.name; }
 
   /// Loads the libraries and has them register. Throws on failure.
-  void load(const std::filesystem::path& application_folder, const Host& host, descriptors::Diagnostics& diagnostics);
+  void load(const std::filesystem::path& application_folder, const HostCallHandler& host,
+            descriptors::Diagnostics& diagnostics);
 
   const std::vector<Registration>& registrations() const { return registrations_; }
 
@@ -63,7 +65,7 @@ class Module {
  private:
   void register_components(Library& library);
 
-  Context& context_;
+  ApplicationContext& context_;
   const descriptors::Module& descriptor_;
   std::vector<std::shared_ptr<Library>> libraries_;
   std::vector<Registration> registrations_;

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "descriptors/resolution.hpp"
-#include "server/containers/context.hpp"
+#include "server/containers/application_context.hpp"
 #include "server/deployment/store/domain_folder.hpp"
 
 namespace reeve::deployment {

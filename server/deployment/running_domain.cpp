@@ -36,13 +36,13 @@ RunningDomain::RunningDomain(const DomainFolder& folder, const ConfigurationRef&
   std::filesystem::remove_all(folder.library_copies());
 }
 
-void RunningDomain::serve(const Aftermath& aftermath) {
+void RunningDomain::serve(const PreviousCrash& previous_crash) {
   const ConfigurationRef configuration = life_cycle_.configuration();
   runtime_.configure(*configuration);
   const ConfigFile file{runtime_.folder};
   file.record(configuration->text);
   file.record_resources(configuration->resource_texts);
-  restore_applications(life_cycle_, aftermath);
+  restore_applications(life_cycle_, previous_crash);
 
   auto server =
       std::make_unique<WebListeners>(runtime_, *configuration, std::move(listener_), std::move(tls_listener_));
@@ -60,7 +60,7 @@ std::string_view RunningDomain::state() const {
   const Lock lock{mutex_};
   if (asked_at_) return "shutting-down";
   if (!http_) return "starting";
-  if (runtime_.front_door.in_admin_state()) return "admin";
+  if (runtime_.web_router.in_admin_state()) return "admin";
   return runtime_.failed ? "failed" : "running";
 }
 
@@ -176,7 +176,8 @@ void RunningDomain::save_state() {
   // Libraries close, and run their static destructors, once the workers that entered them have been joined.
   const auto is_closing = [](const containers::MappedLibrary& library) { return library.pinned != nullptr; };
   const TimePoint limit = Clock::now() + last_grace;
-  while (loaded.empty() && std::ranges::any_of(runtime_.ledger.entries(), is_closing) && Clock::now() < limit) {
+  while (loaded.empty() && std::ranges::any_of(runtime_.mapped_libraries.entries(), is_closing) &&
+         Clock::now() < limit) {
     std::this_thread::sleep_for(std::chrono::milliseconds{1});
   }
 }

@@ -17,7 +17,7 @@ namespace reeve::deployment {
 struct ServeOptions {
   std::optional<std::string> server;
   std::vector<std::string> trial_command;
-  Aftermath aftermath;
+  PreviousCrash previous_crash;
   std::optional<pid_t> supervisor;
 };
 
@@ -49,7 +49,7 @@ class RunningDomain {
   std::string_view state() const EXCLUDES(mutex_);
 
   /// Brings the applications back and starts to accept.
-  void serve(const Aftermath& aftermath) EXCLUDES(mutex_);
+  void serve(const PreviousCrash& previous_crash) EXCLUDES(mutex_);
 
   /// Without a timeout, config.xml's counts. A later call can only bring the deadline forward. Does not block.
   void request_shutdown(std::optional<Duration> timeout = std::nullopt) EXCLUDES(mutex_);

@@ -66,7 +66,7 @@ Runtime::Runtime(const DomainFolder& domain_folder, const Configuration& configu
                broker,
                state_caches,
                beans,
-               ledger,
+               mapped_libraries,
                {folder.library_copies(), std::move(trial_command)},
                work_exchange.get()},
       on_failure_(std::move(on_failure)) {}
@@ -82,7 +82,7 @@ void Runtime::configure(const Configuration& configuration) {
   logging.configure(log_settings(domain, folder));
   broker.configure(destination_settings(domain));
 
-  front_door.configure(std::move(web));
+  web_router.configure(std::move(web));
   authenticator.replace_users(configuration.users);
   data_sources.configure(data_source_settings(domain, folder));
   events.set_overstay(server.event_pool.overstay);
@@ -102,7 +102,7 @@ void Runtime::arm(const descriptors::OverloadProtection& overload) {
   armed_ = overload;
   failure_trigger_.reset();
   failed = false;
-  front_door.set_admin_state(false);
+  web_router.set_admin_state(false);
   if (!overload.failure_trigger) return;
 
   const auto on_change = [this, action = overload.failure_action](bool tripped) {
@@ -112,7 +112,7 @@ void Runtime::arm(const descriptors::OverloadProtection& overload) {
     } else {
       log.warn("the server has recovered: its stuck threads have returned");
     }
-    if (action == descriptors::FailureAction::admin_state) front_door.set_admin_state(tripped);
+    if (action == descriptors::FailureAction::admin_state) web_router.set_admin_state(tripped);
     if (action == descriptors::FailureAction::force_shutdown && tripped) on_failure_();
   };
   failure_trigger_ =

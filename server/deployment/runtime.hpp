@@ -8,10 +8,10 @@
 #include <string>
 #include <vector>
 
-#include "server/containers/boundary/ledger.hpp"
-#include "server/containers/context.hpp"
+#include "server/containers/application_context.hpp"
+#include "server/containers/boundary/mapped_libraries.hpp"
 #include "server/containers/state_caches.hpp"
-#include "server/containers/web/front_door.hpp"
+#include "server/containers/web/web_router.hpp"
 #include "server/deployment/configuration/configuration.hpp"
 #include "server/deployment/dispatch/executors.hpp"
 #include "server/io/event_alarm_clock.hpp"
@@ -63,8 +63,8 @@ struct Runtime {
 
   containers::StateCaches state_caches;
   containers::NameTable<containers::SessionBean> beans;
-  containers::LibraryLedger ledger;
-  containers::FrontDoor front_door{authenticator, alarms, logging.logger("reeve.overload")};
+  containers::MappedLibraries mapped_libraries;
+  containers::WebRouter web_router{authenticator, alarms, logging.logger("reeve.overload")};
   const containers::Services services;
 
   /// Whether the failure trigger has tripped.

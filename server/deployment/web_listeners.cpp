@@ -56,7 +56,7 @@ WebListeners::WebListeners(Runtime& runtime, const Configuration& configuration,
   const auto serve = [&](UniqueFd socket, http::CertificateRef certificate) {
     servers_.emplace_back(
         runtime.events, std::move(socket), settings_of(server.web), runtime.logging.logger("reeve.http"),
-        [&runtime](http::Exchange& exchange) { runtime.front_door.receive(exchange); }, std::move(certificate));
+        [&runtime](http::Exchange& exchange) { runtime.web_router.receive(exchange); }, std::move(certificate));
   };
   serve(std::move(listener), scheme_of(server) == "https" ? configuration.certificate : nullptr);
   if (tls_listener) serve(std::move(tls_listener), configuration.certificate);

@@ -84,13 +84,14 @@ void EventLoop::stop() {
   thread_.join();
 }
 
-std::shared_ptr<Loan> EventLoop::lend(TimePoint now, std::function<void()> on_lent, std::function<void()> on_back) {
+std::shared_ptr<LoopLease> EventLoop::lend(TimePoint now, std::function<void()> on_lent,
+                                           std::function<void()> on_back) {
   // A loan for a lone request would only add the wake-ups that end it.
-  const bool is_busy = now - std::exchange(last_asked_, now) < Loan::term;
+  const bool is_busy = now - std::exchange(last_asked_, now) < LoopLease::term;
   if (!lends_ || loan_ || !is_busy || now < no_loan_until_) return nullptr;
   on_lent_ = std::move(on_lent);
   on_back_ = std::move(on_back);
-  return loan_ = std::make_shared<Loan>(*this);
+  return loan_ = std::make_shared<LoopLease>(*this);
 }
 
 void EventLoop::sit_out_loan() {

@@ -14,7 +14,7 @@
 #include <string_view>
 #include <vector>
 
-#include "server/io/loan.hpp"
+#include "server/io/loop_lease.hpp"
 #include "server/io/poller.hpp"
 #include "server/support/clock.hpp"
 #include "server/support/log.hpp"
@@ -75,7 +75,7 @@ class EventLoop {
 
   /// Own thread only. At the end of this pass, lends the loop and calls `on_lent`. `on_back` is posted after the loan.
   /// Null, with nothing done, unless it is asked twice within a term and no recent borrower has left the loop alone.
-  std::shared_ptr<Loan> lend(TimePoint now, std::function<void()> on_lent, std::function<void()> on_back);
+  std::shared_ptr<LoopLease> lend(TimePoint now, std::function<void()> on_lent, std::function<void()> on_back);
 
   void set_overstay(Duration overstay) { overstay_.store(overstay, std::memory_order_relaxed); }
   EventLoopStatus status() const;
@@ -84,7 +84,7 @@ class EventLoop {
   void stop();
 
  private:
-  friend class Loan;
+  friend class LoopLease;
 
   struct Posted {
     std::function<void()> function;
@@ -120,7 +120,7 @@ class EventLoop {
   /// A machine that is short of CPU makes many events overstay, and a line for each would add to its load.
   Throttle overstay_warnings_{std::chrono::seconds(1)};
   std::vector<Posted> due_;
-  std::shared_ptr<Loan> loan_;
+  std::shared_ptr<LoopLease> loan_;
   std::function<void()> on_lent_;
   std::function<void()> on_back_;
   TimePoint last_asked_{};

@@ -28,7 +28,7 @@ NameTable<SessionBean>::Entry enter_bean(const NameTable<SessionBean>& beans, co
   return entry;
 }
 
-bool BeanResource::receive(Call& call) {
+bool BeanHandle::receive(Call& call) {
   NameTable<SessionBean>::Entry entry{own_};
   if (own_ == nullptr) entry = enter_bean(call.library.context().services.beans, global_name_);
   SessionBean& bean = *entry.target;

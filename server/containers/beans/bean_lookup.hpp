@@ -22,10 +22,10 @@ Failure no_such_bean(const std::string& name);
 NameTable<SessionBean>::Entry enter_bean(const NameTable<SessionBean>& beans, const std::string& name);
 
 /// What lookup<Bean>() gives. Another application's bean is found anew at each call, so it follows a redeployment.
-class BeanResource final : public Resource {
+class BeanHandle final : public HandleTarget {
  public:
-  explicit BeanResource(SessionBean& own) : own_(&own) {}
-  explicit BeanResource(std::string global_name) : global_name_(std::move(global_name)) {}
+  explicit BeanHandle(SessionBean& own) : own_(&own) {}
+  explicit BeanHandle(std::string global_name) : global_name_(std::move(global_name)) {}
 
   bool receive(Call& call) override;
 

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "server/containers/beans/instance_pool.hpp"
-#include "server/containers/boundary/link.hpp"
+#include "server/containers/boundary/module_transport.hpp"
 #include "server/containers/state_caches.hpp"
 
 namespace reeve::containers {
@@ -83,7 +83,7 @@ class StatefulInstances::Entry final : public resources::LiveState {
 StatefulInstances::StatefulInstances(const Module& module, const Registration& registration,
                                      const descriptors::Bean& bean)
     : registration_(registration), bean_(bean), log_(module.context().log) {
-  const Context& context = module.context();
+  const ApplicationContext& context = module.context();
   cache_ = context.services.state_caches.open(
       context.application, fmt::format("bean {}/{}", module.name(), bean.name),
       {.cache_size = static_cast<std::size_t>(bean.cache.max_beans_in_cache),

@@ -45,9 +45,9 @@ struct Call {
 };
 
 /// Something that a module holds a handle on. Its calls come from any thread.
-class Resource {
+class HandleTarget {
  public:
-  virtual ~Resource() = default;
+  virtual ~HandleTarget() = default;
 
   /// Returns false for an operation that is not this resource's.
   virtual bool receive(Call& call) = 0;

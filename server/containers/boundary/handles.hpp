@@ -14,14 +14,14 @@ namespace reeve::containers {
 
 class Handles {
  public:
-  wire::Number add(std::shared_ptr<Resource> resource) EXCLUDES(mutex_) {
+  wire::Number add(std::shared_ptr<HandleTarget> resource) EXCLUDES(mutex_) {
     const Lock lock{mutex_};
     resources_.emplace(++last_, std::move(resource));
     return last_;
   }
 
   /// Throws Failure unless the handle is live and of this type.
-  template <typename Type = Resource>
+  template <typename Type = HandleTarget>
   std::shared_ptr<Type> get(wire::Number handle) const EXCLUDES(mutex_) {
     const Lock lock{mutex_};
     const auto found = resources_.find(handle);
@@ -43,7 +43,7 @@ class Handles {
   }
 
  private:
-  using Table = std::unordered_map<wire::Number, std::shared_ptr<Resource>>;
+  using Table = std::unordered_map<wire::Number, std::shared_ptr<HandleTarget>>;
 
   mutable Mutex mutex_;
   Table resources_ GUARDED_BY(mutex_);

@@ -12,7 +12,7 @@ struct Naming;
 
 namespace reeve::containers {
 
-class Resource;
+class HandleTarget;
 
 /// What work, timers and bean calls inherit from the code that makes them.
 struct Heritage {
@@ -34,7 +34,7 @@ class Invocation {
   const Heritage heritage;
 
   /// Set in a servlet: the HTTP exchange, and the number by which the module knows it.
-  Resource* exchange = nullptr;
+  HandleTarget* exchange = nullptr;
   std::uint64_t exchange_number = 0;
 
   /// Set in a session bean: which one, and the invocation that waits for it, perhaps on another thread.

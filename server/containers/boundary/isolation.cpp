@@ -5,7 +5,7 @@
 
 namespace reeve::containers {
 
-Isolation::Isolation(Context& context) : context_(context) {}
+Isolation::Isolation(ApplicationContext& context) : context_(context) {}
 
 Isolation::~Isolation() = default;
 

@@ -8,13 +8,13 @@
 #include <string>
 
 #include "descriptors/model/application.hpp"
-#include "server/containers/context.hpp"
+#include "server/containers/application_context.hpp"
 
 namespace reeve::containers {
 
 class Isolation {
  public:
-  explicit Isolation(Context& context);
+  explicit Isolation(ApplicationContext& context);
   ~Isolation();
 
   /// `on_end` hears of any end but that by finish(), before a call fails for it. It must not block. Throws
@@ -33,7 +33,7 @@ class Isolation {
   std::string cause() const EXCLUDES(mutex_);
 
  private:
-  Context& context_;
+  ApplicationContext& context_;
 
   mutable Mutex mutex_;
   std::unique_ptr<host::Process> process_ GUARDED_BY(mutex_);

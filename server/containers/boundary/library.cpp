@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "server/containers/boundary/invocation.hpp"
-#include "server/containers/boundary/ledger.hpp"
-#include "server/containers/boundary/link.hpp"
+#include "server/containers/boundary/mapped_libraries.hpp"
+#include "server/containers/boundary/module_transport.hpp"
 #include "server/resources/data/value.hpp"
 #include "server/threads/workers.hpp"
 
@@ -46,7 +46,8 @@ struct Library::Endpoint {
   Logger log;
 };
 
-std::shared_ptr<Library> Library::load(loader::StagedLibrary staged, Context& context, Host host) {
+std::shared_ptr<Library> Library::load(loader::StagedLibrary staged, ApplicationContext& context,
+                                       HostCallHandler host) {
   auto library = std::make_shared<Library>(std::move(staged), context, std::move(host));
   if (context.process != nullptr) return library;
   library->self_ = library;
@@ -54,9 +55,9 @@ std::shared_ptr<Library> Library::load(loader::StagedLibrary staged, Context& co
   return library;
 }
 
-Library::Library(loader::StagedLibrary staged, Context& context, Host host)
+Library::Library(loader::StagedLibrary staged, ApplicationContext& context, HostCallHandler host)
     : context_(context),
-      ledger_(context.services.ledger),
+      mapped_libraries_(context.services.mapped_libraries),
       host_(std::move(host)),
       endpoint_(std::make_shared<Endpoint>()),
       name_(staged.display_name()),
@@ -66,10 +67,10 @@ Library::Library(loader::StagedLibrary staged, Context& context, Host host)
   endpoint_->log = context.log;
   const host::Entered entered{{application_, version_, true, name_}};
   try {
-    link_ = context.process == nullptr ? link_here(std::move(staged), endpoint_->table)
-                                       : link_into(*context.process, std::move(staged),
-                                                   {std::bind_front(&Endpoint::serve, endpoint_),
-                                                    std::bind_front(&Endpoint::forget_handles, endpoint_)});
+    transport_ = context.process == nullptr ? load_in_this_process(std::move(staged), endpoint_->table)
+                                            : load_in_process(*context.process, std::move(staged),
+                                                              {std::bind_front(&Endpoint::serve, endpoint_),
+                                                               std::bind_front(&Endpoint::forget_handles, endpoint_)});
   } catch (const std::exception&) {
     endpoint_->calls.drain();
     throw;
@@ -78,7 +79,7 @@ Library::Library(loader::StagedLibrary staged, Context& context, Host host)
 
 Library::~Library() {
   const host::Entered entered{{application_, version_, false, name_}};
-  ledger_.closed(this, link_->close() ? nullptr : endpoint_);
+  mapped_libraries_.closed(this, transport_->close() ? nullptr : endpoint_);
 }
 
 std::string_view Library::keep_name(const std::string& component) {
@@ -88,19 +89,19 @@ std::string_view Library::keep_name(const std::string& component) {
 
 std::string Library::send(std::uint32_t operation, wire::Text message, std::string_view component) {
   if (threads::Worker* worker = threads::Worker::current(); worker != nullptr && self_) worker->pin(self_);
-  const host::Purpose purpose{application_, version_,  context_.is_starting.load(std::memory_order_relaxed),
-                              component,    operation, message};
-  const host::Entered entered{purpose};
+  const host::CallInfo info{application_, version_,  context_.is_starting.load(std::memory_order_relaxed),
+                            component,    operation, message};
+  const host::Entered entered{info};
   std::string answer;
   std::uint32_t status = REEVE_OK;
   try {
-    status = link_->call(purpose, answer);
+    status = transport_->call(info, answer);
   } catch (const ProcessFailure&) {
     endpoint_->forget_handles();  // a call of the module's may have been given one since
     if (is_moot_after_crash(operation)) return {};
     throw;
   }
-  if (!purpose.is_starting && !context_.has_answered.load(std::memory_order_relaxed)) context_.has_answered = true;
+  if (!info.is_starting && !context_.has_answered.load(std::memory_order_relaxed)) context_.has_answered = true;
   if (status == REEVE_OK) return answer;
   if (status == REEVE_UNKNOWN_OPERATION) {
     throw Failure{status, fmt::format("{} does not know operation {}", name(), operation)};
@@ -112,7 +113,7 @@ void Library::retire() {
   endpoint_->calls.drain();
   handles_.clear();
   if (!self_) return;
-  ledger_.unloading({application_, version_, name(), this});
+  mapped_libraries_.unloading({application_, version_, name(), this});
   context_.services.workers.retire_holders(this);
   self_.reset();
 }
@@ -152,7 +153,7 @@ bool Library::route(Call& call) {
 ObjectRef ModuleObject::adopt(Call& call) {
   const auto handle = call.message.next<wire::Number>();
   if (handle == 0) throw Failure{REEVE_FAILED, "the module handed over no object"};
-  const host::Purpose* maker = host::Entered::innermost();
+  const host::CallInfo* maker = host::Entered::innermost();
   return std::make_shared<ModuleObject>(call.library, handle, maker != nullptr ? maker->component : "");
 }
 

@@ -10,29 +10,29 @@
 #include <string>
 
 #include "modules/loader/staged_library.hpp"
+#include "server/containers/application_context.hpp"
 #include "server/containers/boundary/call.hpp"
 #include "server/containers/boundary/handles.hpp"
-#include "server/containers/context.hpp"
 
 namespace reeve::containers {
 
-class Link;
+class ModuleTransport;
 
 class Library {
  public:
   /// Serves the calls that name no resource. Returns false for an operation that it does not know.
-  using Host = std::function<bool(Call&)>;
+  using HostCallHandler = std::function<bool(Call&)>;
 
   /// Runs the library's static constructors on this worker. Throws loader::LoadError.
-  static std::shared_ptr<Library> load(loader::StagedLibrary staged, Context& context, Host host);
+  static std::shared_ptr<Library> load(loader::StagedLibrary staged, ApplicationContext& context, HostCallHandler host);
 
-  Library(loader::StagedLibrary staged, Context& context, Host host);
+  Library(loader::StagedLibrary staged, ApplicationContext& context, HostCallHandler host);
   ~Library();
   Library(const Library&) = delete;
   Library& operator=(const Library&) = delete;
 
   const std::string& name() const { return name_; }
-  Context& context() const { return context_; }
+  ApplicationContext& context() const { return context_; }
   Handles& handles() { return handles_; }
 
   /// Runs application code. Returns the answer, or throws Failure.
@@ -54,15 +54,15 @@ class Library {
 
   bool route(Call& call);
 
-  Context& context_;  ///< until retire()
-  LibraryLedger& ledger_;
-  const Host host_;
+  ApplicationContext& context_;  ///< until retire()
+  MappedLibraries& mapped_libraries_;
+  const HostCallHandler host_;
   Handles handles_;
   std::shared_ptr<Endpoint> endpoint_;
   const std::string name_;
   const std::string application_;
   const int version_;
-  std::unique_ptr<Link> link_;
+  std::unique_ptr<ModuleTransport> transport_;
   Mutex mutex_;
   std::set<std::string> component_names_ GUARDED_BY(mutex_);
   std::shared_ptr<const void> self_;  ///< what workers pin; until retire()

@@ -45,7 +45,7 @@ class Adapter::Delivery final : public ModuleJob {
 };
 
 void Adapter::start() {
-  Context& context = bean_.context();
+  ApplicationContext& context = bean_.context();
   const std::shared_ptr<Gate> pass = context.work.try_enter();
   if (!pass) return;
   threads::submit_function(context.daemons, context.log, "adapter " + registration_.class_name,
@@ -54,7 +54,7 @@ void Adapter::start() {
 
 void Adapter::run() {
   const descriptors::Bean& bean = bean_.descriptor();
-  Context& context = bean_.context();
+  ApplicationContext& context = bean_.context();
   for (std::chrono::seconds span{1}; !context.calls.is_closed(); span = std::min(2 * span, longest_restart_pause)) {
     try {
       const ObjectRef object = registration_.create(bean.name, bean.messages.activation_config, {&bean.naming});
@@ -88,7 +88,7 @@ bool Adapter::receive(Call& call) {
 }
 
 Gate::Pass Adapter::reserve() {
-  Context& context = bean_.context();
+  ApplicationContext& context = bean_.context();
   const Lock lock{mutex_};
   while (!context.calls.is_closed() && (context.in_admin_mode || in_flight_ >= bean_.limit())) changed_.wait(mutex_);
   Gate::Pass pass = context.calls.try_enter();

@@ -9,7 +9,7 @@
 
 namespace reeve::containers {
 
-class Adapter final : public Resource, public std::enable_shared_from_this<Adapter> {
+class Adapter final : public HandleTarget, public std::enable_shared_from_this<Adapter> {
  public:
   Adapter(const Registration& registration, MessageDrivenBean& bean) : registration_(registration), bean_(bean) {}
 

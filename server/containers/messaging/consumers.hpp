@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "server/containers/application_context.hpp"
 #include "server/containers/boundary/call.hpp"
-#include "server/containers/context.hpp"
 #include "server/resources/messaging/consumer.hpp"
 
 namespace reeve::containers {
@@ -37,7 +37,7 @@ class Consumers {
  public:
   static constexpr std::size_t any_number = std::numeric_limits<std::size_t>::max();
 
-  explicit Consumers(Context& context) : context_(context) {}
+  explicit Consumers(ApplicationContext& context) : context_(context) {}
 
   /// Fills in the settings' executor and limit. Throws Failure.
   std::shared_ptr<resources::Consumer> attach(resources::ConsumerSettings settings, const Binding& binding,
@@ -65,7 +65,7 @@ class Consumers {
 
   std::vector<Attached> attached() const EXCLUDES(mutex_);
 
-  Context& context_;
+  ApplicationContext& context_;
   mutable Mutex mutex_;
   std::vector<Attached> attached_ GUARDED_BY(mutex_);
   bool paused_ GUARDED_BY(mutex_) = true;

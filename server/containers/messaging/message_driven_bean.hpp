@@ -11,7 +11,7 @@ class MessageDrivenBean {
  public:
   MessageDrivenBean(const Module& module, const Registration& registration, const descriptors::Bean& bean);
 
-  Context& context() const { return module_.context(); }
+  ApplicationContext& context() const { return module_.context(); }
   const descriptors::Bean& descriptor() const { return bean_; }
   const Binding& binding() const { return binding_; }
   std::size_t limit() const { return consumer_limit(binding_, pool_.limit()).count; }

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "server/containers/boundary/link.hpp"
+#include "server/containers/boundary/module_transport.hpp"
 
 namespace reeve::containers {
 namespace {
@@ -27,18 +27,18 @@ std::string basic_challenge(const std::string& realm) {
 }  // namespace
 
 ServletCall::ServletCall(http::Exchange& exchange, const WebModule& module, Gate::Pass pass,
-                         std::shared_ptr<const WebSettings> settings, FrontDoor& door)
+                         std::shared_ptr<const WebSettings> settings, WebRouter& router)
     : pass_(std::move(pass)),
       exchange_(exchange),
       module_(&module),
       settings_(std::move(settings)),
-      door_(door),
+      router_(router),
       origin_(settings_->origin_of(exchange)),
       target_(module.find(exchange.request().path)) {}
 
 ServletCall& ServletCall::begin(http::Exchange& exchange, const WebModule& module, Gate::Pass pass,
-                                std::shared_ptr<const WebSettings> settings, FrontDoor& door) {
-  auto* call = new ServletCall{exchange, module, std::move(pass), std::move(settings), door};
+                                std::shared_ptr<const WebSettings> settings, WebRouter& router) {
+  auto* call = new ServletCall{exchange, module, std::move(pass), std::move(settings), router};
   exchange.watch(*call);
   return *call;
 }
@@ -148,7 +148,7 @@ void ServletCall::attempt() noexcept {
     const auto* failure = dynamic_cast<const Failure*>(&error);
     failure_ = failure != nullptr ? failure->status() : std::uint32_t{REEVE_FAILED};
     if (failure_ == REEVE_REJECTED) {
-      door_.refusals().count(module_->context().application, log_context.work_manager, error.what());
+      router_.refusals().count(module_->context().application, log_context.work_manager, error.what());
     } else if (target_.file != nullptr) {
       module_->context().log.error("{} failed: {}", describe(), error.what());
     } else if (failure_ != REEVE_CLIENT_GONE) {
@@ -292,11 +292,11 @@ void ServletCall::send_reply() {
 void ServletCall::wait_for_restart() {
   failure_ = REEVE_OK;
   executor_ = nullptr;
-  module_->context().waiting_room.wait([this] { find_new_version(); });
+  module_->context().restart_queue.wait([this] { find_new_version(); });
 }
 
 void ServletCall::find_new_version() {
-  auto [module, pass, stopped] = door_.routes().enter_by_prefix(exchange_.request().path);
+  auto [module, pass, stopped] = router_.routes().enter_by_prefix(exchange_.request().path);
   if (module == nullptr || module == module_) {
     turn_away(outcome(503, "crashed"), "the application has crashed");
     return;
@@ -321,7 +321,7 @@ void ServletCall::refuse(const threads::Refusal& refusal) noexcept {
   }
   const Outcome refused =
       outcome(refusal == threads::Refusal::stopped ? 503 : settings_->overload_status, name_of(refusal));
-  door_.refusals().count(refused.application, refused.work_manager, scheduler::describe(refusal));
+  router_.refusals().count(refused.application, refused.work_manager, scheduler::describe(refusal));
   turn_away(refused, scheduler::describe(refusal));
 }
 

@@ -11,18 +11,18 @@
 #include <vector>
 
 #include "server/containers/web/file_reply.hpp"
-#include "server/containers/web/front_door.hpp"
 #include "server/containers/web/web_module.hpp"
+#include "server/containers/web/web_router.hpp"
 #include "server/http/exchange.hpp"
 #include "server/threads/task.hpp"
 
 namespace reeve::containers {
 
-class ServletCall final : public threads::Task, private http::ClientWatcher, private Resource {
+class ServletCall final : public threads::Task, private http::ClientWatcher, private HandleTarget {
  public:
   /// On the event thread. admit() must follow.
   static ServletCall& begin(http::Exchange& exchange, const WebModule& module, Gate::Pass pass,
-                            std::shared_ptr<const WebSettings> settings, FrontDoor& door);
+                            std::shared_ptr<const WebSettings> settings, WebRouter& router);
 
   /// Checks access and submits the call, or answers. `unverified` says that credentials were sent but could not be
   /// checked for now. Does not block.
@@ -37,7 +37,7 @@ class ServletCall final : public threads::Task, private http::ClientWatcher, pri
 
  private:
   ServletCall(http::Exchange& exchange, const WebModule& module, Gate::Pass pass,
-              std::shared_ptr<const WebSettings> settings, FrontDoor& door);
+              std::shared_ptr<const WebSettings> settings, WebRouter& router);
 
   Verdict client_changed(http::ClientState state) noexcept override;
   bool receive(Call& call) override;
@@ -66,7 +66,7 @@ class ServletCall final : public threads::Task, private http::ClientWatcher, pri
   http::Exchange& exchange_;
   const WebModule* module_;
   const std::shared_ptr<const WebSettings> settings_;
-  FrontDoor& door_;
+  WebRouter& router_;
   const Origin origin_;
   WebModule::Target target_;
   int error_status_ = 0;  ///< set while an error-page's servlet answers

@@ -34,7 +34,7 @@ std::string cookie_path(const std::string& context_root) {
 
 }  // namespace
 
-Sessions::Sessions(const Context& context, const descriptors::Module& module)
+Sessions::Sessions(const ApplicationContext& context, const descriptors::Module& module)
     : cookie_name_(module.sessions.cookie_name),
       cookie_attributes_(fmt::format("; Path={}; HttpOnly; SameSite=Lax{}", cookie_path(module.context_root.value),
                                      module.sessions.cookie_secure ? "; Secure" : "")) {

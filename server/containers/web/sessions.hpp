@@ -6,8 +6,8 @@
 #include <string>
 
 #include "descriptors/model/application.hpp"
+#include "server/containers/application_context.hpp"
 #include "server/containers/boundary/call.hpp"
-#include "server/containers/context.hpp"
 #include "server/http/message.hpp"
 
 namespace reeve::resources {
@@ -20,7 +20,7 @@ namespace reeve::containers {
 /// Thread-safe.
 class Sessions {
  public:
-  Sessions(const Context& context, const descriptors::Module& module);
+  Sessions(const ApplicationContext& context, const descriptors::Module& module);
 
  private:
   friend class SessionAccess;

@@ -43,7 +43,7 @@ class WebModule {
   void start();
   void stop();
 
-  Context& context() const { return module_.context(); }
+  ApplicationContext& context() const { return module_.context(); }
   const std::string& name() const { return module_.name(); }
   const std::string& context_root() const { return module_.descriptor().context_root.value; }
   const std::string& realm() const { return module_.descriptor().security.realm; }

@@ -129,7 +129,7 @@ void KindJob::release() {
   }
   if (!object) return;
   // On a thread of its own: the work's stop callbacks are application code, and every worker may be waiting for this.
-  const Context& context = object->library().context();
+  const ApplicationContext& context = object->library().context();
   threads::submit_function(context.daemons, context.log, "release " + description_, [object] {
     const Invocation invocation;
     object->call(REEVE_RELEASE_KIND);

@@ -21,7 +21,7 @@ class RemoteItem {
   void tell_started() const;
   void tell_ended(const resources::WorkOutcome& outcome) const;
 
-  Context& context() const { return object_->library().context(); }
+  ApplicationContext& context() const { return object_->library().context(); }
 
  private:
   Gate::Pass pass_;

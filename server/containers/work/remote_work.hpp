@@ -20,7 +20,7 @@ class KindJob;
 
 class RemoteWork final : private resources::WorkSite {
  public:
-  RemoteWork(Context& context, const std::deque<Module>& modules) : context_(context), modules_(modules) {}
+  RemoteWork(ApplicationContext& context, const std::deque<Module>& modules) : context_(context), modules_(modules) {}
   virtual ~RemoteWork() { close(); }
   RemoteWork(const RemoteWork&) = delete;
   RemoteWork& operator=(const RemoteWork&) = delete;
@@ -45,7 +45,7 @@ class RemoteWork final : private resources::WorkSite {
                                  std::shared_ptr<KindJob>& job);
   const Module* module_with(const std::string& kind) const;
 
-  Context& context_;
+  ApplicationContext& context_;
   const std::deque<Module>& modules_;
   std::atomic<std::size_t> turn_{0};  ///< so that each search starts with another member
 

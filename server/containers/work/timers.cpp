@@ -9,11 +9,11 @@
 
 namespace reeve::containers {
 
-class TimerManagerResource final : public Resource, public std::enable_shared_from_this<TimerManagerResource> {
+class TimerManagerHandle final : public HandleTarget, public std::enable_shared_from_this<TimerManagerHandle> {
   using State = threads::TimerManager::State;
 
  public:
-  TimerManagerResource(const Context& context, const Binding& binding)
+  TimerManagerHandle(const ApplicationContext& context, const Binding& binding)
       : binding_(binding),
         manager_(context.services.alarms, binding.target().executor, context.log,
                  binding.target().is_scheduled_pool ? threads::TimerRules::jdk : threads::TimerRules::commonj) {}
@@ -65,7 +65,7 @@ class TimerManagerResource final : public Resource, public std::enable_shared_fr
  private:
   /// What a timer's listeners share. It goes with them, when the timer has ended.
   struct Callbacks {
-    Callbacks(ObjectRef given, wire::Number timer, std::shared_ptr<TimerManagerResource> owner)
+    Callbacks(ObjectRef given, wire::Number timer, std::shared_ptr<TimerManagerHandle> owner)
         : object(std::move(given)), number(timer), manager(std::move(owner)) {}
     Callbacks(const Callbacks&) = delete;
     Callbacks& operator=(const Callbacks&) = delete;
@@ -78,7 +78,7 @@ class TimerManagerResource final : public Resource, public std::enable_shared_fr
 
     const ObjectRef object;
     const wire::Number number;
-    const std::shared_ptr<TimerManagerResource> manager;
+    const std::shared_ptr<TimerManagerHandle> manager;
     const Heritage heritage = Invocation::current_heritage();
   };
 
@@ -157,8 +157,8 @@ class TimerManagerResource final : public Resource, public std::enable_shared_fr
   bool stopped_ GUARDED_BY(mutex_) = false;
 };
 
-std::shared_ptr<Resource> Timers::create_manager(const Binding& binding) {
-  auto manager = std::make_shared<TimerManagerResource>(context_, binding);
+std::shared_ptr<HandleTarget> Timers::create_manager(const Binding& binding) {
+  auto manager = std::make_shared<TimerManagerHandle>(context_, binding);
   const Lock lock{mutex_};
   if (phase_ == Phase::stopped) throw Failure{REEVE_REJECTED, "the application is stopping"};
   manager->set_held(phase_ != Phase::running);

@@ -7,20 +7,20 @@
 #include <memory>
 #include <vector>
 
+#include "server/containers/application_context.hpp"
 #include "server/containers/boundary/call.hpp"
-#include "server/containers/context.hpp"
 #include "server/support/weak_list.hpp"
 
 namespace reeve::containers {
 
-class TimerManagerResource;
+class TimerManagerHandle;
 
 class Timers {
  public:
-  explicit Timers(Context& context) : context_(context) {}
+  explicit Timers(ApplicationContext& context) : context_(context) {}
 
   /// What lookup<TimerManager>() gives. It lasts while the module holds it, which each of its timers does.
-  std::shared_ptr<Resource> create_manager(const Binding& binding) EXCLUDES(mutex_);
+  std::shared_ptr<HandleTarget> create_manager(const Binding& binding) EXCLUDES(mutex_);
 
   /// They start held. Once hold() has been called, release() does nothing.
   void release() EXCLUDES(mutex_);
@@ -41,15 +41,15 @@ class Timers {
 
  private:
   enum class Phase : std::uint8_t { starting, running, draining, stopped };
-  using Managers = std::vector<std::shared_ptr<TimerManagerResource>>;
+  using Managers = std::vector<std::shared_ptr<TimerManagerHandle>>;
 
   Managers managers() const EXCLUDES(mutex_);
   void enter(Phase phase) EXCLUDES(mutex_);
 
-  Context& context_;
+  ApplicationContext& context_;
   mutable Mutex mutex_;
   Phase phase_ GUARDED_BY(mutex_) = Phase::starting;
-  WeakList<TimerManagerResource> managers_ GUARDED_BY(mutex_);
+  WeakList<TimerManagerHandle> managers_ GUARDED_BY(mutex_);
 };
 
 }  // namespace reeve::containers

@@ -48,7 +48,7 @@ class WorkItem final : public ModuleJob {
     pass_.reset();
   }
 
-  Context& context_;
+  ApplicationContext& context_;
   const Heritage heritage_;
   ObjectRef object_;
   Gate::Pass pass_;
@@ -70,14 +70,14 @@ std::string refusal_text(const std::string& executor, threads::Refusal refusal) 
   return fmt::format("'{}' refused the work: {}", executor, scheduler::describe(refusal));
 }
 
-bool WorkManagerResource::receive(Call& call) {
+bool WorkManagerHandle::receive(Call& call) {
   if (call.operation == REEVE_SCHEDULE_REMOTE) {
     remote_work_.schedule(call, module_, name_);
     return true;
   }
   if (call.operation != REEVE_SCHEDULE) return false;
   ObjectRef object = ModuleObject::adopt(call);
-  Context& context = call.library.context();
+  ApplicationContext& context = call.library.context();
   threads::Executor& executor = call.message.next<bool>() ? *context.daemons : binding_.executor();
 
   Gate::Pass pass = context.work.try_enter();

@@ -13,7 +13,7 @@ namespace reeve::containers {
 class RemoteWork;
 
 /// A job that a module can wait for.
-class ModuleJob : public threads::Job, public Resource {
+class ModuleJob : public threads::Job, public HandleTarget {
  public:
   bool receive(Call& /*call*/) override { return false; }
 
@@ -31,9 +31,9 @@ class ModuleJob : public threads::Job, public Resource {
 std::string refusal_text(const std::string& executor, threads::Refusal refusal);
 
 /// What lookup<WorkManager>() gives.
-class WorkManagerResource final : public Resource {
+class WorkManagerHandle final : public HandleTarget {
  public:
-  WorkManagerResource(Dispatcher& dispatcher, RemoteWork& remote_work, std::string module, std::string name)
+  WorkManagerHandle(Dispatcher& dispatcher, RemoteWork& remote_work, std::string module, std::string name)
       : binding_(dispatcher.bind(module, name)),
         remote_work_(remote_work),
         module_(std::move(module)),

@@ -113,7 +113,7 @@ Executors::Slot& Executors::slot_for(const descriptors::ThreadPool& pool) {
   slot.pool = pool;
   slot.in_use = true;
   // The next pool's hand-off is set first, so a chain that a reload turns round is never a loop.
-  std::static_pointer_cast<threads::PoolLane>(slot.executor)
+  std::static_pointer_cast<threads::PoolExecutor>(slot.executor)
       ->set_hand_off(pool.handoff ? hand_off_slot(pool.handoff->value).executor : nullptr);
   return slot;
 }

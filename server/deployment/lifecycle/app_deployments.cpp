@@ -189,8 +189,8 @@ std::vector<Draining> AppDeployments::commit() {
   return std::move(draining_);
 }
 
-void restore_applications(LifeCycle& life_cycle, Aftermath aftermath) {
-  if (!aftermath.record.empty()) life_cycle.runtime().log.error("{}", aftermath.record);
+void restore_applications(LifeCycle& life_cycle, PreviousCrash previous_crash) {
+  if (!previous_crash.record.empty()) life_cycle.runtime().log.error("{}", previous_crash.record);
   life_cycle.store().sweep_all();
   std::vector<std::pair<int, std::string>> order;
   for (const Manifest& manifest : life_cycle.store().manifests()) {
@@ -217,12 +217,12 @@ void restore_applications(LifeCycle& life_cycle, Aftermath aftermath) {
   Runtime& runtime = life_cycle.runtime();
   const auto starters = runtime.dedicated_executor("restore");
   for (const auto& [position, name] : order) {
-    const auto start = [&life_cycle, name = name, veto = aftermath.not_to_deploy[name]] {
+    const auto start = [&life_cycle, name = name, veto = previous_crash.not_to_deploy[name]] {
       restore(life_cycle, name, veto);
     };
     if (!run_and_wait(starters, "starting " + name, start, Clock::now() + patience_at_start)) {
       runtime.log.warn("{} is still starting; the server goes on without it for now", name);
-    } else if (!aftermath.record.empty() && has_failed_to_start(life_cycle, name)) {
+    } else if (!previous_crash.record.empty() && has_failed_to_start(life_cycle, name)) {
       threads::submit_function(starters, runtime.log, "starting " + name,
                                [&life_cycle, name = name] { try_again(life_cycle, name); });
     }

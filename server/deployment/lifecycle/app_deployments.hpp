@@ -49,6 +49,6 @@ class AppDeployments {
 
 /// Brings back every application when the server starts, in order. One that fails is marked so, and one that is slow
 /// is left to finish by itself. Throws if config.xml and the command line have both deployed a name.
-void restore_applications(LifeCycle& life_cycle, Aftermath aftermath);
+void restore_applications(LifeCycle& life_cycle, PreviousCrash previous_crash);
 
 }  // namespace reeve::deployment

@@ -96,14 +96,14 @@ void Deployer::start(const std::string& name) {
 }
 
 void Deployer::stop(const std::string& name, bool forced) {
-  const Terms terms{.drain = forced ? Duration::zero() : terms_.drain};
-  const TimePoint deadline = after(Clock::now(), terms.drain);
+  const DeployOptions options{.drain = forced ? Duration::zero() : terms_.drain};
+  const TimePoint deadline = after(Clock::now(), options.drain);
   std::vector<VersionRef> versions;
   {
     const Claim claim = life_cycle_.claim(name, "stopping");
     Manifest wanted = existing(claim, Owner::anyone);
     wanted.started = false;
-    life_cycle_.bring_to(claim, wanted, terms, diagnostics_);
+    life_cycle_.bring_to(claim, wanted, options, diagnostics_);
     // Also those that an earlier stop or redeployment left draining.
     versions = life_cycle_.table().versions();
     std::erase_if(versions, [&](const VersionRef& version) { return version->name() != name; });
@@ -114,7 +114,7 @@ void Deployer::stop(const std::string& name, bool forced) {
     const Draining draining{version, deadline};
     if (!forced && !draining.ends_in_time()) {
       diagnostics_.warning({}, fmt::format("{} had not drained after {:g} s, so its queued work was refused", name,
-                                           to_seconds(terms.drain)));
+                                           to_seconds(options.drain)));
     }
     if (std::string holders = draining.finish(); !holders.empty()) held.push_back(std::move(holders));
   }

@@ -22,8 +22,8 @@ struct DeployRequest {
 
 class Deployer {
  public:
-  Deployer(LifeCycle& life_cycle, const Terms& terms, descriptors::Diagnostics& diagnostics)
-      : life_cycle_(life_cycle), terms_(terms), diagnostics_(diagnostics) {}
+  Deployer(LifeCycle& life_cycle, const DeployOptions& options, descriptors::Diagnostics& diagnostics)
+      : life_cycle_(life_cycle), terms_(options), diagnostics_(diagnostics) {}
 
   void deploy(const DeployRequest& request);
   void redeploy(const DeployRequest& request);
@@ -41,7 +41,7 @@ class Deployer {
   void finish(const Draining& draining);
 
   LifeCycle& life_cycle_;
-  const Terms terms_;
+  const DeployOptions terms_;
   descriptors::Diagnostics& diagnostics_;
 };
 

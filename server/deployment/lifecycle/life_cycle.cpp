@@ -4,7 +4,7 @@
 #include <thread>
 
 #include "descriptors/text.hpp"
-#include "server/deployment/lifecycle/entrances.hpp"
+#include "server/deployment/lifecycle/published_names.hpp"
 #include "server/deployment/lifecycle/recovery.hpp"
 #include "server/deployment/lifecycle/run_and_wait.hpp"
 #include "server/deployment/offline.hpp"
@@ -73,7 +73,7 @@ Manifest LifeCycle::stage(const Claim& claim, StoredVersion version, const std::
   return manifest;
 }
 
-Draining LifeCycle::bring_to(const Claim& claim, Manifest wanted, const Terms& terms,
+Draining LifeCycle::bring_to(const Claim& claim, Manifest wanted, const DeployOptions& options,
                              descriptors::Diagnostics& diagnostics) {
   const Deployed before = claim.get();
   const bool is_new = wanted.current != before.manifest.current;
@@ -89,7 +89,7 @@ Draining LifeCycle::bring_to(const Claim& claim, Manifest wanted, const Terms& t
     if (wanted.started) next.restart_pause = before.restart_pause;
   }
   try {
-    if (wanted.current && (wanted.started ? !next.running : is_new)) prepare(next, terms, diagnostics);
+    if (wanted.current && (wanted.started ? !next.running : is_new)) prepare(next, options, diagnostics);
     if (!diagnostics.has_errors()) switch_to(claim, next, diagnostics);
     require_no_errors(diagnostics, consequence_for(before));
   } catch (const std::exception&) {
@@ -103,10 +103,10 @@ Draining LifeCycle::bring_to(const Claim& claim, Manifest wanted, const Terms& t
 
   // The old version falls silent before the new one's consumers and timers begin.
   const TimePoint now = Clock::now();
-  const Draining draining{before.running, after(now, terms.drain)};
+  const Draining draining{before.running, after(now, options.drain)};
   if (before.running) {
-    if (terms.drain == Duration::zero()) before.running->force();  // before a release can let queued work start
-    before.running->retire(after(now, terms.drain / 2));
+    if (options.drain == Duration::zero()) before.running->force();  // before a release can let queued work start
+    before.running->retire(after(now, options.drain / 2));
     runtime_.log.info("{} version {} has left service", claim.name(), before.running->number());
   }
   if (next.running) {
@@ -119,22 +119,22 @@ Draining LifeCycle::bring_to(const Claim& claim, Manifest wanted, const Terms& t
 }
 
 /// Reads the version and, if it is to run, starts it. Nothing reaches it yet.
-void LifeCycle::prepare(Deployed& next, const Terms& terms, descriptors::Diagnostics& diagnostics) {
+void LifeCycle::prepare(Deployed& next, const DeployOptions& options, descriptors::Diagnostics& diagnostics) {
   const Manifest& manifest = next.manifest;
   const ConfigurationRef configuration = this->configuration();
   const std::filesystem::path folder = store_.folder_of(manifest.name, *manifest.current);
   next.descriptor =
       std::make_shared<const descriptors::Application>(store_.read(manifest.name, *manifest.current, diagnostics));
   descriptors::Resolution resolution{*next.descriptor, &configuration->domain, diagnostics};
-  Entrances{next}.check(runtime_, diagnostics);
-  if (terms.strict) diagnostics.promote_warnings();
+  PublishedNames{next}.check(runtime_, diagnostics);
+  if (options.strict) diagnostics.promote_warnings();
   if (!manifest.started) try_libraries(*next.descriptor, folder, runtime_.services.staging, diagnostics);
   if (!manifest.started || diagnostics.has_errors()) return;
 
   next.running = std::make_shared<Version>(runtime_, *next.descriptor, std::move(resolution), manifest.current->number,
                                            [this](const VersionRef& crashed) { restart_isolated(*this, crashed); });
   table_.add(next.running);
-  next.running->start(folder, configuration, terms.start, diagnostics);
+  next.running->start(folder, configuration, options.start, diagnostics);
 }
 
 void LifeCycle::switch_to(const Claim& claim, const Deployed& next, descriptors::Diagnostics& diagnostics) {
@@ -147,13 +147,13 @@ void LifeCycle::switch_to(const Claim& claim, const Deployed& next, descriptors:
     resolution.emplace(*next.descriptor, &configuration()->domain, found_now);
     if (found_now.has_errors()) diagnostics.append(found_now);
   }
-  const Entrances entrances{next};
-  entrances.check(runtime_, diagnostics);
+  const PublishedNames names{next};
+  names.check(runtime_, diagnostics);
   if (diagnostics.has_errors()) return;
 
   if (next.manifest != claim.get().manifest) store_.commit(next.manifest);
   if (resolution) next.running->follow(std::move(*resolution));
-  entrances.publish(runtime_);
+  names.publish(runtime_);
   claim.set(next);
 }
 
@@ -166,10 +166,10 @@ void LifeCycle::enrol(const Claim& claim, const Manifest& stored) {
   claim.set(entry);
 
   const Lock lock{switch_mutex_};
-  const Entrances entrances{entry};
+  const PublishedNames names{entry};
   descriptors::Diagnostics rivals;
-  entrances.check(runtime_, rivals);
-  if (!rivals.has_errors()) entrances.publish(runtime_);
+  names.check(runtime_, rivals);
+  if (!rivals.has_errors()) names.publish(runtime_);
 }
 
 void LifeCycle::reconfigure(const ConfigurationRef& configuration, const std::set<std::string>& leaving,

@@ -14,7 +14,7 @@
 namespace reeve::deployment {
 
 /// How much patience a change is made with.
-struct Terms {
+struct DeployOptions {
   Duration start = std::chrono::seconds{120};
   Duration drain = std::chrono::seconds{30};
   bool strict = false;  ///< warnings about the descriptors refuse it
@@ -33,7 +33,7 @@ struct Draining {
 };
 
 /// What a server is told about the crash of the one before it.
-struct Aftermath {
+struct PreviousCrash {
   std::string record;                                ///< empty if there was none
   std::map<std::string, std::string> not_to_deploy;  ///< app-deployments whose new version crashed it, and how
 };
@@ -59,8 +59,8 @@ class LifeCycle {
                  const Progress& progress) const;
 
   /// All or nothing.
-  Draining bring_to(const Claim& claim, Manifest wanted, const Terms& terms, descriptors::Diagnostics& diagnostics)
-      EXCLUDES(switch_mutex_);
+  Draining bring_to(const Claim& claim, Manifest wanted, const DeployOptions& options,
+                    descriptors::Diagnostics& diagnostics) EXCLUDES(switch_mutex_);
 
   /// Takes a manifest that is already on disk into the table, as an application that is not running.
   void enrol(const Claim& claim, const Manifest& stored) EXCLUDES(switch_mutex_);
@@ -73,7 +73,8 @@ class LifeCycle {
   void close() EXCLUDES(switch_mutex_);
 
  private:
-  void prepare(Deployed& next, const Terms& terms, descriptors::Diagnostics& diagnostics) EXCLUDES(switch_mutex_);
+  void prepare(Deployed& next, const DeployOptions& options, descriptors::Diagnostics& diagnostics)
+      EXCLUDES(switch_mutex_);
   void switch_to(const Claim& claim, const Deployed& next, descriptors::Diagnostics& diagnostics)
       EXCLUDES(switch_mutex_);
   void require_open() const REQUIRES(switch_mutex_);

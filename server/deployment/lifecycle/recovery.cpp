@@ -54,7 +54,7 @@ void restart_isolated(LifeCycle& life_cycle, const VersionRef& crashed) {
       life_cycle.runtime().log.error("{} cannot be restarted, and is tried again in {:.1f} s: {}{}", crashed->name(),
                                      to_seconds(pause), diagnostics.to_string(descriptors::Severity::error),
                                      diagnostics.has_errors() ? "" : error.what());
-      crashed->application().context().waiting_room.empty();
+      crashed->application().context().restart_queue.resume_all();
     }
   }
 }
@@ -64,18 +64,18 @@ bool CrashHistory::note(const host::Ending& ending, TimePoint now) {
   host::Crash crash = ending.crash.value_or(host::Crash{});
   if (crash.application.empty()) crash.application = application_in(crash, folder_);
 
-  aftermath_ = {.record = "the server " + summary, .not_to_deploy = std::move(aftermath_.not_to_deploy)};
+  previous_crash_ = {.record = "the server " + summary, .not_to_deploy = std::move(previous_crash_.not_to_deploy)};
   if (!crash.application.empty()) {
-    aftermath_.record +=
+    previous_crash_.record +=
         fmt::format(", in application '{}'{}{}", crash.application,
                     crash.version > 0 ? fmt::format(" version {}", crash.version) : "", judge(crash, summary, now));
   }
-  aftermath_.record += containers::stack_of(ending);
+  previous_crash_.record += containers::stack_of(ending);
 
   std::error_code reported_by_the_next_server;
   create_directories(folder_.logs(), reported_by_the_next_server);
   std::ofstream{folder_.logs() / "crashes.log", std::ios::app}
-      << fmt::format("{:%F %T} {}\n\n", fmt::localtime(std::time(nullptr)), aftermath_.record);
+      << fmt::format("{:%F %T} {}\n\n", fmt::localtime(std::time(nullptr)), previous_crash_.record);
   return !crash.application.empty();
 }
 
@@ -86,7 +86,8 @@ std::string CrashHistory::judge(const host::Crash& crash, const std::string& sum
   const auto manifest = std::ranges::find(manifests, crash.application, &Manifest::name);
   if (manifest == manifests.end() || (crash.version > 0 && manifest->current->number != crash.version)) {
     // A version that was on its way in, or out. The one on record is not to blame.
-    if (crash.is_starting) aftermath_.not_to_deploy[crash.application] = "while it was starting, the server " + summary;
+    if (crash.is_starting)
+      previous_crash_.not_to_deploy[crash.application] = "while it was starting, the server " + summary;
     return {};
   }
 

@@ -25,14 +25,14 @@ class CrashHistory {
   bool note(const host::Ending& ending, TimePoint now);
 
   /// What the next server must know.
-  const Aftermath& aftermath() const { return aftermath_; }
+  const PreviousCrash& previous_crash() const { return previous_crash_; }
 
  private:
   std::string judge(const host::Crash& crash, const std::string& summary, TimePoint now);
 
   const DomainFolder folder_;
   std::map<std::string, std::vector<TimePoint>> times_;
-  Aftermath aftermath_;
+  PreviousCrash previous_crash_;
 };
 
 }  // namespace reeve::deployment

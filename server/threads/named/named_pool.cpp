@@ -6,26 +6,28 @@
 
 namespace reeve::threads {
 
-PoolLane::PoolLane(std::shared_ptr<PoolEngine> engine, std::string application, bool ignore_stuck_threads)
+PoolExecutor::PoolExecutor(std::shared_ptr<PoolEngine> engine, std::string application, bool ignore_stuck_threads)
     : Executor(engine->name(), std::move(application), ignore_stuck_threads), engine_(std::move(engine)) {
   engine_->add(*this);
 }
 
-PoolLane::~PoolLane() { engine_->remove(*this); }
+PoolExecutor::~PoolExecutor() { engine_->remove(*this); }
 
-void PoolLane::set_hand_off(std::shared_ptr<Executor> hand_off) { engine_->set_hand_off(*this, std::move(hand_off)); }
+void PoolExecutor::set_hand_off(std::shared_ptr<Executor> hand_off) {
+  engine_->set_hand_off(*this, std::move(hand_off));
+}
 
-std::optional<Refusal> PoolLane::admit(Task& task, WhenFull when_full) {
+std::optional<Refusal> PoolExecutor::admit(Task& task, WhenFull when_full) {
   return engine_->submit(*this, task, when_full);
 }
 
-bool PoolLane::withdraw(Task& task) { return engine_->withdraw(*this, task); }
+bool PoolExecutor::withdraw(Task& task) { return engine_->withdraw(*this, task); }
 
-bool PoolLane::run_here(Task& task) { return engine_->run_here(*this, task); }
+bool PoolExecutor::run_here(Task& task) { return engine_->run_here(*this, task); }
 
-void PoolLane::close() { engine_->close(*this); }
+void PoolExecutor::close() { engine_->close(*this); }
 
-ExecutorCounters PoolLane::counters() const { return engine_->counters(*this); }
+ExecutorCounters PoolExecutor::counters() const { return engine_->counters(*this); }
 
 NamedPool::NamedPool(Workers& workers, std::string name, const NamedPoolSettings& settings,
                      std::shared_ptr<ThreadFactory> factory, Logger log)
@@ -35,8 +37,8 @@ NamedPool::~NamedPool() { engine_->wind_down(); }
 
 const std::string& NamedPool::name() const { return engine_->name(); }
 
-std::shared_ptr<PoolLane> NamedPool::open_lane(std::string application, bool ignore_stuck_threads) {
-  return std::make_shared<PoolLane>(engine_, std::move(application), ignore_stuck_threads);
+std::shared_ptr<PoolExecutor> NamedPool::open_lane(std::string application, bool ignore_stuck_threads) {
+  return std::make_shared<PoolExecutor>(engine_, std::move(application), ignore_stuck_threads);
 }
 
 void NamedPool::configure(const NamedPoolSettings& settings, std::shared_ptr<ThreadFactory> factory) {

@@ -48,10 +48,10 @@ struct PoolWhy {
 };
 
 /// Its name is the pool's. Tasks that it hands off are the other executor's to count and to close.
-class PoolLane final : public Executor {
+class PoolExecutor final : public Executor {
  public:
-  PoolLane(std::shared_ptr<PoolEngine> engine, std::string application, bool ignore_stuck_threads);
-  ~PoolLane() override;
+  PoolExecutor(std::shared_ptr<PoolEngine> engine, std::string application, bool ignore_stuck_threads);
+  ~PoolExecutor() override;
 
   /// Where tasks go that a full, non-blocking pool turns away: an executor of the same application, or null.
   /// Hand-offs must not form a loop.
@@ -88,7 +88,7 @@ class NamedPool {
   const std::string& name() const;
 
   /// `application` is empty for the server's own work.
-  std::shared_ptr<PoolLane> open_lane(std::string application, bool ignore_stuck_threads = false);
+  std::shared_ptr<PoolExecutor> open_lane(std::string application, bool ignore_stuck_threads = false);
 
   /// Anything may change, even the kind. Lower limits let running and queued tasks finish. If the factory's settings
   /// differ, each thread is replaced at its next task boundary.

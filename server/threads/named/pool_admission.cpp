@@ -7,7 +7,7 @@
 
 namespace reeve::threads {
 
-std::optional<Refusal> PoolEngine::submit(PoolLane& lane, Task& task, WhenFull when_full) {
+std::optional<Refusal> PoolEngine::submit(PoolExecutor& lane, Task& task, WhenFull when_full) {
   const Entry entry{.task = &task, .lane = &lane, .since = Clock::now()};
   std::shared_ptr<Executor> hand_off;
   std::shared_ptr<PoolEngine> outlive_the_wait;
@@ -101,7 +101,7 @@ void PoolEngine::release(Entry& entry, std::optional<Refusal> refusal) {
   submitter->condition.notify_one();
 }
 
-std::optional<PoolEngine::Entry> PoolEngine::extract(const PoolLane& lane, const Task& task) {
+std::optional<PoolEngine::Entry> PoolEngine::extract(const PoolExecutor& lane, const Task& task) {
   for (std::deque<Entry>* line : {&door_, &queue_}) {
     // From the back, since a waiter usually asks for what it has just submitted.
     const auto found = std::find_if(line->rbegin(), line->rend(), [&](const Entry& entry) {
@@ -116,7 +116,7 @@ std::optional<PoolEngine::Entry> PoolEngine::extract(const PoolLane& lane, const
   return std::nullopt;
 }
 
-bool PoolEngine::withdraw(PoolLane& lane, Task& task) {
+bool PoolEngine::withdraw(PoolExecutor& lane, Task& task) {
   const Task::Interest interest = task.interest.load();
   if (interest == Task::Interest::wanted) return false;
   std::shared_ptr<Executor> hand_off;
@@ -136,7 +136,7 @@ bool PoolEngine::withdraw(PoolLane& lane, Task& task) {
   return hand_off && hand_off->withdraw(task);
 }
 
-void PoolEngine::close(PoolLane& lane) {
+void PoolEngine::close(PoolExecutor& lane) {
   std::vector<Task*> refused;
   {
     Wakeup wakeup;

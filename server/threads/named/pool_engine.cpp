@@ -56,7 +56,7 @@ NamedPoolStatus PoolEngine::status() const {
 PoolWhy PoolEngine::why() const {
   const Lock lock{mutex_};
   PoolWhy why{.limit = policy_.limit(load()), .policy = policy_};
-  for (const PoolLane* lane : lanes_) {
+  for (const PoolExecutor* lane : lanes_) {
     if (lane->counters_.executing + lane->counters_.pending == 0) continue;
     // Two versions of an application each have a lane.
     auto holder = std::ranges::find(why.holders, lane->application(), &PoolWhy::Holder::application);
@@ -68,22 +68,22 @@ PoolWhy PoolEngine::why() const {
   return why;
 }
 
-void PoolEngine::add(PoolLane& lane) {
+void PoolEngine::add(PoolExecutor& lane) {
   const Lock lock{mutex_};
   lanes_.push_back(&lane);
 }
 
-void PoolEngine::remove(PoolLane& lane) {
+void PoolEngine::remove(PoolExecutor& lane) {
   const Lock lock{mutex_};
   std::erase(lanes_, &lane);
 }
 
-void PoolEngine::set_hand_off(PoolLane& lane, std::shared_ptr<Executor> hand_off) {
+void PoolEngine::set_hand_off(PoolExecutor& lane, std::shared_ptr<Executor> hand_off) {
   const Lock lock{mutex_};
   lane.hand_off_.swap(hand_off);  // the old one, perhaps a lane, is destroyed after the lock
 }
 
-ExecutorCounters PoolEngine::counters(const PoolLane& lane) const {
+ExecutorCounters PoolEngine::counters(const PoolExecutor& lane) const {
   const Lock lock{mutex_};
   return lane.counters_;
 }

@@ -28,14 +28,14 @@ class PoolEngine : public std::enable_shared_from_this<PoolEngine> {
   NamedPoolStatus status() const;
   PoolWhy why() const;
 
-  void add(PoolLane& lane);
-  void remove(PoolLane& lane);
-  void set_hand_off(PoolLane& lane, std::shared_ptr<Executor> hand_off);
-  std::optional<Refusal> submit(PoolLane& lane, Task& task, WhenFull when_full);
-  bool withdraw(PoolLane& lane, Task& task);
-  bool run_here(PoolLane& lane, Task& task);
-  void close(PoolLane& lane);
-  ExecutorCounters counters(const PoolLane& lane) const;
+  void add(PoolExecutor& lane);
+  void remove(PoolExecutor& lane);
+  void set_hand_off(PoolExecutor& lane, std::shared_ptr<Executor> hand_off);
+  std::optional<Refusal> submit(PoolExecutor& lane, Task& task, WhenFull when_full);
+  bool withdraw(PoolExecutor& lane, Task& task);
+  bool run_here(PoolExecutor& lane, Task& task);
+  void close(PoolExecutor& lane);
+  ExecutorCounters counters(const PoolExecutor& lane) const;
 
  private:
   /// A thread that is blocked in submit().
@@ -48,7 +48,7 @@ class PoolEngine : public std::enable_shared_from_this<PoolEngine> {
 
   struct Entry {
     Task* task = nullptr;
-    PoolLane* lane = nullptr;
+    PoolExecutor* lane = nullptr;
     TimePoint since;  ///< of its waiting, and once it has been claimed, of its running
     Submitter* submitter = nullptr;
     bool had_to_wait = false;
@@ -75,7 +75,7 @@ class PoolEngine : public std::enable_shared_from_this<PoolEngine> {
   void open_door() REQUIRES(mutex_);
   std::optional<Refusal> wait_at_door(Entry entry, WhenFull when_full) REQUIRES(mutex_);
   void release(Entry& entry, std::optional<Refusal> refusal) REQUIRES(mutex_);
-  std::optional<Entry> extract(const PoolLane& lane, const Task& task) REQUIRES(mutex_);
+  std::optional<Entry> extract(const PoolExecutor& lane, const Task& task) REQUIRES(mutex_);
 
   // The threads, in pool_threads.cpp.
   bool is_own_thread() const;
@@ -110,7 +110,7 @@ class PoolEngine : public std::enable_shared_from_this<PoolEngine> {
   bool winding_down_ GUARDED_BY(mutex_) = false;
   bool cannot_start_threads_ GUARDED_BY(mutex_) = false;
   std::shared_ptr<ThreadFactory> factory_ GUARDED_BY(mutex_);
-  std::vector<PoolLane*> lanes_ GUARDED_BY(mutex_);
+  std::vector<PoolExecutor*> lanes_ GUARDED_BY(mutex_);
   NamedPoolStatus totals_ GUARDED_BY(mutex_);  ///< the settings and what only grows; status() adds the rest
 };
 

@@ -146,7 +146,7 @@ void PoolEngine::record_end(const Entry& entry, TimePoint now) {
   ++totals_.completed_task_count;
 }
 
-bool PoolEngine::run_here(PoolLane& lane, Task& task) {
+bool PoolEngine::run_here(PoolExecutor& lane, Task& task) {
   std::optional<Entry> entry;
   std::shared_ptr<Executor> hand_off;
   {

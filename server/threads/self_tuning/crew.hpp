@@ -22,7 +22,7 @@
 #include "server/threads/worker.hpp"
 
 namespace reeve::io {
-class Loan;
+class LoopLease;
 }
 
 namespace reeve::threads {
@@ -96,7 +96,7 @@ class Crew : public std::enable_shared_from_this<Crew> {
     std::shared_ptr<Worker> worker;
     bool is_wake_up = false;
     TimePoint idle_since = never;
-    std::shared_ptr<io::Loan> loan;
+    std::shared_ptr<io::LoopLease> loan;
     TimePoint alone_since = never;  ///< a borrower's first start after its last pass
     bool is_in_pass = false;
     scheduler::Link<Seat> link;  ///< while idle

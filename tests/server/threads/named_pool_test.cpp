@@ -45,8 +45,8 @@ class NamedPoolTest : public testing::Test {
   Workers workers_;
   std::deque<HeldTask> tasks_;
   std::unique_ptr<NamedPool> pool_ = std::make_unique<NamedPool>(workers_, "batch", one_and_one);
-  std::shared_ptr<PoolLane> shop_ = pool_->open_lane("shop");
-  std::shared_ptr<PoolLane> blog_ = pool_->open_lane("blog");
+  std::shared_ptr<PoolExecutor> shop_ = pool_->open_lane("shop");
+  std::shared_ptr<PoolExecutor> blog_ = pool_->open_lane("blog");
 };
 
 TEST_F(NamedPoolTest, GrowsPastItsCoreOnlyWhenTheQueueIsFull) {
@@ -272,7 +272,7 @@ TEST_F(NamedPoolTest, QueuedWorkOutlivesThePoolsHandle) {
 
 TEST_F(NamedPoolTest, SaysWhichLimitBindsAndWhoHoldsTheThreads) {
   configure({.max_threads = 3, .queue_length = 1});
-  for (PoolLane* lane : {shop_.get(), blog_.get(), blog_.get(), shop_.get()}) admit(*lane);
+  for (PoolExecutor* lane : {shop_.get(), blog_.get(), blog_.get(), shop_.get()}) admit(*lane);
   const PoolWhy why = pool_->why();
   EXPECT_EQ(why.limit, PoolLimit::full);
   EXPECT_THAT(why.holders, ElementsAre(testing::FieldsAre("blog", 2, 0), testing::FieldsAre("shop", 1, 1)));

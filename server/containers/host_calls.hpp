@@ -16,10 +16,10 @@
 
 namespace reeve::containers {
 
-class Host {
+class HostCalls {
  public:
-  Host(Context& context, const descriptors::Application& application, Beans& beans, Timers& timers,
-       Consumers& consumers, RemoteWork& remote_work)
+  HostCalls(ApplicationContext& context, const descriptors::Application& application, Beans& beans, Timers& timers,
+            Consumers& consumers, RemoteWork& remote_work)
       : context_(context),
         application_(application),
         beans_(beans),
@@ -42,9 +42,10 @@ class Host {
   void look_up(const Module& module, Call& call) const;
   std::string value_of(const Module& module, std::string_view name) const;
   std::string target_of(const Module& module, std::string_view name) const;
-  std::shared_ptr<Resource> resource_for(const Module& module, std::uint32_t kind, const std::string& name) const;
+  std::shared_ptr<HandleTarget> handle_target_for(const Module& module, std::uint32_t kind,
+                                                  const std::string& name) const;
 
-  Context& context_;
+  ApplicationContext& context_;
   const descriptors::Application& application_;
   Beans& beans_;
   Timers& timers_;

@@ -47,9 +47,9 @@ struct WebSettings {
   }
 };
 
-class FrontDoor {
+class WebRouter {
  public:
-  FrontDoor(resources::Authenticator& authenticator, io::AlarmClock& clock, Logger log)
+  WebRouter(resources::Authenticator& authenticator, io::AlarmClock& clock, Logger log)
       : authenticator_(authenticator), refusals_(clock, std::move(log)) {}
 
   /// By context root.

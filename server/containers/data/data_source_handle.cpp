@@ -1,4 +1,4 @@
-#include "server/containers/data/data_source_resource.hpp"
+#include "server/containers/data/data_source_handle.hpp"
 
 #include <bit>
 #include <variant>
@@ -34,9 +34,9 @@ struct SqlValuePacker {
   std::string& values;
 };
 
-class LeaseResource final : public Resource {
+class LeaseHandle final : public HandleTarget {
  public:
-  explicit LeaseResource(resources::ConnectionLease lease) : lease_(std::move(lease)) {}
+  explicit LeaseHandle(resources::ConnectionLease lease) : lease_(std::move(lease)) {}
 
   bool receive(Call& call) override {
     const Lock lock{mutex_};
@@ -73,14 +73,14 @@ class LeaseResource final : public Resource {
 
 }  // namespace
 
-bool DataSourceResource::receive(Call& call) {
+bool DataSourceHandle::receive(Call& call) {
   if (call.operation != REEVE_LEASE) return false;
-  const Context& context = call.library.context();
+  const ApplicationContext& context = call.library.context();
   const auto source = context.services.data_sources.find(name_);
   if (!source) throw Failure{REEVE_NOT_FOUND, fmt::format("data source '{}' is no longer in the domain", name_)};
   std::string holder =
       fmt::format("{} under '{}' on thread '{}'", context.application, log_context.work_manager, log_context.thread);
-  call.reply(call.library.handles().add(std::make_shared<LeaseResource>(source->lease(std::move(holder)))));
+  call.reply(call.library.handles().add(std::make_shared<LeaseHandle>(source->lease(std::move(holder)))));
   return true;
 }
 

@@ -8,9 +8,9 @@
 namespace reeve::containers {
 
 /// What lookup<DataSource>() gives. It finds the source by name at each lease, so it follows a reload.
-class DataSourceResource final : public Resource {
+class DataSourceHandle final : public HandleTarget {
  public:
-  explicit DataSourceResource(std::string name) : name_(std::move(name)) {}
+  explicit DataSourceHandle(std::string name) : name_(std::move(name)) {}
 
   bool receive(Call& call) override;
 

@@ -1,4 +1,4 @@
-#include "server/io/loan.hpp"
+#include "server/io/loop_lease.hpp"
 
 #include "server/io/event_pool.hpp"
 
@@ -6,18 +6,18 @@ namespace reeve::io {
 namespace {
 
 /// Setting the timer costs as much as a request, so it is not done at every pass.
-constexpr Duration between_renewals = Loan::term / 4;
+constexpr Duration between_renewals = LoopLease::term / 4;
 
 }  // namespace
 
-void Loan::begin() {
+void LoopLease::begin() {
   const Lock lock{mutex_};
   borrower_ = Place::away;
   is_over() ? end_now() : renew(Clock::now());
   moved_.notify_all();
 }
 
-void Loan::run_pass() {
+void LoopLease::run_pass() {
   const Lock lock{mutex_};
   while (borrower_ == Place::not_begun) moved_.wait(mutex_);
   if (is_over()) return;
@@ -38,12 +38,12 @@ void Loan::run_pass() {
   }
 }
 
-void Loan::give_back() {
+void LoopLease::give_back() {
   const Lock lock{mutex_};
   if (!is_over()) end_now();
 }
 
-bool Loan::await_end() {
+bool LoopLease::await_end() {
   loop_.loan_timer_.take_expiry();
   const Lock lock{mutex_};
   const bool was_left_alone = !is_over_.exchange(true) && borrower_ == Place::away;
@@ -52,12 +52,12 @@ bool Loan::await_end() {
   return was_left_alone;
 }
 
-void Loan::renew(TimePoint now) {
+void LoopLease::renew(TimePoint now) {
   renewed_at_ = now;
   loop_.loan_timer_.set(now + term);
 }
 
-void Loan::end_now() {
+void LoopLease::end_now() {
   is_over_ = true;
   loop_.loan_timer_.set(TimePoint{});
 }

@@ -1,4 +1,4 @@
-#include "server/io/loan.hpp"
+#include "server/io/loop_lease.hpp"
 
 #include <future>
 
@@ -11,18 +11,18 @@ namespace {
 /// The test's thread is the borrower. Loans are asked for at times of the test's choosing.
 class Lending : public testing::Test {
  protected:
-  std::shared_ptr<io::Loan> ask(io::EventLoop& lender, const std::vector<TimePoint>& times) {
-    std::promise<std::shared_ptr<io::Loan>> answer;
-    std::future<std::shared_ptr<io::Loan>> loan = answer.get_future();
+  std::shared_ptr<io::LoopLease> ask(io::EventLoop& lender, const std::vector<TimePoint>& times) {
+    std::promise<std::shared_ptr<io::LoopLease>> answer;
+    std::future<std::shared_ptr<io::LoopLease>> loan = answer.get_future();
     lender.post([this, &lender, times, answer = std::make_shared<decltype(answer)>(std::move(answer))] {
-      std::shared_ptr<io::Loan> last;
+      std::shared_ptr<io::LoopLease> last;
       for (const TimePoint now : times) last = lender.lend(now, [] {}, [this] { ++returns; });
       answer->set_value(last);
     });
     return loan.get();
   }
 
-  std::shared_ptr<io::Loan> borrow() {
+  std::shared_ptr<io::LoopLease> borrow() {
     later += 1h;
     return ask(loop, {later, later});
   }
@@ -66,7 +66,7 @@ TEST_F(Lending, ALoanEndsWhenNothingHappens) {
 }
 
 TEST_F(Lending, ALoanMayOutliveItsLoop) {
-  std::shared_ptr<io::Loan> loan;
+  std::shared_ptr<io::LoopLease> loan;
   {
     io::EventPool other{{.lends_loops = true}};
     loan = ask(other.loop(0), {later, later});
@@ -78,7 +78,7 @@ TEST_F(Lending, ALoanMayOutliveItsLoop) {
 }
 
 TEST_F(Lending, NothingIsLentForLoneRequestsOrAgainstTheSettings) {
-  EXPECT_EQ(ask(loop, {later, later + 2 * io::Loan::term}), nullptr);
+  EXPECT_EQ(ask(loop, {later, later + 2 * io::LoopLease::term}), nullptr);
   io::EventPool keeper;
   EXPECT_EQ(ask(keeper.loop(0), {later, later}), nullptr);
 }

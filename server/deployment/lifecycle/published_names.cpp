@@ -1,10 +1,10 @@
-#include "server/deployment/lifecycle/entrances.hpp"
+#include "server/deployment/lifecycle/published_names.hpp"
 
 #include "server/containers/beans/bean_lookup.hpp"
 
 namespace reeve::deployment {
 
-Entrances::Entrances(const Deployed& application) : application_(application) {
+PublishedNames::PublishedNames(const Deployed& application) : application_(application) {
   if (application.running) {
     routes_ = application.running->application().routes();
     beans_ = application.running->application().bean_names();
@@ -23,12 +23,12 @@ Entrances::Entrances(const Deployed& application) : application_(application) {
   }
 }
 
-void Entrances::check(const Runtime& runtime, descriptors::Diagnostics& diagnostics) const {
+void PublishedNames::check(const Runtime& runtime, descriptors::Diagnostics& diagnostics) const {
   if (!application_.descriptor) return;
   const std::string& name = application_.manifest.name;
   for (const descriptors::Module& module : application_.descriptor->modules) {
     const auto& [root, location] = module.context_root;
-    const auto rival = module.web ? runtime.front_door.routes().rival_for(root, name) : std::nullopt;
+    const auto rival = module.web ? runtime.web_router.routes().rival_for(root, name) : std::nullopt;
     if (!rival) continue;
     diagnostics.error(location, fmt::format("the context root {} belongs to {}", root.empty() ? "/" : root, *rival),
                       "give one of them another context-root, or undeploy " + *rival);
@@ -40,10 +40,10 @@ void Entrances::check(const Runtime& runtime, descriptors::Diagnostics& diagnost
   }
 }
 
-void Entrances::publish(Runtime& runtime) const {
+void PublishedNames::publish(Runtime& runtime) const {
   containers::Gate* gate = application_.running ? &application_.running->application().gate() : nullptr;
   runtime.beans.publish(application_.manifest.name, beans_, gate);
-  runtime.front_door.routes().publish(application_.manifest.name, routes_, gate);
+  runtime.web_router.routes().publish(application_.manifest.name, routes_, gate);
 }
 
 }  // namespace reeve::deployment

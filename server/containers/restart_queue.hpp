@@ -9,7 +9,7 @@
 
 namespace reeve::containers {
 
-class WaitingRoom {
+class RestartQueue {
  public:
   /// `resume` is called once, with no lock held, and at once if the room is closed. It must not block.
   void wait(std::function<void()> resume) EXCLUDES(mutex_) {
@@ -21,7 +21,7 @@ class WaitingRoom {
   }
 
   /// Resumes those who wait, in order.
-  void empty() EXCLUDES(mutex_) {
+  void resume_all() EXCLUDES(mutex_) {
     std::vector<std::function<void()>> leaving;
     {
       const Lock lock{mutex_};
@@ -35,7 +35,7 @@ class WaitingRoom {
       const Lock lock{mutex_};
       closed_ = true;
     }
-    empty();
+    resume_all();
   }
 
   std::size_t size() const EXCLUDES(mutex_) {

@@ -8,9 +8,9 @@
 namespace reeve::containers {
 
 /// What lookup<Queue>() and lookup<Topic>() give.
-class DestinationResource final : public Resource {
+class DestinationHandle final : public HandleTarget {
  public:
-  DestinationResource(Consumers& consumers, std::string name) : consumers_(consumers), name_(std::move(name)) {}
+  DestinationHandle(Consumers& consumers, std::string name) : consumers_(consumers), name_(std::move(name)) {}
 
   bool receive(Call& call) override;
 

@@ -21,19 +21,20 @@ class ProcessFailure : public Failure {
 };
 
 /// Thread-safe, but for close().
-class Link {
+class ModuleTransport {
  public:
-  virtual ~Link() = default;
+  virtual ~ModuleTransport() = default;
 
   /// Returns a reeve_status. Throws ProcessFailure.
-  virtual std::uint32_t call(const host::Purpose& purpose, std::string& answer) = 0;
+  virtual std::uint32_t call(const host::CallInfo& info, std::string& answer) = 0;
 
   /// Returns whether the code has gone, so that it will never call the server again.
   virtual bool close() = 0;
 };
 
 /// Both run the library's static constructors, and throw loader::LoadError. `table` lasts until close() says so.
-std::unique_ptr<Link> link_here(loader::StagedLibrary staged, const reeve_host& table);
-std::unique_ptr<Link> link_into(host::Process& process, loader::StagedLibrary staged, host::Process::Endpoint endpoint);
+std::unique_ptr<ModuleTransport> load_in_this_process(loader::StagedLibrary staged, const reeve_host& table);
+std::unique_ptr<ModuleTransport> load_in_process(host::Process& process, loader::StagedLibrary staged,
+                                                 host::Process::Endpoint endpoint);
 
 }  // namespace reeve::containers

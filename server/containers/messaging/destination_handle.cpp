@@ -1,4 +1,4 @@
-#include "server/containers/messaging/destination_resource.hpp"
+#include "server/containers/messaging/destination_handle.hpp"
 
 #include "server/containers/boundary/invocation.hpp"
 #include "server/containers/boundary/library.hpp"
@@ -8,9 +8,9 @@
 namespace reeve::containers {
 namespace {
 
-class ListenerResource final : public Resource {
+class ListenerHandle final : public HandleTarget {
  public:
-  explicit ListenerResource(std::shared_ptr<resources::Consumer> consumer) : consumer_(std::move(consumer)) {}
+  explicit ListenerHandle(std::shared_ptr<resources::Consumer> consumer) : consumer_(std::move(consumer)) {}
 
   bool receive(Call& call) override {
     if (call.operation != REEVE_STOP_LISTENING) return false;
@@ -24,13 +24,13 @@ class ListenerResource final : public Resource {
 
 }  // namespace
 
-bool DestinationResource::receive(Call& call) {
+bool DestinationHandle::receive(Call& call) {
   if (call.operation == REEVE_SEND) send(call);
   if (call.operation == REEVE_LISTEN) listen(call);
   return call.operation == REEVE_SEND || call.operation == REEVE_LISTEN;
 }
 
-void DestinationResource::send(Call& call) const {
+void DestinationHandle::send(Call& call) const {
   auto [body, properties] = call.message.read<std::string, resources::MessageProperties>();
   try {
     call.library.context().services.broker.send(name_, {std::move(body), std::move(properties)});
@@ -39,11 +39,11 @@ void DestinationResource::send(Call& call) const {
   }
 }
 
-void DestinationResource::listen(Call& call) const {
+void DestinationHandle::listen(Call& call) const {
   const ObjectRef object = ModuleObject::adopt(call);
-  const auto work_manager = call.library.handles().get<WorkManagerResource>(call.message.next<wire::Number>());
+  const auto work_manager = call.library.handles().get<WorkManagerHandle>(call.message.next<wire::Number>());
   const auto subscription = call.message.next<wire::Text>();
-  const Context& context = call.library.context();
+  const ApplicationContext& context = call.library.context();
 
   resources::ConsumerSettings settings;
   settings.destination = name_;
@@ -57,7 +57,7 @@ void DestinationResource::listen(Call& call) const {
     object->call(REEVE_CONSUME, message.body, message.properties, message.id, message.delivery_count);
   };
   auto consumer = consumers_.attach(std::move(settings), work_manager->binding());
-  call.reply(call.library.handles().add(std::make_shared<ListenerResource>(std::move(consumer))));
+  call.reply(call.library.handles().add(std::make_shared<ListenerHandle>(std::move(consumer))));
 }
 
 }  // namespace reeve::containers

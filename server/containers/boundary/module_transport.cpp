@@ -1,4 +1,4 @@
-#include "server/containers/boundary/link.hpp"
+#include "server/containers/boundary/module_transport.hpp"
 
 #include <algorithm>
 #include <optional>
@@ -10,14 +10,13 @@
 namespace reeve::containers {
 namespace {
 
-class LocalLink final : public Link {
+class InProcessTransport final : public ModuleTransport {
  public:
-  LocalLink(loader::StagedLibrary staged, const reeve_host& table)
+  InProcessTransport(loader::StagedLibrary staged, const reeve_host& table)
       : library_(std::move(staged)), attachment_(library_.module().attach(&table)) {}
 
-  std::uint32_t call(const host::Purpose& purpose, std::string& answer) override {
-    return library_.module().call(attachment_, purpose.operation, wire::bytes_of(purpose.message),
-                                  wire::sink_into(answer));
+  std::uint32_t call(const host::CallInfo& info, std::string& answer) override {
+    return library_.module().call(attachment_, info.operation, wire::bytes_of(info.message), wire::sink_into(answer));
   }
 
   bool close() override { return library_.close(); }
@@ -71,9 +70,9 @@ class Measurement {
   const TimePoint started_ = Clock::now();
 };
 
-class RemoteLink final : public Link {
+class IpcTransport final : public ModuleTransport {
  public:
-  RemoteLink(host::Process& process, loader::StagedLibrary staged, host::Process::Endpoint endpoint)
+  IpcTransport(host::Process& process, loader::StagedLibrary staged, host::Process::Endpoint endpoint)
       : process_(process), staged_(std::move(staged)) {
     endpoint.serve = [serve = std::move(endpoint.serve)](std::uint32_t operation, wire::Text message,
                                                          std::string& answer) {
@@ -83,15 +82,15 @@ class RemoteLink final : public Link {
     number_ = process.open(staged_.path(), staged_.display_name(), std::move(endpoint));
   }
 
-  std::uint32_t call(const host::Purpose& purpose, std::string& answer) override try {
+  std::uint32_t call(const host::CallInfo& info, std::string& answer) override try {
     host::Process::Visit visit{process_};
     const scheduler::ThreadId thread{process_.id(), visit.thread()};
     const WorkingThread partner{thread};
     std::optional<Measurement> measurement;
     if (partner.task != nullptr && partner.task->is_measured) measurement.emplace(*partner.task, thread);
     host::Frame reply =
-        visit.call({measurement ? host::FrameHead::measured_call : host::FrameHead::call, number_, purpose.operation},
-                   purpose.component, purpose.message);
+        visit.call({measurement ? host::FrameHead::measured_call : host::FrameHead::call, number_, info.operation},
+                   info.component, info.message);
     if (measurement) measurement->end(reply.head.used);
     answer = std::move(reply.message);
     return reply.head.code <= REEVE_DATABASE_ERROR ? static_cast<std::uint32_t>(reply.head.code)
@@ -110,13 +109,13 @@ class RemoteLink final : public Link {
 
 }  // namespace
 
-std::unique_ptr<Link> link_here(loader::StagedLibrary staged, const reeve_host& table) {
-  return std::make_unique<LocalLink>(std::move(staged), table);
+std::unique_ptr<ModuleTransport> load_in_this_process(loader::StagedLibrary staged, const reeve_host& table) {
+  return std::make_unique<InProcessTransport>(std::move(staged), table);
 }
 
-std::unique_ptr<Link> link_into(host::Process& process, loader::StagedLibrary staged,
-                                host::Process::Endpoint endpoint) {
-  return std::make_unique<RemoteLink>(process, std::move(staged), std::move(endpoint));
+std::unique_ptr<ModuleTransport> load_in_process(host::Process& process, loader::StagedLibrary staged,
+                                                 host::Process::Endpoint endpoint) {
+  return std::make_unique<IpcTransport>(process, std::move(staged), std::move(endpoint));
 }
 
 }  // namespace reeve::containers

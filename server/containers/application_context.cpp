@@ -1,4 +1,4 @@
-#include "server/containers/context.hpp"
+#include "server/containers/application_context.hpp"
 
 #include <utility>
 
@@ -6,7 +6,7 @@
 
 namespace reeve::containers {
 
-void Context::notify(std::string description, std::function<void()> function) const {
+void ApplicationContext::notify(std::string description, std::function<void()> function) const {
   threads::submit_function(notices, log, std::move(description), std::move(function));
 }
 

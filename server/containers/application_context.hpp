@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "server/containers/binding.hpp"
-#include "server/containers/boundary/waiting_room.hpp"
 #include "server/containers/gate.hpp"
 #include "server/containers/name_table.hpp"
+#include "server/containers/restart_queue.hpp"
 #include "server/support/log.hpp"
 
 namespace reeve {
@@ -39,7 +39,7 @@ class WorkExchange;
 
 namespace reeve::containers {
 
-class LibraryLedger;
+class MappedLibraries;
 class SessionBean;
 class StateCaches;
 
@@ -59,13 +59,13 @@ struct Services {
   resources::Broker& broker;
   StateCaches& state_caches;
   NameTable<SessionBean>& beans;
-  LibraryLedger& ledger;
+  MappedLibraries& mapped_libraries;
   Staging staging;
   resources::WorkExchange* work_exchange = nullptr;  ///< null outside a cluster
 };
 
 /// Thread-safe. Whatever uses it holds a pass of one of its gates, or is waited for by Application::unload.
-struct Context {
+struct ApplicationContext {
   const Services& services;
   const std::string application;
   const int version;
@@ -87,7 +87,7 @@ struct Context {
 
   host::Process* process = nullptr;  ///< of an isolated application, from before its first library is opened
   std::atomic<bool> crashed{false};  ///< that process has ended
-  mutable WaitingRoom waiting_room{};
+  mutable RestartQueue restart_queue{};
 
   /// Runs `function` under `notices`. Does not block.
   void notify(std::string description, std::function<void()> function) const;

@@ -1,4 +1,4 @@
-#include "server/containers/web/front_door.hpp"
+#include "server/containers/web/web_router.hpp"
 
 #include <array>
 #include <utility>
@@ -21,18 +21,18 @@ void WebSettings::answer(http::Exchange& exchange, Outcome outcome, std::string_
   exchange.reply(outcome.status, http::Headers{headers}.first(header ? 2 : 1), body);
 }
 
-void FrontDoor::configure(WebSettings settings) {
+void WebRouter::configure(WebSettings settings) {
   auto replaced = std::make_shared<const WebSettings>(std::move(settings));
   const Lock lock{mutex_};
   settings_.swap(replaced);
 }
 
-std::shared_ptr<const WebSettings> FrontDoor::settings() const {
+std::shared_ptr<const WebSettings> WebRouter::settings() const {
   const Lock lock{mutex_};
   return settings_;
 }
 
-void FrontDoor::receive(http::Exchange& exchange) {
+void WebRouter::receive(http::Exchange& exchange) {
   const http::Request& request = exchange.request();
   auto settings = this->settings();
   auto [module, pass, stopped] = routes_.enter_by_prefix(request.path);

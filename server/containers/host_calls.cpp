@@ -1,10 +1,10 @@
-#include "server/containers/host.hpp"
+#include "server/containers/host_calls.hpp"
 
 #include <algorithm>
 
 #include "server/containers/beans/bean_lookup.hpp"
-#include "server/containers/data/data_source_resource.hpp"
-#include "server/containers/messaging/destination_resource.hpp"
+#include "server/containers/data/data_source_handle.hpp"
+#include "server/containers/messaging/destination_handle.hpp"
 #include "server/containers/work/work.hpp"
 #include "server/logging/logging.hpp"
 #include "server/resources/data/data_sources.hpp"
@@ -28,7 +28,7 @@ bool receive_for_exchange(Call& call) {
 
 }  // namespace
 
-bool Host::receive(const Module& module, Call& call) const {
+bool HostCalls::receive(const Module& module, Call& call) const {
   switch (call.operation) {
     case REEVE_LOG: log(call); return true;
     case REEVE_DESCRIBE_CALL: describe_call(call); return true;
@@ -44,7 +44,7 @@ bool Host::receive(const Module& module, Call& call) const {
   }
 }
 
-void Host::log(Call& call) const {
+void HostCalls::log(Call& call) const {
   const auto [level, category, text] = call.message.read<LogLevel, wire::Text, wire::Text>();
   const Logger logger =
       category.empty() ? context_.log
@@ -52,32 +52,32 @@ void Host::log(Call& call) const {
   logger.write(std::clamp(level, LogLevel::debug, LogLevel::error), text);
 }
 
-void Host::describe_call(const Call& call) const {
+void HostCalls::describe_call(const Call& call) const {
   const threads::Worker* worker = threads::Worker::current();
   const threads::Executor* executor = worker != nullptr ? worker->executor() : nullptr;
   call.reply(context_.application, executor != nullptr ? std::string_view{executor->name()} : std::string_view{});
   if (const CallerRef caller = Invocation::current_heritage().caller) call.reply(true, caller->user, caller->groups);
 }
 
-void Host::look_up(const Module& module, Call& call) const {
+void HostCalls::look_up(const Module& module, Call& call) const {
   constexpr std::string_view prefix = "java:comp/env/";
   auto [kind, name] = call.message.read<std::uint32_t, wire::Text>();
   if (name.starts_with(prefix)) name.remove_prefix(prefix.size());
   if (kind == REEVE_VALUE) {
     call.reply(0, value_of(module, name));
   } else {
-    call.reply(call.library.handles().add(resource_for(module, kind, target_of(module, name))));
+    call.reply(call.library.handles().add(handle_target_for(module, kind, target_of(module, name))));
   }
 }
 
-std::vector<const descriptors::Naming*> Host::scopes(const Module& module) const {
+std::vector<const descriptors::Naming*> HostCalls::scopes(const Module& module) const {
   std::vector<const descriptors::Naming*> all{Invocation::current_heritage().naming, &module.descriptor().naming,
                                               &application_.naming};
   std::erase(all, nullptr);
   return all;
 }
 
-std::string Host::value_of(const Module& module, std::string_view name) const {
+std::string HostCalls::value_of(const Module& module, std::string_view name) const {
   for (const descriptors::Naming* scope : scopes(module)) {
     const auto entry = std::ranges::find(scope->entries, name, &descriptors::EnvEntry::name);
     if (entry != scope->entries.end()) return entry->value;
@@ -85,7 +85,7 @@ std::string Host::value_of(const Module& module, std::string_view name) const {
   throw Failure{REEVE_NOT_FOUND, fmt::format("module '{}' has no env-entry '{}' with a value", module.name(), name)};
 }
 
-std::string Host::target_of(const Module& module, std::string_view name) const {
+std::string HostCalls::target_of(const Module& module, std::string_view name) const {
   for (const descriptors::Naming* scope : scopes(module)) {
     const auto reference = std::ranges::find(scope->references, name, &descriptors::ResourceReference::name);
     if (reference != scope->references.end()) return reference->target.value;
@@ -93,33 +93,34 @@ std::string Host::target_of(const Module& module, std::string_view name) const {
   return std::string{name};
 }
 
-std::shared_ptr<Resource> Host::resource_for(const Module& module, std::uint32_t kind, const std::string& name) const {
+std::shared_ptr<HandleTarget> HostCalls::handle_target_for(const Module& module, std::uint32_t kind,
+                                                           const std::string& name) const {
   const Services& services = context_.services;
   const auto missing = [&name](std::string_view what) {
     return Failure{REEVE_NOT_FOUND, fmt::format("the domain has no {} '{}'", what, name)};
   };
   switch (kind) {
     case REEVE_WORK_MANAGER:
-      return std::make_shared<WorkManagerResource>(context_.dispatcher, remote_work_, module.name(), name);
+      return std::make_shared<WorkManagerHandle>(context_.dispatcher, remote_work_, module.name(), name);
     case REEVE_TIMER_MANAGER: return timers_.create_manager(context_.dispatcher.bind(module.name(), name));
     case REEVE_BEAN:
-      if (SessionBean* own = beans_.find(module, name)) return std::make_shared<BeanResource>(*own);
+      if (SessionBean* own = beans_.find(module, name)) return std::make_shared<BeanHandle>(*own);
       if (!services.beans.rival_for(name, context_.application) &&
           !services.beans.rival_for(any_bean_of(name), context_.application)) {
         throw no_such_bean(name);
       }
-      return std::make_shared<BeanResource>(name);
+      return std::make_shared<BeanHandle>(name);
     case REEVE_DATA_SOURCE:
       if (!services.data_sources.find(name)) throw missing("data source");
-      return std::make_shared<DataSourceResource>(name);
+      return std::make_shared<DataSourceHandle>(name);
     case REEVE_DESTINATION:
       if (!services.broker.find(name)) throw missing("queue or topic");
-      return std::make_shared<DestinationResource>(consumers_, name);
+      return std::make_shared<DestinationHandle>(consumers_, name);
     default: throw Failure{REEVE_UNKNOWN_OPERATION, "this server does not know that kind of resource"};
   }
 }
 
-void Host::check_bean_references(const Module& module, descriptors::Diagnostics& diagnostics) const {
+void HostCalls::check_bean_references(const Module& module, descriptors::Diagnostics& diagnostics) const {
   std::vector<const descriptors::Naming*> declared{&module.descriptor().naming};
   for (const descriptors::Bean& bean : module.descriptor().beans) declared.push_back(&bean.naming);
   for (const descriptors::Naming* naming : declared) {

@@ -17,11 +17,11 @@ namespace reeve::io {
 
 class EventLoop;
 
-class Loan {
+class LoopLease {
  public:
   static constexpr Duration term = std::chrono::milliseconds(1);
 
-  explicit Loan(EventLoop& loop) : loop_(loop) {}
+  explicit LoopLease(EventLoop& loop) : loop_(loop) {}
 
   // For the borrower.
 

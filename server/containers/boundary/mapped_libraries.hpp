@@ -19,7 +19,7 @@ struct MappedLibrary {
   const void* pinned = nullptr;
 };
 
-class LibraryLedger {
+class MappedLibraries {
  public:
   void unloading(const MappedLibrary& library) EXCLUDES(mutex_) {
     const Lock lock{mutex_};

@@ -6,10 +6,10 @@
 
 namespace reeve::deployment {
 
-class Entrances {
+class PublishedNames {
  public:
   /// `application` outlives this.
-  explicit Entrances(const Deployed& application);
+  explicit PublishedNames(const Deployed& application);
 
   /// Reports each name that another application has.
   void check(const Runtime& runtime, descriptors::Diagnostics& diagnostics) const;
