@@ -14,6 +14,7 @@ SERVER_LAYERS = [
     [f"server/resources/{name}" for name in ("data", "messaging", "passivation", "users")],
     ["server/threads", "server/http"],
     ["server/scheduler", "server/io", "server/logging", "server/sqlite"],
+    ["server/accounts"],
     ["server/support"],
 ]
 # These lie outside the server. The layers from server/resources up may include them.

@@ -1,1 +1,1 @@
-reeve_library(logging PUBLIC reeve_support PRIVATE spdlog::spdlog)
+reeve_library(logging PUBLIC reeve_accounts PRIVATE spdlog::spdlog)

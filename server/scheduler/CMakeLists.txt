@@ -1,1 +1,1 @@
-reeve_library(scheduler PUBLIC reeve_support)
+reeve_library(scheduler PUBLIC reeve_accounts)

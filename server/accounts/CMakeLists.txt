@@ -1,0 +1,1 @@
+reeve_library(accounts PUBLIC reeve_support)

@@ -1,0 +1,1 @@
+reeve_test(accounts DEPENDS reeve_accounts)
