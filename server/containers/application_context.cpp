@@ -6,8 +6,9 @@
 
 namespace reeve::containers {
 
-void ApplicationContext::notify(std::string description, std::function<void()> function) const {
-  threads::submit_function(notices, log, std::move(description), std::move(function));
+void ApplicationContext::notify(std::string description, std::function<void()> function, CallContext context) const {
+  threads::submit_function(notices, log, std::move(description), std::move(function), {},
+                           threads::WhenFull::leave_waiting, std::move(context));
 }
 
 }  // namespace reeve::containers

@@ -90,7 +90,7 @@ struct ApplicationContext {
   mutable RestartQueue restart_queue{};
 
   /// Runs `function` under `notices`. Does not block.
-  void notify(std::string description, std::function<void()> function) const;
+  void notify(std::string description, std::function<void()> function, CallContext context = {}) const;
 };
 
 }  // namespace reeve::containers

@@ -3,28 +3,19 @@
 #include <algorithm>
 
 #include "server/containers/beans/bean_lookup.hpp"
+#include "server/containers/boundary/exchange_scope.hpp"
 #include "server/containers/data/data_source_handle.hpp"
 #include "server/containers/messaging/destination_handle.hpp"
 #include "server/containers/work/work.hpp"
 #include "server/logging/logging.hpp"
 #include "server/resources/data/data_sources.hpp"
 #include "server/resources/messaging/broker.hpp"
-#include "server/threads/worker.hpp"
 
 namespace reeve::containers {
 namespace {
 
 static_assert(static_cast<int>(LogLevel::debug) == REEVE_LOG_DEBUG &&
               static_cast<int>(LogLevel::error) == REEVE_LOG_ERROR);
-
-bool receive_for_exchange(Call& call) {
-  const Invocation* invocation = Invocation::current();
-  const auto number = call.message.next<wire::Number>();
-  if (invocation == nullptr || invocation->exchange == nullptr || invocation->exchange_number != number) {
-    throw Failure{REEVE_FAILED, "a request, its response and its session are for their own handler, while it runs"};
-  }
-  return invocation->exchange->receive(call);
-}
 
 }  // namespace
 
@@ -39,7 +30,7 @@ bool HostCalls::receive(const Module& module, Call& call) const {
     case REEVE_SESSION_ID:
     case REEVE_SESSION_GET:
     case REEVE_SESSION_SET:
-    case REEVE_SESSION_INVALIDATE: return receive_for_exchange(call);
+    case REEVE_SESSION_INVALIDATE: return ExchangeScope::route(call);
     default: return false;
   }
 }
@@ -53,10 +44,8 @@ void HostCalls::log(Call& call) const {
 }
 
 void HostCalls::describe_call(const Call& call) const {
-  const threads::Worker* worker = threads::Worker::current();
-  const threads::Executor* executor = worker != nullptr ? worker->executor() : nullptr;
-  call.reply(context_.application, executor != nullptr ? std::string_view{executor->name()} : std::string_view{});
-  if (const CallerRef caller = Invocation::current_heritage().caller) call.reply(true, caller->user, caller->groups);
+  call.reply(context_.application, CallScope::current_work_manager());
+  if (const CallerRef& caller = CallContext::current().caller) call.reply(true, caller->user, caller->groups);
 }
 
 void HostCalls::look_up(const Module& module, Call& call) const {
@@ -71,7 +60,7 @@ void HostCalls::look_up(const Module& module, Call& call) const {
 }
 
 std::vector<const descriptors::Naming*> HostCalls::scopes(const Module& module) const {
-  std::vector<const descriptors::Naming*> all{Invocation::current_heritage().naming, &module.descriptor().naming,
+  std::vector<const descriptors::Naming*> all{CallContext::current().naming, &module.descriptor().naming,
                                               &application_.naming};
   std::erase(all, nullptr);
   return all;

@@ -18,8 +18,8 @@ bool is_one_of(std::uint32_t kind, std::initializer_list<std::uint32_t> kinds) {
 }  // namespace
 
 ObjectRef Registration::create(const std::string& name, const descriptors::Parameters& parameters,
-                               const Heritage& heritage) const {
-  const Invocation invocation{heritage};
+                               const CallContext& context) const {
+  const CallScope scope{context};
   try {
     const std::string_view component = library->keep_name(name);
     const std::string answer = library->send(REEVE_CREATE, wire::pack(0, index, name, parameters), component);
@@ -58,7 +58,6 @@ void Module::load(const std::filesystem::path& application_folder, const HostCal
 void Module::register_components(Library& library) {
   std::string answer;
   try {
-    const Invocation invocation;
     answer = library.call(REEVE_REGISTER, 0, descriptor_.context_parameters);
   } catch (const Failure& failure) {
     throw std::runtime_error{fmt::format("{}: REEVE_MODULE threw: {}", library.name(), failure.what())};
@@ -93,7 +92,6 @@ std::string Module::list_classes(std::initializer_list<std::uint32_t> kinds) con
 void Module::start() {
   for (const auto& library : libraries_) {
     try {
-      const Invocation invocation;
       library->call(REEVE_START, 0);
     } catch (const Failure& failure) {
       throw std::runtime_error{fmt::format("{}: a start hook threw: {}", library->name(), failure.what())};
@@ -104,7 +102,6 @@ void Module::start() {
 void Module::tell(std::uint32_t operation) {
   for (auto library = libraries_.rbegin(); library != libraries_.rend(); ++library) {
     try {
-      const Invocation invocation;
       (*library)->call(operation, 0);
     } catch (const std::exception& failure) {
       context_.log.error("{} failed while stopping: {}", (*library)->name(), failure.what());

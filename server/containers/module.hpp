@@ -10,8 +10,8 @@
 
 #include "descriptors/diagnostics.hpp"
 #include "descriptors/model/application.hpp"
-#include "server/containers/boundary/invocation.hpp"
 #include "server/containers/boundary/library.hpp"
+#include "server/support/call_context.hpp"
 
 namespace reeve::containers {
 
@@ -22,8 +22,9 @@ struct Registration {
   std::string class_name;
   std::string path;
 
-  /// Builds the component. Throws Failure.
-  ObjectRef create(const std::string& name, const descriptors::Parameters& parameters, const Heritage& heritage) const;
+  /// Builds the component, whose constructor runs in `context`. Throws Failure.
+  ObjectRef create(const std::string& name, const descriptors::Parameters& parameters,
+                   const CallContext& context) const;
 };
 
 /// Checks a library and tries it in another process. Returns its private copy, or throws loader::LoadError.

@@ -15,6 +15,13 @@
 
 namespace reeve {
 
+/// What a log line can say about the thread that wrote it.
+struct LogContext {
+  std::string_view thread;
+  std::string_view application;
+  std::string_view work_manager;
+};
+
 struct LogRecord {
   std::chrono::system_clock::time_point time;
   LogLevel level = LogLevel::info;

@@ -7,7 +7,9 @@
 
 #include "server/logging/log_output.hpp"
 #include "server/logging/log_routing.hpp"
+#include "server/support/call_context.hpp"
 #include "server/support/log_patience.hpp"
+#include "server/support/thread_name.hpp"
 
 namespace reeve {
 namespace {
@@ -41,8 +43,9 @@ class Logging::Channel final : public LogChannel {
   }
 
   void write(LogLevel level, std::string_view message) noexcept override {
-    LogRecord record{std::chrono::system_clock::now(), level, category_, message, log_context};
-    if (record.context.thread.empty()) record.context.thread = "main";
+    const LogContext context{this_thread_name.empty() ? "main" : this_thread_name, CallScope::current_application(),
+                             CallScope::current_work_manager()};
+    const LogRecord record{std::chrono::system_clock::now(), level, category_, message, context};
     const auto targets = current_targets();
     for (const Target& target : *targets) {
       if (level < target.level) continue;

@@ -63,13 +63,4 @@ class Logger {
   std::shared_ptr<LogChannel> channel_;
 };
 
-/// What a log line can say about the thread that wrote it. Whoever sets a view keeps its text alive.
-struct LogContext {
-  std::string_view thread;
-  std::string_view application;
-  std::string_view work_manager;
-};
-
-inline thread_local LogContext log_context;
-
 }  // namespace reeve

@@ -71,7 +71,7 @@ struct ThreadFactory::Shared {
     if (warned_of_priority.exchange(true)) return;
     log.warn(
         "threads such as '{}' run without priority {} (nice {}): {}. It takes CAP_SYS_NICE or a higher RLIMIT_NICE",
-        log_context.thread, settings.priority, nice, error.message());
+        this_thread_name, settings.priority, nice, error.message());
   }
 
   void set_own_affinity() {
@@ -82,7 +82,7 @@ struct ThreadFactory::Shared {
       if (::sched_setaffinity(0, sizeof cpus, &cpus) == 0) return;
       if (!warned_of_affinity.exchange(true)) {
         log.warn("threads such as '{}' run without their cpu-affinity: the process may use none of those CPUs",
-                 log_context.thread);
+                 this_thread_name);
       }
     }
     if (::sched_getaffinity(::getpid(), sizeof cpus, &cpus) == 0) ::sched_setaffinity(0, sizeof cpus, &cpus);
@@ -114,12 +114,12 @@ Thread ThreadFactory::start(std::function<void()> body) {
   return create_thread(shared_->settings.stack_size, [shared = shared_, parts, body = std::move(body)]() mutable {
     parts.thread_id = ::gettid();
     const std::string name = expand_thread_name(shared->settings.name_pattern, parts);
-    log_context.thread = name;
+    this_thread_name = name;
     ::pthread_setname_np(::pthread_self(), kernel_thread_name(name).c_str());
     shared->set_own_priority();
     shared->set_own_affinity();
     body();
-    log_context.thread = {};
+    this_thread_name = {};
   });
 }
 

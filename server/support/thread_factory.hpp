@@ -64,7 +64,7 @@ class ThreadFactory {
 
   const ThreadFactorySettings& settings() const;
 
-  /// Runs `body` on a new thread, whose full name is in log_context.thread. Throws std::system_error.
+  /// Runs `body` on a new thread, whose full name is in this_thread_name. Throws std::system_error.
   Thread start(std::function<void()> body);
 
  private:

@@ -9,6 +9,9 @@
 
 namespace reeve {
 
+/// The calling thread's full name. Empty unless a ThreadFactory started the thread.
+inline thread_local std::string_view this_thread_name;
+
 struct ThreadNameParts {
   std::string_view group;
   std::uint64_t factory_number = 0;

@@ -59,9 +59,11 @@ class SelfOwnedTask final : public Task {
 }  // namespace
 
 bool submit_function(const std::shared_ptr<Executor>& executor, Logger log, std::string description,
-                     std::function<void()> function, std::function<void(Refusal)> on_refusal, WhenFull when_full) {
+                     std::function<void()> function, std::function<void(Refusal)> on_refusal, WhenFull when_full,
+                     CallContext context) {
   auto* task =
       new SelfOwnedTask(executor, std::move(log), std::move(description), std::move(function), std::move(on_refusal));
+  task->set_context(std::move(context));
   return task->submit(when_full);
 }
 

@@ -3,10 +3,12 @@
 
 #include <atomic>
 #include <string>
+#include <utility>
 
 #include "server/scheduler/refusal.hpp"
 #include "server/scheduler/request.hpp"
 #include "server/scheduler/usage.hpp"
+#include "server/support/call_context.hpp"
 
 namespace reeve::threads {
 
@@ -14,7 +16,7 @@ using scheduler::Refusal;
 
 /// An admitted task ends exactly once: with run() and then complete(), or with refuse(). The submitter owns it and
 /// keeps it alive until then; complete() and refuse() may destroy it or submit it again. No lock is held in any of
-/// the three. `caller`, `component`, `interest` and `queue_wait` come from the base.
+/// the three. `component`, `interest` and `queue_wait` come from the base.
 class Task : public scheduler::Request {
  public:
   /// On a worker, holding the task's slots. May block.
@@ -30,6 +32,14 @@ class Task : public scheduler::Request {
   /// For operators, such as "GET /shop/report". Called from other threads while the task runs.
   virtual std::string describe() const = 0;
 
+  /// For whom the task runs. It is CallContext::current() during run(), and its caller chooses the request class. Set
+  /// it before submitting the task; to inherit, pass CallContext::current().
+  void set_context(CallContext context) {
+    caller = context.caller;
+    context_ = std::move(context);
+  }
+  const CallContext& context() const { return context_; }
+
   /// A task that hands its work to a thread of another process names that thread here while it does, and adds what
   /// the thread used before run() returns. Otherwise the pool would take work that computes for work that blocks.
   std::atomic<scheduler::ThreadId> runs_on{};
@@ -39,6 +49,9 @@ class Task : public scheduler::Request {
  protected:
   Task() = default;
   ~Task() = default;
+
+ private:
+  CallContext context_;
 };
 
 }  // namespace reeve::threads

@@ -8,7 +8,8 @@
 #include <cerrno>
 #include <ctime>
 
-#include "server/support/log.hpp"
+#include "server/support/call_context.hpp"
+#include "server/support/thread_name.hpp"
 #include "server/threads/workers.hpp"
 
 namespace reeve::threads {
@@ -31,7 +32,7 @@ Worker* Worker::current() { return this_worker; }
 void Worker::adopt_calling_thread() {
   this_worker = this;
   const Lock lock{mutex_};
-  name_ = log_context.thread;
+  name_ = this_thread_name;
   thread_id_.store(::gettid(), std::memory_order_relaxed);
 }
 
@@ -40,11 +41,10 @@ void Worker::run(Executor& executor, Task& task, TimePoint now) {
   innermost_.store(&frame, std::memory_order_release);
   registry_.note_task_started();
 
-  const LogContext outer_context = log_context;
-  log_context.application = executor.application();
-  log_context.work_manager = executor.name();
-  task.run();
-  log_context = outer_context;
+  {
+    const CallScope scope{task.context(), executor.application(), executor.name()};
+    task.run();
+  }
 
   bool was_stuck = false;
   {

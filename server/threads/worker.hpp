@@ -30,8 +30,8 @@ class Worker : public std::enable_shared_from_this<Worker> {
   /// The calling thread's worker; null on other threads.
   static Worker* current();
 
-  /// Runs task.run(), with the task on record for thread dumps, stuck detection and log lines. Own thread only; it
-  /// nests when a waiter runs its own work.
+  /// Calls task.run() in the task's call context, with the task on record for thread dumps and stuck detection. Own
+  /// thread only. It nests when a thread that waits for a task runs that task itself.
   void run(Executor& executor, Task& task, TimePoint now);
 
   /// The innermost task that runs, and its executor; null between tasks. Own thread only.
@@ -55,7 +55,7 @@ class Worker : public std::enable_shared_from_this<Worker> {
  private:
   friend class Workers;
 
-  /// A task that runs. It lives on the thread's stack.
+  /// What other threads may read of a running task. It lives on the worker's stack.
   struct Frame {
     Executor& executor;
     Task& task;

@@ -9,7 +9,7 @@ InstancePool::InstancePool(const Registration& registration, const descriptors::
     : registration_(registration), bean_(bean), limit_(std::max(bean.max_beans_in_free_pool, 1)) {}
 
 ObjectRef InstancePool::create() const {
-  return registration_.create(bean_.name, bean_.messages.activation_config, {&bean_.naming});
+  return registration_.create(bean_.name, bean_.messages.activation_config, {.naming = &bean_.naming});
 }
 
 void InstancePool::fill() {

@@ -8,11 +8,27 @@
 
 namespace reeve::containers {
 
+/// One bean call in progress. Calls from bean to bean form a chain, which may cross threads.
+struct SessionBean::Scope final : CallScope {
+  Scope(const SessionBean& called, std::string_view called_instance, const Scope* from)
+      : CallScope{CallContext::current().with_naming(&called.bean_.naming)},
+        bean(called),
+        instance(called_instance),
+        calling_bean(from) {}
+
+  const SessionBean& bean;
+  const std::string_view instance;
+  const Scope* const calling_bean;  ///< the call that waits for this one; null unless that is a bean's
+};
+
 class SessionBean::Job final : public threads::Job {
  public:
-  Job(SessionBean& bean, BeanRequest given, const Invocation* origin)
-      : request(std::move(given)), bean_(bean), origin_(origin), pass_(bean.module_.context().work.enter()) {
-    caller = Invocation::current_heritage().caller;
+  Job(SessionBean& bean, BeanRequest given, const Scope* calling_bean)
+      : request(std::move(given)),
+        bean_(bean),
+        calling_bean_(calling_bean),
+        pass_(bean.module_.context().work.enter()) {
+    set_context(CallContext::current());
     component = &bean;
   }
 
@@ -27,7 +43,7 @@ class SessionBean::Job final : public threads::Job {
   void execute() noexcept override {
     try {
       if (creates_instance) request.instance = bean_.create_instance();
-      result = bean_.run(request, caller, origin_);
+      result = bean_.run(request, calling_bean_);
     } catch (...) {
       failure = std::current_exception();
     }
@@ -36,7 +52,7 @@ class SessionBean::Job final : public threads::Job {
   void on_end(std::optional<threads::Refusal> /*refusal*/) noexcept override { pass_.reset(); }
 
   SessionBean& bean_;
-  const Invocation* origin_;
+  const Scope* calling_bean_;
   Gate::Pass pass_;
 };
 
@@ -57,8 +73,8 @@ void SessionBean::stop() {
 
 std::string SessionBean::call(BeanRequest request) {
   refuse_reentry(request.instance);
-  if (policy_ == nullptr) return run(request, Invocation::current_heritage().caller, Invocation::current());
-  const auto job = std::make_shared<Job>(*this, std::move(request), Invocation::current());
+  if (policy_ == nullptr) return run(request, CallScope::current_as<Scope>());
+  const auto job = std::make_shared<Job>(*this, std::move(request), CallScope::current_as<Scope>());
   await(job, *policy_, never);
   return std::move(job->result);
 }
@@ -82,7 +98,7 @@ void SessionBean::await(const std::shared_ptr<Job>& job, const Binding& binding,
       if (waited.outcome == Outcome::timed_out) {
         throw Failure{REEVE_FAILED, never_started ? "the call did not start in time" : "the call is still running"};
       }
-      // A call that has started refers to this thread's invocation, so it cannot be left behind.
+      // A call that has started refers to this thread's scope, so it cannot be left behind.
       if (never_started) throw Failure{REEVE_DEADLOCK, waited.cycle};
     }
   }
@@ -90,11 +106,8 @@ void SessionBean::await(const std::shared_ptr<Job>& job, const Binding& binding,
   if (job->failure) std::rethrow_exception(std::exchange(job->failure, nullptr));
 }
 
-std::string SessionBean::run(const BeanRequest& request, const CallerRef& caller, const Invocation* origin) {
-  Invocation invocation{{&bean_.naming, caller}};
-  invocation.bean = this;
-  invocation.bean_instance = request.instance;
-  invocation.bean_caller = origin;
+std::string SessionBean::run(const BeanRequest& request, const Scope* calling_bean) {
+  const Scope scope{*this, request.instance, calling_bean};
   const auto invoke = [&](const ModuleObject& instance) {
     try {
       return wire::Reader{instance.call(REEVE_INVOKE, request.method, request.argument)}.next<std::string>();
@@ -112,8 +125,8 @@ std::string SessionBean::run(const BeanRequest& request, const CallerRef& caller
 /// A chain of calls that holds all the instances that it needs next would wait for itself.
 void SessionBean::refuse_reentry(const std::string& instance) const {
   std::size_t held = 0;
-  for (const Invocation* link = Invocation::current(); link != nullptr; link = link->bean_caller) {
-    if (link->bean == this && link->bean_instance == instance) ++held;
+  for (const Scope* link = CallScope::current_as<Scope>(); link != nullptr; link = link->calling_bean) {
+    if (&link->bean == this && link->instance == instance) ++held;
   }
   if (held >= (stateful_ ? 1 : pool_.limit())) {
     throw Failure{REEVE_DEADLOCK, fmt::format("bean '{0}' calls '{0}' again, and holds {1}", bean_.name,

@@ -41,8 +41,9 @@ class SessionBean {
 
  private:
   class Job;
+  struct Scope;
 
-  std::string run(const BeanRequest& request, const CallerRef& caller, const Invocation* origin);
+  std::string run(const BeanRequest& request, const Scope* calling_bean);
   void await(const std::shared_ptr<Job>& job, const Binding& binding, TimePoint deadline);
   void refuse_reentry(const std::string& instance) const;
   StatefulInstances& stateful();

@@ -54,7 +54,7 @@ class StatefulInstances::Instance : public std::enable_shared_from_this<Instance
  private:
   void passivate() REQUIRES(mutex_) {
     if (version_ == nullptr) return;
-    const Invocation invocation{{&version_->bean_.naming}};
+    const CallScope scope{{.naming = &version_->bean_.naming}};
     try {
       saved_ = wire::Reader{object_->call(REEVE_PASSIVATE)}.next<std::string>();
     } catch (const ProcessFailure&) {
@@ -95,7 +95,7 @@ StatefulInstances::StatefulInstances(const Module& module, const Registration& r
 }
 
 ObjectRef StatefulInstances::build(const std::shared_ptr<Instance>& owner) {
-  ObjectRef object = registration_.create(bean_.name, {}, {&bean_.naming, Invocation::current_heritage().caller});
+  ObjectRef object = registration_.create(bean_.name, {}, CallContext::current().with_naming(&bean_.naming));
   const Lock lock{mutex_};
   built_here_.add(owner);
   return object;

@@ -4,10 +4,10 @@
 #include <array>
 #include <utility>
 
-#include "server/containers/boundary/invocation.hpp"
 #include "server/containers/boundary/mapped_libraries.hpp"
 #include "server/containers/boundary/module_transport.hpp"
 #include "server/resources/data/value.hpp"
+#include "server/support/call_context.hpp"
 #include "server/threads/workers.hpp"
 
 namespace reeve::containers {
@@ -161,7 +161,7 @@ ModuleObject::~ModuleObject() {
   try {
     const threads::Worker* worker = threads::Worker::current();
     if (worker != nullptr && worker->executor() != nullptr) {
-      const Invocation invocation;
+      const CallScope scope{CallContext{}};  // a destructor runs for no particular caller
       call(REEVE_DESTROY);
     } else {
       library_.context().notify("destroy an object",

@@ -6,6 +6,8 @@
 
 #include "server/containers/boundary/library.hpp"
 #include "server/resources/data/data_sources.hpp"
+#include "server/support/call_context.hpp"
+#include "server/support/thread_name.hpp"
 
 namespace reeve::containers {
 namespace {
@@ -78,8 +80,8 @@ bool DataSourceHandle::receive(Call& call) {
   const ApplicationContext& context = call.library.context();
   const auto source = context.services.data_sources.find(name_);
   if (!source) throw Failure{REEVE_NOT_FOUND, fmt::format("data source '{}' is no longer in the domain", name_)};
-  std::string holder =
-      fmt::format("{} under '{}' on thread '{}'", context.application, log_context.work_manager, log_context.thread);
+  std::string holder = fmt::format("{} under '{}' on thread '{}'", context.application,
+                                   CallScope::current_work_manager(), this_thread_name);
   call.reply(call.library.handles().add(std::make_shared<LeaseHandle>(source->lease(std::move(holder)))));
   return true;
 }

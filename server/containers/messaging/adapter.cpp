@@ -55,10 +55,10 @@ void Adapter::start() {
 void Adapter::run() {
   const descriptors::Bean& bean = bean_.descriptor();
   ApplicationContext& context = bean_.context();
+  const CallScope scope{{.naming = &bean.naming}};
   for (std::chrono::seconds span{1}; !context.calls.is_closed(); span = std::min(2 * span, longest_restart_pause)) {
     try {
-      const ObjectRef object = registration_.create(bean.name, bean.messages.activation_config, {&bean.naming});
-      const Invocation invocation{{&bean.naming}};
+      const ObjectRef object = registration_.create(bean.name, bean.messages.activation_config, CallContext::current());
       object->call(REEVE_RUN_ADAPTER, object->library().handles().add(shared_from_this()));
       return;
     } catch (const std::exception& failure) {

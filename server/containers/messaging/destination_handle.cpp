@@ -1,9 +1,9 @@
 #include "server/containers/messaging/destination_handle.hpp"
 
-#include "server/containers/boundary/invocation.hpp"
 #include "server/containers/boundary/library.hpp"
 #include "server/containers/work/work.hpp"
 #include "server/resources/messaging/broker.hpp"
+#include "server/support/call_context.hpp"
 
 namespace reeve::containers {
 namespace {
@@ -52,8 +52,8 @@ void DestinationHandle::listen(Call& call) const {
       settings.durable ? fmt::format("{}/{}", context.application, subscription)
                        : fmt::format("{}/listener {}.{:x}", context.application, context.version, object->handle());
   settings.label = context.application + "/listener";
-  settings.handler = [object, naming = Invocation::current_heritage().naming](const resources::Message& message) {
-    const Invocation invocation{{naming}};
+  settings.handler = [object, naming = CallContext::current().naming](const resources::Message& message) {
+    const CallScope scope{CallContext::current().with_naming(naming)};
     object->call(REEVE_CONSUME, message.body, message.properties, message.id, message.delivery_count);
   };
   auto consumer = consumers_.attach(std::move(settings), work_manager->binding());

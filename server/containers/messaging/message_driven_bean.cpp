@@ -25,7 +25,7 @@ void MessageDrivenBean::attach(Consumers& consumers, const descriptors::Connecti
 }
 
 void MessageDrivenBean::handle(const resources::Message& message) {
-  const Invocation invocation{{&bean_.naming}};
+  const CallScope scope{CallContext::current().with_naming(&bean_.naming)};
   pool_.use([&message](const ModuleObject& instance) {
     return instance.call(REEVE_CONSUME, message.body, message.properties, message.id, message.delivery_count);
   });

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "server/containers/boundary/exchange_scope.hpp"
 #include "server/containers/boundary/module_transport.hpp"
 
 namespace reeve::containers {
@@ -44,7 +45,7 @@ ServletCall& ServletCall::begin(http::Exchange& exchange, const WebModule& modul
 }
 
 void ServletCall::admit(CallerRef proven, bool unverified) {
-  caller = std::move(proven);
+  set_context({.caller = std::move(proven)});
   if (const auto decision = decide(); decision != AccessRules::Decision::allowed) {
     deny(decision, unverified);
   } else if (target_.lacks_slash) {
@@ -148,7 +149,7 @@ void ServletCall::attempt() noexcept {
     const auto* failure = dynamic_cast<const Failure*>(&error);
     failure_ = failure != nullptr ? failure->status() : std::uint32_t{REEVE_FAILED};
     if (failure_ == REEVE_REJECTED) {
-      router_.refusals().count(module_->context().application, log_context.work_manager, error.what());
+      router_.refusals().count(module_->context().application, CallScope::current_work_manager(), error.what());
     } else if (target_.file != nullptr) {
       module_->context().log.error("{} failed: {}", describe(), error.what());
     } else if (failure_ != REEVE_CLIENT_GONE) {
@@ -177,14 +178,13 @@ void ServletCall::serve_file() {
 
 void ServletCall::serve() {
   static thread_local wire::Number exchanges_here = 0;
-  Invocation invocation{{nullptr, caller}};
-  invocation.exchange = this;
   // Unique enough to catch a Request that is used after its handler has returned, or by another thread.
-  invocation.exchange_number = reinterpret_cast<std::uintptr_t>(this) ^ (++exchanges_here << 48U);
+  const wire::Number number = reinterpret_cast<std::uintptr_t>(this) ^ (++exchanges_here << 48U);
+  const ExchangeScope scope{*this, number};
 
   const ModuleObject& servlet = *target_.found_servlet()->object;
   body_ = {};
-  reply_ = servlet.send(REEVE_SERVE, pack_request(servlet, invocation.exchange_number));
+  reply_ = servlet.send(REEVE_SERVE, pack_request(servlet, number));
   wire::Reader reply{reply_};
   read_head(reply);
   body_ = reply.next<wire::Text>();

@@ -37,12 +37,12 @@ OtherMembers& other_members() {
 }  // namespace
 
 void RemoteItem::tell_started() const {
-  const Invocation invocation{heritage_};
+  const CallScope scope{call_context_};
   object_->call(REEVE_REMOTE_STARTED);
 }
 
 void RemoteItem::tell_ended(const WorkOutcome& outcome) const {
-  const Invocation invocation{heritage_};
+  const CallScope scope{call_context_};
   object_->call(REEVE_REMOTE_ENDED, job_state_of(outcome), outcome.text);
 }
 
@@ -76,7 +76,7 @@ KindJob::KindJob(const threads::Executor& executor, const Registration& kind, co
       progress_(std::move(progress)),
       pass_(std::move(pass)),
       description_("remote work " + order.kind) {
-  caller = order.caller;
+  set_context(order.context);
   component = &kind;
 }
 
@@ -103,15 +103,13 @@ void KindJob::execute() noexcept {
 }
 
 std::string KindJob::run_kind() {
-  const Heritage heritage{.caller = caller};
-  const ObjectRef object = kind_.create(kind_.class_name, {}, heritage);
+  const ObjectRef object = kind_.create(kind_.class_name, {}, context());
   bool released = false;
   {
     const Lock lock{mutex_};
     running_ = object;
     released = released_;
   }
-  const Invocation invocation{heritage};
   return wire::Reader{object->call(REEVE_RUN_KIND, std::exchange(argument_, {}), released)}.next<std::string>();
 }
 
@@ -130,10 +128,8 @@ void KindJob::release() {
   if (!object) return;
   // On a thread of its own: the work's stop callbacks are application code, and every worker may be waiting for this.
   const ApplicationContext& context = object->library().context();
-  threads::submit_function(context.daemons, context.log, "release " + description_, [object] {
-    const Invocation invocation;
-    object->call(REEVE_RELEASE_KIND);
-  });
+  threads::submit_function(context.daemons, context.log, "release " + description_,
+                           [object] { object->call(REEVE_RELEASE_KIND); });
 }
 
 AwayJob::AwayJob(const std::string& kind) : RemoteJob{other_members()}, description_("remote work " + kind) {

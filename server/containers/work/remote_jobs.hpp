@@ -15,7 +15,7 @@ namespace reeve::containers {
 class RemoteItem {
  public:
   RemoteItem(ObjectRef object, Gate::Pass pass)
-      : pass_(std::move(pass)), heritage_(Invocation::current_heritage()), object_(std::move(object)) {}
+      : pass_(std::move(pass)), call_context_(CallContext::current()), object_(std::move(object)) {}
 
   /// These two run the item's listener, so they are for workers.
   void tell_started() const;
@@ -25,7 +25,7 @@ class RemoteItem {
 
  private:
   Gate::Pass pass_;
-  const Heritage heritage_;
+  const CallContext call_context_;
   const ObjectRef object_;
 };
 

@@ -156,7 +156,7 @@ void RemoteWork::schedule(Call& call, const std::string& module, const std::stri
   if (!pass) throw Failure{REEVE_REJECTED, refusal_text(work_manager, threads::Refusal::stopped)};
   Search{*this,
          {context_.application, module, work_manager, std::move(kind), std::move(argument),
-          Invocation::current_heritage().caller},
+          CallContext::current().with_naming(nullptr)},
          std::make_shared<const RemoteItem>(std::move(object), std::move(pass))}
       .run(call, pinned);
 }

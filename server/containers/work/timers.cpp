@@ -3,7 +3,6 @@
 #include <unordered_map>
 #include <utility>
 
-#include "server/containers/boundary/invocation.hpp"
 #include "server/containers/boundary/library.hpp"
 #include "server/threads/timers/timer_manager.hpp"
 
@@ -72,14 +71,14 @@ class TimerManagerHandle final : public HandleTarget, public std::enable_shared_
     ~Callbacks() { manager->forget(number); }
 
     void hear(reeve_timer_event event) const {
-      const Invocation invocation{heritage};
+      const CallScope scope{context};
       object->call(REEVE_TIMER_EVENT, event);
     }
 
     const ObjectRef object;
     const wire::Number number;
     const std::shared_ptr<TimerManagerHandle> manager;
-    const Heritage heritage = Invocation::current_heritage();
+    const CallContext context = CallContext::current();
   };
 
   void schedule(Call& call) EXCLUDES(mutex_) {
@@ -97,7 +96,7 @@ class TimerManagerHandle final : public HandleTarget, public std::enable_shared_
                                         {.expired = listener_for(REEVE_TIMER_EXPIRED),
                                          .cancelled = listener_for(REEVE_TIMER_CANCELLED),
                                          .stopped = listener_for(REEVE_TIMER_STOPPED),
-                                         .caller = callbacks->heritage.caller});
+                                         .caller = callbacks->context.caller});
   }
 
   void control(std::uint32_t action) EXCLUDES(mutex_) {

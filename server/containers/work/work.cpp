@@ -3,7 +3,6 @@
 #include <utility>
 #include <vector>
 
-#include "server/containers/boundary/invocation.hpp"
 #include "server/containers/boundary/library.hpp"
 #include "server/containers/work/remote_work.hpp"
 #include "server/threads/self_tuning/pool.hpp"
@@ -15,11 +14,10 @@ class WorkItem final : public ModuleJob {
  public:
   WorkItem(const threads::Executor& executor, ObjectRef object, Gate::Pass pass)
       : ModuleJob{executor},
-        context_(object->library().context()),
-        heritage_(Invocation::current_heritage()),
+        application_(object->library().context()),
         object_(std::move(object)),
         pass_(std::move(pass)) {
-    caller = heritage_.caller;
+    set_context(CallContext::current());
   }
 
   std::string describe() const override { return "work item"; }
@@ -27,29 +25,24 @@ class WorkItem final : public ModuleJob {
  private:
   void execute() noexcept override {
     const ObjectRef object = std::move(object_);
-    const Invocation invocation{heritage_};
     try {
       failure_ = wire::Reader{object->call(REEVE_RUN_WORK)}.next<std::string>();
     } catch (const std::exception& error) {
       failure_ = error.what();
     }
-    if (!failure_.empty()) context_.log.error("work that nobody waits for threw: {}", failure_);
+    if (!failure_.empty()) application_.log.error("work that nobody waits for threw: {}", failure_);
   }
 
   void on_end(std::optional<threads::Refusal> refusal) noexcept override {
     if (refusal) {
-      context_.notify("reject a work item", [object = std::move(object_), heritage = heritage_,
-                                             reason = refusal_text(executor_name_, *refusal),
-                                             pass = std::shared_ptr<Gate>{std::move(pass_)}] {
-        const Invocation invocation{heritage};
-        object->call(REEVE_REJECT_WORK, reason);
-      });
+      auto reject = [object = std::move(object_), reason = refusal_text(executor_name_, *refusal),
+                     pass = std::shared_ptr<Gate>{std::move(pass_)}] { object->call(REEVE_REJECT_WORK, reason); };
+      application_.notify("reject a work item", std::move(reject), context());
     }
     pass_.reset();
   }
 
-  ApplicationContext& context_;
-  const Heritage heritage_;
+  ApplicationContext& application_;
   ObjectRef object_;
   Gate::Pass pass_;
 };

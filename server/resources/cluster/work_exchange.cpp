@@ -60,8 +60,8 @@ NatsMessage WorkExchange::order_letter(const std::string& to, std::uint64_t tick
                                        bool only_if_idle) const {
   std::string text =
       wire::pack(only_if_idle, order.application, order.module, order.work_manager, order.kind, order.argument);
-  const Caller caller = order.caller ? *order.caller : Caller{};
-  wire::append(text, order.caller != nullptr, caller.user, caller.groups);
+  const Caller caller = order.context.caller ? *order.context.caller : Caller{};
+  wire::append(text, order.context.caller != nullptr, caller.user, caller.groups);
   return letter(to, Verb::order, ticket, text);
 }
 
@@ -167,7 +167,7 @@ std::string WorkExchange::take(const Key& key, std::string_view text) {
     *field = fields.next<std::string>();
   }
   auto [proven, user, groups] = fields.read<bool, std::string, std::vector<std::string>>();
-  if (proven) order.caller = std::make_shared<const Caller>(Caller{std::move(user), std::move(groups)});
+  if (proven) order.context.caller = std::make_shared<const Caller>(Caller{std::move(user), std::move(groups)});
 
   {
     const Lock lock{mutex_};

@@ -5,7 +5,7 @@
 #include <functional>
 #include <string>
 
-#include "server/support/caller.hpp"
+#include "server/support/call_context.hpp"
 
 namespace reeve::resources {
 
@@ -15,7 +15,7 @@ struct WorkOrder {
   std::string work_manager;
   std::string kind;
   std::string argument;
-  CallerRef caller;
+  CallContext context;  ///< without a bean's names, which mean nothing in another process
 };
 
 struct WorkOutcome {

@@ -1,6 +1,7 @@
 #include "server/io/event_pool.hpp"
 
 #include "server/io/event_alarm_clock.hpp"
+#include "server/support/thread_name.hpp"
 #include "tests/server/threads/fixtures.hpp"
 #include "tests/server/threads/virtual_time.hpp"
 
@@ -23,7 +24,7 @@ TEST(EventPool, RunsWhatIsPostedOnEachLoopInTurn) {
     io::EventLoop& loop = pool.next();
     loop.post([&] {
       EXPECT_EQ(io::EventLoop::current(), &loop);
-      names.emplace_back(log_context.thread);
+      names.emplace_back(this_thread_name);
     });
     drain(loop);
   }

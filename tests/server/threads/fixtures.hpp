@@ -15,6 +15,7 @@
 
 #include "server/support/log.hpp"
 #include "server/support/mutex.hpp"
+#include "server/support/thread_name.hpp"
 #include "server/threads/task.hpp"
 #include "tests/server/threads/captured_log.hpp"
 #include "tests/server/threads/waiting.hpp"
@@ -27,7 +28,7 @@ using namespace std::chrono_literals;
 class HeldTask final : public Task {
  public:
   void run() noexcept override {
-    thread = log_context.thread;
+    thread = this_thread_name;
     if (body) body();
     started.open();
     release.wait();

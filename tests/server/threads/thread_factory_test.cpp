@@ -49,7 +49,7 @@ TEST(ThreadFactory, NamesThreadsForTheKernelAndForTheLog) {
     std::string name;
     std::getline(std::ifstream{"/proc/thread-self/comm"}, name);
     EXPECT_EQ(name, "long-running-~2");
-    EXPECT_EQ(log_context.thread, "long-running-threads - 2");
+    EXPECT_EQ(this_thread_name, "long-running-threads - 2");
   });
 }
 

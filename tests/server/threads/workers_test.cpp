@@ -96,9 +96,9 @@ TEST_F(WorkersTest, ASnapshotShowsTheTaskAndWhatItRunsItself) {
   HeldTask inner;
   outer.body = [&] {
     Worker::current()->run(inner_executor, inner, TimePoint{4s});
-    EXPECT_EQ(log_context.work_manager, "outer");
+    EXPECT_EQ(CallScope::current_work_manager(), "outer");
   };
-  inner.body = [] { EXPECT_EQ(log_context.work_manager, "inner"); };
+  inner.body = [] { EXPECT_EQ(CallScope::current_work_manager(), "inner"); };
   workers_.spawn(factory_, [&](Worker& worker) { worker.run(outer_executor, outer, TimePoint{1s}); });
   ASSERT_TRUE(inner.started.wait());
 
