@@ -80,7 +80,7 @@ class ConfigFile {
       throw EditError{
           fmt::format("the {} {} already exists, at {}", element_name(kind), quote(name), node->location.to_string())};
     }
-    const auto section = [&]() -> const xml::Node& { return made(editor_.root(), "self-tuning"); };
+    const auto section = [&]() -> const xml::Node& { return added_child(editor_.root(), "self-tuning"); };
     while (editor_.root().find("self-tuning") != nullptr && section().nil) editor_.remove(section());
     if (editor_.root().find("self-tuning") == nullptr) editor_.append(editor_.root(), "self-tuning");
     editor_.append(section(), element_name(kind));
@@ -116,17 +116,17 @@ class ConfigFile {
   }
 
   void erase(Kind kind, std::string_view name) {
-    const xml::Node& doomed = entry(kind, name);
+    const xml::Node& deleted = entry(kind, name);
     std::vector<std::string> users;
     find_uses(editor_.root(), editor_.root(), kind, name, users);
     if (!users.empty()) {
       throw EditError{fmt::format("the {} {} is in use by {}", element_name(kind), quote(name), join(users))};
     }
-    editor_.remove(doomed);
+    editor_.remove(deleted);
   }
 
  private:
-  static const xml::Node& made(const xml::Node& parent, std::string_view name) {
+  static const xml::Node& added_child(const xml::Node& parent, std::string_view name) {
     const xml::Node* child = parent.find(name);
     if (child == nullptr) throw EditError{fmt::format("<{}> could not be added to config.xml", name)};
     return *child;
@@ -146,8 +146,9 @@ class ConfigFile {
   void set_nested(Kind kind, std::string_view name, const std::vector<std::string>& path, const std::string& value) {
     if (const xml::Node* old = entry(kind, name).find(path[0]); old != nullptr && old->nil) editor_.remove(*old);
     if (entry(kind, name).find(path[0]) == nullptr) editor_.append(entry(kind, name), path[0]);
-    set_child(made(entry(kind, name), path[0]), path[1], value);
-    if (const xml::Node& holder = made(entry(kind, name), path[0]); holder.children.empty()) editor_.remove(holder);
+    set_child(added_child(entry(kind, name), path[0]), path[1], value);
+    if (const xml::Node& holder = added_child(entry(kind, name), path[0]); holder.children.empty())
+      editor_.remove(holder);
   }
 
   void set_case(std::string_view name, const std::string& key, const std::string& value) {

@@ -75,7 +75,7 @@ void report_unread_files(const std::filesystem::path& folder, const std::string&
       const auto* meant = std::ranges::find_if(descriptors, [&](std::string_view descriptor) {
         Nearest nearest{name};
         nearest.consider(descriptor.substr(descriptor.find('/') + 1));
-        return nearest.is_slip();
+        return nearest.is_typo();
       });
       if (meant != descriptors.end()) {
         // One that differs only in case was surely meant, and may hold security constraints.

@@ -55,9 +55,9 @@ const DataSource* require_data_source(const Domain* domain, const Name& name, Di
   return nullptr;
 }
 
-LinkedScope::LinkedScope(Identity place, const Scheduling& scheduling, const LinkedScope* outer, const Domain* domain,
+LinkedScope::LinkedScope(Identity owner, const Scheduling& scheduling, const LinkedScope* outer, const Domain* domain,
                          Diagnostics& diagnostics)
-    : place_(std::move(place)), outer_(outer), domain_(domain), diagnostics_(diagnostics) {
+    : owner_(std::move(owner)), outer_(outer), domain_(domain), diagnostics_(diagnostics) {
   for (const Constraint& constraint : scheduling.constraints) add_constraint(constraint);
   for (const RequestClass& declared : scheduling.request_classes) {
     classes_[{declared.kind, declared.name}] = {
@@ -69,7 +69,7 @@ LinkedScope::LinkedScope(Identity place, const Scheduling& scheduling, const Lin
 }
 
 Identity LinkedScope::identity(Kind kind, const std::string& name) const {
-  return {place_.scope, place_.application, place_.module, kind, name};
+  return {owner_.scope, owner_.application, owner_.module, kind, name};
 }
 
 void LinkedScope::add_constraint(const Constraint& constraint) {

@@ -16,8 +16,8 @@ namespace reeve::descriptors {
 
 class LinkedScope {
  public:
-  // `place` gives the scope, application and module. `outer` and `domain` may be null, and must outlive this.
-  LinkedScope(Identity place, const Scheduling& scheduling, const LinkedScope* outer, const Domain* domain,
+  // `owner` gives the scope, application and module. `outer` and `domain` may be null, and must outlive this.
+  LinkedScope(Identity owner, const Scheduling& scheduling, const LinkedScope* outer, const Domain* domain,
               Diagnostics& diagnostics);
 
   const std::vector<ResolvedWorkManager>& work_managers() const { return work_managers_; }
@@ -35,7 +35,7 @@ class LinkedScope {
   std::optional<ResolvedConstraint> follow(Kind kind, const std::optional<Name>& name) const;
   void report_undefined(std::span<const Kind> kinds, const Name& name) const;
 
-  Identity place_;
+  Identity owner_;
   const LinkedScope* outer_;
   const Domain* domain_;
   Diagnostics& diagnostics_;

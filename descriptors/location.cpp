@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-#include "descriptors/source.hpp"
+#include "descriptors/source_text.hpp"
 #include "descriptors/text.hpp"
 
 namespace reeve::descriptors {
@@ -25,7 +25,7 @@ bool could_hold_secret(std::string_view line) {
 }  // namespace
 
 Location::Location(std::string file)
-    : source_(std::make_shared<const Source>(std::move(file), "", SourceRole::descriptor)), offset_(whole_file) {}
+    : source_(std::make_shared<const SourceText>(std::move(file), "", SourceRole::descriptor)), offset_(whole_file) {}
 
 std::string Location::file() const { return source_ ? source_->name() : std::string{}; }
 

@@ -8,7 +8,7 @@
 
 namespace reeve::descriptors {
 
-class Source;
+class SourceText;
 
 class Location {
  public:
@@ -16,7 +16,8 @@ class Location {
   Location() = default;
   // A whole file or folder.
   explicit Location(std::string file);
-  Location(std::shared_ptr<const Source> source, std::size_t offset) : source_(std::move(source)), offset_(offset) {}
+  Location(std::shared_ptr<const SourceText> source, std::size_t offset)
+      : source_(std::move(source)), offset_(offset) {}
 
   bool known() const { return source_ != nullptr; }
   std::string file() const;
@@ -33,7 +34,7 @@ class Location {
   friend bool operator==(const Location& /*left*/, const Location& /*right*/) { return true; }
 
  private:
-  std::shared_ptr<const Source> source_;
+  std::shared_ptr<const SourceText> source_;
   std::size_t offset_ = 0;
 };
 

@@ -91,7 +91,7 @@ struct ResolvedWorkManager {
 };
 
 // A definition that a nearer one of the same name hides.
-struct Hidden {
+struct HiddenDefinition {
   Scope scope = Scope::domain;
   Location location;
   bool pool = false;
@@ -103,7 +103,7 @@ struct Dispatch {
   const ThreadPool* pool = nullptr;
   Scope found_in = Scope::built_in;
   bool missing = false;  // a name was given and found nowhere, so this is the default
-  std::vector<Hidden> hidden;
+  std::vector<HiddenDefinition> hidden;
 
   const std::string& name() const { return pool != nullptr ? pool->name : work_manager->id.name; }
   const Location& location() const { return pool != nullptr ? pool->location : work_manager->location; }

@@ -51,7 +51,7 @@ void Nearest::consider(std::string_view known) {
   }
 }
 
-bool Nearest::is_slip() const { return distance_ <= std::min<std::size_t>(2, written_.size() / 4); }
+bool Nearest::is_typo() const { return distance_ <= std::min<std::size_t>(2, written_.size() / 4); }
 
 std::string Nearest::suggestion() const {
   if (nearest_.empty()) return {};

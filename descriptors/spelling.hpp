@@ -17,7 +17,7 @@ class Nearest {
 
   const std::string& name() const { return nearest_; }
   // So near that it is more likely a slip than another word.
-  bool is_slip() const;
+  bool is_typo() const;
   // "did you mean X?" when it is plausible, else "the nearest name is X"; empty when nothing was considered.
   std::string suggestion() const;
 

@@ -3,7 +3,7 @@
 #include <boost/json/value.hpp>
 
 #include "descriptors/explain.hpp"
-#include "descriptors/explain/overview.hpp"
+#include "descriptors/explain/work_manager_usage.hpp"
 #include "descriptors/text.hpp"
 
 namespace reeve::descriptors {
@@ -36,7 +36,7 @@ json::array json_list(const Items& items, Convert convert) {
 
 json::array json_texts(const std::vector<std::string>& texts) { return json_list(texts, json_text); }
 
-json::object with_place(json::object object, const Location& location) {
+json::object with_location(json::object object, const Location& location) {
   object["file"] = json_text(location.file());
   object["line"] = location.line() > 0 ? json::value(location.line()) : json::value{};
   if (location.from_plan()) object["from_plan"] = true;
@@ -50,10 +50,10 @@ json::object class_json(const ResolvedClass& item) {
   object["kind"] = json_text(element.substr(0, element.rfind("-request-class")));
   object["value"] = item.id.kind == Kind::fair_share ? json::value(item.fair_share) : json_number(item.goal);
   object["scope"] = json_text(to_string(item.id.scope));
-  return with_place(std::move(object), item.location);
+  return with_location(std::move(object), item.location);
 }
 
-json::value request_class_json(const ResolvedWorkManager& manager, const Overview& overview) {
+json::value request_class_json(const ResolvedWorkManager& manager, const WorkManagerUsage& usage) {
   if (!manager.request_class) return nullptr;
   const ResolvedRequestClass& request_class = *manager.request_class;
   json::object object = class_json(request_class);
@@ -64,12 +64,12 @@ json::value request_class_json(const ResolvedWorkManager& manager, const Overvie
                           {"request_class", class_json(item.request_class)}};
     });
   }
-  object["shared_with"] = json_texts(overview.sharers(request_class.id, manager));
+  object["shared_with"] = json_texts(usage.shared_with(request_class.id, manager));
   return object;
 }
 
 json::value constraint_json(const std::optional<ResolvedConstraint>& constraint, const ResolvedWorkManager& manager,
-                            const Overview& overview) {
+                            const WorkManagerUsage& usage) {
   if (!constraint) return nullptr;
   json::object object{{"name", constraint->id.name}, {"count", json_number(constraint->count)}};
   if (constraint->id.kind == Kind::max_threads) {
@@ -78,20 +78,20 @@ json::value constraint_json(const std::optional<ResolvedConstraint>& constraint,
   }
   if (!constraint->defined) return object;
   object["scope"] = json_text(to_string(constraint->id.scope));
-  object["shared_with"] = json_texts(overview.sharers(constraint->id, manager));
-  return with_place(std::move(object), constraint->location);
+  object["shared_with"] = json_texts(usage.shared_with(constraint->id, manager));
+  return with_location(std::move(object), constraint->location);
 }
 
-json::object work_manager_json(const ResolvedWorkManager& manager, const Overview& overview) {
+json::object work_manager_json(const ResolvedWorkManager& manager, const WorkManagerUsage& usage) {
   json::object object =
-      with_place({{"name", manager.id.name}, {"scope", json_text(to_string(manager.id.scope))}}, manager.location);
+      with_location({{"name", manager.id.name}, {"scope", json_text(to_string(manager.id.scope))}}, manager.location);
   object["application"] = json_text(manager.id.application);
   object["module"] = json_text(manager.id.module);
   object["targets"] = json_texts(manager.targets);
-  object["request_class"] = request_class_json(manager, overview);
-  object["min_threads"] = constraint_json(manager.min_threads, manager, overview);
-  object["max_threads"] = constraint_json(manager.max_threads, manager, overview);
-  object["capacity"] = constraint_json(manager.capacity, manager, overview);
+  object["request_class"] = request_class_json(manager, usage);
+  object["min_threads"] = constraint_json(manager.min_threads, manager, usage);
+  object["max_threads"] = constraint_json(manager.max_threads, manager, usage);
+  object["capacity"] = constraint_json(manager.capacity, manager, usage);
   object["ignore_stuck_threads"] = manager.options.ignore_stuck_threads;
   object["max_queue_wait_millis"] = json_number(manager.options.max_queue_wait);
   object["shutdown_trigger"] = nullptr;
@@ -113,63 +113,64 @@ json::object component_json(const Component& component, const Resolution& applic
                       {"kind", component.kind == ComponentKind::bean ? "bean" : "servlet"},
                       {"application", application.application()},
                       {"module", component.module}};
-  object["hides"] = json_list(dispatch.hidden, [](const Hidden& hidden) {
-    return with_place({{"scope", json_text(to_string(hidden.scope))}, {"thread_pool", hidden.pool}}, hidden.location);
+  object["hides"] = json_list(dispatch.hidden, [](const HiddenDefinition& hidden) {
+    return with_location({{"scope", json_text(to_string(hidden.scope))}, {"thread_pool", hidden.pool}},
+                         hidden.location);
   });
-  return with_place(std::move(object), component.dispatch_policy ? component.dispatch_policy->location : Location{});
+  return with_location(std::move(object), component.dispatch_policy ? component.dispatch_policy->location : Location{});
 }
 
 json::object pool_json(const ThreadPool& pool) {
   std::optional<std::chrono::milliseconds> keepalive;
   if (pool.keepalive) keepalive = std::chrono::ceil<std::chrono::milliseconds>(*pool.keepalive);
-  return with_place({{"name", pool.name},
-                     {"kind", json_text(to_string(pool.kind))},
-                     {"blocking", pool.blocking},
-                     {"core_threads", pool.core_threads},
-                     {"max_threads", pool.max_threads},
-                     {"queue_length", json_number(pool.queue_length)},
-                     {"keepalive_millis", json_number(keepalive)},
-                     {"allow_core_timeout", pool.allow_core_timeout},
-                     {"thread_factory", json_text(pool.thread_factory.name)},
-                     {"handoff", json_name(pool.handoff)},
-                     {"profile", json_text(pool.profile)}},
-                    pool.location);
+  return with_location({{"name", pool.name},
+                        {"kind", json_text(to_string(pool.kind))},
+                        {"blocking", pool.blocking},
+                        {"core_threads", pool.core_threads},
+                        {"max_threads", pool.max_threads},
+                        {"queue_length", json_number(pool.queue_length)},
+                        {"keepalive_millis", json_number(keepalive)},
+                        {"allow_core_timeout", pool.allow_core_timeout},
+                        {"thread_factory", json_text(pool.thread_factory.name)},
+                        {"handoff", json_name(pool.handoff)},
+                        {"profile", json_text(pool.profile)}},
+                       pool.location);
 }
 
 json::object data_source_json(const DataSource& source) {
-  return with_place({{"name", source.name},
-                     {"jndi_names", json_texts(source.jndi_names)},
-                     {"initial_capacity", source.initial_capacity},
-                     {"max_capacity", source.max_capacity}},
-                    source.location);
+  return with_location({{"name", source.name},
+                        {"jndi_names", json_texts(source.jndi_names)},
+                        {"initial_capacity", source.initial_capacity},
+                        {"max_capacity", source.max_capacity}},
+                       source.location);
 }
 
 json::object destination_json(const Destination& destination) {
-  return with_place({{"name", destination.name},
-                     {"kind", destination.kind == DestinationKind::queue ? "queue" : "topic"},
-                     {"distributed", destination.distributed},
-                     {"jndi_names", json_texts(destination.jndi_names)},
-                     {"redelivery_delay_millis", json_number(destination.redelivery_delay)},
-                     {"redelivery_limit", json_number(destination.redelivery_limit)},
-                     {"error_destination", json_name(destination.error_destination)}},
-                    destination.location);
+  return with_location({{"name", destination.name},
+                        {"kind", destination.kind == DestinationKind::queue ? "queue" : "topic"},
+                        {"distributed", destination.distributed},
+                        {"jndi_names", json_texts(destination.jndi_names)},
+                        {"redelivery_delay_millis", json_number(destination.redelivery_delay)},
+                        {"redelivery_limit", json_number(destination.redelivery_limit)},
+                        {"error_destination", json_name(destination.error_destination)}},
+                       destination.location);
 }
 
 json::object cluster_json(const Cluster& cluster) {
-  return with_place({{"name", cluster.name},
-                     {"nats_urls", json_texts(cluster.urls)},
-                     {"tls", cluster.tls},
-                     {"replicas", cluster.replicas},
-                     {"acknowledgement_wait_millis", cluster.acknowledgement_wait.count()},
-                     {"member_timeout_millis", cluster.member_timeout.count()}},
-                    cluster.location);
+  return with_location({{"name", cluster.name},
+                        {"nats_urls", json_texts(cluster.urls)},
+                        {"tls", cluster.tls},
+                        {"replicas", cluster.replicas},
+                        {"acknowledgement_wait_millis", cluster.acknowledgement_wait.count()},
+                        {"member_timeout_millis", cluster.member_timeout.count()}},
+                       cluster.location);
 }
 
 json::object deployment_json(const AppDeployment& deployment) {
-  return with_place({{"name", deployment.name},
-                     {"source_path", deployment.source_path.string()},
-                     {"targets", json_texts(deployment.targets)}},
-                    deployment.location);
+  return with_location({{"name", deployment.name},
+                        {"source_path", deployment.source_path.string()},
+                        {"targets", json_texts(deployment.targets)}},
+                       deployment.location);
 }
 
 }  // namespace
@@ -178,7 +179,7 @@ json::array diagnostics_json(const Diagnostics& diagnostics) {
   return json_list(diagnostics.sorted(), [](const Diagnostic& diagnostic) {
     json::object object;
     object["severity"] = json_text(to_string(diagnostic.severity));
-    object = with_place(std::move(object), diagnostic.location);
+    object = with_location(std::move(object), diagnostic.location);
     object["column"] = diagnostic.location.line() > 0 ? json::value(diagnostic.location.column()) : json::value{};
     // A reader of the message alone should not miss the suggestion.
     object["message"] =
@@ -189,7 +190,7 @@ json::array diagnostics_json(const Diagnostics& diagnostics) {
 
 json::object explain_json(const Domain* domain, std::span<const Resolution> applications,
                           const Diagnostics& diagnostics) {
-  const Overview overview{domain, applications};
+  const WorkManagerUsage usage{domain, applications};
   json::array components;
   for (const Resolution& application : applications) {
     for (const Component& component : application.components())
@@ -198,9 +199,8 @@ json::object explain_json(const Domain* domain, std::span<const Resolution> appl
   const Domain none;
   const Domain& shown = domain != nullptr ? *domain : none;
   json::object report;
-  report["work_managers"] = json_list(overview.work_managers(), [&](const ResolvedWorkManager* manager) {
-    return work_manager_json(*manager, overview);
-  });
+  report["work_managers"] = json_list(
+      usage.work_managers(), [&](const ResolvedWorkManager* manager) { return work_manager_json(*manager, usage); });
   report["components"] = std::move(components);
   report["thread_pools"] = json_list(shown.thread_pools, pool_json);
   report["data_sources"] = json_list(shown.data_sources, data_source_json);

@@ -1,13 +1,13 @@
 #include <fmt/format.h>
 
 #include "descriptors/explain.hpp"
-#include "descriptors/explain/overview.hpp"
+#include "descriptors/explain/work_manager_usage.hpp"
 #include "descriptors/text.hpp"
 
 namespace reeve::descriptors {
 namespace {
 
-std::string place_of(const Location& location) {
+std::string describe_location(const Location& location) {
   return location.to_string() + (location.from_plan() ? ", from the plan" : "");
 }
 
@@ -20,10 +20,10 @@ std::string describe_trigger(const StuckTrigger& trigger) {
 
 class TextReport {
  public:
-  TextReport(const Domain* domain, std::span<const Resolution> applications) : overview_(domain, applications) {
+  TextReport(const Domain* domain, std::span<const Resolution> applications) : usage_(domain, applications) {
     for (const Resolution& application : applications) add_application(application);
-    if (!overview_.work_managers().empty()) heading("Work managers");
-    for (const ResolvedWorkManager* manager : overview_.work_managers()) add_work_manager(*manager);
+    if (!usage_.work_managers().empty()) heading("Work managers");
+    for (const ResolvedWorkManager* manager : usage_.work_managers()) add_work_manager(*manager);
     if (domain != nullptr) add_domain(*domain);
     if (text_.empty()) text_ = "There are no components, work managers or thread pools here.\n";
   }
@@ -57,7 +57,7 @@ class TextReport {
 
   void add_search(const Component& component, const Dispatch& dispatch) {
     if (const auto& policy = component.dispatch_policy) {
-      line(2, fmt::format("dispatch policy {} ({}){}", policy->value, place_of(policy->location),
+      line(2, fmt::format("dispatch policy {} ({}){}", policy->value, describe_location(policy->location),
                           dispatch.missing ? " is found nowhere, so the default is used" : ""));
     } else if (component.kind == ComponentKind::bean) {
       line(2, "no dispatch policy: a call stays on its caller's thread, and messages use the default");
@@ -68,20 +68,20 @@ class TextReport {
       line(2, "the built-in default");
     } else {
       line(2, fmt::format("{} found in the {} ({})", dispatch.pool != nullptr ? "thread pool" : "work manager",
-                          to_string(dispatch.found_in), place_of(dispatch.location())));
+                          to_string(dispatch.found_in), describe_location(dispatch.location())));
     }
-    for (const Hidden& hidden : dispatch.hidden) {
+    for (const HiddenDefinition& hidden : dispatch.hidden) {
       line(2, fmt::format("hides the {} of that name in the {} ({})", hidden.pool ? "thread pool" : "work manager",
-                          to_string(hidden.scope), place_of(hidden.location)));
+                          to_string(hidden.scope), describe_location(hidden.location)));
     }
   }
 
   template <typename Part>
   void add_part(std::size_t depth, std::string_view lead, const Part& part, const ResolvedWorkManager& user) {
     std::string text = fmt::format("{}{}", lead, describe(part));
-    if (part.defined) text += ", " + place_of(part.location);
-    const std::vector<std::string> sharers = overview_.sharers(part.id, user);
-    if (!sharers.empty()) text += "; shared with " + join(sharers);
+    if (part.defined) text += ", " + describe_location(part.location);
+    const std::vector<std::string> shared_with = usage_.shared_with(part.id, user);
+    if (!shared_with.empty()) text += "; shared with " + join(shared_with);
     line(depth, text);
   }
 
@@ -107,16 +107,17 @@ class TextReport {
   }
 
   void add_work_manager(const ResolvedWorkManager& manager) {
-    line(1, fmt::format("{} ({}, {}){}", manager.id.name, describe_scope(manager.id), place_of(manager.location),
-                        manager.targets.empty() ? "" : ", targeted at " + join(manager.targets)));
+    line(1,
+         fmt::format("{} ({}, {}){}", manager.id.name, describe_scope(manager.id), describe_location(manager.location),
+                     manager.targets.empty() ? "" : ", targeted at " + join(manager.targets)));
     add_parts(manager);
-    const std::vector<std::string> components = overview_.components_on(manager.id);
+    const std::vector<std::string> components = usage_.components_on(manager.id);
     if (!components.empty()) line(2, "runs " + join(components));
   }
 
   void add_pool(const ThreadPool& pool) {
     line(1, fmt::format("{} ({}{}): {}", pool.name, pool.profile.empty() ? "" : "profile " + pool.profile + ", ",
-                        place_of(pool.location), describe(pool)));
+                        describe_location(pool.location), describe(pool)));
     if (pool.queue_length && pool.core_threads < pool.max_threads) {
       const std::int64_t queue = *pool.queue_length;
       line(2,
@@ -135,13 +136,13 @@ class TextReport {
 
     if (!domain.data_sources.empty()) heading("Data sources");
     for (const DataSource& source : domain.data_sources) {
-      line(1, fmt::format("{} ({}): {} to {} connections", source.name, place_of(source.location),
+      line(1, fmt::format("{} ({}): {} to {} connections", source.name, describe_location(source.location),
                           source.initial_capacity, source.max_capacity));
     }
     if (!domain.clusters.empty()) heading("Clusters");
     for (const Cluster& cluster : domain.clusters) {
-      line(1, fmt::format("{} ({}): {}{}; replicas {}", cluster.name, place_of(cluster.location), join(cluster.urls),
-                          cluster.tls ? " over TLS" : "", cluster.replicas));
+      line(1, fmt::format("{} ({}): {}{}; replicas {}", cluster.name, describe_location(cluster.location),
+                          join(cluster.urls), cluster.tls ? " over TLS" : "", cluster.replicas));
     }
     if (!domain.destinations.empty()) heading("Destinations");
     for (const Destination& destination : domain.destinations) {
@@ -164,7 +165,7 @@ class TextReport {
     }
   }
 
-  Overview overview_;
+  WorkManagerUsage usage_;
   std::string text_;
 };
 

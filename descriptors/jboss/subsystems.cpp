@@ -27,7 +27,7 @@ void skip_subsystem(const Element& subsystem) {
   Nearest nearest{subsystem_name(subsystem)};
   nearest.consider("threads");
   nearest.consider("logging");
-  if (subsystem.namespace_uri().starts_with("urn:") && !nearest.is_slip()) {
+  if (subsystem.namespace_uri().starts_with("urn:") && !nearest.is_typo()) {
     subsystem.leave_unused();
     return;
   }

@@ -52,7 +52,7 @@ void check_name_pattern(const Name& pattern, Diagnostics& diagnostics) {
 
 }  // namespace
 
-void read_placement(const Element& priority, const Element& affinity, ThreadFactory& factory) {
+void read_priority_and_affinity(const Element& priority, const Element& affinity, ThreadFactory& factory) {
   if (const auto value = priority.integer(1, 10)) factory.priority = static_cast<int>(*value);
   if (const auto list = affinity.text()) {
     factory.cpu_affinity = parse_cpu_list(*list);
@@ -66,7 +66,7 @@ ThreadFactory read_thread_factory(const Element& element) {
     check_name_pattern(*pattern, element.diagnostics());
     factory.thread_name_pattern = pattern->value;
   }
-  read_placement(element.attribute("priority"), element.attribute("cpu-affinity"), factory);
+  read_priority_and_affinity(element.attribute("priority"), element.attribute("cpu-affinity"), factory);
   if (const auto size = element.attribute("stack-size").size(64 << 10, 1 << 30)) {
     factory.stack_size = static_cast<std::size_t>(*size);
   }

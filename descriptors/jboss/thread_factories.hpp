@@ -12,7 +12,7 @@ namespace reeve::descriptors::jboss {
 // All but its name.
 ThreadFactory read_thread_factory(const xml::Element& element);
 
-void read_placement(const xml::Element& priority, const xml::Element& affinity, ThreadFactory& factory);
+void read_priority_and_affinity(const xml::Element& priority, const xml::Element& affinity, ThreadFactory& factory);
 
 // The factory that `reference` names. An unknown one is an error.
 std::optional<ThreadFactory> find_thread_factory(const xml::Element& reference,

@@ -29,7 +29,7 @@ struct Module {
   Parameters context_parameters;
   Security security;
   Pages pages;
-  Sessions sessions;
+  SessionSettings sessions;
   Naming naming;  // web.xml's
 
   std::vector<Bean> beans;

@@ -37,21 +37,21 @@ class NamedList {
   auto end() const { return items_.end(); }
   bool empty() const { return items_.empty(); }
   std::size_t size() const { return items_.size(); }
-  const Item& at(std::size_t place) const { return items_.at(place); }
+  const Item& at(std::size_t position) const { return items_.at(position); }
 
   bool operator==(const NamedList& other) const { return items_ == other.items_; }
 
  private:
-  using Places = std::map<std::string, std::size_t, std::less<>>;
+  using Positions = std::map<std::string, std::size_t, std::less<>>;
 
-  const Item* item_in(const Places& places, std::string_view name) const {
-    const auto found = places.find(name);
-    return found == places.end() ? nullptr : &items_[found->second];
+  const Item* item_in(const Positions& positions, std::string_view name) const {
+    const auto found = positions.find(name);
+    return found == positions.end() ? nullptr : &items_[found->second];
   }
 
   std::vector<Item> items_;
-  Places by_name_;
-  Places by_jndi_name_;
+  Positions by_name_;
+  Positions by_jndi_name_;
 };
 
 }  // namespace reeve::descriptors

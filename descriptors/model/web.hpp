@@ -60,7 +60,7 @@ struct Security {
   RoleAssignments role_assignments;
 };
 
-struct Sessions {
+struct SessionSettings {
   std::optional<std::chrono::seconds> timeout = std::chrono::seconds{3600};  // none: never
   std::chrono::seconds idle_timeout{600};                                    // until passivation
   int cache_size = 1028;

@@ -32,7 +32,7 @@ class ComponentList {
     if (components_.size() - declared_count_ <= Diagnostics::limit) {
       Nearest nearest{name.value};
       for (std::size_t i = 0; i < declared_count_; ++i) nearest.consider(components_[i].name);
-      if (nearest.is_slip()) {
+      if (nearest.is_typo()) {
         diagnostics_.warning(name.location, "no " + std::string{what_} + " is declared as " + quote(name.value),
                              nearest.suggestion());
       }

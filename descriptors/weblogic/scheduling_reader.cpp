@@ -73,8 +73,8 @@ void SchedulingReader::define(std::vector<Item>& items, Item item, Kind kind, co
   }
 }
 
-std::optional<Name> SchedulingReader::read_heading(const Element& element, const std::string& owner,
-                                                   Targets& targets) const {
+std::optional<Name> SchedulingReader::read_name_and_targets(const Element& element, const std::string& owner,
+                                                            Targets& targets) const {
   const Element name = owner.empty() ? element.strict().required("name") : element.child("name");
   if (grammar_ == Grammar::config) {
     targets = read_targets(element);
@@ -91,7 +91,7 @@ Element SchedulingReader::value(const Element& element, std::string_view name) c
 
 void SchedulingReader::read_work_manager(const Element& element) {
   WorkManager manager{.location = element.location()};
-  const auto name = read_heading(element, "", manager.targets);
+  const auto name = read_name_and_targets(element, "", manager.targets);
   manager.name = name ? name->value : "work manager";
 
   if (grammar_ == Grammar::config) {
@@ -146,7 +146,7 @@ std::optional<Name> SchedulingReader::read_constraint_use(const Element& use, co
 
 std::optional<Name> SchedulingReader::read_class(const Element& element, Kind kind, const std::string& owner) {
   RequestClass result{.kind = kind, .location = element.location(), .value_location = element.location()};
-  auto name = read_heading(element, owner, result.targets);
+  auto name = read_name_and_targets(element, owner, result.targets);
   if (name) result.name = name->value;
   if (kind == Kind::context) {
     result.cases = read_cases(element, result.name);
@@ -171,7 +171,7 @@ std::vector<ContextCase> SchedulingReader::read_cases(const Element& element, co
     if (grammar_ == Grammar::config) {
       // A case exists wherever its class does.
       item.child("name").ignore();
-      for (const Element& heading : item.children({"target", "deployment-order"})) heading.leave_unused();
+      for (const Element& setting : item.children({"target", "deployment-order"})) setting.leave_unused();
     }
     const Element use =
         grammar_ == Grammar::config
@@ -194,7 +194,7 @@ std::vector<ContextCase> SchedulingReader::read_cases(const Element& element, co
 
 std::optional<Name> SchedulingReader::read_constraint(const Element& element, Kind kind, const std::string& owner) {
   Constraint result{.kind = kind, .location = element.location()};
-  auto name = read_heading(element, owner, result.targets);
+  auto name = read_name_and_targets(element, owner, result.targets);
   if (kind == Kind::max_threads) {
     result.pool = element.child(grammar_ == Grammar::config ? "connection-pool-name" : "pool-name").reference();
     element.child("queue-size").read_limit(result.queue_size);

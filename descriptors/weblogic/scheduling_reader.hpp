@@ -36,7 +36,8 @@ class SchedulingReader {
   std::optional<Name> read_class(const xml::Element& element, Kind kind, const std::string& owner);
   std::optional<Name> read_constraint(const xml::Element& element, Kind kind, const std::string& owner);
   std::vector<ContextCase> read_cases(const xml::Element& element, const std::string& owner);
-  std::optional<Name> read_heading(const xml::Element& element, const std::string& owner, Targets& targets) const;
+  std::optional<Name> read_name_and_targets(const xml::Element& element, const std::string& owner,
+                                            Targets& targets) const;
   xml::Element value(const xml::Element& element, std::string_view name) const;
 
   template <typename Item>

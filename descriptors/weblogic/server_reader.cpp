@@ -18,7 +18,7 @@ namespace {
 
 constexpr std::int64_t most_pool_threads = 65'534;
 // A body is held in memory until it is whole, so WebLogic's "unlimited" has to end somewhere.
-constexpr std::int64_t largest_post = std::int64_t{1} << 30U;
+constexpr std::int64_t unlimited_post_size = std::int64_t{1} << 30U;
 
 bool is_address_or_network(const std::string& text) {
   const std::size_t slash = text.find('/');
@@ -66,7 +66,7 @@ WebServer read_web_server(const Element& element) {
   element.child("post-timeout-secs").read(web.post_timeout, 1);
   element.child("write-timeout-secs").read(web.write_timeout, 1);
   if (const auto size = element.child("max-post-size").size(-1, xml::int_max)) {
-    web.max_post_size = static_cast<std::size_t>(*size < 0 ? largest_post : *size);
+    web.max_post_size = static_cast<std::size_t>(*size < 0 ? unlimited_post_size : *size);
   }
   if (const auto size = element.child("max-post-memory").size(1 << 20, std::int64_t{1} << 40)) {
     web.max_post_memory = static_cast<std::size_t>(*size);
@@ -97,9 +97,9 @@ void read_overload_protection(const Element& element, Server& server) {
                                                         {"force-shutdown", FailureAction::force_shutdown},
                                                         {"admin-state", FailureAction::admin_state}})
                                 .value_or(overload.failure_action);
-  for (const Element& of_the_java_heap :
+  for (const Element& heap_setting :
        element.children({"panic-action", "free-memory-percent-high-threshold", "free-memory-percent-low-threshold"})) {
-    of_the_java_heap.leave_unused();
+    heap_setting.leave_unused();
   }
   element.child("name").ignore();
 
@@ -123,7 +123,7 @@ EventPool read_event_pool(const Element& element, const NamedList<ThreadFactory>
 
   ThreadFactory own{
       .name = "event-pool", .location = element.location(), .group_name = "event", .thread_name_pattern = "%G-%t"};
-  jboss::read_placement(priority, affinity, own);
+  jboss::read_priority_and_affinity(priority, affinity, own);
   if (named) {
     element.diagnostics().error(priority.otherwise(affinity).location(),
                                 "<event-pool> takes either <thread-factory> or its own priority and affinity",

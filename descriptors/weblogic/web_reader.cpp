@@ -28,7 +28,7 @@ Parameters read_parameters(const Element& parent, std::string_view element_name,
     nearest.consider(policy_parameter);
     if (policy != nullptr && name->value == policy_parameter) {
       *policy = value;
-    } else if (nearest.is_slip()) {
+    } else if (nearest.is_typo()) {
       parent.diagnostics().warning(
           name->location, fmt::format("this {} sets no dispatch policy", element_name),
           policy != nullptr ? nearest.suggestion() : "write <wl-dispatch-policy> in weblogic.xml");
@@ -74,7 +74,7 @@ void read_mappings(const Element& web_app, ComponentList<Servlet>& servlets) {
   }
 }
 
-void read_cookie_name(const Element& element, Sessions& sessions) {
+void read_cookie_name(const Element& element, SessionSettings& sessions) {
   const auto name = element.nonempty();
   if (!name) return;
   if (is_http_token(name->value)) {
@@ -85,8 +85,8 @@ void read_cookie_name(const Element& element, Sessions& sessions) {
 }
 
 // Where both files give a setting, web.xml wins.
-Sessions read_sessions(const Element& config, const Element& descriptor) {
-  Sessions sessions;
+SessionSettings read_sessions(const Element& config, const Element& descriptor) {
+  SessionSettings sessions;
   descriptor.child("timeout-secs").read_limit(sessions.timeout);
   descriptor.child("idle-timeout-secs").read(sessions.idle_timeout, 1);
   descriptor.child("cache-size").read(sessions.cache_size, 0);

@@ -48,7 +48,7 @@ std::optional<Node> parse_bytes(std::string_view bytes, const std::string& name,
   if (decoded.problem.empty()) return parse_text(std::move(decoded.text), name, role, diagnostics);
   const std::size_t offset = decoded.text.size();
   diagnostics.error(
-      {std::make_shared<const Source>(name, std::move(decoded.text), role), offset}, decoded.problem,
+      {std::make_shared<const SourceText>(name, std::move(decoded.text), role), offset}, decoded.problem,
       R"(save the file as UTF-8, or declare its encoding: <?xml version="1.0" encoding="windows-1252"?>)");
   return std::nullopt;
 }

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "descriptors/diagnostics.hpp"
-#include "descriptors/source.hpp"
+#include "descriptors/source_text.hpp"
 
 namespace reeve::descriptors::xml {
 
@@ -27,7 +27,7 @@ struct Extent {
 };
 
 // What the readers did with a node, from which the unused ones are reported.
-struct Usage {
+struct ReadMarks {
   bool read = false;
   bool text_read = false;
   bool no_effect = false;               // a reader knows it, and it changes nothing
@@ -47,7 +47,7 @@ struct Node {
   Location text_location;
   Extent extent;
   std::vector<Node> children;  // attributes, then elements
-  Usage usage;
+  ReadMarks marks;
 
   // The first child element of this name, or null.
   const Node* find(std::string_view child) const;

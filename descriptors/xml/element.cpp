@@ -15,14 +15,14 @@ namespace {
 constexpr std::size_t longest_name = 1024;
 
 void mark_all_read(Node& node) {
-  node.usage.read = node.usage.text_read = true;
+  node.marks.read = node.marks.text_read = true;
   for (Node& child : node.children) mark_all_read(child);
 }
 
 }  // namespace
 
-Element::Element(Node* node, Context& context) : node_(node), context_(&context) {
-  if (node_ != nullptr) node_->usage.read = true;
+Element::Element(Node* node, ReadContext& context) : node_(node), context_(&context) {
+  if (node_ != nullptr) node_->marks.read = true;
 }
 
 std::string_view Element::name() const { return node_ != nullptr ? node_->name : std::string_view{}; }
@@ -41,7 +41,7 @@ std::vector<Element> Element::select(std::initializer_list<std::string_view> nam
   std::vector<Element> found;
   if (node_ == nullptr) return found;
   for (const std::string_view wanted : names) {
-    if (!contains(node_->usage.asked, wanted)) node_->usage.asked.push_back(wanted);
+    if (!contains(node_->marks.asked, wanted)) node_->marks.asked.push_back(wanted);
   }
   for (Node& node : node_->children) {
     if (node.attribute == attributes && !node.nil && contains(names, node.name)) found.emplace_back(&node, *context_);
@@ -95,7 +95,7 @@ bool Element::has_elements() const {
 }
 
 Element Element::strict() const {
-  if (node_ != nullptr) node_->usage.strict = true;
+  if (node_ != nullptr) node_->marks.strict = true;
   return *this;
 }
 
@@ -104,7 +104,7 @@ void Element::ignore() const {
 }
 
 void Element::leave_unused() const {
-  if (node_ != nullptr) node_->usage.no_effect = true;
+  if (node_ != nullptr) node_->marks.no_effect = true;
 }
 
 std::optional<std::string> Element::text() const {
@@ -114,7 +114,7 @@ std::optional<std::string> Element::text() const {
     ignore();
     return std::nullopt;
   }
-  const bool first_time = !std::exchange(node_->usage.text_read, true);
+  const bool first_time = !std::exchange(node_->marks.text_read, true);
   const Expansion expansion = expand(node_->text, context_->environment);
   if (expansion.problem.empty()) return std::string{trim(expansion.text)};
   if (first_time) {

@@ -22,14 +22,14 @@ namespace reeve::descriptors::xml {
 
 inline constexpr std::int64_t int_max = std::numeric_limits<int>::max();
 
-struct Context {
+struct ReadContext {
   Environment environment;
   Diagnostics& diagnostics;
 };
 
 class Element {
  public:
-  Element(Node* node, Context& context);
+  Element(Node* node, ReadContext& context);
 
   explicit operator bool() const { return node_ != nullptr; }
   std::string_view name() const;
@@ -106,7 +106,7 @@ class Element {
                                      std::int64_t most) const;
 
   Node* node_;
-  Context* context_;
+  ReadContext* context_;
 };
 
 }  // namespace reeve::descriptors::xml

@@ -13,7 +13,7 @@ namespace reeve::descriptors::xml {
 namespace {
 
 // These describe, and set nothing.
-bool is_remark(const Node& node) {
+bool is_documentation(const Node& node) {
   static constexpr std::array<std::string_view, 4> elements{"description", "display-name", "icon", "notes"};
   static constexpr std::array<std::string_view, 3> attributes{"id", "version", "metadata-complete"};
   return node.nil || (node.attribute ? contains(attributes, node.name) : contains(elements, node.name));
@@ -67,20 +67,20 @@ class UnusedReport {
   explicit UnusedReport(Diagnostics& diagnostics) : diagnostics_(diagnostics) {}
 
   void visit(const Node& node, bool strict) {
-    strict = strict || node.usage.strict;
-    if (!node.usage.text_read && !node.text.empty() && !node.attribute) {
+    strict = strict || node.marks.strict;
+    if (!node.marks.text_read && !node.text.empty() && !node.attribute) {
       diagnostics_.add({strict ? Severity::error : Severity::warning, node.text_location,
                         fmt::format("<{}> takes no text", node.name), expected_in(node)});
     }
     for (const Node& child : node.children) {
-      if (child.usage.no_effect) {
+      if (child.marks.no_effect) {
         count(child);
-      } else if (child.usage.read) {
+      } else if (child.marks.read) {
         visit(child, strict);
       } else if (child.nil && has_content(child)) {
         diagnostics_.warning(child.location, fmt::format("<{}> is nil, so what it holds is unused", child.name),
                              "remove xsi:nil");
-      } else if (!is_remark(child)) {
+      } else if (!is_documentation(child)) {
         report(child, node, strict);
       }
     }
@@ -100,20 +100,20 @@ class UnusedReport {
 
  private:
   static std::string expected_in(const Node& parent) {
-    if (parent.usage.asked.empty()) return {};
-    return fmt::format("<{}> takes {}", parent.name, fmt::join(parent.usage.asked, ", "));
+    if (parent.marks.asked.empty()) return {};
+    return fmt::format("<{}> takes {}", parent.name, fmt::join(parent.marks.asked, ", "));
   }
 
   void report(const Node& node, const Node& parent, bool strict) {
     Nearest nearest{node.name};
-    const bool known = contains(parent.usage.asked, node.name);
-    for (const std::string_view asked : parent.usage.asked) nearest.consider(asked);
-    const bool slip = !known && nearest.is_slip();
+    const bool known = contains(parent.marks.asked, node.name);
+    for (const std::string_view asked : parent.marks.asked) nearest.consider(asked);
+    const bool typo = !known && nearest.is_typo();
     const std::string what = node.attribute ? "attribute " + node.name : "element <" + node.name + ">";
 
-    if (strict || slip) {
+    if (strict || typo) {
       const Severity severity = strict || restricts_access(nearest.name()) ? Severity::error : Severity::warning;
-      std::string suggestion = slip ? "did you mean " + nearest.name() + "?" : expected_in(parent);
+      std::string suggestion = typo ? "did you mean " + nearest.name() + "?" : expected_in(parent);
       if (known) suggestion = node.attribute ? "write it as an element" : "write it as an attribute";
       diagnostics_.add({severity, node.location, fmt::format("unknown {} in <{}>", what, parent.name), suggestion});
     } else if (!node.attribute && node.name == "security-constraint") {

@@ -31,7 +31,7 @@ class Reader {
   void report_unused() const;
 
  private:
-  Context context_;
+  ReadContext context_;
   std::deque<Node> trees_;
 };
 

@@ -55,7 +55,7 @@ bool names_a_character(std::string_view reference) {
 // pugixml tells only where nodes start. But with comments and white space kept, each one ends where the next starts.
 class TreeBuilder {
  public:
-  explicit TreeBuilder(std::shared_ptr<const Source> source)
+  explicit TreeBuilder(std::shared_ptr<const SourceText> source)
       : source_(std::move(source)), text_(source_->text()), buffer_(text_) {}
 
   Node build() {
@@ -181,7 +181,7 @@ class TreeBuilder {
     }
   }
 
-  std::shared_ptr<const Source> source_;
+  std::shared_ptr<const SourceText> source_;
   std::string_view text_;
   std::string buffer_;  // pugixml parses this copy in place, so its names and values point into it
   std::map<std::string, std::vector<std::string_view>> namespaces_;
@@ -191,7 +191,7 @@ class TreeBuilder {
 }  // namespace
 
 std::optional<Node> parse_text(std::string text, const std::string& name, SourceRole role, Diagnostics& diagnostics) {
-  const auto source = std::make_shared<const Source>(name, std::move(text), role);
+  const auto source = std::make_shared<const SourceText>(name, std::move(text), role);
   try {
     return TreeBuilder{source}.build();
   } catch (const Malformed& malformed) {

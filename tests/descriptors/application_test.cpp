@@ -136,7 +136,7 @@ TEST_F(Applications, TheSessionTimeoutOfWebXmlWins) {
   weblogic_xml(tag("session-descriptor", "<timeout-secs>5</timeout-secs><idle-timeout-secs>1</idle-timeout-secs>"));
   EXPECT_EQ(application().modules.at(0).sessions.timeout, 5s);
   web_xml(tag("session-config", "<session-timeout>2</session-timeout>"));
-  const Sessions sessions = application().modules.at(0).sessions;
+  const SessionSettings sessions = application().modules.at(0).sessions;
   EXPECT_EQ(sessions.timeout, 120s);
   EXPECT_EQ(sessions.idle_timeout, 1s);
 }

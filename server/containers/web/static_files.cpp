@@ -16,7 +16,7 @@
 namespace reeve::containers {
 namespace {
 
-constexpr auto usual_content_types = std::to_array<std::pair<std::string_view, std::string_view>>({
+constexpr auto default_content_types = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"avif", "image/avif"},
     {"css", "text/css; charset=utf-8"},
     {"csv", "text/csv; charset=utf-8"},
@@ -59,13 +59,13 @@ std::string extension_of(const std::filesystem::path& file) {
 std::string content_type_of(const std::filesystem::path& file, const descriptors::Parameters& own_types) {
   const std::string extension = extension_of(file);
   if (const auto own = own_types.find(extension); own != own_types.end()) return own->second;
-  for (const auto& [known, type] : usual_content_types) {
+  for (const auto& [known, type] : default_content_types) {
     if (known == extension) return std::string{type};
   }
   return "application/octet-stream";
 }
 
-bool is_withheld(const std::filesystem::path& path, const descriptors::Module& module) {
+bool is_private(const std::filesystem::path& path, const descriptors::Module& module) {
   static constexpr std::array<std::string_view, 3> sources{"jsp", "jspx", "jspf"};
   const std::string name = path.filename();
   return is_reserved_folder(name) || (name.starts_with('.') && name != ".well-known") ||
@@ -92,7 +92,7 @@ bool is_reserved_folder(std::string_view name) {
 StaticFiles::StaticFiles(const descriptors::Module& module) {
   for (std::filesystem::recursive_directory_iterator entry{module.folder}, end; entry != end; ++entry) {
     const std::filesystem::path& path = entry->path();
-    if (entry->is_symlink() || is_withheld(path, module)) {
+    if (entry->is_symlink() || is_private(path, module)) {
       entry.disable_recursion_pending();
     } else if (entry->is_regular_file()) {
       files_.emplace("/" + path.lexically_relative(module.folder).string(),

@@ -15,17 +15,17 @@ namespace reeve::descriptors {
 inline constexpr std::string_view unbounded_pool_risk =
     "its queue is unbounded, so under overload waits and memory grow and nothing is refused";
 
-class Overview {
+class WorkManagerUsage {
  public:
-  Overview(const Domain* domain, std::span<const Resolution> applications);
-  Overview(const Overview&) = delete;
-  Overview& operator=(const Overview&) = delete;
+  WorkManagerUsage(const Domain* domain, std::span<const Resolution> applications);
+  WorkManagerUsage(const WorkManagerUsage&) = delete;
+  WorkManagerUsage& operator=(const WorkManagerUsage&) = delete;
 
   // The applications', then the domain's.
   const std::vector<const ResolvedWorkManager*>& work_managers() const { return work_managers_; }
 
   // The other work managers that name this class or constraint. Past a few, the last entry counts the rest.
-  std::vector<std::string> sharers(const Identity& part, const ResolvedWorkManager& user) const;
+  std::vector<std::string> shared_with(const Identity& part, const ResolvedWorkManager& user) const;
   // The components that run on it, as application/module/component.
   std::vector<std::string> components_on(const Identity& work_manager) const;
 

@@ -1,4 +1,4 @@
-#include "descriptors/source.hpp"
+#include "descriptors/source_text.hpp"
 
 #include <algorithm>
 
@@ -9,7 +9,7 @@ constexpr std::size_t counted_block = 1024;
 
 }  // namespace
 
-Source::Source(std::string name, std::string text, SourceRole role)
+SourceText::SourceText(std::string name, std::string text, SourceRole role)
     : name_(std::move(name)), text_(std::move(text)), role_(role) {
   // Known by its text, since a data source must stay secret when it is given alone and is too broken to have a root.
   if (text_.find("jdbc-driver-params") != std::string::npos) role_ = SourceRole::confidential;
@@ -23,22 +23,22 @@ Source::Source(std::string name, std::string text, SourceRole role)
   }
 }
 
-std::size_t Source::line_number(std::size_t offset) const {
+std::size_t SourceText::line_number(std::size_t offset) const {
   return static_cast<std::size_t>(std::ranges::upper_bound(line_starts_, offset) - line_starts_.begin());
 }
 
-std::size_t Source::line_end(std::size_t offset) const {
+std::size_t SourceText::line_end(std::size_t offset) const {
   const std::size_t line = line_number(offset);
   if (line == line_starts_.size()) return text_.size();
   const std::size_t next = line_starts_[line];
   return next - (std::string_view{text_}.substr(0, next).ends_with("\r\n") ? 2 : 1);
 }
 
-std::size_t Source::count_characters(std::size_t begin, std::size_t end) const {
+std::size_t SourceText::count_characters(std::size_t begin, std::size_t end) const {
   return characters_before(std::min(end, text_.size())) - characters_before(begin);
 }
 
-std::size_t Source::characters_before(std::size_t offset) const {
+std::size_t SourceText::characters_before(std::size_t offset) const {
   const std::size_t into_block = offset % counted_block;
   const std::string_view rest = std::string_view{text_}.substr(offset - into_block, into_block);
   return characters_before_block_[offset / counted_block] +

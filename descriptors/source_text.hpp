@@ -15,10 +15,10 @@ enum class SourceRole : std::uint8_t {
   confidential,  // no line of it is ever shown
 };
 
-class Source {
+class SourceText {
  public:
   // `text` is UTF-8.
-  Source(std::string name, std::string text, SourceRole role);
+  SourceText(std::string name, std::string text, SourceRole role);
 
   const std::string& name() const { return name_; }
   const std::string& text() const { return text_; }

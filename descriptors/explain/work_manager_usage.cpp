@@ -1,4 +1,4 @@
-#include "descriptors/explain/overview.hpp"
+#include "descriptors/explain/work_manager_usage.hpp"
 
 #include <fmt/format.h>
 
@@ -24,7 +24,7 @@ std::string describe_scope(const Identity& id) {
   return "built in";
 }
 
-Overview::Overview(const Domain* domain, std::span<const Resolution> applications) {
+WorkManagerUsage::WorkManagerUsage(const Domain* domain, std::span<const Resolution> applications) {
   for (const Resolution& application : applications) {
     for (const ResolvedWorkManager& manager : application.work_managers()) {
       if (manager.id.scope < Scope::domain) add(manager);
@@ -42,7 +42,7 @@ Overview::Overview(const Domain* domain, std::span<const Resolution> application
   }
 }
 
-void Overview::add(const ResolvedWorkManager& manager) {
+void WorkManagerUsage::add(const ResolvedWorkManager& manager) {
   work_managers_.push_back(&manager);
   const auto use = [&](const Identity& part) {
     auto& users = users_[part];
@@ -57,7 +57,7 @@ void Overview::add(const ResolvedWorkManager& manager) {
   }
 }
 
-std::vector<std::string> Overview::sharers(const Identity& part, const ResolvedWorkManager& user) const {
+std::vector<std::string> WorkManagerUsage::shared_with(const Identity& part, const ResolvedWorkManager& user) const {
   std::vector<std::string> names;
   const auto users = users_.find(part);
   if (users == users_.end()) return names;
@@ -72,7 +72,7 @@ std::vector<std::string> Overview::sharers(const Identity& part, const ResolvedW
   return names;
 }
 
-std::vector<std::string> Overview::components_on(const Identity& work_manager) const {
+std::vector<std::string> WorkManagerUsage::components_on(const Identity& work_manager) const {
   const auto found = components_.find(work_manager);
   return found == components_.end() ? std::vector<std::string>{} : found->second;
 }
