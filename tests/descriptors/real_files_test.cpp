@@ -1,5 +1,5 @@
-// Descriptors from public repositories, against an independent reading of them. They are kept beside the repository,
-// not in it, so these tests are skipped where they are absent.
+// Reads descriptors from public repositories, and compares the result with the expected.json beside them. The files are
+// not part of this repository: these tests run only if the variable REEVE_REAL_DESCRIPTORS names their folder.
 #include <fstream>
 #include <set>
 #include <sstream>
@@ -161,14 +161,15 @@ void expect_module(const Application& application, const Fact& file) {
 class RealFiles : public DescriptorTest {
  public:
   void SetUp() override {
-    if (!std::filesystem::exists(real / "expected.json")) GTEST_SKIP() << real << " is absent";
+    if (real.empty()) GTEST_SKIP() << "REEVE_REAL_DESCRIPTORS is not set";
+    ASSERT_TRUE(std::filesystem::exists(real / "expected.json")) << real << " has no expected.json";
     domain_options.cpus = real_cpus;
     std::stringstream text;
     text << std::ifstream{real / "expected.json"}.rdbuf();
     cases = boost::json::parse(text.str());
   }
 
-  std::filesystem::path real = REEVE_REAL_DESCRIPTORS;
+  std::filesystem::path real = process_environment("REEVE_REAL_DESCRIPTORS").value_or("");
   Fact cases;
 };
 

@@ -1,15 +1,17 @@
 """Finding a work manager, and the constraints that it brings."""
 
+import os
 import shutil
+from pathlib import Path
 
 import pytest
 from harness.client import statuses
-from harness.domain import ROOT, library, write
+from harness.domain import library, write
 from harness.waiting import until
 from harness.xml import limited, manager, policy, server, servlet, tag, tuning
 
-REAL = ROOT.parent / "shared/descriptors"
-needs_real_files = pytest.mark.skipif(not REAL.is_dir(), reason="the public sample descriptors are not here")
+REAL = Path(os.environ.get("REEVE_REAL_DESCRIPTORS", ""))
+needs_real_files = pytest.mark.skipif(not REAL.parts, reason="REEVE_REAL_DESCRIPTORS is not set")
 
 
 def assert_five_run_two_wait_and_thirteen_are_refused(domain, path, name):
