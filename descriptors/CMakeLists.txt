@@ -1,1 +1,1 @@
-reeve_library(descriptors PRIVATE Boost::json fmt::fmt pugixml::pugixml)
+reeve_library(descriptors PRIVATE Boost::headers Boost::json fmt::fmt pugixml::pugixml)

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include <boost/beast/http/rfc7230.hpp>
 #include <fmt/format.h>
 
 namespace reeve::descriptors {
@@ -57,8 +58,8 @@ std::string quote(std::string_view text) {
 }
 
 bool is_http_token(std::string_view text) {
-  constexpr std::string_view allowed = "abcdefghijklmnopqrstuvwxyz0123456789!#$%&'*+-.^_`|~";
-  return !text.empty() && lower_case(text).find_first_not_of(allowed) == std::string::npos;
+  const boost::beast::http::token_list tokens{text};
+  return tokens.begin() != tokens.end() && tokens.begin()->size() == text.size();
 }
 
 std::string jndi_key(std::string_view name) {

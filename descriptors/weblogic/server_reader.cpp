@@ -1,11 +1,8 @@
 #include "descriptors/weblogic/server_reader.hpp"
 
-#include <arpa/inet.h>
-
-#include <charconv>
-
 #include <fmt/format.h>
 
+#include "descriptors/ip_network.hpp"
 #include "descriptors/jboss/thread_factories.hpp"
 #include "descriptors/text.hpp"
 #include "descriptors/weblogic/listener_reader.hpp"
@@ -17,21 +14,8 @@ using xml::Element;
 namespace {
 
 constexpr std::int64_t most_pool_threads = 65'534;
-// A body is held in memory until it is whole, so WebLogic's "unlimited" has to end somewhere.
+// What WebLogic's "unlimited" means here. There must be a limit, because a body is held in memory until it is whole.
 constexpr std::int64_t unlimited_post_size = std::int64_t{1} << 30U;
-
-bool is_address_or_network(const std::string& text) {
-  const std::size_t slash = text.find('/');
-  const std::string address = text.substr(0, slash);
-  in6_addr parsed{};
-  const bool v4 = inet_pton(AF_INET, address.c_str(), &parsed) == 1;
-  if (!v4 && inet_pton(AF_INET6, address.c_str(), &parsed) != 1) return false;
-  if (slash == std::string::npos) return true;
-  unsigned bits = 0;
-  const char* const end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data() + slash + 1, end, bits);
-  return error == std::errc{} && stop == end && bits <= (v4 ? 32U : 128U);
-}
 
 std::string read_header_name(const Element& element) {
   const auto name = element.nonempty();
@@ -45,7 +29,7 @@ TrustedProxy read_trusted_proxy(const Element& element) {
   if (addresses.empty()) element.required("address");
   for (const Element& address : addresses) {
     const auto text = address.text();
-    if (text && is_address_or_network(*text)) {
+    if (text && IpNetwork::parse(*text)) {
       proxy.addresses.push_back(*text);
     } else if (text) {
       address.reject("it must be an IP address or a network", "for example 127.0.0.1, ::1 or 10.0.0.0/8");
@@ -161,7 +145,7 @@ Server read_server(const Element& element, const NamedList<ThreadFactory>& facto
 
   element.child("stuck-thread-max-time").read_limit(server.stuck_thread_max_time);
   element.child("stuck-thread-timer-interval").read(server.stuck_thread_timer_interval, 0);
-  // 0 asks for constant checking, and a second is the finest that these settings express.
+  // In WebLogic 0 means constant checking. Here the shortest interval is one second.
   server.stuck_thread_timer_interval = std::max(server.stuck_thread_timer_interval, std::chrono::seconds{1});
   read_overload_protection(element.child("overload-protection"), server);
 

@@ -2,6 +2,8 @@
 
 #include <map>
 
+#include <boost/url/encode.hpp>
+#include <boost/url/rfc/pchars.hpp>
 #include <reeve/detail/http_text.hpp>
 
 #include "server/containers/state_caches.hpp"
@@ -21,15 +23,11 @@ SessionData::Attributes& attributes_of(const resources::StateLease& lease) {
   return static_cast<SessionData&>(lease.value()).attributes;
 }
 
-/// A browser compares a cookie's path with the URL as it sends it.
+/// Percent-encodes the context root, because a browser compares a cookie's path with the URL as it sends it. A
+/// semicolon would end the attribute.
 std::string cookie_path(const std::string& context_root) {
-  std::string path = context_root.empty() ? "/" : "";
-  for (const unsigned char byte : context_root) {
-    const bool plain = byte > ' ' && byte < 0x7F &&
-                       std::string_view{";%\"<>?#`{}"}.find(static_cast<char>(byte)) == std::string_view::npos;
-    path += plain ? std::string(1, static_cast<char>(byte)) : fmt::format("%{:02X}", byte);
-  }
-  return path;
+  constexpr auto unescaped = boost::urls::pchars + boost::urls::grammar::lut_chars{"/[]^|"} - ';';
+  return context_root.empty() ? "/" : boost::urls::encode(context_root, unescaped);
 }
 
 }  // namespace
@@ -59,7 +57,7 @@ SessionAccess::SessionAccess(const Sessions& sessions, const http::Request& requ
   }
 }
 
-/// An id that the server does not know is never adopted, so nobody can plant one.
+/// A new session always gets a new id, never the one that the client sent. This prevents session fixation.
 std::optional<resources::StateLease> SessionAccess::lease(bool create, bool headers_sent) {
   try {
     auto found = id_.empty() ? std::nullopt : sessions_.cache_->lease(id_);

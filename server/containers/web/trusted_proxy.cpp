@@ -1,7 +1,5 @@
 #include "server/containers/web/trusted_proxy.hpp"
 
-#include <arpa/inet.h>
-
 #include <algorithm>
 
 #include <reeve/detail/http_text.hpp>
@@ -35,42 +33,26 @@ TrustedProxy::TrustedProxy(const descriptors::TrustedProxy& settings)
       address_header_(settings.address_header),
       scheme_header_(settings.scheme_header) {
   for (const std::string& address : settings.addresses) {
-    if (const auto network = parse(address)) networks_.push_back(*network);
+    if (const auto network = descriptors::IpNetwork::parse(address)) networks_.push_back(*network);
   }
 }
 
-std::optional<TrustedProxy::Network> TrustedProxy::parse(const std::string& text) {
-  const std::size_t slash = text.find('/');
-  const bool is_v4 = text.find(':') == std::string::npos;
-  Network network;
-  if (::inet_pton(AF_INET6, ((is_v4 ? "::ffff:" : "") + text.substr(0, slash)).c_str(), network.address.data()) != 1) {
-    return std::nullopt;
-  }
-  if (slash != std::string::npos) network.bits = (is_v4 ? 96 : 0) + std::stoi(text.substr(slash + 1));
-  return network;
-}
-
-bool TrustedProxy::is_proxy(const std::string& address) const {
-  const auto peer = parse(address);
-  if (!peer) return false;
-  return std::ranges::any_of(networks_, [peer = peer->address](const Network& network) {
-    for (unsigned bit = 0; bit < network.bits; ++bit) {
-      if (((network.address.at(bit / 8) ^ peer.at(bit / 8)) & (0x80U >> (bit % 8))) != 0) return false;
-    }
-    return true;
-  });
+bool TrustedProxy::is_proxy(std::string_view address) const {
+  const auto peer = descriptors::IpNetwork::parse_address(address);
+  return peer && std::ranges::any_of(networks_, [&peer](const auto& network) { return network.contains(*peer); });
 }
 
 Origin TrustedProxy::origin_of(const http::Request& request, const http::Peer& peer) const {
   Origin origin{peer.address, peer.is_secure};
   if (!is_proxy(peer.address)) return origin;
 
-  // Each proxy appends its own peer, so the list is true from the right up to the first address that is no proxy's.
+  // Each proxy appends the address of its own peer. So read from the right, and stop at the first address that is not a
+  // trusted proxy's: anything to the left of it came from the client.
   const std::vector<std::string_view> hops = forwarded_items(request, address_header_);
   for (auto hop = hops.rbegin(); hop != hops.rend(); ++hop) {
-    const std::string address{without_port(*hop)};
-    if (address.find('/') != std::string::npos || !parse(address)) break;
-    origin.address = without_port(*hop);
+    const std::string_view address = without_port(*hop);
+    if (!descriptors::IpNetwork::parse_address(address)) break;
+    origin.address = address;
     if (!is_proxy(address)) break;
   }
   if (const auto schemes = forwarded_items(request, scheme_header_); !schemes.empty()) {
@@ -80,7 +62,7 @@ Origin TrustedProxy::origin_of(const http::Request& request, const http::Peer& p
 }
 
 CallerRef TrustedProxy::identify(const http::Request& request, const http::Peer& peer) const {
-  // A proxy that adds its header without removing the client's leaves two, and there is no telling which is whose.
+  // A repeated header is ignored. It means that the proxy did not remove the client's, and either one could be forged.
   const auto only = [&request](const std::string& name) {
     const auto is_named = [&name](const http::Header& header) { return http::same_name(header.name, name); };
     return std::ranges::count_if(request.headers, is_named) == 1 ? request.header(name).value_or("") : "";

@@ -1,13 +1,11 @@
-// A proxy whose word on who is calling, from where and how, is taken. Immutable.
+// A reverse proxy that is trusted to report the user, the client's address and the scheme in headers. Immutable.
 #pragma once
 
-#include <array>
-#include <cstdint>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "descriptors/ip_network.hpp"
 #include "descriptors/model/server.hpp"
 #include "server/http/message.hpp"
 #include "server/support/caller.hpp"
@@ -27,20 +25,13 @@ class TrustedProxy {
   /// Null unless the request comes from the proxy and names exactly one user.
   CallerRef identify(const http::Request& request, const http::Peer& peer) const;
 
-  /// The peer itself, unless that is the proxy and names a client.
+  /// The client that the proxy's headers name, or the peer itself if the request does not come from the proxy.
   Origin origin_of(const http::Request& request, const http::Peer& peer) const;
 
  private:
-  /// IPv4 addresses are held in their IPv6 form.
-  struct Network {
-    std::array<std::uint8_t, 16> address{};
-    unsigned bits = 128;
-  };
+  bool is_proxy(std::string_view address) const;
 
-  static std::optional<Network> parse(const std::string& text);
-  bool is_proxy(const std::string& address) const;
-
-  std::vector<Network> networks_;
+  std::vector<descriptors::IpNetwork> networks_;
   std::string user_header_;
   std::string groups_header_;
   std::string address_header_;
