@@ -30,7 +30,7 @@ std::string config_create(std::string_view config, Kind kind, std::string_view n
 std::string config_set(std::string_view config, Kind kind, std::string_view name,
                        std::span<const std::string> settings);
 
-// Refuses what config.xml itself still refers to. The caller knows what the applications use.
+// Throws if another part of config.xml refers to the entry. Whether an application uses it is for the caller to check.
 std::string config_delete(std::string_view config, Kind kind, std::string_view name);
 
 struct ConfigEntry {
@@ -40,7 +40,7 @@ struct ConfigEntry {
   std::vector<std::pair<std::string, std::string>> settings;  // as config_set() takes them
 };
 
-// Everything, all of one kind, or the one that has this name, which must exist.
+// Lists every entry, or those of one kind, or the one with this name. Throws if no entry has the name.
 std::vector<ConfigEntry> config_show(std::string_view config, std::optional<Kind> kind = {},
                                      std::string_view name = {});
 

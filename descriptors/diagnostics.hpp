@@ -29,7 +29,7 @@ struct Diagnostic {
 
 class Diagnostics {
  public:
-  // For each severity. What follows is summed up in one last diagnostic.
+  // The most diagnostics of one severity that are kept. A last one then says that there were more.
   static constexpr std::size_t limit = 200;
 
   void error(Location location, std::string message, std::string suggestion = {});
@@ -38,12 +38,12 @@ class Diagnostics {
   void add(Diagnostic diagnostic);
   void append(const Diagnostics& other);
 
-  // What --strict does.
+  // Turns every warning into an error, for --strict.
   void promote_warnings();
 
   bool has_errors() const { return count(Severity::error) > 0; }
   std::size_t count(Severity severity) const;
-  // More of this severity would be dropped, so there is no point in working out a suggestion.
+  // True if further diagnostics of this severity would be dropped. Callers then skip working out a suggestion.
   bool full(Severity severity) const { return count(severity) > limit; }
 
   // By file, in the order in which files were first met, then by line.

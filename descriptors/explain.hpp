@@ -15,7 +15,7 @@ class object;
 
 namespace reeve::descriptors {
 
-// Without the diagnostics: print those after it.
+// The report as text. It leaves out the diagnostics, which the caller prints after it.
 std::string explain_text(const Domain* domain, std::span<const Resolution> applications);
 
 // work_managers, components, thread_pools and diagnostics, and the domain's resources.

@@ -78,7 +78,8 @@ void report_unread_files(const std::filesystem::path& folder, const std::string&
         return nearest.is_typo();
       });
       if (meant != descriptors.end()) {
-        // One that differs only in case was surely meant, and may hold security constraints.
+        // A name that differs only in case was meant to be the descriptor. It may hold security constraints, so this is
+        // an error.
         const bool is_in_place = lower_case(place + name) == lower_case(*meant);
         diagnostics.add({is_in_place ? Severity::error : Severity::warning, Location{shown + name},
                          "this file is not read", "did you mean " + std::string{*meant} + "?"});

@@ -12,7 +12,7 @@ namespace reeve::descriptors {
 namespace {
 
 constexpr std::size_t whole_file = std::string::npos;
-// A line is searched for secrets each time that it is shown.
+// A line is searched for secrets each time that it is shown, so a very long one is not shown at all.
 constexpr std::size_t longest_line_shown = std::size_t{64} << 10U;
 
 bool could_hold_secret(std::string_view line) {
@@ -50,7 +50,7 @@ std::string Location::excerpt() const {
   std::size_t end = std::max(source_->line_end(offset), offset);
   if (begin == end || end - begin > longest_line_shown || could_hold_secret(text.substr(begin, end - begin))) return {};
 
-  // A whole file may be on one line.
+  // A whole file may be on one line, so show only the text near the caret.
   constexpr std::size_t margin = 100;
   if (offset - begin > margin) begin = offset - margin;
   if (end - offset > margin) end = offset + margin;

@@ -12,7 +12,7 @@ class SourceText;
 
 class Location {
  public:
-  // Nowhere: the value is a default.
+  // No location: the value is a default.
   Location() = default;
   // A whole file or folder.
   explicit Location(std::string file);
@@ -21,7 +21,7 @@ class Location {
 
   bool known() const { return source_ != nullptr; }
   std::string file() const;
-  int line() const;    // from 1; 0 for a whole file or nowhere
+  int line() const;    // from 1; 0 for a whole file or no location
   int column() const;  // from 1, in characters
   bool from_plan() const;
 
@@ -30,7 +30,7 @@ class Location {
   // The line, and under it a caret. Empty when the line could hold a secret, or is very long.
   std::string excerpt() const;
 
-  // Moving a setting does not change it, so the model's comparisons see values alone.
+  // All locations compare equal, so that moving a setting within its file does not count as changing it.
   friend bool operator==(const Location& /*left*/, const Location& /*right*/) { return true; }
 
  private:

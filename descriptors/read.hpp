@@ -20,14 +20,14 @@ using Environment = std::function<std::optional<std::string>(const std::string& 
 std::optional<std::string> process_environment(const std::string& name);
 
 struct DomainOptions {
-  std::optional<std::string> server;  // applies targets
-  bool serving = false;               // without `server`: a lone server is chosen, and several are an error
-  int cpus = 1;                       // what per-cpu multiplies
+  std::optional<std::string> server;  // the server to configure; what is targeted at others is left out
+  bool serving = false;               // without `server`: choose the only server, and refuse several
+  int cpus = 1;                       // the number that a pool's per-cpu sizes are multiplied by
   Environment environment = process_environment;
   std::string display_prefix;  // put before "config/config.xml" in locations
   // Read in place of the bytes of config.xml, to check an edit before it is written.
   std::optional<std::string> config_text;
-  // If it is set and gives bytes for a data source's or a JMS module's file, those are read in place of the file.
+  // Optional. If it returns bytes for the path of a data source or a JMS module, they are read in place of the file.
   std::function<std::optional<std::string>(const std::filesystem::path&)> resource_text;
 };
 

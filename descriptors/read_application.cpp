@@ -70,8 +70,8 @@ class ApplicationReader {
     return without_archive_suffix((in_module ? parent.parent_path().filename() : path_.stem()).string());
   }
 
-  // The descriptor with this root, from the first of the files that exists, with the plan applied. `folder` is the
-  // module's, with its slash; empty for a lone module and for the application.
+  // Reads the first of `files` that exists, and applies the plan to it. `root` is the root element that it must have.
+  // `folder` is the module's folder with a trailing slash, or empty for a lone module and for the application.
   xml::Element open(std::string_view root, const std::string& folder, std::initializer_list<std::string_view> files) {
     std::optional<xml::Node> tree;
     if (lone_descriptor_ && lone_descriptor_->name == root) tree.swap(lone_descriptor_);
@@ -119,7 +119,7 @@ class ApplicationReader {
     return listed;
   }
 
-  // Any of its descriptors isolates the whole application, and the lowest limit holds.
+  // <isolation> in any one descriptor isolates the whole application. Of several memory limits, the lowest applies.
   void read_isolation(const xml::Element& root) {
     const xml::Element element = root.child("isolation").strict();
     if (!element) return;
@@ -158,7 +158,7 @@ class ApplicationReader {
     return module;
   }
 
-  // With its slash, or empty after reporting why there is none.
+  // Returns the module's folder with a trailing slash. Reports an error and returns empty if it has none.
   std::string folder_of(const Name& uri) const {
     const std::filesystem::path written = std::filesystem::path{uri.value}.relative_path().lexically_normal();
     const std::string name = join(split(written.string(), '/'), "/");
@@ -245,7 +245,7 @@ class ApplicationReader {
   xml::Reader reader_;
   weblogic::Plan plan_;
   std::filesystem::path path_;
-  bool in_folder_ = true;  // false for a bare library or a lone descriptor, whose neighbours are none of its business
+  bool in_folder_ = true;  // false for a bare library or a lone descriptor: the files beside it are not read
   std::optional<xml::Node> lone_descriptor_;
   std::set<std::filesystem::path> files_read_;
   RoleAssignments roles_;

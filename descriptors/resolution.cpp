@@ -11,7 +11,7 @@ namespace {
 constexpr std::string_view default_policy = "default";
 constexpr std::string_view whole_module = "*";
 
-// No name holds a NUL.
+// Joins the two with a NUL, which no name can contain.
 std::string key_in_module(std::string_view module, std::string_view name) {
   return std::string{name}.append(1, '\0').append(module);
 }

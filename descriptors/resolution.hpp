@@ -24,7 +24,8 @@ enum class Scope : std::uint8_t { module, application, domain, built_in };
 // "module", "application", "domain" or "default".
 std::string_view to_string(Scope scope);
 
-// Equal identities are one object, across applications, versions and reloads.
+// Names a work manager, request class or constraint. Two equal identities mean the same object in the server, even in
+// different applications, versions and reloads.
 struct Identity {
   Scope scope = Scope::built_in;
   std::string application;  // empty in the domain and for the built-in default
@@ -32,7 +33,7 @@ struct Identity {
   Kind kind = Kind::work_manager;
   std::string name;
 
-  // Text that is as unique as the identity.
+  // A string that differs for any two identities that differ.
   std::string key() const;
 
   auto operator<=>(const Identity&) const = default;
@@ -70,7 +71,7 @@ struct ResolvedCase {
   bool operator==(const ResolvedCase&) const = default;
 };
 
-// Any of the three kinds, as id.kind says.
+// A fair-share, response-time or context class; `id.kind` says which.
 struct ResolvedRequestClass : ResolvedClass {
   std::vector<ResolvedCase> cases;
 
@@ -90,14 +91,14 @@ struct ResolvedWorkManager {
   bool operator==(const ResolvedWorkManager&) const = default;
 };
 
-// A definition that a nearer one of the same name hides.
+// A work manager or pool that was not chosen, because an inner scope defines one of the same name.
 struct HiddenDefinition {
   Scope scope = Scope::domain;
   Location location;
   bool pool = false;
 };
 
-// The end of a search. Exactly one of the two pointers is set; they point into the Resolution.
+// The result of looking up a dispatch policy. Exactly one of the two pointers is set; it points into the Resolution.
 struct Dispatch {
   const ResolvedWorkManager* work_manager = nullptr;
   const ThreadPool* pool = nullptr;
@@ -138,7 +139,7 @@ class Resolution {
   // The policy of a component, whether or not a descriptor declares it. A bean that has none runs on its caller's
   // thread, or on the default if it is message-driven.
   std::optional<Name> dispatch_policy(std::string_view module, ComponentKind kind, std::string_view component) const;
-  // find(), for that policy.
+  // Looks up the component's dispatch policy with find().
   Dispatch dispatch(std::string_view module, ComponentKind kind, std::string_view component) const;
 
  private:

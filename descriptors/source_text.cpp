@@ -11,7 +11,8 @@ constexpr std::size_t counted_block = 1024;
 
 SourceText::SourceText(std::string name, std::string text, SourceRole role)
     : name_(std::move(name)), text_(std::move(text)), role_(role) {
-  // Known by its text, since a data source must stay secret when it is given alone and is too broken to have a root.
+  // A data source may hold a password. It is recognised by its text, because a malformed file has no root element to
+  // recognise it by.
   if (text_.find("jdbc-driver-params") != std::string::npos) role_ = SourceRole::confidential;
   std::uint32_t characters = 0;
   for (std::size_t i = 0; i <= text_.size(); ++i) {

@@ -29,7 +29,7 @@ class SourceText {
   std::size_t line_start(std::size_t offset) const { return line_starts_[line_number(offset) - 1]; }
   // Where its line break is, or the end of the text.
   std::size_t line_end(std::size_t offset) const;
-  // Between two offsets. It takes no longer for a whole file on one line.
+  // Counts the characters between two offsets. The time is bounded, even if the whole file is on one line.
   std::size_t count_characters(std::size_t begin, std::size_t end) const;
 
  private:

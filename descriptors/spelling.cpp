@@ -11,7 +11,7 @@ namespace {
 
 // The comparison is quadratic, so only this much of a name takes part.
 constexpr std::size_t longest_compared = 100;
-// In pairs of letters: some 2,500 names of 20.
+// The most pairs of letters that are compared, which is about 2,500 names of 20 letters.
 constexpr std::size_t most_effort = 1'000'000;
 
 // Optimal string alignment distance.

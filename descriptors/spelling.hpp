@@ -7,8 +7,8 @@
 
 namespace reeve::descriptors {
 
-// Is shown the known names one at a time, and keeps the nearest. Case counts for nothing, and two swapped letters
-// for one slip. Among thousands of names it stops looking, since every misspelt name is compared with them all.
+// Finds the known name that is nearest to a misspelt one: call consider() for each known name. Case is ignored, and two
+// swapped letters count as one edit. It stops comparing after a few thousand names, which bounds the time.
 class Nearest {
  public:
   explicit Nearest(std::string_view written);
@@ -16,7 +16,7 @@ class Nearest {
   void consider(std::string_view known);
 
   const std::string& name() const { return nearest_; }
-  // So near that it is more likely a slip than another word.
+  // True if the nearest name is so near that the written one is probably a typo of it.
   bool is_typo() const;
   // "did you mean X?" when it is plausible, else "the nearest name is X"; empty when nothing was considered.
   std::string suggestion() const;

@@ -21,7 +21,7 @@ std::string join(const std::vector<std::string>& pieces, std::string_view separa
 std::string quote(std::string_view text);
 // A token of RFC 9110: a method, or the name of a header or cookie.
 bool is_http_token(std::string_view text);
-// What JNDI names are compared by: in WebLogic's tree, jdbc.orders and jdbc/orders are one name.
+// The form in which JNDI names are compared. As in WebLogic, jdbc.orders and jdbc/orders are the same name.
 std::string jndi_key(std::string_view name);
 
 template <typename Range, typename Value>

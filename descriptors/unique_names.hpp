@@ -15,9 +15,9 @@ class UniqueNames {
   // `what` is a literal, such as "servlet".
   UniqueNames(std::string_view what, Diagnostics& diagnostics) : what_(what), diagnostics_(diagnostics) {}
 
-  // False, after reporting it, when the name is taken.
+  // Records the name. Reports an error and returns false if it was already recorded.
   bool claim(const Name& name) { return claim(name, name.value); }
-  // The same, where all names with one key are one name.
+  // The same, but two names count as equal if their keys are equal.
   bool claim(const Name& name, const std::string& key) {
     const auto [first, added] = seen_.emplace(key, name.location);
     if (!added) {
@@ -27,7 +27,7 @@ class UniqueNames {
     return added;
   }
 
-  // The name, if there is one and it was free.
+  // Calls claim(), and returns the name if it is present and new.
   std::optional<Name> admit(std::optional<Name> name) { return name && claim(*name) ? std::move(name) : std::nullopt; }
 
  private:

@@ -181,7 +181,7 @@ json::array diagnostics_json(const Diagnostics& diagnostics) {
     object["severity"] = json_text(to_string(diagnostic.severity));
     object = with_location(std::move(object), diagnostic.location);
     object["column"] = diagnostic.location.line() > 0 ? json::value(diagnostic.location.column()) : json::value{};
-    // A reader of the message alone should not miss the suggestion.
+    // The suggestion is part of the message, for programs that show only that field.
     object["message"] =
         diagnostic.suggestion.empty() ? diagnostic.message : diagnostic.message + " (" + diagnostic.suggestion + ")";
     return object;

@@ -1,5 +1,5 @@
-// What the text and JSON reports both need: every work manager once, and who shares what. It points into the
-// resolutions that it is made from.
+// Lists each work manager once, with the components that run on it and the work managers that share its request class
+// and constraints. Both reports use it. It points into the resolutions that it is made from.
 #pragma once
 
 #include <map>
@@ -24,7 +24,8 @@ class WorkManagerUsage {
   // The applications', then the domain's.
   const std::vector<const ResolvedWorkManager*>& work_managers() const { return work_managers_; }
 
-  // The other work managers that name this class or constraint. Past a few, the last entry counts the rest.
+  // The other work managers that name this class or constraint. If there are many, the last entry says how many are
+  // left out.
   std::vector<std::string> shared_with(const Identity& part, const ResolvedWorkManager& user) const;
   // The components that run on it, as application/module/component.
   std::vector<std::string> components_on(const Identity& work_manager) const;

@@ -184,7 +184,7 @@ class LoggingReader {
     drop_unknown(logger.handlers);
   }
 
-  // One queue behind another gains nothing, and without that there can be no loop.
+  // An async handler may not write to another: a second queue gains nothing, and this rules out loops.
   void check_subhandlers() {
     for (LogHandler& handler : logging_.handlers) {
       drop_unknown(handler.subhandlers);

@@ -17,7 +17,7 @@ class PoolReader {
   PoolReader(std::string profile, int cpus, Diagnostics& diagnostics)
       : profile_(std::move(profile)), cpus_(cpus), diagnostics_(diagnostics) {}
 
-  // First, since a use may come before its definition.
+  // Call this first, because a pool may name a factory that is defined after it.
   void read_factories(const xml::Element& subsystem);
 
   void read_threads(const xml::Element& subsystem);

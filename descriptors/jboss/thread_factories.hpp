@@ -9,7 +9,7 @@
 
 namespace reeve::descriptors::jboss {
 
-// All but its name.
+// Reads everything but the factory's name.
 ThreadFactory read_thread_factory(const xml::Element& element);
 
 void read_priority_and_affinity(const xml::Element& priority, const xml::Element& affinity, ThreadFactory& factory);

@@ -31,7 +31,7 @@ using Targets = std::vector<std::string>;
 
 struct ClassReference {
   Name name;
-  std::optional<Kind> kind;  // request-class-name does not say
+  std::optional<Kind> kind;  // none if the reference is a request-class-name, which fits any kind
 
   bool operator==(const ClassReference&) const = default;
 };
@@ -79,7 +79,7 @@ struct StuckTrigger {
   bool operator==(const StuckTrigger&) const = default;
 };
 
-// What a work manager says beyond its references.
+// A work manager's settings other than its request class and constraints.
 struct WorkManagerOptions {
   bool ignore_stuck_threads = false;
   std::optional<StuckTrigger> shutdown_trigger;

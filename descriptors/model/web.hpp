@@ -17,7 +17,7 @@ struct Servlet {
   std::string name;
   Location location;
   std::string class_name;                 // its name, when none is given
-  bool declared = true;                   // false: only a mapping or a servlet-descriptor names it
+  bool declared = true;                   // false: it has no <servlet>, and a mapping or a descriptor names it
   std::vector<std::string> url_patterns;  // valid, and on no other servlet; empty when nothing maps it
   Parameters init_parameters;
   std::optional<int> load_on_startup;   // none also when negative
@@ -33,7 +33,8 @@ struct WebResourceCollection {
 struct SecurityConstraint {
   Location location;
   std::vector<WebResourceCollection> collections;
-  // None: anyone. Empty: no one. "*" is any declared role, and "**" anyone who has logged in.
+  // The roles that may pass. Absent: anyone may. Empty: no one may. "*" stands for every declared role, and "**" for
+  // every user who has logged in.
   std::optional<std::vector<std::string>> roles;
   bool needs_tls = false;  // transport-guarantee INTEGRAL or CONFIDENTIAL
 };
@@ -56,7 +57,8 @@ struct Security {
   bool deny_uncovered_methods = false;
   std::vector<std::string> roles;  // security-role
   std::string realm;               // may be empty
-  // For every role that is declared or that a constraint names: the module's, else the application's, else its name.
+  // Has an entry for every role that is declared or that a constraint names. The module's assignment is used if there
+  // is one, and otherwise the application's.
   RoleAssignments role_assignments;
 };
 

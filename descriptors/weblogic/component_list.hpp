@@ -25,10 +25,10 @@ class ComponentList {
     return &add(*name, true);
   }
 
-  // The declared one, else one that only the library registers.
+  // Returns the component of this name. If none is declared, adds one, which the library is then expected to register.
   Component& mention(const Name& name) {
     if (const auto found = positions_.find(name.value); found != positions_.end()) return components_[found->second];
-    // Each search passes over all the declared names, so only as many are made as could be reported.
+    // A search for a typo compares all the declared names, so stop once no more warnings would be shown.
     if (components_.size() - declared_count_ <= Diagnostics::limit) {
       Nearest nearest{name.value};
       for (std::size_t i = 0; i < declared_count_; ++i) nearest.consider(components_[i].name);
@@ -51,7 +51,7 @@ class ComponentList {
   std::vector<Component>& components_;
   Diagnostics& diagnostics_;
   UniqueNames declared_;
-  std::size_t declared_count_ = 0;  // they come first
+  std::size_t declared_count_ = 0;  // the declared components are at the front of the list
   std::map<std::string, std::size_t> positions_;
 };
 

@@ -19,7 +19,7 @@ bool names_loopback(const std::string& address) {
   return address == "::1" || address == "localhost";
 }
 
-// Anybody may come to be in the two built-in groups.
+// The built-in groups "everyone" and "users" contain every user, so they are refused here.
 void read_admin_group(const Element& element, std::string& group) {
   const auto name = element.nonempty();
   if (!name) return;
@@ -55,7 +55,7 @@ void read_ssl(const Element& element, Server& server) {
     return;
   }
 
-  // Whatever else stands here might ask for client certificates or fewer ciphers, and must not pass unenforced.
+  // An unknown element here might ask for client certificates or fewer ciphers, so it is an error.
   ssl.strict().child("name").ignore();
   Ssl& settings = server.ssl.emplace(Ssl{ssl.location(), certificate->value, key.value_or(*certificate).value});
   std::uint16_t port = default_ssl_port;

@@ -6,7 +6,7 @@
 
 namespace reeve::descriptors::weblogic {
 
-// All but the work managers. `inherited` are the application's role assignments.
+// Reads everything but the work managers. `inherited` are the application's role assignments.
 void read_web_module(const xml::Element& web_app, const xml::Element& weblogic_web_app,
                      const RoleAssignments& inherited, Module& module);
 

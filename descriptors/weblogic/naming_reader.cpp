@@ -21,7 +21,7 @@ std::optional<Name> read_environment_name(const Element& element) {
   return name;
 }
 
-// Types are told by their last word, so that javax, jakarta and reeve:: spellings all work.
+// Only the last word of a type is compared, so that javax, jakarta and reeve:: spellings all work.
 std::string last_word_of_type(std::string_view type) { return lower_case(type.substr(type.find_last_of(".:") + 1)); }
 
 ReferenceKind reference_kind(std::string_view type) {

@@ -8,8 +8,8 @@ namespace reeve::descriptors::weblogic {
 
 Naming read_naming(const xml::Element& parent);
 
-// Applies the resource-description and its relatives in WebLogic's descriptor. Each declares its reference if no one
-// else has, as an annotation would in Java.
+// Reads the JNDI name that WebLogic's descriptor gives to each reference, in resource-description and the like. A
+// reference that is not declared yet is added, since in Java an annotation would have declared it.
 void read_naming_targets(const xml::Element& parent, Naming& naming);
 
 }  // namespace reeve::descriptors::weblogic

@@ -14,7 +14,7 @@ using xml::Node;
 
 namespace {
 
-// Each assignment searches its descriptor, and may copy its value to every element there.
+// Each assignment searches its whole descriptor and may copy its value to many elements, so both are limited.
 constexpr std::size_t most_assignments = 2000;
 constexpr std::size_t longest_plan_value = std::size_t{64} << 10U;
 constexpr std::size_t bytes_counted_for_element = xml::max_file_size / xml::max_nodes;
@@ -121,7 +121,7 @@ void Plan::read_variables(const Element& definition) {
 
 void Plan::read_descriptor(const Element& element, const Name& module) {
   Override result{module, element.required("root-element").text_or(""), element.location()};
-  // A module has one descriptor with each root, so the root says all that the uri does.
+  // A module has only one descriptor with each root element, so the uri is not needed to find it.
   for (const Element& unneeded : element.children({"uri", "hash-code"})) unneeded.ignore();
   element.attribute("external").ignore();
   for (const Element& written : element.children("variable-assignment")) {

@@ -17,8 +17,9 @@ class Plan {
   // An absent element gives a plan that changes nothing.
   explicit Plan(const xml::Element& root);
 
-  // Applies what the plan has for the descriptor with this root element, and makes one if there is none. `module` is
-  // empty for the application's own descriptors. A lone module answers to any name, if the plan is for only one.
+  // Applies the plan's assignments for the descriptor whose root element is `root`, and creates the descriptor if the
+  // module has none. `lone` says that the application has one module: the plan may then call it by any name, as long as
+  // the plan names only one module.
   void apply(std::optional<xml::Node>& tree, std::string_view root, std::string_view module, bool lone);
 
   // Reports assignments to modules and descriptors that were never read.

@@ -12,7 +12,7 @@ using xml::Element;
 
 namespace {
 
-// An inline definition holds elements. With text alone, its writer meant a reference.
+// An inline definition holds elements. If there is only text, the author meant to refer to a definition by name.
 bool holds_definition(const Element& use, std::string_view reference_element) {
   if (use.has_elements()) return true;
   use.reject("here it holds a definition", fmt::format("to refer to one by name, write <{}>", reference_element));
@@ -64,7 +64,7 @@ void SchedulingReader::define(std::vector<Item>& items, Item item, Kind kind, co
   const Item& first = items[entry->second.index];
   const std::string what = fmt::format("duplicate {} {}", element_name(kind), quote(item.name));
   const std::string where = "the first is at " + first.location.to_string();
-  // A module's descriptor has no stand-alone definitions in WebLogic, so people share one by repeating it.
+  // WebLogic allows no stand-alone definitions in a module's descriptor, so people share a definition by repeating it.
   if (is_inline && entry->second.is_inline && first == item) {
     element.diagnostics().warning(item.location, what + ": the two are alike, and are one object that is shared",
                                   where + "; refer to it by name, or rename this one");

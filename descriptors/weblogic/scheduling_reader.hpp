@@ -32,7 +32,8 @@ class SchedulingReader {
   void read_work_manager(const xml::Element& element);
   std::optional<ClassReference> read_class_use(const xml::Element& use, const std::string& owner);
   std::optional<Name> read_constraint_use(const xml::Element& use, const std::string& owner);
-  // `owner` names what an inline definition is within, and is empty for a stand-alone one.
+  // `owner` is the name of the work manager or class that holds an inline definition. It is empty for a stand-alone
+  // one.
   std::optional<Name> read_class(const xml::Element& element, Kind kind, const std::string& owner);
   std::optional<Name> read_constraint(const xml::Element& element, Kind kind, const std::string& owner);
   std::vector<ContextCase> read_cases(const xml::Element& element, const std::string& owner);

@@ -26,7 +26,7 @@ struct Extent {
   std::size_t end = 0;
 };
 
-// What the readers did with a node, from which the unused ones are reported.
+// Records which parts of a node the readers used, so that the other parts can be reported.
 struct ReadMarks {
   bool read = false;
   bool text_read = false;
@@ -55,7 +55,7 @@ struct Node {
   std::string_view text_of(std::string_view child) const;
 };
 
-// Each of these reports why it gives nothing.
+// On failure, each of these reports the cause and returns nothing.
 std::optional<std::string> read_file(const std::filesystem::path& path, const std::string& name,
                                      Diagnostics& diagnostics);
 std::optional<Node> parse_bytes(std::string_view bytes, const std::string& name, SourceRole role,

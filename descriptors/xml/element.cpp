@@ -11,7 +11,7 @@
 namespace reeve::descriptors::xml {
 namespace {
 
-// Names are copied to everything that uses them.
+// A name is copied to everything that uses it, so its length is limited.
 constexpr std::size_t longest_name = 1024;
 
 void mark_all_read(Node& node) {

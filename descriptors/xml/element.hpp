@@ -38,14 +38,14 @@ class Element {
   Location value_location() const;
   Diagnostics& diagnostics() const { return context_->diagnostics; }
 
-  // These keep the names that they are given: pass literals. A repeated child is an error.
+  // These store the string_views that they are given, so pass literals. A repeated child is an error.
   Element child(std::string_view name) const;
   Element attribute(std::string_view name) const;
   Element required(std::string_view name) const;
   Element required_attribute(std::string_view name) const;
   std::vector<Element> children(std::string_view name) const { return children({name}); }
   std::vector<Element> children(std::initializer_list<std::string_view> names) const;
-  // The one that is present. Several are an error.
+  // Returns whichever of these children is present. It is an error if several are.
   Element one_of(std::initializer_list<std::string_view> names) const;
   // This one if it is present, else the other.
   Element otherwise(const Element& other) const { return node_ != nullptr ? *this : other; }
@@ -53,9 +53,9 @@ class Element {
 
   // Makes anything unknown below this element an error.
   Element strict() const;
-  // Accepts the element and all that is in it, without a word.
+  // Marks the element and all that is in it as read, so that none of it is reported.
   void ignore() const;
-  // Has it listed among the unused settings, even within a strict element.
+  // Lists the element in the file's note about unused settings, even if it is inside a strict element.
   void leave_unused() const;
 
   // With expressions expanded. May be empty.
@@ -70,7 +70,7 @@ class Element {
   // A number of bytes, with an optional k, m or g.
   std::optional<std::int64_t> size(std::int64_t least, std::int64_t most) const;
 
-  // The value that goes with the word, whatever its case.
+  // Matches the text against the words, ignoring case, and returns the value that is paired with the match.
   template <typename T>
   std::optional<T> choice(std::initializer_list<std::pair<std::string_view, T>> choices) const {
     std::vector<std::string> words;

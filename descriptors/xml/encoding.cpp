@@ -32,7 +32,8 @@ Conversion convert(const std::string& from, const std::string& to, std::string i
   return in_left == 0 ? Conversion::done : Conversion::stopped;
 }
 
-// glibc's UTF-8 goes on past U+10FFFF, where no other program's does. Returns whether anything was cut off.
+// glibc's iconv accepts UTF-8 for code points above U+10FFFF, which is invalid. Cuts the text at the first one, and
+// returns whether there was one.
 bool cut_at_end_of_unicode(std::string& text) {
   for (std::size_t at = 0; at < text.size(); ++at) {
     const auto lead = static_cast<unsigned char>(text[at]);
@@ -44,7 +45,8 @@ bool cut_at_end_of_unicode(std::string& text) {
   return false;
 }
 
-// pugixml could convert some of these itself, but it keeps the converted text, which lines are counted in, private.
+// Only detects the encoding. pugixml could also convert the text, but it does not give the result out, and line numbers
+// are counted in that.
 std::string encoding_of(std::string_view bytes) {
   const std::string_view start = bytes.substr(0, 512);
   pugi::xml_document head;

@@ -12,7 +12,7 @@
 namespace reeve::descriptors::xml {
 namespace {
 
-// These describe, and set nothing.
+// True for what only documents a descriptor and sets nothing.
 bool is_documentation(const Node& node) {
   static constexpr std::array<std::string_view, 4> elements{"description", "display-name", "icon", "notes"};
   static constexpr std::array<std::string_view, 3> attributes{"id", "version", "metadata-complete"};
@@ -26,7 +26,7 @@ bool restricts_access(std::string_view name) {
   return contains(names, name);
 }
 
-// Empty for an element that sets no limit and steers no work.
+// Says where a misplaced limit or scheduling element belongs. Empty for any other element.
 std::string_view proper_place(std::string_view name) {
   if (name == "self-tuning" || name == "subsystem") return "it belongs directly in <domain>, in config.xml";
   if (name == "shared-capacity-for-work-managers") return "it belongs in a <server>'s <overload-protection>";

@@ -1,4 +1,4 @@
-// Owns the trees of the files that are read together, and in the end reports what nobody asked for. Not thread-safe.
+// Owns the trees of the files that are read together, and reports the elements that no reader used. Not thread-safe.
 #pragma once
 
 #include <deque>
@@ -23,11 +23,13 @@ class Reader {
   std::optional<Node> load(const std::filesystem::path& path, const std::string& name,
                            SourceRole role = SourceRole::descriptor) const;
 
-  // Keeps the tree. Its root must be `root`, unless that is empty; otherwise, or without a tree, the result is absent.
+  // Takes ownership of the tree and returns its root. Returns an absent element if there is no tree, or if `root` is
+  // not empty and the root element has another name.
   Element adopt(std::optional<Node> tree, std::string_view root = {});
   Element absent() { return {nullptr, context_}; }
 
-  // Errors within strict elements, warnings for slips, and one note per file for the rest.
+  // Reports each element that was not read: as an error inside a strict element, as a warning if it looks like a typo,
+  // and otherwise in one note for each file.
   void report_unused() const;
 
  private:

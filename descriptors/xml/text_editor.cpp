@@ -30,7 +30,8 @@ const Node* last_element_of(const Node& parent) {
   return parent.children.empty() || parent.children.back().attribute ? nullptr : &parent.children.back();
 }
 
-// `content` has no elements. A comment's mark means nothing within CDATA or a processing instruction.
+// Finds the next comment in `content`, which has no elements. Skips CDATA and processing instructions, in which "<!--"
+// is plain text.
 std::size_t next_comment(std::string_view content, std::size_t from) {
   std::size_t at = content.find('<', from);
   while (at != std::string_view::npos && !content.substr(at).starts_with("<!--")) {

@@ -9,7 +9,7 @@
 
 namespace reeve::descriptors::xml {
 
-// Each change parses the text again, which ends the life of every Node. Failures throw EditError.
+// Each change parses the text again, so it invalidates every reference to a Node. Failures throw EditError.
 class TextEditor {
  public:
   TextEditor(std::string_view bytes, std::string name);
@@ -19,7 +19,7 @@ class TextEditor {
   // Adds a last child, laid out as its neighbours are. With no text it is empty.
   void append(const Node& parent, std::string_view name, std::string_view text = {});
   void set_text(const Node& element, std::string_view text);
-  // With its line, if it has that to itself.
+  // Also removes the element's line, if nothing else is on it.
   void remove(const Node& element);
 
   std::string bytes() const;
@@ -27,7 +27,7 @@ class TextEditor {
  private:
   void replace(std::size_t begin, std::size_t end, const std::string& text);
   void parse();
-  // What stands before `offset` on its line, if that is all blank.
+  // The text before `offset` on its line, or none if that text is not all blank.
   std::optional<std::string> indentation_at(std::size_t offset) const;
   std::string indentation_step() const;
 

@@ -52,7 +52,8 @@ bool names_a_character(std::string_view reference) {
   return error == std::errc{} && stop == end && code > 0 && code <= 0x10FFFF && !surrogate;
 }
 
-// pugixml tells only where nodes start. But with comments and white space kept, each one ends where the next starts.
+// Builds our tree from pugixml's, which gives only the offset at which a node starts. Comments and white space are
+// parsed as nodes too, so each node ends where the next one starts.
 class TreeBuilder {
  public:
   explicit TreeBuilder(std::shared_ptr<const SourceText> source)

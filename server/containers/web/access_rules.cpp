@@ -7,7 +7,7 @@
 namespace reeve::containers {
 namespace {
 
-/// A handler answers HEAD as it answers GET, so what guards the one guards the other.
+/// A handler answers HEAD as it answers GET, so a constraint on GET also covers HEAD.
 bool covers(const descriptors::WebResourceCollection& collection, std::string_view method) {
   if (collection.methods.empty()) return !descriptors::contains(collection.omitted_methods, method);
   return descriptors::contains(collection.methods, method) ||

@@ -51,7 +51,8 @@ class PatternMap {
     return found != values_.end() ? &found->second : nullptr;
   }
 
-  /// Looks at no more of the path, whose length a client chooses, than the longest pattern has.
+  /// Finds the longest prefix. The client chooses the path's length, so no more of it is searched than the longest
+  /// pattern.
   Match match_prefix(std::string_view path) const {
     std::size_t end = path.size() <= longest_prefix_ ? path.size() : path.rfind('/', longest_prefix_);
     while (end != std::string_view::npos) {

@@ -30,7 +30,8 @@ class Sessions {
   std::string cookie_attributes_;
 };
 
-/// One request's way to its session. It holds the session only within a call, so a client's requests run side by side.
+/// Gives one request access to its session. The session is locked only during each operation, so a client's requests
+/// can run at the same time.
 class SessionAccess {
  public:
   SessionAccess(const Sessions& sessions, const http::Request& request);
@@ -38,7 +39,7 @@ class SessionAccess {
   /// Serves the REEVE_SESSION operations. No session can be created once `headers_sent`.
   bool receive(Call& call, bool headers_sent);
 
-  /// The value of a Set-Cookie header; empty if the client's cookie stands.
+  /// The value of a Set-Cookie header, or empty if the client's cookie needs no change.
   const std::string& cookie() const { return cookie_; }
 
  private:

@@ -1,7 +1,7 @@
 // The files that a web module may serve. Immutable.
 //
-// A deployed copy never changes, so it is listed once, when the version starts. An event thread can then route without
-// touching the disk, and no text of a client's ever becomes part of a file's name.
+// A deployed copy never changes, so its files are listed once, when the version starts. An event thread can then route
+// a request without touching the disk, and a file's name is never built from text that a client sent.
 #pragma once
 
 #include <cstdint>

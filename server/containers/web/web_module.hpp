@@ -30,7 +30,7 @@ class WebModule {
   struct Target {
     Match servlet;
     const StaticFile* file = nullptr;
-    std::string_view welcome_path;  ///< within the module, if the path named a folder and this stands in for it
+    std::string_view welcome_path;  ///< the welcome file's path in the module, if a folder was asked for
     bool lacks_slash = false;       ///< it names a folder that has a welcome file
 
     const Servlet* found_servlet() const { return servlet.value != nullptr ? *servlet.value : nullptr; }
@@ -57,7 +57,7 @@ class WebModule {
   /// Null unless a servlet or a file answers.
   const Binding* binding_of(const Target& target) const;
 
-  /// The error-page for a status is one or the other, if there is any.
+  /// The error page for a status is a file or a servlet. At most one of these two finds it.
   const FixedPage* fixed_error_page(int status) const;
   Match error_servlet(int status) const;
 
@@ -67,7 +67,7 @@ class WebModule {
     FixedPage fixed;
   };
 
-  /// These take what follows the context root.
+  /// The paths that these take do not include the context root.
   Target find_exactly(std::string_view path) const;
   const std::string* welcome_path(std::string_view folder) const;
 
