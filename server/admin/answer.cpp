@@ -109,7 +109,7 @@ void diagnose(Answer& answer, const threads::NamedPool* running, const descripto
 
 }  // namespace
 
-Answer answer_for(const deployment::Instance& instance, const deployment::SharedLimits& limits) {
+Answer answer_for(const deployment::ExecutorInfo& instance, const deployment::SharedLimits& limits) {
   Answer answer;
   if (instance.pool) {
     diagnose(answer, limits.find_pool(instance.pool->name).get(), *instance.pool);

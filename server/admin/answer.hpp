@@ -24,7 +24,7 @@ struct Answer {
 };
 
 /// For a work manager or a lane. `limits` finds the lane's pool.
-Answer answer_for(const deployment::Instance& instance, const deployment::SharedLimits& limits);
+Answer answer_for(const deployment::ExecutorInfo& instance, const deployment::SharedLimits& limits);
 Answer answer_for(const resources::DataSourceStatus& source);
 Answer answer_for(const resources::DestinationStatus& destination, const containers::ConsumerReport* consumer);
 

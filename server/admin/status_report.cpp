@@ -55,7 +55,7 @@ json::array work_managers_json(deployment::RunningDomain& domain, const std::vec
     all.push_back(std::move(row));
   };
   const auto add_instances = [&](const deployment::Executors& executors, const json::value& version) {
-    for (const deployment::Instance& instance : executors.instances()) {
+    for (const deployment::ExecutorInfo& instance : executors.list()) {
       json::object row = executor_json(*instance.executor, threads, histograms);
       if (!instance.in_use && row["pending"] == 0 && row["executing"] == 0) continue;
       if (!instance.in_use) row["state"] = "removed";

@@ -64,7 +64,7 @@ Answer answer_for_path(deployment::RunningDomain& domain, const std::string& pat
   const containers::Servlet* servlet = target.found_servlet();
   const auto& executors = static_cast<const deployment::Executors&>(module->context().dispatcher);
   const threads::Executor* executor = &binding->executor();
-  const auto instances = executors.instances();
+  const auto instances = executors.list();
   const auto instance = std::ranges::find(instances, executor, [](const auto& each) { return each.executor.get(); });
   Answer answer = answer_for(*instance, domain.runtime().limits);
   answer.subject = fmt::format("{} is {} of {}, under {}", path,
@@ -73,7 +73,7 @@ Answer answer_for_path(deployment::RunningDomain& domain, const std::string& pat
   return answer;
 }
 
-bool has_constraint(const deployment::Instance& instance, const std::string& name) {
+bool has_constraint(const deployment::ExecutorInfo& instance, const std::string& name) {
   if (!instance.work_manager) return false;
   const auto is_it = [&name](const auto& constraint) { return constraint && constraint->id.name == name; };
   return is_it(instance.work_manager->min_threads) || is_it(instance.work_manager->max_threads) ||
@@ -84,7 +84,7 @@ bool has_constraint(const deployment::Instance& instance, const std::string& nam
 void add_executors(deployment::RunningDomain& domain, const std::string& name, Answers& answers,
                    descriptors::Nearest& nearest) {
   const auto add_from = [&](const deployment::Executors& executors) {
-    for (const deployment::Instance& instance : executors.instances()) {
+    for (const deployment::ExecutorInfo& instance : executors.list()) {
       const std::string& own = instance.executor->name();
       const std::string& application = instance.executor->application();
       nearest.consider(own);

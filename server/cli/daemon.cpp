@@ -42,8 +42,8 @@ void reload_for_signal(deployment::RunningDomain& domain) {
 
 /// The first request to end drains, and the second forces. A terminal or a service manager may signal the parent too,
 /// which passes that on, so what comes through it is counted apart.
-[[noreturn]] void obey_signals(deployment::RunningDomain& domain, const sigset_t& signals,
-                               std::optional<pid_t> supervisor) {
+[[noreturn]] void handle_signals(deployment::RunningDomain& domain, const sigset_t& signals,
+                                 std::optional<pid_t> supervisor) {
   const auto reloads = domain.runtime().dedicated_executor("reload");
   std::set<bool> has_asked_to_end;
   for (;;) {
@@ -79,7 +79,7 @@ sigset_t block_operator_signals() {
 }
 
 void run_daemon(const deployment::DomainFolder& folder, const deployment::ConfigurationRef& configuration,
-                Listeners listeners, const deployment::ServeOptions& options, const NewsListener& on_news) {
+                Listeners listeners, const deployment::ServeOptions& options, const DaemonListener& on_event) {
   constexpr int descriptors_beside_connections = 1000;
   make_room_for_descriptors(configuration->domain.server.web.max_connections + descriptors_beside_connections,
                             listeners.http);
@@ -92,18 +92,18 @@ void run_daemon(const deployment::DomainFolder& folder, const deployment::Config
     domain.emplace(folder, configuration, std::move(listeners.http), std::move(listeners.https), options);
     control.emplace(*domain, std::move(listeners.control), std::move(listeners.admin));
     signal_thread = ThreadFactory{{.group = "signals", .name_pattern = "signals"}}.start(
-        [&] { obey_signals(*domain, signals, options.supervisor); });
+        [&] { handle_signals(*domain, signals, options.supervisor); });
     domain->serve(options.previous_crash);
   } catch (const std::exception& error) {
     if (domain) domain->runtime().logging.flush();
-    on_news({News::failed, error.what()});
+    on_event({DaemonEvent::failed, error.what()});
     end_process(refused);
   }
   domain->runtime().log.info("Reeve {} serves {} on {} port {}", REEVE_VERSION, folder.root().string(),
                              domain->address(), domain->port());
-  on_news({.daemon = ::getpid()});
+  on_event({.daemon = ::getpid()});
 
-  const deployment::ShutdownReport report = domain->run_until_shutdown([&] { on_news({News::stopping}); });
+  const deployment::ShutdownReport report = domain->run_until_shutdown([&] { on_event({DaemonEvent::stopping}); });
   std::error_code already_gone;
   std::filesystem::remove(folder.control_socket(), already_gone);
   control->close(Clock::now() + std::chrono::seconds{1});

@@ -15,7 +15,7 @@ struct Listeners {
   UniqueFd admin;
 };
 
-struct News {
+struct DaemonEvent {
   enum Kind : std::uint8_t {
     serving,  ///< the applications are back, and requests are answered
     failed,   ///< that will never be
@@ -27,13 +27,14 @@ struct News {
   pid_t daemon = 0;
 };
 
-using NewsListener = std::function<void(const News&)>;
+using DaemonListener = std::function<void(const DaemonEvent&)>;
 
 /// Blocks those that an operator sends, for sigwait() or a signalfd, and returns them.
 sigset_t block_operator_signals();
 
 /// Serves until a shutdown, and ends the process. It must be the process's only thread.
 [[noreturn]] void run_daemon(const deployment::DomainFolder& folder, const deployment::ConfigurationRef& configuration,
-                             Listeners listeners, const deployment::ServeOptions& options, const NewsListener& on_news);
+                             Listeners listeners, const deployment::ServeOptions& options,
+                             const DaemonListener& on_event);
 
 }  // namespace reeve::cli

@@ -19,7 +19,7 @@
 namespace reeve::cli {
 namespace {
 
-constexpr std::string_view news_mark = "news";
+constexpr std::string_view event_mark = "news";
 
 /// A server that dies so often in a row before it serves, with no application to blame, will not get better.
 constexpr int most_failed_starts = 5;
@@ -27,11 +27,11 @@ constexpr int most_failed_starts = 5;
 class Supervisor {
  public:
   Supervisor(const deployment::DomainFolder& folder, Listeners listeners, deployment::ServeOptions options,
-             const NewsListener& on_news)
+             const DaemonListener& on_event)
       : folder_(folder),
         listeners_(std::move(listeners)),
         options_(std::move(options)),
-        on_news_(on_news),
+        on_event_(on_event),
         history_(folder) {
     sigset_t signals = block_operator_signals();
     sigaddset(&signals, SIGCHLD);
@@ -84,8 +84,9 @@ class Supervisor {
     from_child_ = {};
     signals_ = {};
     host::report_crashes_to(to_parent.get());
-    run_daemon(folder_, configuration, std::move(listeners_), options_, [&to_parent](const News& news) {
-      const std::string message = wire::pack(news_mark, news.kind, news.failure.substr(0, host::crash_record_size / 2));
+    run_daemon(folder_, configuration, std::move(listeners_), options_, [&to_parent](const DaemonEvent& event) {
+      const std::string message =
+          wire::pack(event_mark, event.kind, event.failure.substr(0, host::crash_record_size / 2));
       ::send(to_parent.get(), message.data(), message.size(), MSG_NOSIGNAL);
     });
   }
@@ -116,26 +117,26 @@ class Supervisor {
     message.resize(size);
     if (auto crash = host::read_crash(message)) {
       ending.crash = std::move(crash);
-    } else if (message.starts_with(wire::pack(news_mark))) {
-      const auto [mark, kind, failure] = wire::Reader{message}.read<wire::Text, News::Kind, std::string>();
-      hear({kind, failure, child_});
+    } else if (message.starts_with(wire::pack(event_mark))) {
+      const auto [mark, kind, failure] = wire::Reader{message}.read<wire::Text, DaemonEvent::Kind, std::string>();
+      handle_event({kind, failure, child_});
     }
     return true;
   }
 
-  void hear(const News& news) {
-    is_serving_ = is_serving_ || news.kind == News::serving;
-    if (news.kind != News::serving) {
+  void handle_event(const DaemonEvent& event) {
+    is_serving_ = is_serving_ || event.kind == DaemonEvent::serving;
+    if (event.kind != DaemonEvent::serving) {
       is_ending_ = true;
       listeners_ = {};  // so that new connections are refused, and not left waiting
     }
-    if (news.kind != News::serving || !std::exchange(has_served_, true)) on_news_(news);
+    if (event.kind != DaemonEvent::serving || !std::exchange(has_served_, true)) on_event_(event);
   }
 
   const deployment::DomainFolder& folder_;
   Listeners listeners_;
   deployment::ServeOptions options_;
-  const NewsListener& on_news_;
+  const DaemonListener& on_event_;
   deployment::CrashHistory history_;
   UniqueFd signals_;
   bool has_served_ = false;
@@ -149,12 +150,12 @@ class Supervisor {
 }  // namespace
 
 void supervise(const deployment::DomainFolder& folder, const deployment::ConfigurationRef& configuration,
-               Listeners listeners, deployment::ServeOptions options, const NewsListener& on_news) {
+               Listeners listeners, deployment::ServeOptions options, const DaemonListener& on_event) {
   options.supervisor = ::getpid();
   try {
-    ::_exit(Supervisor{folder, std::move(listeners), std::move(options), on_news}.run(configuration));
+    ::_exit(Supervisor{folder, std::move(listeners), std::move(options), on_event}.run(configuration));
   } catch (const std::exception& error) {
-    on_news({News::failed, error.what()});
+    on_event({DaemonEvent::failed, error.what()});
     ::_exit(refused);
   }
 }

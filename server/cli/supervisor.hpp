@@ -6,9 +6,9 @@
 
 namespace reeve::cli {
 
-/// Runs the daemon as a child until that ends of its own accord, and ends the process with its exit code. `on_news`
+/// Runs the daemon as a child until that ends of its own accord, and ends the process with its exit code. `on_event`
 /// hears of the first start and of the shutdown.
 [[noreturn]] void supervise(const deployment::DomainFolder& folder, const deployment::ConfigurationRef& configuration,
-                            Listeners listeners, deployment::ServeOptions options, const NewsListener& on_news);
+                            Listeners listeners, deployment::ServeOptions options, const DaemonListener& on_event);
 
 }  // namespace reeve::cli

@@ -97,23 +97,24 @@ json::object serve_domain(const Command& command, std::optional<std::uint16_t> p
     if (!to_parent) return reply;
   }
   print(stderr, diagnostics.to_string());
-  const NewsListener on_news = [&](const News& news) {
-    if (news.kind != News::failed) tell_service_manager(news.kind == News::serving ? "READY=1" : "STOPPING=1");
-    if (news.kind == News::stopping) return;
-    reply["pid"] = news.daemon;
-    if (news.daemon != ::getpid()) reply["supervisor_pid"] = ::getpid();
-    if (news.kind == News::failed) reply = {{"error", news.failure}};
+  const DaemonListener on_event = [&](const DaemonEvent& event) {
+    if (event.kind != DaemonEvent::failed)
+      tell_service_manager(event.kind == DaemonEvent::serving ? "READY=1" : "STOPPING=1");
+    if (event.kind == DaemonEvent::stopping) return;
+    reply["pid"] = event.daemon;
+    if (event.daemon != ::getpid()) reply["supervisor_pid"] = ::getpid();
+    if (event.kind == DaemonEvent::failed) reply = {{"error", event.failure}};
     const std::string line = json::serialize(reply) + "\n";
     if (to_parent) {
       std::ignore = ::write(std::exchange(to_parent, {}).get(), line.data(), line.size());
     } else if (command.has("json")) {
       print(stdout, line);
-    } else if (news.kind == News::failed) {
-      print(stderr, fmt::format("reeve: {}\n", news.failure));
+    } else if (event.kind == DaemonEvent::failed) {
+      print(stderr, fmt::format("reeve: {}\n", event.failure));
     }
   };
-  if (command.has("no-supervisor")) run_daemon(folder, configuration, std::move(listeners), options, on_news);
-  supervise(folder, configuration, std::move(listeners), options, on_news);
+  if (command.has("no-supervisor")) run_daemon(folder, configuration, std::move(listeners), options, on_event);
+  supervise(folder, configuration, std::move(listeners), options, on_event);
 }
 
 json::object serve(const Command& command) {

@@ -16,9 +16,9 @@ Executors::Executors(SharedLimits& limits, threads::StuckWatch& stuck_watch, des
 void Executors::follow(descriptors::Resolution resolution) {
   const Lock lock{mutex_};
   resolution_ = std::make_shared<const descriptors::Resolution>(std::move(resolution));
-  for (Slot& slot : slots_) slot.in_use = false;
+  for (Entry& entry : entries_) entry.in_use = false;
   for (const auto& work_manager : resolution_->work_managers()) {
-    if (!work_manager.id.application.empty()) slot_for(work_manager);
+    if (!work_manager.id.application.empty()) entry_for(work_manager);
   }
   for (auto& [policy, binding] : bindings_) binding.bind(target_for(resolution_->find(policy.first, policy.second)));
 }
@@ -41,50 +41,50 @@ containers::Binding::Target Executors::target_for(const descriptors::Dispatch& d
   using Counts = containers::Binding::ThreadCounts;
   if (dispatch.pool != nullptr) {
     const Counts counts{.max = dispatch.pool->max_threads};
-    return {slot_for(*dispatch.pool).executor, [counts] { return counts; },
+    return {entry_for(*dispatch.pool).executor, [counts] { return counts; },
             dispatch.pool->kind == descriptors::PoolKind::scheduled};
   }
-  const Slot& slot = slot_for(*dispatch.work_manager);
-  return {slot.executor, [manager = slot.as_work_manager()] {
+  const Entry& entry = entry_for(*dispatch.work_manager);
+  return {entry.executor, [manager = entry.as_work_manager()] {
             const threads::ConstraintCounts counts = manager->counts();
             return Counts{counts.min_threads, counts.max_threads};
           }};
 }
 
-Executors::Slot& Executors::slot_for(const descriptors::ResolvedWorkManager& work_manager) {
-  Slot*& found = work_manager_slots_[work_manager.id];
+Executors::Entry& Executors::entry_for(const descriptors::ResolvedWorkManager& work_manager) {
+  Entry*& found = work_manager_entries_[work_manager.id];
   if (found != nullptr && found->work_manager && found->in_use) return *found;
 
-  if (found == nullptr) found = &slots_.emplace_back();
-  Slot& slot = *found;
-  if (slot.executor) {
-    slot.as_work_manager()->change(limits_.settings_for(work_manager));
+  if (found == nullptr) found = &entries_.emplace_back();
+  Entry& entry = *found;
+  if (entry.executor) {
+    entry.as_work_manager()->change(limits_.settings_for(work_manager));
   } else {
-    slot.executor =
+    entry.executor =
         std::make_shared<threads::WorkManager>(limits_.self_tuning_pool(), work_manager.id.name,
                                                resolution_->application(), limits_.settings_for(work_manager));
-    enlist(*slot.executor);
+    adopt(*entry.executor);
   }
-  slot.executor->ignore_stuck_threads(work_manager.options.ignore_stuck_threads);
-  if (!slot.work_manager || slot.work_manager->options.shutdown_trigger != work_manager.options.shutdown_trigger) {
-    arm(slot, work_manager.options.shutdown_trigger);
+  entry.executor->ignore_stuck_threads(work_manager.options.ignore_stuck_threads);
+  if (!entry.work_manager || entry.work_manager->options.shutdown_trigger != work_manager.options.shutdown_trigger) {
+    arm(entry, work_manager.options.shutdown_trigger);
   }
-  slot.work_manager = work_manager;
-  slot.in_use = true;
-  return slot;
+  entry.work_manager = work_manager;
+  entry.in_use = true;
+  return entry;
 }
 
-void Executors::enlist(threads::Executor& executor) {
+void Executors::adopt(threads::Executor& executor) {
   executor.set_owner(owner());
   if (closed_) executor.close();
 }
 
-void Executors::arm(Slot& slot, const std::optional<descriptors::StuckTrigger>& trigger) {
-  threads::Executor& executor = *slot.executor;
-  slot.trigger.reset();
+void Executors::arm(Entry& entry, const std::optional<descriptors::StuckTrigger>& trigger) {
+  threads::Executor& executor = *entry.executor;
+  entry.trigger.reset();
   executor.set_shut_down(false);
   if (!trigger) return;
-  slot.trigger = std::make_unique<threads::StuckTrigger>(
+  entry.trigger = std::make_unique<threads::StuckTrigger>(
       stuck_watch_, rule_of(*trigger, {.executor = &executor}),
       [&executor, log = log_, on_stuck = on_stuck_, resumes = trigger->resume_when_unstuck](bool tripped) {
         if (!tripped && !resumes) return;
@@ -95,36 +95,36 @@ void Executors::arm(Slot& slot, const std::optional<descriptors::StuckTrigger>& 
       });
 }
 
-Executors::Slot& Executors::slot_for(const descriptors::ThreadPool& pool) {
+Executors::Entry& Executors::entry_for(const descriptors::ThreadPool& pool) {
   const std::shared_ptr<threads::NamedPool> named = limits_.find_pool(pool.name);
-  const auto found = std::ranges::find_if(slots_, [&](const Slot& slot) {
-    return slot.pool && slot.pool->name == pool.name && (!named || slot.named_pool.lock() == named);
+  const auto found = std::ranges::find_if(entries_, [&](const Entry& entry) {
+    return entry.pool && entry.pool->name == pool.name && (!named || entry.named_pool.lock() == named);
   });
-  if (found != slots_.end() && found->in_use) return *found;
+  if (found != entries_.end() && found->in_use) return *found;
   // A version that no longer follows reloads may ask for a pool that has gone.
-  if (found == slots_.end() && !named) return slot_for(resolution_->work_managers().back());
+  if (found == entries_.end() && !named) return entry_for(resolution_->work_managers().back());
 
-  Slot& slot = found != slots_.end() ? *found : slots_.emplace_back();
-  if (!slot.executor) {
-    slot.executor = named->open_lane(resolution_->application());
-    slot.named_pool = named;
-    enlist(*slot.executor);
+  Entry& entry = found != entries_.end() ? *found : entries_.emplace_back();
+  if (!entry.executor) {
+    entry.executor = named->open_lane(resolution_->application());
+    entry.named_pool = named;
+    adopt(*entry.executor);
   }
-  slot.pool = pool;
-  slot.in_use = true;
+  entry.pool = pool;
+  entry.in_use = true;
   // The next pool's hand-off is set first, so a chain that a reload turns round is never a loop.
-  std::static_pointer_cast<threads::PoolExecutor>(slot.executor)
-      ->set_hand_off(pool.handoff ? hand_off_slot(pool.handoff->value).executor : nullptr);
-  return slot;
+  std::static_pointer_cast<threads::PoolExecutor>(entry.executor)
+      ->set_hand_off(pool.handoff ? hand_off_entry(pool.handoff->value).executor : nullptr);
+  return entry;
 }
 
-Executors::Slot& Executors::hand_off_slot(const std::string& name) {
+Executors::Entry& Executors::hand_off_entry(const std::string& name) {
   for (const auto& work_manager : resolution_->work_managers()) {
     if (work_manager.id.scope == descriptors::Scope::domain && work_manager.id.name == name)
-      return slot_for(work_manager);
+      return entry_for(work_manager);
   }
   const descriptors::ThreadPool* pool = descriptors::find_named(resolution_->thread_pools(), name);
-  return pool != nullptr ? slot_for(*pool) : slot_for(resolution_->work_managers().back());
+  return pool != nullptr ? entry_for(*pool) : entry_for(resolution_->work_managers().back());
 }
 
 void Executors::close() {
@@ -132,7 +132,7 @@ void Executors::close() {
     const Lock lock{mutex_};
     closed_ = true;
   }
-  for (const Instance& instance : instances()) instance.executor->close();
+  for (const ExecutorInfo& each : list()) each.executor->close();
 }
 
 std::shared_ptr<const descriptors::Resolution> Executors::resolution() const {
@@ -140,9 +140,9 @@ std::shared_ptr<const descriptors::Resolution> Executors::resolution() const {
   return resolution_;
 }
 
-std::vector<Instance> Executors::instances() const {
+std::vector<ExecutorInfo> Executors::list() const {
   const Lock lock{mutex_};
-  return {slots_.begin(), slots_.end()};
+  return {entries_.begin(), entries_.end()};
 }
 
 Executors::Policies Executors::policies() const {

@@ -20,7 +20,7 @@
 namespace reeve::deployment {
 
 /// An executor, with what the descriptors say about it.
-struct Instance {
+struct ExecutorInfo {
   std::shared_ptr<threads::Executor> executor;
   std::optional<descriptors::ResolvedWorkManager> work_manager;  ///< else it is a lane
   std::optional<descriptors::ThreadPool> pool;
@@ -47,24 +47,24 @@ class Executors final : public containers::Dispatcher {
   void follow(descriptors::Resolution resolution) EXCLUDES(mutex_);
 
   std::shared_ptr<const descriptors::Resolution> resolution() const EXCLUDES(mutex_);
-  std::vector<Instance> instances() const EXCLUDES(mutex_);
+  std::vector<ExecutorInfo> list() const EXCLUDES(mutex_);
 
   /// The module and name of each policy that has been asked for.
   using Policies = std::vector<std::pair<std::string, std::string>>;
   Policies policies() const EXCLUDES(mutex_);
 
  private:
-  struct Slot : Instance {
+  struct Entry : ExecutorInfo {
     std::weak_ptr<threads::NamedPool> named_pool;
     std::unique_ptr<threads::StuckTrigger> trigger;
   };
 
   containers::Binding::Target target_for(const descriptors::Dispatch& dispatch) REQUIRES(mutex_);
-  Slot& slot_for(const descriptors::ResolvedWorkManager& work_manager) REQUIRES(mutex_);
-  Slot& slot_for(const descriptors::ThreadPool& pool) REQUIRES(mutex_);
-  Slot& hand_off_slot(const std::string& name) REQUIRES(mutex_);
-  void enlist(threads::Executor& executor) REQUIRES(mutex_);
-  void arm(Slot& slot, const std::optional<descriptors::StuckTrigger>& trigger);
+  Entry& entry_for(const descriptors::ResolvedWorkManager& work_manager) REQUIRES(mutex_);
+  Entry& entry_for(const descriptors::ThreadPool& pool) REQUIRES(mutex_);
+  Entry& hand_off_entry(const std::string& name) REQUIRES(mutex_);
+  void adopt(threads::Executor& executor) REQUIRES(mutex_);
+  void arm(Entry& entry, const std::optional<descriptors::StuckTrigger>& trigger);
 
   SharedLimits& limits_;
   threads::StuckWatch& stuck_watch_;
@@ -73,8 +73,8 @@ class Executors final : public containers::Dispatcher {
 
   mutable Mutex mutex_;
   std::shared_ptr<const descriptors::Resolution> resolution_ GUARDED_BY(mutex_);
-  std::deque<Slot> slots_ GUARDED_BY(mutex_);
-  std::map<descriptors::Identity, Slot*> work_manager_slots_ GUARDED_BY(mutex_);
+  std::deque<Entry> entries_ GUARDED_BY(mutex_);
+  std::map<descriptors::Identity, Entry*> work_manager_entries_ GUARDED_BY(mutex_);
   std::map<std::pair<std::string, std::string>, containers::Binding> bindings_ GUARDED_BY(mutex_);
   bool closed_ GUARDED_BY(mutex_) = false;
 };

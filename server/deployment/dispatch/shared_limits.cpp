@@ -21,7 +21,7 @@ void SharedLimits::configure(const descriptors::Domain& domain) {
   const Lock lock{mutex_};
   std::vector<scheduler::WorkManagerSettings> linked;
   for (const auto& work_manager : resolution.work_managers()) linked.push_back(link(work_manager, Existing::change));
-  of_the_domain_ = std::move(linked);
+  domain_settings_ = std::move(linked);
 
   auto earlier = std::exchange(pools_, {});
   for (const descriptors::ThreadPool& wanted : domain.thread_pools) {

@@ -57,7 +57,7 @@ class SharedLimits {
   std::map<descriptors::Identity, std::weak_ptr<scheduler::RequestClass>> classes_ GUARDED_BY(mutex_);
   std::map<descriptors::Identity, std::weak_ptr<scheduler::Constraint>> constraints_ GUARDED_BY(mutex_);
   /// Keeps the domain's in `status` while no application uses them.
-  std::vector<scheduler::WorkManagerSettings> of_the_domain_ GUARDED_BY(mutex_);
+  std::vector<scheduler::WorkManagerSettings> domain_settings_ GUARDED_BY(mutex_);
   std::map<std::string, std::shared_ptr<threads::NamedPool>> pools_ GUARDED_BY(mutex_);
   Factories factories_ GUARDED_BY(mutex_);
 };

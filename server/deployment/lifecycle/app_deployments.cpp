@@ -10,7 +10,7 @@ namespace reeve::deployment {
 namespace {
 
 /// How long one application's start may keep the others, and the port, waiting.
-constexpr std::chrono::seconds patience_at_start{5};
+constexpr std::chrono::seconds wait_for_each_start{5};
 
 /// Not the number, which staging gives it. A source that cannot be read has no fingerprint.
 StoredVersion version_of(const descriptors::AppDeployment& element) {
@@ -29,56 +29,56 @@ bool is_up_to_date(const Manifest& manifest, const descriptors::AppDeployment& e
   return manifest.current == wanted;
 }
 
-Draining deploy_element(LifeCycle& life_cycle, const Claim& claim, const descriptors::AppDeployment& element,
+Draining deploy_element(LifeCycle& life_cycle, const DeploymentLock& lock, const descriptors::AppDeployment& element,
                         descriptors::Diagnostics& diagnostics) {
-  Manifest wanted = life_cycle.stage(claim, version_of(element), element.plan_path.value_or(""), {});
+  Manifest wanted = life_cycle.stage(lock, version_of(element), element.plan_path.value_or(""), {});
   wanted.from_config = true;
-  return life_cycle.bring_to(claim, wanted, {}, diagnostics);
+  return life_cycle.apply(lock, wanted, {}, diagnostics);
 }
 
 /// Returns the first cause. It is logged, and stands in `list` if nothing of the application runs.
-std::string record_failure(LifeCycle& life_cycle, const Claim& claim, const descriptors::Diagnostics& diagnostics,
-                           const std::exception& error) {
+std::string record_failure(LifeCycle& life_cycle, const DeploymentLock& lock,
+                           const descriptors::Diagnostics& diagnostics, const std::exception& error) {
   const auto found = diagnostics.sorted();
   const auto first = std::ranges::find(found, descriptors::Severity::error, &descriptors::Diagnostic::severity);
   std::string cause = first != found.end() ? first->summary() : error.what();
-  life_cycle.runtime().log.error("{} failed: {}{}", claim.name(), diagnostics.to_string(descriptors::Severity::error),
+  life_cycle.runtime().log.error("{} failed: {}{}", lock.name(), diagnostics.to_string(descriptors::Severity::error),
                                  error.what());
-  if (Deployed deployed = claim.get(); !deployed.running) {
+  if (Deployed deployed = lock.get(); !deployed.running) {
     deployed.failure = cause;
-    claim.set(std::move(deployed));
+    lock.set(std::move(deployed));
   }
   return cause;
 }
 
 template <typename Step>
-void attempt(LifeCycle& life_cycle, const Claim& claim, Step step) {
+void attempt(LifeCycle& life_cycle, const DeploymentLock& lock, Step step) {
   descriptors::Diagnostics diagnostics;
   try {
     step(diagnostics);
   } catch (const std::exception& error) {
-    record_failure(life_cycle, claim, diagnostics, error);
+    record_failure(life_cycle, lock, diagnostics, error);
   }
 }
 
-void start_stored(LifeCycle& life_cycle, const Claim& claim) {
-  if (const Deployed now = claim.get(); now.manifest.current && now.manifest.started && !now.running) {
-    attempt(life_cycle, claim, [&](auto& diagnostics) { life_cycle.bring_to(claim, now.manifest, {}, diagnostics); });
+void start_stored(LifeCycle& life_cycle, const DeploymentLock& lock) {
+  if (const Deployed now = lock.get(); now.manifest.current && now.manifest.started && !now.running) {
+    attempt(life_cycle, lock, [&](auto& diagnostics) { life_cycle.apply(lock, now.manifest, {}, diagnostics); });
   }
 }
 
-/// `veto` says why a changed source is not to be deployed; it is empty if it may be.
-void restore(LifeCycle& life_cycle, const std::string& name, const std::string& veto) {
-  const Claim claim = life_cycle.claim(name, "starting");
+/// `refusal` says why a changed source is not to be deployed; it is empty if it may be.
+void restore(LifeCycle& life_cycle, const std::string& name, const std::string& refusal) {
+  const DeploymentLock lock = life_cycle.lock(name, "starting");
   const ConfigurationRef configuration = life_cycle.configuration();
   const auto* element = descriptors::find_named(configuration->domain.app_deployments, name);
-  if (element != nullptr && !is_up_to_date(claim.get().manifest, *element)) {
-    attempt(life_cycle, claim, [&](auto& diagnostics) {
-      if (!veto.empty()) throw std::runtime_error{veto};
-      deploy_element(life_cycle, claim, *element, diagnostics);
+  if (element != nullptr && !is_up_to_date(lock.get().manifest, *element)) {
+    attempt(life_cycle, lock, [&](auto& diagnostics) {
+      if (!refusal.empty()) throw std::runtime_error{refusal};
+      deploy_element(life_cycle, lock, *element, diagnostics);
     });
   }
-  start_stored(life_cycle, claim);  // also when a changed source has failed
+  start_stored(life_cycle, lock);  // also when a changed source has failed
 }
 
 bool has_failed_to_start(const LifeCycle& life_cycle, const std::string& name) {
@@ -87,12 +87,12 @@ bool has_failed_to_start(const LifeCycle& life_cycle, const std::string& name) {
 }
 
 /// Nobody is watching when the server comes back from a crash, and what a start hook needs may be away only briefly.
-void try_again(LifeCycle& life_cycle, const std::string& name) {
+void retry_start(LifeCycle& life_cycle, const std::string& name) {
   for (std::chrono::seconds pause{1}; pause < std::chrono::minutes{10}; pause *= 2) {
     std::this_thread::sleep_for(pause);
     if (!has_failed_to_start(life_cycle, name)) return;
-    const Claim claim = life_cycle.claim(name, "starting");
-    start_stored(life_cycle, claim);
+    const DeploymentLock lock = life_cycle.lock(name, "starting");
+    start_stored(life_cycle, lock);
   }
 }
 
@@ -146,19 +146,19 @@ void AppDeployments::apply(const descriptors::Domain& before, descriptors::Diagn
   // The claims keep the copies on disk, for undo().
   for (const std::string& name : removed_) {
     const Step& step = steps_.emplace_back(life_cycle_, name);
-    draining_.push_back(life_cycle_.bring_to(step.claim, {.name = name}, {}, diagnostics));
+    draining_.push_back(life_cycle_.apply(step.lock, {.name = name}, {}, diagnostics));
   }
   for (const descriptors::AppDeployment& element : changed_) {
     const Step& step = steps_.emplace_back(life_cycle_, element.name);
     descriptors::Diagnostics found;
     try {
-      draining_.push_back(deploy_element(life_cycle_, step.claim, element, found));
+      draining_.push_back(deploy_element(life_cycle_, step.lock, element, found));
       diagnostics.append(found);
     } catch (const std::exception& error) {
       // A source that is broken under an element that nobody touched must not stand in the way of other changes.
       if (descriptors::contains(before.app_deployments, element)) {
         diagnostics.warning(element.location, fmt::format("{} was not deployed anew: {}", element.name,
-                                                          record_failure(life_cycle_, step.claim, found, error)));
+                                                          record_failure(life_cycle_, step.lock, found, error)));
         failed_.insert(element.name);
         continue;
       }
@@ -174,11 +174,11 @@ void AppDeployments::undo() {
     const Step& step = steps_.back();
     descriptors::Diagnostics diagnostics;
     try {
-      if (step.claim.get().manifest.current != step.before.current) {
-        life_cycle_.bring_to(step.claim, step.before, {}, diagnostics);
+      if (step.lock.get().manifest.current != step.before.current) {
+        life_cycle_.apply(step.lock, step.before, {}, diagnostics);
       }
     } catch (const std::exception& error) {
-      record_failure(life_cycle_, step.claim, diagnostics, error);
+      record_failure(life_cycle_, step.lock, diagnostics, error);
     }
   }
 }
@@ -194,16 +194,16 @@ void restore_applications(LifeCycle& life_cycle, PreviousCrash previous_crash) {
   life_cycle.store().sweep_all();
   std::vector<std::pair<int, std::string>> order;
   for (const Manifest& manifest : life_cycle.store().manifests()) {
-    life_cycle.enrol(life_cycle.claim(manifest.name, "starting"), manifest);
+    life_cycle.register_stored(life_cycle.lock(manifest.name, "starting"), manifest);
     if (!manifest.from_config) order.emplace_back(descriptors::AppDeployment{}.deployment_order, manifest.name);
   }
 
   const ConfigurationRef configuration = life_cycle.configuration();
   descriptors::Diagnostics diagnostics;
-  const AppDeployments looked_over{life_cycle, configuration->domain, diagnostics};
+  const AppDeployments deployments{life_cycle, configuration->domain, diagnostics};
   if (diagnostics.has_errors()) throw std::runtime_error{diagnostics.sorted().front().summary()};
-  for (const std::string& name : looked_over.leaving()) {
-    life_cycle.bring_to(life_cycle.claim(name, "undeploying"), {.name = name}, {}, diagnostics);
+  for (const std::string& name : deployments.leaving()) {
+    life_cycle.apply(life_cycle.lock(name, "undeploying"), {.name = name}, {}, diagnostics);
     life_cycle.runtime().state_caches.drop(name);
   }
 
@@ -217,14 +217,14 @@ void restore_applications(LifeCycle& life_cycle, PreviousCrash previous_crash) {
   Runtime& runtime = life_cycle.runtime();
   const auto starters = runtime.dedicated_executor("restore");
   for (const auto& [position, name] : order) {
-    const auto start = [&life_cycle, name = name, veto = previous_crash.not_to_deploy[name]] {
-      restore(life_cycle, name, veto);
+    const auto start = [&life_cycle, name = name, refusal = previous_crash.not_to_deploy[name]] {
+      restore(life_cycle, name, refusal);
     };
-    if (!run_and_wait(starters, "starting " + name, start, Clock::now() + patience_at_start)) {
+    if (!run_and_wait(starters, "starting " + name, start, Clock::now() + wait_for_each_start)) {
       runtime.log.warn("{} is still starting; the server goes on without it for now", name);
     } else if (!previous_crash.record.empty() && has_failed_to_start(life_cycle, name)) {
       threads::submit_function(starters, runtime.log, "starting " + name,
-                               [&life_cycle, name = name] { try_again(life_cycle, name); });
+                               [&life_cycle, name = name] { retry_start(life_cycle, name); });
     }
   }
 }

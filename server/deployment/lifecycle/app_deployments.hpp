@@ -32,9 +32,9 @@ class AppDeployments {
  private:
   struct Step {
     Step(LifeCycle& life_cycle, const std::string& name)
-        : claim(life_cycle.claim(name, "reloading")), before(claim.get().manifest) {}
+        : lock(life_cycle.lock(name, "reloading")), before(lock.get().manifest) {}
 
-    const Claim claim;
+    const DeploymentLock lock;
     const Manifest before;
   };
 

@@ -17,7 +17,8 @@ std::string Deployed::reason() const {
   return failure.empty() ? manifest.stopped_because : failure;
 }
 
-Claim::Claim(ApplicationTable& table, const ApplicationStore& store, std::string name, std::string_view activity)
+DeploymentLock::DeploymentLock(ApplicationTable& table, const ApplicationStore& store, std::string name,
+                               std::string_view activity)
     : table_(table), store_(store), name_(std::move(name)) {
   ApplicationStore::check_name(name_);
   const Lock lock{table_.mutex_};
@@ -29,7 +30,7 @@ Claim::Claim(ApplicationTable& table, const ApplicationStore& store, std::string
   entry.activity = activity;
 }
 
-Claim::~Claim() {
+DeploymentLock::~DeploymentLock() {
   store_.sweep(get().manifest);
   const Lock lock{table_.mutex_};
   Deployed& entry = table_.entries_[name_];
@@ -37,12 +38,12 @@ Claim::~Claim() {
   if (!entry.manifest.current && entry.failure.empty()) table_.entries_.erase(name_);
 }
 
-Deployed Claim::get() const {
+Deployed DeploymentLock::get() const {
   const Lock lock{table_.mutex_};
   return table_.entries_[name_];
 }
 
-void Claim::set(Deployed deployed) const {
+void DeploymentLock::set(Deployed deployed) const {
   const Lock lock{table_.mutex_};
   std::swap(table_.entries_[name_], deployed);  // what it replaces is destroyed after the lock
 }

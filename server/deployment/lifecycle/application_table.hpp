@@ -17,7 +17,7 @@ struct Deployed {
   std::shared_ptr<const descriptors::Application> descriptor;  ///< of the current version; null until it has been read
   VersionRef running;
   std::string failure;       ///< why it does not run although it should
-  std::string activity;      ///< such as "redeploying", while somebody holds the claim
+  std::string activity;      ///< such as "redeploying", while somebody holds the lock
   int crashes = 0;           ///< of its own process, since this version was started
   Duration restart_pause{};  ///< before the last restart
 
@@ -30,13 +30,13 @@ struct Deployed {
 class ApplicationTable {
  public:
   /// The sole right to change one application, whether or not it exists yet.
-  class Claim {
+  class DeploymentLock {
    public:
     /// Throws if somebody else holds it. `store` is swept when it is given up.
-    Claim(ApplicationTable& table, const ApplicationStore& store, std::string name, std::string_view activity);
-    ~Claim();
-    Claim(const Claim&) = delete;
-    Claim& operator=(const Claim&) = delete;
+    DeploymentLock(ApplicationTable& table, const ApplicationStore& store, std::string name, std::string_view activity);
+    ~DeploymentLock();
+    DeploymentLock(const DeploymentLock&) = delete;
+    DeploymentLock& operator=(const DeploymentLock&) = delete;
 
     const std::string& name() const { return name_; }
     Deployed get() const;
@@ -63,6 +63,6 @@ class ApplicationTable {
   WeakList<Version> versions_ GUARDED_BY(mutex_);
 };
 
-using Claim = ApplicationTable::Claim;
+using DeploymentLock = ApplicationTable::DeploymentLock;
 
 }  // namespace reeve::deployment

@@ -7,13 +7,13 @@
 
 namespace reeve::deployment {
 
-Manifest Deployer::existing(const Claim& claim, Owner owner) const {
-  const std::string& name = claim.name();
+Manifest Deployer::require_deployed(const DeploymentLock& lock, Owner owner) const {
+  const std::string& name = lock.name();
   if (owner == Owner::command_line &&
       descriptors::find_named(life_cycle_.configuration()->domain.app_deployments, name)) {
     throw std::runtime_error{name + " is an app-deployment of config.xml: change it there, and run 'reeve reload'"};
   }
-  const Deployed deployed = claim.get();
+  const Deployed deployed = lock.get();
   if (deployed.manifest.current) return deployed.manifest;
   if (!deployed.failure.empty())
     throw std::runtime_error{fmt::format("{} is not deployed: {}", name, deployed.failure)};
@@ -35,35 +35,35 @@ void Deployer::finish(const Draining& draining) {
 }
 
 void Deployer::deploy(const DeployRequest& request) {
-  const Claim claim = life_cycle_.claim(request.name, "deploying");
-  if (const Deployed known = claim.get(); known.manifest.current || !known.failure.empty()) {
-    existing(claim, Owner::command_line);
+  const DeploymentLock lock = life_cycle_.lock(request.name, "deploying");
+  if (const Deployed known = lock.get(); known.manifest.current || !known.failure.empty()) {
+    require_deployed(lock, Owner::command_line);
     throw std::runtime_error{request.name + " is already deployed: use 'reeve redeploy', or another --name"};
   }
   const std::filesystem::path plan = request.plan.value_or("");
   Manifest wanted =
-      life_cycle_.stage(claim, {.source = request.source, .plan = plan, .isolated = request.isolate.value_or(false)},
+      life_cycle_.stage(lock, {.source = request.source, .plan = plan, .isolated = request.isolate.value_or(false)},
                         plan, request.progress);
   wanted.started = request.start;
-  life_cycle_.bring_to(claim, wanted, terms_, diagnostics_);
+  life_cycle_.apply(lock, wanted, options_, diagnostics_);
 }
 
 void Deployer::redeploy(const DeployRequest& request) {
   Draining draining;
   {
-    const Claim claim = life_cycle_.claim(request.name, "redeploying");
-    const StoredVersion current = *existing(claim, Owner::command_line).current;
+    const DeploymentLock lock = life_cycle_.lock(request.name, "redeploying");
+    const StoredVersion current = *require_deployed(lock, Owner::command_line).current;
     if (!request.plan && !current.plan.empty()) {
       diagnostics_.note({}, "the plan that was copied from " + current.plan + " still applies",
                         "--plan replaces it, and --no-plan drops it");
     }
     const Manifest wanted =
-        life_cycle_.stage(claim,
+        life_cycle_.stage(lock,
                           {.source = request.source,
                            .plan = request.plan.value_or(current.plan),
                            .isolated = request.isolate.value_or(current.isolated)},
                           request.plan.value_or(life_cycle_.store().plan_of(request.name, current)), request.progress);
-    draining = life_cycle_.bring_to(claim, wanted, terms_, diagnostics_);
+    draining = life_cycle_.apply(lock, wanted, options_, diagnostics_);
   }
   finish(draining);
 }
@@ -71,39 +71,39 @@ void Deployer::redeploy(const DeployRequest& request) {
 void Deployer::roll_back(const std::string& name) {
   Draining draining;
   {
-    const Claim claim = life_cycle_.claim(name, "rolling back");
-    Manifest wanted = existing(claim, Owner::command_line);
+    const DeploymentLock lock = life_cycle_.lock(name, "rolling back");
+    Manifest wanted = require_deployed(lock, Owner::command_line);
     if (!wanted.previous) throw std::runtime_error{name + " has no previous version"};
     std::swap(wanted.current, wanted.previous);
-    draining = life_cycle_.bring_to(claim, wanted, terms_, diagnostics_);
+    draining = life_cycle_.apply(lock, wanted, options_, diagnostics_);
   }
   finish(draining);
 }
 
 void Deployer::undeploy(const std::string& name) {
-  const Claim claim = life_cycle_.claim(name, "undeploying");
-  existing(claim, Owner::command_line);
-  finish(life_cycle_.bring_to(claim, {.name = name}, terms_, diagnostics_));
+  const DeploymentLock lock = life_cycle_.lock(name, "undeploying");
+  require_deployed(lock, Owner::command_line);
+  finish(life_cycle_.apply(lock, {.name = name}, options_, diagnostics_));
   life_cycle_.runtime().state_caches.drop(name);
   life_cycle_.runtime().log.info("{} is undeployed", name);
 }
 
 void Deployer::start(const std::string& name) {
-  const Claim claim = life_cycle_.claim(name, "starting");
-  Manifest wanted = existing(claim, Owner::anyone);
+  const DeploymentLock lock = life_cycle_.lock(name, "starting");
+  Manifest wanted = require_deployed(lock, Owner::anyone);
   wanted.started = true;
-  life_cycle_.bring_to(claim, wanted, terms_, diagnostics_);
+  life_cycle_.apply(lock, wanted, options_, diagnostics_);
 }
 
 void Deployer::stop(const std::string& name, bool forced) {
-  const DeployOptions options{.drain = forced ? Duration::zero() : terms_.drain};
+  const DeployOptions options{.drain = forced ? Duration::zero() : options_.drain};
   const TimePoint deadline = after(Clock::now(), options.drain);
   std::vector<VersionRef> versions;
   {
-    const Claim claim = life_cycle_.claim(name, "stopping");
-    Manifest wanted = existing(claim, Owner::anyone);
+    const DeploymentLock lock = life_cycle_.lock(name, "stopping");
+    Manifest wanted = require_deployed(lock, Owner::anyone);
     wanted.started = false;
-    life_cycle_.bring_to(claim, wanted, options, diagnostics_);
+    life_cycle_.apply(lock, wanted, options, diagnostics_);
     // Also those that an earlier stop or redeployment left draining.
     versions = life_cycle_.table().versions();
     std::erase_if(versions, [&](const VersionRef& version) { return version->name() != name; });

@@ -23,7 +23,7 @@ struct DeployRequest {
 class Deployer {
  public:
   Deployer(LifeCycle& life_cycle, const DeployOptions& options, descriptors::Diagnostics& diagnostics)
-      : life_cycle_(life_cycle), terms_(options), diagnostics_(diagnostics) {}
+      : life_cycle_(life_cycle), options_(options), diagnostics_(diagnostics) {}
 
   void deploy(const DeployRequest& request);
   void redeploy(const DeployRequest& request);
@@ -37,11 +37,11 @@ class Deployer {
  private:
   enum class Owner : std::uint8_t { anyone, command_line };
 
-  Manifest existing(const Claim& claim, Owner owner) const;
+  Manifest require_deployed(const DeploymentLock& lock, Owner owner) const;
   void finish(const Draining& draining);
 
   LifeCycle& life_cycle_;
-  const DeployOptions terms_;
+  const DeployOptions options_;
   descriptors::Diagnostics& diagnostics_;
 };
 

@@ -14,7 +14,7 @@ namespace {
 
 /// For handlers that notice that they are cancelled, and for the stop hooks after them.
 constexpr std::chrono::seconds grace_after_force{1};
-constexpr std::size_t holders_named = 5;
+constexpr std::size_t most_holders_named = 5;
 
 std::string_view consequence_for(const Deployed& before) {
   if (before.running) return "the running version stays";
@@ -31,9 +31,9 @@ std::string Draining::finish() const {
       version->wait_until_unloaded(Clock::now() + 2 * grace_after_force))
     return {};
   std::vector<std::string> holders = version->holders();
-  if (const std::size_t count = holders.size(); count > holders_named) {
-    holders.resize(holders_named);
-    holders.push_back(fmt::format("and {} more", count - holders_named));
+  if (const std::size_t count = holders.size(); count > most_holders_named) {
+    holders.resize(most_holders_named);
+    holders.push_back(fmt::format("and {} more", count - most_holders_named));
   }
   return fmt::format("version {} of {} takes no more work, but stays loaded until this ends: {}", version->number(),
                      version->name(), descriptors::join(holders, "; "));
@@ -47,7 +47,7 @@ ConfigurationRef LifeCycle::configuration() const {
   return configuration_;
 }
 
-Claim LifeCycle::claim(const std::string& name, std::string_view activity) {
+DeploymentLock LifeCycle::lock(const std::string& name, std::string_view activity) {
   const auto is_restarting = [&] { return table_.find(name).value_or(Deployed{}).activity == restarting; };
   for (const TimePoint limit = Clock::now() + 5 * grace_after_force; is_restarting() && Clock::now() < limit;) {
     for (const VersionRef& version : table_.versions()) {
@@ -59,23 +59,23 @@ Claim LifeCycle::claim(const std::string& name, std::string_view activity) {
   return {table_, store_, name, activity};
 }
 
-Manifest LifeCycle::stage(const Claim& claim, StoredVersion version, const std::filesystem::path& plan,
+Manifest LifeCycle::stage(const DeploymentLock& lock, StoredVersion version, const std::filesystem::path& plan,
                           const Progress& progress) const {
-  Manifest manifest = claim.get().manifest;
+  Manifest manifest = lock.get().manifest;
   if (!manifest.current) {
     manifest.sequence = to_stored(wall_now());
-    runtime_.state_caches.drop(claim.name());  // of a namesake whose undeployment a crash cut short
+    runtime_.state_caches.drop(lock.name());  // of a namesake whose undeployment a crash cut short
   }
   version.number = ++manifest.last_number;
-  run_and_wait(runtime_.housekeeping, "copying " + claim.name(),
-               [&] { store_.stage(claim.name(), version, plan, progress); });
+  run_and_wait(runtime_.housekeeping, "copying " + lock.name(),
+               [&] { store_.stage(lock.name(), version, plan, progress); });
   manifest.previous = std::exchange(manifest.current, std::move(version));
   return manifest;
 }
 
-Draining LifeCycle::bring_to(const Claim& claim, Manifest wanted, const DeployOptions& options,
-                             descriptors::Diagnostics& diagnostics) {
-  const Deployed before = claim.get();
+Draining LifeCycle::apply(const DeploymentLock& lock, Manifest wanted, const DeployOptions& options,
+                          descriptors::Diagnostics& diagnostics) {
+  const Deployed before = lock.get();
   const bool is_new = wanted.current != before.manifest.current;
   // It was a crash that stopped it, not the operator, and another version may be the cure.
   if (is_new && !wanted.stopped_because.empty()) wanted.started = true;
@@ -90,7 +90,7 @@ Draining LifeCycle::bring_to(const Claim& claim, Manifest wanted, const DeployOp
   }
   try {
     if (wanted.current && (wanted.started ? !next.running : is_new)) prepare(next, options, diagnostics);
-    if (!diagnostics.has_errors()) switch_to(claim, next, diagnostics);
+    if (!diagnostics.has_errors()) switch_to(lock, next, diagnostics);
     require_no_errors(diagnostics, consequence_for(before));
   } catch (const std::exception&) {
     if (next.running && next.running != before.running) {
@@ -107,13 +107,13 @@ Draining LifeCycle::bring_to(const Claim& claim, Manifest wanted, const DeployOp
   if (before.running) {
     if (options.drain == Duration::zero()) before.running->force();  // before a release can let queued work start
     before.running->retire(after(now, options.drain / 2));
-    runtime_.log.info("{} version {} has left service", claim.name(), before.running->number());
+    runtime_.log.info("{} version {} has left service", lock.name(), before.running->number());
   }
   if (next.running) {
     next.running->application().activate();
     if (before.running) before.running->application().wait_for_timers(draining.deadline);
     next.running->application().take_over();
-    runtime_.log.info("{} version {} is running", claim.name(), next.running->number());
+    runtime_.log.info("{} version {} is running", lock.name(), next.running->number());
   }
   return draining;
 }
@@ -137,8 +137,8 @@ void LifeCycle::prepare(Deployed& next, const DeployOptions& options, descriptor
   next.running->start(folder, configuration, options.start, diagnostics);
 }
 
-void LifeCycle::switch_to(const Claim& claim, const Deployed& next, descriptors::Diagnostics& diagnostics) {
-  const Lock lock{switch_mutex_};
+void LifeCycle::switch_to(const DeploymentLock& lock, const Deployed& next, descriptors::Diagnostics& diagnostics) {
+  const Lock switching{switch_mutex_};
   require_open();
   // The domain may have changed while the version was starting.
   std::optional<descriptors::Resolution> resolution;
@@ -151,21 +151,21 @@ void LifeCycle::switch_to(const Claim& claim, const Deployed& next, descriptors:
   names.check(runtime_, diagnostics);
   if (diagnostics.has_errors()) return;
 
-  if (next.manifest != claim.get().manifest) store_.commit(next.manifest);
+  if (next.manifest != lock.get().manifest) store_.commit(next.manifest);
   if (resolution) next.running->follow(std::move(*resolution));
   names.publish(runtime_);
-  claim.set(next);
+  lock.set(next);
 }
 
-void LifeCycle::enrol(const Claim& claim, const Manifest& stored) {
+void LifeCycle::register_stored(const DeploymentLock& lock, const Manifest& stored) {
   descriptors::Diagnostics reported_when_it_starts;
-  Deployed entry = claim.get();
+  Deployed entry = lock.get();
   entry.manifest = stored;
   entry.descriptor = std::make_shared<const descriptors::Application>(
       store_.read(stored.name, *stored.current, reported_when_it_starts));
-  claim.set(entry);
+  lock.set(entry);
 
-  const Lock lock{switch_mutex_};
+  const Lock switching{switch_mutex_};
   const PublishedNames names{entry};
   descriptors::Diagnostics rivals;
   names.check(runtime_, rivals);
@@ -174,7 +174,7 @@ void LifeCycle::enrol(const Claim& claim, const Manifest& stored) {
 
 void LifeCycle::reconfigure(const ConfigurationRef& configuration, const std::set<std::string>& leaving,
                             descriptors::Diagnostics& diagnostics) {
-  const Lock lock{switch_mutex_};
+  const Lock switching{switch_mutex_};
   require_open();
   std::vector<std::pair<VersionRef, descriptors::Resolution>> resolved;
   for (const Deployed& each : table_.all()) {
@@ -197,7 +197,7 @@ void LifeCycle::reconfigure(const ConfigurationRef& configuration, const std::se
 }
 
 void LifeCycle::close() {
-  const Lock lock{switch_mutex_};
+  const Lock switching{switch_mutex_};
   closed_ = true;
 }
 

@@ -1,4 +1,4 @@
-// Makes an application be what a manifest says. Every verb, and every app-deployment, comes down to bring_to().
+// Makes an application be what a manifest says. Every verb, and every app-deployment, comes down to apply().
 //
 // Thread-safe; for workers. Nothing is held while application code starts or drains: the mutex covers only the switch
 // itself, and a change of configuration. Failures are exceptions fit for the operator, with details in the diagnostics.
@@ -50,20 +50,20 @@ class LifeCycle {
   const ApplicationTable& table() const { return table_; }
   ConfigurationRef configuration() const EXCLUDES(configuration_mutex_);
 
-  ApplicationTable& claims() { return table_; }
+  ApplicationTable& locks() { return table_; }
   /// For an operator's command, which a restart that is under way gives way to.
-  Claim claim(const std::string& name, std::string_view activity);
+  DeploymentLock lock(const std::string& name, std::string_view activity);
 
   /// Copies a new version into the store, and returns the manifest that would make it the current one.
-  Manifest stage(const Claim& claim, StoredVersion version, const std::filesystem::path& plan,
+  Manifest stage(const DeploymentLock& lock, StoredVersion version, const std::filesystem::path& plan,
                  const Progress& progress) const;
 
   /// All or nothing.
-  Draining bring_to(const Claim& claim, Manifest wanted, const DeployOptions& options,
-                    descriptors::Diagnostics& diagnostics) EXCLUDES(switch_mutex_);
+  Draining apply(const DeploymentLock& lock, Manifest wanted, const DeployOptions& options,
+                 descriptors::Diagnostics& diagnostics) EXCLUDES(switch_mutex_);
 
   /// Takes a manifest that is already on disk into the table, as an application that is not running.
-  void enrol(const Claim& claim, const Manifest& stored) EXCLUDES(switch_mutex_);
+  void register_stored(const DeploymentLock& lock, const Manifest& stored) EXCLUDES(switch_mutex_);
 
   /// Configures the server and binds the running applications again, but for those that are `leaving`. All or nothing.
   void reconfigure(const ConfigurationRef& configuration, const std::set<std::string>& leaving,
@@ -75,7 +75,7 @@ class LifeCycle {
  private:
   void prepare(Deployed& next, const DeployOptions& options, descriptors::Diagnostics& diagnostics)
       EXCLUDES(switch_mutex_);
-  void switch_to(const Claim& claim, const Deployed& next, descriptors::Diagnostics& diagnostics)
+  void switch_to(const DeploymentLock& lock, const Deployed& next, descriptors::Diagnostics& diagnostics)
       EXCLUDES(switch_mutex_);
   void require_open() const REQUIRES(switch_mutex_);
 

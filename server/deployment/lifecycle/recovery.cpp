@@ -32,24 +32,24 @@ std::string application_in(const host::Crash& crash, const DomainFolder& folder)
 void restart_isolated(LifeCycle& life_cycle, const VersionRef& crashed) {
   // Starting costs CPU that no work manager accounts for, so it is kept to a third of the time.
   Duration pause = std::max(shortest_pause, 2 * crashed->time_to_start());
-  if (!crashed->has_been_of_use()) {
+  if (!crashed->has_answered()) {
     pause = std::max(pause, 2 * life_cycle.table().find(crashed->name()).value_or(Deployed{}).restart_pause);
   }
   pause = std::min(pause, longest_pause);
   for (Duration wait = pause; !crashed->wait_until_retired(Clock::now() + wait);) {
-    std::optional<Claim> claim;
+    std::optional<DeploymentLock> lock;
     descriptors::Diagnostics diagnostics;
     try {
-      claim.emplace(life_cycle.claims(), life_cycle.store(), crashed->name(), restarting);
-      Deployed deployed = claim->get();
+      lock.emplace(life_cycle.locks(), life_cycle.store(), crashed->name(), restarting);
+      Deployed deployed = lock->get();
       if (deployed.running != crashed) return;
       deployed.restart_pause = pause;
-      claim->set(deployed);
-      life_cycle.bring_to(*claim, deployed.manifest, {}, diagnostics);
+      lock->set(deployed);
+      life_cycle.apply(*lock, deployed.manifest, {}, diagnostics);
       return;
     } catch (const std::exception& error) {
       wait = shortest_pause;
-      if (!claim) continue;  // an operator is at work on it
+      if (!lock) continue;  // an operator is at work on it
       wait = pause = std::min(2 * pause, longest_pause);
       life_cycle.runtime().log.error("{} cannot be restarted, and is tried again in {:.1f} s: {}{}", crashed->name(),
                                      to_seconds(pause), diagnostics.to_string(descriptors::Severity::error),
@@ -66,9 +66,9 @@ bool CrashHistory::note(const host::Ending& ending, TimePoint now) {
 
   previous_crash_ = {.record = "the server " + summary, .not_to_deploy = std::move(previous_crash_.not_to_deploy)};
   if (!crash.application.empty()) {
-    previous_crash_.record +=
-        fmt::format(", in application '{}'{}{}", crash.application,
-                    crash.version > 0 ? fmt::format(" version {}", crash.version) : "", judge(crash, summary, now));
+    previous_crash_.record += fmt::format(", in application '{}'{}{}", crash.application,
+                                          crash.version > 0 ? fmt::format(" version {}", crash.version) : "",
+                                          stop_if_guilty(crash, summary, now));
   }
   previous_crash_.record += containers::stack_of(ending);
 
@@ -80,7 +80,7 @@ bool CrashHistory::note(const host::Ending& ending, TimePoint now) {
 }
 
 /// Returns the end of a sentence that says what was done about it.
-std::string CrashHistory::judge(const host::Crash& crash, const std::string& summary, TimePoint now) {
+std::string CrashHistory::stop_if_guilty(const host::Crash& crash, const std::string& summary, TimePoint now) {
   const ApplicationStore store{folder_.applications()};
   const std::vector<Manifest> manifests = store.manifests();
   const auto manifest = std::ranges::find(manifests, crash.application, &Manifest::name);

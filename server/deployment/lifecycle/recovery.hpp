@@ -28,7 +28,7 @@ class CrashHistory {
   const PreviousCrash& previous_crash() const { return previous_crash_; }
 
  private:
-  std::string judge(const host::Crash& crash, const std::string& summary, TimePoint now);
+  std::string stop_if_guilty(const host::Crash& crash, const std::string& summary, TimePoint now);
 
   const DomainFolder folder_;
   std::map<std::string, std::vector<TimePoint>> times_;

@@ -14,14 +14,14 @@ Version::Version(Runtime& runtime, descriptors::Application descriptor, descript
       application_(runtime.services, std::move(descriptor), number, executors_,
                    [this, recover = std::move(recover)] {
                      if (!wait_until_retired({}))
-                       run_alone("restarting", [this, recover] { recover(shared_from_this()); }, {});
+                       run_on_own_thread("restarting", [this, recover] { recover(shared_from_this()); }, {});
                    }),
       life_cycle_(std::make_shared<threads::DedicatedExecutor>(
           runtime.workers, ThreadFactory{{.group = "life-cycle", .name_pattern = "life-cycle-%g"}}, "life-cycle",
           name(), true)) {}
 
-void Version::run_alone(std::string_view verb, std::function<void()> function,
-                        std::function<void(threads::Refusal)> refused) {
+void Version::run_on_own_thread(std::string_view verb, std::function<void()> function,
+                                std::function<void(threads::Refusal)> refused) {
   threads::submit_function(
       life_cycle_, runtime_.log, fmt::format("{} version {}", verb, number()),
       [self = shared_from_this(), function = std::move(function)] { function(); }, std::move(refused));
@@ -35,7 +35,7 @@ void Version::start(const std::filesystem::path& folder, const ConfigurationRef&
   }
   const TimePoint began = Clock::now();
   const auto found = std::make_shared<descriptors::Diagnostics>();
-  run_alone(
+  run_on_own_thread(
       "starting",
       [this, folder, configuration, found] {
         application_.start(folder, *executors_.resolution(), configuration->domain, *found);
@@ -83,7 +83,7 @@ void Version::retire(TimePoint release_by) {
     changed_.notify_all();
   }
   if (wait_for(Phase::started, {})) application_.quiesce();
-  run_alone(
+  run_on_own_thread(
       "stopping",
       [this, release_by] {
         wait_for(Phase::started, never);

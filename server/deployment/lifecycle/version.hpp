@@ -30,7 +30,7 @@ class Version : public std::enable_shared_from_this<Version> {
              descriptors::Diagnostics& diagnostics) EXCLUDES(mutex_);
 
   bool has_crashed() const { return application_.context().crashed; }
-  bool has_been_of_use() const { return application_.context().has_answered; }
+  bool has_answered() const { return application_.context().has_answered; }
   Duration time_to_start() const { return time_to_start_; }
 
   /// After the domain has changed.
@@ -55,7 +55,8 @@ class Version : public std::enable_shared_from_this<Version> {
  private:
   enum class Phase : std::uint8_t { starting, started, unloaded };
 
-  void run_alone(std::string_view verb, std::function<void()> function, std::function<void(threads::Refusal)> refused);
+  void run_on_own_thread(std::string_view verb, std::function<void()> function,
+                         std::function<void(threads::Refusal)> refused);
   void enter(Phase phase) EXCLUDES(mutex_);
   bool wait_for(Phase phase, TimePoint deadline) EXCLUDES(mutex_);
   void arm_admin_mode();

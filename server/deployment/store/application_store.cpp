@@ -149,7 +149,7 @@ void ApplicationStore::sweep(const Manifest& committed) const {
       if (!descriptors::contains(kept, path.filename().string())) remove_all(path, left_for_the_next_sweep);
     }
   } catch (const fs::filesystem_error&) {
-    return;  // as when no descriptor is free; a claim sweeps in its destructor
+    return;  // as when no descriptor is free; a lock sweeps in its destructor
   }
   if (kept.empty()) fs::remove(folder_ / committed.name, left_for_the_next_sweep);
 }
