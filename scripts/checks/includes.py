@@ -7,7 +7,9 @@ from pathlib import Path
 # Each layer of the server may include those on later lines.
 SERVER_LAYERS = [
     ["server/cli"],
+    ["server/daemon"],
     ["server/admin"],
+    ["server/domain"],
     ["server/deployment"],
     ["server/containers"],
     ["server/resources/cluster"],

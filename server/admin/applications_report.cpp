@@ -21,7 +21,7 @@ json::array versions_of(const deployment::Deployed& application, const std::vect
     versions.push_back(
         {{"version", stored->number}, {"state", state}, {"source", stored->source}, {"plan", stored->plan}});
   };
-  add_stored(application.manifest.current, application.state());
+  add_stored(application.manifest.current, to_string(application.state()));
   add_stored(application.manifest.previous, "previous");
   for (const deployment::VersionRef& version : loaded) {
     if (version == application.running) continue;
@@ -46,11 +46,11 @@ json::object cache_json(const std::pair<const std::string, resources::StateCache
           {"failed", counters.failed}};
 }
 
-json::object application_json(deployment::RunningDomain& domain, const deployment::Deployed& application,
+json::object application_json(domain::RunningDomain& domain, const deployment::Deployed& application,
                               const std::vector<deployment::VersionRef>& loaded) {
   const deployment::Manifest& manifest = application.manifest;
   return {{"name", manifest.name},
-          {"state", application.state()},
+          {"state", to_string(application.state())},
           {"reason", application.reason()},
           {"isolated", application.descriptor && application.descriptor->isolation},
           {"pid",
@@ -68,12 +68,12 @@ json::object application_json(deployment::RunningDomain& domain, const deploymen
 
 /// Stands for an application of which only a draining version is left.
 deployment::Deployed undeployed(const std::string& name) {
-  return {.manifest = {.name = name}, .activity = "undeployed"};
+  return {.manifest = {.name = name}, .activity = deployment::ApplicationState::undeployed};
 }
 
 }  // namespace
 
-json::array applications_report(deployment::RunningDomain& domain) {
+json::array applications_report(domain::RunningDomain& domain) {
   std::map<std::string, std::vector<deployment::VersionRef>> loaded;
   for (const auto& version : domain.life_cycle().table().versions()) loaded[version->name()].push_back(version);
 
@@ -86,7 +86,7 @@ json::array applications_report(deployment::RunningDomain& domain) {
   return all;
 }
 
-json::object application_report(deployment::RunningDomain& domain, const std::string& name) {
+json::object application_report(domain::RunningDomain& domain, const std::string& name) {
   std::vector<deployment::VersionRef> loaded = domain.life_cycle().table().versions();
   std::erase_if(loaded, [&](const deployment::VersionRef& version) { return version->name() != name; });
   const auto application = domain.life_cycle().table().find(name);

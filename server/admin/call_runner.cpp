@@ -44,7 +44,7 @@ ReservedPool::ReservedPool(threads::Workers& workers, const std::string& name, s
             .keep_alive = std::chrono::seconds{1}},
            std::make_shared<ThreadFactory>(ThreadFactorySettings{.group = name, .name_pattern = "%G-%t"})) {}
 
-CallRunner::CallRunner(deployment::RunningDomain& domain)
+CallRunner::CallRunner(domain::RunningDomain& domain)
     : domain_(domain),
       log_(domain.runtime().logging.logger("reeve.admin")),
       pools_{ReservedPool{domain.runtime().workers, "status", 4, 1},
@@ -60,7 +60,8 @@ void CallRunner::run(http::Exchange& exchange, const Route* route, std::string w
     refuse_call(exchange, 404, "this server does not know that route");
   } else if (method != "POST" && (method != "GET" || route->lane != Lane::reading)) {
     refuse_call(exchange, 405, "this route takes POST");
-  } else if (route->lane != Lane::reading && domain_.state() == "starting" && route->path != "/shutdown") {
+  } else if (route->lane != Lane::reading && domain_.state() == domain::DomainState::starting &&
+             route->path != "/shutdown") {
     refuse_call(exchange, 503, "the server is still starting its applications");
   } else {
     submit(route->lane, exchange,

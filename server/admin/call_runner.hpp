@@ -29,7 +29,7 @@ struct ReservedPool {
 
 class CallRunner {
  public:
-  explicit CallRunner(deployment::RunningDomain& domain);
+  explicit CallRunner(domain::RunningDomain& domain);
 
   /// For a caller who has been let in. `route` may be null. Does not block.
   void run(http::Exchange& exchange, const Route* route, std::string who, AdminPort& port);
@@ -45,7 +45,7 @@ class CallRunner {
   void submit(Lane lane, http::Exchange& exchange, std::function<void()> answer);
   void serve(http::Exchange& exchange, const Route& route, const std::string& who, AdminPort& port);
 
-  deployment::RunningDomain& domain_;
+  domain::RunningDomain& domain_;
   const Logger log_;
   std::array<ReservedPool, 3> pools_;  ///< by Lane
 };

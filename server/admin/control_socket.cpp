@@ -10,7 +10,7 @@ constexpr http::Limits control_limits{.shutdown_grace = {}, .max_body_size = std
 
 }  // namespace
 
-ControlSocket::ControlSocket(deployment::RunningDomain& domain, UniqueFd listener, UniqueFd admin_listener)
+ControlSocket::ControlSocket(domain::RunningDomain& domain, UniqueFd listener, UniqueFd admin_listener)
     : runner_(domain),
       port_(domain, runner_, std::move(admin_listener)),
       server_(domain.runtime().events, std::move(listener), control_limits, runner_.log(),

@@ -9,7 +9,7 @@ namespace reeve::admin {
 class ControlSocket {
  public:
   /// `admin_listener` is closed unless config.xml keeps the admin port open.
-  ControlSocket(deployment::RunningDomain& domain, UniqueFd listener, UniqueFd admin_listener);
+  ControlSocket(domain::RunningDomain& domain, UniqueFd listener, UniqueFd admin_listener);
 
   /// Takes no more calls, and waits for the replies that are under way.
   void close(TimePoint deadline);

@@ -39,7 +39,7 @@ json::object data_source_json(const resources::DataSourceStatus& status) {
 
 }  // namespace
 
-json::array queues_report(deployment::RunningDomain& domain) {
+json::array queues_report(domain::RunningDomain& domain) {
   std::map<std::string, json::array> consumers;
   for (const deployment::VersionRef& version : domain.life_cycle().table().versions()) {
     for (const auto& each : version->application().consumers())
@@ -66,7 +66,7 @@ json::array queues_report(deployment::RunningDomain& domain) {
   });
 }
 
-json::value cluster_report(deployment::RunningDomain& domain) {
+json::value cluster_report(domain::RunningDomain& domain) {
   const auto& cluster = domain.runtime().cluster;
   if (!cluster) return nullptr;
   const auto member_json = [&](const resources::Member& member) {
@@ -85,7 +85,7 @@ json::value cluster_report(deployment::RunningDomain& domain) {
                       {"members", array_of(cluster->members(), member_json)}};
 }
 
-json::array data_sources_report(deployment::RunningDomain& domain) {
+json::array data_sources_report(domain::RunningDomain& domain) {
   return array_of(domain.runtime().data_sources.status(), data_source_json);
 }
 

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "server/admin/replies.hpp"
-#include "server/deployment/running_domain.hpp"
+#include "server/domain/running_domain.hpp"
 
 namespace reeve::admin {
 
@@ -26,7 +26,7 @@ enum class Use : std::uint8_t {
 class AdminPort;
 
 struct ApiCall {
-  deployment::RunningDomain& domain;
+  domain::RunningDomain& domain;
   const json::object& request;
   descriptors::Diagnostics& diagnostics;
   /// Sends a line ahead of the reply.

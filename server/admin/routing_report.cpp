@@ -30,7 +30,7 @@ json::object destination_of(const descriptors::Dispatch& dispatch) {
 
 }  // namespace
 
-json::array routing_report(deployment::RunningDomain& domain) {
+json::array routing_report(domain::RunningDomain& domain) {
   const deployment::ConfigurationRef configuration = domain.life_cycle().configuration();
   json::array all;
   for (const deployment::Deployed& application : domain.life_cycle().table().all()) {

@@ -44,7 +44,7 @@ json::object executor_json(const threads::Executor& executor, const std::vector<
   return row;
 }
 
-json::array work_managers_json(deployment::RunningDomain& domain, const std::vector<ThreadSnapshot>& threads,
+json::array work_managers_json(domain::RunningDomain& domain, const std::vector<ThreadSnapshot>& threads,
                                Histograms histograms) {
   json::array all;
   const auto add_if_used = [&](const threads::Executor& executor, std::string_view kind, const json::value& version) {
@@ -175,8 +175,8 @@ json::object task_json(const threads::TaskSnapshot& task) {
 
 }  // namespace
 
-json::object status_report(deployment::RunningDomain& domain, Histograms histograms) {
-  deployment::Runtime& runtime = domain.runtime();
+json::object status_report(domain::RunningDomain& domain, Histograms histograms) {
+  domain::Runtime& runtime = domain.runtime();
   const threads::PoolStatus pool = runtime.pool.status();
   const std::vector<ThreadSnapshot> threads = runtime.workers.snapshot();
   const resources::AuthenticatorCounters sign_ins = runtime.authenticator.counters();
@@ -184,7 +184,7 @@ json::object status_report(deployment::RunningDomain& domain, Histograms histogr
   json::object report;
   report["server"] = {{"name", domain.life_cycle().configuration()->domain.server.name},
                       {"version", REEVE_VERSION},
-                      {"state", domain.state()},
+                      {"state", to_string(domain.state())},
                       {"pid", ::getpid()},
                       {"address", domain.address()},
                       {"port", domain.port()},
@@ -211,7 +211,7 @@ json::object status_report(deployment::RunningDomain& domain, Histograms histogr
   return report;
 }
 
-json::array threads_report(deployment::RunningDomain& domain, bool only_stuck, bool stacks) {
+json::array threads_report(domain::RunningDomain& domain, bool only_stuck, bool stacks) {
   json::array all;
   for (const ThreadSnapshot& thread : domain.runtime().workers.snapshot()) {
     const bool is_stuck = thread.state == ThreadState::stuck;

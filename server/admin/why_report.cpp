@@ -15,12 +15,14 @@ namespace {
 using Answers = std::vector<Answer>;
 
 /// Why an application serves nothing, if it does not.
-std::optional<Answer> out_of_service(deployment::RunningDomain& domain, const std::string& name) {
+std::optional<Answer> out_of_service(domain::RunningDomain& domain, const std::string& name) {
   const deployment::Deployed deployed = domain.life_cycle().table().find(name).value_or(deployment::Deployed{});
-  const std::string state = deployed.state();
-  const bool in_admin_mode = state == "admin" || (state == "running" && domain.runtime().web_router.in_admin_state());
-  if (state == "running" && !in_admin_mode) return std::nullopt;
-  if (state == "restarting") {
+  using State = deployment::ApplicationState;
+  const State state = deployed.state();
+  const bool in_admin_mode =
+      state == State::admin || (state == State::running && domain.runtime().web_router.in_admin_state());
+  if (state == State::running && !in_admin_mode) return std::nullopt;
+  if (state == State::restarting) {
     return Answer{.kind = "application",
                   .name = name,
                   .application = name,
@@ -36,7 +38,7 @@ std::optional<Answer> out_of_service(deployment::RunningDomain& domain, const st
       .subject = "application " + name,
       .limit = in_admin_mode ? "admin-mode" : "stopped",
       .reason = in_admin_mode ? "Requests are refused: stuck threads have put it in admin mode."
-                              : fmt::format("Requests are refused: it is {}.", state),
+                              : fmt::format("Requests are refused: it is {}.", to_string(state)),
       .remedy = in_admin_mode ? "find what they wait for with 'reeve threads --stuck'" : "reeve start " + name};
 }
 
@@ -49,7 +51,7 @@ std::string path_in(std::string_view url) {
   return path.empty() ? "/" : http_text::form_decode(path);
 }
 
-Answer answer_for_path(deployment::RunningDomain& domain, const std::string& path) {
+Answer answer_for_path(domain::RunningDomain& domain, const std::string& path) {
   const auto [module, pass, stopped] = domain.runtime().web_router.routes().enter_by_prefix(path);
   if (module == nullptr && stopped.empty()) {
     throw std::runtime_error{
@@ -81,7 +83,7 @@ bool has_constraint(const deployment::ExecutorInfo& instance, const std::string&
 }
 
 /// `name` may be a work manager's or a pool's, APPLICATION/NAME, or for several an application's or a constraint's.
-void add_executors(deployment::RunningDomain& domain, const std::string& name, Answers& answers,
+void add_executors(domain::RunningDomain& domain, const std::string& name, Answers& answers,
                    descriptors::Nearest& nearest) {
   const auto add_from = [&](const deployment::Executors& executors) {
     for (const deployment::ExecutorInfo& instance : executors.list()) {
@@ -112,7 +114,7 @@ void add_executors(deployment::RunningDomain& domain, const std::string& name, A
   }
 }
 
-void add_resources(deployment::RunningDomain& domain, const std::string& name, Answers& answers,
+void add_resources(domain::RunningDomain& domain, const std::string& name, Answers& answers,
                    descriptors::Nearest& nearest) {
   const std::string key = descriptors::jndi_key(name);
   const auto is_meant = [&](const auto& status) {
@@ -154,7 +156,7 @@ json::object answer_json(const Answer& answer) {
 
 }  // namespace
 
-json::array why_report(deployment::RunningDomain& domain, const std::string& target) {
+json::array why_report(domain::RunningDomain& domain, const std::string& target) {
   Answers answers;
   descriptors::Nearest nearest{target};
   if (target.starts_with('/') || target.starts_with("http://") || target.starts_with("https://")) {

@@ -80,8 +80,11 @@ struct Reloader::Proposal {
   const ConfigEdit* edit = nullptr;  ///< null: the file holds it already
 };
 
-Reloader::Reloader(LifeCycle& life_cycle, std::optional<std::string> server)
-    : life_cycle_(life_cycle), server_(std::move(server)), at_start_(life_cycle.configuration()->domain) {}
+Reloader::Reloader(DomainFolder folder, LifeCycle& life_cycle, std::optional<std::string> server)
+    : folder_(std::move(folder)),
+      life_cycle_(life_cycle),
+      server_(std::move(server)),
+      at_start_(life_cycle.configuration()->domain) {}
 
 void Reloader::attach(Follower follower) {
   const Lock lock{mutex_};
@@ -92,7 +95,7 @@ ConfigurationRef Reloader::read(std::string text, descriptors::Diagnostics& diag
                                 const ResourceTexts& pinned) const {
   descriptors::DomainOptions options = domain_options(server_, true);
   options.config_text = std::move(text);
-  return read_configuration(life_cycle_.runtime().folder, std::move(options), diagnostics, pinned);
+  return read_configuration(folder_, std::move(options), diagnostics, pinned);
 }
 
 Changes Reloader::reload(bool dry_run, descriptors::Diagnostics& diagnostics) {
@@ -100,7 +103,7 @@ Changes Reloader::reload(bool dry_run, descriptors::Diagnostics& diagnostics) {
   Changes changes;
   {
     const Lock lock{mutex_};
-    ConfigFile file{life_cycle_.runtime().folder};
+    ConfigFile file{folder_};
     changes = apply({read(file.text(), diagnostics), dry_run, file}, draining, diagnostics);
   }
   finish_draining(draining, diagnostics);
@@ -112,7 +115,7 @@ Changes Reloader::edit(const ConfigEdit& edit, bool dry_run, descriptors::Diagno
   Changes changes;
   {
     const Lock lock{mutex_};
-    ConfigFile file{life_cycle_.runtime().folder};
+    ConfigFile file{folder_};
     // Edits of the other files wait for a reload.
     const ConfigurationRef running = life_cycle_.configuration();
     descriptors::Diagnostics of_the_file;
@@ -180,15 +183,15 @@ Changes Reloader::apply(const Proposal& proposal, std::vector<Draining>& drainin
   describe_deployments();
   if (deployments) draining = deployments->commit();
   for (const Follower& follower : followers_) follower(after);
-  life_cycle_.runtime().log.info("the configuration is applied: {}",
-                                 changes.changed.empty() ? unchanged : descriptors::join(changes.changed, "; "));
+  life_cycle_.log().info("the configuration is applied: {}",
+                         changes.changed.empty() ? unchanged : descriptors::join(changes.changed, "; "));
   return changes;
 }
 
 void Reloader::reload_users() {
   const Lock lock{mutex_};
   auto next = std::make_shared<Configuration>(*life_cycle_.configuration());
-  next->users = resources::read_users(life_cycle_.runtime().folder.config());
+  next->users = resources::read_users(folder_.config());
   descriptors::Diagnostics as_it_was;
   life_cycle_.reconfigure(next, {}, as_it_was);
   for (const Follower& follower : followers_) follower(*next);

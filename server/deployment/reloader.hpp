@@ -15,7 +15,7 @@ namespace reeve::deployment {
 class Reloader {
  public:
   /// `server` is the name that the daemon was started with.
-  Reloader(LifeCycle& life_cycle, std::optional<std::string> server);
+  Reloader(DomainFolder folder, LifeCycle& life_cycle, std::optional<std::string> server);
 
   /// Must not block or throw, and must stay valid for as long as changes can be made.
   using Follower = std::function<void(const Configuration&)>;
@@ -40,6 +40,7 @@ class Reloader {
   Changes apply(const Proposal& proposal, std::vector<Draining>& draining, descriptors::Diagnostics& diagnostics)
       REQUIRES(mutex_);
 
+  const DomainFolder folder_;
   LifeCycle& life_cycle_;
   const std::optional<std::string> server_;
   const descriptors::Domain at_start_;

@@ -34,7 +34,7 @@ void ask_for_credentials(http::Exchange& exchange, std::string_view reason) {
 
 }  // namespace
 
-AdminPort::AdminPort(deployment::RunningDomain& domain, CallRunner& runner, UniqueFd listener)
+AdminPort::AdminPort(domain::RunningDomain& domain, CallRunner& runner, UniqueFd listener)
     : domain_(domain),
       runner_(runner),
       at_start_(domain.life_cycle().configuration()->domain.server.administration),

@@ -17,7 +17,7 @@ namespace reeve::admin {
 class AdminPort {
  public:
   /// `listener` may be closed.
-  AdminPort(deployment::RunningDomain& domain, CallRunner& runner, UniqueFd listener);
+  AdminPort(domain::RunningDomain& domain, CallRunner& runner, UniqueFd listener);
 
   /// A link that signs in once. Opens a port on loopback if there is none yet; 0 is any free one. For workers.
   std::string open_console(std::uint16_t port) EXCLUDES(mutex_);
@@ -46,7 +46,7 @@ class AdminPort {
   void admit(http::Exchange& exchange, const Operator& caller);
   void sign_in(http::Exchange& exchange, const Operator& caller, const std::string& who);
 
-  deployment::RunningDomain& domain_;
+  domain::RunningDomain& domain_;
   CallRunner& runner_;
   const descriptors::Administration at_start_;
   const std::optional<std::uint16_t> configured_port_;

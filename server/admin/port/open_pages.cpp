@@ -42,13 +42,14 @@ void send_open_page(http::Exchange& exchange, int status, std::string_view type,
 
 }  // namespace
 
-bool answer_open_page(http::Exchange& exchange, const deployment::RunningDomain& domain) {
+bool answer_open_page(http::Exchange& exchange, const domain::RunningDomain& domain) {
   const http::Request& request = exchange.request();
   if (request.method != "GET" && request.method != "HEAD") return false;
   if (request.path == "/health/live" || request.path == "/health/ready") {
-    const std::string_view state = domain.state();
-    const bool passes = request.path == "/health/live" ? state != "failed" : state == "running";
-    send_open_page(exchange, passes ? 200 : 503, "text/plain; charset=utf-8", std::string{state} + "\n");
+    const domain::DomainState state = domain.state();
+    const bool passes =
+        request.path == "/health/live" ? state != domain::DomainState::failed : state == domain::DomainState::running;
+    send_open_page(exchange, passes ? 200 : 503, "text/plain; charset=utf-8", std::string{to_string(state)} + "\n");
     return true;
   }
   const EmbeddedFile* file = console_file_at(request.path);

@@ -2,11 +2,11 @@
 // two health checks. For event threads.
 #pragma once
 
-#include "server/deployment/running_domain.hpp"
+#include "server/domain/running_domain.hpp"
 
 namespace reeve::admin {
 
 /// Finishes the exchange and returns true, if its request is for one of them.
-bool answer_open_page(http::Exchange& exchange, const deployment::RunningDomain& domain);
+bool answer_open_page(http::Exchange& exchange, const domain::RunningDomain& domain);
 
 }  // namespace reeve::admin

@@ -12,8 +12,8 @@
 #include "server/admin/replies.hpp"
 #include "server/cli/client.hpp"
 #include "server/cli/output.hpp"
-#include "server/cli/supervisor.hpp"
 #include "server/cli/verbs.hpp"
+#include "server/daemon/supervisor.hpp"
 #include "server/http/listener.hpp"
 #include "server/support/errors.hpp"
 
@@ -30,11 +30,11 @@ UniqueFd take_domain(const deployment::DomainFolder& folder) {
                   folder.root().string())};
 }
 
-Listeners open_listeners(const deployment::DomainFolder& folder, const descriptors::Server& server,
-                         std::optional<std::uint16_t> port) {
-  return {deployment::open_web_listener(server, port.value_or(server.listen_port)),
-          http::listen_unix(folder.control_socket()), deployment::open_tls_listener(server),
-          deployment::open_admin_listener(server)};
+daemon::Listeners open_listeners(const deployment::DomainFolder& folder, const descriptors::Server& server,
+                                 std::optional<std::uint16_t> port) {
+  return {domain::open_web_listener(server, port.value_or(server.listen_port)),
+          http::listen_unix(folder.control_socket()), domain::open_tls_listener(server),
+          domain::open_admin_listener(server)};
 }
 
 /// As sd_notify(3) does.
@@ -81,15 +81,15 @@ UniqueFd detach(const deployment::DomainFolder& folder, json::object& child_repl
 json::object serve_domain(const Command& command, std::optional<std::uint16_t> port,
                           descriptors::Diagnostics& diagnostics) {
   const deployment::DomainFolder folder = command.domain();
-  const deployment::ServeOptions options{command.value("server"), trial_command()};
+  const domain::ServeOptions options{command.value("server"), trial_command()};
   const auto configuration = read_configuration(folder, deployment::domain_options(options.server, true), diagnostics);
   deployment::require_no_errors(diagnostics, "the server does not start");
 
   const UniqueFd lock = take_domain(folder);
-  Listeners listeners = open_listeners(folder, configuration->domain.server, port);
+  daemon::Listeners listeners = open_listeners(folder, configuration->domain.server, port);
   json::object reply{{"domain", folder.root().string()},
                      {"address", configuration->domain.server.listen_address},
-                     {"scheme", deployment::scheme_of(configuration->domain.server)},
+                     {"scheme", domain::scheme_of(configuration->domain.server)},
                      {"port", http::bound_port(listeners.http)}};
   UniqueFd to_parent;
   if (command.has("detach")) {
@@ -97,24 +97,24 @@ json::object serve_domain(const Command& command, std::optional<std::uint16_t> p
     if (!to_parent) return reply;
   }
   print(stderr, diagnostics.to_string());
-  const DaemonListener on_event = [&](const DaemonEvent& event) {
-    if (event.kind != DaemonEvent::failed)
-      tell_service_manager(event.kind == DaemonEvent::serving ? "READY=1" : "STOPPING=1");
-    if (event.kind == DaemonEvent::stopping) return;
+  const daemon::DaemonListener on_event = [&](const daemon::DaemonEvent& event) {
+    if (event.kind != daemon::DaemonEvent::failed)
+      tell_service_manager(event.kind == daemon::DaemonEvent::serving ? "READY=1" : "STOPPING=1");
+    if (event.kind == daemon::DaemonEvent::stopping) return;
     reply["pid"] = event.daemon;
     if (event.daemon != ::getpid()) reply["supervisor_pid"] = ::getpid();
-    if (event.kind == DaemonEvent::failed) reply = {{"error", event.failure}};
+    if (event.kind == daemon::DaemonEvent::failed) reply = {{"error", event.failure}};
     const std::string line = json::serialize(reply) + "\n";
     if (to_parent) {
       std::ignore = ::write(std::exchange(to_parent, {}).get(), line.data(), line.size());
     } else if (command.has("json")) {
       print(stdout, line);
-    } else if (event.kind == DaemonEvent::failed) {
+    } else if (event.kind == daemon::DaemonEvent::failed) {
       print(stderr, fmt::format("reeve: {}\n", event.failure));
     }
   };
-  if (command.has("no-supervisor")) run_daemon(folder, configuration, std::move(listeners), options, on_event);
-  supervise(folder, configuration, std::move(listeners), options, on_event);
+  if (command.has("no-supervisor")) daemon::run_daemon(folder, configuration, std::move(listeners), options, on_event);
+  daemon::supervise(folder, configuration, std::move(listeners), options, on_event);
 }
 
 json::object serve(const Command& command) {

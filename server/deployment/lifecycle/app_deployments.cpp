@@ -42,8 +42,8 @@ std::string record_failure(LifeCycle& life_cycle, const DeploymentLock& lock,
   const auto found = diagnostics.sorted();
   const auto first = std::ranges::find(found, descriptors::Severity::error, &descriptors::Diagnostic::severity);
   std::string cause = first != found.end() ? first->summary() : error.what();
-  life_cycle.runtime().log.error("{} failed: {}{}", lock.name(), diagnostics.to_string(descriptors::Severity::error),
-                                 error.what());
+  life_cycle.log().error("{} failed: {}{}", lock.name(), diagnostics.to_string(descriptors::Severity::error),
+                         error.what());
   if (Deployed deployed = lock.get(); !deployed.running) {
     deployed.failure = cause;
     lock.set(std::move(deployed));
@@ -69,7 +69,7 @@ void start_stored(LifeCycle& life_cycle, const DeploymentLock& lock) {
 
 /// `refusal` says why a changed source is not to be deployed; it is empty if it may be.
 void restore(LifeCycle& life_cycle, const std::string& name, const std::string& refusal) {
-  const DeploymentLock lock = life_cycle.lock(name, "starting");
+  const DeploymentLock lock = life_cycle.lock(name, ApplicationState::starting);
   const ConfigurationRef configuration = life_cycle.configuration();
   const auto* element = descriptors::find_named(configuration->domain.app_deployments, name);
   if (element != nullptr && !is_up_to_date(lock.get().manifest, *element)) {
@@ -83,7 +83,7 @@ void restore(LifeCycle& life_cycle, const std::string& name, const std::string& 
 
 bool has_failed_to_start(const LifeCycle& life_cycle, const std::string& name) {
   const auto deployed = life_cycle.table().find(name);
-  return deployed && deployed->manifest.current && deployed->state() == "failed";
+  return deployed && deployed->manifest.current && deployed->state() == ApplicationState::failed;
 }
 
 /// Nobody is watching when the server comes back from a crash, and what a start hook needs may be away only briefly.
@@ -91,7 +91,7 @@ void retry_start(LifeCycle& life_cycle, const std::string& name) {
   for (std::chrono::seconds pause{1}; pause < std::chrono::minutes{10}; pause *= 2) {
     std::this_thread::sleep_for(pause);
     if (!has_failed_to_start(life_cycle, name)) return;
-    const DeploymentLock lock = life_cycle.lock(name, "starting");
+    const DeploymentLock lock = life_cycle.lock(name, ApplicationState::starting);
     start_stored(life_cycle, lock);
   }
 }
@@ -184,17 +184,17 @@ void AppDeployments::undo() {
 }
 
 std::vector<Draining> AppDeployments::commit() {
-  for (const std::string& name : removed_) life_cycle_.runtime().state_caches.drop(name);
+  for (const std::string& name : removed_) life_cycle_.drop_state(name);
   steps_.clear();
   return std::move(draining_);
 }
 
-void restore_applications(LifeCycle& life_cycle, PreviousCrash previous_crash) {
-  if (!previous_crash.record.empty()) life_cycle.runtime().log.error("{}", previous_crash.record);
+void restore_applications(LifeCycle& life_cycle, threads::Workers& workers, PreviousCrash previous_crash) {
+  if (!previous_crash.record.empty()) life_cycle.log().error("{}", previous_crash.record);
   life_cycle.store().sweep_all();
   std::vector<std::pair<int, std::string>> order;
   for (const Manifest& manifest : life_cycle.store().manifests()) {
-    life_cycle.register_stored(life_cycle.lock(manifest.name, "starting"), manifest);
+    life_cycle.register_stored(life_cycle.lock(manifest.name, ApplicationState::starting), manifest);
     if (!manifest.from_config) order.emplace_back(descriptors::AppDeployment{}.deployment_order, manifest.name);
   }
 
@@ -203,8 +203,8 @@ void restore_applications(LifeCycle& life_cycle, PreviousCrash previous_crash) {
   const AppDeployments deployments{life_cycle, configuration->domain, diagnostics};
   if (diagnostics.has_errors()) throw std::runtime_error{diagnostics.sorted().front().summary()};
   for (const std::string& name : deployments.leaving()) {
-    life_cycle.apply(life_cycle.lock(name, "undeploying"), {.name = name}, {}, diagnostics);
-    life_cycle.runtime().state_caches.drop(name);
+    life_cycle.apply(life_cycle.lock(name, ApplicationState::undeploying), {.name = name}, {}, diagnostics);
+    life_cycle.drop_state(name);
   }
 
   // Among equals, config.xml's come first.
@@ -214,16 +214,15 @@ void restore_applications(LifeCycle& life_cycle, PreviousCrash previous_crash) {
   }
   std::ranges::stable_sort(order, {}, [](const auto& entry) { return entry.first; });
 
-  Runtime& runtime = life_cycle.runtime();
-  const auto starters = runtime.dedicated_executor("restore");
+  const auto starters = thread_per_task(workers, "restore");
   for (const auto& [position, name] : order) {
     const auto start = [&life_cycle, name = name, refusal = previous_crash.not_to_deploy[name]] {
       restore(life_cycle, name, refusal);
     };
     if (!run_and_wait(starters, "starting " + name, start, Clock::now() + wait_for_each_start)) {
-      runtime.log.warn("{} is still starting; the server goes on without it for now", name);
+      life_cycle.log().warn("{} is still starting; the server goes on without it for now", name);
     } else if (!previous_crash.record.empty() && has_failed_to_start(life_cycle, name)) {
-      threads::submit_function(starters, runtime.log, "starting " + name,
+      threads::submit_function(starters, life_cycle.log(), "starting " + name,
                                [&life_cycle, name = name] { retry_start(life_cycle, name); });
     }
   }

@@ -32,7 +32,7 @@ class AppDeployments {
  private:
   struct Step {
     Step(LifeCycle& life_cycle, const std::string& name)
-        : lock(life_cycle.lock(name, "reloading")), before(lock.get().manifest) {}
+        : lock(life_cycle.lock(name, ApplicationState::reloading)), before(lock.get().manifest) {}
 
     const DeploymentLock lock;
     const Manifest before;
@@ -49,6 +49,6 @@ class AppDeployments {
 
 /// Brings back every application when the server starts, in order. One that fails is marked so, and one that is slow
 /// is left to finish by itself. Throws if config.xml and the command line have both deployed a name.
-void restore_applications(LifeCycle& life_cycle, PreviousCrash previous_crash);
+void restore_applications(LifeCycle& life_cycle, threads::Workers& workers, PreviousCrash previous_crash);
 
 }  // namespace reeve::deployment

@@ -29,13 +29,13 @@ Manifest Deployer::require_deployed(const DeploymentLock& lock, Owner owner) con
 
 void Deployer::finish(const Draining& draining) {
   if (const std::string held = draining.finish(); !held.empty()) {
-    life_cycle_.runtime().log.warn("{}", held);
+    life_cycle_.log().warn("{}", held);
     diagnostics_.warning({}, held);
   }
 }
 
 void Deployer::deploy(const DeployRequest& request) {
-  const DeploymentLock lock = life_cycle_.lock(request.name, "deploying");
+  const DeploymentLock lock = life_cycle_.lock(request.name, ApplicationState::deploying);
   if (const Deployed known = lock.get(); known.manifest.current || !known.failure.empty()) {
     require_deployed(lock, Owner::command_line);
     throw std::runtime_error{request.name + " is already deployed: use 'reeve redeploy', or another --name"};
@@ -51,7 +51,7 @@ void Deployer::deploy(const DeployRequest& request) {
 void Deployer::redeploy(const DeployRequest& request) {
   Draining draining;
   {
-    const DeploymentLock lock = life_cycle_.lock(request.name, "redeploying");
+    const DeploymentLock lock = life_cycle_.lock(request.name, ApplicationState::redeploying);
     const StoredVersion current = *require_deployed(lock, Owner::command_line).current;
     if (!request.plan && !current.plan.empty()) {
       diagnostics_.note({}, "the plan that was copied from " + current.plan + " still applies",
@@ -71,7 +71,7 @@ void Deployer::redeploy(const DeployRequest& request) {
 void Deployer::roll_back(const std::string& name) {
   Draining draining;
   {
-    const DeploymentLock lock = life_cycle_.lock(name, "rolling back");
+    const DeploymentLock lock = life_cycle_.lock(name, ApplicationState::rolling_back);
     Manifest wanted = require_deployed(lock, Owner::command_line);
     if (!wanted.previous) throw std::runtime_error{name + " has no previous version"};
     std::swap(wanted.current, wanted.previous);
@@ -81,15 +81,15 @@ void Deployer::roll_back(const std::string& name) {
 }
 
 void Deployer::undeploy(const std::string& name) {
-  const DeploymentLock lock = life_cycle_.lock(name, "undeploying");
+  const DeploymentLock lock = life_cycle_.lock(name, ApplicationState::undeploying);
   require_deployed(lock, Owner::command_line);
   finish(life_cycle_.apply(lock, {.name = name}, options_, diagnostics_));
-  life_cycle_.runtime().state_caches.drop(name);
-  life_cycle_.runtime().log.info("{} is undeployed", name);
+  life_cycle_.drop_state(name);
+  life_cycle_.log().info("{} is undeployed", name);
 }
 
 void Deployer::start(const std::string& name) {
-  const DeploymentLock lock = life_cycle_.lock(name, "starting");
+  const DeploymentLock lock = life_cycle_.lock(name, ApplicationState::starting);
   Manifest wanted = require_deployed(lock, Owner::anyone);
   wanted.started = true;
   life_cycle_.apply(lock, wanted, options_, diagnostics_);
@@ -100,7 +100,7 @@ void Deployer::stop(const std::string& name, bool forced) {
   const TimePoint deadline = after(Clock::now(), options.drain);
   std::vector<VersionRef> versions;
   {
-    const DeploymentLock lock = life_cycle_.lock(name, "stopping");
+    const DeploymentLock lock = life_cycle_.lock(name, ApplicationState::stopping);
     Manifest wanted = require_deployed(lock, Owner::anyone);
     wanted.started = false;
     life_cycle_.apply(lock, wanted, options, diagnostics_);
@@ -119,7 +119,7 @@ void Deployer::stop(const std::string& name, bool forced) {
     if (std::string holders = draining.finish(); !holders.empty()) held.push_back(std::move(holders));
   }
   if (held.empty()) {
-    life_cycle_.runtime().state_caches.passivate(name, Clock::now());
+    life_cycle_.save_state(name);
   } else if (forced) {
     for (const std::string& holders : held) diagnostics_.warning({}, holders);
   } else {

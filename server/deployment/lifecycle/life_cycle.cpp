@@ -1,9 +1,9 @@
 #include "server/deployment/lifecycle/life_cycle.hpp"
 
 #include <stdexcept>
-#include <thread>
 
 #include "descriptors/text.hpp"
+#include "server/containers/state_caches.hpp"
 #include "server/deployment/lifecycle/published_names.hpp"
 #include "server/deployment/lifecycle/recovery.hpp"
 #include "server/deployment/lifecycle/run_and_wait.hpp"
@@ -39,35 +39,34 @@ std::string Draining::finish() const {
                      version->name(), descriptors::join(holders, "; "));
 }
 
-LifeCycle::LifeCycle(Runtime& runtime, ConfigurationRef configuration)
-    : runtime_(runtime), store_(runtime.folder.applications()), configuration_(std::move(configuration)) {}
+LifeCycle::LifeCycle(ApplicationStore store, ServerParts server, ConfigurationRef configuration)
+    : server_(std::move(server)), store_(std::move(store)), configuration_(std::move(configuration)) {}
 
 ConfigurationRef LifeCycle::configuration() const {
   const Lock lock{configuration_mutex_};
   return configuration_;
 }
 
-DeploymentLock LifeCycle::lock(const std::string& name, std::string_view activity) {
-  const auto is_restarting = [&] { return table_.find(name).value_or(Deployed{}).activity == restarting; };
-  for (const TimePoint limit = Clock::now() + 5 * grace_after_force; is_restarting() && Clock::now() < limit;) {
-    for (const VersionRef& version : table_.versions()) {
-      if (version->name() != name || !version->application().context().is_starting) continue;
-      version->application().isolation().kill("an operator's command came first");
-    }
-    std::this_thread::sleep_for(std::chrono::milliseconds{5});
-  }
-  return {table_, store_, name, activity};
+DeploymentLock LifeCycle::lock(const std::string& name, ApplicationState activity,
+                               DeploymentLock::Interrupt interrupt) {
+  return {table_, store_, name, activity, interrupt};
 }
+
+void LifeCycle::save_state(const std::string& name) const {
+  server_.for_versions.containers.state_caches.passivate(name, Clock::now());
+}
+
+void LifeCycle::drop_state(const std::string& name) const { server_.for_versions.containers.state_caches.drop(name); }
 
 Manifest LifeCycle::stage(const DeploymentLock& lock, StoredVersion version, const std::filesystem::path& plan,
                           const Progress& progress) const {
   Manifest manifest = lock.get().manifest;
   if (!manifest.current) {
     manifest.sequence = to_stored(wall_now());
-    runtime_.state_caches.drop(lock.name());  // of a namesake whose undeployment a crash cut short
+    drop_state(lock.name());  // of a namesake whose undeployment a crash cut short
   }
   version.number = ++manifest.last_number;
-  run_and_wait(runtime_.housekeeping, "copying " + lock.name(),
+  run_and_wait(server_.housekeeping, "copying " + lock.name(),
                [&] { store_.stage(lock.name(), version, plan, progress); });
   manifest.previous = std::exchange(manifest.current, std::move(version));
   return manifest;
@@ -89,7 +88,7 @@ Draining LifeCycle::apply(const DeploymentLock& lock, Manifest wanted, const Dep
     if (wanted.started) next.restart_pause = before.restart_pause;
   }
   try {
-    if (wanted.current && (wanted.started ? !next.running : is_new)) prepare(next, options, diagnostics);
+    if (wanted.current && (wanted.started ? !next.running : is_new)) prepare(lock, next, options, diagnostics);
     if (!diagnostics.has_errors()) switch_to(lock, next, diagnostics);
     require_no_errors(diagnostics, consequence_for(before));
   } catch (const std::exception&) {
@@ -107,33 +106,36 @@ Draining LifeCycle::apply(const DeploymentLock& lock, Manifest wanted, const Dep
   if (before.running) {
     if (options.drain == Duration::zero()) before.running->force();  // before a release can let queued work start
     before.running->retire(after(now, options.drain / 2));
-    runtime_.log.info("{} version {} has left service", lock.name(), before.running->number());
+    log().info("{} version {} has left service", lock.name(), before.running->number());
   }
   if (next.running) {
     next.running->application().activate();
     if (before.running) before.running->application().wait_for_timers(draining.deadline);
     next.running->application().take_over();
-    runtime_.log.info("{} version {} is running", lock.name(), next.running->number());
+    log().info("{} version {} is running", lock.name(), next.running->number());
   }
   return draining;
 }
 
 /// Reads the version and, if it is to run, starts it. Nothing reaches it yet.
-void LifeCycle::prepare(Deployed& next, const DeployOptions& options, descriptors::Diagnostics& diagnostics) {
+void LifeCycle::prepare(const DeploymentLock& lock, Deployed& next, const DeployOptions& options,
+                        descriptors::Diagnostics& diagnostics) {
   const Manifest& manifest = next.manifest;
   const ConfigurationRef configuration = this->configuration();
   const std::filesystem::path folder = store_.folder_of(manifest.name, *manifest.current);
   next.descriptor =
       std::make_shared<const descriptors::Application>(store_.read(manifest.name, *manifest.current, diagnostics));
   descriptors::Resolution resolution{*next.descriptor, &configuration->domain, diagnostics};
-  PublishedNames{next}.check(runtime_, diagnostics);
+  PublishedNames{next}.check(server_.names, diagnostics);
   if (options.strict) diagnostics.promote_warnings();
-  if (!manifest.started) try_libraries(*next.descriptor, folder, runtime_.services.staging, diagnostics);
+  if (!manifest.started) try_libraries(*next.descriptor, folder, server_.for_versions.containers.staging, diagnostics);
   if (!manifest.started || diagnostics.has_errors()) return;
 
-  next.running = std::make_shared<Version>(runtime_, *next.descriptor, std::move(resolution), manifest.current->number,
-                                           [this](const VersionRef& crashed) { restart_isolated(*this, crashed); });
-  table_.add(next.running);
+  const auto version =
+      std::make_shared<Version>(server_.for_versions, *next.descriptor, std::move(resolution), manifest.current->number,
+                                [this](const VersionRef& crashed) { restart_isolated(*this, crashed); });
+  lock.add_starting(version);
+  next.running = version;
   next.running->start(folder, configuration, options.start, diagnostics);
 }
 
@@ -148,12 +150,12 @@ void LifeCycle::switch_to(const DeploymentLock& lock, const Deployed& next, desc
     if (found_now.has_errors()) diagnostics.append(found_now);
   }
   const PublishedNames names{next};
-  names.check(runtime_, diagnostics);
+  names.check(server_.names, diagnostics);
   if (diagnostics.has_errors()) return;
 
   if (next.manifest != lock.get().manifest) store_.commit(next.manifest);
   if (resolution) next.running->follow(std::move(*resolution));
-  names.publish(runtime_);
+  names.publish(server_.names);
   lock.set(next);
 }
 
@@ -168,8 +170,8 @@ void LifeCycle::register_stored(const DeploymentLock& lock, const Manifest& stor
   const Lock switching{switch_mutex_};
   const PublishedNames names{entry};
   descriptors::Diagnostics rivals;
-  names.check(runtime_, rivals);
-  if (!rivals.has_errors()) names.publish(runtime_);
+  names.check(server_.names, rivals);
+  if (!rivals.has_errors()) names.publish(server_.names);
 }
 
 void LifeCycle::reconfigure(const ConfigurationRef& configuration, const std::set<std::string>& leaving,
@@ -186,9 +188,9 @@ void LifeCycle::reconfigure(const ConfigurationRef& configuration, const std::se
   require_no_errors(diagnostics, "nothing has changed");
 
   try {
-    runtime_.configure(*configuration);
+    server_.configure(*configuration);
   } catch (const std::exception&) {
-    runtime_.configure(*this->configuration());
+    server_.configure(*this->configuration());
     throw;
   }
   for (auto& [version, resolution] : resolved) version->follow(std::move(resolution));

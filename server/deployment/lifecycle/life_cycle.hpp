@@ -38,21 +38,21 @@ struct PreviousCrash {
   std::map<std::string, std::string> not_to_deploy;  ///< app-deployments whose new version crashed it, and how
 };
 
-/// The activity of the claim under which an isolated application is brought back.
-inline constexpr std::string_view restarting = "restarting";
-
 class LifeCycle {
  public:
-  LifeCycle(Runtime& runtime, ConfigurationRef configuration);
+  LifeCycle(ApplicationStore store, ServerParts server, ConfigurationRef configuration);
 
-  Runtime& runtime() const { return runtime_; }
   const ApplicationStore& store() const { return store_; }
   const ApplicationTable& table() const { return table_; }
+  const Logger& log() const { return server_.for_versions.log; }
   ConfigurationRef configuration() const EXCLUDES(configuration_mutex_);
 
-  ApplicationTable& locks() { return table_; }
-  /// For an operator's command, which a restart that is under way gives way to.
-  DeploymentLock lock(const std::string& name, std::string_view activity);
+  DeploymentLock lock(const std::string& name, ApplicationState activity,
+                      DeploymentLock::Interrupt interrupt = DeploymentLock::Interrupt::restart);
+
+  /// Write to disk, or discard, the sessions and stateful beans of an application that does not run.
+  void save_state(const std::string& name) const;
+  void drop_state(const std::string& name) const;
 
   /// Copies a new version into the store, and returns the manifest that would make it the current one.
   Manifest stage(const DeploymentLock& lock, StoredVersion version, const std::filesystem::path& plan,
@@ -73,13 +73,13 @@ class LifeCycle {
   void close() EXCLUDES(switch_mutex_);
 
  private:
-  void prepare(Deployed& next, const DeployOptions& options, descriptors::Diagnostics& diagnostics)
-      EXCLUDES(switch_mutex_);
+  void prepare(const DeploymentLock& lock, Deployed& next, const DeployOptions& options,
+               descriptors::Diagnostics& diagnostics) EXCLUDES(switch_mutex_);
   void switch_to(const DeploymentLock& lock, const Deployed& next, descriptors::Diagnostics& diagnostics)
       EXCLUDES(switch_mutex_);
   void require_open() const REQUIRES(switch_mutex_);
 
-  Runtime& runtime_;
+  const ServerParts server_;
   const ApplicationStore store_;
   ApplicationTable table_;
 

@@ -23,27 +23,27 @@ PublishedNames::PublishedNames(const Deployed& application) : application_(appli
   }
 }
 
-void PublishedNames::check(const Runtime& runtime, descriptors::Diagnostics& diagnostics) const {
+void PublishedNames::check(const NameTables& tables, descriptors::Diagnostics& diagnostics) const {
   if (!application_.descriptor) return;
   const std::string& name = application_.manifest.name;
   for (const descriptors::Module& module : application_.descriptor->modules) {
     const auto& [root, location] = module.context_root;
-    const auto rival = module.web ? runtime.web_router.routes().rival_for(root, name) : std::nullopt;
+    const auto rival = module.web ? tables.routes.rival_for(root, name) : std::nullopt;
     if (!rival) continue;
     diagnostics.error(location, fmt::format("the context root {} belongs to {}", root.empty() ? "/" : root, *rival),
                       "give one of them another context-root, or undeploy " + *rival);
   }
   for (const auto& [bean, target] : beans_) {
-    if (const auto rival = runtime.beans.rival_for(bean, name)) {
+    if (const auto rival = tables.beans.rival_for(bean, name)) {
       diagnostics.error({}, fmt::format("the bean name '{}' belongs to {}", bean, *rival), "change a jndi-name");
     }
   }
 }
 
-void PublishedNames::publish(Runtime& runtime) const {
+void PublishedNames::publish(const NameTables& tables) const {
   containers::Gate* gate = application_.running ? &application_.running->application().gate() : nullptr;
-  runtime.beans.publish(application_.manifest.name, beans_, gate);
-  runtime.web_router.routes().publish(application_.manifest.name, routes_, gate);
+  tables.beans.publish(application_.manifest.name, beans_, gate);
+  tables.routes.publish(application_.manifest.name, routes_, gate);
 }
 
 }  // namespace reeve::deployment

@@ -12,10 +12,10 @@ class PublishedNames {
   explicit PublishedNames(const Deployed& application);
 
   /// Reports each name that another application has.
-  void check(const Runtime& runtime, descriptors::Diagnostics& diagnostics) const;
+  void check(const NameTables& tables, descriptors::Diagnostics& diagnostics) const;
 
   /// Replaces the application's names, each table in one step.
-  void publish(Runtime& runtime) const;
+  void publish(const NameTables& tables) const;
 
  private:
   const Deployed& application_;

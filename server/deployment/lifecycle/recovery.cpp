@@ -37,23 +37,25 @@ void restart_isolated(LifeCycle& life_cycle, const VersionRef& crashed) {
   }
   pause = std::min(pause, longest_pause);
   for (Duration wait = pause; !crashed->wait_until_retired(Clock::now() + wait);) {
-    std::optional<DeploymentLock> lock;
+    bool was_locked = false;
     descriptors::Diagnostics diagnostics;
     try {
-      lock.emplace(life_cycle.locks(), life_cycle.store(), crashed->name(), restarting);
-      Deployed deployed = lock->get();
+      const DeploymentLock lock =
+          life_cycle.lock(crashed->name(), ApplicationState::restarting, DeploymentLock::Interrupt::nobody);
+      was_locked = true;
+      Deployed deployed = lock.get();
       if (deployed.running != crashed) return;
       deployed.restart_pause = pause;
-      lock->set(deployed);
-      life_cycle.apply(*lock, deployed.manifest, {}, diagnostics);
+      lock.set(deployed);
+      life_cycle.apply(lock, deployed.manifest, {}, diagnostics);
       return;
     } catch (const std::exception& error) {
       wait = shortest_pause;
-      if (!lock) continue;  // an operator is at work on it
+      if (!was_locked) continue;  // an operator is at work on it
       wait = pause = std::min(2 * pause, longest_pause);
-      life_cycle.runtime().log.error("{} cannot be restarted, and is tried again in {:.1f} s: {}{}", crashed->name(),
-                                     to_seconds(pause), diagnostics.to_string(descriptors::Severity::error),
-                                     diagnostics.has_errors() ? "" : error.what());
+      life_cycle.log().error("{} cannot be restarted, and is tried again in {:.1f} s: {}{}", crashed->name(),
+                             to_seconds(pause), diagnostics.to_string(descriptors::Severity::error),
+                             diagnostics.has_errors() ? "" : error.what());
       crashed->application().context().restart_queue.resume_all();
     }
   }

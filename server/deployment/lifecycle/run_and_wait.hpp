@@ -7,9 +7,16 @@
 #include <string>
 
 #include "server/support/errors.hpp"
+#include "server/threads/dedicated_executor.hpp"
 #include "server/threads/submit_function.hpp"
 
 namespace reeve::deployment {
+
+/// Gives each task a thread of its own. It is for the server's steps that wait for application code, which may hang.
+inline std::shared_ptr<threads::Executor> thread_per_task(threads::Workers& workers, const std::string& name) {
+  return std::make_shared<threads::DedicatedExecutor>(
+      workers, ThreadFactory{{.group = name, .name_pattern = name + "-%t"}}, name, "", true);
+}
 
 /// Runs `function` on `executor`, and throws what it threw, or why it was refused. False at the deadline, after which
 /// the function goes on: it must then own all that it uses.

@@ -6,24 +6,24 @@
 
 namespace reeve::deployment {
 
-Version::Version(Runtime& runtime, descriptors::Application descriptor, descriptors::Resolution resolution, int number,
-                 std::function<void(const VersionRef&)> recover)
-    : runtime_(runtime),
-      executors_(runtime.limits, runtime.stuck_watch, std::move(resolution), runtime.log,
+Version::Version(const VersionServices& services, descriptors::Application descriptor,
+                 descriptors::Resolution resolution, int number, std::function<void(const VersionRef&)> recover)
+    : services_(services),
+      executors_(services.limits, services.stuck_watch, std::move(resolution), services.log,
                  [this] { end_stuck_process(); }),
-      application_(runtime.services, std::move(descriptor), number, executors_,
+      application_(services.containers, std::move(descriptor), number, executors_,
                    [this, recover = std::move(recover)] {
                      if (!wait_until_retired({}))
                        run_on_own_thread("restarting", [this, recover] { recover(shared_from_this()); }, {});
                    }),
       life_cycle_(std::make_shared<threads::DedicatedExecutor>(
-          runtime.workers, ThreadFactory{{.group = "life-cycle", .name_pattern = "life-cycle-%g"}}, "life-cycle",
-          name(), true)) {}
+          services.containers.workers, ThreadFactory{{.group = "life-cycle", .name_pattern = "life-cycle-%g"}},
+          "life-cycle", name(), true)) {}
 
 void Version::run_on_own_thread(std::string_view verb, std::function<void()> function,
                                 std::function<void(threads::Refusal)> refused) {
   threads::submit_function(
-      life_cycle_, runtime_.log, fmt::format("{} version {}", verb, number()),
+      life_cycle_, services_.log, fmt::format("{} version {}", verb, number()),
       [self = shared_from_this(), function = std::move(function)] { function(); }, std::move(refused));
 }
 
@@ -46,13 +46,28 @@ void Version::start(const std::filesystem::path& folder, const ConfigurationRef&
         found->error({}, std::string{scheduler::describe(refusal)});
         enter(Phase::started);
       });
-  if (wait_for(Phase::started, after(began, timeout))) {
-    time_to_start_ = Clock::now() - began;
-    diagnostics.append(*found);
-  } else {
+  const TimePoint deadline = after(began, timeout);
+  const Lock lock{mutex_};
+  while (phase_ == Phase::starting && !start_abandoned_ && Clock::now() < deadline) changed_.wait(mutex_, deadline);
+  if (start_abandoned_) {
+    diagnostics.error({}, "the start was abandoned for another command of the operator's");
+  } else if (phase_ == Phase::starting) {
     diagnostics.error({}, fmt::format("the start has not ended after {:g} s", to_seconds(timeout)),
                       "'reeve threads --stacks' shows where it is; --start-timeout allows it longer");
+  } else {
+    time_to_start_ = Clock::now() - began;
+    diagnostics.append(*found);
   }
+}
+
+void Version::abandon_start() {
+  {
+    const Lock lock{mutex_};
+    if (phase_ != Phase::starting) return;
+    start_abandoned_ = true;
+    changed_.notify_all();
+  }
+  application_.isolation().kill("an operator's command came first");
 }
 
 void Version::arm_admin_mode() {
@@ -61,17 +76,17 @@ void Version::arm_admin_mode() {
   const auto on_change = [this, resumes = trigger->resume_when_unstuck](bool tripped) {
     if (!tripped && !resumes) return;
     application_.set_admin_mode(tripped);
-    runtime_.log.warn("{} {}", name(), tripped ? "is put in admin mode by its stuck threads" : "is back in service");
+    services_.log.warn("{} {}", name(), tripped ? "is put in admin mode by its stuck threads" : "is back in service");
     if (tripped) end_stuck_process();
   };
   admin_mode_trigger_ = std::make_unique<threads::StuckTrigger>(
-      runtime_.stuck_watch, rule_of(*trigger, {.owner = executors_.owner()}), on_change);
+      services_.stuck_watch, rule_of(*trigger, {.owner = executors_.owner()}), on_change);
 }
 
 void Version::end_stuck_process() { application_.isolation().kill("its stuck threads tripped a trigger"); }
 
 void Version::follow(descriptors::Resolution resolution) {
-  runtime_.limits.apply(resolution);
+  services_.limits.apply(resolution);
   executors_.follow(std::move(resolution));
   application_.follow_bindings();
 }
@@ -92,7 +107,7 @@ void Version::retire(TimePoint release_by) {
         enter(Phase::unloaded);
       },
       [this](threads::Refusal refusal) {
-        runtime_.log.error("{} cannot be unloaded for now: {}", name(), scheduler::describe(refusal));
+        services_.log.error("{} cannot be unloaded for now: {}", name(), scheduler::describe(refusal));
         const Lock lock{mutex_};
         retiring_ = false;
       });
@@ -126,7 +141,7 @@ bool Version::wait_until_unloaded(TimePoint deadline) { return wait_for(Phase::u
 std::vector<std::string> Version::holders() const {
   std::vector<std::string> running;
   std::vector<std::string> hooks;
-  for (threads::ThreadSnapshot& thread : runtime_.workers.snapshot()) {
+  for (threads::ThreadSnapshot& thread : services_.containers.workers.snapshot()) {
     thread.nested.insert(thread.nested.begin(), thread.task);
     for (const threads::TaskSnapshot& task : thread.nested) {
       const bool is_hook = task.executor == life_cycle_.get();

@@ -10,15 +10,16 @@
 #include <vector>
 
 #include "server/containers/application.hpp"
-#include "server/deployment/runtime.hpp"
+#include "server/deployment/dispatch/executors.hpp"
+#include "server/deployment/lifecycle/server_parts.hpp"
 
 namespace reeve::deployment {
 
 class Version : public std::enable_shared_from_this<Version> {
  public:
   /// `recover` runs on a thread of its own if the version is isolated and its process ends unasked.
-  Version(Runtime& runtime, descriptors::Application descriptor, descriptors::Resolution resolution, int number,
-          std::function<void(const std::shared_ptr<Version>&)> recover);
+  Version(const VersionServices& services, descriptors::Application descriptor, descriptors::Resolution resolution,
+          int number, std::function<void(const std::shared_ptr<Version>&)> recover);
 
   const std::string& name() const { return application_.descriptor().name; }
   int number() const { return application_.context().version; }
@@ -28,6 +29,9 @@ class Version : public std::enable_shared_from_this<Version> {
   /// It has failed if `diagnostics` has errors. Either way retire() must follow, sooner or later.
   void start(const std::filesystem::path& folder, const ConfigurationRef& configuration, Duration timeout,
              descriptors::Diagnostics& diagnostics) EXCLUDES(mutex_);
+
+  /// Makes start() fail now, and kills the process of an isolated version. Does nothing once the start has ended.
+  void abandon_start() EXCLUDES(mutex_);
 
   bool has_crashed() const { return application_.context().crashed; }
   bool has_answered() const { return application_.context().has_answered; }
@@ -62,7 +66,7 @@ class Version : public std::enable_shared_from_this<Version> {
   void arm_admin_mode();
   void end_stuck_process();
 
-  Runtime& runtime_;
+  const VersionServices services_;
   Executors executors_;
   containers::Application application_;
   const std::shared_ptr<threads::Executor> life_cycle_;
@@ -72,6 +76,7 @@ class Version : public std::enable_shared_from_this<Version> {
   Mutex mutex_;
   Condition changed_;
   Phase phase_ GUARDED_BY(mutex_) = Phase::starting;
+  bool start_abandoned_ GUARDED_BY(mutex_) = false;
   bool retiring_ GUARDED_BY(mutex_) = false;
   std::shared_ptr<Version> self_ GUARDED_BY(mutex_);
 };

@@ -4,9 +4,9 @@
 #include <csignal>
 #include <functional>
 
-#include "server/deployment/running_domain.hpp"
+#include "server/domain/running_domain.hpp"
 
-namespace reeve::cli {
+namespace reeve::daemon {
 
 struct Listeners {
   UniqueFd http;
@@ -34,7 +34,6 @@ sigset_t block_operator_signals();
 
 /// Serves until a shutdown, and ends the process. It must be the process's only thread.
 [[noreturn]] void run_daemon(const deployment::DomainFolder& folder, const deployment::ConfigurationRef& configuration,
-                             Listeners listeners, const deployment::ServeOptions& options,
-                             const DaemonListener& on_event);
+                             Listeners listeners, const domain::ServeOptions& options, const DaemonListener& on_event);
 
-}  // namespace reeve::cli
+}  // namespace reeve::daemon

@@ -10,14 +10,15 @@
 #include <vector>
 
 #include "server/deployment/reloader.hpp"
-#include "server/deployment/web_listeners.hpp"
+#include "server/domain/runtime.hpp"
+#include "server/domain/web_listeners.hpp"
 
-namespace reeve::deployment {
+namespace reeve::domain {
 
 struct ServeOptions {
   std::optional<std::string> server;
   std::vector<std::string> trial_command;
-  PreviousCrash previous_crash;
+  deployment::PreviousCrash previous_crash;
   std::optional<pid_t> supervisor;
 };
 
@@ -26,16 +27,27 @@ struct ShutdownReport {
   std::vector<std::string> abandoned;  ///< what was still running at the deadline
 };
 
+enum class DomainState : std::uint8_t {
+  starting,
+  running,
+  failed,  ///< the server-failure-trigger has tripped
+  admin,   ///< the same, and its failure-action makes the server refuse requests
+  shutting_down,
+};
+
+/// The word that `status` and the health pages use. These words are released and must not change.
+std::string_view to_string(DomainState state);
+
 class RunningDomain {
  public:
   /// For the holder of the domain's lock. Connections wait at the listeners until serve(). `tls_listener` is
   /// open if config.xml asks for TLS beside plain HTTP.
-  RunningDomain(const DomainFolder& folder, const ConfigurationRef& configuration, UniqueFd listener,
-                UniqueFd tls_listener, const ServeOptions& options);
+  RunningDomain(const deployment::DomainFolder& folder, const deployment::ConfigurationRef& configuration,
+                UniqueFd listener, UniqueFd tls_listener, const ServeOptions& options);
 
   Runtime& runtime() { return runtime_; }
-  LifeCycle& life_cycle() { return life_cycle_; }
-  Reloader& reloader() { return reloader_; }
+  deployment::LifeCycle& life_cycle() { return life_cycle_; }
+  deployment::Reloader& reloader() { return reloader_; }
 
   const std::string& address() const { return address_; }
   std::uint16_t port() const { return port_; }
@@ -45,11 +57,10 @@ class RunningDomain {
   Duration uptime() const { return Clock::now() - started_; }
   http::Counters http_counters() const EXCLUDES(mutex_);
 
-  /// "starting", "running", "failed", "admin" or "shutting-down".
-  std::string_view state() const EXCLUDES(mutex_);
+  DomainState state() const EXCLUDES(mutex_);
 
   /// Brings the applications back and starts to accept.
-  void serve(const PreviousCrash& previous_crash) EXCLUDES(mutex_);
+  void serve(const deployment::PreviousCrash& previous_crash) EXCLUDES(mutex_);
 
   /// Without a timeout, config.xml's counts. A later call can only bring the deadline forward. Does not block.
   void request_shutdown(std::optional<Duration> timeout = std::nullopt) EXCLUDES(mutex_);
@@ -83,9 +94,9 @@ class RunningDomain {
   std::atomic<bool> failed_{false};
 
   Runtime runtime_;
-  LifeCycle life_cycle_;
-  Reloader reloader_;
+  deployment::LifeCycle life_cycle_;
+  deployment::Reloader reloader_;
   std::unique_ptr<WebListeners> http_ GUARDED_BY(mutex_);
 };
 
-}  // namespace reeve::deployment
+}  // namespace reeve::domain

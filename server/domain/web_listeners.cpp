@@ -1,4 +1,4 @@
-#include "server/deployment/web_listeners.hpp"
+#include "server/domain/web_listeners.hpp"
 
 #include <sys/socket.h>
 
@@ -9,7 +9,7 @@
 #include "server/http/listener.hpp"
 #include "server/support/errors.hpp"
 
-namespace reeve::deployment {
+namespace reeve::domain {
 
 UniqueFd open_web_listener(const descriptors::Server& server, std::uint16_t port) {
   UniqueFd listener = http::listen_tcp(server.listen_address, port);
@@ -31,7 +31,8 @@ std::string_view scheme_of(const descriptors::Server& server) {
   return server.ssl && server.ssl->is_only_listener ? "https" : "http";
 }
 
-ConfigurationRef with_listeners_of(const Configuration& first, Configuration applied) {
+deployment::ConfigurationRef with_listeners_of(const deployment::Configuration& first,
+                                               deployment::Configuration applied) {
   const descriptors::Server& opened = first.domain.server;
   descriptors::Server& server = applied.domain.server;
   server.listen_address = opened.listen_address;
@@ -46,25 +47,25 @@ ConfigurationRef with_listeners_of(const Configuration& first, Configuration app
     server.ssl = opened.ssl;
     applied.certificate = first.certificate;
   }
-  return std::make_shared<const Configuration>(std::move(applied));
+  return std::make_shared<const deployment::Configuration>(std::move(applied));
 }
 
-WebListeners::WebListeners(Runtime& runtime, const Configuration& configuration, UniqueFd listener,
-                           UniqueFd tls_listener) {
+WebListeners::WebListeners(io::EventPool& events, containers::WebRouter& router, const Logger& log,
+                           const deployment::Configuration& configuration, UniqueFd listener, UniqueFd tls_listener) {
   const descriptors::Server& server = configuration.domain.server;
   if (tls_listener && !configuration.certificate) throw std::runtime_error{"the TLS port has no certificate"};
   const auto serve = [&](UniqueFd socket, http::CertificateRef certificate) {
     servers_.emplace_back(
-        runtime.events, std::move(socket), settings_of(server.web), runtime.logging.logger("reeve.http"),
-        [&runtime](http::Exchange& exchange) { runtime.web_router.receive(exchange); }, std::move(certificate));
+        events, std::move(socket), deployment::settings_of(server.web), log,
+        [&router](http::Exchange& exchange) { router.receive(exchange); }, std::move(certificate));
   };
   serve(std::move(listener), scheme_of(server) == "https" ? configuration.certificate : nullptr);
   if (tls_listener) serve(std::move(tls_listener), configuration.certificate);
 }
 
-void WebListeners::follow(const Configuration& configuration) {
+void WebListeners::follow(const deployment::Configuration& configuration) {
   for (http::Server& server : servers_) {
-    server.set_limits(settings_of(configuration.domain.server.web));
+    server.set_limits(deployment::settings_of(configuration.domain.server.web));
     server.renew(configuration.certificate);
   }
 }
@@ -83,4 +84,4 @@ bool WebListeners::wait_until_closed(TimePoint deadline) {
 
 void WebListeners::close() { std::ranges::for_each(servers_, &http::Server::close); }
 
-}  // namespace reeve::deployment
+}  // namespace reeve::domain

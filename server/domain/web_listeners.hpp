@@ -4,10 +4,11 @@
 #include <deque>
 #include <string_view>
 
-#include "server/deployment/runtime.hpp"
+#include "server/containers/web/web_router.hpp"
+#include "server/deployment/configuration/configuration.hpp"
 #include "server/http/server.hpp"
 
-namespace reeve::deployment {
+namespace reeve::domain {
 
 /// At the server's address, with its accept-backlog. Throws as http::listen_tcp does.
 UniqueFd open_web_listener(const descriptors::Server& server, std::uint16_t port);
@@ -20,15 +21,17 @@ UniqueFd open_admin_listener(const descriptors::Server& server);
 std::string_view scheme_of(const descriptors::Server& server);
 
 /// `applied`, but with all that `first` says about the sockets that were opened for it.
-ConfigurationRef with_listeners_of(const Configuration& first, Configuration applied);
+deployment::ConfigurationRef with_listeners_of(const deployment::Configuration& first,
+                                               deployment::Configuration applied);
 
 class WebListeners {
  public:
   /// Starts accepting at once. `tls_listener` may be closed.
-  WebListeners(Runtime& runtime, const Configuration& configuration, UniqueFd listener, UniqueFd tls_listener);
+  WebListeners(io::EventPool& events, containers::WebRouter& router, const Logger& log,
+               const deployment::Configuration& configuration, UniqueFd listener, UniqueFd tls_listener);
 
   /// Takes the limits and the certificate.
-  void follow(const Configuration& configuration);
+  void follow(const deployment::Configuration& configuration);
 
   http::Counters counters() const;
   void begin_shutdown();
@@ -39,4 +42,4 @@ class WebListeners {
   std::deque<http::Server> servers_;
 };
 
-}  // namespace reeve::deployment
+}  // namespace reeve::domain

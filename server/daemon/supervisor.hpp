@@ -2,13 +2,13 @@
 // died is replaced. It has one thread, and runs no application code.
 #pragma once
 
-#include "server/cli/daemon.hpp"
+#include "server/daemon/daemon.hpp"
 
-namespace reeve::cli {
+namespace reeve::daemon {
 
 /// Runs the daemon as a child until that ends of its own accord, and ends the process with its exit code. `on_event`
 /// hears of the first start and of the shutdown.
 [[noreturn]] void supervise(const deployment::DomainFolder& folder, const deployment::ConfigurationRef& configuration,
-                            Listeners listeners, deployment::ServeOptions options, const DaemonListener& on_event);
+                            Listeners listeners, domain::ServeOptions options, const DaemonListener& on_event);
 
-}  // namespace reeve::cli
+}  // namespace reeve::daemon

@@ -1,4 +1,4 @@
-#include "server/deployment/running_domain.hpp"
+#include "server/domain/running_domain.hpp"
 
 #include <algorithm>
 #include <thread>
@@ -7,7 +7,7 @@
 #include "server/deployment/lifecycle/run_and_wait.hpp"
 #include "server/http/listener.hpp"
 
-namespace reeve::deployment {
+namespace reeve::domain {
 namespace {
 
 /// How soon a shutdown notices that its deadline has been brought forward.
@@ -18,8 +18,19 @@ constexpr std::chrono::seconds time_to_save_state{60};
 
 }  // namespace
 
-RunningDomain::RunningDomain(const DomainFolder& folder, const ConfigurationRef& configuration, UniqueFd listener,
-                             UniqueFd tls_listener, const ServeOptions& options)
+std::string_view to_string(DomainState state) {
+  switch (state) {
+    case DomainState::starting: return "starting";
+    case DomainState::running: return "running";
+    case DomainState::failed: return "failed";
+    case DomainState::admin: return "admin";
+    case DomainState::shutting_down: return "shutting-down";
+  }
+  return {};
+}
+
+RunningDomain::RunningDomain(const deployment::DomainFolder& folder, const deployment::ConfigurationRef& configuration,
+                             UniqueFd listener, UniqueFd tls_listener, const ServeOptions& options)
     : address_(configuration->domain.server.listen_address),
       port_(http::bound_port(listener)),
       scheme_(scheme_of(configuration->domain.server)),
@@ -31,21 +42,22 @@ RunningDomain::RunningDomain(const DomainFolder& folder, const ConfigurationRef&
                  failed_ = true;
                  request_shutdown(Duration::zero());
                }),
-      life_cycle_(runtime_, configuration),
-      reloader_(life_cycle_, options.server) {
+      life_cycle_(deployment::ApplicationStore{folder.applications()}, runtime_.for_deployment(), configuration),
+      reloader_(folder, life_cycle_, options.server) {
   std::filesystem::remove_all(folder.library_copies());
 }
 
-void RunningDomain::serve(const PreviousCrash& previous_crash) {
-  const ConfigurationRef configuration = life_cycle_.configuration();
+void RunningDomain::serve(const deployment::PreviousCrash& previous_crash) {
+  const deployment::ConfigurationRef configuration = life_cycle_.configuration();
   runtime_.configure(*configuration);
-  const ConfigFile file{runtime_.folder};
+  const deployment::ConfigFile file{runtime_.folder};
   file.record(configuration->text);
   file.record_resources(configuration->resource_texts);
-  restore_applications(life_cycle_, previous_crash);
+  deployment::restore_applications(life_cycle_, runtime_.workers, previous_crash);
 
   auto server =
-      std::make_unique<WebListeners>(runtime_, *configuration, std::move(listener_), std::move(tls_listener_));
+      std::make_unique<WebListeners>(runtime_.events, runtime_.web_router, runtime_.logging.logger("reeve.http"),
+                                     *configuration, std::move(listener_), std::move(tls_listener_));
   reloader_.attach(std::bind_front(&WebListeners::follow, server.get()));
   const Lock lock{mutex_};
   http_ = std::move(server);
@@ -56,12 +68,12 @@ http::Counters RunningDomain::http_counters() const {
   return http_ ? http_->counters() : http::Counters{};
 }
 
-std::string_view RunningDomain::state() const {
+DomainState RunningDomain::state() const {
   const Lock lock{mutex_};
-  if (asked_at_) return "shutting-down";
-  if (!http_) return "starting";
-  if (runtime_.web_router.in_admin_state()) return "admin";
-  return runtime_.failed ? "failed" : "running";
+  if (asked_at_) return DomainState::shutting_down;
+  if (!http_) return DomainState::starting;
+  if (runtime_.web_router.in_admin_state()) return DomainState::admin;
+  return runtime_.failed ? DomainState::failed : DomainState::running;
 }
 
 void RunningDomain::request_shutdown(std::optional<Duration> timeout) {
@@ -122,30 +134,30 @@ bool RunningDomain::wait(Until until, const std::function<bool(TimePoint)>& ende
 /// then stop one by one, the latest first. In the second, all that is left is asked to end at once.
 std::vector<std::string> RunningDomain::drain(WebListeners& http) {
   http.begin_shutdown();
-  for (const Deployed& each : life_cycle_.table().all()) {
+  for (const deployment::Deployed& each : life_cycle_.table().all()) {
     if (each.running) each.running->application().hold_background();
   }
   const auto connections_closed = [&http](TimePoint limit) { return http.wait_until_closed(limit); };
   wait(Until::half_time, connections_closed);
 
-  const std::vector<VersionRef> versions = life_cycle_.table().versions();
+  const std::vector<deployment::VersionRef> versions = life_cycle_.table().versions();
   for (auto version = versions.rbegin(); version != versions.rend(); ++version) {
     (*version)->retire(Clock::now());
-    wait(Until::half_time, std::bind_front(&Version::wait_until_unloaded, *version));
+    wait(Until::half_time, std::bind_front(&deployment::Version::wait_until_unloaded, *version));
   }
   const auto all_ended = [&](TimePoint limit) {
-    return std::ranges::all_of(versions,
-                               [limit](const VersionRef& each) { return each->wait_until_unloaded(limit); }) &&
+    return std::ranges::all_of(
+               versions, [limit](const deployment::VersionRef& each) { return each->wait_until_unloaded(limit); }) &&
            connections_closed(limit);
   };
   if (!wait(Until::deadline, all_ended)) {
-    for (const VersionRef& version : versions) version->force();
+    for (const deployment::VersionRef& version : versions) version->force();
     all_ended(Clock::now() + last_grace);
   }
 
   std::vector<std::string> abandoned;
   bool has_killed = false;
-  for (const VersionRef& version : life_cycle_.table().versions()) {
+  for (const deployment::VersionRef& version : life_cycle_.table().versions()) {
     for (const std::string& holder : version->holders()) abandoned.push_back(version->name() + ": " + holder);
     has_killed = version->application().isolation().kill("the server is shutting down") || has_killed;
   }
@@ -156,15 +168,15 @@ std::vector<std::string> RunningDomain::drain(WebListeners& http) {
 
 void RunningDomain::save_state() {
   // An instance of a bean that is still loaded is saved by its application's code, which may hang.
-  const auto writers = runtime_.dedicated_executor("shutdown");
-  const std::vector<VersionRef> loaded = life_cycle_.table().versions();
-  for (const Deployed& each : life_cycle_.table().all()) {
+  const auto writers = deployment::thread_per_task(runtime_.workers, "shutdown");
+  const std::vector<deployment::VersionRef> loaded = life_cycle_.table().versions();
+  for (const deployment::Deployed& each : life_cycle_.table().all()) {
     const std::string& name = each.manifest.name;
-    const bool is_loaded = std::ranges::find(loaded, name, &Version::name) != loaded.end();
+    const bool is_loaded = std::ranges::find(loaded, name, &deployment::Version::name) != loaded.end();
     const std::chrono::seconds patience = is_loaded ? 5 * last_grace : time_to_save_state;
     const auto save = [this, name] { runtime_.state_caches.passivate(name, Clock::now()); };
     try {
-      if (!run_and_wait(writers, "saving the state of " + name, save, Clock::now() + patience)) {
+      if (!deployment::run_and_wait(writers, "saving the state of " + name, save, Clock::now() + patience)) {
         runtime_.log.error("the state of {} is not saved after {} s, so what is still in memory is lost", name,
                            patience.count());
       }
@@ -182,4 +194,4 @@ void RunningDomain::save_state() {
   }
 }
 
-}  // namespace reeve::deployment
+}  // namespace reeve::domain

@@ -1,13 +1,12 @@
-#include "server/deployment/runtime.hpp"
+#include "server/domain/runtime.hpp"
 
 #include "server/deployment/configuration/settings.hpp"
 #include "server/resources/cluster/jetstream_store.hpp"
 #include "server/resources/cluster/work_exchange.hpp"
 #include "server/resources/messaging/split_store.hpp"
 #include "server/resources/messaging/sqlite_store.hpp"
-#include "server/threads/dedicated_executor.hpp"
 
-namespace reeve::deployment {
+namespace reeve::domain {
 namespace {
 
 std::shared_ptr<threads::Executor> own_work_manager(threads::SelfTuningPool& pool, std::string name) {
@@ -16,17 +15,17 @@ std::shared_ptr<threads::Executor> own_work_manager(threads::SelfTuningPool& poo
 }
 
 /// The server's executors need the pools in place.
-descriptors::Resolution with_pools(SharedLimits& limits, const descriptors::Domain& domain) {
+descriptors::Resolution with_pools(deployment::SharedLimits& limits, const descriptors::Domain& domain) {
   limits.configure(domain);
   return descriptors::Resolution{domain};
 }
 
 std::shared_ptr<resources::Cluster> join_cluster(const descriptors::Domain& domain, const Logger& log) {
   if (!domain.cluster) return nullptr;
-  return std::make_shared<resources::Cluster>(settings_of(*domain.cluster, domain.server), log);
+  return std::make_shared<resources::Cluster>(deployment::settings_of(*domain.cluster, domain.server), log);
 }
 
-std::shared_ptr<resources::MessageStore> open_message_store(const DomainFolder& folder,
+std::shared_ptr<resources::MessageStore> open_message_store(const deployment::DomainFolder& folder,
                                                             const std::shared_ptr<resources::Cluster>& cluster,
                                                             const Logger& log) {
   auto embedded = resources::open_sqlite_message_store(folder.message_store(), log);
@@ -36,15 +35,16 @@ std::shared_ptr<resources::MessageStore> open_message_store(const DomainFolder& 
 
 }  // namespace
 
-Runtime::Runtime(const DomainFolder& domain_folder, const Configuration& configuration,
+Runtime::Runtime(const deployment::DomainFolder& domain_folder, const deployment::Configuration& configuration,
                  std::vector<std::string> trial_command, std::function<void()> on_failure)
     : folder(domain_folder),
-      logging(log_settings(configuration.domain, folder)),
-      events(event_pool_settings(configuration.domain.server, threads::Sensor{}.usable_cpus()),
+      logging(deployment::log_settings(configuration.domain, folder)),
+      events(deployment::event_pool_settings(configuration.domain.server, threads::Sensor{}.usable_cpus()),
              logging.logger("reeve.events")),
-      stuck_watch(workers, stuck_settings(configuration.domain.server), logging.logger("reeve.stuck")),
-      worker_factory(worker_factory_settings(configuration.domain.server), logging.logger("reeve.threads")),
-      pool(workers, worker_factory, pool_settings(configuration.domain.server), logging.logger("reeve.threads")),
+      stuck_watch(workers, deployment::stuck_settings(configuration.domain.server), logging.logger("reeve.stuck")),
+      worker_factory(deployment::worker_factory_settings(configuration.domain.server), logging.logger("reeve.threads")),
+      pool(workers, worker_factory, deployment::pool_settings(configuration.domain.server),
+           logging.logger("reeve.threads")),
       background(own_work_manager(pool, "housekeeping")),
       own_executors(limits, stuck_watch, with_pools(limits, configuration.domain), log),
       housekeeping(configuration.domain.server.housekeeping_dispatch_policy
@@ -71,7 +71,7 @@ Runtime::Runtime(const DomainFolder& domain_folder, const Configuration& configu
                work_exchange.get()},
       on_failure_(std::move(on_failure)) {}
 
-void Runtime::configure(const Configuration& configuration) {
+void Runtime::configure(const deployment::Configuration& configuration) {
   const descriptors::Domain& domain = configuration.domain;
   const descriptors::Server& server = domain.server;
 
@@ -79,22 +79,24 @@ void Runtime::configure(const Configuration& configuration) {
   containers::WebSettings web{.overload_status = server.web.overload_response_code};
   if (server.web.trusted_proxy) web.proxy.emplace(*server.web.trusted_proxy);
   if (server.web.access_log) web.access_log = logging.file_logger(folder.root() / *server.web.access_log);
-  logging.configure(log_settings(domain, folder));
-  broker.configure(destination_settings(domain));
+  logging.configure(deployment::log_settings(domain, folder));
+  broker.configure(deployment::destination_settings(domain));
 
   web_router.configure(std::move(web));
   authenticator.replace_users(configuration.users);
-  data_sources.configure(data_source_settings(domain, folder));
+  data_sources.configure(deployment::data_source_settings(domain, folder));
   events.set_overstay(server.event_pool.overstay);
-  stuck_watch.configure(stuck_settings(server));
-  pool.change(pool_settings(server));
+  stuck_watch.configure(deployment::stuck_settings(server));
+  pool.change(deployment::pool_settings(server));
   own_executors.follow(with_pools(limits, domain));
   arm(server.overload);
 }
 
-std::shared_ptr<threads::Executor> Runtime::dedicated_executor(const std::string& name) {
-  return std::make_shared<threads::DedicatedExecutor>(
-      workers, ThreadFactory{{.group = name, .name_pattern = name + "-%t"}}, name, "", true);
+deployment::ServerParts Runtime::for_deployment() {
+  return {.for_versions = {services, limits, stuck_watch, log},
+          .names = {web_router.routes(), beans},
+          .housekeeping = housekeeping,
+          .configure = std::bind_front(&Runtime::configure, this)};
 }
 
 void Runtime::arm(const descriptors::OverloadProtection& overload) {
@@ -115,8 +117,8 @@ void Runtime::arm(const descriptors::OverloadProtection& overload) {
     if (action == descriptors::FailureAction::admin_state) web_router.set_admin_state(tripped);
     if (action == descriptors::FailureAction::force_shutdown && tripped) on_failure_();
   };
-  failure_trigger_ =
-      std::make_unique<threads::StuckTrigger>(stuck_watch, rule_of(*overload.failure_trigger, {}), on_change);
+  failure_trigger_ = std::make_unique<threads::StuckTrigger>(
+      stuck_watch, deployment::rule_of(*overload.failure_trigger, {}), on_change);
 }
 
-}  // namespace reeve::deployment
+}  // namespace reeve::domain

@@ -14,6 +14,7 @@
 #include "server/containers/web/web_router.hpp"
 #include "server/deployment/configuration/configuration.hpp"
 #include "server/deployment/dispatch/executors.hpp"
+#include "server/deployment/lifecycle/server_parts.hpp"
 #include "server/io/event_alarm_clock.hpp"
 #include "server/logging/logging.hpp"
 #include "server/resources/data/data_sources.hpp"
@@ -24,20 +25,20 @@ namespace reeve::resources {
 class Cluster;
 }
 
-namespace reeve::deployment {
+namespace reeve::domain {
 
 struct Runtime {
   /// `on_failure` hears that the failure trigger asks for a shutdown. It must not block.
-  Runtime(const DomainFolder& domain_folder, const Configuration& configuration, std::vector<std::string> trial_command,
-          std::function<void()> on_failure);
+  Runtime(const deployment::DomainFolder& domain_folder, const deployment::Configuration& configuration,
+          std::vector<std::string> trial_command, std::function<void()> on_failure);
 
   /// Applies all that can change while the server runs. Throws if a log or a store cannot be written.
-  void configure(const Configuration& configuration);
+  void configure(const deployment::Configuration& configuration);
 
-  /// Gives each task a thread of its own, for steps of the server's that wait for application code.
-  std::shared_ptr<threads::Executor> dedicated_executor(const std::string& name);
+  /// The parts that the life cycle of applications works with.
+  deployment::ServerParts for_deployment();
 
-  const DomainFolder folder;
+  const deployment::DomainFolder folder;
   Logging logging;
   const Logger log = logging.logger("reeve.server");
 
@@ -47,11 +48,11 @@ struct Runtime {
   threads::StuckWatch stuck_watch;
   ThreadFactory worker_factory;
   threads::SelfTuningPool pool;
-  SharedLimits limits{workers, pool, logging.logger("reeve.threads")};
+  deployment::SharedLimits limits{workers, pool, logging.logger("reeve.threads")};
 
   /// The server's own work stands outside the shared capacity, unless the operator points it at a policy.
   const std::shared_ptr<threads::Executor> background;
-  Executors own_executors;
+  deployment::Executors own_executors;
   const std::shared_ptr<threads::Executor> housekeeping;
 
   resources::Authenticator authenticator;
@@ -78,4 +79,4 @@ struct Runtime {
   std::unique_ptr<threads::StuckTrigger> failure_trigger_;
 };
 
-}  // namespace reeve::deployment
+}  // namespace reeve::domain

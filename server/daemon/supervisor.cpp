@@ -1,4 +1,4 @@
-#include "server/cli/supervisor.hpp"
+#include "server/daemon/supervisor.hpp"
 
 #include <poll.h>
 #include <sys/prctl.h>
@@ -8,15 +8,15 @@
 
 #include <array>
 #include <csignal>
+#include <cstdio>
+#include <cstdlib>
 
 #include <reeve/detail/wire.hpp>
 
-#include "server/cli/command.hpp"
-#include "server/cli/output.hpp"
 #include "server/deployment/lifecycle/recovery.hpp"
 #include "server/support/errors.hpp"
 
-namespace reeve::cli {
+namespace reeve::daemon {
 namespace {
 
 constexpr std::string_view event_mark = "news";
@@ -26,7 +26,7 @@ constexpr int most_failed_starts = 5;
 
 class Supervisor {
  public:
-  Supervisor(const deployment::DomainFolder& folder, Listeners listeners, deployment::ServeOptions options,
+  Supervisor(const deployment::DomainFolder& folder, Listeners listeners, domain::ServeOptions options,
              const DaemonListener& on_event)
       : folder_(folder),
         listeners_(std::move(listeners)),
@@ -51,7 +51,7 @@ class Supervisor {
       options_.previous_crash = history_.previous_crash();
       failed_starts = is_serving_ || is_explained ? 0 : failed_starts + 1;
       if (is_ending_ || failed_starts == most_failed_starts) throw std::runtime_error{options_.previous_crash.record};
-      configuration = with_listeners_of(*first, *applied_configuration(configuration));
+      configuration = domain::with_listeners_of(*first, *applied_configuration(configuration));
     }
   }
 
@@ -64,7 +64,7 @@ class Supervisor {
     descriptors::Diagnostics diagnostics;
     auto applied = read_configuration(folder_, options, diagnostics, file.applied_resources());
     if (!diagnostics.has_errors()) return applied;
-    print(stderr, diagnostics.to_string() + "reeve: the server starts with an earlier configuration\n");
+    std::fputs((diagnostics.to_string() + "reeve: the server starts with an earlier configuration\n").c_str(), stderr);
     return otherwise;
   }
 
@@ -80,7 +80,7 @@ class Supervisor {
     if (child_ > 0) return;
 
     ::prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (::getppid() != parent) ::_exit(refused);
+    if (::getppid() != parent) ::_exit(EXIT_FAILURE);
     from_child_ = {};
     signals_ = {};
     host::report_crashes_to(to_parent.get());
@@ -135,7 +135,7 @@ class Supervisor {
 
   const deployment::DomainFolder& folder_;
   Listeners listeners_;
-  deployment::ServeOptions options_;
+  domain::ServeOptions options_;
   const DaemonListener& on_event_;
   deployment::CrashHistory history_;
   UniqueFd signals_;
@@ -150,14 +150,14 @@ class Supervisor {
 }  // namespace
 
 void supervise(const deployment::DomainFolder& folder, const deployment::ConfigurationRef& configuration,
-               Listeners listeners, deployment::ServeOptions options, const DaemonListener& on_event) {
+               Listeners listeners, domain::ServeOptions options, const DaemonListener& on_event) {
   options.supervisor = ::getpid();
   try {
     ::_exit(Supervisor{folder, std::move(listeners), std::move(options), on_event}.run(configuration));
   } catch (const std::exception& error) {
     on_event({DaemonEvent::failed, error.what()});
-    ::_exit(refused);
+    ::_exit(EXIT_FAILURE);
   }
 }
 
-}  // namespace reeve::cli
+}  // namespace reeve::daemon

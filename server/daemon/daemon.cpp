@@ -1,4 +1,4 @@
-#include "server/cli/daemon.hpp"
+#include "server/daemon/daemon.hpp"
 
 #include <fcntl.h>
 #include <sys/resource.h>
@@ -6,16 +6,17 @@
 #include <algorithm>
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <set>
 
 #include "server/admin/control_socket.hpp"
-#include "server/cli/command.hpp"
+#include "server/deployment/lifecycle/run_and_wait.hpp"
 #include "server/threads/submit_function.hpp"
 
 /// Defined only under LeakSanitizer, whose check at exit _exit() would skip.
 extern "C" [[gnu::weak]] void __lsan_do_leak_check();
 
-namespace reeve::cli {
+namespace reeve::daemon {
 namespace {
 
 /// Growing the descriptor table later, under a burst, would stop every thread for milliseconds.
@@ -27,11 +28,11 @@ void make_room_for_descriptors(int wanted, const UniqueFd& any) {
   const UniqueFd highest{::fcntl(any.get(), F_DUPFD_CLOEXEC, std::min<rlim_t>(wanted, limit.rlim_cur - 1))};
 }
 
-void reload_for_signal(deployment::RunningDomain& domain) {
+void reload_for_signal(domain::RunningDomain& domain) {
   const Logger& log = domain.runtime().log;
   descriptors::Diagnostics diagnostics;
   try {
-    if (domain.state() == "starting") throw std::runtime_error{"the server is still starting"};
+    if (domain.state() == domain::DomainState::starting) throw std::runtime_error{"the server is still starting"};
     const deployment::Changes changes = domain.reloader().reload(false, diagnostics);
     for (const std::string& setting : changes.need_restart) log.warn("this needs a restart: {}", setting);
     if (diagnostics.count(descriptors::Severity::warning) > 0) log.warn("{}", diagnostics.to_string());
@@ -42,9 +43,9 @@ void reload_for_signal(deployment::RunningDomain& domain) {
 
 /// The first request to end drains, and the second forces. A terminal or a service manager may signal the parent too,
 /// which passes that on, so what comes through it is counted apart.
-[[noreturn]] void handle_signals(deployment::RunningDomain& domain, const sigset_t& signals,
+[[noreturn]] void handle_signals(domain::RunningDomain& domain, const sigset_t& signals,
                                  std::optional<pid_t> supervisor) {
-  const auto reloads = domain.runtime().dedicated_executor("reload");
+  const auto reloads = deployment::thread_per_task(domain.runtime().workers, "reload");
   std::set<bool> has_asked_to_end;
   for (;;) {
     siginfo_t sender{};
@@ -59,7 +60,7 @@ void reload_for_signal(deployment::RunningDomain& domain) {
 }
 
 /// Without destructors: a stuck thread may still be using anything.
-[[noreturn]] void end_process(ExitCode code) {
+[[noreturn]] void end_process(int code) {
   std::fflush(nullptr);
   if (&__lsan_do_leak_check != nullptr) __lsan_do_leak_check();
   ::_exit(code);
@@ -79,13 +80,13 @@ sigset_t block_operator_signals() {
 }
 
 void run_daemon(const deployment::DomainFolder& folder, const deployment::ConfigurationRef& configuration,
-                Listeners listeners, const deployment::ServeOptions& options, const DaemonListener& on_event) {
+                Listeners listeners, const domain::ServeOptions& options, const DaemonListener& on_event) {
   constexpr int descriptors_beside_connections = 1000;
   make_room_for_descriptors(configuration->domain.server.web.max_connections + descriptors_beside_connections,
                             listeners.http);
   const sigset_t signals = block_operator_signals();
 
-  std::optional<deployment::RunningDomain> domain;
+  std::optional<domain::RunningDomain> domain;
   std::optional<admin::ControlSocket> control;
   Thread signal_thread;
   try {
@@ -97,18 +98,18 @@ void run_daemon(const deployment::DomainFolder& folder, const deployment::Config
   } catch (const std::exception& error) {
     if (domain) domain->runtime().logging.flush();
     on_event({DaemonEvent::failed, error.what()});
-    end_process(refused);
+    end_process(EXIT_FAILURE);
   }
   domain->runtime().log.info("Reeve {} serves {} on {} port {}", REEVE_VERSION, folder.root().string(),
                              domain->address(), domain->port());
   on_event({.daemon = ::getpid()});
 
-  const deployment::ShutdownReport report = domain->run_until_shutdown([&] { on_event({DaemonEvent::stopping}); });
+  const domain::ShutdownReport report = domain->run_until_shutdown([&] { on_event({DaemonEvent::stopping}); });
   std::error_code already_gone;
   std::filesystem::remove(folder.control_socket(), already_gone);
   control->close(Clock::now() + std::chrono::seconds{1});
   domain->runtime().logging.flush();
-  end_process(report.failed || !report.abandoned.empty() ? refused : done);
+  end_process(report.failed || !report.abandoned.empty() ? EXIT_FAILURE : EXIT_SUCCESS);
 }
 
-}  // namespace reeve::cli
+}  // namespace reeve::daemon

@@ -1,0 +1,1 @@
+reeve_library(daemon PUBLIC reeve_admin)

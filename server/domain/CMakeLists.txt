@@ -1,0 +1,1 @@
+reeve_library(domain PUBLIC reeve_deployment)
