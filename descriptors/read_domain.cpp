@@ -7,6 +7,7 @@
 #include "descriptors/read.hpp"
 #include "descriptors/text.hpp"
 #include "descriptors/weblogic/config_reader.hpp"
+#include "descriptors/weblogic/jdbc_reader.hpp"
 #include "descriptors/weblogic/resource_readers.hpp"
 
 namespace reeve::descriptors {

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "descriptors/model/data_source.hpp"
 #include "descriptors/model/logging.hpp"
 #include "descriptors/model/named_list.hpp"
 #include "descriptors/model/pools.hpp"

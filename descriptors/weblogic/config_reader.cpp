@@ -10,6 +10,7 @@
 #include "descriptors/spelling.hpp"
 #include "descriptors/unique_names.hpp"
 #include "descriptors/weblogic/cluster_reader.hpp"
+#include "descriptors/weblogic/jdbc_reader.hpp"
 #include "descriptors/weblogic/resource_readers.hpp"
 #include "descriptors/weblogic/scheduling_reader.hpp"
 #include "descriptors/weblogic/server_reader.hpp"

@@ -17,58 +17,6 @@ namespace {
 
 constexpr std::int64_t long_max = std::numeric_limits<std::int64_t>::max();
 
-void read_driver_params(const Element& params, const std::filesystem::path& domain_folder, DataSource& source) {
-  const Element url = params.required("url");
-  const auto written = url.text();
-  if (written && written->empty()) params.diagnostics().error(url.location(), "<url> is empty");
-  source.url = written.value_or("");
-  const Element driver = params.child("driver-name");
-  source.driver = driver.text_or("");
-  driver.leave_unused();  // the URL chooses the driver
-
-  UniqueNames names{"property", params.diagnostics()};
-  for (const Element& property : params.child("properties").children("property")) {
-    const auto name = names.admit(property.required("name").nonempty());
-    std::string value = property.child("value").text_or("");
-    if (!name) continue;
-    if (name->value == "user") {
-      source.user = std::move(value);
-    } else if (name->value == "password") {
-      source.password = std::move(value);
-    } else {
-      source.properties.emplace(name->value, std::move(value));
-    }
-  }
-
-  const Element password = params.one_of({"password", "password-file"});
-  if (password.name() == "password") {
-    source.password = password.text_or("");
-  } else if (const auto file = password.nonempty()) {
-    source.password_file = (domain_folder / file->value).lexically_normal();
-  }
-  if (const auto encrypted = params.child("password-encrypted").reference(); encrypted && !password) {
-    params.diagnostics().warning(encrypted->location, "only WebLogic can read <password-encrypted>, so it is unused",
-                                 "give <password>${DB_PASSWORD}</password> or <password-file>");
-  }
-}
-
-void read_connection_pool(const Element& params, DataSource& source) {
-  params.child("max-capacity").read(source.max_capacity, 1);
-  const Element initial = params.child("initial-capacity");
-  initial.read(source.initial_capacity, 0);
-  if (source.initial_capacity > source.max_capacity) {
-    initial.reject(fmt::format("the maximum capacity is {}", source.max_capacity), "raise <max-capacity>");
-    source.initial_capacity = source.max_capacity;
-  }
-  // In WebLogic, 0 waits for ever and -1 does not wait.
-  if (const auto seconds = params.child("connection-reserve-timeout-seconds").integer(-1, xml::int_max)) {
-    source.reserve_timeout = std::chrono::seconds{std::max<std::int64_t>(*seconds, 0)};
-    if (*seconds == 0) source.reserve_timeout.reset();
-  }
-  params.child("test-connections-on-reserve").read(source.test_on_reserve);
-  params.child("min-capacity").leave_unused();
-}
-
 std::vector<std::string> read_jndi_names(const Element& element) {
   std::vector<std::string> names = element.texts("jndi-name");
   for (std::string& local : element.texts("local-jndi-name")) {
@@ -183,14 +131,6 @@ void check_error_destinations(std::vector<Destination>& destinations, Diagnostic
 }
 
 }  // namespace
-
-DataSource read_data_source(const Element& root, const std::filesystem::path& domain_folder) {
-  DataSource source{.name = root.child("name").text_or(""), .location = root.location()};
-  read_driver_params(root.required("jdbc-driver-params"), domain_folder, source);
-  read_connection_pool(root.child("jdbc-connection-pool-params"), source);
-  source.jndi_names = root.child("jdbc-data-source-params").texts("jndi-name");
-  return source;
-}
 
 void read_jms_module(const Element& root, Domain& domain) {
   std::vector<Destination> destinations = read_destinations(root);

@@ -1,0 +1,37 @@
+// A data source, as a plain value with its defaults.
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "descriptors/model/scheduling.hpp"
+
+namespace reeve::descriptors {
+
+struct DataSource {
+  std::string name;
+  Location location;
+  Targets targets;
+  std::vector<std::string> jndi_names;
+  std::string driver;
+
+  // Never show these: a URL or a property can hold a password too.
+  std::string url;
+  std::string user;
+  std::string password;                                // `password`, else the property of that name
+  std::optional<std::filesystem::path> password_file;  // absolute; not read here
+  std::map<std::string, std::string> properties;       // without user and password
+
+  int initial_capacity = 1;
+  int max_capacity = 15;
+  std::optional<std::chrono::seconds> reserve_timeout = std::chrono::seconds{10};  // none: for ever; 0: no wait
+  bool test_on_reserve = false;
+
+  bool operator==(const DataSource&) const = default;
+};
+
+}  // namespace reeve::descriptors
