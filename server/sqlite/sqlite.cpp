@@ -16,7 +16,7 @@ namespace reeve::sqlite {
 namespace {
 
 // sqlite3_system_errno() misses a write that fails in a commit, so the log file itself is asked.
-int system_cause(sqlite3* database) {
+int errno_of(sqlite3* database) {
   if (sqlite3_extended_errcode(database) != SQLITE_IOERR_WRITE) return sqlite3_system_errno(database);
   int cause = 0;
   sqlite3_file* log = nullptr;
@@ -27,7 +27,7 @@ int system_cause(sqlite3* database) {
 
 [[noreturn]] void fail(sqlite3* database) {
   const int code = sqlite3_errcode(database);
-  const int cause = code == SQLITE_IOERR || code == SQLITE_CANTOPEN ? system_cause(database) : 0;
+  const int cause = code == SQLITE_IOERR || code == SQLITE_CANTOPEN ? errno_of(database) : 0;
   const char* file = sqlite3_db_filename(database, "main");
   std::string text = code == SQLITE_BUSY ? "another server is using it" : sqlite3_errmsg(database);
   if (file != nullptr) text = fmt::format("{}: {}", file, text);
@@ -36,7 +36,7 @@ int system_cause(sqlite3* database) {
 }
 
 // SQLite would make the file readable by all. It gives the log the mode of the database.
-std::filesystem::path created_privately(std::filesystem::path file) {
+std::filesystem::path create_private_file(std::filesystem::path file) {
   std::filesystem::create_directories(file.parent_path());
   const UniqueFd created{::open(file.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)};
   if (!created && errno != EEXIST) throw_errno("cannot create " + file.string());
@@ -45,7 +45,7 @@ std::filesystem::path created_privately(std::filesystem::path file) {
 }
 
 // SQLite binds a null pointer as NULL.
-const char* never_null(std::string_view view) { return view.empty() ? "" : view.data(); }
+const char* non_null_data(std::string_view view) { return view.empty() ? "" : view.data(); }
 
 }  // namespace
 
@@ -75,13 +75,15 @@ void Query::bind(int index, std::int64_t value) {
 }
 
 void Query::bind(int index, std::string_view text) {
-  if (sqlite3_bind_text64(statement_, index, never_null(text), text.size(), SQLITE_STATIC, SQLITE_UTF8) != SQLITE_OK) {
+  if (sqlite3_bind_text64(statement_, index, non_null_data(text), text.size(), SQLITE_STATIC, SQLITE_UTF8) !=
+      SQLITE_OK) {
     fail(sqlite3_db_handle(statement_));
   }
 }
 
 void Query::bind(int index, Bytes bytes) {
-  if (sqlite3_bind_blob64(statement_, index, never_null(bytes.view), bytes.view.size(), SQLITE_STATIC) != SQLITE_OK) {
+  if (sqlite3_bind_blob64(statement_, index, non_null_data(bytes.view), bytes.view.size(), SQLITE_STATIC) !=
+      SQLITE_OK) {
     fail(sqlite3_db_handle(statement_));
   }
 }
@@ -94,37 +96,37 @@ Database::Database(const std::filesystem::path& file) {
 }
 
 Database::Database(const std::filesystem::path& file, const Format& format)
-    : Database(created_privately(absolute(file))) {
-  adopt(format);
+    : Database(create_private_file(absolute(file))) {
+  initialize(format);
 }
 
 void Database::check(const std::filesystem::path& file, const Format& format) {
-  if (exists(file)) Database{absolute(file)}.admit(format);
+  if (exists(file)) Database{absolute(file)}.check_format(format);
 }
 
-bool Database::admit(const Format& format) {
+bool Database::check_format(const Format& format) {
   // Closing folds the log into the file and removes it. That must not happen to a log that was there before, and must
   // to the empty one that reading makes otherwise.
   const char* file = sqlite3_db_filename(handle_.get(), "main");
   const bool has_log = std::filesystem::exists(sqlite3_filename_wal(file));
   sqlite3_db_config(handle_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, has_log ? 1 : 0, nullptr);
   execute("PRAGMA locking_mode = EXCLUSIVE");
-  const bool fresh = read_integer("SELECT count(*) FROM sqlite_schema") == 0;
-  if (!fresh && read_integer("PRAGMA application_id") != format.application_id) {
+  const bool is_empty = read_integer("SELECT count(*) FROM sqlite_schema") == 0;
+  if (!is_empty && read_integer("PRAGMA application_id") != format.application_id) {
     throw Error{fmt::format("{} is not a {}", file, format.name)};
   }
   if (const auto version = read_integer("PRAGMA user_version"); version > format.version) {
     throw Error{fmt::format("{} is a {} of format {}, written by a newer Reeve; this one reads format {}", file,
                             format.name, version, format.version)};
   }
-  return fresh;
+  return is_empty;
 }
 
-void Database::adopt(const Format& format) {
-  const bool fresh = admit(format);
+void Database::initialize(const Format& format) {
+  const bool is_empty = check_format(format);
   sqlite3_db_config(handle_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, nullptr);
   execute("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16777216");
-  if (!fresh) return;
+  if (!is_empty) return;
   transact(Durability::power_loss, [&] {
     execute(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}; {}", format.application_id,
                         format.version, format.schema));

@@ -104,8 +104,8 @@ class Database {
   void execute(const std::string& script);
   std::int64_t read_integer(std::string_view sql);
   /// Returns whether the file is still empty.
-  bool admit(const Format& format);
-  void adopt(const Format& format);
+  bool check_format(const Format& format);
+  void initialize(const Format& format);
   sqlite3_stmt* prepared(std::string_view sql);
   std::int64_t changes() const;
 

@@ -18,7 +18,7 @@ bool passes_test(Connection& connection, const std::string& query) {
   }
 }
 
-bool is_fit_for_reuse(Connection& connection) noexcept {
+bool reset_for_reuse(Connection& connection) noexcept {
   try {
     if (connection.in_transaction()) connection.execute("ROLLBACK", {});
     return connection.is_alive();
@@ -44,15 +44,15 @@ void ConnectionPool::configure(DataSourceSettings settings) {
   if (!driver_ || settings.connection != settings_.connection) {
     driver_.swap(driver);
     surplus.swap(idle_);
-    record_.state = driver_ ? DataSourceStatus::State::running : DataSourceStatus::State::unavailable;
-    record_.reason = reason;
+    status_.state = driver_ ? DataSourceStatus::State::running : DataSourceStatus::State::unavailable;
+    status_.reason = reason;
   }
   settings_ = std::move(settings);
   while (!idle_.empty() && idle_.size() + reservations_.size() > settings_.max_capacity) {
     surplus.push_back(std::move(idle_.back()));
     idle_.pop_back();
   }
-  wake_first();
+  wake_first_waiter();
 }
 
 void ConnectionPool::close() {
@@ -61,9 +61,9 @@ void ConnectionPool::close() {
   const Lock lock{mutex_};
   driver.swap(driver_);
   surplus.swap(idle_);
-  record_.state = DataSourceStatus::State::unavailable;
-  record_.reason = "it has been closed";
-  wake_first();
+  status_.state = DataSourceStatus::State::unavailable;
+  status_.reason = "it has been closed";
+  wake_first_waiter();
 }
 
 Reservation& ConnectionPool::reserve(std::string label) {
@@ -72,13 +72,13 @@ Reservation& ConnectionPool::reserve(std::string label) {
   std::string test;
   {
     const Lock lock{mutex_};
-    wait_for_turn();
+    wait_for_capacity();
     reservation = &reservations_.emplace_back(Reservation{std::move(label), Clock::now(), driver_, nullptr});
     if (!idle_.empty()) {
       reservation->connection = std::move(idle_.back());
       idle_.pop_back();
     }
-    ++record_.leases;
+    ++status_.leases;
     name = settings_.name;
     if (settings_.test_on_reserve) test = settings_.test_query;
   }
@@ -97,24 +97,24 @@ Reservation& ConnectionPool::reserve(std::string label) {
   }
 }
 
-void ConnectionPool::wait_for_turn() {
+void ConnectionPool::wait_for_capacity() {
   const TimePoint deadline = after(Clock::now(), settings_.reserve_timeout);
   const auto place = waiters_.emplace(waiters_.end());
-  const auto is_served = [&] {
+  const auto may_lease = [&] {
     mutex_.assume_held();
     return place == waiters_.begin() && reservations_.size() < settings_.max_capacity;
   };
-  for (bool in_time = true; driver_ && !is_served() && in_time;) in_time = place->wait(mutex_, deadline);
-  const bool served = is_served();
+  for (bool in_time = true; driver_ && !may_lease() && in_time;) in_time = place->wait(mutex_, deadline);
+  const bool served = may_lease();
   waiters_.erase(place);
-  wake_first();
-  if (!driver_) throw DataError{fmt::format("data source {} is unavailable: {}", settings_.name, record_.reason)};
+  wake_first_waiter();
+  if (!driver_) throw DataError{fmt::format("data source {} is unavailable: {}", settings_.name, status_.reason)};
   if (served) return;
-  ++record_.timeouts;
+  ++status_.timeouts;
   throw ReserveTimeout{describe_timeout()};
 }
 
-void ConnectionPool::wake_first() {
+void ConnectionPool::wake_first_waiter() {
   if (!waiters_.empty()) waiters_.front().notify_one();
 }
 
@@ -139,10 +139,10 @@ void ConnectionPool::connect(Reservation& reservation) {
     std::string name;
     {
       const Lock lock{mutex_};
-      ++(state == State::running ? record_.connects : record_.failed_connects);
+      ++(state == State::running ? status_.connects : status_.failed_connects);
       if (reservation.driver != driver_) return;
-      record_.reason = reason;
-      if (std::exchange(record_.state, state) == state) return;
+      status_.reason = reason;
+      if (std::exchange(status_.state, state) == state) return;
       name = settings_.name;
     }
     if (state == State::running) log_.info("data source {} is connected again", name);
@@ -158,7 +158,7 @@ void ConnectionPool::connect(Reservation& reservation) {
 }
 
 void ConnectionPool::release(Reservation& reservation) noexcept {
-  if (reservation.connection && !is_fit_for_reuse(*reservation.connection)) reservation.connection.reset();
+  if (reservation.connection && !reset_for_reuse(*reservation.connection)) reservation.connection.reset();
 
   std::list<Reservation> ended;
   const Lock lock{mutex_};
@@ -168,7 +168,7 @@ void ConnectionPool::release(Reservation& reservation) noexcept {
       idle_.size() + reservations_.size() < settings_.max_capacity) {
     idle_.push_back(std::move(reservation.connection));
   }
-  wake_first();
+  wake_first_waiter();
 }
 
 void ConnectionPool::fill() {
@@ -191,7 +191,7 @@ void ConnectionPool::fill() {
 
 DataSourceStatus ConnectionPool::status() const {
   const Lock lock{mutex_};
-  DataSourceStatus status = record_;
+  DataSourceStatus status = status_;
   status.name = settings_.name;
   status.jndi_names = settings_.jndi_names;
   status.url = driver_ ? driver_->address() : "";

@@ -41,8 +41,8 @@ class ConnectionPool {
   DataSourceStatus status() const EXCLUDES(mutex_);
 
  private:
-  void wait_for_turn() REQUIRES(mutex_);
-  void wake_first() REQUIRES(mutex_);
+  void wait_for_capacity() REQUIRES(mutex_);
+  void wake_first_waiter() REQUIRES(mutex_);
   std::string describe_timeout() const REQUIRES(mutex_);
   void connect(Reservation& reservation) EXCLUDES(mutex_);
 
@@ -55,7 +55,7 @@ class ConnectionPool {
   std::vector<std::unique_ptr<Connection>> idle_ GUARDED_BY(mutex_);  ///< all from `driver_`
   std::list<Reservation> reservations_ GUARDED_BY(mutex_);            ///< oldest first
   std::list<Condition> waiters_ GUARDED_BY(mutex_);                   ///< likewise
-  DataSourceStatus record_ GUARDED_BY(mutex_);                        ///< its state, reason and counts are kept current
+  DataSourceStatus status_ GUARDED_BY(mutex_);                        ///< its state, reason and counts are kept current
 };
 
 }  // namespace reeve::resources

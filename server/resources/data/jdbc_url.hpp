@@ -13,7 +13,7 @@ namespace reeve::resources {
 struct JdbcParameter {
   std::string name;
   std::string value;
-  std::string mention;  ///< how an error refers to it, such as "the parameter 'ssl'"
+  std::string description;  ///< how an error refers to it, such as "the parameter 'ssl'"
 };
 
 struct JdbcUrl {

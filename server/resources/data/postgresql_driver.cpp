@@ -46,10 +46,10 @@ class PostgresqlConnection final : public Connection {
     const auto numbered = number_placeholders(sql, conforming != nullptr && std::string_view{conforming} == "off");
     check_parameter_count(numbered.placeholders, parameters.size());
     if (parameters.empty())
-      return read_postgresql_result(checked(libpq().PQexec(handle_.get(), numbered.text.c_str())).get());
+      return read_postgresql_result(check_result(libpq().PQexec(handle_.get(), numbered.text.c_str())).get());
 
     const PostgresqlParameters bound{parameters};
-    const Result result = checked(
+    const Result result = check_result(
         libpq().PQexecParams(handle_.get(), numbered.text.c_str(), static_cast<int>(parameters.size()),
                              bound.types.data(), bound.values.data(), bound.lengths.data(), bound.formats.data(), 0));
     return read_postgresql_result(result.get());
@@ -58,7 +58,7 @@ class PostgresqlConnection final : public Connection {
   void begin() override { execute("BEGIN", {}); }
 
   void commit() override {
-    const Result result = checked(libpq().PQexec(handle_.get(), "COMMIT"));
+    const Result result = check_result(libpq().PQexec(handle_.get(), "COMMIT"));
     if (std::string_view{libpq().PQcmdStatus(result.get())} != "COMMIT") {
       throw DataError{"the transaction was rolled back, because a statement in it had failed"};
     }
@@ -81,7 +81,7 @@ class PostgresqlConnection final : public Connection {
  private:
   using Result = std::unique_ptr<PGresult, void (*)(PGresult*)>;
 
-  Result checked(PGresult* returned) {
+  Result check_result(PGresult* returned) {
     Result result{returned, libpq().PQclear};
     const auto status = libpq().PQresultStatus(returned);
     if (status == PGRES_COMMAND_OK || status == PGRES_TUPLES_OK || status == PGRES_EMPTY_QUERY) return result;

@@ -29,7 +29,7 @@ bool is_libpq_keyword(const std::string& name) {
 bool flag_of(const JdbcParameter& parameter) {
   if (parameter.value.empty() || parameter.value == "true") return true;
   if (parameter.value == "false") return false;
-  throw DataError{parameter.mention + " takes true or false"};
+  throw DataError{parameter.description + " takes true or false"};
 }
 
 /// Reads HOST:PORT,[IPV6]:PORT,... Returns them as they are shown.
@@ -67,8 +67,9 @@ class ParameterReader {
                            {"loginTimeout", "connect_timeout"},
                            {"portNumber", "port"},
                            {"serverName", "host"}};
-    const auto& [name, value, mention] = parameter;
-    if (name.ends_with("Timeout") && !is_small_number(value)) throw DataError{mention + " takes a number of seconds"};
+    const auto& [name, value, description] = parameter;
+    if (name.ends_with("Timeout") && !is_small_number(value))
+      throw DataError{description + " takes a number of seconds"};
 
     if (const auto keyword = renamed.find(name); keyword != renamed.end()) {
       keywords_[keyword->second] = value;
@@ -91,7 +92,7 @@ class ParameterReader {
     } else if (name != "client_encoding" && is_libpq_keyword(name)) {
       keywords_[name] = value;
     } else if (name != "stringtype" || value != "unspecified") {  // which is how text is always sent
-      throw DataError{mention + " is not one that the PostgreSQL driver knows"};
+      throw DataError{description + " is not one that the PostgreSQL driver knows"};
     }
   }
 
@@ -107,7 +108,7 @@ class ParameterReader {
     if (type == "primary" || type == "master") return "read-write";
     if (type == "secondary" || type == "slave") return "read-only";
     if (type == "preferSecondary" || type == "preferSlave") return "prefer-standby";
-    throw DataError{parameter.mention + " takes any, primary, secondary or preferSecondary"};
+    throw DataError{parameter.description + " takes any, primary, secondary or preferSecondary"};
   }
 
   void set_in_session(std::string_view name, std::string_view value) {

@@ -41,7 +41,7 @@ class SqliteDriver final : public Driver {
   std::unique_ptr<Connection> connect() override {
     // One at a time, because the first to open a file changes its journal mode, and that does not wait for others.
     const Lock lock{mutex_};
-    if (in_memory_ && !keeper_) keeper_ = std::make_unique<SqliteConnection>(name_, flags_);
+    if (in_memory_ && !keep_alive_) keep_alive_ = std::make_unique<SqliteConnection>(name_, flags_);
     if (!in_memory_ && (flags_ & SQLITE_OPEN_CREATE) != 0) {
       std::error_code reported_by_open;
       std::filesystem::create_directories(std::filesystem::path{name_}.parent_path(), reported_by_open);
@@ -60,7 +60,7 @@ class SqliteDriver final : public Driver {
   }
 
   void apply(const JdbcParameter& parameter) {
-    const auto& [name, value, mention] = parameter;
+    const auto& [name, value, description] = parameter;
     const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0 || c == '-'; };
     if (name == "mode" && value == "memory") {
       in_memory_ = true;
@@ -69,11 +69,11 @@ class SqliteDriver final : public Driver {
           (value == "ro" ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE) | (value == "rwc" ? SQLITE_OPEN_CREATE : 0);
     } else if (std::ranges::count(sqlite_pragmas, name) != 0) {
       if (value.empty() || !std::ranges::all_of(value, is_plain))
-        throw DataError{mention + " takes a word or a number"};
+        throw DataError{description + " takes a word or a number"};
       pragmas_[name] = value;
     } else if (name != "user" && name != "password" && (name != "cache" || value != "shared")) {
       // SQLite has no users, and what cache=shared is written for, one database in memory for all, always holds.
-      throw DataError{mention + " is not one that the SQLite driver knows"};
+      throw DataError{description + " is not one that the SQLite driver knows"};
     }
   }
 
@@ -84,7 +84,7 @@ class SqliteDriver final : public Driver {
   std::map<std::string, std::string> pragmas_{{"busy_timeout", "10000"}};  // it sorts first, so the others wait too
 
   Mutex mutex_;
-  std::unique_ptr<Connection> keeper_ GUARDED_BY(mutex_);  ///< a database in memory ends with its last connection
+  std::unique_ptr<Connection> keep_alive_ GUARDED_BY(mutex_);  ///< a database in memory ends with its last connection
 };
 
 }  // namespace
