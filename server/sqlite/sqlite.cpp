@@ -15,7 +15,8 @@
 namespace reeve::sqlite {
 namespace {
 
-// sqlite3_system_errno() misses a write that fails in a commit, so the log file itself is asked.
+// The errno behind the last error. sqlite3_system_errno() does not report a write that failed during a commit, so in
+// that case we ask the write-ahead log's file object.
 int errno_of(sqlite3* database) {
   if (sqlite3_extended_errcode(database) != SQLITE_IOERR_WRITE) return sqlite3_system_errno(database);
   int cause = 0;
@@ -35,7 +36,8 @@ int errno_of(sqlite3* database) {
   throw Error{text, code == SQLITE_FULL || cause == ENOSPC || cause == EDQUOT || cause == EFBIG};
 }
 
-// SQLite would make the file readable by all. It gives the log the mode of the database.
+// SQLite would create a file that every user can read, so we create it first with mode 0600. SQLite then gives the
+// write-ahead log the same mode.
 std::filesystem::path create_private_file(std::filesystem::path file) {
   std::filesystem::create_directories(file.parent_path());
   const UniqueFd created{::open(file.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)};
@@ -44,7 +46,7 @@ std::filesystem::path create_private_file(std::filesystem::path file) {
   return file;
 }
 
-// SQLite binds a null pointer as NULL.
+// An empty view may hold a null pointer, which SQLite would bind as NULL and not as an empty value.
 const char* non_null_data(std::string_view view) { return view.empty() ? "" : view.data(); }
 
 }  // namespace
@@ -105,8 +107,9 @@ void Database::check(const std::filesystem::path& file, const Format& format) {
 }
 
 bool Database::check_format(const Format& format) {
-  // Closing folds the log into the file and removes it. That must not happen to a log that was there before, and must
-  // to the empty one that reading makes otherwise.
+  // By default, closing a database copies its write-ahead log into the file and deletes the log. A check must change
+  // nothing, so we turn that off if a log already exists. Otherwise it stays on, to delete the empty log that our own
+  // reading creates.
   const char* file = sqlite3_db_filename(handle_.get(), "main");
   const bool has_log = std::filesystem::exists(sqlite3_filename_wal(file));
   sqlite3_db_config(handle_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, has_log ? 1 : 0, nullptr);
@@ -143,7 +146,7 @@ void Database::transact(Durability durability, const std::function<void()>& work
     work();
     run("COMMIT");
   } catch (...) {
-    // This fails harmlessly where SQLite has rolled back by itself, as it may on a full disk.
+    // The result is ignored: SQLite may already have rolled back by itself, for example on a full disk.
     sqlite3_exec(handle_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
     throw;
   }

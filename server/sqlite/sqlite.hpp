@@ -1,5 +1,5 @@
-// A thin owner of SQLite's handles, for the server's own stores. A database and its statements are for one thread at
-// a time. Failures throw sqlite::Error.
+// A thin wrapper around SQLite for the server's own stores. Only one thread at a time may use a database and its
+// statements. Failures throw sqlite::Error.
 #pragma once
 
 #include <cstdint>
@@ -35,7 +35,7 @@ struct Bytes {
   std::string_view view;
 };
 
-/// One run of a statement. Views of its columns last until the next step.
+/// One execution of a statement. A view returned by bytes() is valid until the next step().
 class Query {
  public:
   /// Parameters are borrowed, not copied.
@@ -61,25 +61,27 @@ class Query {
   sqlite3_stmt* statement_;
 };
 
+/// Identifies a kind of store, and says how to create one.
 struct Format {
-  const char* name;             ///< reads like "message store"
+  const char* name;             ///< for error messages, such as "message store"
   std::int32_t application_id;  ///< tells one kind of store from another
   std::int32_t version;
   const char* schema;
 };
 
+/// The worst failure that a commit must survive.
 enum class Durability : std::uint8_t { process_crash, power_loss };
 
 class Database {
  public:
-  /// Opens the store for this object alone, or creates it, with its folder, for this user alone. A file of another
-  /// kind or a newer version is refused and left as it is.
+  /// Opens the store and locks it against other connections. A missing file is created, with its folder, and only this
+  /// user can read it. A file of another kind or a newer version is refused and left as it is.
   Database(const std::filesystem::path& file, const Format& format);
 
-  /// Throws if the constructor would refuse the file, and changes nothing. One that is absent passes.
+  /// Throws if the constructor would refuse the file, and changes nothing. A missing file is accepted.
   static void check(const std::filesystem::path& file, const Format& format);
 
-  /// Statements are prepared once and kept. The parameters outlive the query's last step.
+  /// Statements are prepared once and kept. The parameters must stay alive until the query's last step.
   template <typename... Parameters>
   Query query(std::string_view sql, const Parameters&... parameters) {
     return Query{prepared(sql), parameters...};
@@ -92,8 +94,8 @@ class Database {
     return changes();
   }
 
-  /// Commits what `work` does, or none of it if anything throws. A commit that survives power loss makes all before it
-  /// do so too.
+  /// Commits what `work` does, or none of it if anything throws. A commit with Durability::power_loss also makes
+  /// every earlier commit survive a power loss.
   void transact(Durability durability, const std::function<void()>& work);
 
   std::int64_t last_row_id() const;
@@ -103,7 +105,7 @@ class Database {
 
   void execute(const std::string& script);
   std::int64_t read_integer(std::string_view sql);
-  /// Returns whether the file is still empty.
+  /// Throws if the file is of another kind or a newer version. Returns whether it is still empty.
   bool check_format(const Format& format);
   void initialize(const Format& format);
   sqlite3_stmt* prepared(std::string_view sql);

@@ -23,7 +23,7 @@ bool reset_for_reuse(Connection& connection) noexcept {
     if (connection.in_transaction()) connection.execute("ROLLBACK", {});
     return connection.is_alive();
   } catch (const std::exception&) {
-    return false;  // closing it rolls back too
+    return false;  // the caller closes the connection, which also rolls back
   }
 }
 
@@ -86,7 +86,8 @@ Reservation& ConnectionPool::reserve(std::string label) {
     if (reservation->connection && passes_test(*reservation->connection, test)) return *reservation;
     reservation->connection.reset();
     connect(*reservation);
-    // A test that can never pass would otherwise cost a new connection for each lease, and nobody would know.
+    // Test the new connection too. Otherwise a test query that always fails would go unreported, and every lease would
+    // open a new connection.
     if (!test.empty()) reservation->connection->execute(test, {});
     return *reservation;
   } catch (const std::exception& error) {

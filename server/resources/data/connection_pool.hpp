@@ -54,8 +54,8 @@ class ConnectionPool {
   std::shared_ptr<Driver> driver_ GUARDED_BY(mutex_);                 ///< null while unavailable or closed
   std::vector<std::unique_ptr<Connection>> idle_ GUARDED_BY(mutex_);  ///< all from `driver_`
   std::list<Reservation> reservations_ GUARDED_BY(mutex_);            ///< oldest first
-  std::list<Condition> waiters_ GUARDED_BY(mutex_);                   ///< likewise
-  DataSourceStatus status_ GUARDED_BY(mutex_);                        ///< its state, reason and counts are kept current
+  std::list<Condition> waiters_ GUARDED_BY(mutex_);                   ///< oldest first
+  DataSourceStatus status_ GUARDED_BY(mutex_);                        ///< only the state, the reason and the counters
 };
 
 }  // namespace reeve::resources

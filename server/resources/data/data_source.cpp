@@ -21,7 +21,7 @@ ConnectionLease::~ConnectionLease() {
 }
 
 SqlResult ConnectionLease::execute(std::string_view sql, std::span<const SqlValue> parameters) {
-  // Both libraries would stop reading there, and run what came before.
+  // SQLite and libpq both stop reading at a NUL byte, and would run only the text before it.
   if (sql.find('\0') != std::string_view::npos) throw DataError{"the statement has a NUL byte in it"};
   return reservation_->connection->execute(sql, parameters);
 }

@@ -74,7 +74,7 @@ std::string_view name_of(DataSourceStatus::State state);
 
 class DataSource {
  public:
-  /// Neither waits for the database nor fails for it: the initial connections are opened on `background`.
+  /// Returns at once, even if the database is down: the initial connections are opened on `background`.
   DataSource(DataSourceSettings settings, std::shared_ptr<threads::Executor> background, Logger log = {});
   /// Closes the pool.
   ~DataSource();
@@ -87,10 +87,10 @@ class DataSource {
   /// Blocks. `label` says who holds the connection, such as "shop GET /orders". Throws ReserveTimeout or DataError.
   ConnectionLease lease(std::string label);
 
-  /// Leases that are out go on. If `connection` changed, theirs are closed when they return.
+  /// Existing leases stay valid. If `settings.connection` has changed, their connections are closed when they end.
   void configure(DataSourceSettings settings);
 
-  /// Fails those who wait and all later leases.
+  /// Makes every waiting and every later call of lease() throw.
   void close();
 
   /// Never waits for the database.

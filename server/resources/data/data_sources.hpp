@@ -19,7 +19,8 @@ class DataSources {
   /// Throws std::invalid_argument for what configure() would refuse: a name used twice, or no capacity.
   static void check(const std::vector<DataSourceSettings>& sources);
 
-  /// A source that keeps its name stays the same object. One that is gone is closed. One call at a time.
+  /// A source that keeps its name is reconfigured in place, and one that is no longer listed is closed. Calls of this
+  /// function must not overlap.
   void configure(const std::vector<DataSourceSettings>& sources);
 
   /// Null if there is none.

@@ -1,4 +1,4 @@
-// What a pool needs of a database. Failures throw DataError, and no text from here holds a password.
+// The interface that each kind of database implements. Failures throw DataError, whose text never holds a password.
 #pragma once
 
 #include <memory>
@@ -21,11 +21,11 @@ class Connection {
   virtual void commit() = 0;
   virtual bool in_transaction() const = 0;
 
-  /// False once the other end is known to have gone. Sends nothing, and does not wait.
+  /// False if the connection is known to be closed. Sends nothing, and does not wait.
   virtual bool is_alive() = 0;
 };
 
-/// The way to one database. Thread-safe.
+/// Opens connections to one database. Thread-safe.
 class Driver {
  public:
   virtual ~Driver() = default;

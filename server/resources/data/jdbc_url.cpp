@@ -36,7 +36,8 @@ JdbcUrl parse_jdbc_url(const ConnectionSettings& settings) {
   }
   if (question == std::string::npos) return url;
 
-  // What follows a password may be the rest of it, cut off at an & that was not encoded.
+  // If a password contains an unencoded &, the rest of it looks like further parameters. So errors refer to the
+  // parameters after a password by number, not by name.
   bool past_password = false;
   int number = 0;
   for (const auto& pair : split_at(rest.substr(question + 1), '&')) {
@@ -55,7 +56,7 @@ std::string url_decoded(std::string_view text) {
   const auto encoded = boost::urls::make_pct_string_view(text);
   if (!encoded) throw DataError{"the URL has a % without two hexadecimal digits after it; write % itself as %25"};
   boost::urls::encoding_opts options;
-  options.space_as_plus = true;  // as Java's URLDecoder has it
+  options.space_as_plus = true;  // + means a space, as in Java's URLDecoder
   return encoded->decode(options);
 }
 

@@ -1,5 +1,5 @@
-// The parts that JDBC URLs have in common: jdbc:DRIVER:LOCATION?NAME=VALUE&... A password may hide anywhere in a
-// mistyped one, so errors quote a part of it only where none can.
+// Reads the form that all JDBC URLs share: jdbc:DRIVER:LOCATION?NAME=VALUE&... In a mistyped URL a password can end up
+// almost anywhere, so an error quotes only those parts that cannot be a password.
 #pragma once
 
 #include <string>
@@ -18,7 +18,7 @@ struct JdbcParameter {
 
 struct JdbcUrl {
   std::string location;                   ///< still percent-encoded
-  std::vector<JdbcParameter> parameters;  ///< the settings' properties first, so that later ones win
+  std::vector<JdbcParameter> parameters;  ///< the descriptor's properties, then the URL's; a later one wins
 };
 
 /// Empty if `url` is not a JDBC URL.

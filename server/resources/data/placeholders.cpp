@@ -6,8 +6,8 @@
 namespace reeve::resources {
 namespace {
 
-// Each of these takes text that starts with its kind of token, and returns the token's length. One that is not closed
-// runs to the end, for the server to report.
+// Each of these takes text that starts with its kind of token, and returns the token's length. An unterminated token
+// runs to the end of the text, and PostgreSQL reports the error.
 
 bool is_sql_letter(unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c >= 0x80; }
 
@@ -53,7 +53,7 @@ std::size_t token_length(std::string_view text, bool backslashes_escape) {
   if (text.starts_with("/*")) return nested_comment_length(text);
   if (text.starts_with('$')) return dollar_quoted_length(text);
   if (!is_sql_letter(text.front())) return 1;
-  // A whole name, so that a $ or a last E in it opens no string.
+  // Take the whole identifier, so that a $ in it, or an E at its end, is not mistaken for the start of a string.
   return std::ranges::find_if_not(text, [](char c) { return is_sql_letter(c) || c == '$'; }) - text.begin();
 }
 

@@ -12,7 +12,7 @@ struct NumberedSql {
 };
 
 /// Rewrites each `?` as PostgreSQL's `$1`, `$2`..., and `??` as the operator `?`. Strings, quoted names and comments
-/// stay as they are. `backslashes_escape` is the server's standard_conforming_strings = off.
+/// stay as they are. Pass `backslashes_escape` if PostgreSQL has standard_conforming_strings turned off.
 NumberedSql number_placeholders(std::string_view sql, bool backslashes_escape = false);
 
 }  // namespace reeve::resources

@@ -69,7 +69,8 @@ class PostgresqlConnection final : public Connection {
     return status == PQTRANS_INTRANS || status == PQTRANS_INERROR;
   }
 
-  // A server that stops says goodbye and closes, so an idle connection with something to read is worth a look.
+  // A server that shuts down sends an error and closes the socket. Reading what an idle connection has received finds
+  // that.
   bool is_alive() override {
     pollfd socket{.fd = libpq().PQsocket(handle_.get()), .events = POLLIN | POLLRDHUP, .revents = 0};
     while (libpq().PQstatus(handle_.get()) == CONNECTION_OK && ::poll(&socket, 1, 0) > 0) {

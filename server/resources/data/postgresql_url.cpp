@@ -32,7 +32,7 @@ bool flag_of(const JdbcParameter& parameter) {
   throw DataError{parameter.description + " takes true or false"};
 }
 
-/// Reads HOST:PORT,[IPV6]:PORT,... Returns them as they are shown.
+/// Reads HOST:PORT,[IPV6]:PORT,... Returns the list in the form that `status` shows.
 std::string read_hosts(std::string_view authority, Keywords& keywords) {
   std::string hosts;
   std::string ports;
@@ -91,7 +91,7 @@ class ParameterReader {
       keywords_["target_session_attrs"] = server_type_of(parameter);
     } else if (name != "client_encoding" && is_libpq_keyword(name)) {
       keywords_[name] = value;
-    } else if (name != "stringtype" || value != "unspecified") {  // which is how text is always sent
+    } else if (name != "stringtype" || value != "unspecified") {  // accepted, since text is always sent untyped
       throw DataError{description + " is not one that the PostgreSQL driver knows"};
     }
   }
@@ -141,7 +141,7 @@ PostgresqlTarget read_postgresql_url(const ConnectionSettings& settings) {
   }
   if (database.starts_with('/')) database.remove_prefix(1);
 
-  // Keep-alives notice within about a minute that a host has gone without a word.
+  // With these TCP keep-alives, a host that disappears without closing the connection is noticed in about a minute.
   Keywords keywords{{"client_encoding", "UTF8"}, {"connect_timeout", "10"},     {"fallback_application_name", "reeve"},
                     {"keepalives_idle", "30"},   {"keepalives_interval", "10"}, {"keepalives_count", "3"}};
   const std::string hosts = read_hosts(authority, keywords);

@@ -13,7 +13,7 @@
 namespace reeve::resources {
 namespace {
 
-// The numbers of built-in types never change. Their header belongs to the server's package, not to libpq's.
+// The OIDs of built-in types never change. They are repeated here because libpq's package lacks their header.
 namespace pg_type {
 constexpr Oid inferred = 0;
 constexpr Oid boolean = 16;

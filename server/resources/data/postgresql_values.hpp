@@ -1,4 +1,4 @@
-// Values on their way to and from libpq.
+// Converts parameters and results between SqlValue and libpq's forms.
 #pragma once
 
 #include <libpq-fe.h>
@@ -13,7 +13,7 @@
 namespace reeve::resources {
 
 /// The arrays that PQexecParams takes. Each parameter gets the type that a literal would: the server infers that of
-/// text, so that text may stand for a date, a boolean or JSON. They borrow from `parameters`.
+/// text, so that text may stand for a date, a boolean or JSON. The arrays point into `parameters`.
 struct PostgresqlParameters {
   explicit PostgresqlParameters(std::span<const SqlValue> parameters);
 
@@ -21,7 +21,7 @@ struct PostgresqlParameters {
   std::vector<const char*> values;
   std::vector<int> lengths;
   std::vector<int> formats;
-  std::deque<std::string> numbers;  ///< which `values` point into
+  std::deque<std::string> numbers;  ///< the numeric parameters as text; `values` points into these
 };
 
 /// Integers, booleans and whole numerics that fit are integers. Other numerics stay text, so that no digit is lost.

@@ -53,7 +53,8 @@ SqlResult SqliteConnection::execute(std::string_view sql, std::span<const SqlVal
   return result;
 }
 
-// A deferred transaction that reads and then writes fails at once if another wrote meanwhile. This one waits its turn.
+// After a plain BEGIN, a transaction that reads and then writes fails at once if another connection wrote in between.
+// BEGIN IMMEDIATE waits for the write lock at the start instead.
 void SqliteConnection::begin() {
   execute(sqlite3_db_readonly(handle_.get(), "main") == 1 ? "BEGIN" : "BEGIN IMMEDIATE", {});
 }
@@ -84,7 +85,7 @@ SqlResult SqliteConnection::run(sqlite3_stmt* statement, std::span<const SqlValu
   SqlResult result;
   const auto changes_before = sqlite3_total_changes64(handle_.get());
   int step = sqlite3_step(statement);
-  // Only now are the columns certain: the first step compiles the statement again if the schema has changed.
+  // Count the columns after the first step, because that step compiles the statement again if the schema has changed.
   const int columns = sqlite3_column_count(statement);
   for (; step == SQLITE_ROW; step = sqlite3_step(statement)) {
     auto& row = result.rows.emplace_back();

@@ -29,7 +29,8 @@ class SqliteDriver final : public Driver {
     for (const auto& parameter : url.parameters) apply(parameter);
 
     if (in_memory_) {
-      // Each connection to :memory: would have a database of its own. Those to a memdb name with a slash share one.
+      // Each connection to :memory: would get a separate database. Connections to the memdb VFS share one database if
+      // its name starts with a slash.
       name_ = fmt::format("file:/{}?vfs=memdb", random_hex(8));
       flags_ |= SQLITE_OPEN_URI;
       return;
@@ -39,7 +40,8 @@ class SqliteDriver final : public Driver {
   }
 
   std::unique_ptr<Connection> connect() override {
-    // One at a time, because the first to open a file changes its journal mode, and that does not wait for others.
+    // Open one connection at a time. The first one changes the file's journal mode, and that fails at once, without
+    // waiting, if another connection is using the file.
     const Lock lock{mutex_};
     if (in_memory_ && !keep_alive_) keep_alive_ = std::make_unique<SqliteConnection>(name_, flags_);
     if (!in_memory_ && (flags_ & SQLITE_OPEN_CREATE) != 0) {
@@ -72,7 +74,8 @@ class SqliteDriver final : public Driver {
         throw DataError{description + " takes a word or a number"};
       pragmas_[name] = value;
     } else if (name != "user" && name != "password" && (name != "cache" || value != "shared")) {
-      // SQLite has no users, and what cache=shared is written for, one database in memory for all, always holds.
+      // Those three are accepted and have no effect. SQLite has no users, and the connections to a database in memory
+      // always share it, which is what cache=shared asks for.
       throw DataError{description + " is not one that the SQLite driver knows"};
     }
   }
@@ -81,10 +84,12 @@ class SqliteDriver final : public Driver {
   std::string name_;
   int flags_ = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE;
   bool in_memory_ = false;
-  std::map<std::string, std::string> pragmas_{{"busy_timeout", "10000"}};  // it sorts first, so the others wait too
+  std::map<std::string, std::string> pragmas_{
+      {"busy_timeout", "10000"}};  // sorts first, so it applies to the other pragmas
 
   Mutex mutex_;
-  std::unique_ptr<Connection> keep_alive_ GUARDED_BY(mutex_);  ///< a database in memory ends with its last connection
+  std::unique_ptr<Connection> keep_alive_
+      GUARDED_BY(mutex_);  ///< SQLite drops a database in memory with its last connection
 };
 
 }  // namespace

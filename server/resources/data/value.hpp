@@ -1,4 +1,4 @@
-// What goes into a statement and what comes out, whichever the database.
+// The parameters, results and errors of statements, which are the same for every kind of database.
 #pragma once
 
 #include <cstdint>
@@ -38,7 +38,7 @@ class DataError : public std::runtime_error {
   std::string sql_state_;
 };
 
-/// No connection became free in time. The text lists those who hold them.
+/// No connection became free in time. The text lists the holders of the connections.
 class ReserveTimeout : public DataError {
  public:
   using DataError::DataError;
