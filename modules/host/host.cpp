@@ -27,24 +27,24 @@ namespace {
 
 constexpr int control_socket = loader::report_fd;
 
-/// The calling thread's line, while it has one.
-thread_local Line* own_line = nullptr;
+/// The calling thread's channel, while it has one.
+thread_local IpcChannel* own_channel = nullptr;
 
-/// A thread's line lasts until its per-thread objects have been destroyed, since they may call the server.
-struct LineHolder {
-  ~LineHolder() {
-    own_line = nullptr;
-    is_spent = true;
+/// A thread's channel lasts until its per-thread objects have been destroyed, since they may call the server.
+struct ThreadChannel {
+  ~ThreadChannel() {
+    own_channel = nullptr;
+    is_destroyed = true;
   }
 
-  static inline thread_local bool is_spent = false;
-  std::optional<Line> line;
+  static inline thread_local bool is_destroyed = false;
+  std::optional<IpcChannel> channel;
 };
 
-Line& adopt_line(int socket) {
-  static thread_local LineHolder holder;
-  own_line = &holder.line.emplace(socket);
-  return *own_line;
+IpcChannel& adopt_channel(int socket) {
+  static thread_local ThreadChannel holder;
+  own_channel = &holder.channel.emplace(socket);
+  return *own_channel;
 }
 
 /// This process leads a group, which holds whatever the application has started.
@@ -53,19 +53,19 @@ Line& adopt_line(int socket) {
   ::_exit(EXIT_FAILURE);
 }
 
-class Host {
+class HostProgram {
  public:
-  Host(std::uint64_t memory_limit, ThreadTimes (*own_times)()) : memory_(memory_limit), own_times_(own_times) {}
+  HostProgram(std::uint64_t memory_limit, ThreadTimes (*own_times)()) : memory_(memory_limit), own_times_(own_times) {}
 
   [[noreturn]] void run() {
     for (;;) {
       char what = 0;
       const int socket = receive_control(what);
-      if (what == static_cast<char>(Control::line_for_calls) && socket >= 0) {
-        start_thread([this, socket] { serve_line(socket); });
-      } else if (what == static_cast<char>(Control::line_for_thread) && socket >= 0) {
+      if (what == static_cast<char>(Control::channel_for_calls) && socket >= 0) {
+        start_thread([this, socket] { serve_channel(socket); });
+      } else if (what == static_cast<char>(Control::channel_for_thread) && socket >= 0) {
         const std::lock_guard lock{mutex_};
-        spare_lines_.push_back(socket);
+        spare_channels_.push_back(socket);
         changed_.notify_all();
       } else if (what == static_cast<char>(Control::finish)) {
         start_thread([this] { finish(); });
@@ -76,8 +76,8 @@ class Host {
   }
 
  private:
-  struct Opened {
-    Host* host = nullptr;
+  struct OpenLibrary {
+    HostProgram* host = nullptr;
     std::uint32_t number = 0;
     reeve_host table{};
     const reeve_module* module = nullptr;
@@ -112,7 +112,7 @@ class Host {
     changed_.notify_all();
   }
 
-  /// On a thread of its own, so that static destructors can still be given a line.
+  /// On a thread of its own, so that static destructors can still be given a channel.
   [[noreturn]] void finish() {
     std::unique_lock lock{mutex_};
     changed_.wait(lock, [this] { return threads_ == 1; });
@@ -120,22 +120,22 @@ class Host {
     std::exit(EXIT_SUCCESS);
   }
 
-  void serve_line(int socket) {
+  void serve_channel(int socket) {
     try {
-      Line& line = adopt_line(socket);
-      line.send({.kind = FrameHead::reply, .code = static_cast<std::uint64_t>(::gettid())}, {}, {});
-      line.await_reply([this](Frame& frame) { serve(frame); });
-    } catch (const LineBroken&) {
-      // The server has enough lines without this one.
+      IpcChannel& channel = adopt_channel(socket);
+      channel.send({.kind = FrameHead::reply, .code = static_cast<std::uint64_t>(::gettid())}, {}, {});
+      channel.await_reply([this](Frame& frame) { serve(frame); });
+    } catch (const ChannelBroken&) {
+      // The server has enough channels without this one.
     }
   }
 
   /// The server orders calls that run on different threads here, through sockets and locks of which this process knows
   /// nothing. Passing this at each crossing makes that order one in C++'s memory model too.
-  void cross() { crossings_.fetch_add(1, std::memory_order_acq_rel); }
+  void synchronise() { synchronisation_.fetch_add(1, std::memory_order_acq_rel); }
 
   void serve(Frame& frame) {
-    cross();
+    synchronise();
     const bool is_measured = frame.head.kind == FrameHead::measured_call;
     const std::string message = std::exchange(frame.message, {});
     if (frame.head.code == open_library) {
@@ -144,22 +144,22 @@ class Host {
     } else {
       const auto operation = static_cast<std::uint32_t>(frame.head.code);
       const Entered entered{{.component = frame.component, .operation = operation, .message = message}};
-      const Opened& library = opened(frame.head.library);
+      const OpenLibrary& library = library_at(frame.head.library);
       frame.head.code =
           library.module->call(library.attachment, operation, wire::bytes_of(message), wire::sink_into(frame.message));
     }
     if (is_measured) frame.head.used = own_times_();
-    cross();
+    synchronise();
   }
 
-  Opened& opened(std::uint32_t number) {
+  OpenLibrary& library_at(std::uint32_t number) {
     const std::lock_guard lock{mutex_};
     if (number >= libraries_.size()) libraries_.resize(number + 1);
     return libraries_[number];
   }
 
   std::uint32_t open(std::uint32_t number, const std::string& file, std::string& failure) {
-    Opened& library = opened(number);
+    OpenLibrary& library = library_at(number);
     try {
       library = {this, number, {sizeof(reeve_host), &library, on_call}, loader::map_module(file, true).module};
     } catch (const loader::LoadError& error) {
@@ -170,53 +170,54 @@ class Host {
     return REEVE_OK;
   }
 
-  int ask_for_line() {
-    send_control(control_socket, Control::line_for_thread);
+  int ask_for_channel() {
+    send_control(control_socket, Control::channel_for_thread);
     std::unique_lock lock{mutex_};
-    changed_.wait(lock, [this] { return !spare_lines_.empty(); });
-    const int socket = spare_lines_.back();
-    spare_lines_.pop_back();
+    changed_.wait(lock, [this] { return !spare_channels_.empty(); });
+    const int socket = spare_channels_.back();
+    spare_channels_.pop_back();
     return socket;
   }
 
   Frame call_server(const FrameHead& head, std::string_view message) {
-    cross();
-    std::optional<Line> for_this_call;
-    Line* line = own_line;
-    if (line == nullptr)
-      line = LineHolder::is_spent ? &for_this_call.emplace(ask_for_line()) : &adopt_line(ask_for_line());
+    synchronise();
+    std::optional<IpcChannel> for_this_call;
+    IpcChannel* channel = own_channel;
+    if (channel == nullptr)
+      channel =
+          ThreadChannel::is_destroyed ? &for_this_call.emplace(ask_for_channel()) : &adopt_channel(ask_for_channel());
     try {
-      line->send(head, {}, message);
-    } catch (const LineBroken&) {
-      // A thread whose line the server has closed is destroying its per-thread objects.
-      line = &for_this_call.emplace(ask_for_line());
-      line->send(head, {}, message);
+      channel->send(head, {}, message);
+    } catch (const ChannelBroken&) {
+      // A thread whose channel the server has closed is destroying its per-thread objects.
+      channel = &for_this_call.emplace(ask_for_channel());
+      channel->send(head, {}, message);
     }
-    Frame reply = line->await_reply([this](Frame& frame) { serve(frame); });
-    cross();
+    Frame reply = channel->await_reply([this](Frame& frame) { serve(frame); });
+    synchronise();
     return reply;
   }
 
   static std::uint32_t on_call(void* context, std::uint32_t operation, reeve_bytes message, reeve_sink sink) noexcept {
-    const Opened& library = *static_cast<Opened*>(context);
+    const OpenLibrary& library = *static_cast<OpenLibrary*>(context);
     try {
       const Frame reply =
           library.host->call_server({.library = library.number, .code = operation}, wire::text_of(message));
       sink.append(sink.state, wire::bytes_of(reply.message));
       return static_cast<std::uint32_t>(reply.head.code);
-    } catch (const LineBroken&) {
+    } catch (const ChannelBroken&) {
       end_with_the_server();
     }
   }
 
   MemoryLimit memory_;
   ThreadTimes (*const own_times_)();
-  std::atomic<std::uint64_t> crossings_{0};
+  std::atomic<std::uint64_t> synchronisation_{0};
 
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::deque<Opened> libraries_;
-  std::vector<int> spare_lines_;
+  std::deque<OpenLibrary> libraries_;
+  std::vector<int> spare_channels_;
   int threads_ = 0;
 };
 
@@ -229,7 +230,7 @@ void run_host(std::uint64_t memory_limit, ThreadTimes (*own_times)()) {
   // A service manager may signal every process of the server, and this one must outlast the server's drain.
   for (const int signal : {SIGTERM, SIGINT, SIGHUP}) std::signal(signal, [](int /*signal*/) {});
   report_crashes_to(control_socket);
-  Host{memory_limit, own_times}.run();
+  HostProgram{memory_limit, own_times}.run();
 }
 
 }  // namespace reeve::host

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "modules/host/line.hpp"
+#include "modules/host/ipc_channel.hpp"
 
 namespace reeve::host {
 

@@ -17,8 +17,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::size_t most_idle_lines = 32;
-constexpr std::size_t most_guests = 256;
+constexpr std::size_t most_idle_channels = 32;
+constexpr std::size_t most_callback_threads = 256;
 
 /// A process that is dying closes its sockets a moment before it has ended.
 constexpr std::chrono::milliseconds time_to_die = 250ms;
@@ -32,7 +32,7 @@ std::array<int, 2> socket_pair() {
 
 }  // namespace
 
-Process::Process(std::vector<std::string> command, std::function<void(const Ending&)> on_end)
+Process::Process(std::vector<std::string> command, std::function<void(const ProcessExit&)> on_end)
     : on_end_(std::move(on_end)) {
   const auto [ours, theirs] = socket_pair();
   control_.emplace(ours, "");
@@ -48,14 +48,14 @@ Process::Process(std::vector<std::string> command, std::function<void(const Endi
 Process::~Process() {
   std::unique_lock lock{mutex_};
   is_finishing_ = true;
-  for (const Partner* partner : idle_) ::shutdown(partner->line.socket(), SHUT_RDWR);
+  for (const PeerThread* peer : idle_) ::shutdown(peer->channel.socket(), SHUT_RDWR);
   const char finish = static_cast<char>(Control::finish);
   ::send(control_->get(), &finish, 1, MSG_NOSIGNAL | MSG_DONTWAIT);
   ended_.wait_for(lock, 1s, [this] { return has_ended_; });
   lock.unlock();
   kill({});
   watcher_.join();
-  for (Guest& guest : guests_) guest.thread.join();
+  for (CallbackThread& callback : callback_threads_) callback.thread.join();
 }
 
 void Process::kill(std::string_view reason) {
@@ -70,55 +70,55 @@ std::uint32_t Process::open(const std::string& file, const std::string& name, En
   const auto library = static_cast<std::uint32_t>(endpoints_.size());
   endpoints_.push_back(std::move(endpoint));
   lock.unlock();
-  const Frame reply = Visit{*this}.call({.library = library, .code = open_library}, name, file);
+  const Frame reply = RemoteCall{*this}.call({.library = library, .code = open_library}, name, file);
   if (reply.head.code != REEVE_OK) throw loader::LoadError{name + ": " + reply.message};
   return library;
 }
 
-Process::Partner& Process::connect(Control purpose) {
+Process::PeerThread& Process::connect(Control purpose) {
   const auto [ours, theirs] = socket_pair();
-  std::list<Partner> made;
-  Partner& partner = made.emplace_back(ours);
+  std::list<PeerThread> made;
+  PeerThread& peer = made.emplace_back(ours);
   const loader::Descriptor sent{theirs, ""};
   {
     const std::lock_guard lock{mutex_};
-    if (is_reaped_) throw LineBroken{"it has ended", true};
-    partners_.splice(partners_.end(), made);
+    if (is_reaped_) throw ChannelBroken{"it has ended", true};
+    peers_.splice(peers_.end(), made);
   }
-  if (!send_control(control_->get(), purpose, sent.get())) throw LineBroken{"it closed its channel", true};
-  return partner;
+  if (!send_control(control_->get(), purpose, sent.get())) throw ChannelBroken{"it closed its channel", true};
+  return peer;
 }
 
-Process::Partner& Process::borrow() {
+Process::PeerThread& Process::acquire_peer() {
   if (const std::lock_guard lock{mutex_}; !idle_.empty()) {
-    Partner& partner = *idle_.back();
+    PeerThread& peer = *idle_.back();
     idle_.pop_back();
-    return partner;
+    return peer;
   }
-  Partner& partner = connect(Control::line_for_calls);
-  partner.thread = static_cast<pid_t>(partner.line.receive().head.code);
-  return partner;
+  PeerThread& peer = connect(Control::channel_for_calls);
+  peer.thread = static_cast<pid_t>(peer.channel.receive().head.code);
+  return peer;
 }
 
-void Process::give_back(Partner& partner, bool is_reusable) {
+void Process::release_peer(PeerThread& peer, bool is_reusable) {
   const std::lock_guard lock{mutex_};
-  if (is_reusable && idle_.size() < most_idle_lines) {
-    idle_.push_back(&partner);
+  if (is_reusable && idle_.size() < most_idle_channels) {
+    idle_.push_back(&peer);
   } else {
-    partners_.remove_if([&](const Partner& each) { return &each == &partner; });
+    peers_.remove_if([&](const PeerThread& each) { return &each == &peer; });
   }
 }
 
 void Process::serve(Frame& frame) {
   std::unique_lock lock{mutex_};
-  if (frame.head.library >= endpoints_.size()) throw LineBroken{"it wrote nonsense to its channel", false};
+  if (frame.head.library >= endpoints_.size()) throw ChannelBroken{"it wrote nonsense to its channel", false};
   const Endpoint& endpoint = endpoints_[frame.head.library];
   lock.unlock();
   const std::string message = std::exchange(frame.message, {});
   frame.head.code = endpoint.serve(static_cast<std::uint32_t>(frame.head.code), message, frame.message);
 }
 
-void Process::give_up(const LineBroken& broken) {
+void Process::end_after_failure(const ChannelBroken& broken) {
   std::unique_lock lock{mutex_};
   const auto has_ended = [this] { return has_ended_; };
   if (broken.closed && ended_.wait_for(lock, time_to_die, has_ended)) return;
@@ -128,43 +128,43 @@ void Process::give_up(const LineBroken& broken) {
   ended_.wait(lock, has_ended);
 }
 
-Process::Visit::Visit(Process& process) : process_(process), outer_(innermost) {
-  for (const Visit* outer = outer_; outer != nullptr && partner_ == nullptr; outer = outer->outer_) {
-    if (&outer->process_ == &process) partner_ = outer->partner_;
+Process::RemoteCall::RemoteCall(Process& process) : process_(process), outer_(innermost) {
+  for (const RemoteCall* outer = outer_; outer != nullptr && peer_ == nullptr; outer = outer->outer_) {
+    if (&outer->process_ == &process) peer_ = outer->peer_;
   }
-  has_borrowed_ = partner_ == nullptr;
+  owns_peer_ = peer_ == nullptr;
   try {
-    if (has_borrowed_) partner_ = &process.borrow();
-  } catch (const LineBroken& broken) {
-    process.give_up(broken);
+    if (owns_peer_) peer_ = &process.acquire_peer();
+  } catch (const ChannelBroken& broken) {
+    process.end_after_failure(broken);
     throw ProcessGone{false};
   }
   innermost = this;
 }
 
-Process::Visit::Visit(Process& process, Partner& partner)
-    : process_(process), outer_(std::exchange(innermost, this)), partner_(&partner) {}
+Process::RemoteCall::RemoteCall(Process& process, PeerThread& peer)
+    : process_(process), outer_(std::exchange(innermost, this)), peer_(&peer) {}
 
-Process::Visit::~Visit() {
+Process::RemoteCall::~RemoteCall() {
   innermost = outer_;
-  if (has_borrowed_) process_.give_back(*partner_, true);
+  if (owns_peer_) process_.release_peer(*peer_, true);
 }
 
-pid_t Process::Visit::thread() const { return partner_->thread; }
+pid_t Process::RemoteCall::thread() const { return peer_->thread; }
 
-Frame Process::Visit::call(const FrameHead& head, std::string_view component, std::string_view message) {
+Frame Process::RemoteCall::call(const FrameHead& head, std::string_view component, std::string_view message) {
   try {
-    partner_->line.send(head, component, message);
-  } catch (const LineBroken& broken) {
-    process_.give_up(broken);
+    peer_->channel.send(head, component, message);
+  } catch (const ChannelBroken& broken) {
+    process_.end_after_failure(broken);
     throw ProcessGone{false};
   }
   try {
-    return partner_->line.await_reply([this](Frame& frame) { process_.serve(frame); });
-  } catch (const LineBroken& broken) {
-    process_.give_up(broken);
+    return peer_->channel.await_reply([this](Frame& frame) { process_.serve(frame); });
+  } catch (const ChannelBroken& broken) {
+    process_.end_after_failure(broken);
   } catch (const std::bad_alloc&) {
-    process_.give_up({"it sent more than the server has memory for", false});
+    process_.end_after_failure({"it sent more than the server has memory for", false});
   }
   throw ProcessGone{true};
 }
@@ -188,11 +188,11 @@ void Process::watch() {
 
   std::unique_lock lock{mutex_};
   is_reaped_ = true;
-  const Ending ending{loader::kill_and_reap(id_), reason_, std::move(crash)};
-  for (const Partner& partner : partners_) ::shutdown(partner.line.socket(), SHUT_RDWR);
+  const ProcessExit ended{loader::kill_and_reap(id_), reason_, std::move(crash)};
+  for (const PeerThread& peer : peers_) ::shutdown(peer.channel.socket(), SHUT_RDWR);
   const bool is_expected = is_finishing_;
   lock.unlock();
-  if (!is_expected) on_end_(ending);
+  if (!is_expected) on_end_(ended);
 
   lock.lock();
   has_ended_ = true;
@@ -208,8 +208,8 @@ bool Process::read_control(std::optional<Crash>& crash) {
   const ssize_t size = ::recv(control_->get(), message.data(), message.size(), MSG_DONTWAIT);
   if (size <= 0) return size < 0 && (errno == EINTR || errno == EAGAIN || errno == ECONNRESET);
   message.resize(size);
-  if (size == 1 && message[0] == static_cast<char>(Control::line_for_thread)) {
-    admit_guest();
+  if (size == 1 && message[0] == static_cast<char>(Control::channel_for_thread)) {
+    start_callback_thread();
   } else if (auto record = read_crash(message)) {
     crash = std::move(record);
   } else {
@@ -218,40 +218,40 @@ bool Process::read_control(std::optional<Crash>& crash) {
   return true;
 }
 
-void Process::admit_guest() {
+void Process::start_callback_thread() {
   std::unique_lock lock{mutex_};
-  guests_.remove_if([](Guest& guest) {
-    if (guest.has_left) guest.thread.join();
-    return guest.has_left;
+  callback_threads_.remove_if([](CallbackThread& callback) {
+    if (callback.has_finished) callback.thread.join();
+    return callback.has_finished;
   });
-  if (guests_.size() < most_guests) {
-    Guest& guest = guests_.emplace_back();
+  if (callback_threads_.size() < most_callback_threads) {
+    CallbackThread& callback = callback_threads_.emplace_back();
     try {
-      guest.thread = std::thread{[this, &guest] { serve_guest(guest); }};
+      callback.thread = std::thread{[this, &callback] { serve_callbacks(callback); }};
       return;
     } catch (const std::system_error&) {
-      guests_.pop_back();
+      callback_threads_.pop_back();
     }
   }
   lock.unlock();
   kill("too many threads of its own call the server");
 }
 
-void Process::serve_guest(Guest& guest) {
+void Process::serve_callbacks(CallbackThread& callback) {
   try {
-    Partner& partner = connect(Control::line_for_thread);
+    PeerThread& peer = connect(Control::channel_for_thread);
     try {
-      const Visit visit{*this, partner};
-      partner.line.await_reply([this](Frame& frame) { serve(frame); });
-    } catch (const LineBroken& broken) {
+      const RemoteCall remote_call{*this, peer};
+      peer.channel.await_reply([this](Frame& frame) { serve(frame); });
+    } catch (const ChannelBroken& broken) {
       if (!broken.closed) throw;  // else the thread has ended
     }
-    give_back(partner, false);
+    release_peer(peer, false);
   } catch (const std::exception& error) {
     kill(error.what());
   }
   const std::lock_guard lock{mutex_};
-  guest.has_left = true;
+  callback.has_finished = true;
 }
 
 }  // namespace reeve::host

@@ -15,11 +15,11 @@
 #include <vector>
 
 #include "modules/host/crash.hpp"
-#include "modules/host/line.hpp"
+#include "modules/host/ipc_channel.hpp"
 
 namespace reeve::host {
 
-struct Ending {
+struct ProcessExit {
   int wait_status = 0;
   std::string reason;  ///< why this side killed it, if it did
   std::optional<Crash> crash;
@@ -35,7 +35,7 @@ class ProcessGone : public std::runtime_error {
 };
 
 class Process {
-  struct Partner;
+  struct PeerThread;
 
  public:
   /// The server's side of one library.
@@ -44,14 +44,14 @@ class Process {
     std::function<void()> on_gone;  ///< may block
   };
 
-  /// One call into the process, on the calling thread's partner there.
-  class Visit {
+  /// One call into the process, on the calling thread's peer there.
+  class RemoteCall {
    public:
     /// Throws ProcessGone, or loader::LoadError when the server is out of descriptors.
-    explicit Visit(Process& process);
-    ~Visit();
-    Visit(const Visit&) = delete;
-    Visit& operator=(const Visit&) = delete;
+    explicit RemoteCall(Process& process);
+    ~RemoteCall();
+    RemoteCall(const RemoteCall&) = delete;
+    RemoteCall& operator=(const RemoteCall&) = delete;
 
     pid_t thread() const;
 
@@ -60,19 +60,19 @@ class Process {
 
    private:
     friend class Process;
-    Visit(Process& process, Partner& partner);
+    RemoteCall(Process& process, PeerThread& peer);
 
-    static inline thread_local Visit* innermost = nullptr;
+    static inline thread_local RemoteCall* innermost = nullptr;
 
     Process& process_;
-    Visit* const outer_;
-    Partner* partner_ = nullptr;
-    bool has_borrowed_ = false;
+    RemoteCall* const outer_;
+    PeerThread* peer_ = nullptr;
+    bool owns_peer_ = false;
   };
 
   /// Spawns `command`, which must call run_host(). `on_end` hears once of any end but that by the destructor, before
   /// any call fails for it; it must not block. Throws loader::LoadError.
-  Process(std::vector<std::string> command, std::function<void(const Ending&)> on_end);
+  Process(std::vector<std::string> command, std::function<void(const ProcessExit&)> on_end);
 
   /// Lets the process run its static destructors, for a second. No call may be under way.
   ~Process();
@@ -88,43 +88,43 @@ class Process {
   void kill(std::string_view reason);
 
  private:
-  struct Partner {
-    explicit Partner(int socket) : line(socket) {}
+  struct PeerThread {
+    explicit PeerThread(int socket) : channel(socket) {}
 
-    Line line;
+    IpcChannel channel;
     pid_t thread = 0;
   };
 
-  struct Guest {
+  struct CallbackThread {
     std::thread thread;
-    bool has_left = false;
+    bool has_finished = false;
   };
 
-  Partner& connect(Control purpose);
-  Partner& borrow();
-  void give_back(Partner& partner, bool is_reusable);
+  PeerThread& connect(Control purpose);
+  PeerThread& acquire_peer();
+  void release_peer(PeerThread& peer, bool is_reusable);
   void serve(Frame& frame);
-  void give_up(const LineBroken& broken);
+  void end_after_failure(const ChannelBroken& broken);
 
   void watch();
   bool read_control(std::optional<Crash>& crash);
-  void admit_guest();
-  void serve_guest(Guest& guest);
+  void start_callback_thread();
+  void serve_callbacks(CallbackThread& callback);
 
-  const std::function<void(const Ending&)> on_end_;
+  const std::function<void(const ProcessExit&)> on_end_;
   std::optional<loader::Descriptor> control_;
   pid_t id_ = 0;
 
   std::mutex mutex_;
   std::condition_variable ended_;
   std::deque<Endpoint> endpoints_;
-  std::list<Partner> partners_;
-  std::vector<Partner*> idle_;
+  std::list<PeerThread> peers_;
+  std::vector<PeerThread*> idle_;
   std::string reason_;
   bool is_finishing_ = false;
   bool is_reaped_ = false;
   bool has_ended_ = false;
-  std::list<Guest> guests_;  ///< serve threads that the application has started itself
+  std::list<CallbackThread> callback_threads_;  ///< serve threads that the application has started itself
 
   std::thread watcher_;
 };

@@ -26,7 +26,7 @@ constexpr std::array<std::string_view, 5> thread_starters{
     "pthread_create", "thrd_create", "_ZNSt6thread15_M_start_thread", "GOMP_parallel", "__kmpc_fork_call"};
 
 template <typename Result>
-Result* intact(Result* result) {
+Result* checked(Result* result) {
   if (result == nullptr) throw LoadError{std::string{"it is damaged: "} + ::elf_errmsg(-1)};
   return result;
 }
@@ -65,7 +65,7 @@ void check_segments(Elf* elf, std::uint64_t file_size) {
 void read_symbols(Elf* elf, Elf_Data* data, const GElf_Shdr& section, ElfFacts& facts) {
   GElf_Sym symbol{};
   for (int index = 0; ::gelf_getsym(data, index, &symbol) != nullptr; ++index) {
-    const std::string_view name = intact(::elf_strptr(elf, section.sh_link, symbol.st_name));
+    const std::string_view name = checked(::elf_strptr(elf, section.sh_link, symbol.st_name));
     if (symbol.st_shndx != SHN_UNDEF) {
       facts.exports_entry |= name == REEVE_ENTRY_SYMBOL;
     } else {
@@ -79,7 +79,7 @@ void read_symbols(Elf* elf, Elf_Data* data, const GElf_Shdr& section, ElfFacts& 
 
 void read_dynamic(Elf* elf, Elf_Data* data, const GElf_Shdr& section, ElfFacts& facts) {
   GElf_Dyn entry{};
-  const auto text = [&] { return intact(::elf_strptr(elf, section.sh_link, entry.d_un.d_val)); };
+  const auto text = [&] { return checked(::elf_strptr(elf, section.sh_link, entry.d_un.d_val)); };
   for (int index = 0; ::gelf_getdyn(data, index, &entry) != nullptr && entry.d_tag != DT_NULL; ++index) {
     if (entry.d_tag == DT_NEEDED) facts.needed.emplace_back(text());
     if (entry.d_tag == DT_SONAME) facts.soname = text();
@@ -95,15 +95,15 @@ ElfFacts inspect_elf(int fd) {
   check_header(fd, status.st_size);
 
   [[maybe_unused]] static const unsigned initialised = ::elf_version(EV_CURRENT);
-  const std::unique_ptr<Elf, decltype(&::elf_end)> elf{intact(::elf_begin(fd, ELF_C_READ, nullptr)), &::elf_end};
+  const std::unique_ptr<Elf, decltype(&::elf_end)> elf{checked(::elf_begin(fd, ELF_C_READ, nullptr)), &::elf_end};
   check_segments(elf.get(), status.st_size);
 
   ElfFacts facts;
   for (Elf_Scn* next = ::elf_nextscn(elf.get(), nullptr); next != nullptr; next = ::elf_nextscn(elf.get(), next)) {
     GElf_Shdr section{};
-    intact(::gelf_getshdr(next, &section));
-    if (section.sh_type == SHT_DYNSYM) read_symbols(elf.get(), intact(::elf_getdata(next, nullptr)), section, facts);
-    if (section.sh_type == SHT_DYNAMIC) read_dynamic(elf.get(), intact(::elf_getdata(next, nullptr)), section, facts);
+    checked(::gelf_getshdr(next, &section));
+    if (section.sh_type == SHT_DYNSYM) read_symbols(elf.get(), checked(::elf_getdata(next, nullptr)), section, facts);
+    if (section.sh_type == SHT_DYNAMIC) read_dynamic(elf.get(), checked(::elf_getdata(next, nullptr)), section, facts);
   }
   return facts;
 }

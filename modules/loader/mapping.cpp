@@ -36,7 +36,7 @@ std::string explain_dlopen_failure(const std::string& copy) {
   return "it cannot be loaded: " + text;
 }
 
-const reeve_module* enter_module(void* handle) {
+const reeve_module* module_table(void* handle) {
   const auto entry = reinterpret_cast<reeve_entry_function>(::dlsym(handle, REEVE_ENTRY_SYMBOL));
   const reeve_module* module = entry != nullptr ? entry() : nullptr;
   if (module == nullptr) throw LoadError{"its " REEVE_ENTRY_SYMBOL " gives no module"};
@@ -55,11 +55,11 @@ const reeve_module* enter_module(void* handle) {
 
 }  // namespace
 
-Mapping map_module(const std::filesystem::path& copy, bool for_good) {
-  void* handle = ::dlopen(copy.c_str(), RTLD_NOW | RTLD_LOCAL | (for_good ? RTLD_NODELETE : 0));
+Mapping map_module(const std::filesystem::path& copy, bool keep_mapped) {
+  void* handle = ::dlopen(copy.c_str(), RTLD_NOW | RTLD_LOCAL | (keep_mapped ? RTLD_NODELETE : 0));
   if (handle == nullptr) throw LoadError{explain_dlopen_failure(copy)};
   try {
-    return {handle, enter_module(handle)};
+    return {handle, module_table(handle)};
   } catch (...) {
     ::dlclose(handle);
     throw;

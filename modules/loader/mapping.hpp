@@ -13,7 +13,7 @@ struct Mapping {
   const reeve_module* module = nullptr;
 };
 
-/// With `for_good`, dlclose leaves it mapped.
-Mapping map_module(const std::filesystem::path& copy, bool for_good);
+/// With `keep_mapped`, dlclose leaves it mapped.
+Mapping map_module(const std::filesystem::path& copy, bool keep_mapped);
 
 }  // namespace reeve::loader

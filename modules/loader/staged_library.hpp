@@ -2,7 +2,7 @@
 //
 //   StagedLibrary staged{file, folder, "shop/WEB-INF/lib/shop.so"};
 //   try_library(staged, {"/proc/self/exe", "try-library"}, 10s);
-//   Library library{std::move(staged)};
+//   DynamicLibrary library{std::move(staged)};
 //
 // Every step may block and throws LoadError. Different libraries may be loaded on different threads at once.
 #pragma once

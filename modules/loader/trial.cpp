@@ -20,12 +20,12 @@ namespace {
 
 // The report is a trail of these marks, so that it shows how far a process got before it died. An exit status alone
 // would not do: a static constructor can call exit(0).
-constexpr std::string_view mark_loading = "loading\n";
-constexpr std::string_view mark_unloading = "unloading\n";
-constexpr std::string_view mark_passed = "passed\n";
-constexpr std::string_view mark_refused = "refused\n";  // followed by the reason
+constexpr std::string_view step_loading = "loading\n";
+constexpr std::string_view step_unloading = "unloading\n";
+constexpr std::string_view step_passed = "passed\n";
+constexpr std::string_view step_refused = "refused\n";  // followed by the reason
 
-void leave_mark(std::string_view text) {
+void report_step(std::string_view text) {
   if (::write(report_fd, text.data(), text.size()) < 0) ::_exit(EXIT_FAILURE);
 }
 
@@ -37,7 +37,7 @@ std::string describe_end(const ChildOutcome& outcome, std::chrono::milliseconds 
 }
 
 /// The end of what the process printed, such as an uncaught exception's text, as one line.
-std::string last_words(std::string_view output) {
+std::string output_excerpt(std::string_view output) {
   constexpr std::size_t most = 400;
   std::string line;
   for (const char c : output.substr(output.size() - std::min(output.size(), most))) {
@@ -48,21 +48,21 @@ std::string last_words(std::string_view output) {
   return line.empty() ? line : ". It printed: " + line;
 }
 
-void judge(const ChildOutcome& outcome, std::chrono::milliseconds timeout) {
+void throw_unless_passed(const ChildOutcome& outcome, std::chrono::milliseconds timeout) {
   const std::string_view report = outcome.report;
-  if (const std::size_t at = report.find(mark_refused); at != std::string_view::npos) {
-    throw LoadError{std::string{report.substr(at + mark_refused.size())}};
+  if (const std::size_t at = report.find(step_refused); at != std::string_view::npos) {
+    throw LoadError{std::string{report.substr(at + step_refused.size())}};
   }
-  if (report.ends_with(mark_passed)) return;
+  if (report.ends_with(step_passed)) return;
 
   const std::string end = describe_end(outcome, timeout);
   std::string message = "the process that was to try it " + end + " before it began";
-  if (report.ends_with(mark_unloading)) {
+  if (report.ends_with(step_unloading)) {
     message = "it " + end + " while being unloaded in a trial; look at its static destructors";
   } else if (!report.empty()) {
     message = "it " + end + " while being loaded in a trial; look at its static constructors";
   }
-  throw LoadError{message + last_words(outcome.output)};
+  throw LoadError{message + output_excerpt(outcome.output)};
 }
 
 }  // namespace
@@ -72,7 +72,7 @@ void try_library(const StagedLibrary& library, const std::vector<std::string>& c
   std::vector<std::string> words = command;
   words.push_back(library.path());
   try {
-    judge(run_child(std::move(words), timeout), timeout);
+    throw_unless_passed(run_child(std::move(words), timeout), timeout);
   } catch (const LoadError& error) {
     throw LoadError{library.display_name() + ": " + error.what()};
   }
@@ -83,16 +83,16 @@ void run_trial(const std::filesystem::path& copy) {
   const rlimit no_core{};
   ::setrlimit(RLIMIT_CORE, &no_core);
 
-  leave_mark(mark_loading);
+  report_step(step_loading);
   try {
     const ElfFacts facts =
         inspect_elf(Descriptor{::open(copy.c_str(), O_RDONLY | O_CLOEXEC), "cannot read its copy"}.get());
     const Mapping mapping = map_module(copy, facts.stays_mapped());
-    leave_mark(mark_unloading);
+    report_step(step_unloading);
     ::dlclose(mapping.handle);
-    leave_mark(mark_passed);
+    report_step(step_passed);
   } catch (const LoadError& error) {
-    leave_mark(std::string{mark_refused} + error.what());
+    report_step(std::string{step_refused} + error.what());
   } catch (...) {
     std::terminate();  // which prints what a static constructor threw, whatever the caller would have made of it
   }

@@ -44,7 +44,7 @@ class Supervisor {
     deployment::ConfigurationRef configuration = first;
     for (int failed_starts = 0;;) {
       start(configuration);
-      const host::Ending ending = watch();
+      const host::ProcessExit ending = watch();
       if (is_ending_ && WIFEXITED(ending.wait_status) && !ending.crash) return WEXITSTATUS(ending.wait_status);
 
       const bool is_explained = history_.note(ending, Clock::now());
@@ -91,8 +91,8 @@ class Supervisor {
     });
   }
 
-  host::Ending watch() {
-    host::Ending ending;
+  host::ProcessExit watch() {
+    host::ProcessExit ending;
     std::array<pollfd, 2> watched{
         {{.fd = signals_.get(), .events = POLLIN}, {.fd = from_child_.get(), .events = POLLIN}}};
     while (::waitpid(child_, &ending.wait_status, WNOHANG) == 0) {
@@ -110,7 +110,7 @@ class Supervisor {
   }
 
   /// False if there is none.
-  bool read_message(host::Ending& ending) {
+  bool read_message(host::ProcessExit& ending) {
     std::string message(host::crash_record_size, '\0');
     const ssize_t size = ::recv(from_child_.get(), message.data(), message.size(), MSG_DONTWAIT);
     if (size <= 0) return false;

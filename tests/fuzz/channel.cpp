@@ -1,4 +1,4 @@
-// The input is what an isolated application's process sends: as frames on a line, as one message, and as a crash
+// The input is what an isolated application's process sends: as frames on a channel, as one message, and as a crash
 // record.
 #include <sys/socket.h>
 
@@ -10,7 +10,7 @@
 #include <reeve/detail/wire.hpp>
 
 #include "modules/host/crash.hpp"
-#include "modules/host/line.hpp"
+#include "modules/host/ipc_channel.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
 namespace reeve::fuzz {
@@ -35,7 +35,7 @@ bool same(const Frame& a, const Frame& b) {
          a.component == b.component && a.message == b.message;
 }
 
-/// The whole frames at the start of `bytes`, up to the first reply, read without Line.
+/// The whole frames at the start of `bytes`, up to the first reply, read without IpcChannel.
 std::vector<Frame> frames_in(std::string_view bytes) {
   using std::chrono::nanoseconds;
   constexpr std::size_t head_size = 6 * sizeof(wire::Number);
@@ -55,10 +55,10 @@ std::vector<Frame> frames_in(std::string_view bytes) {
   return frames;
 }
 
-void check_line(std::string_view input, std::size_t packet_size) {
+void check_channel(std::string_view input, std::size_t packet_size) {
   const auto [ours, theirs] = socket_pair();
-  host::Line server{ours};
-  host::Line application{theirs};
+  host::IpcChannel server{ours};
+  host::IpcChannel application{theirs};
   for (std::size_t at = 0; at < input.size(); at += packet_size) {
     const std::string_view packet = input.substr(at, packet_size);
     require(::send(theirs, packet.data(), packet.size(), 0) > 0, "the socket takes the input");
@@ -69,7 +69,7 @@ void check_line(std::string_view input, std::size_t packet_size) {
   try {
     Frame reply = server.await_reply([&](Frame& call) { received.push_back(call); });
     received.push_back(std::move(reply));
-  } catch (const host::LineBroken&) {
+  } catch (const host::ChannelBroken&) {
   }
   require(std::ranges::equal(received, frames_in(input), same), "whole frames arrive, however packets cut them");
   for (const Frame& call : received) {
@@ -82,8 +82,8 @@ void check_line(std::string_view input, std::size_t packet_size) {
 /// The longest inputs make frames of several packets.
 void check_long_frame(std::string_view input) {
   const auto [ours, theirs] = socket_pair();
-  host::Line server{ours};
-  host::Line application{theirs};
+  host::IpcChannel server{ours};
+  host::IpcChannel application{theirs};
   Frame frame{.component = std::string{input}};
   for (int copy = 0; copy < 64; ++copy) frame.message += input.substr(0, longest_input / 2);
   application.send(frame.head, frame.component, frame.message);
@@ -117,8 +117,8 @@ void check_crash_record(std::string_view input) {
 
 void check(std::string_view input) {
   input = input.substr(0, longest_input);
-  check_line(input, longest_input);
-  check_line(input, input.size() / most_packets + 1);
+  check_channel(input, longest_input);
+  check_channel(input, input.size() / most_packets + 1);
   check_long_frame(input);
 
   // The shapes of a reply to a request, a send, a wait, a timer and a registration.

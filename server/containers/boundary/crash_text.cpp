@@ -19,22 +19,22 @@ std::string signal_name(int signal) {
 
 }  // namespace
 
-std::string summary_of(const host::Ending& ending) {
-  if (const auto& crash = ending.crash) {
+std::string summary_of(const host::ProcessExit& ended) {
+  if (const auto& crash = ended.crash) {
     std::string text = crash->signal != 0 ? "crashed with " + signal_name(crash->signal) : "called exit()";
     if (!crash->request.empty()) text += " in " + descriptors::quote(crash->request);
     if (!crash->component.empty()) text += " of " + descriptors::quote(crash->component);
     return text;
   }
-  if (!WIFSIGNALED(ending.wait_status)) return fmt::format("exited with status {}", WEXITSTATUS(ending.wait_status));
-  if (WTERMSIG(ending.wait_status) == SIGKILL && !ending.reason.empty()) return "was ended because " + ending.reason;
-  return "was ended by " + signal_name(WTERMSIG(ending.wait_status));
+  if (!WIFSIGNALED(ended.wait_status)) return fmt::format("exited with status {}", WEXITSTATUS(ended.wait_status));
+  if (WTERMSIG(ended.wait_status) == SIGKILL && !ended.reason.empty()) return "was ended because " + ended.reason;
+  return "was ended by " + signal_name(WTERMSIG(ended.wait_status));
 }
 
-std::string stack_of(const host::Ending& ending) {
+std::string stack_of(const host::ProcessExit& ended) {
   std::string text;
-  if (!ending.crash) return text;
-  for (const std::string& frame : threads::describe_frames(ending.crash->frames)) text += "\nat " + frame;
+  if (!ended.crash) return text;
+  for (const std::string& frame : threads::describe_frames(ended.crash->frames)) text += "\nat " + frame;
   return text;
 }
 

@@ -8,9 +8,9 @@
 namespace reeve::containers {
 
 /// One line, such as "crashed with SIGSEGV in GET /shop/report (component 'Report')".
-std::string summary_of(const host::Ending& ending);
+std::string summary_of(const host::ProcessExit& ended);
 
 /// A line for each frame, each after a line break. It reads the libraries' files.
-std::string stack_of(const host::Ending& ending);
+std::string stack_of(const host::ProcessExit& ended);
 
 }  // namespace reeve::containers

@@ -10,16 +10,16 @@ Isolation::Isolation(ApplicationContext& context) : context_(context) {}
 Isolation::~Isolation() = default;
 
 void Isolation::start(const descriptors::Isolation& settings, std::function<void()> on_end) {
-  const auto note_end = [this, on_end = std::move(on_end)](const host::Ending& ending) {
+  const auto note_end = [this, on_end = std::move(on_end)](const host::ProcessExit& ended) {
     {
       const Lock lock{mutex_};
-      cause_ = summary_of(ending);
+      cause_ = summary_of(ended);
     }
     context_.crashed = true;
     // The stack is named from the libraries' copies, which may go as soon as a call has failed.
-    const LogLevel level = context_.forced && !ending.crash ? LogLevel::warn : LogLevel::error;
+    const LogLevel level = context_.forced && !ended.crash ? LogLevel::warn : LogLevel::error;
     context_.log.write(level,
-                       fmt::format("the process of version {} {}{}", context_.version, cause(), stack_of(ending)));
+                       fmt::format("the process of version {} {}{}", context_.version, cause(), stack_of(ended)));
     on_end();
   };
   const std::string& program = context_.services.staging.trial_command.front();

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "modules/loader/library.hpp"
+#include "modules/loader/dynamic_library.hpp"
 #include "server/threads/self_tuning/sensor.hpp"
 #include "server/threads/worker.hpp"
 
@@ -22,23 +22,23 @@ class InProcessTransport final : public ModuleTransport {
   bool close() override { return library_.close(); }
 
  private:
-  loader::Library library_;
+  loader::DynamicLibrary library_;
   void* const attachment_;
 };
 
 /// Tells the pool, while it lives, which thread does the current task's work.
-class WorkingThread {
+class RunsOnScope {
  public:
-  explicit WorkingThread(scheduler::ThreadId thread) {
+  explicit RunsOnScope(scheduler::ThreadId thread) {
     const threads::Worker* worker = threads::Worker::current();
     task = worker != nullptr ? worker->task() : nullptr;
     if (task != nullptr) before_ = task->runs_on.exchange(thread, std::memory_order_relaxed);
   }
-  ~WorkingThread() {
+  ~RunsOnScope() {
     if (task != nullptr) task->runs_on.store(before_, std::memory_order_relaxed);
   }
-  WorkingThread(const WorkingThread&) = delete;
-  WorkingThread& operator=(const WorkingThread&) = delete;
+  RunsOnScope(const RunsOnScope&) = delete;
+  RunsOnScope& operator=(const RunsOnScope&) = delete;
 
   threads::Task* task;
 
@@ -46,10 +46,10 @@ class WorkingThread {
   scheduler::ThreadId before_;
 };
 
-/// What a partner thread uses for one call. It starts while that thread sleeps, so its wait for a CPU counts too.
-class Measurement {
+/// What a peer thread uses for one call. It starts while that thread sleeps, so its wait for a CPU counts too.
+class PeerUsage {
  public:
-  Measurement(threads::Task& task, scheduler::ThreadId thread)
+  PeerUsage(threads::Task& task, scheduler::ThreadId thread)
       : task_(task), of_earlier_calls_(task.used_elsewhere), before_(threads::Sensor::usage_of(thread)) {}
 
   /// The totals include the calls that nested in this one, and are believed only as far as they are possible.
@@ -76,21 +76,21 @@ class IpcTransport final : public ModuleTransport {
       : process_(process), staged_(std::move(staged)) {
     endpoint.serve = [serve = std::move(endpoint.serve)](std::uint32_t operation, wire::Text message,
                                                          std::string& answer) {
-      const WorkingThread this_one{{}};
+      const RunsOnScope this_one{{}};
       return serve(operation, message, answer);
     };
     number_ = process.open(staged_.path(), staged_.display_name(), std::move(endpoint));
   }
 
   std::uint32_t call(const host::CallInfo& info, std::string& answer) override try {
-    host::Process::Visit visit{process_};
-    const scheduler::ThreadId thread{process_.id(), visit.thread()};
-    const WorkingThread partner{thread};
-    std::optional<Measurement> measurement;
-    if (partner.task != nullptr && partner.task->is_measured) measurement.emplace(*partner.task, thread);
-    host::Frame reply =
-        visit.call({measurement ? host::FrameHead::measured_call : host::FrameHead::call, number_, info.operation},
-                   info.component, info.message);
+    host::Process::RemoteCall remote_call{process_};
+    const scheduler::ThreadId thread{process_.id(), remote_call.thread()};
+    const RunsOnScope peer{thread};
+    std::optional<PeerUsage> measurement;
+    if (peer.task != nullptr && peer.task->is_measured) measurement.emplace(*peer.task, thread);
+    host::Frame reply = remote_call.call(
+        {measurement ? host::FrameHead::measured_call : host::FrameHead::call, number_, info.operation}, info.component,
+        info.message);
     if (measurement) measurement->end(reply.head.used);
     answer = std::move(reply.message);
     return reply.head.code <= REEVE_DATABASE_ERROR ? static_cast<std::uint32_t>(reply.head.code)

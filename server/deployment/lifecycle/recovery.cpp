@@ -61,7 +61,7 @@ void restart_isolated(LifeCycle& life_cycle, const VersionRef& crashed) {
   }
 }
 
-bool CrashHistory::note(const host::Ending& ending, TimePoint now) {
+bool CrashHistory::note(const host::ProcessExit& ending, TimePoint now) {
   const std::string summary = containers::summary_of(ending);
   host::Crash crash = ending.crash.value_or(host::Crash{});
   if (crash.application.empty()) crash.application = application_in(crash, folder_);

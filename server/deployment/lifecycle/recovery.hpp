@@ -22,7 +22,7 @@ class CrashHistory {
   /// For the holder of the domain's lock, while no server runs. Writes the crash record, and marks as stopped an
   /// application that has crashed the server while starting, or three times in ten minutes. Returns whether an
   /// application was to blame.
-  bool note(const host::Ending& ending, TimePoint now);
+  bool note(const host::ProcessExit& ending, TimePoint now);
 
   /// What the next server must know.
   const PreviousCrash& previous_crash() const { return previous_crash_; }

@@ -3,11 +3,11 @@
 #include <latch>
 #include <thread>
 
-#include "tests/modules/loader/workshop.hpp"
+#include "tests/modules/loader/library_fixture.hpp"
 
 namespace reeve::loader {
 
-class Loading : public Workshop {
+class Loading : public LibraryFixture {
  protected:
   /// Counts its calls from `start`, in a GNU unique symbol called `name`.
   std::filesystem::path build_counter(int start, const std::string& name = "next") const {
@@ -18,11 +18,11 @@ class Loading : public Workshop {
 };
 
 TEST_F(Loading, GivesEachVersionItsOwnCodeAndStatics) {
-  const Library first{stage(build_counter(100))};
+  const DynamicLibrary first{stage(build_counter(100))};
   EXPECT_EQ(ask(first), 100U);
   const std::filesystem::path file = build_counter(200);
-  const Library second{stage(file)};
-  const Library twin{stage(file)};
+  const DynamicLibrary second{stage(file)};
+  const DynamicLibrary twin{stage(file)};
   EXPECT_EQ(ask(second), 200U);
   EXPECT_EQ(ask(twin), 200U);
   EXPECT_EQ(ask(first), 101U);
@@ -43,7 +43,7 @@ TEST_F(Loading, WithoutStagingSharesStatics) {
 
 TEST_F(Loading, IsUntouchedByChangesToTheUsersFile) {
   const std::filesystem::path file = build_counter(7);
-  const Library library{stage(file)};
+  const DynamicLibrary library{stage(file)};
   std::filesystem::resize_file(file, 0);
   EXPECT_EQ(ask(library), 7U);
 }
@@ -55,7 +55,7 @@ TEST_F(Loading, AgainAndAgainLeavesNothingBehind) {
   for (int round = 0; round < 20; ++round) {
     StagedLibrary staged = stage(file);
     try_out(staged);
-    Library library{std::move(staged)};
+    DynamicLibrary library{std::move(staged)};
     EXPECT_EQ(ask(library), 1U);
     EXPECT_TRUE(is_mapped(library.staged().path()));
     EXPECT_TRUE(std::filesystem::exists(library.staged().path()));
@@ -69,11 +69,11 @@ TEST_F(Loading, AgainAndAgainLeavesNothingBehind) {
 TEST_F(Loading, SaysWhenALivingThreadKeepsTheLibrary) {
   const std::filesystem::path file =
       build(module_source("struct Cache { int hits = 0; ~Cache() {} }; thread_local Cache cache;", "++cache.hits"));
-  Library joined{stage(file)};
+  DynamicLibrary joined{stage(file)};
   std::thread{[&] { ask(joined); }}.join();
   EXPECT_TRUE(joined.close());
 
-  Library held{stage(file)};
+  DynamicLibrary held{stage(file)};
   std::latch entered{1};
   std::latch closed{1};
   const std::jthread worker{[&] {
@@ -90,8 +90,8 @@ TEST_F(Loading, NeverUnmapsALibraryThatMayStillRun) {
   std::filesystem::path threaded;
   std::filesystem::path stuck;
   {
-    Library first{stage(build(module_source("#include <pthread.h>\nauto start = &pthread_create;")))};
-    Library second{stage(build(module_source()))};
+    DynamicLibrary first{stage(build(module_source("#include <pthread.h>\nauto start = &pthread_create;")))};
+    DynamicLibrary second{stage(build(module_source()))};
     threaded = first.staged().path();
     stuck = second.staged().path();
     EXPECT_FALSE(first.close());
@@ -105,7 +105,7 @@ TEST_F(Loading, NeverUnmapsALibraryThatMayStillRun) {
 
 TEST_F(Loading, ChecksTheAbiItself) {
   const std::filesystem::path file = build(module_source("", "0", "2, sizeof(reeve_module)"));
-  EXPECT_THAT([&] { Library{stage(file)}; },
+  EXPECT_THAT([&] { DynamicLibrary{stage(file)}; },
               testing::ThrowsMessage<LoadError>(testing::StartsWith("app/shop.so: it was built for version 2")));
   EXPECT_TRUE(std::filesystem::is_empty(copies));
 }

@@ -2,13 +2,13 @@
 
 #include <cstddef>
 
-#include "tests/modules/loader/workshop.hpp"
+#include "tests/modules/loader/library_fixture.hpp"
 
 namespace reeve::loader {
 
 using testing::ElementsAre;
 using testing::HasSubstr;
-using Staging = Workshop;
+using Staging = LibraryFixture;
 
 TEST_F(Staging, RefusesWhatIsNoLibrary) {
   EXPECT_THAT(refusal(root / "absent.so"), HasSubstr("No such file"));

@@ -1,13 +1,13 @@
 #include <csignal>
 
-#include "tests/modules/loader/workshop.hpp"
+#include "tests/modules/loader/library_fixture.hpp"
 
 namespace reeve::loader {
 
 using testing::AllOf;
 using testing::HasSubstr;
 
-class Trial : public Workshop {
+class Trial : public LibraryFixture {
  protected:
   std::filesystem::path loading_runs(const std::string& statements, const std::string& includes = "") const {
     return build(module_source(includes + "\nstatic int ran = [] { " + statements + "; return 0; }();"));

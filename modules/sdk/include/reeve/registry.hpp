@@ -162,7 +162,7 @@ class Registry {
           }
         });
     add(REEVE_REMOTE_WORK, std::move(kind),
-        [run](const auto& /*config*/) { return std::make_unique<detail::KindObject>(run); });
+        [run](const auto& /*config*/) { return std::make_unique<detail::RemoteWorkObject>(run); });
   }
 
   /// Start hooks run in order, before any component is built. One that throws fails the start.

@@ -56,9 +56,9 @@ namespace detail {
 using KindFunction = std::function<std::string(std::string_view, const std::stop_token&)>;
 
 /// One run of a kind of work, on the member that took it.
-class KindObject final : public Object {
+class RemoteWorkObject final : public Object {
  public:
-  explicit KindObject(std::shared_ptr<const KindFunction> run) : run_(std::move(run)) {}
+  explicit RemoteWorkObject(std::shared_ptr<const KindFunction> run) : run_(std::move(run)) {}
 
   bool receive(std::uint32_t operation, wire::Reader& message, std::string& answer) override {
     if (operation == REEVE_RELEASE_KIND) release_.request_stop();

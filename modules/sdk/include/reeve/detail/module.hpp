@@ -12,13 +12,13 @@
 
 namespace reeve::inline v1::detail {
 
-class ModuleObject final : public Object {
+class RootObject final : public Object {
  public:
-  explicit ModuleObject(void (*register_all)(Registry&)) : register_all_(register_all) {}
+  explicit RootObject(void (*register_all)(Registry&)) : register_all_(register_all) {}
 
   bool receive(std::uint32_t operation, wire::Reader& message, std::string& answer) override {
     switch (operation) {
-      case REEVE_REGISTER: enrol(message, answer); break;
+      case REEVE_REGISTER: register_components(message, answer); break;
       case REEVE_START: start(); break;
       case REEVE_RELEASE: attachment().release.request_stop(); break;
       case REEVE_STOP: stop(); break;
@@ -30,7 +30,7 @@ class ModuleObject final : public Object {
   }
 
  private:
-  void enrol(wire::Reader& message, std::string& answer) {
+  void register_components(wire::Reader& message, std::string& answer) {
     attachment().context_parameters = message.next<Pairs>();
     Registry registry{registrations_};
     register_all_(registry);
@@ -101,7 +101,7 @@ inline std::uint32_t receive_call(void* context, std::uint32_t operation, reeve_
   std::string answer;
   reeve_status status = REEVE_OK;
   try {
-    status = route(*static_cast<ModuleObject*>(context), operation, wire::Reader{wire::text_of(message)}, answer);
+    status = route(*static_cast<RootObject*>(context), operation, wire::Reader{wire::text_of(message)}, answer);
   } catch (...) {
     status = status_of_exception();
     answer = wire::pack(describe(std::current_exception()));
@@ -113,7 +113,7 @@ inline std::uint32_t receive_call(void* context, std::uint32_t operation, reeve_
 template <void (*register_all)(Registry&)>
 const reeve_module* module_table() {
   static constexpr auto attach = [](const reeve_host* server) noexcept -> void* {
-    static ModuleObject module{register_all};
+    static RootObject module{register_all};
     host = server;
     return &module;
   };

@@ -9,12 +9,12 @@
 
 #include <gmock/gmock.h>
 
-#include "modules/loader/library.hpp"
+#include "modules/loader/dynamic_library.hpp"
 #include "modules/loader/trial.hpp"
 
 namespace reeve::loader {
 
-class Workshop : public testing::Test {
+class LibraryFixture : public testing::Test {
  protected:
   void SetUp() override { std::filesystem::create_directories(root / "lib"); }
   void TearDown() override { std::filesystem::remove_all(root); }
@@ -63,7 +63,7 @@ class Workshop : public testing::Test {
     return "accepted";
   }
 
-  static std::uint32_t ask(const Library& library) { return library.module().call(nullptr, 0, {}, {}); }
+  static std::uint32_t ask(const DynamicLibrary& library) { return library.module().call(nullptr, 0, {}, {}); }
 
   static std::string contents(const std::filesystem::path& file) {
     std::ifstream stream{file};

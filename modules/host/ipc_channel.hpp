@@ -17,10 +17,10 @@
 
 namespace reeve::host {
 
-/// The other side has closed the line, or has written something that is no frame.
-class LineBroken : public std::runtime_error {
+/// The other side has closed the channel, or has written something that is no frame.
+class ChannelBroken : public std::runtime_error {
  public:
-  LineBroken(const char* reason, bool is_closed) : std::runtime_error{reason}, closed(is_closed) {}
+  ChannelBroken(const char* reason, bool is_closed) : std::runtime_error{reason}, closed(is_closed) {}
 
   bool closed;
 };
@@ -46,21 +46,21 @@ struct Frame {
   std::string message;
 };
 
-class Line {
+class IpcChannel {
  public:
   /// Answers a call. The frame is its own to change: what it leaves in `head` and `message` is the reply.
-  using Server = std::function<void(Frame&)>;
+  using CallHandler = std::function<void(Frame&)>;
 
   /// `socket` keeps message boundaries. On a stream socket each read would also wake the other side, for nothing.
-  explicit Line(int socket) : socket_(socket, "cannot open a line") {}
+  explicit IpcChannel(int socket) : socket_(socket, "cannot open a channel") {}
 
   int socket() const { return socket_.get(); }
 
-  /// All three throw LineBroken.
+  /// All three throw ChannelBroken.
   void send(const FrameHead& head, std::string_view component, std::string_view message);
   Frame receive();
   /// Serves the other side's calls until a reply comes.
-  Frame await_reply(const Server& server);
+  Frame await_reply(const CallHandler& handler);
 
  private:
   using Packet = std::array<char, std::size_t{32} << 10U>;
@@ -74,9 +74,9 @@ class Line {
 
 /// What the control socket carries beside crash records. Each is one byte.
 enum class Control : char {
-  line_for_calls = 'c',   ///< from the server, with a socket: serve calls on it
-  line_for_thread = 't',  ///< from the application, which wants one for a thread of its own; and back, with a socket
-  finish = 'f',           ///< from the server
+  channel_for_calls = 'c',   ///< from the server, with a socket: serve calls on it
+  channel_for_thread = 't',  ///< from the application, which wants one for a thread of its own; and back, with a socket
+  finish = 'f',              ///< from the server
 };
 
 /// `attached` is -1 for none. False if the other side has gone.

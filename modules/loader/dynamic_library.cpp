@@ -1,4 +1,4 @@
-#include "modules/loader/library.hpp"
+#include "modules/loader/dynamic_library.hpp"
 
 #include <dlfcn.h>
 
@@ -8,7 +8,7 @@
 
 namespace reeve::loader {
 
-Library::Library(StagedLibrary staged) : staged_(std::move(staged)) {
+DynamicLibrary::DynamicLibrary(StagedLibrary staged) : staged_(std::move(staged)) {
   try {
     const Mapping mapping = map_module(staged_.path(), staged_.stays_mapped());
     handle_ = mapping.handle;
@@ -18,11 +18,11 @@ Library::Library(StagedLibrary staged) : staged_(std::move(staged)) {
   }
 }
 
-Library::~Library() {
+DynamicLibrary::~DynamicLibrary() {
   if (!close()) staged_.keep_file();
 }
 
-bool Library::close() noexcept {
+bool DynamicLibrary::close() noexcept {
   if (handle_ == nullptr) return unmapped_;
   ::dlclose(std::exchange(handle_, nullptr));
   // dlclose also succeeds when it keeps the library, as it does for a living thread's per-thread destructor. The
@@ -31,6 +31,6 @@ bool Library::close() noexcept {
   return unmapped_;
 }
 
-void Library::abandon() noexcept { handle_ = nullptr; }
+void DynamicLibrary::abandon() noexcept { handle_ = nullptr; }
 
 }  // namespace reeve::loader

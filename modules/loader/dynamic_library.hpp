@@ -9,13 +9,13 @@
 
 namespace reeve::loader {
 
-class Library {
+class DynamicLibrary {
  public:
   /// Runs the library's static constructors. Throws LoadError.
-  explicit Library(StagedLibrary staged);
-  ~Library();
-  Library(const Library&) = delete;
-  Library& operator=(const Library&) = delete;
+  explicit DynamicLibrary(StagedLibrary staged);
+  ~DynamicLibrary();
+  DynamicLibrary(const DynamicLibrary&) = delete;
+  DynamicLibrary& operator=(const DynamicLibrary&) = delete;
 
   /// Valid until close().
   const reeve_module& module() const { return *module_; }

@@ -1,4 +1,4 @@
-#include "modules/host/line.hpp"
+#include "modules/host/ipc_channel.hpp"
 
 #include <sys/socket.h>
 
@@ -26,7 +26,7 @@ iovec piece_of(const void* data, std::size_t size) { return {const_cast<void*>(d
 
 }  // namespace
 
-void Line::send(const FrameHead& head, std::string_view component, std::string_view message) {
+void IpcChannel::send(const FrameHead& head, std::string_view component, std::string_view message) {
   component = component.substr(0, longest_component);
   const WireHead wire{head, component.size(), message.size()};
   std::array rest{std::string_view{reinterpret_cast<const char*>(&wire), sizeof wire}, component, message};
@@ -39,18 +39,18 @@ void Line::send(const FrameHead& head, std::string_view component, std::string_v
     }
     const msghdr packet{.msg_iov = pieces.data(), .msg_iovlen = pieces.size()};
     while (::sendmsg(socket(), &packet, MSG_NOSIGNAL) < 0) {
-      if (errno != EINTR) throw LineBroken{"it closed its channel", true};
+      if (errno != EINTR) throw ChannelBroken{"it closed its channel", true};
     }
   }
 }
 
 /// The text grows only as bytes arrive, so a size that is a lie costs nothing.
-void Line::read_into(std::string& text, std::size_t size) {
+void IpcChannel::read_into(std::string& text, std::size_t size) {
   while (text.size() < size) {
     if (unread_.empty()) {
       const ssize_t count = ::recv(socket(), packet_->data(), packet_->size(), 0);
       if (count < 0 && errno == EINTR) continue;
-      if (count <= 0) throw LineBroken{"it closed its channel", true};
+      if (count <= 0) throw ChannelBroken{"it closed its channel", true};
       unread_ = {packet_->data(), static_cast<std::size_t>(count)};
     }
     const std::string_view piece = unread_.substr(0, size - text.size());
@@ -59,7 +59,7 @@ void Line::read_into(std::string& text, std::size_t size) {
   }
 }
 
-Frame Line::receive() {
+Frame IpcChannel::receive() {
   Frame frame;
   WireHead wire;
   read_into(frame.message, sizeof wire);
@@ -67,7 +67,7 @@ Frame Line::receive() {
   frame.message.clear();
   if (wire.head.kind < FrameHead::call || wire.head.kind > FrameHead::reply ||
       wire.component_size > longest_component || wire.message_size > longest_message) {
-    throw LineBroken{"it wrote nonsense to its channel", false};
+    throw ChannelBroken{"it wrote nonsense to its channel", false};
   }
   frame.head = wire.head;
   read_into(frame.component, wire.component_size);
@@ -75,16 +75,16 @@ Frame Line::receive() {
   return frame;
 }
 
-Frame Line::await_reply(const Server& server) {
+Frame IpcChannel::await_reply(const CallHandler& handler) {
   struct Level {
     Level() { ++nesting; }
     ~Level() { --nesting; }
   } const level;
-  if (nesting > deepest_nesting) throw LineBroken{"its calls nest more than 100 deep", false};
+  if (nesting > deepest_nesting) throw ChannelBroken{"its calls nest more than 100 deep", false};
   for (;;) {
     Frame frame = receive();
     if (frame.head.kind == FrameHead::reply) return frame;
-    server(frame);
+    handler(frame);
     frame.head.kind = FrameHead::reply;
     send(frame.head, {}, frame.message);
   }
