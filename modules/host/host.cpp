@@ -6,17 +6,16 @@
 
 #include <array>
 #include <atomic>
-#include <condition_variable>
 #include <csignal>
 #include <cstring>
 #include <deque>
-#include <mutex>
 #include <optional>
 #include <thread>
 
 #include <reeve/detail/wire.hpp>
 #include <reeve/operations.h>
 
+#include "modules/base/mutex.hpp"
 #include "modules/host/crash.hpp"
 #include "modules/host/memory_limit.hpp"
 #include "modules/loader/child_process.hpp"
@@ -64,7 +63,7 @@ class HostProgram {
       if (what == static_cast<char>(Control::channel_for_calls) && socket >= 0) {
         start_thread([this, socket] { serve_channel(socket); });
       } else if (what == static_cast<char>(Control::channel_for_thread) && socket >= 0) {
-        const std::lock_guard lock{mutex_};
+        const Lock lock{mutex_};
         spare_channels_.push_back(socket);
         changed_.notify_all();
       } else if (what == static_cast<char>(Control::finish)) {
@@ -107,16 +106,17 @@ class HostProgram {
 
   void count_threads(int change) {
     memory_.count_threads(change);
-    const std::lock_guard lock{mutex_};
+    const Lock lock{mutex_};
     threads_ += change;
     changed_.notify_all();
   }
 
   /// On a thread of its own, so that static destructors can still be given a channel.
   [[noreturn]] void finish() {
-    std::unique_lock lock{mutex_};
-    changed_.wait(lock, [this] { return threads_ == 1; });
-    lock.unlock();
+    {
+      const Lock lock{mutex_};
+      while (threads_ != 1) changed_.wait(mutex_);
+    }
     std::exit(EXIT_SUCCESS);
   }
 
@@ -153,7 +153,7 @@ class HostProgram {
   }
 
   OpenLibrary& library_at(std::uint32_t number) {
-    const std::lock_guard lock{mutex_};
+    const Lock lock{mutex_};
     if (number >= libraries_.size()) libraries_.resize(number + 1);
     return libraries_[number];
   }
@@ -172,8 +172,8 @@ class HostProgram {
 
   int ask_for_channel() {
     send_control(control_socket, Control::channel_for_thread);
-    std::unique_lock lock{mutex_};
-    changed_.wait(lock, [this] { return !spare_channels_.empty(); });
+    const Lock lock{mutex_};
+    while (spare_channels_.empty()) changed_.wait(mutex_);
     const int socket = spare_channels_.back();
     spare_channels_.pop_back();
     return socket;
@@ -214,11 +214,11 @@ class HostProgram {
   ThreadTimes (*const own_times_)();
   std::atomic<std::uint64_t> synchronisation_{0};
 
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  std::deque<OpenLibrary> libraries_;
-  std::vector<int> spare_channels_;
-  int threads_ = 0;
+  Mutex mutex_;
+  Condition changed_;
+  std::deque<OpenLibrary> libraries_ GUARDED_BY(mutex_);
+  std::vector<int> spare_channels_ GUARDED_BY(mutex_);
+  int threads_ GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace

@@ -13,7 +13,7 @@
 #include <string>
 #include <string_view>
 
-#include "modules/loader/descriptor.hpp"
+#include "modules/base/unique_fd.hpp"
 
 namespace reeve::host {
 
@@ -52,7 +52,7 @@ class IpcChannel {
   using CallHandler = std::function<void(Frame&)>;
 
   /// `socket` keeps message boundaries. On a stream socket each read would also wake the other side, for nothing.
-  explicit IpcChannel(int socket) : socket_(socket, "cannot open a channel") {}
+  explicit IpcChannel(int socket) : socket_(socket) {}
 
   int socket() const { return socket_.get(); }
 
@@ -67,7 +67,7 @@ class IpcChannel {
 
   void read_into(std::string& text, std::size_t size);
 
-  const loader::Descriptor socket_;
+  const UniqueFd socket_;
   const std::unique_ptr<Packet> packet_ = std::make_unique_for_overwrite<Packet>();
   std::string_view unread_;
 };

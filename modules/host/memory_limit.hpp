@@ -9,7 +9,8 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <mutex>
+
+#include "modules/base/mutex.hpp"
 
 namespace reeve::host {
 
@@ -25,7 +26,7 @@ class MemoryLimit {
 
   void count_threads(int change) {
     if (bytes_ == 0) return;
-    const std::lock_guard lock{mutex_};
+    const Lock lock{mutex_};
     threads_ += change;
     most_threads_ = std::max(most_threads_, threads_);
     rlimit limit{};
@@ -41,9 +42,9 @@ class MemoryLimit {
 
   const std::uint64_t bytes_;
   std::size_t stack_size_ = 0;
-  std::mutex mutex_;
-  std::uint64_t threads_ = 0;
-  std::uint64_t most_threads_ = 0;
+  Mutex mutex_;
+  std::uint64_t threads_ GUARDED_BY(mutex_) = 0;
+  std::uint64_t most_threads_ GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace reeve::host

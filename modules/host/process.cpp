@@ -11,11 +11,13 @@
 #include <reeve/operations.h>
 
 #include "modules/loader/child_process.hpp"
+#include "modules/loader/load_error.hpp"
 
 namespace reeve::host {
 namespace {
 
 using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
 
 constexpr std::size_t most_idle_channels = 32;
 constexpr std::size_t most_callback_threads = 256;
@@ -35,8 +37,8 @@ std::array<int, 2> socket_pair() {
 Process::Process(std::vector<std::string> command, std::function<void(const ProcessExit&)> on_end)
     : on_end_(std::move(on_end)) {
   const auto [ours, theirs] = socket_pair();
-  control_.emplace(ours, "");
-  id_ = loader::spawn(std::move(command), loader::Descriptor{theirs, ""}.get());
+  control_ = UniqueFd{ours};
+  id_ = loader::spawn(std::move(command), UniqueFd{theirs}.get());
   try {
     watcher_ = std::thread{[this] { watch(); }};
   } catch (const std::system_error& error) {
@@ -46,30 +48,40 @@ Process::Process(std::vector<std::string> command, std::function<void(const Proc
 }
 
 Process::~Process() {
-  std::unique_lock lock{mutex_};
-  is_finishing_ = true;
-  for (const PeerThread* peer : idle_) ::shutdown(peer->channel.socket(), SHUT_RDWR);
+  {
+    const Lock lock{mutex_};
+    is_finishing_ = true;
+    for (const PeerThread* peer : idle_) ::shutdown(peer->channel.socket(), SHUT_RDWR);
+  }
   const char finish = static_cast<char>(Control::finish);
-  ::send(control_->get(), &finish, 1, MSG_NOSIGNAL | MSG_DONTWAIT);
-  ended_.wait_for(lock, 1s, [this] { return has_ended_; });
-  lock.unlock();
+  ::send(control_.get(), &finish, 1, MSG_NOSIGNAL | MSG_DONTWAIT);
+  wait_for_end(Clock::now() + 1s);
   kill({});
   watcher_.join();
   for (CallbackThread& callback : callback_threads_) callback.thread.join();
 }
 
+bool Process::wait_for_end(Condition::Deadline deadline) {
+  const Lock lock{mutex_};
+  while (!has_ended_ && ended_.wait(mutex_, deadline)) {
+  }
+  return has_ended_;
+}
+
 void Process::kill(std::string_view reason) {
-  const std::lock_guard lock{mutex_};
+  const Lock lock{mutex_};
   if (is_reaped_) return;
   if (reason_.empty()) reason_ = reason;
   ::kill(id_, SIGKILL);
 }
 
 std::uint32_t Process::open(const std::string& file, const std::string& name, Endpoint endpoint) {
-  std::unique_lock lock{mutex_};
-  const auto library = static_cast<std::uint32_t>(endpoints_.size());
-  endpoints_.push_back(std::move(endpoint));
-  lock.unlock();
+  std::uint32_t library = 0;
+  {
+    const Lock lock{mutex_};
+    library = static_cast<std::uint32_t>(endpoints_.size());
+    endpoints_.push_back(std::move(endpoint));
+  }
   const Frame reply = RemoteCall{*this}.call({.library = library, .code = open_library}, name, file);
   if (reply.head.code != REEVE_OK) throw loader::LoadError{name + ": " + reply.message};
   return library;
@@ -79,18 +91,18 @@ Process::PeerThread& Process::connect(Control purpose) {
   const auto [ours, theirs] = socket_pair();
   std::list<PeerThread> made;
   PeerThread& peer = made.emplace_back(ours);
-  const loader::Descriptor sent{theirs, ""};
+  const UniqueFd sent{theirs};
   {
-    const std::lock_guard lock{mutex_};
+    const Lock lock{mutex_};
     if (is_reaped_) throw ChannelBroken{"it has ended", true};
     peers_.splice(peers_.end(), made);
   }
-  if (!send_control(control_->get(), purpose, sent.get())) throw ChannelBroken{"it closed its channel", true};
+  if (!send_control(control_.get(), purpose, sent.get())) throw ChannelBroken{"it closed its channel", true};
   return peer;
 }
 
 Process::PeerThread& Process::acquire_peer() {
-  if (const std::lock_guard lock{mutex_}; !idle_.empty()) {
+  if (const Lock lock{mutex_}; !idle_.empty()) {
     PeerThread& peer = *idle_.back();
     idle_.pop_back();
     return peer;
@@ -101,7 +113,7 @@ Process::PeerThread& Process::acquire_peer() {
 }
 
 void Process::release_peer(PeerThread& peer, bool is_reusable) {
-  const std::lock_guard lock{mutex_};
+  const Lock lock{mutex_};
   if (is_reusable && idle_.size() < most_idle_channels) {
     idle_.push_back(&peer);
   } else {
@@ -110,22 +122,22 @@ void Process::release_peer(PeerThread& peer, bool is_reusable) {
 }
 
 void Process::serve(Frame& frame) {
-  std::unique_lock lock{mutex_};
-  if (frame.head.library >= endpoints_.size()) throw ChannelBroken{"it wrote nonsense to its channel", false};
-  const Endpoint& endpoint = endpoints_[frame.head.library];
-  lock.unlock();
+  const Endpoint* endpoint = nullptr;
+  {
+    const Lock lock{mutex_};
+    if (frame.head.library >= endpoints_.size()) throw ChannelBroken{"it wrote nonsense to its channel", false};
+    endpoint = &endpoints_[frame.head.library];
+  }
   const std::string message = std::exchange(frame.message, {});
-  frame.head.code = endpoint.serve(static_cast<std::uint32_t>(frame.head.code), message, frame.message);
+  frame.head.code = endpoint->serve(static_cast<std::uint32_t>(frame.head.code), message, frame.message);
 }
 
+/// Returns once the process has ended. One that has closed the channel is probably dying, and gets a moment to do so,
+/// so that its own cause of death is the one reported.
 void Process::end_after_failure(const ChannelBroken& broken) {
-  std::unique_lock lock{mutex_};
-  const auto has_ended = [this] { return has_ended_; };
-  if (broken.closed && ended_.wait_for(lock, time_to_die, has_ended)) return;
-  lock.unlock();
+  if (broken.closed && wait_for_end(Clock::now() + time_to_die)) return;
   kill(broken.what());
-  lock.lock();
-  ended_.wait(lock, has_ended);
+  wait_for_end(Condition::Deadline::max());
 }
 
 Process::RemoteCall::RemoteCall(Process& process) : process_(process), outer_(innermost) {
@@ -174,7 +186,7 @@ void Process::watch() {
   std::optional<Crash> crash;
   const int process = static_cast<int>(::syscall(SYS_pidfd_open, id_, 0));
   if (process < 0) kill("the server has no descriptor left to watch it with");
-  std::array<pollfd, 2> watched{{{.fd = process, .events = POLLIN}, {.fd = control_->get(), .events = POLLIN}}};
+  std::array<pollfd, 2> watched{{{.fd = process, .events = POLLIN}, {.fd = control_.get(), .events = POLLIN}}};
   while (process >= 0 && watched[0].revents == 0) {
     const int ready =
         ::poll(watched.data(), watched.size(), watched[1].fd < 0 ? static_cast<int>(time_to_die.count()) : -1);
@@ -182,34 +194,42 @@ void Process::watch() {
     if (ready > 0 && watched[1].revents != 0 && !read_control(crash)) watched[1].fd = -1;
   }
   ::close(process);
-  ::shutdown(control_->get(), SHUT_RDWR);  // whatever the process has forked can add nothing now
+  ::shutdown(control_.get(), SHUT_RDWR);  // whatever the process has forked can add nothing now
   while (read_control(crash)) {
   }
+  reap(std::move(crash));
+}
 
-  std::unique_lock lock{mutex_};
-  is_reaped_ = true;
-  const ProcessExit ended{loader::kill_and_reap(id_), reason_, std::move(crash)};
-  for (const PeerThread& peer : peers_) ::shutdown(peer.channel.socket(), SHUT_RDWR);
-  const bool is_expected = is_finishing_;
-  lock.unlock();
-  if (!is_expected) on_end_(ended);
+/// Collects the process, tells the owner, and only then lets the calls that are under way fail.
+void Process::reap(std::optional<Crash> crash) {
+  std::optional<ProcessExit> unexpected;
+  {
+    const Lock lock{mutex_};
+    is_reaped_ = true;
+    const int wait_status = loader::kill_and_reap(id_);
+    for (const PeerThread& peer : peers_) ::shutdown(peer.channel.socket(), SHUT_RDWR);
+    if (!is_finishing_) unexpected = {wait_status, reason_, std::move(crash)};
+  }
+  if (unexpected) on_end_(*unexpected);
 
-  lock.lock();
-  has_ended_ = true;
-  ended_.notify_all();
-  const std::deque<Endpoint> endpoints = endpoints_;
-  lock.unlock();
+  std::deque<Endpoint> endpoints;
+  {
+    const Lock lock{mutex_};
+    has_ended_ = true;
+    ended_.notify_all();
+    endpoints = endpoints_;
+  }
   for (const Endpoint& endpoint : endpoints) endpoint.on_gone();
 }
 
 /// False at the end of the socket.
 bool Process::read_control(std::optional<Crash>& crash) {
   std::string message(crash_record_size, '\0');
-  const ssize_t size = ::recv(control_->get(), message.data(), message.size(), MSG_DONTWAIT);
+  const ssize_t size = ::recv(control_.get(), message.data(), message.size(), MSG_DONTWAIT);
   if (size <= 0) return size < 0 && (errno == EINTR || errno == EAGAIN || errno == ECONNRESET);
   message.resize(size);
   if (size == 1 && message[0] == static_cast<char>(Control::channel_for_thread)) {
-    start_callback_thread();
+    if (!start_callback_thread()) kill("too many threads of its own call the server");
   } else if (auto record = read_crash(message)) {
     crash = std::move(record);
   } else {
@@ -218,8 +238,8 @@ bool Process::read_control(std::optional<Crash>& crash) {
   return true;
 }
 
-void Process::start_callback_thread() {
-  std::unique_lock lock{mutex_};
+bool Process::start_callback_thread() {
+  const Lock lock{mutex_};
   callback_threads_.remove_if([](CallbackThread& callback) {
     if (callback.has_finished) callback.thread.join();
     return callback.has_finished;
@@ -228,13 +248,12 @@ void Process::start_callback_thread() {
     CallbackThread& callback = callback_threads_.emplace_back();
     try {
       callback.thread = std::thread{[this, &callback] { serve_callbacks(callback); }};
-      return;
+      return true;
     } catch (const std::system_error&) {
       callback_threads_.pop_back();
     }
   }
-  lock.unlock();
-  kill("too many threads of its own call the server");
+  return false;
 }
 
 void Process::serve_callbacks(CallbackThread& callback) {
@@ -250,7 +269,7 @@ void Process::serve_callbacks(CallbackThread& callback) {
   } catch (const std::exception& error) {
     kill(error.what());
   }
-  const std::lock_guard lock{mutex_};
+  const Lock lock{mutex_};
   callback.has_finished = true;
 }
 

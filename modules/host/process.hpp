@@ -3,17 +3,17 @@
 
 #include <sys/types.h>
 
-#include <condition_variable>
+#include <chrono>
 #include <deque>
 #include <functional>
 #include <list>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <thread>
 #include <vector>
 
+#include "modules/base/mutex.hpp"
 #include "modules/host/crash.hpp"
 #include "modules/host/ipc_channel.hpp"
 
@@ -106,25 +106,28 @@ class Process {
   void serve(Frame& frame);
   void end_after_failure(const ChannelBroken& broken);
 
+  bool wait_for_end(Condition::Deadline deadline) EXCLUDES(mutex_);
+
   void watch();
+  void reap(std::optional<Crash> crash) EXCLUDES(mutex_);
   bool read_control(std::optional<Crash>& crash);
-  void start_callback_thread();
+  bool start_callback_thread();
   void serve_callbacks(CallbackThread& callback);
 
   const std::function<void(const ProcessExit&)> on_end_;
-  std::optional<loader::Descriptor> control_;
+  UniqueFd control_;
   pid_t id_ = 0;
 
-  std::mutex mutex_;
-  std::condition_variable ended_;
-  std::deque<Endpoint> endpoints_;
-  std::list<PeerThread> peers_;
-  std::vector<PeerThread*> idle_;
-  std::string reason_;
-  bool is_finishing_ = false;
-  bool is_reaped_ = false;
-  bool has_ended_ = false;
-  std::list<CallbackThread> callback_threads_;  ///< serve threads that the application has started itself
+  Mutex mutex_;
+  Condition ended_;
+  std::deque<Endpoint> endpoints_ GUARDED_BY(mutex_);
+  std::list<PeerThread> peers_ GUARDED_BY(mutex_);
+  std::vector<PeerThread*> idle_ GUARDED_BY(mutex_);
+  std::list<CallbackThread> callback_threads_ GUARDED_BY(mutex_);
+  std::string reason_ GUARDED_BY(mutex_);
+  bool is_finishing_ GUARDED_BY(mutex_) = false;  ///< the destructor has asked the process to exit
+  bool is_reaped_ GUARDED_BY(mutex_) = false;     ///< `id_` may now be another process's
+  bool has_ended_ GUARDED_BY(mutex_) = false;     ///< the owner has been told
 
   std::thread watcher_;
 };

@@ -11,7 +11,7 @@
 #include <climits>
 #include <csignal>
 
-#include "modules/loader/descriptor.hpp"
+#include "modules/loader/load_error.hpp"
 
 namespace reeve::loader {
 namespace {
@@ -30,21 +30,20 @@ class Pipe {
   }
 
  private:
-  explicit Pipe(std::array<int, 2> ends)
-      : read_end_(ends[0], "cannot open a pipe"), write_end_(ends[1], "cannot open a pipe") {}
+  explicit Pipe(std::array<int, 2> ends) : read_end_(checked_fd(ends[0], "cannot open a pipe")), write_end_(ends[1]) {}
 
   static std::array<int, 2> open_ends() {
     std::array<int, 2> ends{};
     return ::pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) == 0 ? ends : std::array{-1, -1};
   }
 
-  Descriptor read_end_;
-  Descriptor write_end_;
+  UniqueFd read_end_;
+  UniqueFd write_end_;
 };
 
 /// Leaves the child unreaped, so that its number still names its group.
 bool await_end(pid_t child, std::chrono::milliseconds timeout) {
-  const Descriptor process{static_cast<int>(::syscall(SYS_pidfd_open, child, 0)), "cannot watch a process"};
+  const UniqueFd process = checked_fd(static_cast<int>(::syscall(SYS_pidfd_open, child, 0)), "cannot watch a process");
   const auto started = std::chrono::steady_clock::now();
   while (true) {
     const auto spent = std::chrono::floor<std::chrono::milliseconds>(std::chrono::steady_clock::now() - started);

@@ -13,7 +13,7 @@
 
 #include <reeve/abi.h>
 
-#include "modules/loader/descriptor.hpp"
+#include "modules/loader/load_error.hpp"
 
 // This program's own header, which the linker provides.
 extern "C" const ElfW(Ehdr) __ehdr_start;

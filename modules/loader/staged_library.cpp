@@ -10,22 +10,22 @@
 
 #include <reeve/abi.h>
 
-#include "modules/loader/descriptor.hpp"
 #include "modules/loader/elf_file.hpp"
+#include "modules/loader/load_error.hpp"
 
 namespace reeve::loader {
 namespace {
 
 namespace fs = std::filesystem;
 
-Descriptor open_regular(const fs::path& file) {
+UniqueFd open_regular(const fs::path& file) {
   std::error_code error;
   if (!fs::is_regular_file(file, error) && !error) throw LoadError{"it is not a file"};
-  return {::open(file.c_str(), O_RDONLY | O_CLOEXEC), "cannot read it"};
+  return checked_fd(::open(file.c_str(), O_RDONLY | O_CLOEXEC), "cannot read it");
 }
 
 /// Sets `path` once the file exists.
-Descriptor create_copy(const fs::path& file, const fs::path& folder, fs::path& path) {
+UniqueFd create_copy(const fs::path& file, const fs::path& folder, fs::path& path) {
   // dlopen knows a library by its path for as long as it is mapped, so the random part alone would not be enough.
   static std::atomic<std::uint64_t> serial{0};
   std::string name = fs::absolute(folder) / (file.stem().string().substr(0, 100) + "-" + std::to_string(++serial));
@@ -36,10 +36,10 @@ Descriptor create_copy(const fs::path& file, const fs::path& folder, fs::path& p
   const int fd = error ? -1 : ::mkostemps(name.data(), sizeof ".so" - 1, O_CLOEXEC);
   if (fd < 0) throw_system_failure("cannot copy it into " + folder.string(), error ? error.value() : errno);
   path = name;
-  return {fd, "cannot copy it"};
+  return UniqueFd{fd};
 }
 
-void copy_bytes(const Descriptor& from, const Descriptor& to) {
+void copy_bytes(const UniqueFd& from, const UniqueFd& to) {
   for (ssize_t copied = 1; copied != 0;) {
     copied = ::sendfile(to.get(), from.get(), nullptr, std::size_t{1} << 30);
     if (copied < 0 && errno != EINTR) throw_system_failure("cannot copy it");
@@ -75,8 +75,8 @@ StagedLibrary::StagedLibrary(const fs::path& file, const fs::path& folder, std::
   ElfFacts facts;
   try {
     // It is the copy that is checked, because the user's file may change at any moment.
-    const Descriptor original = open_regular(file);
-    const Descriptor copy = create_copy(file, folder, path_);
+    const UniqueFd original = open_regular(file);
+    const UniqueFd copy = create_copy(file, folder, path_);
     copy_bytes(original, copy);
     facts = inspect_elf(copy.get());
     if (!facts.exports_entry) {

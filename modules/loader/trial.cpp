@@ -11,8 +11,8 @@
 #include <string_view>
 
 #include "modules/loader/child_process.hpp"
-#include "modules/loader/descriptor.hpp"
 #include "modules/loader/elf_file.hpp"
+#include "modules/loader/load_error.hpp"
 #include "modules/loader/mapping.hpp"
 
 namespace reeve::loader {
@@ -86,7 +86,7 @@ void run_trial(const std::filesystem::path& copy) {
   report_step(step_loading);
   try {
     const ElfFacts facts =
-        inspect_elf(Descriptor{::open(copy.c_str(), O_RDONLY | O_CLOEXEC), "cannot read its copy"}.get());
+        inspect_elf(checked_fd(::open(copy.c_str(), O_RDONLY | O_CLOEXEC), "cannot read its copy").get());
     const Mapping mapping = map_module(copy, facts.stays_mapped());
     report_step(step_unloading);
     ::dlclose(mapping.handle);

@@ -18,6 +18,7 @@ SERVER_LAYERS = [
     ["server/scheduler", "server/io", "server/logging", "server/sqlite"],
     ["server/accounts"],
     ["server/support"],
+    ["modules/base"],
 ]
 # These lie outside the server. The layers from server/resources up may include them.
 LEAVES = ["descriptors", "modules/host", "modules/loader", "modules/sdk"]
@@ -26,8 +27,8 @@ LOWEST_WITH_LEAVES = next(rank for rank, peers in enumerate(SERVER_LAYERS) if "s
 ALLOWED: dict[str, list[str]] = {
     "descriptors": [],
     "modules/sdk": [],
-    "modules/loader": ["modules/sdk"],
-    "modules/host": ["modules/loader", "modules/sdk"],
+    "modules/loader": ["modules/base", "modules/sdk"],
+    "modules/host": ["modules/base", "modules/loader", "modules/sdk"],
     "plugins": ["modules/sdk"],
 }
 for rank, peers in enumerate(SERVER_LAYERS):

@@ -1,1 +1,1 @@
-reeve_library(support PUBLIC fmt::fmt Threads::Threads PRIVATE Boost::headers OpenSSL::Crypto ${CMAKE_DL_LIBS})
+reeve_library(support PUBLIC reeve_base fmt::fmt Threads::Threads PRIVATE Boost::headers OpenSSL::Crypto ${CMAKE_DL_LIBS})

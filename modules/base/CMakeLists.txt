@@ -1,0 +1,1 @@
+reeve_library(base PUBLIC Threads::Threads)
