@@ -1,0 +1,1 @@
+reeve_test(host THREADED DEPENDS reeve_host)
