@@ -46,7 +46,7 @@ IpcChannel& adopt_channel(int socket) {
   return *own_channel;
 }
 
-/// This process leads a group, which holds whatever the application has started.
+/// Kills this process and its process group, which holds every program that the application has started.
 [[noreturn]] void end_with_the_server() {
   ::kill(-::getpid(), SIGKILL);
   ::_exit(EXIT_FAILURE);
@@ -111,7 +111,7 @@ class HostProgram {
     changed_.notify_all();
   }
 
-  /// On a thread of its own, so that static destructors can still be given a channel.
+  /// Runs on a new thread, so that the main thread can still receive a channel for static destructors that use the SDK.
   [[noreturn]] void finish() {
     {
       const Lock lock{mutex_};
@@ -126,12 +126,12 @@ class HostProgram {
       channel.send({.kind = FrameHead::reply, .code = static_cast<std::uint64_t>(::gettid())}, {}, {});
       channel.await_reply([this](Frame& frame) { serve(frame); });
     } catch (const ChannelBroken&) {
-      // The server has enough channels without this one.
+      // The server has closed the channel because it has enough idle ones.
     }
   }
 
-  /// The server orders calls that run on different threads here, through sockets and locks of which this process knows
-  /// nothing. Passing this at each crossing makes that order one in C++'s memory model too.
+  /// Two calls on different threads here are often ordered only by locks inside the server, which C++'s memory model
+  /// cannot see. Touching one atomic whenever a call starts or ends makes that order hold in this process too.
   void synchronise() { synchronisation_.fetch_add(1, std::memory_order_acq_rel); }
 
   void serve(Frame& frame) {

@@ -1,5 +1,5 @@
-// The program of an isolated application's process. It opens libraries and carries their calls; all else is the
-// server's.
+// The program that an isolated application's process runs. It opens the libraries and passes calls between them and the
+// server. The server does everything else.
 #pragma once
 
 #include <cstdint>

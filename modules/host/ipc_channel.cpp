@@ -18,7 +18,7 @@ struct WireHead {
 constexpr std::uint64_t longest_component = std::uint64_t{1} << 16U;
 constexpr std::uint64_t longest_message = std::uint64_t{2} << 30U;
 
-/// Keeps calls that call each other for ever from overflowing this side's stack.
+/// Stops endless recursion between the two processes before it overflows this side's stack.
 constexpr int deepest_nesting = 100;
 thread_local int nesting = 0;
 
@@ -44,7 +44,7 @@ void IpcChannel::send(const FrameHead& head, std::string_view component, std::st
   }
 }
 
-/// The text grows only as bytes arrive, so a size that is a lie costs nothing.
+/// The text grows only as bytes arrive, so announcing a huge size allocates nothing.
 void IpcChannel::read_into(std::string& text, std::size_t size) {
   while (text.size() < size) {
     if (unread_.empty()) {

@@ -1,7 +1,8 @@
-// One thread of the server talking to one thread of an isolated application. Not thread-safe.
+// The socket between one thread of the server and one thread of an isolated application's process. Not thread-safe.
 //
-// The two take turns. A call is answered by a reply, or first by calls the other way, which nest as they would on one
-// stack. So each side's per-thread state holds as it does within one process, and no operation needs code of its own.
+// Only one side runs at a time. A call is answered by a reply, and before that the other side may make calls of its
+// own, which nest as they would on a single stack. Thread-local state on both sides therefore behaves as it does inside
+// one process, and no operation needs special code for the isolated case.
 #pragma once
 
 #include <array>
@@ -17,7 +18,7 @@
 
 namespace reeve::host {
 
-/// The other side has closed the channel, or has written something that is no frame.
+/// The other side has closed the channel, or has written something that is not a frame.
 class ChannelBroken : public std::runtime_error {
  public:
   ChannelBroken(const char* reason, bool is_closed) : std::runtime_error{reason}, closed(is_closed) {}
@@ -25,7 +26,7 @@ class ChannelBroken : public std::runtime_error {
   bool closed;
 };
 
-/// What a thread has had of the CPUs, and how long it has waited for one.
+/// How long a thread has run on a CPU, and how long it has waited for one.
 struct ThreadTimes {
   std::chrono::nanoseconds cpu{};
   std::chrono::nanoseconds cpu_wait{};
@@ -48,10 +49,10 @@ struct Frame {
 
 class IpcChannel {
  public:
-  /// Answers a call. The frame is its own to change: what it leaves in `head` and `message` is the reply.
+  /// Answers a call by changing the frame: what it leaves in `head` and `message` is sent as the reply.
   using CallHandler = std::function<void(Frame&)>;
 
-  /// `socket` keeps message boundaries. On a stream socket each read would also wake the other side, for nothing.
+  /// Takes over a SOCK_SEQPACKET socket. With a stream socket, each read would needlessly wake the other side.
   explicit IpcChannel(int socket) : socket_(socket) {}
 
   int socket() const { return socket_.get(); }
@@ -72,17 +73,21 @@ class IpcChannel {
   std::string_view unread_;
 };
 
-/// What the control socket carries beside crash records. Each is one byte.
+/// The one-byte messages on a process's control socket, which also carries its crash record.
 enum class Control : char {
-  channel_for_calls = 'c',   ///< from the server, with a socket: serve calls on it
-  channel_for_thread = 't',  ///< from the application, which wants one for a thread of its own; and back, with a socket
-  finish = 'f',              ///< from the server
+  /// From the server, with a socket: start a thread that serves calls on it.
+  channel_for_calls = 'c',
+  /// From the process: a thread that the application started needs a channel. The answer carries the socket.
+  channel_for_thread = 't',
+  /// From the server: run the static destructors and exit.
+  finish = 'f',
 };
 
-/// `attached` is -1 for none. False if the other side has gone.
+/// Sends `what`, with the file descriptor `attached` unless that is -1. Returns false if the other side has gone.
 bool send_control(int socket, Control what, int attached = -1);
 
-/// The operation that opens a library, with its path and its name. It is outside the ABI's numbers.
+/// The operation that opens a library: the message is its path, and the component its name. No ABI operation is this
+/// high.
 inline constexpr std::uint64_t open_library = std::uint64_t{1} << 32U;
 
 }  // namespace reeve::host

@@ -1,7 +1,7 @@
 // Bounds what this process allocates, through RLIMIT_DATA. Thread-safe.
 //
-// The kernel counts each thread's whole stack against that limit, used or not. How many threads there are is the
-// server's choice, so the limit makes room for them.
+// The kernel counts each thread's whole stack against that limit, used or not. The server decides how many
+// threads there are, so the limit is raised by the size of their stacks.
 #pragma once
 
 #include <pthread.h>

@@ -194,7 +194,7 @@ void Process::watch() {
     if (ready > 0 && watched[1].revents != 0 && !read_control(crash)) watched[1].fd = -1;
   }
   ::close(process);
-  ::shutdown(control_.get(), SHUT_RDWR);  // whatever the process has forked can add nothing now
+  ::shutdown(control_.get(), SHUT_RDWR);  // so that a child of the process cannot keep this loop going
   while (read_control(crash)) {
   }
   reap(std::move(crash));
@@ -222,7 +222,7 @@ void Process::reap(std::optional<Crash> crash) {
   for (const Endpoint& endpoint : endpoints) endpoint.on_gone();
 }
 
-/// False at the end of the socket.
+/// Handles one message. Returns false at the end of the socket.
 bool Process::read_control(std::optional<Crash>& crash) {
   std::string message(crash_record_size, '\0');
   const ssize_t size = ::recv(control_.get(), message.data(), message.size(), MSG_DONTWAIT);

@@ -25,7 +25,7 @@ struct ProcessExit {
   std::optional<Crash> crash;
 };
 
-/// The process has ended, and its owner has heard.
+/// Thrown by a call into a process that has ended. By then the process's `on_end` has run.
 class ProcessGone : public std::runtime_error {
  public:
   explicit ProcessGone(bool was_delivered)
@@ -44,7 +44,7 @@ class Process {
     std::function<void()> on_gone;  ///< may block
   };
 
-  /// One call into the process, on the calling thread's peer there.
+  /// One call into the process. It runs there on a peer thread, which nested calls from this thread use too.
   class RemoteCall {
    public:
     /// Throws ProcessGone, or loader::LoadError when the server is out of descriptors.
@@ -70,11 +70,11 @@ class Process {
     bool owns_peer_ = false;
   };
 
-  /// Spawns `command`, which must call run_host(). `on_end` hears once of any end but that by the destructor, before
-  /// any call fails for it; it must not block. Throws loader::LoadError.
+  /// Spawns `command`, which must call run_host(). If the process ends other than through the destructor, `on_end`
+  /// is called once, before any call fails. It must not block. Throws loader::LoadError.
   Process(std::vector<std::string> command, std::function<void(const ProcessExit&)> on_end);
 
-  /// Lets the process run its static destructors, for a second. No call may be under way.
+  /// Gives the process one second to run its static destructors, and then kills it. No call may be under way.
   ~Process();
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
@@ -84,10 +84,11 @@ class Process {
   /// Returns the library's number. Throws ProcessGone or loader::LoadError.
   std::uint32_t open(const std::string& file, const std::string& name, Endpoint endpoint);
 
-  /// Does not wait.
+  /// `reason` completes the sentence "it was ended because". Does not wait.
   void kill(std::string_view reason);
 
  private:
+  /// A thread of the application's process, and the channel to it.
   struct PeerThread {
     explicit PeerThread(int socket) : channel(socket) {}
 
@@ -95,6 +96,7 @@ class Process {
     pid_t thread = 0;
   };
 
+  /// A thread of the server that serves the calls of one thread that the application started itself.
   struct CallbackThread {
     std::thread thread;
     bool has_finished = false;

@@ -16,7 +16,7 @@
 namespace reeve::loader {
 namespace {
 
-/// Never blocks, so the child cannot stall on it and it need only be read at the end.
+/// A non-blocking pipe. A child that fills it loses output but does not stall, so it can be read after the child ends.
 class Pipe {
  public:
   Pipe() : Pipe(open_ends()) {}
@@ -41,7 +41,7 @@ class Pipe {
   UniqueFd write_end_;
 };
 
-/// Leaves the child unreaped, so that its number still names its group.
+/// Returns false at the timeout. Does not reap the child, so that its id still identifies its process group.
 bool await_end(pid_t child, std::chrono::milliseconds timeout) {
   const UniqueFd process = checked_fd(static_cast<int>(::syscall(SYS_pidfd_open, child, 0)), "cannot watch a process");
   const auto started = std::chrono::steady_clock::now();

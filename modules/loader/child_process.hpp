@@ -9,7 +9,7 @@
 
 namespace reeve::loader {
 
-/// The child's descriptor for what it has to say to its parent, apart from whatever it prints.
+/// The file descriptor on which a child reports to its parent. It is separate from the child's standard output.
 inline constexpr int report_fd = 3;
 
 struct ChildOutcome {
@@ -19,8 +19,9 @@ struct ChildOutcome {
   std::string output;  ///< standard output and error, as much as a pipe holds
 };
 
-/// The child starts in a process group of its own, with default signals, an empty input, `report` as its report_fd, and
-/// no other descriptor of this process but its output. That goes to `output`, or with -1 where this process's does.
+/// Starts `command` in a process group of its own, with default signal settings and /dev/null as its input. `report`
+/// becomes its report_fd, and `output` its standard output and error; with -1 it shares this process's. It inherits no
+/// other file descriptor.
 pid_t spawn(std::vector<std::string> command, int report, int output = -1);
 
 /// Kills what is left of the child and its group, and returns its wait status.

@@ -25,8 +25,9 @@ DynamicLibrary::~DynamicLibrary() {
 bool DynamicLibrary::close() noexcept {
   if (handle_ == nullptr) return unmapped_;
   ::dlclose(std::exchange(handle_, nullptr));
-  // dlclose also succeeds when it keeps the library, as it does for a living thread's per-thread destructor. The
-  // handle found here is never closed, or that library's destructors would run in some later dlclose, at no set time.
+  // dlclose also succeeds when it keeps the library mapped, as it does while a live thread has a thread-local object of
+  // the library's. The handle found here is never closed: the library's destructors would then run inside some later,
+  // unrelated dlclose.
   unmapped_ = ::dlopen(staged_.path().c_str(), RTLD_LAZY | RTLD_NOLOAD) == nullptr;
   return unmapped_;
 }

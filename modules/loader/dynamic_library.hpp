@@ -1,6 +1,6 @@
 // A module's library, mapped into this process. Not thread-safe.
 //
-// Before it is closed, every thread that has run its code must have ended: per-thread destructors outlive a call.
+// Every thread that has run its code must end before it is closed, because thread-local destructors run at thread exit.
 #pragma once
 
 #include <reeve/abi.h>
@@ -22,9 +22,9 @@ class DynamicLibrary {
 
   const StagedLibrary& staged() const { return staged_; }
 
-  /// Runs the static destructors and unmaps, unless staged().stays_mapped(). Returns whether the code has really left
-  /// the process. The copy is removed at destruction; that of a library that is still mapped stays, so that stacks
-  /// can be symbolised, and is for the folder's owner to sweep at the next start.
+  /// Runs the static destructors and unmaps the library, unless staged().stays_mapped(). Returns whether the code has
+  /// really left the process. If it has not, the copy stays on disk so that stacks can still be symbolised, and the
+  /// server removes it at its next start.
   bool close() noexcept;
 
   /// Leaves the library mapped for good, as when a stuck thread is still inside it.

@@ -21,7 +21,8 @@ extern "C" const ElfW(Ehdr) __ehdr_start;
 namespace reeve::loader {
 namespace {
 
-/// Imports that start so mean POSIX or C threads, std::thread (which std::jthread and std::async use), or OpenMP.
+/// An imported symbol with one of these prefixes means POSIX or C threads, std::thread (which std::jthread and
+/// std::async use), or OpenMP.
 constexpr std::array<std::string_view, 5> thread_starters{
     "pthread_create", "thrd_create", "_ZNSt6thread15_M_start_thread", "GOMP_parallel", "__kmpc_fork_call"};
 
@@ -38,7 +39,7 @@ void require_bytes(std::uint64_t offset, std::uint64_t size, std::uint64_t file_
   }
 }
 
-// By hand, because libelf's errors do not tell a truncated file from a foreign one.
+// The header is read without libelf, because libelf's errors do not tell a truncated file from a foreign one.
 void check_header(int fd, std::uint64_t file_size) {
   ElfW(Ehdr) header{};
   if (::pread(fd, &header, sizeof header, 0) < 0) throw_system_failure("cannot read it");

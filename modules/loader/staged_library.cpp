@@ -26,7 +26,7 @@ UniqueFd open_regular(const fs::path& file) {
 
 /// Sets `path` once the file exists.
 UniqueFd create_copy(const fs::path& file, const fs::path& folder, fs::path& path) {
-  // dlopen knows a library by its path for as long as it is mapped, so the random part alone would not be enough.
+  // dlopen identifies a mapped library by its path, even once the file is deleted. The serial number never repeats.
   static std::atomic<std::uint64_t> serial{0};
   std::string name = fs::absolute(folder) / (file.stem().string().substr(0, 100) + "-" + std::to_string(++serial));
   name += "-XXXXXX.so";

@@ -18,8 +18,8 @@
 namespace reeve::loader {
 namespace {
 
-// The report is a trail of these marks, so that it shows how far a process got before it died. An exit status alone
-// would not do: a static constructor can call exit(0).
+// The trial process writes each step as it reaches it, so the report shows how far it got before it died. The exit
+// status alone would not do, because a static constructor can call exit(0).
 constexpr std::string_view step_loading = "loading\n";
 constexpr std::string_view step_unloading = "unloading\n";
 constexpr std::string_view step_passed = "passed\n";
@@ -94,7 +94,7 @@ void run_trial(const std::filesystem::path& copy) {
   } catch (const LoadError& error) {
     report_step(std::string{step_refused} + error.what());
   } catch (...) {
-    std::terminate();  // which prints what a static constructor threw, whatever the caller would have made of it
+    std::terminate();  // prints what a static constructor threw
   }
   ::_exit(EXIT_SUCCESS);
 }

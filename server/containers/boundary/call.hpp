@@ -25,11 +25,11 @@ class Failure : public std::runtime_error {
   std::uint32_t status_;
 };
 
-/// From a module.
+/// A call that a module makes to the server.
 struct Call {
   Library& library;
   std::uint32_t operation;
-  wire::Reader message;  ///< past the handle
+  wire::Reader message;  ///< the fields that follow the handle
   std::string& answer;
 
   template <typename... Fields>
@@ -37,7 +37,7 @@ struct Call {
     wire::append(answer, fields...);
   }
 
-  /// Reads a timeout.
+  /// Reads the next field as a timeout, and returns when it ends.
   TimePoint next_deadline() {
     const auto timeout = message.next<std::chrono::nanoseconds>();
     return timeout.count() < 0 ? never : after(Clock::now(), timeout);

@@ -1,4 +1,4 @@
-// A process's end, in the operator's words.
+// Describes for the operator how a process ended.
 #pragma once
 
 #include <string>
@@ -10,7 +10,7 @@ namespace reeve::containers {
 /// One line, such as "crashed with SIGSEGV in GET /shop/report (component 'Report')".
 std::string summary_of(const host::ProcessExit& ended);
 
-/// A line for each frame, each after a line break. It reads the libraries' files.
+/// The stack of the crash, with a line break before each frame. It reads the libraries' files to name the functions.
 std::string stack_of(const host::ProcessExit& ended);
 
 }  // namespace reeve::containers

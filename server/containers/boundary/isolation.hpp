@@ -17,14 +17,14 @@ class Isolation {
   explicit Isolation(ApplicationContext& context);
   ~Isolation();
 
-  /// `on_end` hears of any end but that by finish(), before a call fails for it. It must not block. Throws
-  /// loader::LoadError.
+  /// If the process ends other than through finish(), `on_end` is called before any call fails. It must not block.
+  /// Throws loader::LoadError.
   void start(const descriptors::Isolation& settings, std::function<void()> on_end) EXCLUDES(mutex_);
 
-  /// Once no call is under way: lets the process end.
+  /// Lets the process exit. No call may be under way.
   void finish() EXCLUDES(mutex_);
 
-  /// `reason` reads on from "because". False if there is no process. Does not wait.
+  /// `reason` completes the sentence "it was ended because". Returns false if there is no process. Does not wait.
   bool kill(std::string_view reason) EXCLUDES(mutex_);
 
   std::optional<pid_t> process_id() const EXCLUDES(mutex_);

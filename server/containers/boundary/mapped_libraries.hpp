@@ -15,7 +15,7 @@ struct MappedLibrary {
   std::string application;
   int version = 0;
   std::string file;
-  /// While it only waits for the threads that have entered it, what they have pinned. Null once it stays for good.
+  /// The object that workers have pinned, while the library waits for them to exit. Null if it can never be unmapped.
   const void* pinned = nullptr;
 };
 
@@ -26,7 +26,7 @@ class MappedLibraries {
     unloading_.emplace(library.pinned, library);
   }
 
-  /// `still_needed` is null if the library has left the process. Otherwise it is what the library may yet call.
+  /// `still_needed` is null if the library was unmapped. Otherwise the library may still call it, so it is kept alive.
   void closed(const void* pinned, std::shared_ptr<void> still_needed) EXCLUDES(mutex_) {
     const Lock lock{mutex_};
     auto entry = unloading_.extract(pinned);

@@ -26,7 +26,7 @@ class InProcessTransport final : public ModuleTransport {
   void* const attachment_;
 };
 
-/// Tells the pool, while it lives, which thread does the current task's work.
+/// While it exists, tells the pool which thread is doing the current task's work.
 class RunsOnScope {
  public:
   explicit RunsOnScope(scheduler::ThreadId thread) {
@@ -46,13 +46,14 @@ class RunsOnScope {
   scheduler::ThreadId before_;
 };
 
-/// What a peer thread uses for one call. It starts while that thread sleeps, so its wait for a CPU counts too.
+/// Measures the CPU time that a peer thread uses for one call. It is made before the peer is woken, so that the peer's
+/// wait for a CPU counts too.
 class PeerUsage {
  public:
   PeerUsage(threads::Task& task, scheduler::ThreadId thread)
       : task_(task), of_earlier_calls_(task.used_elsewhere), before_(threads::Sensor::usage_of(thread)) {}
 
-  /// The totals include the calls that nested in this one, and are believed only as far as they are possible.
+  /// `totals` includes nested calls. It comes from the application's process, so it is clamped to the time that passed.
   void end(const host::ThreadTimes& totals) const {
     const Duration wall = Clock::now() - started_;
     const auto growth = [](Duration from, Duration to, Duration most) {

@@ -1,4 +1,4 @@
-// Where a library's code runs: in this process, or in its application's own. All above this sees no difference.
+// Carries calls to a library, which is in this process or in its application's own. Callers see no difference.
 #pragma once
 
 #include <cstdint>
@@ -20,7 +20,7 @@ class ProcessFailure : public Failure {
   bool delivered;  ///< whether the call may have begun
 };
 
-/// Thread-safe, but for close().
+/// Thread-safe, except for close().
 class ModuleTransport {
  public:
   virtual ~ModuleTransport() = default;
@@ -28,11 +28,12 @@ class ModuleTransport {
   /// Returns a reeve_status. Throws ProcessFailure.
   virtual std::uint32_t call(const host::CallInfo& info, std::string& answer) = 0;
 
-  /// Returns whether the code has gone, so that it will never call the server again.
+  /// Returns true if the code is unloaded, and so will never call the server again.
   virtual bool close() = 0;
 };
 
-/// Both run the library's static constructors, and throw loader::LoadError. `table` lasts until close() says so.
+/// Both run the library's static constructors, and throw loader::LoadError. `table` must live until close() returns
+/// true.
 std::unique_ptr<ModuleTransport> load_in_this_process(loader::StagedLibrary staged, const reeve_host& table);
 std::unique_ptr<ModuleTransport> load_in_process(host::Process& process, loader::StagedLibrary staged,
                                                  host::Process::Endpoint endpoint);

@@ -21,7 +21,7 @@ extern "C" {
 /* The name of the one symbol that a module exports, a reeve_entry_function. */
 #define REEVE_ENTRY_SYMBOL "reeve_module_entry"
 
-/* Borrowed for the length of the call that it is passed to. */
+/* Valid only during the call that it is passed to. */
 typedef struct reeve_bytes {
   const char* data;
   size_t size;

@@ -1,4 +1,4 @@
-// What any code of an application can ask about itself, and its log.
+// The application's name, its caller, its settings and its log. These work in any application code.
 #pragma once
 
 #include <optional>
@@ -22,7 +22,7 @@ inline std::optional<std::string_view> find_value(const Pairs& pairs, std::strin
 
 }  // namespace detail
 
-/// Someone who has proven who they are.
+/// An authenticated user.
 struct Caller {
   std::string user;
   std::vector<std::string> groups;
@@ -50,7 +50,7 @@ inline std::optional<std::string_view> context_parameter(std::string_view name) 
   return detail::find_value(detail::attachment().context_parameters, name);
 }
 
-/// One declaration of a component.
+/// The name and parameters with which a descriptor declares a component.
 class Config {
  public:
   Config(std::string name, detail::Pairs parameters) : name_(std::move(name)), parameters_(std::move(parameters)) {}

@@ -25,7 +25,7 @@ class Rejected : public Error {
   using Error::Error;
 };
 
-/// A wait could never end. The text names the cycle.
+/// The wait would never end, because it is part of a cycle of waits. The text names the cycle.
 class Deadlock : public Error {
  public:
   using Error::Error;

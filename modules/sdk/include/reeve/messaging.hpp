@@ -90,7 +90,7 @@ class Destination {
   }
 
   /// Calls `handler` for as many messages at once as the work manager's maximum allows, or for 16 if it has none. On a
-  /// topic, a named subscription goes on collecting while nobody listens.
+  /// topic, a named subscription keeps the messages that arrive while nobody listens.
   Listener listen(const WorkManager& work_manager, MessageHandler handler, std::string_view subscription = {}) const {
     const auto object = detail::hand_over(std::make_unique<detail::ConsumerObject>(std::move(handler)));
     const auto answer = resource_.call(REEVE_LISTEN, object, work_manager.resource().handle(), subscription);

@@ -49,8 +49,8 @@ struct Injected {
   std::string name;
 };
 
-/// Among the arguments of a component's registration: look this name up whenever the class is built, and pass the
-/// result to its constructor.
+/// Use this as an argument when you register a class. Each time the class is built, the name is looked up and the
+/// result is passed to its constructor.
 template <typename T>
 Injected<T> inject(std::string name) {
   return {std::move(name)};

@@ -1,4 +1,4 @@
-// Where a library says what it holds.
+// Registering a library's components and hooks.
 #pragma once
 
 #include <functional>
@@ -114,8 +114,8 @@ class Registry {
     })};
   }
 
-  /// A session bean, whose methods follow. Each instance of a class serves one call at a time. A stateful bean's class
-  /// has `std::string passivate()` and `void activate(std::string_view)`.
+  /// A session bean; add methods to the result. Each instance of a class serves one call at a time. A stateful bean's
+  /// class has `std::string passivate()` and `void activate(std::string_view)`.
   template <typename Class = std::monostate, typename... Arguments>
   BeanRegistration<Class> bean(std::string name, Arguments... arguments) {
     auto methods = std::make_shared<detail::Methods<Class>>();
@@ -126,7 +126,7 @@ class Registry {
     return BeanRegistration<Class>{methods};
   }
 
-  /// `handler` is called by many threads at once. A throw means redelivery.
+  /// `handler` is called by many threads at once. If it throws, the message is delivered again.
   void message_driven(std::string name, MessageHandler handler) {
     add(REEVE_MESSAGE_DRIVEN, std::move(name), [handler = std::move(handler)](const auto& /*config*/) {
       return std::make_unique<detail::ConsumerObject>(handler);
@@ -153,7 +153,7 @@ class Registry {
   /// wants one, and returns bytes. It is called by many threads at once.
   template <typename Work>
   void remote_work(std::string kind, Work work) {
-    const auto run = std::make_shared<const detail::KindFunction>(
+    const auto run = std::make_shared<const detail::RemoteWorkFunction>(
         [work = std::move(work)](std::string_view argument, [[maybe_unused]] const std::stop_token& token) {
           if constexpr (std::is_invocable_v<const Work&, std::string_view, std::stop_token>) {
             return std::string{work(argument, token)};
@@ -168,8 +168,8 @@ class Registry {
   /// Start hooks run in order, before any component is built. One that throws fails the start.
   void on_start(std::function<void()> hook) { registrations_.hooks.push_back({true, std::move(hook)}); }
 
-  /// Stop hooks run in reverse order, after all work has ended. After a failed start, those run that were registered
-  /// before the hook that threw.
+  /// Stop hooks run in reverse order, after all work has ended. If a start hook throws, only the stop hooks that were
+  /// registered before it run.
   void on_stop(std::function<void()> hook) { registrations_.hooks.push_back({false, std::move(hook)}); }
 
  private:

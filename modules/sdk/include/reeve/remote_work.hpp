@@ -1,4 +1,4 @@
-// Work from bytes to bytes, which any member of a cluster may run.
+// Remote work: a function that takes bytes and returns bytes, so that any member of a cluster can run it.
 #pragma once
 
 #include <cstdint>
@@ -53,12 +53,12 @@ class RemoteWorkItem : public WorkItem<std::string> {
 
 namespace detail {
 
-using KindFunction = std::function<std::string(std::string_view, const std::stop_token&)>;
+using RemoteWorkFunction = std::function<std::string(std::string_view, const std::stop_token&)>;
 
 /// One run of a kind of work, on the member that took it.
 class RemoteWorkObject final : public Object {
  public:
-  explicit RemoteWorkObject(std::shared_ptr<const KindFunction> run) : run_(std::move(run)) {}
+  explicit RemoteWorkObject(std::shared_ptr<const RemoteWorkFunction> run) : run_(std::move(run)) {}
 
   bool receive(std::uint32_t operation, wire::Reader& message, std::string& answer) override {
     if (operation == REEVE_RELEASE_KIND) release_.request_stop();
@@ -71,21 +71,21 @@ class RemoteWorkObject final : public Object {
   }
 
  private:
-  std::shared_ptr<const KindFunction> run_;
+  std::shared_ptr<const RemoteWorkFunction> run_;
   std::stop_source release_;
 };
 
-/// The news of an item may come twice and out of order. Its listener hears each step once, in order.
+/// The server's events for an item may come twice and out of order. The listener still gets each one once, in order.
 struct RemoteState final : WorkResult<std::string> {
-  void hear_of_start() {
-    const std::lock_guard lock{news};
+  void on_started() {
+    const std::lock_guard lock{status_mutex};
     if (status == WorkStatus::accepted) enter(WorkStatus::started);
   }
 
-  void hear_of_end(std::uint32_t outcome, const std::string& text) override {
+  void on_ended(std::uint32_t outcome, const std::string& text) override {
     if (outcome == REEVE_JOB_REJECTED) return reject(text);
-    const std::lock_guard lock{news};
-    hear_of_start();
+    const std::lock_guard lock{status_mutex};
+    on_started();
     if (status != WorkStatus::started) return;
     if (outcome == REEVE_JOB_DONE) {
       value = text;
@@ -95,7 +95,7 @@ struct RemoteState final : WorkResult<std::string> {
     enter(WorkStatus::completed);
   }
 
-  /// Passes on release(), and the application's stop.
+  /// Tells the member that runs the work when release() is called or the application stops.
   void forward_release(const Resource& job) {
     const auto tell = [job] {
       try {
@@ -117,13 +117,13 @@ class RemoteItemObject final : public Object {
   explicit RemoteItemObject(std::shared_ptr<RemoteState> state) : state_(std::move(state)) {}
 
   bool receive(std::uint32_t operation, wire::Reader& message, std::string& /*answer*/) override {
-    if (operation == REEVE_REMOTE_STARTED) state_->hear_of_start();
+    if (operation == REEVE_REMOTE_STARTED) state_->on_started();
     if (operation != REEVE_REMOTE_ENDED) return operation == REEVE_REMOTE_STARTED;
     const auto [outcome, text] = message.read<std::uint32_t, std::string>();
-    // A waiter may have heard first, and dropped the item since.
-    const bool unheard = state_.use_count() == 1 && state_->status != WorkStatus::completed;
-    state_->hear_of_end(outcome, text);
-    if (outcome == REEVE_JOB_FAILED && unheard) {
+    // A waiter may already have got the result and dropped the item. Then the failure needs no log line.
+    const bool unobserved = state_.use_count() == 1 && state_->status != WorkStatus::completed;
+    state_->on_ended(outcome, text);
+    if (outcome == REEVE_JOB_FAILED && unobserved) {
       logger().error("remote work that nobody waits for failed: " + text);
     }
     return true;

@@ -102,7 +102,7 @@ class Request {
   Session session() const { return Session{exchange_}; }
 
  private:
-  /// Bounds what a body of nothing but "a&a&a&" can cost.
+  /// Limits the memory and time that a body such as "a&a&a&..." can cost.
   static constexpr std::size_t max_parameters = 10'000;
 
   void read_parameters(std::string_view encoded) {

@@ -42,20 +42,20 @@ class Timer {
   std::chrono::nanoseconds period_;
 };
 
-/// A timer's callbacks. Each takes nothing or a `const Timer&`; a plain function converts to the first alone.
+/// A timer's callbacks. Each takes nothing or a `const Timer&`; a plain function sets only the expiry.
 class TimerListener {
  public:
   template <typename Expired, typename = std::enable_if_t<!std::is_same_v<Expired, TimerListener>>>
   TimerListener(Expired expired) : expired_(adapt(std::move(expired))) {}
 
-  /// After cancel(), never after a stop. May overlap a run.
+  /// Called after cancel(), but not when the manager stops. It may run while the timer's callback is still running.
   template <typename Cancelled>
   TimerListener& on_cancel(Cancelled cancelled) {
     cancelled_ = adapt(std::move(cancelled));
     return *this;
   }
 
-  /// When the manager or the application stops. Never overlaps a run.
+  /// Called when the manager or the application stops, once the timer's callback is no longer running.
   template <typename Stopped>
   TimerListener& on_stop(Stopped stopped) {
     stopped_ = adapt(std::move(stopped));
@@ -135,7 +135,7 @@ class TimerManager {
 
   enum class State : std::uint8_t {
     running = REEVE_TIMERS_RUNNING,
-    suspending = REEVE_TIMERS_SUSPENDING,  ///< asked to, and a callback still runs
+    suspending = REEVE_TIMERS_SUSPENDING,  ///< suspend() was called, and a callback still runs
     suspended = REEVE_TIMERS_SUSPENDED,
     stopping = REEVE_TIMERS_STOPPING,
     stopped = REEVE_TIMERS_STOPPED,
@@ -150,7 +150,7 @@ class TimerManager {
     return add(first, positive(period), false, std::move(listener));
   }
 
-  /// Runs are due on a grid. Those that were missed collapse into one, except on a scheduled thread pool.
+  /// Runs are due every `period`. Missed runs are merged into one, except on a scheduled thread pool.
   Timer schedule_at_fixed_rate(FirstRun first, std::chrono::nanoseconds period, TimerListener listener) const {
     return add(first, positive(period), true, std::move(listener));
   }
@@ -159,7 +159,7 @@ class TimerManager {
   void suspend() const { resource_.call(REEVE_TIMERS_CONTROL, REEVE_TIMERS_SUSPEND); }
   void resume() const { resource_.call(REEVE_TIMERS_CONTROL, REEVE_TIMERS_RESUME); }
 
-  /// For good. Running callbacks finish; scheduling, suspending or resuming afterwards throws.
+  /// Stops the manager permanently. Running callbacks finish; scheduling, suspending or resuming afterwards throws.
   void stop() const { resource_.call(REEVE_TIMERS_CONTROL, REEVE_TIMERS_STOP); }
 
   State state() const { return state_within({}); }

@@ -29,7 +29,7 @@ struct WorkEvent {
   std::exception_ptr error;  ///< the Rejected, or what the work threw
 };
 
-/// Hears accepted, then either rejected, or started and completed. What it throws is logged.
+/// Is called with `accepted`, and then with either `rejected`, or `started` and `completed`. What it throws is logged.
 using WorkListener = std::function<void(const WorkEvent&)>;
 
 namespace detail {
@@ -38,8 +38,8 @@ namespace detail {
 struct WorkState {
   virtual ~WorkState() = default;
 
-  /// A waiter has learnt that the job has ended, as this reeve_job_state.
-  virtual void hear_of_end(std::uint32_t outcome, const std::string& reason) {
+  /// Called when a wait finds that the job has ended. `outcome` is a reeve_job_state.
+  virtual void on_ended(std::uint32_t outcome, const std::string& reason) {
     if (outcome == REEVE_JOB_REJECTED) reject(reason);
   }
 
@@ -54,9 +54,9 @@ struct WorkState {
     if (next == WorkStatus::rejected || next == WorkStatus::completed) listener = nullptr;
   }
 
-  /// Both the server and a waiter may bring the news.
+  /// May be called twice: by the server, and by a thread that waits for the item.
   void reject(const std::string& reason) {
-    const std::lock_guard lock{news};
+    const std::lock_guard lock{status_mutex};
     if (status == WorkStatus::rejected) return;
     error = std::make_exception_ptr(Rejected{reason});
     enter(WorkStatus::rejected);
@@ -66,7 +66,7 @@ struct WorkState {
   std::stop_source release;
   std::atomic<WorkStatus> status{WorkStatus::accepted};
   std::exception_ptr error;
-  std::recursive_mutex news;
+  std::recursive_mutex status_mutex;
 };
 
 template <typename Result>
@@ -110,7 +110,7 @@ class AnyWorkItem {
     for (std::size_t position = 0; position < items.size(); ++position) {
       const auto [outcome, reason] = outcomes.read<std::uint32_t, std::string>();
       if (outcome == REEVE_JOB_PENDING) continue;
-      items[position].state_->hear_of_end(outcome, reason);
+      items[position].state_->on_ended(outcome, reason);
       finished.push_back(position);
     }
     return finished;
@@ -154,7 +154,7 @@ bool wait_for_all(const Items& items, Timeout timeout = Timeout::max()) {
   return AnyWorkItem::finished_among(all, true, detail::to_timeout(timeout)).size() == all.size();
 }
 
-/// Waits until one has, and returns the positions of all that have: none if the time passed first.
+/// Waits until at least one item has finished, and returns the positions of all that have. Empty after a timeout.
 template <typename Items = std::vector<AnyWorkItem>, typename Timeout = std::chrono::nanoseconds>
 std::vector<std::size_t> wait_for_any(const Items& items, Timeout timeout = Timeout::max()) {
   const std::vector<AnyWorkItem> all(std::begin(items), std::end(items));

@@ -88,7 +88,7 @@ class WorkManager {
     return submit(std::move(work), std::move(listener), false);
   }
 
-  /// For work that lasts: it gets a thread of its own, outside the pool and its constraints, and is never called stuck.
+  /// For long-running work. It gets a thread outside the pool and its constraints, and is never reported as stuck.
   template <typename Work>
   WorkItem<detail::ResultOf<Work>> schedule_daemon(Work work, WorkListener listener = {}) const {
     return submit(std::move(work), std::move(listener), true);

@@ -19,7 +19,7 @@ namespace reeve::inline v1::detail {
 
 using Pairs = std::vector<std::pair<std::string, std::string>>;
 
-/// What each loaded copy of a library has once.
+/// The SDK's state. Each loaded copy of a library has its own.
 struct Attachment {
   std::stop_source release;
   Pairs context_parameters;
@@ -73,7 +73,7 @@ Answer call_server(std::uint32_t operation, const Fields&... fields) {
   return Answer{operation, 0, fields...};
 }
 
-/// Shares one of the server's resources, which is forgotten with the last copy.
+/// A shared handle on one of the server's resources. Destroying the last copy releases the resource.
 class Resource {
  public:
   explicit Resource(wire::Number handle) : owner_(std::make_shared<const Owner>(handle)) {}
@@ -127,7 +127,7 @@ inline std::string describe(const std::exception_ptr& error) {
   }
 }
 
-/// Rounds up, and treats a negative span as none and one too long to count as for ever.
+/// Rounds up. A negative span becomes zero, and one of more than 100 years becomes no timeout.
 template <typename Rep, typename Period>
 std::chrono::nanoseconds to_timeout(std::chrono::duration<Rep, Period> span) {
   if (span <= span.zero()) return {};

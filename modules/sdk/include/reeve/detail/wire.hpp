@@ -73,7 +73,7 @@ class Reader {
 
   bool at_end() const { return rest_.empty(); }
 
-  /// Reads what put() wrote for the same type. A list may also be read as a Reader. Throws if the message is torn.
+  /// Reads what put() wrote for the same type. A list may also be read as a Reader. Throws if it is cut short.
   template <typename Field>
   Field next() {
     if constexpr (NumberLike<Field>) {
