@@ -24,8 +24,8 @@ constexpr std::size_t longest_text = 512;
 static_assert((most_frames + 8) * (longest_text + 2 * sizeof(wire::Number)) <= crash_record_size);
 
 // A signal handler can reach nothing but globals.
-thread_local const CallInfo* innermost_purpose = nullptr;
-int watcher = -1;
+thread_local const CallInfo* innermost_call = nullptr;
+int report_socket = -1;
 pid_t reporting_process = 0;    ///< a module's own child inherits the handlers, and must not report
 std::string* record = nullptr;  ///< has room for the longest, and is never destroyed
 
@@ -78,17 +78,17 @@ void send_record(int signal, void* handler_return = nullptr) {
   ::pthread_sigmask(SIG_UNBLOCK, &alarm_only, nullptr);
   ::alarm(1);
 
-  const CallInfo info = innermost_purpose != nullptr ? *innermost_purpose : CallInfo{};
-  const auto [verb, object] = innermost_purpose != nullptr ? request_of(info) : decltype(request_of(info)){};
+  const CallInfo info = innermost_call != nullptr ? *innermost_call : CallInfo{};
+  const auto [verb, object] = innermost_call != nullptr ? request_of(info) : decltype(request_of(info)){};
   wire::append(*record, crash_mark, signal, clipped(info.application), info.version, info.is_starting,
                clipped(info.component), clipped(verb), clipped(object));
-  ::send(watcher, record->data(), record->size(), MSG_NOSIGNAL);
+  ::send(report_socket, record->data(), record->size(), MSG_NOSIGNAL);
 
   std::array<void*, most_frames> frames{};
   auto stack = std::span{frames}.first(::backtrace(frames.data(), frames.size()));
   if (const auto last = std::ranges::find(stack, handler_return); last != stack.end()) stack = {last + 1, stack.end()};
   for (void* address : stack) ::dl_iterate_phdr(append_frame_in, address);
-  ::send(watcher, record->data(), record->size(), MSG_NOSIGNAL);
+  ::send(report_socket, record->data(), record->size(), MSG_NOSIGNAL);
   ::alarm(0);
 }
 
@@ -112,7 +112,7 @@ class ThreadGuard {
 
   /// exit() destroys the calling thread's objects first, before the statics that other threads are still using.
   ~ThreadGuard() {
-    if (innermost_purpose != nullptr && ::getpid() == reporting_process) {
+    if (innermost_call != nullptr && ::getpid() == reporting_process) {
       send_record(0);
       ::_exit(EXIT_FAILURE);
     }
@@ -130,16 +130,16 @@ class ThreadGuard {
 
 }  // namespace
 
-Entered::Entered(const CallInfo& info) : purpose_(info), outer_(std::exchange(innermost_purpose, &purpose_)) {
+ModuleCallScope::ModuleCallScope(const CallInfo& info) : info_(info), outer_(std::exchange(innermost_call, &info_)) {
   static thread_local const ThreadGuard guard;
 }
 
-Entered::~Entered() { innermost_purpose = outer_; }
+ModuleCallScope::~ModuleCallScope() { innermost_call = outer_; }
 
-const CallInfo* Entered::innermost() { return innermost_purpose; }
+const CallInfo* ModuleCallScope::innermost() { return innermost_call; }
 
 void report_crashes_to(int socket) {
-  watcher = socket;
+  report_socket = socket;
   reporting_process = ::getpid();
   record = new std::string;
   record->reserve(crash_record_size);

@@ -22,18 +22,18 @@ struct CallInfo {
 };
 
 /// Stands on the stack around each call into a module.
-class Entered {
+class ModuleCallScope {
  public:
-  explicit Entered(const CallInfo& info);
-  ~Entered();
-  Entered(const Entered&) = delete;
-  Entered& operator=(const Entered&) = delete;
+  explicit ModuleCallScope(const CallInfo& info);
+  ~ModuleCallScope();
+  ModuleCallScope(const ModuleCallScope&) = delete;
+  ModuleCallScope& operator=(const ModuleCallScope&) = delete;
 
   /// Null outside a module's code.
   static const CallInfo* innermost();
 
  private:
-  const CallInfo purpose_;
+  const CallInfo info_;
   const CallInfo* const outer_;
 };
 

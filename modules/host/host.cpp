@@ -19,6 +19,7 @@
 #include "modules/host/crash.hpp"
 #include "modules/host/memory_limit.hpp"
 #include "modules/loader/child_process.hpp"
+#include "modules/loader/load_error.hpp"
 #include "modules/loader/mapping.hpp"
 
 namespace reeve::host {
@@ -139,11 +140,11 @@ class HostProgram {
     const bool is_measured = frame.head.kind == FrameHead::measured_call;
     const std::string message = std::exchange(frame.message, {});
     if (frame.head.code == open_library) {
-      const Entered entered{{.component = frame.component}};
+      const ModuleCallScope call_scope{{.component = frame.component}};
       frame.head.code = open(frame.head.library, message, frame.message);
     } else {
       const auto operation = static_cast<std::uint32_t>(frame.head.code);
-      const Entered entered{{.component = frame.component, .operation = operation, .message = message}};
+      const ModuleCallScope call_scope{{.component = frame.component, .operation = operation, .message = message}};
       const OpenLibrary& library = library_at(frame.head.library);
       frame.head.code =
           library.module->call(library.attachment, operation, wire::bytes_of(message), wire::sink_into(frame.message));

@@ -15,11 +15,11 @@ namespace reeve::containers {
 namespace {
 
 /// What would only tell an object something, or end it, has nothing left to do once its process has gone.
-bool is_moot_after_crash(std::uint32_t operation) {
-  constexpr std::array moot{REEVE_RELEASE,        REEVE_STOP,        REEVE_UNREGISTER,  REEVE_DESTROY,
-                            REEVE_RUN_WORK,       REEVE_REJECT_WORK, REEVE_TIMER_EVENT, REEVE_RELEASE_KIND,
-                            REEVE_REMOTE_STARTED, REEVE_REMOTE_ENDED};
-  return std::ranges::find(moot, operation) != moot.end();
+bool is_needless_after_crash(std::uint32_t operation) {
+  constexpr std::array needless{REEVE_RELEASE,        REEVE_STOP,        REEVE_UNREGISTER,  REEVE_DESTROY,
+                                REEVE_RUN_WORK,       REEVE_REJECT_WORK, REEVE_TIMER_EVENT, REEVE_RELEASE_KIND,
+                                REEVE_REMOTE_STARTED, REEVE_REMOTE_ENDED};
+  return std::ranges::find(needless, operation) != needless.end();
 }
 
 }  // namespace
@@ -65,7 +65,7 @@ Library::Library(loader::StagedLibrary staged, ApplicationContext& context, Host
       version_(context.version) {
   endpoint_->library = this;
   endpoint_->log = context.log;
-  const host::Entered entered{{application_, version_, true, name_}};
+  const host::ModuleCallScope call_scope{{application_, version_, true, name_}};
   try {
     transport_ = context.process == nullptr ? load_in_this_process(std::move(staged), endpoint_->table)
                                             : load_in_process(*context.process, std::move(staged),
@@ -78,7 +78,7 @@ Library::Library(loader::StagedLibrary staged, ApplicationContext& context, Host
 }
 
 Library::~Library() {
-  const host::Entered entered{{application_, version_, false, name_}};
+  const host::ModuleCallScope call_scope{{application_, version_, false, name_}};
   mapped_libraries_.closed(this, transport_->close() ? nullptr : endpoint_);
 }
 
@@ -91,14 +91,14 @@ std::string Library::send(std::uint32_t operation, wire::Text message, std::stri
   if (threads::Worker* worker = threads::Worker::current(); worker != nullptr && self_) worker->pin(self_);
   const host::CallInfo info{application_, version_,  context_.is_starting.load(std::memory_order_relaxed),
                             component,    operation, message};
-  const host::Entered entered{info};
+  const host::ModuleCallScope call_scope{info};
   std::string answer;
   std::uint32_t status = REEVE_OK;
   try {
     status = transport_->call(info, answer);
   } catch (const ProcessFailure&) {
     endpoint_->forget_handles();  // a call of the module's may have been given one since
-    if (is_moot_after_crash(operation)) return {};
+    if (is_needless_after_crash(operation)) return {};
     throw;
   }
   if (!info.is_starting && !context_.has_answered.load(std::memory_order_relaxed)) context_.has_answered = true;
@@ -153,7 +153,7 @@ bool Library::route(Call& call) {
 ObjectRef ModuleObject::adopt(Call& call) {
   const auto handle = call.message.next<wire::Number>();
   if (handle == 0) throw Failure{REEVE_FAILED, "the module handed over no object"};
-  const host::CallInfo* maker = host::Entered::innermost();
+  const host::CallInfo* maker = host::ModuleCallScope::innermost();
   return std::make_shared<ModuleObject>(call.library, handle, maker != nullptr ? maker->component : "");
 }
 
@@ -165,7 +165,7 @@ ModuleObject::~ModuleObject() {
       call(REEVE_DESTROY);
     } else {
       library_.context().notify("destroy an object",
-                                [heir = std::make_shared<ModuleObject>(library_, handle_, component_)] {});
+                                [successor = std::make_shared<ModuleObject>(library_, handle_, component_)] {});
     }
   } catch (const std::exception& error) {
     library_.context().log.write(LogLevel::error, error.what());
