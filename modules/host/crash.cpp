@@ -27,7 +27,7 @@ static_assert((most_frames + 8) * (longest_text + 2 * sizeof(wire::Number)) <= c
 thread_local const CallInfo* innermost_call = nullptr;
 int report_socket = -1;
 pid_t reporting_process = 0;    ///< a module's own child inherits the handlers, and must not report
-std::string* record = nullptr;  ///< has room for the longest, and is never destroyed
+std::string* record = nullptr;  ///< allocated in advance, and never destroyed
 
 std::string_view clipped(std::string_view text) { return text.substr(0, longest_text); }
 
@@ -81,7 +81,7 @@ void send_record(int signal, void* handler_return = nullptr) {
   const CallInfo info = innermost_call != nullptr ? *innermost_call : CallInfo{};
   const auto [verb, object] = innermost_call != nullptr ? request_of(info) : decltype(request_of(info)){};
   wire::append(*record, crash_mark, signal, clipped(info.application), info.version, info.is_starting,
-               clipped(info.component), clipped(verb), clipped(object));
+               clipped(info.component), clipped(verb), clipped(object), info.operation);
   ::send(report_socket, record->data(), record->size(), MSG_NOSIGNAL);
 
   std::array<void*, most_frames> frames{};
@@ -98,7 +98,7 @@ void on_fatal_signal(int signal) {
   std::raise(signal);
 }
 
-/// What a thread needs before it first enters a module.
+/// Prepares a thread for crash reports, before it first enters a module.
 class ThreadGuard {
  public:
   /// A stack overflow can be reported only from another stack.
@@ -110,7 +110,8 @@ class ThreadGuard {
     ::sigaltstack(&stack, nullptr);
   }
 
-  /// exit() destroys the calling thread's objects first, before the statics that other threads are still using.
+  /// Detects a module's call of exit(), which destroys the calling thread's thread-local objects first. It ends the
+  /// process here, before exit() destroys the statics that other threads still use.
   ~ThreadGuard() {
     if (innermost_call != nullptr && ::getpid() == reporting_process) {
       send_record(0);
@@ -164,7 +165,10 @@ std::optional<Crash> read_crash(std::string_view message) try {
   Crash crash;
   std::tie(crash.signal, crash.application, crash.version, crash.is_starting, crash.component, crash.request) =
       fields.read<int, std::string, int, bool, std::string, std::string>();
-  if (const auto object = fields.next<wire::Text>(); !object.empty()) crash.request.append(" ").append(object);
+  const auto object = fields.next<wire::Text>();
+  if (!object.empty()) crash.request.append(" ").append(object);
+  crash.operation = fields.next<std::uint32_t>();
+  if (crash.operation == REEVE_CONSUME) crash.message_id = object;
   while (!fields.at_end() && crash.frames.size() < most_frames) {
     crash.frames.push_back(fields.next<std::pair<std::string, std::uint64_t>>());
   }

@@ -1,5 +1,5 @@
-// Says what a process was doing when a module's code ended it. The server's process and an isolated application's use
-// the same means: a signal handler that allocates nothing sends one record to whoever watches the process.
+// Reports what a process was doing when a module's code crashed it. The server's process and an isolated application's
+// work alike: a signal handler, which allocates nothing, sends a record to the process's parent.
 #pragma once
 
 #include <cstdint>
@@ -11,7 +11,7 @@
 
 namespace reeve::host {
 
-/// What a thread has entered a module's code for. Its texts outlive the call.
+/// Describes a call into a module, for the crash record. The viewed strings must outlive the call.
 struct CallInfo {
   std::string_view application;
   int version = 0;
@@ -21,7 +21,7 @@ struct CallInfo {
   std::string_view message;
 };
 
-/// Stands on the stack around each call into a module.
+/// Marks the calling thread as being inside a module. Put one on the stack around each call. Scopes may nest.
 class ModuleCallScope {
  public:
   explicit ModuleCallScope(const CallInfo& info);
@@ -44,14 +44,16 @@ struct Crash {
   bool is_starting = false;
   std::string component;
   std::string request;
+  std::uint32_t operation = 0;                                ///< of the innermost call
+  std::string message_id;                                     ///< for REEVE_CONSUME
   std::vector<std::pair<std::string, std::uint64_t>> frames;  ///< a file and an offset in it, innermost first
 };
 
 /// The longest record.
 inline constexpr std::size_t crash_record_size = std::size_t{32} << 10U;
 
-/// From now on a fatal signal, or a module's exit(), sends a record to `socket`, which keeps message boundaries. It
-/// comes twice, first without the stack, since walking that may fail.
+/// From now on a fatal signal, or a module's exit(), sends a record to `socket`, which keeps message boundaries. The
+/// record is sent twice, first without the stack, because walking the stack may fail.
 void report_crashes_to(int socket);
 
 /// Empty if `message` is anything but such a record.

@@ -14,7 +14,7 @@ namespace reeve::containers {
 
 namespace {
 
-/// What would only tell an object something, or end it, has nothing left to do once its process has gone.
+/// These operations only notify or destroy an object. Once its process has gone, they count as done.
 bool is_needless_after_crash(std::uint32_t operation) {
   constexpr std::array needless{REEVE_RELEASE,        REEVE_STOP,        REEVE_UNREGISTER,  REEVE_DESTROY,
                                 REEVE_RUN_WORK,       REEVE_REJECT_WORK, REEVE_TIMER_EVENT, REEVE_RELEASE_KIND,
@@ -24,7 +24,7 @@ bool is_needless_after_crash(std::uint32_t operation) {
 
 }  // namespace
 
-/// What the module's calls arrive at. It lasts as long as the module's code can run.
+/// Receives the module's calls. It lives as long as the module's code can run, which may be longer than the Library.
 struct Library::Endpoint {
   std::uint32_t serve(std::uint32_t operation, wire::Text message, std::string& answer) noexcept;
 
@@ -35,7 +35,7 @@ struct Library::Endpoint {
     return status;
   }
 
-  /// Returns the leases, and all else, that a process held when it ended.
+  /// Frees the leases and other resources that a process held when it ended.
   void forget_handles() {
     if (const Gate::Pass pass = calls.try_enter()) library->handles_.clear();
   }
@@ -97,7 +97,7 @@ std::string Library::send(std::uint32_t operation, wire::Text message, std::stri
   try {
     status = transport_->call(info, answer);
   } catch (const ProcessFailure&) {
-    endpoint_->forget_handles();  // a call of the module's may have been given one since
+    endpoint_->forget_handles();  // a call that was still being served may have added a handle since the crash
     if (is_needless_after_crash(operation)) return {};
     throw;
   }

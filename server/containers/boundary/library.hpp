@@ -1,6 +1,7 @@
 // One loaded library, and the calls in both directions. Thread-safe.
 //
-// Each worker that enters it shares its ownership until that worker has been joined; the last owner closes it.
+// A worker that has run its code may hold thread-local objects of the library's. So each such worker shares ownership
+// of the library until its thread has ended, and the last owner closes it.
 #pragma once
 
 #include <cstdint>
@@ -45,8 +46,8 @@ class Library {
   /// A copy of a component's name that lasts as long as the library.
   std::string_view keep_name(const std::string& component) EXCLUDES(mutex_);
 
-  /// Once none of its code is to run again: refuses its calls, frees what it held, and has the workers that entered it
-  /// replaced so that it can be closed.
+  /// Call this when none of its code is to run again. It refuses the library's further calls, frees the resources that
+  /// it held, and replaces the workers that entered it so that it can be closed.
   void retire();
 
  private:
@@ -68,14 +69,14 @@ class Library {
   std::shared_ptr<const void> self_;  ///< what workers pin; until retire()
 };
 
-/// Owns an object inside a module, and keeps its application from finishing its stop.
+/// Owns an object inside a module, and keeps its application from unloading while it exists.
 class ModuleObject {
  public:
-  /// `component` says whose it is in a crash record, and outlives it.
+  /// `component` names the object in a crash record, and must outlive it.
   ModuleObject(Library& library, wire::Number handle, std::string_view component)
       : library_(library), handle_(handle), component_(component), pass_(library.context().objects.enter()) {}
 
-  /// On any thread: where application code may not run, the object is destroyed a little later on a worker.
+  /// May run on any thread. If application code may not run there, a worker destroys the object a little later.
   ~ModuleObject();
   ModuleObject(const ModuleObject&) = delete;
   ModuleObject& operator=(const ModuleObject&) = delete;
