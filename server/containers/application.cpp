@@ -56,7 +56,7 @@ void Application::on_process_lost() {
 
 void Application::close_executors() {
   timers_.hold();
-  timers_.leave_bindings();
+  timers_.move_to_notices();
   consumers_.stop();
   context_.dispatcher.close();
   remote_work_.close();
@@ -127,7 +127,7 @@ void Application::force() {
   close_executors();
   if (const std::shared_ptr<Gate> pass = context_.objects.try_enter()) {
     threads::submit_function(context_.daemons, context_.log, "release work",
-                             [this, pass] { tell_modules(REEVE_RELEASE); });
+                             [this, pass] { send_to_modules(REEVE_RELEASE); });
   }
 }
 
@@ -135,7 +135,7 @@ void Application::unload(TimePoint release_by) {
   quiesce();
   // Requests may need the application's daemons, or may be waiting for work that ends only when it is released.
   drain_calls(release_by);
-  tell_modules(REEVE_RELEASE);
+  send_to_modules(REEVE_RELEASE);
   drain_calls(never);
   timers_.stop();
   context_.work.drain();
@@ -143,12 +143,12 @@ void Application::unload(TimePoint release_by) {
 
   for (WebModule& module : web_modules_) module.stop();
   beans_.stop();
-  tell_modules(REEVE_STOP);
+  send_to_modules(REEVE_STOP);
   // Stop hooks may have called beans again.
   beans_.stop();
   consumers_.wait(never);
   context_.objects.drain();
-  tell_modules(REEVE_UNREGISTER);
+  send_to_modules(REEVE_UNREGISTER);
   for (Module& module : modules_) module.retire();
   isolation_.finish();
 }
@@ -157,8 +157,8 @@ bool Application::drain_calls(TimePoint deadline) {
   return context_.calls.drain(deadline) && consumers_.wait(deadline);
 }
 
-void Application::tell_modules(std::uint32_t operation) {
-  for (auto module = modules_.rbegin(); module != modules_.rend(); ++module) module->tell(operation);
+void Application::send_to_modules(std::uint32_t operation) {
+  for (auto module = modules_.rbegin(); module != modules_.rend(); ++module) module->send_to_libraries(operation);
 }
 
 }  // namespace reeve::containers

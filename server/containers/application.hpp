@@ -53,7 +53,7 @@ class Application {
   void quiesce();
 
   /// After quiesce(): waits for the timer callbacks that still run.
-  void wait_for_timers(TimePoint deadline) const { timers_.wait_until_quiet(deadline); }
+  void wait_for_timers(TimePoint deadline) const { timers_.wait_for_callbacks(deadline); }
 
   /// Once it is out of service: refuses what is queued, releases work, and tells running requests that they are
   /// cancelled.
@@ -74,7 +74,7 @@ class Application {
   void on_process_lost();
   void close_executors();
   bool drain_calls(TimePoint deadline);
-  void tell_modules(std::uint32_t operation);
+  void send_to_modules(std::uint32_t operation);
 
   const descriptors::Application descriptor_;
   ApplicationContext context_;

@@ -99,7 +99,7 @@ void Module::start() {
   }
 }
 
-void Module::tell(std::uint32_t operation) {
+void Module::send_to_libraries(std::uint32_t operation) {
   for (auto library = libraries_.rbegin(); library != libraries_.rend(); ++library) {
     try {
       (*library)->call(operation, 0);

@@ -59,7 +59,7 @@ class Module {
   void start();
 
   /// Sends each library an operation without fields, last library first. A failure is logged.
-  void tell(std::uint32_t operation);
+  void send_to_libraries(std::uint32_t operation);
 
   void retire();
 

@@ -45,7 +45,7 @@ LogOutput::~LogOutput() {
   thread_.join();
 }
 
-void LogOutput::direct(const LogDestination& destination, const LogPattern& pattern) {
+void LogOutput::set_destination(const LogDestination& destination, const LogPattern& pattern) {
   {
     const Lock lock{mutex_};
     next_.destination = destination;

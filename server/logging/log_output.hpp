@@ -27,13 +27,13 @@ struct LogQueueing {
 
 class LogOutput {
  public:
-  /// Throws std::system_error. It touches no file until direct() is called, which comes before any push().
+  /// Throws std::system_error. It touches no file until set_destination() is called, which comes before any push().
   LogOutput();
   /// Writes what is queued.
   ~LogOutput();
 
   /// Has the destination opened anew. `pattern` is for the output's own notices.
-  void direct(const LogDestination& destination, const LogPattern& pattern);
+  void set_destination(const LogDestination& destination, const LogPattern& pattern);
   void reopen();
 
   void push(std::chrono::system_clock::time_point time, std::string text, LogQueueing queueing);

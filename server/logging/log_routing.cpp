@@ -37,7 +37,7 @@ LogRouting::LogRouting(LogSettings settings) : settings_(std::move(settings)) {
   for (const AsyncHandlerSettings& handler : settings_.async_handlers) follow(handler.name, {}, routes);
 }
 
-std::vector<const LogCategorySettings*> LogRouting::lineage(std::string_view category) const {
+std::vector<const LogCategorySettings*> LogRouting::covering_categories(std::string_view category) const {
   std::vector<const LogCategorySettings*> found;
   while (true) {
     const auto match = std::ranges::find(settings_.categories, category, &LogCategorySettings::category);
@@ -49,7 +49,7 @@ std::vector<const LogCategorySettings*> LogRouting::lineage(std::string_view cat
 }
 
 LogLevel LogRouting::level_of(std::string_view category) const {
-  for (const LogCategorySettings* settings : lineage(category)) {
+  for (const LogCategorySettings* settings : covering_categories(category)) {
     if (const std::optional<LogLevel> level = settings->level) return *level;
   }
   return settings_.root_level;
@@ -57,7 +57,7 @@ LogLevel LogRouting::level_of(std::string_view category) const {
 
 std::vector<LogRoute> LogRouting::routes_of(std::string_view category) const {
   std::vector<LogRoute> routes;
-  for (const LogCategorySettings* settings : lineage(category)) {
+  for (const LogCategorySettings* settings : covering_categories(category)) {
     for (const std::string& handler : settings->handlers) follow(handler, {}, routes);
     if (!settings->use_parent_handlers) return routes;
   }

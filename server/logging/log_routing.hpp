@@ -29,7 +29,7 @@ class LogRouting {
 
  private:
   /// Those that cover `category`, nearest first.
-  std::vector<const LogCategorySettings*> lineage(std::string_view category) const;
+  std::vector<const LogCategorySettings*> covering_categories(std::string_view category) const;
   void follow(const std::string& handler, LogRoute route, std::vector<LogRoute>& routes, std::size_t depth = 0) const;
 
   const LogSettings settings_;

@@ -34,12 +34,12 @@ class Logging::Channel final : public LogChannel {
   explicit Channel(std::string_view category) : category_(category) {}
 
   void set_targets(LogLevel level, std::vector<Target> targets) {
-    LogLevel lowest_heard = LogLevel::off;
-    for (const Target& target : targets) lowest_heard = std::min(lowest_heard, target.level);
+    LogLevel lowest_accepted = LogLevel::off;
+    for (const Target& target : targets) lowest_accepted = std::min(lowest_accepted, target.level);
     auto replacement = std::make_shared<const std::vector<Target>>(std::move(targets));
     const Lock lock{mutex_};
     targets_.swap(replacement);
-    threshold.store(std::max(level, lowest_heard));
+    threshold.store(std::max(level, lowest_accepted));
   }
 
   void write(LogLevel level, std::string_view message) noexcept override {
@@ -96,7 +96,7 @@ void Logging::configure(const LogSettings& settings) {
   for (const LogHandlerSettings& handler : settings.handlers) outputs.push_back(output_for(handler.destination));
 
   for (const LogHandlerSettings& handler : settings.handlers) {
-    output_for(handler.destination)->direct(handler.destination, LogPattern{handler.pattern});
+    output_for(handler.destination)->set_destination(handler.destination, LogPattern{handler.pattern});
   }
   routing_ = std::move(routing);
   handler_outputs_.swap(outputs);
@@ -142,14 +142,14 @@ Logger Logging::file_logger(const std::filesystem::path& path) {
   if (std::ranges::find(handler_outputs_, output) != handler_outputs_.end()) {
     throw std::runtime_error(path.string() + " is already written by a log handler");
   }
-  output->direct(destination, bare);
+  output->set_destination(destination, bare);
   auto channel = std::make_shared<Channel>("");
   channel->set_targets(LogLevel::trace, {{LogLevel::trace, bare, {}, output}});
   return Logger{std::move(channel)};
 }
 
-bool Logging::flush(Duration patience) {
-  const TimePoint deadline = after(Clock::now(), patience);
+bool Logging::flush(Duration timeout) {
+  const TimePoint deadline = after(Clock::now(), timeout);
   std::vector<std::shared_ptr<LogOutput>> outputs;
   {
     const Lock lock{mutex_};

@@ -42,8 +42,8 @@ class Logging {
   /// blocks. Throws std::runtime_error if the file cannot be written.
   Logger file_logger(const std::filesystem::path& path);
 
-  /// Waits until what has been logged is written or lost; false if that took longer than `patience`.
-  bool flush(Duration patience = std::chrono::seconds(5));
+  /// Waits until what has been logged is written or lost; false if that took longer than `timeout`.
+  bool flush(Duration timeout = std::chrono::seconds(5));
 
  private:
   class Channel;

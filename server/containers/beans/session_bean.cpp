@@ -67,7 +67,7 @@ void SessionBean::start() {
 }
 
 void SessionBean::stop() {
-  if (stateful_) stateful_->give_up_objects();
+  if (stateful_) stateful_->passivate_all();
   pool_.clear();
 }
 

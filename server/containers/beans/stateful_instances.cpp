@@ -37,7 +37,7 @@ class StatefulInstances::Instance : public std::enable_shared_from_this<Instance
     return *saved_;
   }
 
-  void leave(const StatefulInstances& version) EXCLUDES(mutex_) {
+  void detach_from(const StatefulInstances& version) EXCLUDES(mutex_) {
     const Lock lock{mutex_};
     if (version_ != &version) return;
     try {
@@ -132,13 +132,13 @@ Failure StatefulInstances::not_found() const {
   return {REEVE_NOT_FOUND, fmt::format("bean '{}' has no such instance: it was removed or has expired", bean_.name)};
 }
 
-void StatefulInstances::give_up_objects() {
+void StatefulInstances::passivate_all() {
   std::vector<std::shared_ptr<Instance>> instances;
   {
     const Lock lock{mutex_};
     instances = built_here_.living();
   }
-  for (const auto& instance : instances) instance->leave(*this);
+  for (const auto& instance : instances) instance->detach_from(*this);
 }
 
 }  // namespace reeve::containers

@@ -28,7 +28,7 @@ class StatefulInstances {
   void remove(const std::string& id);
 
   /// Once nobody calls this version any more: turns each of its objects into saved state.
-  void give_up_objects() EXCLUDES(mutex_);
+  void passivate_all() EXCLUDES(mutex_);
 
  private:
   class Instance;

@@ -36,22 +36,23 @@ OtherMembers& other_members() {
 
 }  // namespace
 
-void RemoteItem::tell_started() const {
+void RemoteItem::call_started_listener() const {
   const CallScope scope{call_context_};
   object_->call(REEVE_REMOTE_STARTED);
 }
 
-void RemoteItem::tell_ended(const WorkOutcome& outcome) const {
+void RemoteItem::call_ended_listener(const WorkOutcome& outcome) const {
   const CallScope scope{call_context_};
   object_->call(REEVE_REMOTE_ENDED, job_state_of(outcome), outcome.text);
 }
 
 void notify_started(const RemoteItemRef& item) {
-  item->context().notify("start of remote work", [item] { item->tell_started(); });
+  item->context().notify("start of remote work", [item] { item->call_started_listener(); });
 }
 
 void notify_ended(const RemoteItemRef& item, WorkOutcome outcome) {
-  item->context().notify("end of remote work", [item, outcome = std::move(outcome)] { item->tell_ended(outcome); });
+  item->context().notify("end of remote work",
+                         [item, outcome = std::move(outcome)] { item->call_ended_listener(outcome); });
 }
 
 bool RemoteJob::receive(Call& call) {
@@ -68,8 +69,8 @@ void RemoteJob::pack_outcome(std::string& outcomes) const {
   }
 }
 
-KindJob::KindJob(const threads::Executor& executor, const Registration& kind, const resources::WorkOrder& order,
-                 resources::WorkProgress progress, Gate::Pass pass)
+LocalJob::LocalJob(const threads::Executor& executor, const Registration& kind, const resources::WorkOrder& order,
+                   resources::WorkProgress progress, Gate::Pass pass)
     : RemoteJob{executor},
       kind_(kind),
       argument_(order.argument),
@@ -80,7 +81,7 @@ KindJob::KindJob(const threads::Executor& executor, const Registration& kind, co
   component = &kind;
 }
 
-void KindJob::execute() noexcept {
+void LocalJob::execute() noexcept {
   try {
     if (progress_.may_start()) {
       outcome_ = {WorkOutcome::End::done, run_kind()};
@@ -102,7 +103,7 @@ void KindJob::execute() noexcept {
   }
 }
 
-std::string KindJob::run_kind() {
+std::string LocalJob::run_kind() {
   const ObjectRef object = kind_.create(kind_.class_name, {}, context());
   bool released = false;
   {
@@ -113,13 +114,13 @@ std::string KindJob::run_kind() {
   return wire::Reader{object->call(REEVE_RUN_KIND, std::exchange(argument_, {}), released)}.next<std::string>();
 }
 
-void KindJob::on_end(std::optional<threads::Refusal> refusal) noexcept {
+void LocalJob::on_end(std::optional<threads::Refusal> refusal) noexcept {
   if (refusal) outcome_ = {WorkOutcome::End::rejected, refusal_text(executor_name_, *refusal)};
   std::exchange(progress_, {}).left(outcome_);
   pass_.reset();
 }
 
-void KindJob::release() {
+void LocalJob::release() {
   ObjectRef object;
   {
     const Lock lock{mutex_};
@@ -132,16 +133,16 @@ void KindJob::release() {
                            [object] { object->call(REEVE_RELEASE_KIND); });
 }
 
-AwayJob::AwayJob(const std::string& kind) : RemoteJob{other_members()}, description_("remote work " + kind) {
+ForwardedJob::ForwardedJob(const std::string& kind) : RemoteJob{other_members()}, description_("remote work " + kind) {
   std::ignore = submit_to(other_members());
 }
 
-void AwayJob::finish(const WorkOutcome& outcome) {
+void ForwardedJob::finish(const WorkOutcome& outcome) {
   outcome_ = outcome;
   complete();
 }
 
-void AwayJob::set_controls(std::function<void()> release, std::function<void()> abandon) {
+void ForwardedJob::set_controls(std::function<void()> release, std::function<void()> abandon) {
   release_ = std::move(release);
   abandon_ = std::move(abandon);
 }

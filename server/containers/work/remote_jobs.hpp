@@ -18,8 +18,8 @@ class RemoteItem {
       : pass_(std::move(pass)), call_context_(CallContext::current()), object_(std::move(object)) {}
 
   /// These two run the item's listener, so they are for workers.
-  void tell_started() const;
-  void tell_ended(const resources::WorkOutcome& outcome) const;
+  void call_started_listener() const;
+  void call_ended_listener(const resources::WorkOutcome& outcome) const;
 
   ApplicationContext& context() const { return object_->library().context(); }
 
@@ -49,10 +49,10 @@ class RemoteJob : public ModuleJob {
   resources::WorkOutcome outcome_;  ///< set before the job ends
 };
 
-class KindJob final : public RemoteJob {
+class LocalJob final : public RemoteJob {
  public:
-  KindJob(const threads::Executor& executor, const Registration& kind, const resources::WorkOrder& order,
-          resources::WorkProgress progress, Gate::Pass pass);
+  LocalJob(const threads::Executor& executor, const Registration& kind, const resources::WorkOrder& order,
+           resources::WorkProgress progress, Gate::Pass pass);
 
   std::string describe() const override { return description_; }
   void release() override EXCLUDES(mutex_);
@@ -74,9 +74,9 @@ class KindJob final : public RemoteJob {
   bool released_ GUARDED_BY(mutex_) = false;
 };
 
-class AwayJob final : public RemoteJob {
+class ForwardedJob final : public RemoteJob {
  public:
-  explicit AwayJob(const std::string& kind);
+  explicit ForwardedJob(const std::string& kind);
 
   std::string describe() const override { return description_; }
 

@@ -17,9 +17,9 @@ using resources::WorkOrder;
 using resources::WorkOutcome;
 
 /// Finds the member for one item: in turn the first that can start it now, else the one with the shortest queue.
-class RemoteWork::Search {
+class RemoteWork::MemberSearch {
  public:
-  Search(RemoteWork& owner, WorkOrder order, RemoteItemRef item)
+  MemberSearch(RemoteWork& owner, WorkOrder order, RemoteItemRef item)
       : owner_(owner),
         exchange_(owner.context_.services.work_exchange),
         self_(exchange_ != nullptr ? exchange_->cluster().process() : "this"),
@@ -66,7 +66,7 @@ class RemoteWork::Search {
                                      : !resources::WorkExchange::runs(member, order_);
     });
     if (!members.empty()) {
-      const auto first = static_cast<std::ptrdiff_t>(pinned.empty() ? owner_.turn_++ % members.size() : 0);
+      const auto first = static_cast<std::ptrdiff_t>(pinned.empty() ? owner_.searches_++ % members.size() : 0);
       std::rotate(members.begin(), members.begin() + first, members.end());
       return members;
     }
@@ -79,35 +79,35 @@ class RemoteWork::Search {
   WorkAnswer ask_self(bool only_if_idle, std::shared_ptr<RemoteJob>& job) const {
     resources::WorkProgress progress;
     progress.may_start = [item = item_] {
-      item->tell_started();
+      item->call_started_listener();
       return true;
     };
-    progress.ran = [item = item_](const WorkOutcome& outcome) { item->tell_ended(outcome); };
+    progress.ran = [item = item_](const WorkOutcome& outcome) { item->call_ended_listener(outcome); };
     progress.left = [item = item_](const WorkOutcome& outcome) {
       if (outcome.end == WorkOutcome::End::rejected) notify_ended(item, outcome);
     };
-    std::shared_ptr<KindJob> here;
+    std::shared_ptr<LocalJob> here;
     WorkAnswer answer = owner_.run_here(order_, only_if_idle, std::move(progress), here);
     job = here;
     return answer;
   }
 
   WorkAnswer ask(const Member& member, bool only_if_idle, std::shared_ptr<RemoteJob>& job) const {
-    const auto away = std::make_shared<AwayJob>(order_.kind);
+    const auto forwarded = std::make_shared<ForwardedJob>(order_.kind);
     // A waiter brings the news itself, so it does not depend on a free worker.
-    const auto ended = [item = item_, away](const WorkOutcome& outcome) {
-      away->finish(outcome);
+    const auto ended = [item = item_, forwarded](const WorkOutcome& outcome) {
+      forwarded->finish(outcome);
       notify_ended(item, outcome);
     };
     auto placement = exchange_->place(member, order_, only_if_idle, {[item = item_] { notify_started(item); }, ended});
     if (placement.verdict == WorkAnswer::Verdict::taken) {
-      away->set_controls(placement.release, placement.abandon);
+      forwarded->set_controls(placement.release, placement.abandon);
       {
         const Lock lock{owner_.mutex_};
-        owner_.away_.add(away);
+        owner_.forwarded_.add(forwarded);
       }
-      if (owner_.context_.forced) away->abandon();
-      job = away;
+      if (owner_.context_.forced) forwarded->abandon();
+      job = forwarded;
     }
     return {placement.verdict, placement.backlog, std::move(placement.reason)};
   }
@@ -139,10 +139,10 @@ void RemoteWork::close() {
 }
 
 void RemoteWork::abandon() {
-  std::vector<std::shared_ptr<AwayJob>> jobs;
+  std::vector<std::shared_ptr<ForwardedJob>> jobs;
   {
     const Lock lock{mutex_};
-    jobs = away_.living();
+    jobs = forwarded_.living();
   }
   for (const auto& job : jobs) {
     if (!job->ended()) job->abandon();
@@ -154,10 +154,10 @@ void RemoteWork::schedule(Call& call, const std::string& module, const std::stri
   auto [kind, argument, pinned] = call.message.read<std::string, std::string, std::string>();
   Gate::Pass pass = context_.work.try_enter();
   if (!pass) throw Failure{REEVE_REJECTED, refusal_text(work_manager, threads::Refusal::stopped)};
-  Search{*this,
-         {context_.application, module, work_manager, std::move(kind), std::move(argument),
-          CallContext::current().with_naming(nullptr)},
-         std::make_shared<const RemoteItem>(std::move(object), std::move(pass))}
+  MemberSearch{*this,
+               {context_.application, module, work_manager, std::move(kind), std::move(argument),
+                CallContext::current().with_naming(nullptr)},
+               std::make_shared<const RemoteItem>(std::move(object), std::move(pass))}
       .run(call, pinned);
 }
 
@@ -165,12 +165,12 @@ WorkAnswer RemoteWork::admit(const WorkOrder& order, bool only_if_idle, resource
   const Gate::Pass pass = context_.calls.try_enter();
   if (!pass) return {.reason = "the application is stopping"};
   if (context_.in_admin_mode) return {.reason = "the application is in admin mode"};
-  std::shared_ptr<KindJob> job;
+  std::shared_ptr<LocalJob> job;
   return run_here(order, only_if_idle, std::move(progress), job);
 }
 
 WorkAnswer RemoteWork::run_here(const WorkOrder& order, bool only_if_idle, resources::WorkProgress progress,
-                                std::shared_ptr<KindJob>& job) {
+                                std::shared_ptr<LocalJob>& job) {
   Gate::Pass pass = context_.work.try_enter();
   if (!pass) return {.reason = "the application is stopping"};
   const Module* home = module_with(order.kind);
@@ -188,8 +188,8 @@ WorkAnswer RemoteWork::run_here(const WorkOrder& order, bool only_if_idle, resou
       return {WorkAnswer::Verdict::busy, load.pending};
     }
   }
-  const auto made = std::make_shared<KindJob>(executor, *home->find(order.kind, {REEVE_REMOTE_WORK}), order,
-                                              std::move(progress), std::move(pass));
+  const auto made = std::make_shared<LocalJob>(executor, *home->find(order.kind, {REEVE_REMOTE_WORK}), order,
+                                               std::move(progress), std::move(pass));
   if (const auto refusal = made->submit_to(executor, made)) return {.reason = refusal_text(executor.name(), *refusal)};
   job = made;
   return {.verdict = WorkAnswer::Verdict::taken, .release = [weak = std::weak_ptr{made}] {

@@ -15,8 +15,8 @@
 
 namespace reeve::containers {
 
-class AwayJob;
-class KindJob;
+class ForwardedJob;
+class LocalJob;
 
 class RemoteWork final : private resources::WorkSite {
  public:
@@ -36,21 +36,21 @@ class RemoteWork final : private resources::WorkSite {
   void schedule(Call& call, const std::string& module, const std::string& work_manager) EXCLUDES(mutex_);
 
  private:
-  class Search;
+  class MemberSearch;
 
   resources::WorkAnswer admit(const resources::WorkOrder& order, bool only_if_idle,
                               resources::WorkProgress progress) override;
   /// Sets `job` if it takes the work.
   resources::WorkAnswer run_here(const resources::WorkOrder& order, bool only_if_idle, resources::WorkProgress progress,
-                                 std::shared_ptr<KindJob>& job);
+                                 std::shared_ptr<LocalJob>& job);
   const Module* module_with(const std::string& kind) const;
 
   ApplicationContext& context_;
   const std::deque<Module>& modules_;
-  std::atomic<std::size_t> turn_{0};  ///< so that each search starts with another member
+  std::atomic<std::size_t> searches_{0};  ///< so that each search starts with another member
 
   Mutex mutex_;
-  WeakList<AwayJob> away_ GUARDED_BY(mutex_);
+  WeakList<ForwardedJob> forwarded_ GUARDED_BY(mutex_);
 };
 
 }  // namespace reeve::containers

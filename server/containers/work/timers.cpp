@@ -70,7 +70,7 @@ class TimerManagerHandle final : public HandleTarget, public std::enable_shared_
     Callbacks& operator=(const Callbacks&) = delete;
     ~Callbacks() { manager->forget(number); }
 
-    void hear(reeve_timer_event event) const {
+    void call_listener(reeve_timer_event event) const {
       const CallScope scope{context};
       object->call(REEVE_TIMER_EVENT, event);
     }
@@ -88,7 +88,7 @@ class TimerManagerHandle final : public HandleTarget, public std::enable_shared_
 
     const auto callbacks = std::make_shared<Callbacks>(std::move(object), number, shared_from_this());
     const auto listener_for = [&](reeve_timer_event event) {
-      return [callbacks, event](threads::Timer& /*timer*/) { callbacks->hear(event); };
+      return [callbacks, event](threads::Timer& /*timer*/) { callbacks->call_listener(event); };
     };
     // Held until the timer is on record, since its callback may run and ask for it at once.
     const Lock lock{mutex_};
@@ -176,7 +176,7 @@ void Timers::enter(Phase phase) {
   for (const auto& manager : managers_.living()) manager->set_held(phase != Phase::running);
 }
 
-void Timers::wait_until_quiet(TimePoint deadline) const {
+void Timers::wait_for_callbacks(TimePoint deadline) const {
   for (const auto& manager : managers()) manager->wait_for_callbacks(deadline);
 }
 
@@ -184,7 +184,7 @@ void Timers::follow_bindings() const {
   for (const auto& manager : managers()) manager->follow_binding();
 }
 
-void Timers::leave_bindings() const {
+void Timers::move_to_notices() const {
   for (const auto& manager : managers()) manager->manager().set_executor(context_.notices);
 }
 

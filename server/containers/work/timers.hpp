@@ -27,12 +27,12 @@ class Timers {
   void hold() EXCLUDES(mutex_);
 
   /// After hold(): waits for the callbacks that still run.
-  void wait_until_quiet(TimePoint deadline) const EXCLUDES(mutex_);
+  void wait_for_callbacks(TimePoint deadline) const EXCLUDES(mutex_);
 
   void follow_bindings() const EXCLUDES(mutex_);
 
   /// Before the work managers are closed: has the stop listeners run as notices instead.
-  void leave_bindings() const EXCLUDES(mutex_);
+  void move_to_notices() const EXCLUDES(mutex_);
 
   /// Stops them all for good, and waits for their listeners.
   void stop() EXCLUDES(mutex_);

@@ -12,7 +12,7 @@
 #include "descriptors/text.hpp"
 #include "server/deployment/store/application_store.hpp"
 #include "server/resources/messaging/message_tables.hpp"
-#include "server/resources/passivation/shelf.hpp"
+#include "server/resources/passivation/state_table.hpp"
 #include "server/support/errors.hpp"
 #include "server/support/files.hpp"
 

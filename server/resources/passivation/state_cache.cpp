@@ -2,21 +2,21 @@
 
 #include <utility>
 
-#include "server/resources/passivation/state_keeper.hpp"
+#include "server/resources/passivation/state_cache_core.hpp"
 
 namespace reeve::resources {
 
-StateLease::StateLease(std::shared_ptr<StateKeeper> keeper, StateEntry& entry)
-    : keeper_(std::move(keeper)), entry_(&entry) {}
+StateLease::StateLease(std::shared_ptr<StateCacheCore> core, StateEntry& entry)
+    : core_(std::move(core)), entry_(&entry) {}
 
 StateLease& StateLease::operator=(StateLease other) noexcept {
-  std::swap(keeper_, other.keeper_);
+  std::swap(core_, other.core_);
   std::swap(entry_, other.entry_);
   return *this;
 }
 
 StateLease::~StateLease() {
-  if (keeper_) keeper_->release(*entry_);
+  if (core_) core_->release(*entry_);
 }
 
 const std::string& StateLease::id() const { return entry_->id; }
@@ -25,27 +25,27 @@ LiveState& StateLease::value() const { return *entry_->value; }
 
 StateCache::StateCache(StateStore& store, const std::string& application, const std::string& kind,
                        StateCacheSettings settings, io::AlarmClock& alarms, Logger log, WallClock clock)
-    : keeper_(std::make_shared<StateKeeper>(store.shelf(application, kind), kind + " of " + application, alarms,
-                                            std::move(log), std::move(clock))) {
-  keeper_->configure(std::move(settings));
+    : core_(std::make_shared<StateCacheCore>(store.table(application, kind), kind + " of " + application, alarms,
+                                             std::move(log), std::move(clock))) {
+  core_->configure(std::move(settings));
 }
 
-StateCache::~StateCache() { keeper_->close(); }
+StateCache::~StateCache() { core_->close(); }
 
-StateLease StateCache::create(std::unique_ptr<LiveState> value) { return {keeper_, keeper_->create(std::move(value))}; }
+StateLease StateCache::create(std::unique_ptr<LiveState> value) { return {core_, core_->create(std::move(value))}; }
 
 std::optional<StateLease> StateCache::lease(const std::string& id, TimePoint deadline) {
-  StateEntry* entry = keeper_->acquire(id, deadline);
+  StateEntry* entry = core_->acquire(id, deadline);
   if (entry == nullptr) return std::nullopt;
-  return StateLease{keeper_, *entry};
+  return StateLease{core_, *entry};
 }
 
-bool StateCache::remove(const std::string& id, TimePoint deadline) { return keeper_->remove(id, deadline); }
+bool StateCache::remove(const std::string& id, TimePoint deadline) { return core_->remove(id, deadline); }
 
-std::size_t StateCache::passivate_all(TimePoint deadline) { return keeper_->passivate_all(deadline); }
+std::size_t StateCache::passivate_all(TimePoint deadline) { return core_->passivate_all(deadline); }
 
-void StateCache::configure(StateCacheSettings settings) { keeper_->configure(std::move(settings)); }
+void StateCache::configure(StateCacheSettings settings) { core_->configure(std::move(settings)); }
 
-StateCacheCounters StateCache::counters() const { return keeper_->counters(); }
+StateCacheCounters StateCache::counters() const { return core_->counters(); }
 
 }  // namespace reeve::resources

@@ -68,13 +68,13 @@ class StateBusy : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-class StateKeeper;
+class StateCacheCore;
 struct StateEntry;
 
 /// Sole use of one entry. It may move between threads and outlive its cache. Ending it does not block.
 class StateLease {
  public:
-  StateLease(std::shared_ptr<StateKeeper> keeper, StateEntry& entry);
+  StateLease(std::shared_ptr<StateCacheCore> core, StateEntry& entry);
   StateLease(StateLease&& other) noexcept = default;
   StateLease& operator=(StateLease other) noexcept;
   ~StateLease();
@@ -83,7 +83,7 @@ class StateLease {
   LiveState& value() const;
 
  private:
-  std::shared_ptr<StateKeeper> keeper_;
+  std::shared_ptr<StateCacheCore> core_;
   StateEntry* entry_;
 };
 
@@ -116,7 +116,7 @@ class StateCache {
   StateCacheCounters counters() const;
 
  private:
-  std::shared_ptr<StateKeeper> keeper_;
+  std::shared_ptr<StateCacheCore> core_;
 };
 
 }  // namespace reeve::resources

@@ -1,10 +1,10 @@
-// The half of StateKeeper that takes entries out of memory.
+// The half of StateCacheCore that takes entries out of memory.
 #include <algorithm>
 #include <utility>
 
 #include <fmt/core.h>
 
-#include "server/resources/passivation/state_keeper.hpp"
+#include "server/resources/passivation/state_cache_core.hpp"
 #include "server/threads/submit_function.hpp"
 
 namespace reeve::resources {
@@ -20,22 +20,22 @@ constexpr Duration passivation_retry = std::chrono::seconds{1};
 
 }  // namespace
 
-bool StateKeeper::is_over_size() const {
-  return !idle_.empty() && counters_.in_memory - picked_.size() - leaving_ > settings_.cache_size;
+bool StateCacheCore::is_over_size() const {
+  return !idle_.empty() && counters_.in_memory - to_evict_.size() - being_evicted_ > settings_.cache_size;
 }
 
-std::size_t StateKeeper::tasks_wanted() const {
-  const std::size_t batches = std::min(most_writing_tasks, (picked_.size() + batch_entries - 1) / batch_entries);
+std::size_t StateCacheCore::tasks_wanted() const {
+  const std::size_t batches = std::min(most_writing_tasks, (to_evict_.size() + batch_entries - 1) / batch_entries);
   return batches - std::min(batches, writing_tasks_);
 }
 
-void StateKeeper::schedule() {
+void StateCacheCore::schedule() {
   if (!alarm_) return;
   const Duration idle_limit = std::min(settings_.passivate_after, settings_.expire_after);
   WallTime due = WallTime::max();
   if (!idle_.empty()) due = wall_after(idle_.front().last_used, idle_limit);
   if (!unsaveable_.empty()) due = std::min(due, wall_after(unsaveable_.front().last_used, settings_.expire_after));
-  if (!expiring_) due = std::min(due, wall_after(shelf_->oldest(), settings_.expire_after));
+  if (!expiring_) due = std::min(due, wall_after(table_->oldest(), settings_.expire_after));
   // Entries that fall due one after another share a wake-up.
   due = std::max(due, last_sweep_ + std::min<Duration>(idle_limit / 8, std::chrono::seconds{1}));
   if (is_over_size() || tasks_wanted() != 0) due = {};
@@ -47,7 +47,7 @@ void StateKeeper::schedule() {
   alarm_->set(after(alarms_.now(), std::max(due - clock_(), Duration::zero())));
 }
 
-void StateKeeper::sweep() {
+void StateCacheCore::sweep() {
   std::shared_ptr<threads::Executor> executor;
   std::size_t writers = 0;
   bool expiry = false;
@@ -65,15 +65,15 @@ void StateKeeper::sweep() {
     const Duration idle_limit = std::min(settings_.passivate_after, settings_.expire_after);
     std::size_t picks = 0;
     for (; picks < most_picks_at_once && (is_over_size() || front_is_past(idle_, idle_limit)); ++picks) {
-      move_to(picked_, idle_.front());
+      move_to(to_evict_, idle_.front());
     }
-    while (front_is_past(unsaveable_, settings_.expire_after)) move_to(picked_, unsaveable_.front());
+    while (front_is_past(unsaveable_, settings_.expire_after)) move_to(to_evict_, unsaveable_.front());
     if (picks < most_picks_at_once) last_sweep_ = now;
 
     executor = settings_.executor;
     writers = tasks_wanted();
     writing_tasks_ += writers;
-    expiry = !expiring_ && wall_after(shelf_->oldest(), settings_.expire_after) <= now;
+    expiry = !expiring_ && wall_after(table_->oldest(), settings_.expire_after) <= now;
     expiring_ = expiring_ || expiry;
     schedule();
   }
@@ -81,7 +81,7 @@ void StateKeeper::sweep() {
   if (expiry) submit(executor, true);
 }
 
-void StateKeeper::submit(const std::shared_ptr<threads::Executor>& executor, bool expiry) {
+void StateCacheCore::submit(const std::shared_ptr<threads::Executor>& executor, bool expiry) {
   const auto work = [self = shared_from_this(), expiry] {
     std::string failure;
     try {
@@ -98,7 +98,7 @@ void StateKeeper::submit(const std::shared_ptr<threads::Executor>& executor, boo
                            });
 }
 
-void StateKeeper::end_task(bool expiry, const std::string& failure) {
+void StateCacheCore::end_task(bool expiry, const std::string& failure) {
   {
     const Lock lock{mutex_};
     if (expiry) expiring_ = false;
@@ -110,31 +110,31 @@ void StateKeeper::end_task(bool expiry, const std::string& failure) {
   log_.warn("{} cannot be {} for now, and nothing is lost: {}", name_, expiry ? "expired" : "passivated", failure);
 }
 
-void StateKeeper::expire_on_disk() {
+void StateCacheCore::expire_on_disk() {
   for (std::int64_t erased = 1; erased != 0;) {
     WallTime cutoff;
     {
       const Lock lock{mutex_};
       cutoff = clock_() - settings_.expire_after;
     }
-    erased = shelf_->erase_older(cutoff);
+    erased = table_->erase_older(cutoff);
     const Lock lock{mutex_};
-    shelf_->add_to_count(-erased);
+    table_->add_to_count(-erased);
     counters_.expired += erased;
   }
 }
 
 // The tasks may be slow or queued, so memory is bounded only if those who fill it also help to empty it.
-void StateKeeper::make_room() {
+void StateCacheCore::make_room() {
   for (;;) {
     {
       const Lock lock{mutex_};
       if (counters_.in_memory <= settings_.cache_size + settings_.cache_size / 8) return;
-      while (is_over_size()) move_to(picked_, idle_.front());
-      if (picked_.empty() && unsaveable_.size() > settings_.cache_size) {
+      while (is_over_size()) move_to(to_evict_, idle_.front());
+      if (to_evict_.empty() && unsaveable_.size() > settings_.cache_size) {
         refuse(fmt::format("its cache of {} is full of entries that cannot be saved", settings_.cache_size));
       }
-      if (picked_.empty()) return;  // the rest are in use, or on their way out
+      if (to_evict_.empty()) return;  // the rest are in use, or on their way out
     }
     try {
       write_batch();
@@ -145,19 +145,19 @@ void StateKeeper::make_room() {
   }
 }
 
-std::size_t StateKeeper::passivate_all(TimePoint deadline) {
+std::size_t StateCacheCore::passivate_all(TimePoint deadline) {
   {
     const Lock lock{mutex_};
-    while (!unsaveable_.empty()) move_to(picked_, unsaveable_.front());
+    while (!unsaveable_.empty()) move_to(to_evict_, unsaveable_.front());
   }
   try {
     for (bool in_time = true, more = true; more;) {
       {
         const Lock lock{mutex_};
-        while (in_time && idle_.empty() && picked_.empty() && !held_.empty())
+        while (in_time && idle_.empty() && to_evict_.empty() && !in_use_.empty())
           in_time = released_.wait(mutex_, deadline);
-        while (!idle_.empty()) move_to(picked_, idle_.front());
-        more = !picked_.empty() && Clock::now() < deadline;
+        while (!idle_.empty()) move_to(to_evict_, idle_.front());
+        more = !to_evict_.empty() && Clock::now() < deadline;
       }
       while (write_batch()) continue;
     }
@@ -167,21 +167,21 @@ std::size_t StateKeeper::passivate_all(TimePoint deadline) {
   return counters().in_memory;
 }
 
-StateEntry* StateKeeper::next_to_leave() {
+StateEntry* StateCacheCore::next_to_evict() {
   const Lock lock{mutex_};
-  if (picked_.empty()) return nullptr;
-  StateEntry& entry = picked_.front();
-  move_to(held_, entry);
-  ++leaving_;
+  if (to_evict_.empty()) return nullptr;
+  StateEntry& entry = to_evict_.front();
+  move_to(in_use_, entry);
+  ++being_evicted_;
   return &entry;
 }
 
 /// Adds the entry to `states`, or else lets go of it.
-bool StateKeeper::save(StateEntry& entry, std::vector<StoredState>& states) {
+bool StateCacheCore::save(StateEntry& entry, std::vector<StoredState>& states) {
   if (has_expired(entry.last_used)) {
     entry.value.reset();
     const Lock lock{mutex_};
-    --leaving_;
+    --being_evicted_;
     --counters_.in_memory;
     ++counters_.expired;
     erase(entry);
@@ -197,7 +197,7 @@ bool StateKeeper::save(StateEntry& entry, std::vector<StoredState>& states) {
   }
   log_.warn("an entry of {} cannot be saved, and stays in memory: {}", name_, failure);
   const Lock lock{mutex_};
-  --leaving_;
+  --being_evicted_;
   ++counters_.failed;
   move_to(unsaveable_, entry);
   released_.notify_all();
@@ -206,34 +206,34 @@ bool StateKeeper::save(StateEntry& entry, std::vector<StoredState>& states) {
 }
 
 /// False if nothing was picked.
-bool StateKeeper::write_batch() {
+bool StateCacheCore::write_batch() {
   std::vector<StateEntry*> entries;
   std::vector<StoredState> states;
   const TimePoint cut_off = Clock::now() + batch_time;
-  StateEntry* next = next_to_leave();
+  StateEntry* next = next_to_evict();
   if (next == nullptr) return false;
   while (next != nullptr) {
     if (save(*next, states)) entries.push_back(next);
-    next = entries.size() < batch_entries && Clock::now() < cut_off ? next_to_leave() : nullptr;
+    next = entries.size() < batch_entries && Clock::now() < cut_off ? next_to_evict() : nullptr;
   }
 
   try {
-    if (!states.empty()) shelf_->put(states);
+    if (!states.empty()) table_->put(states);
   } catch (...) {
     const Lock lock{mutex_};
-    leaving_ -= entries.size();
+    being_evicted_ -= entries.size();
     ++counters_.failed;
-    for (StateEntry* entry : entries) move_to(picked_, *entry);
+    for (StateEntry* entry : entries) move_to(to_evict_, *entry);
     released_.notify_all();
     schedule();
     throw;
   }
   for (StateEntry* entry : entries) entry->value.reset();
   const Lock lock{mutex_};
-  leaving_ -= entries.size();
+  being_evicted_ -= entries.size();
   counters_.in_memory -= entries.size();
   counters_.passivated += entries.size();
-  shelf_->add_to_count(std::ssize(entries));
+  table_->add_to_count(std::ssize(entries));
   for (StateEntry* entry : entries) erase(*entry);
   schedule();
   return true;

@@ -1,6 +1,6 @@
 #include "server/resources/passivation/state_store.hpp"
 
-#include "server/resources/passivation/shelf.hpp"
+#include "server/resources/passivation/state_table.hpp"
 
 namespace reeve::resources {
 
@@ -12,19 +12,19 @@ void StateStore::drop_application(const std::string& application) {
     file_->mutex.assume_held();
     file_->database.run("DELETE FROM states WHERE application = ?", application);
   });
-  std::erase_if(file_->shelves, [&](const auto& each) {
+  std::erase_if(file_->tables, [&](const auto& each) {
     if (each.first.first != application) return false;
-    if (const auto shelf = each.second.lock()) shelf->drop();
+    if (const auto table = each.second.lock()) table->drop();
     return true;
   });
 }
 
-std::shared_ptr<Shelf> StateStore::shelf(const std::string& application, const std::string& kind) {
+std::shared_ptr<StateTable> StateStore::table(const std::string& application, const std::string& kind) {
   const Lock lock{file_->mutex};
-  auto& known = file_->shelves[{application, kind}];
-  auto shelf = known.lock();
-  if (!shelf) known = shelf = std::make_shared<Shelf>(file_, application, kind);
-  return shelf;
+  auto& known = file_->tables[{application, kind}];
+  auto table = known.lock();
+  if (!table) known = table = std::make_shared<StateTable>(file_, application, kind);
+  return table;
 }
 
 }  // namespace reeve::resources

@@ -7,7 +7,7 @@
 
 namespace reeve::resources {
 
-class Shelf;
+class StateTable;
 struct StateFile;
 
 class StateStore {
@@ -19,7 +19,7 @@ class StateStore {
   void drop_application(const std::string& application);
 
   /// The part of the store that holds one kind of an application's state. It keeps the file open.
-  std::shared_ptr<Shelf> shelf(const std::string& application, const std::string& kind);
+  std::shared_ptr<StateTable> table(const std::string& application, const std::string& kind);
 
  private:
   std::shared_ptr<StateFile> file_;

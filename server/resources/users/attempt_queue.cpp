@@ -14,7 +14,7 @@ std::shared_ptr<Attempt> AttemptQueue::push(std::shared_ptr<Attempt> attempt) {
     if (same_peer || same_user) last = other->turn;
     if (same_peer && same_user) ++alike;
   }
-  if (alike >= most_alike_) return attempt;
+  if (alike >= most_per_peer_and_user_) return attempt;
 
   attempt->turn = last + 1;
   const auto place = std::ranges::upper_bound(waiting_, attempt->turn, {}, &Attempt::turn);

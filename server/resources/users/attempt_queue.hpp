@@ -23,7 +23,8 @@ struct Attempt {
 
 class AttemptQueue {
  public:
-  AttemptQueue(std::size_t capacity, std::size_t most_alike) : capacity_(capacity), most_alike_(most_alike) {}
+  AttemptQueue(std::size_t capacity, std::size_t most_per_peer_and_user)
+      : capacity_(capacity), most_per_peer_and_user_(most_per_peer_and_user) {}
 
   /// Returns the attempt that there is no room for, if any: this one, or one whose turn was later.
   std::shared_ptr<Attempt> push(std::shared_ptr<Attempt> attempt);
@@ -35,7 +36,7 @@ class AttemptQueue {
 
  private:
   const std::size_t capacity_;
-  const std::size_t most_alike_;
+  const std::size_t most_per_peer_and_user_;
   std::vector<std::shared_ptr<Attempt>> waiting_;  ///< by turn
   std::uint64_t turn_ = 0;                         ///< of the attempt that was last taken
 };

@@ -18,12 +18,12 @@ namespace reeve::resources {
 class Authenticator::Core : public std::enable_shared_from_this<Core> {
  public:
   Core(std::shared_ptr<threads::Executor> executor, AuthenticatorLimits limits)
-      : executor_(std::move(executor)), limits_(limits), queue_(limits.waiting, limits.waiting_alike) {}
+      : executor_(std::move(executor)), limits_(limits), queue_(limits.waiting, limits.waiting_per_peer_and_user) {}
 
   std::optional<Verdict> check(const Credentials& credentials) EXCLUDES(mutex_) {
     const Fingerprint fingerprint = fingerprint_of_(credentials.user, credentials.password);
     const Lock lock{mutex_};
-    return recall(credentials, fingerprint);
+    return known_verdict(credentials, fingerprint);
   }
 
   void verify(Credentials credentials, std::string_view peer, Callback callback) EXCLUDES(mutex_) {
@@ -33,14 +33,14 @@ class Authenticator::Core : public std::enable_shared_from_this<Core> {
     {
       const Lock lock{mutex_};
       const auto same = in_flight_.find(fingerprint);
-      if (auto known = recall(credentials, fingerprint)) {
+      if (auto known = known_verdict(credentials, fingerprint)) {
         verdict = std::move(*known);
         answered.push_back(std::move(callback));
       } else if (same == in_flight_.end()) {
         auto attempt = std::make_shared<Attempt>(Attempt{std::move(credentials), fingerprint, std::string{peer}});
         attempt->callbacks.push_back(std::move(callback));
         in_flight_.emplace(fingerprint, attempt);
-        if (const auto displaced = queue_.push(std::move(attempt))) turn_away(*displaced, answered);
+        if (const auto displaced = queue_.push(std::move(attempt))) refuse(*displaced, answered);
       } else if (same->second->callbacks.size() < limits_.sharing) {
         same->second->callbacks.push_back(std::move(callback));
       } else {
@@ -53,28 +53,29 @@ class Authenticator::Core : public std::enable_shared_from_this<Core> {
   }
 
   void replace_users(Users users) EXCLUDES(mutex_) {
-    Accounts accounts;
+    KnownUsers known_users;
     std::vector<std::string> decoys;
     for (auto& [name, user] : users) {
       decoys.push_back(user.password_hash);
-      accounts[name] = {user.password_hash, std::make_shared<const Caller>(Caller{name, std::move(user.groups)})};
+      known_users[name] = {user.password_hash, std::make_shared<const Caller>(Caller{name, std::move(user.groups)})};
     }
     const Lock lock{mutex_};
-    for (auto& [name, account] : accounts) {
-      const auto old = accounts_.find(name);
-      if (old != accounts_.end() && old->second.hash == account.hash) account.proof = old->second.proof;
+    for (auto& [name, known_user] : known_users) {
+      const auto old = known_users_.find(name);
+      if (old != known_users_.end() && old->second.hash == known_user.hash)
+        known_user.proven_by = old->second.proven_by;
     }
-    accounts_.swap(accounts);
+    known_users_.swap(known_users);
     decoys_.swap(decoys);
     wrong_.clear();
     wrong_in_order_.clear();
   }
 
-  void turn_away_waiting() EXCLUDES(mutex_) {
+  void refuse_waiting() EXCLUDES(mutex_) {
     std::vector<Callback> answered;
     {
       const Lock lock{mutex_};
-      while (const auto attempt = queue_.pop()) turn_away(*attempt, answered);
+      while (const auto attempt = queue_.pop()) refuse(*attempt, answered);
     }
     for (const auto& each : answered) each({Verdict::Outcome::too_busy, nullptr});
   }
@@ -82,32 +83,33 @@ class Authenticator::Core : public std::enable_shared_from_this<Core> {
   AuthenticatorCounters counters() const EXCLUDES(mutex_) {
     const Lock lock{mutex_};
     AuthenticatorCounters counters = counters_;
-    counters.users = accounts_.size();
+    counters.users = known_users_.size();
     counters.waiting = queue_.size();
     return counters;
   }
 
  private:
-  struct Account {
+  struct KnownUser {
     std::string hash;
     CallerRef caller;
-    std::optional<Fingerprint> proof;
+    std::optional<Fingerprint> proven_by;
   };
-  using Accounts = std::map<std::string, Account>;
+  using KnownUsers = std::map<std::string, KnownUser>;
 
   // A password that differs from a proven one is still hashed: answering it here would let anyone guess at full speed.
-  std::optional<Verdict> recall(const Credentials& credentials, const Fingerprint& fingerprint) REQUIRES(mutex_) {
-    const auto account = accounts_.find(credentials.user);
-    if (account != accounts_.end() && account->second.proof == fingerprint) {
-      return Verdict{Verdict::Outcome::proven, account->second.caller};
+  std::optional<Verdict> known_verdict(const Credentials& credentials, const Fingerprint& fingerprint)
+      REQUIRES(mutex_) {
+    const auto known_user = known_users_.find(credentials.user);
+    if (known_user != known_users_.end() && known_user->second.proven_by == fingerprint) {
+      return Verdict{Verdict::Outcome::proven, known_user->second.caller};
     }
-    const bool possible = !accounts_.empty() && credentials.user.size() <= 255 && is_hashable(credentials.password);
+    const bool possible = !known_users_.empty() && credentials.user.size() <= 255 && is_hashable(credentials.password);
     if (possible && !wrong_.contains(fingerprint)) return std::nullopt;
     ++counters_.wrong;
     return Verdict{Verdict::Outcome::wrong, nullptr};
   }
 
-  void turn_away(Attempt& attempt, std::vector<Callback>& answered) REQUIRES(mutex_) {
+  void refuse(Attempt& attempt, std::vector<Callback>& answered) REQUIRES(mutex_) {
     counters_.too_busy += attempt.callbacks.size();
     std::ranges::move(attempt.callbacks, std::back_inserter(answered));
     in_flight_.erase(attempt.fingerprint);
@@ -124,10 +126,10 @@ class Authenticator::Core : public std::enable_shared_from_this<Core> {
     threads::submit_function(
         executor_, {}, "checking passwords",
         [self] {
-          while (const auto attempt = self->next_attempt()) self->judge(*attempt);
+          while (const auto attempt = self->next_attempt()) self->check_password(*attempt);
         },
         [self](threads::Refusal /*refusal*/) {
-          if (self->lose_hasher()) self->turn_away_waiting();
+          if (self->lose_hasher()) self->refuse_waiting();
         });
   }
 
@@ -146,12 +148,13 @@ class Authenticator::Core : public std::enable_shared_from_this<Core> {
 
   /// An unknown user is tried against the hash of a known one, always the same, so that the time taken tells nothing.
   std::string hash_for(const std::string& user) const REQUIRES(mutex_) {
-    if (const auto account = accounts_.find(user); account != accounts_.end()) return account->second.hash;
+    if (const auto known_user = known_users_.find(user); known_user != known_users_.end())
+      return known_user->second.hash;
     if (decoys_.empty()) return "";
     return decoys_[std::bit_cast<std::array<std::uint64_t, 2>>(fingerprint_of_(user, "").bytes)[0] % decoys_.size()];
   }
 
-  void judge(Attempt& attempt) EXCLUDES(mutex_) {
+  void check_password(Attempt& attempt) EXCLUDES(mutex_) {
     std::string hash;
     bool matches = false;
     Verdict verdict;
@@ -160,7 +163,7 @@ class Authenticator::Core : public std::enable_shared_from_this<Core> {
       const Lock lock{mutex_};
       const std::string current = hash_for(attempt.credentials.user);
       if (std::exchange(hash, current) == current) {
-        verdict = conclude(attempt, matches);
+        verdict = record_verdict(attempt, matches);
         break;
       }
       ++counters_.hashed;
@@ -168,11 +171,12 @@ class Authenticator::Core : public std::enable_shared_from_this<Core> {
     for (const auto& callback : attempt.callbacks) callback(verdict);
   }
 
-  Verdict conclude(const Attempt& attempt, bool matches) REQUIRES(mutex_) {
+  Verdict record_verdict(const Attempt& attempt, bool matches) REQUIRES(mutex_) {
     in_flight_.erase(attempt.fingerprint);
-    if (const auto account = accounts_.find(attempt.credentials.user); matches && account != accounts_.end()) {
-      account->second.proof = attempt.fingerprint;
-      return {Verdict::Outcome::proven, account->second.caller};
+    if (const auto known_user = known_users_.find(attempt.credentials.user);
+        matches && known_user != known_users_.end()) {
+      known_user->second.proven_by = attempt.fingerprint;
+      return {Verdict::Outcome::proven, known_user->second.caller};
     }
     counters_.wrong += attempt.callbacks.size();
     wrong_.insert(attempt.fingerprint);
@@ -189,7 +193,7 @@ class Authenticator::Core : public std::enable_shared_from_this<Core> {
   const Fingerprinter fingerprint_of_;
 
   mutable Mutex mutex_;
-  Accounts accounts_ GUARDED_BY(mutex_);
+  KnownUsers known_users_ GUARDED_BY(mutex_);
   std::vector<std::string> decoys_ GUARDED_BY(mutex_);
   std::set<Fingerprint> wrong_ GUARDED_BY(mutex_);
   std::deque<Fingerprint> wrong_in_order_ GUARDED_BY(mutex_);
@@ -204,7 +208,7 @@ Authenticator::Authenticator(Users users, std::shared_ptr<threads::Executor> exe
   core_->replace_users(std::move(users));
 }
 
-Authenticator::~Authenticator() { core_->turn_away_waiting(); }
+Authenticator::~Authenticator() { core_->refuse_waiting(); }
 
 std::optional<Verdict> Authenticator::check(const Credentials& credentials) { return core_->check(credentials); }
 

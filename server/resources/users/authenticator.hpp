@@ -25,11 +25,11 @@ struct Verdict {
 };
 
 struct AuthenticatorLimits {
-  std::size_t hashing = 1;         ///< hashes computed at once, and so the CPUs that a flood can take
-  std::size_t waiting = 256;       ///< distinct attempts that wait for a hash
-  std::size_t waiting_alike = 4;   ///< of those, from one peer for one user name
-  std::size_t sharing = 4096;      ///< requests that wait for the same attempt
-  std::size_t remembered = 16384;  ///< wrong credentials
+  std::size_t hashing = 1;                    ///< hashes computed at once, and so the CPUs that a flood can take
+  std::size_t waiting = 256;                  ///< distinct attempts that wait for a hash
+  std::size_t waiting_per_peer_and_user = 4;  ///< of those, from one peer for one user name
+  std::size_t sharing = 4096;                 ///< requests that wait for the same attempt
+  std::size_t remembered = 16384;             ///< wrong credentials
 };
 
 struct AuthenticatorCounters {

@@ -23,10 +23,10 @@ std::string_view without_blanks(std::string_view text) {
 
 ColonFile::ColonFile(std::filesystem::path path, std::string_view form) : path_(std::move(path)) {
   const std::string content = read_file_if_present(path_).value_or("");
-  if (content.starts_with(byte_order_mark)) mark_ = byte_order_mark;
+  if (content.starts_with(byte_order_mark)) byte_order_mark_ = byte_order_mark;
   if (content.find("\r\n") != std::string::npos) line_end_ = "\r\n";
 
-  std::istringstream stream{content.substr(mark_.size())};
+  std::istringstream stream{content.substr(byte_order_mark_.size())};
   for (std::string line; std::getline(stream, line);) {
     lines_.push_back(line + (stream.eof() ? line_end_ : "\n"));
     const std::string_view text = without_blanks(line);
@@ -59,7 +59,7 @@ void ColonFile::append(std::string_view text) {
 
 void ColonFile::save() const {
   if (!edited_) return;
-  std::string content = mark_;
+  std::string content = byte_order_mark_;
   for (const auto& line : lines_) content += line;
   write_file_atomically(path_, content, 0600);
 }

@@ -35,7 +35,7 @@ class ColonFile {
 
  private:
   std::filesystem::path path_;
-  std::string mark_;
+  std::string byte_order_mark_;
   std::string line_end_ = "\n";
   std::vector<std::string> lines_;  ///< each with its end
   std::vector<Record> records_;

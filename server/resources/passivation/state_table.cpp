@@ -1,4 +1,4 @@
-#include "server/resources/passivation/shelf.hpp"
+#include "server/resources/passivation/state_table.hpp"
 
 namespace reeve::resources {
 namespace {
@@ -15,7 +15,7 @@ StateFile::StateFile(const std::filesystem::path& path) : database(path, state_f
 
 void StateFile::check(const std::filesystem::path& path) { sqlite::Database::check(path, state_format); }
 
-Shelf::Shelf(std::shared_ptr<StateFile> file, std::string application, std::string kind)
+StateTable::StateTable(std::shared_ptr<StateFile> file, std::string application, std::string kind)
     : file_(std::move(file)), application_(std::move(application)), kind_(std::move(kind)) {
   file_->mutex.assume_held();
   oldest_ = find_oldest(file_->database);
@@ -24,7 +24,7 @@ Shelf::Shelf(std::shared_ptr<StateFile> file, std::string application, std::stri
   if (row.step()) count_ = row.integer(0);
 }
 
-void Shelf::put(const std::vector<StoredState>& states) {
+void StateTable::put(const std::vector<StoredState>& states) {
   change([&](sqlite::Database& database) {
     for (const auto& [id, bytes, last_used] : states) {
       database.run("INSERT OR REPLACE INTO states VALUES (?, ?, ?, ?, ?)", application_, kind_, id,
@@ -33,7 +33,7 @@ void Shelf::put(const std::vector<StoredState>& states) {
   });
 }
 
-std::optional<StoredState> Shelf::read(const std::string& id) {
+std::optional<StoredState> StateTable::read(const std::string& id) {
   const Lock lock{file_->mutex};
   auto row = file_->database.query("SELECT bytes, last_used FROM states WHERE application = ? AND kind = ? AND id = ?",
                                    application_, kind_, id);
@@ -41,7 +41,7 @@ std::optional<StoredState> Shelf::read(const std::string& id) {
   return StoredState{id, std::string{row.bytes(0)}, from_stored(row.integer(1))};
 }
 
-bool Shelf::erase(const std::string& id) {
+bool StateTable::erase(const std::string& id) {
   bool erased = false;
   change([&](sqlite::Database& database) {
     erased =
@@ -50,7 +50,7 @@ bool Shelf::erase(const std::string& id) {
   return erased;
 }
 
-std::int64_t Shelf::erase_older(WallTime cutoff) {
+std::int64_t StateTable::erase_older(WallTime cutoff) {
   std::int64_t erased = 0;
   change([&](sqlite::Database& database) {
     erased = database.run(
@@ -61,7 +61,7 @@ std::int64_t Shelf::erase_older(WallTime cutoff) {
   return erased;
 }
 
-void Shelf::change(const std::function<void(sqlite::Database&)>& work) {
+void StateTable::change(const std::function<void(sqlite::Database&)>& work) {
   const Lock lock{file_->mutex};
   if (dropped_) return;
   sqlite::Database& database = file_->database;
@@ -74,7 +74,7 @@ void Shelf::change(const std::function<void(sqlite::Database&)>& work) {
   oldest_ = oldest;
 }
 
-WallTime Shelf::find_oldest(sqlite::Database& database) const {
+WallTime StateTable::find_oldest(sqlite::Database& database) const {
   auto row =
       database.query("SELECT last_used FROM states WHERE application = ? AND kind = ? ORDER BY last_used LIMIT 1",
                      application_, kind_);

@@ -1,4 +1,4 @@
-#include "server/resources/passivation/state_keeper.hpp"
+#include "server/resources/passivation/state_cache_core.hpp"
 
 #include <utility>
 
@@ -14,16 +14,16 @@ constexpr std::size_t state_id_bytes = 16;
 
 }  // namespace
 
-StateKeeper::StateKeeper(std::shared_ptr<Shelf> shelf, std::string name, io::AlarmClock& alarms, Logger log,
-                         WallClock clock)
-    : shelf_(std::move(shelf)),
+StateCacheCore::StateCacheCore(std::shared_ptr<StateTable> table, std::string name, io::AlarmClock& alarms, Logger log,
+                               WallClock clock)
+    : table_(std::move(table)),
       name_(std::move(name)),
       alarms_(alarms),
       log_(std::move(log)),
       clock_(std::move(clock)),
       alarm_(std::make_unique<io::Alarm>(alarms, [this] { sweep(); })) {}
 
-void StateKeeper::configure(StateCacheSettings settings) {
+void StateCacheCore::configure(StateCacheSettings settings) {
   REEVE_INVARIANT(settings.executor && settings.restore);
   const Lock lock{mutex_};
   std::swap(settings_, settings);
@@ -31,38 +31,38 @@ void StateKeeper::configure(StateCacheSettings settings) {
   schedule();
 }
 
-void StateKeeper::close() {
+void StateCacheCore::close() {
   Entries values;
   std::unique_ptr<io::Alarm> alarm;
   const Lock lock{mutex_};
   alarm.swap(alarm_);
-  for (Entries* list : {&idle_, &picked_, &unsaveable_}) values.splice(values.end(), *list);
+  for (Entries* list : {&idle_, &to_evict_, &unsaveable_}) values.splice(values.end(), *list);
   for (const auto& entry : values) by_id_.erase(entry.id);
   counters_.in_memory -= values.size();
 }
 
-StateCacheCounters StateKeeper::counters() const {
+StateCacheCounters StateCacheCore::counters() const {
   const Lock lock{mutex_};
   StateCacheCounters counters = counters_;
-  counters.on_disk = shelf_->count();
+  counters.on_disk = table_->count();
   return counters;
 }
 
-StateEntry& StateKeeper::create(std::unique_ptr<LiveState> value) {
+StateEntry& StateCacheCore::create(std::unique_ptr<LiveState> value) {
   const std::string id = random_hex(state_id_bytes);
   make_room();
   const Lock lock{mutex_};
-  if (counters_.in_memory + shelf_->count() >= settings_.max_entries) {
+  if (counters_.in_memory + table_->count() >= settings_.max_entries) {
     refuse(fmt::format("the limit of {} is reached", settings_.max_entries));
   }
-  StateEntry& entry = add_held(id);
+  StateEntry& entry = add_in_use(id);
   entry.value = std::move(value);
   ++counters_.in_memory;
   ++counters_.created;
   return entry;
 }
 
-StateEntry* StateKeeper::acquire(const std::string& id, TimePoint deadline) {
+StateEntry* StateCacheCore::acquire(const std::string& id, TimePoint deadline) {
   if (id.size() != 2 * state_id_bytes) return nullptr;
   StateEntry& entry = claim(id, deadline);
   try {
@@ -75,8 +75,8 @@ StateEntry* StateKeeper::acquire(const std::string& id, TimePoint deadline) {
   return nullptr;
 }
 
-bool StateKeeper::activate(StateEntry& entry) {
-  const auto stored = shelf_->read(entry.id);
+bool StateCacheCore::activate(StateEntry& entry) {
+  const auto stored = table_->read(entry.id);
   if (!stored || has_expired(stored->last_used)) return false;
   make_room();
   const auto restore = [this] {
@@ -84,21 +84,21 @@ bool StateKeeper::activate(StateEntry& entry) {
     return settings_.restore;
   }();
   auto value = restore(stored->bytes);
-  if (!value || !shelf_->erase(entry.id)) return false;
+  if (!value || !table_->erase(entry.id)) return false;
   entry.value = std::move(value);
   const Lock lock{mutex_};
-  shelf_->add_to_count(-1);
+  table_->add_to_count(-1);
   ++counters_.in_memory;
   ++counters_.activated;
   return true;
 }
 
-bool StateKeeper::remove(const std::string& id, TimePoint deadline) {
+bool StateCacheCore::remove(const std::string& id, TimePoint deadline) {
   StateEntry& entry = claim(id, deadline);
   bool found = entry.value != nullptr;
   try {
-    if (!found && shelf_->erase(id)) {
-      shelf_->add_to_count(-1);
+    if (!found && table_->erase(id)) {
+      table_->add_to_count(-1);
       found = true;
     }
   } catch (...) {
@@ -109,20 +109,20 @@ bool StateKeeper::remove(const std::string& id, TimePoint deadline) {
   return found;
 }
 
-StateEntry& StateKeeper::claim(const std::string& id, TimePoint deadline) {
+StateEntry& StateCacheCore::claim(const std::string& id, TimePoint deadline) {
   const Lock lock{mutex_};
   for (bool in_time = true;; in_time = released_.wait(mutex_, deadline)) {
     const auto found = by_id_.find(id);
-    if (found == by_id_.end()) return add_held(id);
-    if (found->second->list != &held_) {
-      move_to(held_, *found->second);
+    if (found == by_id_.end()) return add_in_use(id);
+    if (found->second->list != &in_use_) {
+      move_to(in_use_, *found->second);
       return *found->second;
     }
     if (!in_time) throw StateBusy{name_ + ": another call is still using this entry"};
   }
 }
 
-void StateKeeper::release(StateEntry& entry) {
+void StateCacheCore::release(StateEntry& entry) {
   {
     const Lock lock{mutex_};
     if (alarm_) {
@@ -136,7 +136,7 @@ void StateKeeper::release(StateEntry& entry) {
   discard(entry, nullptr);
 }
 
-void StateKeeper::discard(StateEntry& entry, std::uint64_t StateCacheCounters::* outcome) {
+void StateCacheCore::discard(StateEntry& entry, std::uint64_t StateCacheCounters::* outcome) {
   const bool had_value = entry.value != nullptr;
   entry.value.reset();
   const Lock lock{mutex_};
@@ -145,30 +145,30 @@ void StateKeeper::discard(StateEntry& entry, std::uint64_t StateCacheCounters::*
   erase(entry);
 }
 
-bool StateKeeper::has_expired(WallTime last_used) const {
+bool StateCacheCore::has_expired(WallTime last_used) const {
   const Lock lock{mutex_};
   return wall_after(last_used, settings_.expire_after) <= clock_();
 }
 
-StateEntry& StateKeeper::add_held(const std::string& id) {
-  const auto place = held_.insert(held_.end(), StateEntry{id});
-  place->list = &held_;
+StateEntry& StateCacheCore::add_in_use(const std::string& id) {
+  const auto place = in_use_.insert(in_use_.end(), StateEntry{id});
+  place->list = &in_use_;
   place->place = place;
   by_id_.emplace(place->id, &*place);
   return *place;
 }
 
-void StateKeeper::move_to(Entries& list, StateEntry& entry) {
+void StateCacheCore::move_to(Entries& list, StateEntry& entry) {
   list.splice(list.end(), *std::exchange(entry.list, &list), entry.place);
 }
 
-void StateKeeper::erase(StateEntry& entry) {
+void StateCacheCore::erase(StateEntry& entry) {
   by_id_.erase(entry.id);
-  held_.erase(entry.place);
+  in_use_.erase(entry.place);
   released_.notify_all();
 }
 
-void StateKeeper::refuse(std::string_view reason) {
+void StateCacheCore::refuse(std::string_view reason) {
   ++counters_.refused;
   throw StateRefused{fmt::format("{} has no room for another entry: {}", name_, reason)};
 }

@@ -19,9 +19,9 @@
 
 namespace reeve::resources {
 
-class Shelf;
+class StateTable;
 
-/// What the shelves of one store share.
+/// What the tables of one store share.
 struct StateFile {
   explicit StateFile(const std::filesystem::path& path);
   /// Throws if the constructor would refuse the file, and changes nothing.
@@ -29,7 +29,7 @@ struct StateFile {
 
   Mutex mutex;
   sqlite::Database database GUARDED_BY(mutex);
-  std::map<std::pair<std::string, std::string>, std::weak_ptr<Shelf>> shelves GUARDED_BY(mutex);
+  std::map<std::pair<std::string, std::string>, std::weak_ptr<StateTable>> tables GUARDED_BY(mutex);
 };
 
 struct StoredState {
@@ -38,10 +38,10 @@ struct StoredState {
   WallTime last_used;
 };
 
-class Shelf {
+class StateTable {
  public:
   /// With the file's mutex held.
-  Shelf(std::shared_ptr<StateFile> file, std::string application, std::string kind);
+  StateTable(std::shared_ptr<StateFile> file, std::string application, std::string kind);
 
   /// All or none.
   void put(const std::vector<StoredState>& states);
