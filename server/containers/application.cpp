@@ -42,9 +42,10 @@ void Application::start(const std::filesystem::path& folder, const descriptors::
     for (Module& module : modules_) module.start();
     beans_.start(consumers_, domain);
     for (WebModule& module : web_modules_) module.start();
-    context_.is_starting = false;
+    context_.state.finish_start();
   } catch (const std::exception& error) {
-    diagnostics.error({}, context_.crashed ? "while it was starting, its process " + isolation_.cause() : error.what());
+    diagnostics.error(
+        {}, context_.state.has_crashed() ? "while it was starting, its process " + isolation_.cause() : error.what());
   }
 }
 
@@ -87,7 +88,7 @@ NameTable<WebModule>::Names Application::routes() {
 }
 
 void Application::activate() {
-  consumers_.set_paused(context_.in_admin_mode);
+  consumers_.set_paused(context_.state.in_admin_mode());
   remote_work_.open();
 }
 
@@ -97,7 +98,7 @@ void Application::take_over() {
 }
 
 void Application::set_admin_mode(bool admin_mode) {
-  context_.in_admin_mode = admin_mode;
+  context_.state.set_admin_mode(admin_mode);
   consumers_.set_paused(admin_mode);
   beans_.wake_adapters();
 }
@@ -122,7 +123,7 @@ void Application::quiesce() {
 }
 
 void Application::force() {
-  context_.forced = true;
+  context_.state.force();
   context_.work.close();
   close_executors();
   if (const std::shared_ptr<Gate> pass = context_.objects.try_enter()) {

@@ -1,7 +1,6 @@
 // What the containers of one running application have in common, and what they use of the server.
 #pragma once
 
-#include <atomic>
 #include <filesystem>
 #include <functional>
 #include <memory>
@@ -12,6 +11,7 @@
 #include "server/containers/gate.hpp"
 #include "server/containers/name_table.hpp"
 #include "server/containers/restart_queue.hpp"
+#include "server/containers/version_state.hpp"
 #include "server/support/log.hpp"
 
 namespace reeve {
@@ -80,13 +80,13 @@ struct ApplicationContext {
   Gate work{};     ///< what the application schedules for itself
   Gate objects{};  ///< each object in a module that the server has yet to destroy
 
-  std::atomic<bool> in_admin_mode{false};
-  std::atomic<bool> forced{false};  ///< it is being stopped without waiting
-  std::atomic<bool> is_starting{true};
-  std::atomic<bool> has_answered{false};  ///< some call into it has returned since it started
+  VersionState state{};
+  // Read-only views of `state`, for code that does not use it yet.
+  const std::atomic<bool>& in_admin_mode = state.in_admin_mode_;
+  const std::atomic<bool>& forced = state.is_forced_;
+  const std::atomic<bool>& crashed = state.has_crashed_;
 
-  host::Process* process = nullptr;  ///< of an isolated application, from before its first library is opened
-  std::atomic<bool> crashed{false};  ///< that process has ended
+  host::Process* process = nullptr;  ///< null unless it is isolated; set before its first library is opened
   mutable RestartQueue restart_queue{};
 
   /// Runs `function` under `notices`. Does not block.

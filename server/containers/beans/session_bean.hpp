@@ -24,7 +24,7 @@ class SessionBean {
 
   const Module& module() const { return module_; }
   const descriptors::Bean& descriptor() const { return bean_; }
-  bool is_in_service() const { return !module_.context().in_admin_mode; }
+  bool is_in_service() const { return !module_.context().state.in_admin_mode(); }
 
   void start();
   void stop();

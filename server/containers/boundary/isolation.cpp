@@ -15,9 +15,9 @@ void Isolation::start(const descriptors::Isolation& settings, std::function<void
       const Lock lock{mutex_};
       cause_ = summary_of(ended);
     }
-    context_.crashed = true;
+    context_.state.note_crash();
     // The stack is named from the libraries' copies, which may go as soon as a call has failed.
-    const LogLevel level = context_.forced && !ended.crash ? LogLevel::warn : LogLevel::error;
+    const LogLevel level = context_.state.is_forced() && !ended.crash ? LogLevel::warn : LogLevel::error;
     context_.log.write(level,
                        fmt::format("the process of version {} {}{}", context_.version, cause(), stack_of(ended)));
     on_end();

@@ -89,8 +89,7 @@ std::string_view Library::keep_name(const std::string& component) {
 
 std::string Library::send(std::uint32_t operation, wire::Text message, std::string_view component) {
   if (threads::Worker* worker = threads::Worker::current(); worker != nullptr && self_) worker->pin(self_);
-  const host::CallInfo info{application_, version_,  context_.is_starting.load(std::memory_order_relaxed),
-                            component,    operation, message};
+  const host::CallInfo info{application_, version_, context_.state.is_starting(), component, operation, message};
   const host::ModuleCallScope call_scope{info};
   std::string answer;
   std::uint32_t status = REEVE_OK;
@@ -101,7 +100,7 @@ std::string Library::send(std::uint32_t operation, wire::Text message, std::stri
     if (is_needless_after_crash(operation)) return {};
     throw;
   }
-  if (!info.is_starting && !context_.has_answered.load(std::memory_order_relaxed)) context_.has_answered = true;
+  if (!info.is_starting) context_.state.note_answer();
   if (status == REEVE_OK) return answer;
   if (status == REEVE_UNKNOWN_OPERATION) {
     throw Failure{status, fmt::format("{} does not know operation {}", name(), operation)};

@@ -106,7 +106,7 @@ class RemoteWork::MemberSearch {
         const Lock lock{owner_.mutex_};
         owner_.forwarded_.add(forwarded);
       }
-      if (owner_.context_.forced) forwarded->abandon();
+      if (owner_.context_.state.is_forced()) forwarded->abandon();
       job = forwarded;
     }
     return {placement.verdict, placement.backlog, std::move(placement.reason)};
@@ -164,7 +164,7 @@ void RemoteWork::schedule(Call& call, const std::string& module, const std::stri
 WorkAnswer RemoteWork::admit(const WorkOrder& order, bool only_if_idle, resources::WorkProgress progress) {
   const Gate::Pass pass = context_.calls.try_enter();
   if (!pass) return {.reason = "the application is stopping"};
-  if (context_.in_admin_mode) return {.reason = "the application is in admin mode"};
+  if (context_.state.in_admin_mode()) return {.reason = "the application is in admin mode"};
   std::shared_ptr<LocalJob> job;
   return run_here(order, only_if_idle, std::move(progress), job);
 }

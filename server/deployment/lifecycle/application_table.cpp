@@ -14,7 +14,7 @@ constexpr std::chrono::seconds wait_for_interrupted_holder{5};
 ApplicationState Deployed::state() const {
   if (!running) return activity.value_or(failure.empty() ? ApplicationState::stopped : ApplicationState::failed);
   if (running->has_crashed()) return ApplicationState::restarting;
-  return running->application().context().in_admin_mode ? ApplicationState::admin : ApplicationState::running;
+  return running->application().context().state.in_admin_mode() ? ApplicationState::admin : ApplicationState::running;
 }
 
 std::string Deployed::reason() const {

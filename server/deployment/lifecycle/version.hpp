@@ -33,8 +33,8 @@ class Version : public std::enable_shared_from_this<Version> {
   /// Makes start() fail now, and kills the process of an isolated version. Does nothing once the start has ended.
   void abandon_start() EXCLUDES(mutex_);
 
-  bool has_crashed() const { return application_.context().crashed; }
-  bool has_answered() const { return application_.context().has_answered; }
+  bool has_crashed() const { return application_.context().state.has_crashed(); }
+  bool has_answered() const { return application_.context().state.has_answered(); }
   Duration time_to_start() const { return time_to_start_; }
 
   /// After the domain has changed.
