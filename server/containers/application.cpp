@@ -49,7 +49,7 @@ void Application::start(const std::filesystem::path& folder, const descriptors::
   }
 }
 
-/// Its gate stays open. Requests find the executors closed, and go to the waiting room.
+/// The gate for calls stays open. New requests find the executors closed, and wait in the restart queue.
 void Application::on_process_lost() {
   close_executors();
   on_crash_();
@@ -134,7 +134,8 @@ void Application::force() {
 
 void Application::unload(TimePoint release_by) {
   quiesce();
-  // Requests may need the application's daemons, or may be waiting for work that ends only when it is released.
+  // Requests may still need the daemon work, so it is not told to stop at once. But a request may also be waiting for
+  // work that ends only when it is told to, so the first wait has a deadline.
   drain_calls(release_by);
   send_to_modules(REEVE_RELEASE);
   drain_calls(never);

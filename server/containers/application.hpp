@@ -2,8 +2,9 @@
 //
 //   start() -> activate() -> take_over() -> ... -> quiesce() -> unload()
 //
-// start() and unload() run application code for as long as it takes, each on a worker of its own; unload() also follows
-// a failed start. The rest never blocks, and may be called from any thread once start() has succeeded.
+// start() and unload() run application code, which may take any time, so each is called on a worker of its own. A
+// failed start must be followed by unload() too. The other functions may be called from any thread once start() has
+// succeeded, and only wait_for_timers() blocks.
 #pragma once
 
 #include <deque>
@@ -19,7 +20,7 @@ namespace reeve::containers {
 
 class Application {
  public:
-  /// `on_crash` hears when an isolated application's process has ended unasked. It must not block.
+  /// `on_crash` is called when an isolated application's process has ended unasked. It must not block.
   Application(const Services& services, descriptors::Application descriptor, int version, Dispatcher& dispatcher,
               std::function<void()> on_crash);
 
@@ -30,7 +31,7 @@ class Application {
   void start(const std::filesystem::path& folder, const descriptors::Resolution& resolution,
              const descriptors::Domain& domain, descriptors::Diagnostics& diagnostics);
 
-  /// The ways in from outside, which are open while gate() is.
+  /// Its context roots and the global names of its beans. A call by one of these names must first enter gate().
   NameTable<WebModule>::Names routes();
   NameTable<SessionBean>::Names bean_names() { return beans_.published_names(); }
   Gate& gate() { return context_.calls; }
@@ -38,29 +39,29 @@ class Application {
   /// Lets the consumers take messages.
   void activate();
 
-  /// Starts what two versions must not do together: timers and adapters.
+  /// Starts the timers and adapters. They must not run in two versions at once, so the old version is quiesced first.
   void take_over();
 
   void set_admin_mode(bool admin_mode);
 
-  /// After the dispatcher's bindings or their limits have changed.
+  /// Moves timers, consumers and adapters to their new executors and limits, after a reload.
   void follow_bindings();
 
-  /// Holds the timers and takes no more messages.
+  /// Pauses the timers and takes no more messages.
   void hold_background();
 
-  /// The same, and takes no more calls. What has been accepted goes on.
+  /// Does what hold_background() does, and also takes no more calls. Work that has been accepted goes on.
   void quiesce();
 
   /// After quiesce(): waits for the timer callbacks that still run.
   void wait_for_timers(TimePoint deadline) const { timers_.wait_for_callbacks(deadline); }
 
-  /// Once it is out of service: refuses what is queued, releases work, and tells running requests that they are
-  /// cancelled.
+  /// Refuses queued work, sets the stop tokens of running work, and tells running requests that they are cancelled.
+  /// Call it only after the version's names have been withdrawn.
   void force();
 
-  /// Waits for all that was accepted, destroys the components, runs the stop hooks and lets the libraries go. Work is
-  /// released once the calls from outside have ended, but no later than `release_by`.
+  /// Waits for all accepted work, destroys the components, runs the stop hooks and closes the libraries. The stop
+  /// tokens of work items are set when the calls from outside have ended, or at `release_by` if that comes first.
   void unload(TimePoint release_by);
 
   /// Means nothing unless the application is isolated.

@@ -64,21 +64,22 @@ struct Services {
   resources::WorkExchange* work_exchange = nullptr;  ///< null outside a cluster
 };
 
-/// Thread-safe. Whatever uses it holds a pass of one of its gates, or is waited for by Application::unload.
+/// Thread-safe. Code that uses it must keep the version from unloading, usually by holding a pass of one of its gates.
 struct ApplicationContext {
   const Services& services;
   const std::string application;
   const int version;
   const Logger log;
   Dispatcher& dispatcher;
-  /// A thread for each task.
+  /// Starts a thread for each task.
   const std::shared_ptr<threads::Executor> daemons;
-  /// Refuses nothing. For application code that becomes due where none may run, such as the listener of expired work.
+  /// A work manager without limits. It runs application code on behalf of threads that may not run any, as when an
+  /// event thread refuses a work item whose listener must be told.
   const std::shared_ptr<threads::Executor> notices;
 
-  Gate calls{};    ///< what comes from outside: requests, other applications' calls, adapters' messages
-  Gate work{};     ///< what the application schedules for itself
-  Gate objects{};  ///< each object in a module that the server has yet to destroy
+  Gate calls{};    ///< counts calls from outside: requests, other applications' calls, adapters' messages
+  Gate work{};     ///< counts the work that the application schedules for itself
+  Gate objects{};  ///< counts the objects in its modules that the server has yet to destroy
 
   VersionState state{};
   // Read-only views of `state`, for code that does not use it yet.

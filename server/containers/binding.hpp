@@ -26,7 +26,7 @@ class Binding {
     bool is_scheduled_pool = false;
   };
 
-  /// Every executor that it has ever been bound to lives as long as it does, so this needs no lock.
+  /// Takes no lock. That is safe because every executor that a binding has ever had lives as long as the binding.
   threads::Executor& executor() const { return *executor_.load(std::memory_order_acquire); }
 
   Target target() const EXCLUDES(mutex_) {
@@ -46,13 +46,14 @@ class Binding {
   Target target_ GUARDED_BY(mutex_);
 };
 
-/// One running application's executors, whose Executor::owner() it is. Thread-safe.
+/// The executors of one running version of an application. Thread-safe.
 class Dispatcher {
  public:
-  /// Searches from `module`; an empty or unknown name gives the default. The binding lives as long as this does.
+  /// Finds the work manager or pool that `module` knows by `name`. An empty or unknown name gives the default one. The
+  /// binding lives as long as the dispatcher.
   virtual const Binding& bind(const std::string& module, const std::string& name) = 0;
 
-  /// Refuses all that waits and all that comes.
+  /// Refuses every queued task, and every task that is submitted later.
   virtual void close() = 0;
 
  protected:

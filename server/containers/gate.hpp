@@ -1,6 +1,7 @@
-// Counts what is inside some part of an application, so that stopping can shut the door and wait. Thread-safe.
+// Counts the calls that are in progress in some part of an application. To stop that part, close the gate, which
+// refuses new calls, and wait for the count to reach zero. Thread-safe.
 //
-// Whoever waits may destroy the gate as soon as the wait has succeeded.
+// The gate may be destroyed as soon as drain() has returned true.
 #pragma once
 
 #include <atomic>
@@ -18,18 +19,20 @@ class Gate {
   };
 
  public:
-  /// Null when the gate was closed.
+  /// Counts as one call until it is destroyed.
   using Pass = std::unique_ptr<Gate, Leave>;
 
+  /// Returns null if the gate is closed.
   Pass try_enter();
 
-  /// Also through a closed gate: for those who know that the wait has not ended, as when they hold a pass.
+  /// Enters even if the gate is closed. The caller must know that drain() has not returned, as it does if it holds
+  /// another pass.
   Pass enter();
 
   void close() { state_.fetch_or(closed); }
   bool is_closed() const { return (state_.load() & closed) != 0; }
 
-  /// Closes, and waits until nobody is inside. False at the deadline.
+  /// Closes the gate and waits until no pass is left. Returns false if the deadline came first.
   bool drain(TimePoint deadline = never) EXCLUDES(mutex_);
 
  private:
@@ -37,7 +40,7 @@ class Gate {
 
   void leave() EXCLUDES(mutex_);
 
-  std::atomic<std::uint64_t> state_{0};  ///< the `closed` bit and the number inside
+  std::atomic<std::uint64_t> state_{0};  ///< the `closed` bit and the number of passes
   Mutex mutex_;
   Condition emptied_;
 };

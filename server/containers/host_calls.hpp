@@ -34,7 +34,7 @@ class HostCalls {
   void check_bean_references(const Module& module, descriptors::Diagnostics& diagnostics) const;
 
  private:
-  /// Nearest first.
+  /// Where names are looked up, in order: the running bean, the module, the application.
   std::vector<const descriptors::Naming*> scopes(const Module& module) const;
 
   void log(Call& call) const;

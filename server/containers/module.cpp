@@ -40,11 +40,11 @@ loader::StagedLibrary stage_library(const Staging& staging, const std::filesyste
 
 void Module::load(const std::filesystem::path& application_folder, const HostCallHandler& host,
                   descriptors::Diagnostics& diagnostics) {
-  // A crash record tells by a copy's folder whose it is.
+  // Each application has its own folder, so that a path in a crash record shows whose library it was.
   const Staging staging{context_.services.staging.folder / context_.application,
                         context_.services.staging.trial_command};
   for (const std::filesystem::path& file : descriptor_.libraries) {
-    // An isolated application's own process is trial enough, and takes whatever it starts with it.
+    // An isolated application needs no trial process: a library that fails to load harms only its own process.
     loader::StagedLibrary staged =
         context_.process != nullptr
             ? loader::StagedLibrary{file, staging.folder, file.lexically_relative(application_folder)}

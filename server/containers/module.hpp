@@ -27,7 +27,7 @@ struct Registration {
                    const CallContext& context) const;
 };
 
-/// Checks a library and tries it in another process. Returns its private copy, or throws loader::LoadError.
+/// Checks a library and loads it once in a trial process. Returns its private copy, or throws loader::LoadError.
 loader::StagedLibrary stage_library(const Staging& staging, const std::filesystem::path& file,
                                     const std::filesystem::path& application_folder,
                                     descriptors::Diagnostics& diagnostics);
@@ -52,7 +52,7 @@ class Module {
   /// Null if no library registers a component of one of these kinds under that name.
   const Registration* find(std::string_view class_name, std::initializer_list<std::uint32_t> kinds) const;
 
-  /// For a message about a class that was not found: what the libraries do register.
+  /// Lists the classes of these kinds that the libraries register, for the message about a class that was not found.
   std::string list_classes(std::initializer_list<std::uint32_t> kinds) const;
 
   /// Runs the start hooks. Throws on failure.
@@ -61,6 +61,7 @@ class Module {
   /// Sends each library an operation without fields, last library first. A failure is logged.
   void send_to_libraries(std::uint32_t operation);
 
+  /// Lets the libraries be closed. None of their code may run afterwards.
   void retire();
 
  private:

@@ -1,7 +1,7 @@
 // Names by which an application is reached from outside: context roots, or beans' global names. Thread-safe.
 //
-// An application keeps its names while it is stopped. Finding a target and entering its gate are one step, so a switch
-// to a new version turns nobody away, and a target that has been replaced can be destroyed once its gate is empty.
+// An application keeps its names while it is stopped. Finding a target and entering its gate happen under one lock.
+// So no call is refused during a switch to a new version, and the old target can be destroyed once its gate is empty.
 #pragma once
 
 #include <functional>
@@ -21,7 +21,7 @@ namespace reeve::containers {
 template <typename Target>
 class NameTable {
  public:
-  /// A null target stands for a stopped one.
+  /// The targets of a stopped application are null.
   using Names = std::map<std::string, Target*>;
 
   struct Entry {
@@ -38,7 +38,7 @@ class NameTable {
     return found->second.application;
   }
 
-  /// Replaces all the names of `application`. None may have a rival.
+  /// Replaces all the names of `application`. None of them may belong to another application.
   void publish(const std::string& application, const Names& names, Gate* gate) EXCLUDES(mutex_) {
     const Lock lock{mutex_};
     for (const std::string& name : std::exchange(names_of_[application], {})) rows_.erase(name);
@@ -55,7 +55,8 @@ class NameTable {
     return found == rows_.end() ? Entry{} : enter(found->second);
   }
 
-  /// Enters by the longest name that is `path` or whole leading segments of it.
+  /// Enters by the longest name that `path` starts with. Only whole segments match: /shop matches /shop/cart but not
+  /// /shopping.
   Entry enter_by_prefix(std::string_view path) const EXCLUDES(mutex_) {
     const Lock lock{mutex_};
     for (;;) {

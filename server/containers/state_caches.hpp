@@ -1,5 +1,5 @@
 // The caches of sessions and stateful beans. They belong to an application rather than to a version, so what is in them
-// carries over a redeployment. Thread-safe; for workers, except counters().
+// carries over a redeployment. Thread-safe. All functions but counters() may block, so they are called on workers.
 #pragma once
 
 #include <filesystem>
@@ -20,14 +20,14 @@ class StateCaches {
               std::shared_ptr<threads::Executor> housekeeping, Logger log)
       : store_(file), alarms_(alarms), housekeeping_(std::move(housekeeping)), log_(std::move(log)) {}
 
-  /// The cache of that kind, with these settings from now on. Their executor is filled in here.
+  /// Creates the application's cache of that kind, or gives the existing one these settings. Sets `settings.executor`.
   std::shared_ptr<resources::StateCache> open(const std::string& application, const std::string& kind,
                                               resources::StateCacheSettings settings) EXCLUDES(mutex_);
 
   /// Writes an application's state to disk.
   void passivate(const std::string& application, TimePoint deadline) EXCLUDES(mutex_);
 
-  /// Forgets it, on disk too.
+  /// Deletes an application's state, in memory and on disk.
   void drop(const std::string& application) EXCLUDES(mutex_);
 
   /// By kind.

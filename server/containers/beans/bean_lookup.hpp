@@ -1,4 +1,4 @@
-// The way to a session bean for its clients: its names, and what a module holds of it. Thread-safe.
+// How clients reach a session bean: its global names, and the handle that a module holds. Thread-safe.
 #pragma once
 
 #include <string>
@@ -12,8 +12,8 @@ namespace reeve::containers {
 /// The names under which other applications find a bean.
 std::vector<std::string> global_names(const std::string& application, const descriptors::Bean& bean);
 
-/// What a stopped application publishes for the beans that only its libraries know: that of APPLICATION or of
-/// APPLICATION/EJB-NAME.
+/// Turns "shop" or "shop/Tax" into "shop/", a name that stands for every bean of that application. A stopped
+/// application publishes it, because its libraries are not loaded and so the names of its beans are not all known.
 inline std::string any_bean_of(const std::string& name) { return name.substr(0, name.find('/')) + "/"; }
 
 Failure no_such_bean(const std::string& name);

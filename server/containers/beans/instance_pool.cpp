@@ -34,7 +34,7 @@ std::string InstancePool::use(const std::function<std::string(const ModuleObject
   }
 }
 
-/// Null is leave to build one.
+/// Returns null if no instance is free and the caller may create one.
 ObjectRef InstancePool::take() {
   const TimePoint deadline = Clock::now() + bean_access_timeout;
   const Lock lock{mutex_};

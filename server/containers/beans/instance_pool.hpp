@@ -22,10 +22,10 @@ class InstancePool {
   /// start and not the first call.
   void fill() EXCLUDES(mutex_);
 
-  /// Returns what `work` returns for a free instance. Waits while all `limit()` are in use. Throws Failure.
+  /// Calls `work` with a free instance and returns its result. Waits while all `limit()` are in use. Throws Failure.
   std::string use(const std::function<std::string(const ModuleObject&)>& work) EXCLUDES(mutex_);
 
-  /// Once nobody uses it any more.
+  /// Destroys the instances. None may be in use.
   void clear() EXCLUDES(mutex_);
 
  private:

@@ -98,7 +98,7 @@ void SessionBean::await(const std::shared_ptr<Job>& job, const Binding& binding,
       if (waited.outcome == Outcome::timed_out) {
         throw Failure{REEVE_FAILED, never_started ? "the call did not start in time" : "the call is still running"};
       }
-      // A call that has started refers to this thread's scope, so it cannot be left behind.
+      // If the call has started, it points to a Scope on this thread's stack, so this thread must go on waiting.
       if (never_started) throw Failure{REEVE_DEADLOCK, waited.cycle};
     }
   }
@@ -122,7 +122,8 @@ std::string SessionBean::run(const BeanRequest& request, const Scope* calling_be
   return stateful().use(request.instance, invoke);
 }
 
-/// A chain of calls that holds all the instances that it needs next would wait for itself.
+/// Throws if the current chain of bean calls already holds every instance that this call could use. The call would wait
+/// for itself.
 void SessionBean::refuse_reentry(const std::string& instance) const {
   std::size_t held = 0;
   for (const Scope* link = CallScope::current_as<Scope>(); link != nullptr; link = link->calling_bean) {

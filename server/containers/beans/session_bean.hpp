@@ -17,7 +17,7 @@ struct BeanRequest {
   std::string argument;
 };
 
-/// Whoever calls it holds a pass of its application. Calls throw Failure.
+/// A caller must hold a pass of one of the application's gates. Calls throw Failure.
 class SessionBean {
  public:
   SessionBean(const Module& module, const Registration& registration, descriptors::Bean bean, bool stateful);
@@ -29,11 +29,12 @@ class SessionBean {
   void start();
   void stop();
 
-  /// Under the bean's dispatch policy, or on this thread if it has none.
+  /// Runs the method under the bean's dispatch policy, or on the calling thread if it has none, and waits for it.
   std::string call(BeanRequest request);
 
-  /// For a caller outside any application, whose thread must not be left to the bean. A stateful bean that is given no
-  /// instance gets a new one, which is returned beside the result.
+  /// For callers outside any application, such as `reeve call`. The method always runs on one of the application's
+  /// workers, so the caller can give up at `deadline`. Returns the result and the instance's id. If the bean is
+  /// stateful and the request names no instance, a new one is created.
   std::pair<std::string, std::string> call_from_outside(BeanRequest request, TimePoint deadline);
 
   std::string create_instance();

@@ -9,7 +9,8 @@
 
 namespace reeve::containers {
 
-/// The cache's lease keeps calls apart. The mutex keeps a stopping version, which has no lease, apart from them.
+/// A call holds the cache's lease, so calls never overlap. A version that is stopping passivates its objects without a
+/// lease, and the mutex keeps that from overlapping a call.
 class StatefulInstances::Instance : public std::enable_shared_from_this<Instance> {
  public:
   explicit Instance(std::optional<std::string> saved = std::nullopt) : saved_(std::move(saved)) {}
@@ -65,7 +66,7 @@ class StatefulInstances::Instance : public std::enable_shared_from_this<Instance
   }
 
   Mutex mutex_;
-  const StatefulInstances* version_ GUARDED_BY(mutex_) = nullptr;  ///< whose object it is; null when there is none
+  const StatefulInstances* version_ GUARDED_BY(mutex_) = nullptr;  ///< the version that built object_, if any
   ObjectRef object_ GUARDED_BY(mutex_);
   std::optional<std::string> saved_ GUARDED_BY(mutex_);
   bool is_lost_ GUARDED_BY(mutex_) = false;

@@ -1,7 +1,8 @@
 // The instances of a stateful bean, one for each client. Thread-safe; for workers.
 //
-// They live in a cache that the application's versions share. An instance is an object in whichever version called it
-// last, or just its saved state, and moves between versions by passivation.
+// They live in a cache that the application's versions share. An instance is either an object in the version that
+// called it last, or only its saved state. To move to another version it is passivated in the old one and activated in
+// the new.
 #pragma once
 
 #include <functional>
@@ -27,7 +28,7 @@ class StatefulInstances {
   std::string use(const std::string& id, const std::function<std::string(const ModuleObject&)>& work) EXCLUDES(mutex_);
   void remove(const std::string& id);
 
-  /// Once nobody calls this version any more: turns each of its objects into saved state.
+  /// Turns each object of this version into saved state. Call it when no more calls can reach this version.
   void passivate_all() EXCLUDES(mutex_);
 
  private:

@@ -14,7 +14,8 @@ reeve_job_state job_state_of(const WorkOutcome& outcome) {
   return outcome.end == WorkOutcome::End::done ? REEVE_JOB_DONE : REEVE_JOB_FAILED;
 }
 
-/// Where a job is while another member has its work, so that it can be waited for like any other. It holds nothing.
+/// A job must have been submitted before it can be waited for. A ForwardedJob is submitted to this executor, which does
+/// nothing with it.
 class OtherMembers final : public threads::Executor {
  public:
   OtherMembers() : Executor{"another member", "", true} {}
@@ -127,7 +128,8 @@ void LocalJob::release() {
     if (!std::exchange(released_, true)) object = running_;
   }
   if (!object) return;
-  // On a thread of its own: the work's stop callbacks are application code, and every worker may be waiting for this.
+  // The work's stop callbacks are application code, so they need a worker. They get a thread of their own, because
+  // every worker of the pool may be running work that waits to be released.
   const ApplicationContext& context = object->library().context();
   threads::submit_function(context.daemons, context.log, "release " + description_,
                            [object] { object->call(REEVE_RELEASE_KIND); });

@@ -1,4 +1,5 @@
-// The two jobs of remote work: the run of a kind on this member, and the stand-in for one on another. Thread-safe.
+// The two jobs of remote work. A LocalJob runs the work on this member of the cluster. A ForwardedJob stands for work
+// that another member runs, so that it can be waited for here. Thread-safe.
 #pragma once
 
 #include <functional>
@@ -31,7 +32,7 @@ class RemoteItem {
 
 using RemoteItemRef = std::shared_ptr<const RemoteItem>;
 
-/// These have a worker tell the item, and do not block.
+/// These submit a task that calls the item's listener, and do not block.
 void notify_started(const RemoteItemRef& item);
 void notify_ended(const RemoteItemRef& item, resources::WorkOutcome outcome);
 
@@ -62,7 +63,7 @@ class LocalJob final : public RemoteJob {
   void on_end(std::optional<threads::Refusal> refusal) noexcept override;
   std::string run_kind() EXCLUDES(mutex_);
 
-  // Until the job ends.
+  // These four are valid only until the job ends.
   const Registration& kind_;
   std::string argument_;
   resources::WorkProgress progress_;
@@ -80,10 +81,10 @@ class ForwardedJob final : public RemoteJob {
 
   std::string describe() const override { return description_; }
 
-  /// Once, from any thread. Does not block.
+  /// Ends the job. Call it once, from any thread. Does not block.
   void finish(const resources::WorkOutcome& outcome);
 
-  /// Before anyone else can call release() or abandon().
+  /// Must be called before another thread can call release() or abandon().
   void set_controls(std::function<void()> release, std::function<void()> abandon);
   void release() override { release_(); }
   void abandon() const { abandon_(); }

@@ -16,7 +16,8 @@ using resources::WorkAnswer;
 using resources::WorkOrder;
 using resources::WorkOutcome;
 
-/// Finds the member for one item: in turn the first that can start it now, else the one with the shortest queue.
+/// Chooses the member for one item. It asks the members in turn and takes the first that can start the work at once. If
+/// all are busy, it takes the one with the shortest queue.
 class RemoteWork::MemberSearch {
  public:
   MemberSearch(RemoteWork& owner, WorkOrder order, RemoteItemRef item)
@@ -94,7 +95,7 @@ class RemoteWork::MemberSearch {
 
   WorkAnswer ask(const Member& member, bool only_if_idle, std::shared_ptr<RemoteJob>& job) const {
     const auto forwarded = std::make_shared<ForwardedJob>(order_.kind);
-    // A waiter brings the news itself, so it does not depend on a free worker.
+    // The job is ended first. A thread that waits for it then calls the listener itself, and so needs no free worker.
     const auto ended = [item = item_, forwarded](const WorkOutcome& outcome) {
       forwarded->finish(outcome);
       notify_ended(item, outcome);

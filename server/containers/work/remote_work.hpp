@@ -1,7 +1,7 @@
 // One application's remote work: choosing a member for what it schedules, and running what comes to it. Thread-safe.
 //
-// Each item holds a pass of the gate for work on the member that scheduled it and on the one that runs it. Other
-// members' orders must also get through the gate for calls.
+// An item holds a pass of ApplicationContext::work on the member that scheduled it, and another on the member that runs
+// it. An order from another member is accepted only while ApplicationContext::calls is open.
 #pragma once
 
 #include <atomic>
@@ -25,7 +25,7 @@ class RemoteWork final : private resources::WorkSite {
   RemoteWork(const RemoteWork&) = delete;
   RemoteWork& operator=(const RemoteWork&) = delete;
 
-  /// Lets other members send work, and ends that. Neither blocks.
+  /// Other members can send work from open() until close(). Neither blocks.
   void open();
   void close();
 

@@ -62,7 +62,7 @@ class TimerManagerHandle final : public HandleTarget, public std::enable_shared_
   }
 
  private:
-  /// What a timer's listeners share. It goes with them, when the timer has ended.
+  /// Shared by a timer's three listeners, and destroyed with them when the timer has ended.
   struct Callbacks {
     Callbacks(ObjectRef given, wire::Number timer, std::shared_ptr<TimerManagerHandle> owner)
         : object(std::move(given)), number(timer), manager(std::move(owner)) {}
@@ -90,7 +90,7 @@ class TimerManagerHandle final : public HandleTarget, public std::enable_shared_
     const auto listener_for = [&](reeve_timer_event event) {
       return [callbacks, event](threads::Timer& /*timer*/) { callbacks->call_listener(event); };
     };
-    // Held until the timer is on record, since its callback may run and ask for it at once.
+    // The lock is held until the timer is in timers_, since its callback may run at once and look for it there.
     const Lock lock{mutex_};
     timers_[number] = manager_.schedule({after(Clock::now(), delay), period, fixed_rate},
                                         {.expired = listener_for(REEVE_TIMER_EXPIRED),

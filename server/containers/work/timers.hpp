@@ -1,7 +1,8 @@
 // An application's timer managers. Thread-safe.
 //
-// They are held, unseen by the application, before it takes over from an older version and once it begins to stop. So
-// two versions never tick together, and a request that is draining can still schedule a timer.
+// The server holds a version's timers, which means that none fires, until the version has taken over from the older
+// one, and again once it begins to stop. So the timers of two versions never fire side by side. The application cannot
+// see this: a request that is draining can still schedule a timer.
 #pragma once
 
 #include <memory>
@@ -19,10 +20,10 @@ class Timers {
  public:
   explicit Timers(ApplicationContext& context) : context_(context) {}
 
-  /// What lookup<TimerManager>() gives. It lasts while the module holds it, which each of its timers does.
+  /// What lookup<TimerManager>() gives. It lasts while the module holds it or any of its timers is pending.
   std::shared_ptr<HandleTarget> create_manager(const Binding& binding) EXCLUDES(mutex_);
 
-  /// They start held. Once hold() has been called, release() does nothing.
+  /// Timers are held at first, and release() lets them fire. hold() is final: a later release() does nothing.
   void release() EXCLUDES(mutex_);
   void hold() EXCLUDES(mutex_);
 
@@ -31,7 +32,8 @@ class Timers {
 
   void follow_bindings() const EXCLUDES(mutex_);
 
-  /// Before the work managers are closed: has the stop listeners run as notices instead.
+  /// Moves the timers to ApplicationContext::notices, so that their stop listeners can still run after the work
+  /// managers have been closed.
   void move_to_notices() const EXCLUDES(mutex_);
 
   /// Stops them all for good, and waits for their listeners.
