@@ -12,7 +12,7 @@
 
 #include <fmt/core.h>
 
-#include "server/http/internal/unix_address.hpp"
+#include "server/http/internal/transport/unix_address.hpp"
 #include "server/support/errors.hpp"
 
 namespace reeve::http {

@@ -9,53 +9,53 @@ namespace reeve::http {
 
 // Every change goes to the acceptor's thread and from there to the shards, behind the connections that were accepted
 // before it. So a shard that has been closed is given no more.
-class Server::State {
+class Server::Parts {
  public:
-  State(io::EventPool& events, UniqueFd listener, const Limits& limits, Logger log, Handler handler,
+  Parts(io::EventPool& events, UniqueFd listener, const Limits& limits, Logger log, Handler handler,
         CertificateRef certificate)
-      : service(std::make_shared<Service>(std::move(log), std::move(handler))), front_(events.loop(0)) {
+      : shared(std::make_shared<ServerState>(std::move(log), std::move(handler))), acceptor_loop_(events.loop(0)) {
     for (std::size_t index = 0; index < events.size(); ++index) {
-      shards.push_back(std::make_shared<Shard>(events.loop(index), service, limits));
+      shards.push_back(std::make_shared<Shard>(events.loop(index), shared, limits));
     }
-    auto place = [all = shards, turn = std::size_t{0}](Arrival arrival) mutable {
+    auto place = [all = shards, turn = std::size_t{0}](AcceptedSocket accepted) mutable {
       const std::shared_ptr<Shard>& shard = all[turn++ % all.size()];
       shard->loop().post(
-          [shard, moved = std::make_shared<Arrival>(std::move(arrival))] { shard->adopt(std::move(*moved)); });
+          [shard, moved = std::make_shared<AcceptedSocket>(std::move(accepted))] { shard->adopt(std::move(*moved)); });
     };
-    acceptor_ = std::make_shared<Acceptor>(front_, std::move(listener), service, limits.max_connections,
+    acceptor_ = std::make_shared<Acceptor>(acceptor_loop_, std::move(listener), shared, limits.max_connections,
                                            std::move(certificate), place);
-    front_.post([acceptor = acceptor_] { acceptor->start(); });
+    acceptor_loop_.post([acceptor = acceptor_] { acceptor->start(); });
   }
 
   void change(std::function<void(Acceptor&)> first, std::function<void(Shard&)> then) {
-    front_.post([acceptor = acceptor_, all = shards, first = std::move(first), then = std::move(then)] {
+    acceptor_loop_.post([acceptor = acceptor_, all = shards, first = std::move(first), then = std::move(then)] {
       first(*acceptor);
       for (const auto& shard : all) shard->loop().post([shard, then] { then(*shard); });
     });
   }
 
   void renew(CertificateRef certificate) {
-    front_.post([acceptor = acceptor_, certificate = std::move(certificate)] { acceptor->renew(certificate); });
+    acceptor_loop_.post([acceptor = acceptor_, certificate = std::move(certificate)] { acceptor->renew(certificate); });
   }
 
   void close() {
     const Lock lock{closing_};
     if (std::exchange(is_closed_, true)) return;
     // These uses end only when each shard has closed, and so has returned from any handler.
-    for (std::size_t count = 0; count < shards.size(); ++count) service->add_use();
+    for (std::size_t count = 0; count < shards.size(); ++count) shared->add_use();
     change(&Acceptor::close, [](Shard& shard) {
       shard.close();
-      shard.service().end_use();
+      shard.shared().end_use();
     });
-    service->wait_until_unused(never);
-    service->handler = nullptr;
+    shared->wait_until_unused(never);
+    shared->handler = nullptr;
   }
 
-  const std::shared_ptr<Service> service;
+  const std::shared_ptr<ServerState> shared;
   std::vector<std::shared_ptr<Shard>> shards;
 
  private:
-  io::EventLoop& front_;
+  io::EventLoop& acceptor_loop_;
   std::shared_ptr<Acceptor> acceptor_;
   Mutex closing_;
   bool is_closed_ GUARDED_BY(closing_) = false;
@@ -63,18 +63,18 @@ class Server::State {
 
 Server::Server(io::EventPool& events, UniqueFd listener, const Limits& limits, Logger log, Handler handler,
                CertificateRef certificate)
-    : state_(std::make_unique<State>(events, std::move(listener), limits, std::move(log), std::move(handler),
+    : parts_(std::make_unique<Parts>(events, std::move(listener), limits, std::move(log), std::move(handler),
                                      std::move(certificate))) {}
 
 Server::~Server() { close(); }
 
 void Server::set_limits(const Limits& limits) {
-  state_->change([limits](Acceptor& acceptor) { acceptor.set_max_connections(limits.max_connections); },
+  parts_->change([limits](Acceptor& acceptor) { acceptor.set_max_connections(limits.max_connections); },
                  [limits](Shard& shard) { shard.set_limits(limits); });
 }
 
 void Server::renew(CertificateRef certificate) {
-  if (certificate) state_->renew(std::move(certificate));
+  if (certificate) parts_->renew(std::move(certificate));
 }
 
 Counters& Counters::operator+=(const Counters& other) {
@@ -89,21 +89,21 @@ Counters& Counters::operator+=(const Counters& other) {
 }
 
 Counters Server::counters() const {
-  const Service& service = *state_->service;
-  Counters counters{.open_connections = service.open_connections,
-                    .accepted_connections = service.accepted_connections,
-                    .refused_connections = service.refused_connections,
-                    .accept_failures = service.accept_failures,
-                    .bad_requests = service.bad_requests,
-                    .timeouts = service.timeouts};
-  for (const auto& shard : state_->shards) counters.requests += shard->requests();
+  const ServerState& shared = *parts_->shared;
+  Counters counters{.open_connections = shared.open_connections,
+                    .accepted_connections = shared.accepted_connections,
+                    .refused_connections = shared.refused_connections,
+                    .accept_failures = shared.accept_failures,
+                    .bad_requests = shared.bad_requests,
+                    .timeouts = shared.timeouts};
+  for (const auto& shard : parts_->shards) counters.requests += shard->requests();
   return counters;
 }
 
-void Server::begin_shutdown() { state_->change(&Acceptor::finish, &Shard::begin_shutdown); }
+void Server::begin_shutdown() { parts_->change(&Acceptor::finish, &Shard::begin_shutdown); }
 
-bool Server::wait_until_closed(TimePoint deadline) { return state_->service->wait_until_unused(deadline); }
+bool Server::wait_until_closed(TimePoint deadline) { return parts_->shared->wait_until_unused(deadline); }
 
-void Server::close() { state_->close(); }
+void Server::close() { parts_->close(); }
 
 }  // namespace reeve::http

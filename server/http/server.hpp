@@ -67,8 +67,8 @@ class Server {
   void close();
 
  private:
-  class State;
-  std::unique_ptr<State> state_;
+  class Parts;
+  std::unique_ptr<Parts> parts_;
 };
 
 }  // namespace reeve::http

@@ -42,10 +42,10 @@ Peer identify_peer(int fd, const sockaddr_storage& address) {
 
 }  // namespace
 
-Acceptor::Acceptor(io::EventLoop& loop, UniqueFd listener, std::shared_ptr<Service> service,
-                   std::size_t max_connections, CertificateRef certificate, std::function<void(Arrival)> place)
+Acceptor::Acceptor(io::EventLoop& loop, UniqueFd listener, std::shared_ptr<ServerState> shared,
+                   std::size_t max_connections, CertificateRef certificate, std::function<void(AcceptedSocket)> place)
     : loop_(loop),
-      service_(std::move(service)),
+      shared_(std::move(shared)),
       place_(std::move(place)),
       listener_(std::move(listener)),
       retry_(loop.poller(), [this] { on_ready(EPOLLIN); }),
@@ -55,7 +55,7 @@ Acceptor::Acceptor(io::EventLoop& loop, UniqueFd listener, std::shared_ptr<Servi
   // Connections inherit this. It fails, harmlessly, on a Unix socket.
   const int on = 1;
   ::setsockopt(listener_.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
-  service_->add_use();
+  shared_->add_use();
 }
 
 void Acceptor::start() { loop_.poller().watch(listener_.get(), EPOLLIN, *this); }
@@ -70,7 +70,7 @@ void Acceptor::close() {
   loop_.poller().forget(listener_.get(), *this);
   listener_ = {};
   retry_.close();
-  service_->end_use();
+  shared_->end_use();
 }
 
 void Acceptor::on_ready(std::uint32_t /*events*/) {
@@ -90,9 +90,9 @@ TimePoint Acceptor::accept_some(int most) {
     } else if (const int error = errno; error == EAGAIN) {
       return never;
     } else if (error != ECONNABORTED) {
-      ++service_->accept_failures;
-      if (service_->accept_warnings.allows(Clock::now())) {
-        service_->log.warn("cannot accept connections for now: {}", std::generic_category().message(error));
+      ++shared_->accept_failures;
+      if (shared_->accept_warnings.allows(Clock::now())) {
+        shared_->log.warn("cannot accept connections for now: {}", std::generic_category().message(error));
       }
       return Clock::now() + pause_after_failure;  // the clients keep their places in the backlog
     }
@@ -100,23 +100,23 @@ TimePoint Acceptor::accept_some(int most) {
   return Clock::now();
 }
 
-void Acceptor::admit(Arrival arrival) {
-  arrival.is_refused = service_->open_connections >= max_connections_;
-  if (arrival.is_refused) {
-    ++service_->refused_connections;
-    if (service_->connection_warnings.allows(Clock::now())) {
-      service_->log.warn("refusing connections: the limit of {} is reached", max_connections_);
+void Acceptor::admit(AcceptedSocket accepted) {
+  accepted.is_refused = shared_->open_connections >= max_connections_;
+  if (accepted.is_refused) {
+    ++shared_->refused_connections;
+    if (shared_->connection_warnings.allows(Clock::now())) {
+      shared_->log.warn("refusing connections: the limit of {} is reached", max_connections_);
     }
     // Saying why holds a descriptor for a moment, so in a flood the rest are just closed. So is a client
     // of TLS, which could be told only after a handshake.
-    if (certificate_ || service_->open_refusals >= max_open_refusals) return;
-    ++service_->open_refusals;
+    if (certificate_ || shared_->open_refusals >= max_open_refusals) return;
+    ++shared_->open_refusals;
   } else {
-    ++service_->accepted_connections;
-    ++service_->open_connections;
+    ++shared_->accepted_connections;
+    ++shared_->open_connections;
   }
-  service_->add_use();
-  place_(std::move(arrival));
+  shared_->add_use();
+  place_(std::move(accepted));
 }
 
 }  // namespace reeve::http

@@ -41,7 +41,7 @@ bool Channel::await_room(std::size_t bound) {
   return client_state() != ClientState::gone;
 }
 
-void Channel::finish(const Pieces& pieces, Sequel sequel) noexcept {
+void Channel::finish(const Pieces& pieces, AfterReply sequel) noexcept {
   std::shared_ptr<void> holder;  // outlives the lock
   const Lock lock{mutex_};
   watcher_ = nullptr;
@@ -49,7 +49,7 @@ void Channel::finish(const Pieces& pieces, Sequel sequel) noexcept {
   if (unsent_.empty()) moved_at_ = Clock::now();
   sequel_ = sequel;
   holder = std::move(holder_);
-  if (wake_at_finish_ || sequel != Sequel::next_request) wake();
+  if (wake_at_finish_ || sequel != AfterReply::next_request) wake();
 }
 
 void Channel::send_tls_output() {
@@ -66,7 +66,7 @@ void Channel::deliver(const Pieces& pieces) {
   }
   std::string records;
   mutex_.unlock();
-  const bool is_sealed = tls_->seal(pieces, records);
+  const bool is_sealed = tls_->encrypt(pieces, records);
   mutex_.lock();
   if (is_sealed) {
     transmit({records});
@@ -134,7 +134,7 @@ void Channel::tell_watcher() {
   told_ = client_state();
   if (watcher_->client_changed(told_) == ClientWatcher::Verdict::give_up) {
     watcher_ = nullptr;
-    sequel_ = Sequel::close;
+    sequel_ = AfterReply::close;
     holder_.reset();
   }
 }
@@ -147,7 +147,7 @@ void Channel::note_input_ended() {
 bool Channel::detach() {
   const Lock lock{mutex_};
   const bool owes_reply =
-      holder_ || !unsent_.empty() || sequel_ == Sequel::reset || client_state() == ClientState::gone;
+      holder_ || !unsent_.empty() || sequel_ == AfterReply::reset || client_state() == ClientState::gone;
   detached_ = true;
   lose_client();
   tell_watcher();

@@ -14,15 +14,15 @@
 #include <string>
 
 #include "server/http/exchange.hpp"
-#include "server/http/internal/socket.hpp"
-#include "server/http/internal/tls_session.hpp"
+#include "server/http/internal/transport/socket.hpp"
+#include "server/http/internal/transport/tls_session.hpp"
 #include "server/support/clock.hpp"
 #include "server/support/mutex.hpp"
 
 namespace reeve::http {
 
 /// What becomes of a connection after a reply.
-enum class Sequel : std::uint8_t { next_request, close, reset };
+enum class AfterReply : std::uint8_t { next_request, close, reset };
 
 class Channel {
  public:
@@ -39,14 +39,14 @@ class Channel {
   /// Waits while more than `bound` is unsent. False if the client has gone.
   bool await_room(std::size_t bound);
   /// May destroy the channel.
-  void finish(const Pieces& pieces, Sequel sequel) noexcept;
+  void finish(const Pieces& pieces, AfterReply sequel) noexcept;
 
   // For the event thread.
 
   struct Progress {
     bool finished = false;
     bool has_unsent = false;
-    Sequel sequel = Sequel::next_request;
+    AfterReply sequel = AfterReply::next_request;
     TimePoint moved_at;  ///< when the client last took unsent bytes, some became unsent, or the reply ended
   };
 
@@ -87,7 +87,7 @@ class Channel {
   std::string unsent_ GUARDED_BY(mutex_);
   std::size_t flushed_ GUARDED_BY(mutex_) = 0;  // of unsent_
   TimePoint moved_at_ GUARDED_BY(mutex_);
-  Sequel sequel_ GUARDED_BY(mutex_) = Sequel::next_request;
+  AfterReply sequel_ GUARDED_BY(mutex_) = AfterReply::next_request;
   bool wake_at_finish_ GUARDED_BY(mutex_) = false;
   bool detached_ GUARDED_BY(mutex_) = false;
 };

@@ -3,21 +3,21 @@
 #include <algorithm>
 #include <exception>
 
-#include "server/http/internal/connection.hpp"
+#include "server/http/internal/http1/http1_connection.hpp"
 
 namespace reeve::http {
 
-void Shard::adopt(Arrival arrival) {
-  const bool is_refused = arrival.is_refused;
+void Shard::adopt(AcceptedSocket accepted) {
+  const bool is_refused = accepted.is_refused;
   std::shared_ptr<Connection> connection;
   try {
-    connection = std::make_shared<Connection>(*this, std::move(arrival));
+    connection = std::make_shared<Connection>(*this, std::move(accepted));
     connections_.insert(connection);
     if (!is_sweep_due_) schedule_sweep();
     connection->start();
   } catch (const std::exception& error) {
-    ++service_->accept_failures;
-    service_->log.error("dropped a new connection: {}", error.what());
+    ++shared_->accept_failures;
+    shared_->log.error("dropped a new connection: {}", error.what());
     connection ? connection->close() : count_closed(is_refused);
   }
 }
@@ -43,8 +43,8 @@ void Shard::remove(const std::shared_ptr<Connection>& connection, bool is_refuse
 }
 
 void Shard::count_closed(bool is_refused) {
-  --(is_refused ? service_->open_refusals : service_->open_connections);
-  service_->end_use();
+  --(is_refused ? shared_->open_refusals : shared_->open_connections);
+  shared_->end_use();
 }
 
 void Shard::sweep() {

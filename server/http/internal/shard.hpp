@@ -9,7 +9,7 @@
 #include <memory>
 #include <unordered_set>
 
-#include "server/http/internal/service.hpp"
+#include "server/http/internal/server_state.hpp"
 #include "server/io/event_pool.hpp"
 
 namespace reeve::http {
@@ -18,17 +18,17 @@ class Connection;
 
 class Shard {
  public:
-  Shard(io::EventLoop& loop, std::shared_ptr<Service> service, const Limits& limits)
-      : loop_(loop), service_(std::move(service)), limits_(limits), timer_(loop.poller(), [this] { sweep(); }) {}
+  Shard(io::EventLoop& loop, std::shared_ptr<ServerState> shared, const Limits& limits)
+      : loop_(loop), shared_(std::move(shared)), limits_(limits), timer_(loop.poller(), [this] { sweep(); }) {}
 
   io::EventLoop& loop() const { return loop_; }
-  Service& service() const { return *service_; }
+  ServerState& shared() const { return *shared_; }
   const Limits& limits() const { return limits_; }
   /// `never` until then.
   TimePoint shutdown_began() const { return shutdown_began_; }
   std::uint64_t requests() const { return requests_.load(std::memory_order_relaxed); }
 
-  void adopt(Arrival arrival);
+  void adopt(AcceptedSocket accepted);
   void set_limits(const Limits& limits);
   void begin_shutdown();
   void close();
@@ -43,7 +43,7 @@ class Shard {
   void schedule_sweep();
 
   io::EventLoop& loop_;
-  const std::shared_ptr<Service> service_;
+  const std::shared_ptr<ServerState> shared_;
   Limits limits_;
   TimePoint shutdown_began_ = never;
   std::atomic<std::uint64_t> requests_{0};

@@ -1,13 +1,14 @@
 // One connection's TLS, from bytes to bytes. It never touches the socket, so everything below it is as for plain HTTP.
 //
-// seal() is for the exchange's owner and the rest for the event thread. Records must reach the socket in the order in
-// which they were made, so the event thread takes TLS's own output only between exchanges; during one, seal() does.
+// encrypt() is for the exchange's owner and the rest for the event thread. Records must reach the socket in the order
+// in which they were made, so the event thread takes TLS's own output only between exchanges; during one, encrypt()
+// does.
 #pragma once
 
 #include <memory>
 #include <string>
 
-#include "server/http/internal/socket.hpp"
+#include "server/http/internal/transport/socket.hpp"
 #include "server/http/tls.hpp"
 #include "server/support/mutex.hpp"
 
@@ -24,16 +25,16 @@ class TlsSession {
   std::string& arrived() { return arrived_; }
 
   /// Empties arrived(), and appends the plain text that it completes to `into`.
-  Socket::Input open(std::string& into) noexcept EXCLUDES(mutex_);
+  Socket::Input decrypt(std::string& into) noexcept EXCLUDES(mutex_);
 
   /// Appends the records for `pieces` to `into`. False if the connection cannot carry them.
-  bool seal(const Pieces& pieces, std::string& into) noexcept EXCLUDES(mutex_);
+  bool encrypt(const Pieces& pieces, std::string& into) noexcept EXCLUDES(mutex_);
 
   /// What the protocol itself has to say: its part of the handshake, or an alert.
   std::string take_output() EXCLUDES(mutex_);
 
   /// The same, with the notice of an orderly end where one is due.
-  std::string take_farewell() noexcept EXCLUDES(mutex_);
+  std::string take_closing_output() noexcept EXCLUDES(mutex_);
 
  private:
   void drain(std::string& into) REQUIRES(mutex_);

@@ -1,4 +1,4 @@
-#include "server/http/internal/unix_address.hpp"
+#include "server/http/internal/transport/unix_address.hpp"
 
 #include <fcntl.h>
 

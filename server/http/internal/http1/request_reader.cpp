@@ -1,4 +1,4 @@
-#include "server/http/internal/request_reader.hpp"
+#include "server/http/internal/http1/request_reader.hpp"
 
 #include <algorithm>
 #include <limits>

@@ -1,4 +1,4 @@
-#include "server/http/internal/tls_session.hpp"
+#include "server/http/internal/transport/tls_session.hpp"
 
 #include <algorithm>
 #include <array>
@@ -24,7 +24,7 @@ TlsSession::TlsSession(const Certificate& certificate) : ssl_(SSL_new(certificat
   SSL_set_accept_state(ssl_.get());
 }
 
-Socket::Input TlsSession::open(std::string& into) noexcept {
+Socket::Input TlsSession::decrypt(std::string& into) noexcept {
   const std::string records = std::exchange(arrived_, {});
   const Lock lock{mutex_};
   if (is_over_) return Socket::Input::data;
@@ -48,7 +48,7 @@ Socket::Input TlsSession::open(std::string& into) noexcept {
   return is_over_ ? Socket::Input::broken : Socket::Input::data;
 }
 
-bool TlsSession::seal(const Pieces& pieces, std::string& into) noexcept {
+bool TlsSession::encrypt(const Pieces& pieces, std::string& into) noexcept {
   try {
     for (std::string_view piece : pieces) {
       // A record at a time, so that the event thread never waits for more.
@@ -76,7 +76,7 @@ std::string TlsSession::take_output() {
   return output;
 }
 
-std::string TlsSession::take_farewell() noexcept {
+std::string TlsSession::take_closing_output() noexcept {
   std::string output;
   const Lock lock{mutex_};
   if (!std::exchange(is_over_, true) && SSL_is_init_finished(ssl_.get()) == 1) SSL_shutdown(ssl_.get());

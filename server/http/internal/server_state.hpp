@@ -13,9 +13,9 @@
 
 namespace reeve::http {
 
-class Service {
+class ServerState {
  public:
-  Service(Logger logger, Handler request_handler) : log(std::move(logger)), handler(std::move(request_handler)) {}
+  ServerState(Logger logger, Handler request_handler) : log(std::move(logger)), handler(std::move(request_handler)) {}
 
   /// The listener and each open connection are a use.
   void add_use() {
@@ -47,7 +47,7 @@ class Service {
   std::atomic<std::uint64_t> bad_requests{0};
   std::atomic<std::uint64_t> timeouts{0};
 
-  /// A connection can outlive the Service.
+  /// A connection can outlive the ServerState.
   const std::shared_ptr<std::atomic<std::size_t>> body_memory = std::make_shared<std::atomic<std::size_t>>(0);
 
   // One for each kind of trouble, so that none hides another.
@@ -63,7 +63,7 @@ class Service {
 };
 
 /// A connection on its way from the listener to its event thread.
-struct Arrival {
+struct AcceptedSocket {
   UniqueFd fd;
   Peer peer;
   bool is_refused = false;

@@ -15,9 +15,9 @@
 
 namespace reeve::http {
 
-class Responder final : public Exchange {
+class Http1Stream final : public Exchange {
  public:
-  Responder(Channel& channel, const Request& request, Peer peer, Logger log)
+  Http1Stream(Channel& channel, const Request& request, Peer peer, Logger log)
       : channel_(channel), request_(request), peer_(std::move(peer)), log_(std::move(log)) {}
 
   /// Before each exchange.
@@ -37,7 +37,7 @@ class Responder final : public Exchange {
   void begin(int status, Headers headers, std::optional<std::uint64_t> length) noexcept override;
   bool write(std::string_view piece) noexcept override;
   void end(std::string_view last_piece) noexcept override;
-  void abort() noexcept override { channel_.finish({}, Sequel::reset); }
+  void abort() noexcept override { channel_.finish({}, AfterReply::reset); }
 
  private:
   enum class Framing : std::uint8_t {

@@ -1,4 +1,4 @@
-#include "server/http/internal/connection.hpp"
+#include "server/http/internal/http1/http1_connection.hpp"
 
 #include <algorithm>
 #include <exception>
@@ -22,15 +22,15 @@ constexpr Duration time_for_a_byte = std::chrono::milliseconds(2);
 
 using Stage = RequestReader::Stage;
 
-Connection::Connection(Shard& shard, Arrival arrival)
+Connection::Connection(Shard& shard, AcceptedSocket accepted)
     : shard_(shard),
       loop_(shard.loop()),
-      is_refused_(arrival.is_refused),
-      socket_(std::move(arrival.fd)),
-      tls_(arrival.certificate ? std::make_unique<TlsSession>(*arrival.certificate) : nullptr),
-      body_memory_(shard.service().body_memory),
+      is_refused_(accepted.is_refused),
+      socket_(std::move(accepted.fd)),
+      tls_(accepted.certificate ? std::make_unique<TlsSession>(*accepted.certificate) : nullptr),
+      body_memory_(shard.shared().body_memory),
       channel_(socket_, tls_.get(), [this] { wake(); }),
-      responder_(channel_, reader_.request(), std::move(arrival.peer), shard.service().log) {}
+      responder_(channel_, reader_.request(), std::move(accepted.peer), shard.shared().log) {}
 
 void Connection::start() {
   loop_.poller().watch(socket_.fd(), Socket::events, *this);
@@ -45,7 +45,7 @@ void Connection::advance(TimePoint now) {
     if (phase_ != Phase::closed) await_input();
   } catch (const std::bad_alloc&) {
     if (phase_ == Phase::closed) return;
-    shard_.service().log.error("dropped a connection: out of memory");
+    shard_.shared().log.error("dropped a connection: out of memory");
     close();
   }
 }
@@ -63,18 +63,18 @@ bool Connection::read_request(TimePoint now) {
   if (tls_) channel_.send_tls_output();
   if (!unread().empty()) parse(now);
   if (reader_.stage() == Stage::rejected) {
-    ++shard_.service().bad_requests;
+    ++shard_.shared().bad_requests;
     refuse(reader_.rejection().status, reader_.rejection().reason);
   } else if (!body_memory_.grow_to(reader_.body_size(), shard_.limits().max_body_memory)) {
-    if (shard_.service().body_warnings.allows(now)) {
-      shard_.service().log.warn("refusing large request bodies: together they have reached the limit of {} bytes",
-                                shard_.limits().max_body_memory);
+    if (shard_.shared().body_warnings.allows(now)) {
+      shard_.shared().log.warn("refusing large request bodies: together they have reached the limit of {} bytes",
+                               shard_.limits().max_body_memory);
     }
     refuse(503, "the server holds too many large request bodies");
   } else if (reader_.stage() == Stage::complete) {
     dispatch(now);
   } else if (input_ended_ && reader_.stage() != Stage::idle) {
-    ++shard_.service().bad_requests;
+    ++shard_.shared().bad_requests;
     refuse(400, "the request breaks off");
   } else if (input_ended_) {
     close();
@@ -107,15 +107,15 @@ void Connection::dispatch(TimePoint now) {
   mark_last_reply(now);
   open_exchange();
   try {
-    shard_.service().handler(responder_);
+    shard_.shared().handler(responder_);
   } catch (const std::exception& error) {
-    shard_.service().log.error("{} {} failed: {}", reader_.request().method, reader_.request().path, error.what());
+    shard_.shared().log.error("{} {} failed: {}", reader_.request().method, reader_.request().path, error.what());
     responder_.fail(500, "the request could not be handled");
   }
 }
 
 void Connection::refuse(int status, std::string_view reason) {
-  shard_.service().log.debug("answered {} to {}: {}", status, responder_.peer().address, reason);
+  shard_.shared().log.debug("answered {} to {}: {}", status, responder_.peer().address, reason);
   open_exchange();
   responder_.fail(status, reason);
 }
@@ -132,7 +132,7 @@ void Connection::check_channel(TimePoint now) {
   const bool is_large = reader_.memory() > max_reused_memory;
   const Channel::Progress progress = channel_.progress(!unread().empty() || input_ended_ || is_large);
   has_unsent_ = progress.has_unsent;
-  if (channel_.client_state() == ClientState::gone || (progress.finished && progress.sequel == Sequel::reset)) {
+  if (channel_.client_state() == ClientState::gone || (progress.finished && progress.sequel == AfterReply::reset)) {
     close();
     return;
   }
@@ -140,7 +140,7 @@ void Connection::check_channel(TimePoint now) {
 
   since_ = progress.moved_at;
   if (!progress.finished || has_unsent_) return;
-  if (progress.sequel == Sequel::close) {
+  if (progress.sequel == AfterReply::close) {
     linger(now);
     return;
   }
@@ -167,7 +167,7 @@ void Connection::linger(TimePoint now) {
 
 // Only when nothing is unsent. If the socket has no room even for this, the client sees a bare end.
 void Connection::end_tls() {
-  if (tls_) socket_.send({tls_->take_farewell()});
+  if (tls_) socket_.send({tls_->take_closing_output()});
 }
 
 bool Connection::wants_input() const {
@@ -176,7 +176,7 @@ bool Connection::wants_input() const {
 
 void Connection::receive() {
   Socket::Input input = socket_.receive(tls_ ? tls_->arrived() : input_);
-  if (tls_ && input == Socket::Input::data) input = tls_->open(input_);
+  if (tls_ && input == Socket::Input::data) input = tls_->decrypt(input_);
   if (input == Socket::Input::broken || (input == Socket::Input::ended && phase_ == Phase::lingering)) {
     close();
   } else if (input == Socket::Input::ended) {
@@ -248,7 +248,7 @@ TimePoint Connection::deadline() const {
 
 void Connection::expire() {
   const bool is_mid_request = phase_ == Phase::reading && reader_.stage() != Stage::idle;
-  if (is_mid_request || phase_ == Phase::answering) ++shard_.service().timeouts;
+  if (is_mid_request || phase_ == Phase::answering) ++shard_.shared().timeouts;
   if (is_mid_request) {
     refuse(408, reader_.stage() == Stage::header ? "the header took too long" : "the body came too slowly");
   } else {

@@ -1,4 +1,4 @@
-#include "server/http/internal/socket.hpp"
+#include "server/http/internal/transport/socket.hpp"
 
 #include <sys/epoll.h>
 #include <sys/socket.h>

@@ -12,10 +12,10 @@
 
 #include "server/http/internal/body_memory.hpp"
 #include "server/http/internal/channel.hpp"
-#include "server/http/internal/request_reader.hpp"
-#include "server/http/internal/responder.hpp"
-#include "server/http/internal/service.hpp"
-#include "server/http/internal/socket.hpp"
+#include "server/http/internal/http1/http1_stream.hpp"
+#include "server/http/internal/http1/request_reader.hpp"
+#include "server/http/internal/server_state.hpp"
+#include "server/http/internal/transport/socket.hpp"
 #include "server/io/event_pool.hpp"
 
 namespace reeve::http {
@@ -24,7 +24,7 @@ class Shard;
 
 class Connection final : public std::enable_shared_from_this<Connection>, private io::Watcher {
  public:
-  Connection(Shard& shard, Arrival arrival);
+  Connection(Shard& shard, AcceptedSocket accepted);
 
   void start();
 
@@ -78,7 +78,7 @@ class Connection final : public std::enable_shared_from_this<Connection>, privat
   RequestReader reader_;
   BodyMemory body_memory_;
   Channel channel_;
-  Responder responder_;
+  Http1Stream responder_;
 
   std::string input_;
   std::size_t consumed_ = 0;         // of input_

@@ -1,4 +1,4 @@
-#include "server/http/internal/responder.hpp"
+#include "server/http/internal/http1/http1_stream.hpp"
 
 #include <algorithm>
 #include <array>
@@ -31,36 +31,36 @@ void append_texts(Buffer& out, const Texts&... texts) {
 
 }  // namespace
 
-void Responder::prepare(bool is_head, std::size_t stream_buffer) {
+void Http1Stream::prepare(bool is_head, std::size_t stream_buffer) {
   is_head_ = is_head;
   stream_buffer_ = stream_buffer;
   closes_ = request_.wants_close;
   framing_ = Framing::not_begun;
 }
 
-void Responder::fail(int status, std::string_view reason) noexcept {
+void Http1Stream::fail(int status, std::string_view reason) noexcept {
   if (framing_ != Framing::not_begun) {
     abort();
     return;
   }
   Buffer out;
   write_error(status, reason, out);
-  channel_.finish(frame({}, true, out), Sequel::close);
+  channel_.finish(frame({}, true, out), AfterReply::close);
 }
 
-void Responder::reply(int status, Headers headers, std::string_view body) noexcept {
+void Http1Stream::reply(int status, Headers headers, std::string_view body) noexcept {
   Buffer out;
   start(status, headers, is_head_ && body.empty() ? declared_length(headers).value_or(0) : body.size(), out);
-  channel_.finish(frame(body, true, out), closes_ ? Sequel::close : Sequel::next_request);
+  channel_.finish(frame(body, true, out), closes_ ? AfterReply::close : AfterReply::next_request);
 }
 
-void Responder::begin(int status, Headers headers, std::optional<std::uint64_t> length) noexcept {
+void Http1Stream::begin(int status, Headers headers, std::optional<std::uint64_t> length) noexcept {
   Buffer out;
   start(status, headers, length, out);
   channel_.send(frame({}, false, out));
 }
 
-bool Responder::write(std::string_view piece) noexcept {
+bool Http1Stream::write(std::string_view piece) noexcept {
   REEVE_INVARIANT(framing_ != Framing::not_begun);
   const bool fits = framing_ != Framing::replaced && (framing_ != Framing::counted || piece.size() <= remaining_);
   // In slices, so that a huge piece is not copied whole.
@@ -73,22 +73,22 @@ bool Responder::write(std::string_view piece) noexcept {
   return fits && client_state() != ClientState::gone;
 }
 
-void Responder::end(std::string_view last_piece) noexcept {
+void Http1Stream::end(std::string_view last_piece) noexcept {
   REEVE_INVARIANT(framing_ != Framing::not_begun);
   Buffer out;
   const Pieces pieces = frame(last_piece, true, out);
-  Sequel sequel = closes_ ? Sequel::close : Sequel::next_request;
+  AfterReply sequel = closes_ ? AfterReply::close : AfterReply::next_request;
   if (framing_ == Framing::counted && remaining_ > 0) {
     if (client_state() != ClientState::gone) {
       log_.warn("the reply to {} {} ended {} bytes short of its Content-Length", request_.method, request_.path,
                 remaining_);
     }
-    sequel = Sequel::reset;
+    sequel = AfterReply::reset;
   }
   channel_.finish(pieces, sequel);
 }
 
-void Responder::start(int status, Headers headers, std::optional<std::uint64_t> length, Buffer& out) {
+void Http1Stream::start(int status, Headers headers, std::optional<std::uint64_t> length, Buffer& out) {
   REEVE_INVARIANT(framing_ == Framing::not_begun);
   if (is_valid(status, headers)) {
     write_head(status, headers, length, out);
@@ -97,7 +97,7 @@ void Responder::start(int status, Headers headers, std::optional<std::uint64_t> 
   }
 }
 
-bool Responder::is_valid(int status, Headers headers) const {
+bool Http1Stream::is_valid(int status, Headers headers) const {
   const auto refuse = [this](std::string_view cause) {
     log_.error("the reply to {} {} became a 500: {}", request_.method, request_.path, cause);
     return false;
@@ -110,7 +110,7 @@ bool Responder::is_valid(int status, Headers headers) const {
   return true;
 }
 
-void Responder::write_head(int status, Headers headers, std::optional<std::uint64_t> length, Buffer& out) {
+void Http1Stream::write_head(int status, Headers headers, std::optional<std::uint64_t> length, Buffer& out) {
   append_texts(out, "HTTP/1.1 ", fmt::format_int{status}.c_str(), " ", reason_phrase(status), "\r\n", date_line());
   closes_ = closes_ || is_last_.load(std::memory_order_relaxed);
   for (const auto& [name, value] : headers) {
@@ -145,7 +145,7 @@ void Responder::write_head(int status, Headers headers, std::optional<std::uint6
   append_texts(out, "\r\n");
 }
 
-void Responder::write_error(int status, std::string_view reason, Buffer& out) {
+void Http1Stream::write_error(int status, std::string_view reason, Buffer& out) {
   static constexpr std::array<Header, 2> headers{{{"Content-Type", "text/plain"}, {"Retry-After", "1"}}};
   const std::string body = fmt::format("{} {}: {}\n", status, reason_phrase(status), reason);
   closes_ = true;
@@ -154,7 +154,7 @@ void Responder::write_error(int status, std::string_view reason, Buffer& out) {
   framing_ = Framing::replaced;
 }
 
-Pieces Responder::frame(std::string_view piece, bool is_final, Buffer& out) {
+Pieces Http1Stream::frame(std::string_view piece, bool is_final, Buffer& out) {
   std::string_view tail;
   if (framing_ == Framing::counted) {
     piece = piece.substr(0, remaining_);
