@@ -14,7 +14,7 @@ ControlSocket::ControlSocket(domain::RunningDomain& domain, UniqueFd listener, U
     : runner_(domain),
       port_(domain, runner_, std::move(admin_listener)),
       server_(domain.runtime().events, std::move(listener), control_limits, runner_.log(),
-              [this](http::Exchange& exchange) { receive(exchange); }) {}
+              http::after_whole_body([this](http::Exchange& exchange) { receive(exchange); })) {}
 
 void ControlSocket::receive(http::Exchange& exchange) {
   const std::optional<uid_t> user = exchange.peer().uid;

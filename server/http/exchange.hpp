@@ -1,45 +1,74 @@
-// One request and the means to answer it.
+// One request and the means to answer it, whichever protocol carries it. This is all that code outside server/http
+// sees of a connection.
 //
-// An exchange has one owner at a time, on any thread. It must be finished exactly once, by reply(), end(), abort() or
-// a watcher that gives it up. Until then it stays valid, with all the text of its request, whatever becomes of the
-// client or the Server. After that it must not be touched: it may already stand for the next request. The arguments
-// of the finishing call may point into the request.
+// The Server announces an exchange at the end of the request's head. Its body is read only when the owner asks for it.
+//
+// An exchange has one owner at a time, on any thread. It must be finished exactly once: by reply(), end(), reject() or
+// abort(), or by a watcher that gives it up. Until then it stays valid, with all the text of its request, whatever
+// becomes of the client or the Server. After that it must not be touched, since it may already stand for the next
+// request. The arguments of the finishing call may point into the request.
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <memory>
 #include <optional>
 #include <string_view>
 
+#include "server/http/body_buffer.hpp"
 #include "server/http/message.hpp"
 
 namespace reeve::http {
 
-/// Only ever moves down this list.
+/// A client's state only ever moves down this list.
 enum class ClientState : std::uint8_t {
   connected,
-  input_ended,  ///< it has closed or half-closed, which look alike; it may still be waiting for the reply
-  gone,         ///< it has reset the connection or stopped reading, or the server has closed it
+  done_sending,  ///< it announced that this request is its last, and has ended its input. It is probably still waiting
+  input_ended,   ///< it has ended its input unannounced. It has probably closed, but it may only have half-closed
+  gone,          ///< it has reset the connection or stopped reading, or the server has closed the connection
 };
 
 class ClientWatcher {
  public:
   enum class Verdict : std::uint8_t {
     keep,
-    give_up,  ///< finishes the exchange without a reply and closes the connection; the watcher may destroy itself
+    give_up,  ///< finishes the exchange without a reply. The watcher may destroy itself before it returns this
   };
 
-  /// On the event thread, once for each change. A call that finishes the exchange waits for this one to return, so a
-  /// watcher that outlives that call is never used after its end. For the same reason it must not answer this exchange
-  /// or another, nor take a lock that is held while one is answered.
+  /// Called on the event thread, once for each change. A call that finishes the exchange waits for this one to return,
+  /// so the watcher only has to outlive that call. For the same reason this must not answer any exchange, and must not
+  /// take a lock that is held while one is answered.
   virtual Verdict client_changed(ClientState state) noexcept = 0;
 
  protected:
   ~ClientWatcher() = default;
 };
 
-/// Replies have a status from 200 to 999. The layer writes Date, Content-Length, Transfer-Encoding and Connection
-/// itself and leaves out the caller's, but heeds `Connection: close`, and Content-Length in a reply to HEAD that has no
-/// body. It sends no body for HEAD, 204 and 304. An invalid status or header turns the reply into a logged 500.
+/// Hears how a request's body arrives. It owns the exchange from Exchange::read_body() until it pauses, or until
+/// body_ended() or body_failed() is called. Its functions must not block, and run on the event thread unless the
+/// connection has already closed.
+class BodyReader {
+ public:
+  enum class Flow : std::uint8_t { go_on, pause };
+
+  virtual ~BodyReader() = default;
+
+  /// A part of the body has been added to Request::body, and more is to come. After `pause` nothing is read, and no
+  /// time-out runs, until read_body() is called again.
+  virtual Flow body_grew() noexcept { return Flow::go_on; }
+
+  /// The last part has been added. This may throw as a Handler may.
+  virtual void body_ended() = 0;
+
+  /// The body is malformed, too large or too slow, or the client has gone. The exchange must still be finished.
+  virtual void body_failed(const Rejection& rejection) noexcept = 0;
+};
+
+/// Replies have a status from 200 to 999. An invalid status or header turns the reply into a logged 500.
+///
+/// The layer writes Date, Content-Length, Transfer-Encoding and Connection itself, and leaves out the caller's. It does
+/// heed `Connection: close`, and Content-Length in a reply to HEAD that has no body. It sends no body for HEAD, 204 and
+/// 304. Only write() ever blocks.
 class Exchange {
  public:
   virtual const Request& request() const = 0;
@@ -52,26 +81,60 @@ class Exchange {
   /// the handler has returned, even for a change that came earlier, and never once the exchange is being finished.
   virtual void watch(ClientWatcher& watcher) = 0;
 
-  /// Sends a whole reply and finishes. Never blocks.
+  // The request's body.
+
+  /// False if the request has no body, or all of it has been read. A short body often arrives with the head.
+  virtual bool has_unread_body() const = 0;
+
+  /// Starts or resumes reading the body. Only while has_unread_body(), and before the reply has begun.
+  virtual void read_body(std::shared_ptr<BodyReader> reader) = 0;
+
+  /// Hands over what Request::body holds, which leaves that empty.
+  virtual BodyBuffer take_body() = 0;
+
+  // A whole reply.
+
+  /// Sends a whole reply, and finishes.
   virtual void reply(int status, Headers headers, std::string_view body) noexcept = 0;
 
-  /// Starts a streamed reply and sends its head. Without a length it is chunked, or for HTTP/1.0 ends with the
-  /// connection. Never blocks.
+  /// Sends one line of plain text that gives the reason, and finishes. Aborts if a reply has already begun.
+  virtual void reject(const Rejection& rejection) noexcept = 0;
+
+  // A streamed reply.
+
+  /// Sends the head. If no length is given, the protocol marks the end of the body in its own way.
   virtual void begin(int status, Headers headers, std::optional<std::uint64_t> length = std::nullopt) noexcept = 0;
 
-  /// Sends a piece of a streamed reply. Blocks while more than Limits::stream_buffer is unsent, until the client
-  /// reads or the write time-out drops it, so it is not for event threads. Returns false if the client has gone or the
+  /// Sends a piece, and keeps whatever the client does not take at once. Returns false if the client has gone or the
   /// piece passes the declared length; the exchange must still be finished.
-  virtual bool write(std::string_view piece) noexcept = 0;
+  virtual bool send(std::string_view piece) noexcept = 0;
 
-  /// Sends a last piece and finishes a streamed reply. One that is short of its length is aborted. Never blocks.
+  /// How many bytes of the reply the client has yet to take.
+  virtual std::size_t unsent() const = 0;
+
+  /// Calls `ready` once, when at most `most_unsent` bytes are unsent or the client has gone: within this call if that
+  /// is so already, and otherwise on the event thread. `ready` owns the exchange from now on, and must not block or
+  /// throw.
+  virtual void when_sent(std::size_t most_unsent, std::function<void()> ready) = 0;
+
+  /// send() for a thread that may block: it waits whenever more than 256 KiB is unsent.
+  bool write(std::string_view piece) noexcept;
+
+  /// Sends a last piece, and finishes. A reply that is short of its length is aborted.
   virtual void end(std::string_view last_piece = {}) noexcept = 0;
 
-  /// Finishes by dropping the connection, so that the client cannot take what it has for a whole reply. Never blocks.
+  /// Finishes in such a way that the client cannot take what it has received for a whole reply.
   virtual void abort() noexcept = 0;
 
  protected:
   ~Exchange() = default;
 };
+
+/// Called on an event thread, on several at once, at the end of each request's head. It must not block. It finishes the
+/// exchange or hands it on. It may throw only while it has done neither; the client then gets a 500.
+using Handler = std::function<void(Exchange&)>;
+
+/// Returns a handler that reads each request's body, and then calls `handler`.
+Handler after_whole_body(Handler handler);
 
 }  // namespace reeve::http

@@ -12,14 +12,13 @@ struct Limits {
   Duration idle_timeout = std::chrono::seconds(30);    ///< until a request's first byte
   Duration header_timeout = std::chrono::seconds(30);  ///< from that byte to the end of the header: 408
   Duration body_timeout = std::chrono::seconds(30);    ///< that a body may fall behind 500 bytes a second: 408
-  Duration write_timeout = std::chrono::seconds(30);   ///< while a client takes nothing of its reply
+  Duration write_timeout = std::chrono::seconds(30);   ///< that a client may fall behind 500 bytes a second
   Duration shutdown_grace = std::chrono::seconds(1);   ///< replaces idle_timeout once shutdown has begun
 
   std::size_t max_header_size = std::size_t{32} << 10;  ///< request line included: 431, or 414
   std::size_t max_body_size = std::size_t{16} << 20;    ///< 413
   std::size_t max_body_memory = std::size_t{1} << 30;   ///< for all bodies, beyond the first 64 KiB of each: 503
   std::size_t max_connections = 10'000;                 ///< 503
-  std::size_t stream_buffer = std::size_t{256} << 10;   ///< unsent bytes past which Exchange::write blocks
 };
 
 }  // namespace reeve::http

@@ -18,28 +18,33 @@ struct Header {
 
 using Headers = std::span<const Header>;
 
-/// A whole request.
 struct Request {
   std::string_view method;
   std::string_view target;  ///< as it was sent
   /// Decoded, and free of dot segments, repeated slashes and path parameters. It starts with a slash and keeps a final
   /// one. Routing and access checks must both use this, never `target`.
   std::string_view path;
-  std::string_view query;  ///< not decoded; without the question mark
-  Headers headers;         ///< in the order sent; Host holds the target's authority if the target had one
-  std::string_view body;
-  bool is_http_1_0 = false;
-  bool wants_close = false;  ///< the client will send no further request on this connection
+  std::string_view query;     ///< not decoded; without the question mark
+  Headers headers;            ///< in the order sent; Host holds the target's authority if the target had one
+  std::string_view body;      ///< as much of it as has been read
+  std::string_view protocol;  ///< for logs, such as "HTTP/1.1"
+  bool wants_close = false;   ///< the client will send no further request; see ClientState::done_sending
 
   /// The first header of that name, in any case.
   std::optional<std::string_view> header(std::string_view name) const;
+};
+
+/// Why the server will not serve a request.
+struct Rejection {
+  int status = 0;
+  std::string reason;  ///< for the client; it quotes nothing that the client sent
 };
 
 /// The other end of a connection.
 struct Peer {
   std::string address;  ///< numeric; empty on a Unix socket
   std::uint16_t port = 0;
-  std::optional<uid_t> uid;  ///< on a Unix socket, as the kernel vouches for it
+  std::optional<uid_t> uid;  ///< on a Unix socket, as the kernel reports it
   bool is_secure = false;    ///< the connection has TLS
 };
 

@@ -22,16 +22,12 @@ class EventPool;
 
 namespace reeve::http {
 
-/// Called on an event thread, on several at once, when a whole request has been read. It must not block. It finishes
-/// the exchange or hands it on. It may throw only while it has done neither; the client then gets a 500.
-using Handler = std::function<void(Exchange&)>;
-
 struct Counters {
   std::uint64_t open_connections = 0;
   std::uint64_t accepted_connections = 0;
   std::uint64_t refused_connections = 0;  ///< past max_connections
   std::uint64_t accept_failures = 0;      ///< as when descriptors run out
-  std::uint64_t requests = 0;             ///< given to the handler
+  std::uint64_t requests = 0;             ///< read whole, or answered before their bodies were
   std::uint64_t bad_requests = 0;         ///< malformed or too large
   std::uint64_t timeouts = 0;             ///< of a header, a body or a write; not of idle connections
 

@@ -52,9 +52,9 @@ AdminPort::AdminPort(domain::RunningDomain& domain, CallRunner& runner, UniqueFd
 
 std::unique_ptr<http::Server> AdminPort::listen(UniqueFd listener, http::CertificateRef certificate) {
   if (!listener) return nullptr;
-  return std::make_unique<http::Server>(
-      domain_.runtime().events, std::move(listener), port_limits, runner_.log(),
-      [this](http::Exchange& exchange) { receive(exchange); }, std::move(certificate));
+  return std::make_unique<http::Server>(domain_.runtime().events, std::move(listener), port_limits, runner_.log(),
+                                        http::after_whole_body([this](http::Exchange& exchange) { receive(exchange); }),
+                                        std::move(certificate));
 }
 
 std::string AdminPort::open_console(std::uint16_t port) {

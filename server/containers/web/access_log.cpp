@@ -27,12 +27,12 @@ std::string access_time() {
 
 }  // namespace
 
-void log_access(const Logger& log, std::string_view client, const http::Request& request, const Outcome& outcome) {
-  log.info(R"({} - {} [{}] "{} {} HTTP/1.{}" {} {} app={} wm={} wait={:.3f} thread={:.3f} refused={})", client,
-           access_field(outcome.caller != nullptr ? outcome.caller->user : ""), access_time(),
-           access_field(request.method), access_field(request.target), request.is_http_1_0 ? 0 : 1, outcome.status,
-           outcome.bytes, access_field(outcome.application), access_field(outcome.work_manager),
-           to_milliseconds(outcome.queue_wait), to_milliseconds(outcome.thread_time), access_field(outcome.refusal));
+void log_access(const Logger& log, std::string_view client, const http::Request& request, const AccessRecord& record) {
+  log.info(R"({} - {} [{}] "{} {} {}" {} {} app={} wm={} wait={:.3f} thread={:.3f} refused={})", client,
+           access_field(record.caller != nullptr ? record.caller->user : ""), access_time(),
+           access_field(request.method), access_field(request.target), request.protocol, record.status, record.bytes,
+           access_field(record.application), access_field(record.work_manager), to_milliseconds(record.queue_wait),
+           to_milliseconds(record.thread_time), access_field(record.refusal));
 }
 
 }  // namespace reeve::containers

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "server/http/exchange.hpp"
+#include "server/http/message.hpp"
 #include "server/support/caller.hpp"
 #include "server/support/clock.hpp"
 #include "server/support/log.hpp"
@@ -10,7 +10,7 @@
 namespace reeve::containers {
 
 /// How a request ended.
-struct Outcome {
+struct AccessRecord {
   int status = 0;
   std::size_t bytes = 0;
   const Caller* caller = nullptr;
@@ -23,6 +23,6 @@ struct Outcome {
 
 /// Writes the common log format, followed by the application, the work manager, both times in milliseconds and the
 /// reason for a refusal.
-void log_access(const Logger& log, std::string_view client, const http::Request& request, const Outcome& outcome);
+void log_access(const Logger& log, std::string_view client, const http::Request& request, const AccessRecord& record);
 
 }  // namespace reeve::containers

@@ -8,6 +8,8 @@
 #include <optional>
 #include <stdexcept>
 
+#include <boost/url/encode.hpp>
+#include <boost/url/rfc/unreserved_chars.hpp>
 #include <fmt/format.h>
 #include <reeve/detail/http_text.hpp>
 
@@ -28,7 +30,7 @@ bool lists_tag(std::string_view tags, std::string_view wanted, bool weak_counts)
   return false;
 }
 
-/// Dates must be equal, not merely in order: after a rollback the older file is the news.
+/// Dates must be equal, not merely in order: after a rollback, the client must fetch a file that is older than its own.
 bool client_has(const StaticFile& file, const http::Request& request) {
   if (const auto tags = request.header("If-None-Match")) return lists_tag(*tags, file.entity_tag, true);
   return request.header("If-Modified-Since") == file.last_modified;
@@ -43,13 +45,8 @@ std::optional<std::uint64_t> byte_position(std::string_view digits) {
 }  // namespace
 
 std::string folder_location(const http::Request& request) {
-  std::string location;
-  for (const unsigned char byte : request.path) {
-    const bool is_plain =
-        (byte >= 'a' && byte <= 'z') || (byte >= 'A' && byte <= 'Z') || (byte >= '-' && byte <= '9') || byte == '_';
-    location += is_plain ? std::string(1, static_cast<char>(byte)) : fmt::format("%{:02X}", byte);
-  }
-  return fmt::format("{}/{}{}", location, request.query.empty() ? "" : "?", request.query);
+  const std::string path = boost::urls::encode(request.path, boost::urls::unreserved_chars + '/');
+  return fmt::format("{}/{}{}", path, request.query.empty() ? "" : "?", request.query);
 }
 
 FileReply::FileReply(const StaticFile& file, const http::Request& request) : file_(file), remaining_(file.size) {

@@ -1,25 +1,10 @@
 #include "server/containers/web/web_router.hpp"
 
-#include <array>
-#include <utility>
-
-#include "server/containers/web/servlet_call.hpp"
-#include "server/containers/web/web_module.hpp"
+#include "server/containers/web/admission.hpp"
+#include "server/containers/web/web_request.hpp"
 #include "server/resources/users/authenticator.hpp"
 
 namespace reeve::containers {
-
-void WebSettings::answer(http::Exchange& exchange, Outcome outcome, std::string_view detail,
-                         std::optional<http::Header> header, const FixedPage* page) const {
-  const std::string line = fmt::format("{} {}{}{}\n", outcome.status, http::reason_phrase(outcome.status),
-                                       detail.empty() ? "" : ": ", detail);
-  const std::string_view body = page != nullptr ? page->text : line;
-  const std::string_view type = page != nullptr ? std::string_view{page->type} : "text/plain; charset=utf-8";
-  const std::array headers{http::Header{"Content-Type", type}, header.value_or(http::Header{})};
-  outcome.bytes = body.size();
-  log(exchange, outcome);
-  exchange.reply(outcome.status, http::Headers{headers}.first(header ? 2 : 1), body);
-}
 
 void WebRouter::configure(WebSettings settings) {
   auto replaced = std::make_shared<const WebSettings>(std::move(settings));
@@ -33,37 +18,49 @@ std::shared_ptr<const WebSettings> WebRouter::settings() const {
 }
 
 void WebRouter::receive(http::Exchange& exchange) {
-  const http::Request& request = exchange.request();
-  auto settings = this->settings();
-  auto [module, pass, stopped] = routes_.enter_by_prefix(request.path);
-  if (!stopped.empty()) {
-    settings->refuse(exchange, {.status = 503, .application = stopped, .refusal = "stopped"},
-                     scheduler::describe(threads::Refusal::stopped));
-    return;
+  const auto request = std::make_shared<WebRequest>(exchange, settings(), routes_, refusals_);
+  // The request owns the exchange from here on, so no exception may reach the HTTP layer, which would answer it too.
+  try {
+    if (route(*request)) authenticate(request);
+  } catch (const std::exception& error) {
+    log_.error("a request could not be admitted: {}", error.what());
   }
-  if (module == nullptr) {
-    settings->answer(exchange, {.status = 404});
-    return;
-  }
-  if (admin_state_ || module->context().in_admin_mode) {
-    settings->refuse(exchange, {.status = 503, .application = module->context().application, .refusal = "admin-mode"},
-                     "the application is in admin mode until stuck threads return", module->fixed_error_page(503));
-    return;
-  }
+}
 
-  CallerRef vouched_for = settings->proxy ? settings->proxy->identify(request, exchange.peer()) : nullptr;
-  const auto authorization = vouched_for ? std::nullopt : request.header("Authorization");
-  auto credentials = authorization ? resources::parse_basic_credentials(*authorization) : std::nullopt;
-  const auto known = credentials ? authenticator_.check(*credentials) : std::nullopt;
+bool WebRouter::route(WebRequest& request) const {
+  const WebRequest::Route route = request.find_route();
+  if (route == WebRequest::Route::unknown) {
+    request.answer(404);
+  } else if (route == WebRequest::Route::stopped) {
+    request.refuse(503, "stopped", scheduler::describe(threads::Refusal::stopped));
+  } else if (admin_state_ || request.module().context().in_admin_mode) {
+    request.refuse(503, "admin-mode", "the application is in admin mode until stuck threads return");
+  } else {
+    return true;
+  }
+  return false;
+}
 
-  ServletCall& call = ServletCall::begin(exchange, *module, std::move(pass), std::move(settings), *this);
-  if (!credentials || known) {
-    call.admit(known ? known->caller : vouched_for);
+// A trusted proxy's word comes first. A password that has not been seen before is hashed on a worker.
+void WebRouter::authenticate(const std::shared_ptr<WebRequest>& request) {
+  const auto& proxy = request->settings().proxy;
+  if (proxy) request->set_caller(proxy->identify(request->head(), request->exchange().peer()));
+
+  const auto header = request->caller() ? std::nullopt : request->head().header("Authorization");
+  auto credentials = header ? resources::parse_basic_credentials(*header) : std::nullopt;
+  if (!credentials) {
+    admit(request);
     return;
   }
-  authenticator_.verify(std::move(*credentials), call.origin().address, [&call](const resources::Verdict& verdict) {
-    call.admit(verdict.caller, verdict.outcome == resources::Verdict::Outcome::too_busy);
-  });
+  const auto on_verdict = [request](const resources::Verdict& verdict) {
+    request->set_caller(verdict.caller);
+    admit(request, verdict.outcome == resources::Verdict::Outcome::too_busy ? SignIn::unchecked : SignIn::checked);
+  };
+  if (const auto known = authenticator_.check(*credentials)) {
+    on_verdict(*known);
+  } else {
+    authenticator_.verify(std::move(*credentials), request->origin().address, on_verdict);
+  }
 }
 
 }  // namespace reeve::containers

@@ -11,7 +11,7 @@ void Shard::adopt(AcceptedSocket accepted) {
   const bool is_refused = accepted.is_refused;
   std::shared_ptr<Connection> connection;
   try {
-    connection = std::make_shared<Connection>(*this, std::move(accepted));
+    connection = std::make_shared<Http1Connection>(*this, std::move(accepted));
     connections_.insert(connection);
     if (!is_sweep_due_) schedule_sweep();
     connection->start();

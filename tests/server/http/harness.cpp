@@ -126,6 +126,10 @@ void HttpTest::start(const Limits& limits, Handler handler) {
       }
     };
   }
+  start_at_head(limits, after_whole_body(std::move(handler)));
+}
+
+void HttpTest::start_at_head(const Limits& limits, Handler handler) {
   UniqueFd listener = listen_tcp("", 0);
   port = bound_port(listener);
   server = std::make_unique<Server>(events, std::move(listener), limits, Logger{log}, std::move(handler));

@@ -97,6 +97,9 @@ std::string patterned(std::size_t size);
 class HttpTest : public testing::Test {
  protected:
   void start(const Limits& limits = {}, Handler handler = {});
+  /// As start(), but the handler is called before the body has been read.
+  void start_at_head(const Limits& limits, Handler handler);
+
   Exchange& held() { return *exchanges.take(); }
 
   /// Returns once the event threads have done what they were asked before.

@@ -27,7 +27,8 @@ class UnixSocket : public HttpTest {
   void TearDown() override { std::filesystem::remove_all(root); }
 
   void serve(Handler handler, const Limits& limits = {}) {
-    server = std::make_unique<Server>(events, listen_unix(path), limits, Logger{}, std::move(handler));
+    server =
+        std::make_unique<Server>(events, listen_unix(path), limits, Logger{}, after_whole_body(std::move(handler)));
   }
 
   const std::filesystem::path root = testing::TempDir() + "reeve-http-" + std::to_string(::getpid());

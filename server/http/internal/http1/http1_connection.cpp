@@ -1,7 +1,8 @@
 #include "server/http/internal/http1/http1_connection.hpp"
 
 #include <algorithm>
-#include <exception>
+#include <new>
+#include <utility>
 
 #include "server/http/internal/shard.hpp"
 
@@ -10,38 +11,63 @@ namespace {
 
 constexpr std::size_t max_read_ahead = std::size_t{64} << 10;  // behind a request that is being answered
 constexpr std::size_t max_idle_memory = 768;
-constexpr std::size_t max_reused_memory = std::size_t{64} << 10;
-constexpr int requests_per_turn = 16;
+constexpr int requests_per_pass = 16;
 constexpr Duration linger_time = std::chrono::seconds(5);
-
-/// Each byte of a body puts its time-out off by this much, so a trickle cannot hold a connection and its memory for
-/// ever.
-constexpr Duration time_for_a_byte = std::chrono::milliseconds(2);
-
-}  // namespace
 
 using Stage = RequestReader::Stage;
 
-Connection::Connection(Shard& shard, AcceptedSocket accepted)
+}  // namespace
+
+Http1Connection::Http1Connection(Shard& shard, AcceptedSocket accepted)
     : shard_(shard),
       loop_(shard.loop()),
       is_refused_(accepted.is_refused),
-      socket_(std::move(accepted.fd)),
-      tls_(accepted.certificate ? std::make_unique<TlsSession>(*accepted.certificate) : nullptr),
+      transport_(std::move(accepted.fd), accepted.certificate.get()),
       body_memory_(shard.shared().body_memory),
-      channel_(socket_, tls_.get(), [this] { wake(); }),
-      responder_(channel_, reader_.request(), std::move(accepted.peer), shard.shared().log) {}
+      stream_(transport_, reader_, std::move(accepted.peer), shard.shared().log, [this] { wake(); }) {}
 
-void Connection::start() {
-  loop_.poller().watch(socket_.fd(), Socket::events, *this);
-  if (is_refused_) refuse(503, "the server has too many connections");
+void Http1Connection::start() {
+  loop_.poller().watch(transport_.socket().fd(), Socket::events, *this);
+  if (is_refused_) reject({503, "the server has too many connections"});
   advance(since_);
 }
 
-void Connection::advance(TimePoint now) {
+void Http1Connection::on_ready(std::uint32_t events) {
+  const auto self = shared_from_this();  // it may close
+  const TimePoint now = Clock::now();
+  const io::EventLoop::Event event{loop_, "reading a request or sending a reply", now};
+  transport_.socket().note(events);
+  advance(now);
+}
+
+void Http1Connection::wake() {
+  loop_.post([self = shared_from_this()] { self->advance(Clock::now()); });
+}
+
+void Http1Connection::go_on_later() {
+  if (goes_on_later_) return;
+  loop_.post([self = shared_from_this()] {
+    self->goes_on_later_ = false;
+    self->advance(Clock::now());
+  });
+  goes_on_later_ = true;
+}
+
+void Http1Connection::advance(TimePoint now) {
+  if (phase_ == Phase::closed) return;
   try {
-    if (socket_.has_input() && wants_input()) receive();
-    if (phase_ != Phase::closed) take_turn(now);
+    if (transport_.socket().has_input() && wants_input()) receive();
+    if (phase_ != Phase::closed && transport_.unsent() > 0) flush(now);
+    if (phase_ == Phase::exchanging) check_exchange(now);
+    for (int requests = 1; phase_ == Phase::awaiting_head; ++requests) {
+      read_head(now);
+      if (phase_ != Phase::exchanging) break;
+      check_exchange(now);
+      if (requests == requests_per_pass) {
+        go_on_later();
+        break;
+      }
+    }
     if (phase_ != Phase::closed) await_input();
   } catch (const std::bad_alloc&) {
     if (phase_ == Phase::closed) return;
@@ -50,227 +76,241 @@ void Connection::advance(TimePoint now) {
   }
 }
 
-void Connection::take_turn(TimePoint now) {
-  for (int requests = 0; requests < requests_per_turn; ++requests) {
-    if (phase_ == Phase::answering || has_unsent_) check_channel(now);
-    if (phase_ != Phase::reading || !read_request(now)) return;
-  }
-  go_on_later();
+bool Http1Connection::wants_input() const {
+  return !input_ended_ && (phase_ != Phase::exchanging || body_reader_ || unread().size() < max_read_ahead);
 }
 
-// Returns whether an exchange was opened.
-bool Connection::read_request(TimePoint now) {
-  if (tls_) channel_.send_tls_output();
-  if (!unread().empty()) parse(now);
-  if (reader_.stage() == Stage::rejected) {
+void Http1Connection::receive() {
+  const Socket::Input input = transport_.receive(input_);
+  if (input == Socket::Input::broken || (input == Socket::Input::ended && phase_ == Phase::lingering)) {
+    close();
+  } else if (input == Socket::Input::ended) {
+    input_ended_ = true;
+    if (phase_ == Phase::exchanging) note_input_ended();
+  }
+}
+
+void Http1Connection::note_input_ended() {
+  stream_.note_client(reader_.request().wants_close ? ClientState::done_sending : ClientState::input_ended);
+}
+
+void Http1Connection::await_input() {
+  if (phase_ == Phase::lingering) consumed_ = input_.size();
+  if (consumed_ >= input_.size() / 2) input_.erase(0, std::exchange(consumed_, 0));
+  if (wants_input()) {
+    if (transport_.socket().has_input()) go_on_later();
+  } else if (transport_.socket().is_severed() && phase_ != Phase::lingering) {
+    close();
+  }
+}
+
+void Http1Connection::consume(std::size_t size) {
+  consumed_ += size;
+  if (owed_) *owed_ -= std::min(*owed_, size);
+}
+
+void Http1Connection::flush(TimePoint now) {
+  if (phase_ == Phase::exchanging && !body_reader_) since_ = now;  // the idle time starts with the reply's last byte
+  note_output(transport_.flush(now));
+}
+
+void Http1Connection::note_output(Transport::Output output) {
+  if (output == Transport::Output::broken) {
+    stream_.note_client(ClientState::gone);
+    close();
+  } else if (output == Transport::Output::kept) {
+    go_on_later();
+  }
+}
+
+void Http1Connection::read_head(TimePoint now) {
+  note_output(transport_.send_tls_output());
+  if (phase_ == Phase::closed) return;
+  if (!unread().empty()) {
+    const Stage before = reader_.stage();
+    consume(reader_.read_head(unread(), shard_.limits()));
+    if (reader_.stage() != before) since_ = now;
+  }
+
+  if (reader_.stage() == Stage::body || reader_.stage() == Stage::complete) {
+    announce(now);
+  } else if (reader_.stage() == Stage::rejected || (input_ended_ && reader_.stage() == Stage::head)) {
     ++shard_.shared().bad_requests;
-    refuse(reader_.rejection().status, reader_.rejection().reason);
+    reject(reader_.stage() == Stage::rejected ? reader_.rejection() : Stream::broken_off());
+  } else if (input_ended_) {
+    close();
+  }
+}
+
+void Http1Connection::announce(TimePoint now) {
+  is_counted_ = reader_.stage() == Stage::complete;
+  if (is_counted_) shard_.count_request();
+  mark_last_reply(now);
+  open_exchange();
+  call_handler([this] { shard_.shared().handler(stream_); });
+}
+
+template <typename Call>
+void Http1Connection::call_handler(const Call& call) {
+  try {
+    call();
+  } catch (const std::exception& error) {
+    shard_.shared().log.error("{} {} failed: {}", reader_.request().method, reader_.request().path, error.what());
+    stream_.reject({500, "the request could not be handled"});
+  }
+}
+
+void Http1Connection::reject(const Rejection& rejection) {
+  is_counted_ = true;
+  open_exchange();
+  stream_.reject(rejection);
+}
+
+void Http1Connection::open_exchange() {
+  phase_ = Phase::exchanging;
+  stream_.prepare();
+  stream_.open(shared_from_this());
+  if (input_ended_) note_input_ended();
+}
+
+void Http1Connection::check_exchange(TimePoint now) {
+  if (body_reader_) read_body(now);
+  if (phase_ == Phase::closed) return;
+
+  // The event thread must hear of the reply at once if there is more to do, or a large body to free.
+  const bool holds_large_body = reader_.body_size() > BodyBuffer::small_size;
+  Stream::Progress progress = stream_.check(!unread().empty() || input_ended_ || holds_large_body);
+
+  if (stream_.client_state() == ClientState::gone ||
+      (progress.is_finished && progress.after_reply == AfterReply::reset)) {
+    close();
+  } else if (progress.body_reader) {
+    body_reader_ = std::move(progress.body_reader);
+    since_ = now;
+    if (reader_.take_expectation()) note_output(transport_.send({"HTTP/1.1 100 Continue\r\n\r\n"}));
+    go_on_later();
+  } else if (progress.is_finished && transport_.unsent() == 0) {
+    end_exchange(progress, now);
+  }
+}
+
+void Http1Connection::read_body(TimePoint now) {
+  note_output(transport_.send_tls_output());
+  if (phase_ == Phase::closed) return;
+  const std::size_t size_before = reader_.body_size();
+  const std::size_t used = reader_.read_body(unread(), shard_.limits());
+  consume(used);
+  since_ = std::min(now, since_ + static_cast<Duration::rep>(used) * time_for_a_byte);
+
+  if (reader_.stage() == Stage::rejected || (input_ended_ && reader_.stage() != Stage::complete)) {
+    ++shard_.shared().bad_requests;
+    fail_body(reader_.stage() == Stage::rejected ? reader_.rejection() : Stream::broken_off());
   } else if (!body_memory_.grow_to(reader_.body_size(), shard_.limits().max_body_memory)) {
     if (shard_.shared().body_warnings.allows(now)) {
       shard_.shared().log.warn("refusing large request bodies: together they have reached the limit of {} bytes",
                                shard_.limits().max_body_memory);
     }
-    refuse(503, "the server holds too many large request bodies");
+    fail_body({503, "the server holds too many large request bodies"});
   } else if (reader_.stage() == Stage::complete) {
-    dispatch(now);
-  } else if (input_ended_ && reader_.stage() != Stage::idle) {
-    ++shard_.shared().bad_requests;
-    refuse(400, "the request breaks off");
-  } else if (input_ended_) {
-    close();
-  } else if (reader_.take_expectation()) {
-    channel_.send({"HTTP/1.1 100 Continue\r\n\r\n"});
-  }
-  return phase_ == Phase::answering;
-}
-
-void Connection::parse(TimePoint now) {
-  const Stage before = reader_.stage();
-  const std::size_t used = reader_.read(unread(), shard_.limits());
-  consumed_ += used;
-  if (owed_) *owed_ -= std::min(*owed_, used);
-  if (reader_.stage() != before) {
-    since_ = now;
-  } else if (before == Stage::body) {
-    since_ = std::min(now, since_ + static_cast<Duration::rep>(used) * time_for_a_byte);
+    is_counted_ = true;
+    shard_.count_request();
+    mark_last_reply(now);
+    call_handler([reader = std::move(body_reader_)] { reader->body_ended(); });
+  } else if (reader_.body_size() > size_before && body_reader_->body_grew() == BodyReader::Flow::pause) {
+    body_reader_.reset();
   }
 }
 
-void Connection::open_exchange() {
-  phase_ = Phase::answering;
-  responder_.prepare(reader_.is_head(), shard_.limits().stream_buffer);
-  channel_.open(shared_from_this());
+void Http1Connection::fail_body(const Rejection& rejection) {
+  is_counted_ = true;
+  std::exchange(body_reader_, nullptr)->body_failed(rejection);
 }
 
-void Connection::dispatch(TimePoint now) {
-  shard_.count_request();
-  mark_last_reply(now);
-  open_exchange();
-  try {
-    shard_.shared().handler(responder_);
-  } catch (const std::exception& error) {
-    shard_.shared().log.error("{} {} failed: {}", reader_.request().method, reader_.request().path, error.what());
-    responder_.fail(500, "the request could not be handled");
-  }
-}
-
-void Connection::refuse(int status, std::string_view reason) {
-  shard_.shared().log.debug("answered {} to {}: {}", status, responder_.peer().address, reason);
-  open_exchange();
-  responder_.fail(status, reason);
-}
-
-// Pipelined requests that came within the grace are answered too. Later ones are not, or a pipeline might never end.
-void Connection::mark_last_reply(TimePoint now) {
-  if (shard_.shutdown_began() == never) return;
-  if (!owed_ && now >= after(shard_.shutdown_began(), shard_.limits().shutdown_grace)) owed_ = unread().size();
-  const std::string_view waiting = unread().substr(0, owed_.value_or(std::string_view::npos));
-  responder_.set_last(waiting.find_first_not_of("\r\n") == std::string_view::npos);
-}
-
-void Connection::check_channel(TimePoint now) {
-  const bool is_large = reader_.memory() > max_reused_memory;
-  const Channel::Progress progress = channel_.progress(!unread().empty() || input_ended_ || is_large);
-  has_unsent_ = progress.has_unsent;
-  if (channel_.client_state() == ClientState::gone || (progress.finished && progress.sequel == AfterReply::reset)) {
-    close();
-    return;
-  }
-  if (phase_ != Phase::answering) return;
-
-  since_ = progress.moved_at;
-  if (!progress.finished || has_unsent_) return;
-  if (progress.sequel == AfterReply::close) {
-    linger(now);
-    return;
-  }
-  phase_ = Phase::reading;
-  forget_request();
-  if (is_large) reader_.release_memory();
-}
-
-void Connection::forget_request() {
+void Http1Connection::end_exchange(const Stream::Progress& progress, TimePoint now) {
+  if (!is_counted_) shard_.count_request();  // it was answered before its body was read
+  const bool expects_nothing = reader_.stage() == Stage::complete && reader_.request().wants_close && unread().empty();
   reader_.reset();
   body_memory_.release();
+  if (progress.after_reply == AfterReply::next_request) {
+    phase_ = Phase::awaiting_head;
+    since_ = std::max(progress.finished_at, since_);
+  } else if (input_ended_ || expects_nothing) {
+    close();
+  } else {
+    linger(now);
+  }
 }
 
-void Connection::linger(TimePoint now) {
-  const bool expects_nothing = reader_.stage() == Stage::complete && reader_.request().wants_close && unread().empty();
+void Http1Connection::linger(TimePoint now) {
   phase_ = Phase::lingering;
   since_ = now;
-  end_tls();
-  socket_.end_output();
-  forget_request();
+  transport_.end_output();
   reader_.release_memory();
-  if (input_ended_ || expects_nothing) close();
 }
 
-// Only when nothing is unsent. If the socket has no room even for this, the client sees a bare end.
-void Connection::end_tls() {
-  if (tls_) socket_.send({tls_->take_closing_output()});
+// At a shutdown, pipelined requests that came within the grace are still answered. Later ones are not, or a pipeline
+// might never end.
+void Http1Connection::mark_last_reply(TimePoint now) {
+  if (shard_.shutdown_began() == never || reader_.stage() != Stage::complete) return;
+  if (!owed_ && now >= after(shard_.shutdown_began(), shard_.limits().shutdown_grace)) owed_ = unread().size();
+  const std::string_view waiting = unread().substr(0, owed_.value_or(std::string_view::npos));
+  stream_.set_last(waiting.find_first_not_of("\r\n") == std::string_view::npos);
 }
 
-bool Connection::wants_input() const {
-  return phase_ != Phase::closed && !input_ended_ && (phase_ != Phase::answering || unread().size() < max_read_ahead);
-}
-
-void Connection::receive() {
-  Socket::Input input = socket_.receive(tls_ ? tls_->arrived() : input_);
-  if (tls_ && input == Socket::Input::data) input = tls_->decrypt(input_);
-  if (input == Socket::Input::broken || (input == Socket::Input::ended && phase_ == Phase::lingering)) {
-    close();
-  } else if (input == Socket::Input::ended) {
-    input_ended_ = true;
-    channel_.note_input_ended();
-  }
-}
-
-void Connection::await_input() {
-  if (phase_ == Phase::lingering) consumed_ = input_.size();
-  if (consumed_ >= input_.size() / 2) input_.erase(0, std::exchange(consumed_, 0));
-
-  if (wants_input()) {
-    if (socket_.has_input()) go_on_later();
-  } else if (socket_.is_severed() && phase_ != Phase::lingering) {
-    close();
-  }
-}
-
-void Connection::on_ready(std::uint32_t events) {
-  const auto self = shared_from_this();  // it may close
-  const TimePoint now = Clock::now();
-  const io::EventLoop::Event event{loop_, "reading a request or sending a reply", now};
-  socket_.note(events);
-  advance(now);
-}
-
-void Connection::go_on_later() {
-  if (goes_on_later_) return;
-  loop_.post([self = shared_from_this()] {
-    self->goes_on_later_ = false;
-    self->resume();
-  });
-  goes_on_later_ = true;
-}
-
-void Connection::wake() {
-  loop_.post([self = shared_from_this()] { self->resume(); });
-}
-
-void Connection::resume() {
-  if (phase_ == Phase::closed) return;
-  const TimePoint now = Clock::now();
-  if (phase_ == Phase::reading) check_channel(now);  // for a 100 Continue, or a handshake
-  advance(now);
-}
-
-void Connection::tick(TimePoint now) {
-  if (phase_ == Phase::answering) {
+void Http1Connection::tick(TimePoint now) {
+  if (phase_ == Phase::exchanging) {
     mark_last_reply(now);
     advance(now);
   }
   if (phase_ == Phase::closed) return;
   if (now >= deadline()) {
     expire();
-  } else if (phase_ == Phase::reading && reader_.stage() == Stage::idle) {
+    advance(now);
+  } else if (phase_ == Phase::awaiting_head && reader_.stage() == Stage::idle) {
     release_memory();
   }
 }
 
-TimePoint Connection::deadline() const {
+TimePoint Http1Connection::deadline() const {
   const Limits& limits = shard_.limits();
   const TimePoint end_of_grace = after(std::max(since_, shard_.shutdown_began()), limits.shutdown_grace);
-  if (phase_ == Phase::answering) return has_unsent_ ? after(since_, limits.write_timeout) : never;
+  if (body_reader_) return after(since_, limits.body_timeout);
+  if (phase_ == Phase::exchanging) {
+    return transport_.unsent() > 0 ? after(transport_.waiting_since(), limits.write_timeout) : never;
+  }
   if (phase_ == Phase::lingering) return std::min(since_ + linger_time, end_of_grace);
   if (reader_.stage() == Stage::idle) return std::min(after(since_, limits.idle_timeout), end_of_grace);
-  return after(since_, reader_.stage() == Stage::header ? limits.header_timeout : limits.body_timeout);
+  return after(since_, limits.header_timeout);
 }
 
-void Connection::expire() {
-  const bool is_mid_request = phase_ == Phase::reading && reader_.stage() != Stage::idle;
-  if (is_mid_request || phase_ == Phase::answering) ++shard_.shared().timeouts;
-  if (is_mid_request) {
-    refuse(408, reader_.stage() == Stage::header ? "the header took too long" : "the body came too slowly");
+void Http1Connection::expire() {
+  const bool is_mid_head = phase_ == Phase::awaiting_head && reader_.stage() != Stage::idle;
+  if (is_mid_head || phase_ == Phase::exchanging) ++shard_.shared().timeouts;
+  if (is_mid_head) {
+    reject({408, "the header took too long"});
+  } else if (body_reader_) {
+    fail_body({408, "the body came too slowly"});
   } else {
     close();
   }
 }
 
-void Connection::release_memory() {
+void Http1Connection::release_memory() {
   if (reader_.memory() + input_.capacity() <= max_idle_memory) return;
   reader_.release_memory();
   input_.shrink_to_fit();
 }
 
-void Connection::close() {
+void Http1Connection::close() {
   if (std::exchange(phase_, Phase::closed) == Phase::closed) return;
-  const bool owes_reply = channel_.detach();
-  loop_.poller().forget(socket_.fd(), *this);
+  const bool owes_reply = stream_.detach() || transport_.unsent() > 0;
+  loop_.poller().forget(transport_.socket().fd(), *this);
   if (owes_reply) {
-    socket_.reset();
+    transport_.reset();
   } else {
-    end_tls();
+    transport_.end_output();
   }
+  if (body_reader_) fail_body(Stream::broken_off());
   shard_.remove(shared_from_this(), is_refused_);
 }
 

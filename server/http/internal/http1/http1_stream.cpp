@@ -1,6 +1,5 @@
 #include "server/http/internal/http1/http1_stream.hpp"
 
-#include <algorithm>
 #include <array>
 #include <ctime>
 #include <iterator>
@@ -31,45 +30,40 @@ void append_texts(Buffer& out, const Texts&... texts) {
 
 }  // namespace
 
-void Http1Stream::prepare(bool is_head, std::size_t stream_buffer) {
-  is_head_ = is_head;
-  stream_buffer_ = stream_buffer;
-  closes_ = request_.wants_close;
+void Http1Stream::prepare() {
+  is_head_ = reader_.is_head();
+  closes_ = request().wants_close;
   framing_ = Framing::not_begun;
 }
 
-void Http1Stream::fail(int status, std::string_view reason) noexcept {
+void Http1Stream::reject(const Rejection& rejection) noexcept {
+  log_.debug("answered {} to {}: {}", rejection.status, peer_.address, rejection.reason);
   if (framing_ != Framing::not_begun) {
     abort();
     return;
   }
   Buffer out;
-  write_error(status, reason, out);
-  channel_.finish(frame({}, true, out), AfterReply::close);
+  write_error(rejection.status, rejection.reason, out);
+  finish(frame({}, true, out), AfterReply::close);
 }
 
 void Http1Stream::reply(int status, Headers headers, std::string_view body) noexcept {
   Buffer out;
   start(status, headers, is_head_ && body.empty() ? declared_length(headers).value_or(0) : body.size(), out);
-  channel_.finish(frame(body, true, out), closes_ ? AfterReply::close : AfterReply::next_request);
+  finish(frame(body, true, out), closes_ ? AfterReply::close : AfterReply::next_request);
 }
 
 void Http1Stream::begin(int status, Headers headers, std::optional<std::uint64_t> length) noexcept {
   Buffer out;
   start(status, headers, length, out);
-  channel_.send(frame({}, false, out));
+  transmit(frame({}, false, out));
 }
 
-bool Http1Stream::write(std::string_view piece) noexcept {
+bool Http1Stream::send(std::string_view piece) noexcept {
   REEVE_INVARIANT(framing_ != Framing::not_begun);
   const bool fits = framing_ != Framing::replaced && (framing_ != Framing::counted || piece.size() <= remaining_);
-  // In slices, so that a huge piece is not copied whole.
-  const std::size_t slice = std::max(stream_buffer_, buffer_size);
-  while (!piece.empty() && channel_.await_room(stream_buffer_)) {
-    Buffer out;
-    channel_.send(frame(piece.substr(0, slice), false, out));
-    piece.remove_prefix(std::min(slice, piece.size()));
-  }
+  Buffer out;
+  transmit(frame(piece, false, out));
   return fits && client_state() != ClientState::gone;
 }
 
@@ -77,15 +71,28 @@ void Http1Stream::end(std::string_view last_piece) noexcept {
   REEVE_INVARIANT(framing_ != Framing::not_begun);
   Buffer out;
   const Pieces pieces = frame(last_piece, true, out);
-  AfterReply sequel = closes_ ? AfterReply::close : AfterReply::next_request;
+  AfterReply after_reply = closes_ ? AfterReply::close : AfterReply::next_request;
   if (framing_ == Framing::counted && remaining_ > 0) {
     if (client_state() != ClientState::gone) {
-      log_.warn("the reply to {} {} ended {} bytes short of its Content-Length", request_.method, request_.path,
+      log_.warn("the reply to {} {} ended {} bytes short of its Content-Length", request().method, request().path,
                 remaining_);
     }
-    sequel = AfterReply::reset;
+    after_reply = AfterReply::reset;
   }
-  channel_.finish(pieces, sequel);
+  finish(pieces, after_reply);
+}
+
+void Http1Stream::transmit(const Pieces& pieces) noexcept {
+  if (client_state() == ClientState::gone) return;
+  const Transport::Output output = transport_.send(pieces);
+  if (output == Transport::Output::broken) note_client(ClientState::gone);
+  if (output != Transport::Output::done) wake_event_thread();
+}
+
+void Http1Stream::finish(const Pieces& pieces, AfterReply after_reply) noexcept {
+  stop_watching();
+  transmit(pieces);
+  mark_finished(after_reply);
 }
 
 void Http1Stream::start(int status, Headers headers, std::optional<std::uint64_t> length, Buffer& out) {
@@ -99,7 +106,7 @@ void Http1Stream::start(int status, Headers headers, std::optional<std::uint64_t
 
 bool Http1Stream::is_valid(int status, Headers headers) const {
   const auto refuse = [this](std::string_view cause) {
-    log_.error("the reply to {} {} became a 500: {}", request_.method, request_.path, cause);
+    log_.error("the reply to {} {} became a 500: {}", request().method, request().path, cause);
     return false;
   };
   if (status < 200 || status > 999) return refuse(fmt::format("its status is {}, not from 200 to 999", status));
@@ -112,7 +119,8 @@ bool Http1Stream::is_valid(int status, Headers headers) const {
 
 void Http1Stream::write_head(int status, Headers headers, std::optional<std::uint64_t> length, Buffer& out) {
   append_texts(out, "HTTP/1.1 ", fmt::format_int{status}.c_str(), " ", reason_phrase(status), "\r\n", date_line());
-  closes_ = closes_ || is_last_.load(std::memory_order_relaxed);
+  // The next request cannot be found without reading the rest of this one's body.
+  closes_ = closes_ || is_last_.load(std::memory_order_relaxed) || reader_.stage() != RequestReader::Stage::complete;
   for (const auto& [name, value] : headers) {
     if (same_name(name, "Connection")) {
       closes_ = closes_ || boost::beast::http::token_list{value}.exists("close");
@@ -128,7 +136,7 @@ void Http1Stream::write_head(int status, Headers headers, std::optional<std::uin
     framing_ = Framing::counted;
     remaining_ = *length;
     append_texts(out, "Content-Length: ", fmt::format_int{*length}.c_str(), "\r\n");
-  } else if (request_.is_http_1_0) {
+  } else if (reader_.is_http_1_0()) {
     framing_ = Framing::until_close;
     closes_ = true;
   } else {
@@ -139,7 +147,7 @@ void Http1Stream::write_head(int status, Headers headers, std::optional<std::uin
 
   if (closes_) {
     append_texts(out, "Connection: close\r\n");
-  } else if (request_.is_http_1_0) {
+  } else if (reader_.is_http_1_0()) {
     append_texts(out, "Connection: keep-alive\r\n");
   }
   append_texts(out, "\r\n");

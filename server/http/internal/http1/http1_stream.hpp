@@ -1,43 +1,45 @@
-// The Exchange that a connection hands out: it turns replies into framed bytes. Its state belongs to the exchange's
-// owner, except for set_last(), which the event thread may call at any time.
+// An Exchange over HTTP/1: it frames the reply and writes it to the transport. A connection has one, and reuses it for
+// each request. Its state belongs to the exchange's owner, except that the event thread may call set_last() at any
+// time.
 #pragma once
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string_view>
 
 #include <fmt/format.h>
 
-#include "server/http/exchange.hpp"
-#include "server/http/internal/channel.hpp"
+#include "server/http/internal/http1/request_reader.hpp"
+#include "server/http/internal/stream.hpp"
+#include "server/http/internal/transport/transport.hpp"
 #include "server/support/log.hpp"
 
 namespace reeve::http {
 
-class Http1Stream final : public Exchange {
+class Http1Stream final : public Stream {
  public:
-  Http1Stream(Channel& channel, const Request& request, Peer peer, Logger log)
-      : channel_(channel), request_(request), peer_(std::move(peer)), log_(std::move(log)) {}
+  Http1Stream(Transport& transport, RequestReader& reader, Peer peer, Logger log, std::function<void()> wake)
+      : Stream(std::move(wake)), transport_(transport), reader_(reader), peer_(std::move(peer)), log_(std::move(log)) {}
 
   /// Before each exchange.
-  void prepare(bool is_head, std::size_t stream_buffer);
+  void prepare();
 
   /// Whether a reply that has not yet begun is to close the connection.
   void set_last(bool is_last) { is_last_.store(is_last, std::memory_order_relaxed); }
 
-  /// Finishes with an error of the layer's own, and closes the connection.
-  void fail(int status, std::string_view reason) noexcept;
-
-  const Request& request() const override { return request_; }
+  const Request& request() const override { return reader_.request(); }
   const Peer& peer() const override { return peer_; }
-  ClientState client_state() const override { return channel_.client_state(); }
-  void watch(ClientWatcher& watcher) override { channel_.watch(watcher); }
+  bool has_unread_body() const override { return reader_.stage() == RequestReader::Stage::body; }
+  BodyBuffer take_body() override { return reader_.take_body(); }
   void reply(int status, Headers headers, std::string_view body) noexcept override;
+  void reject(const Rejection& rejection) noexcept override;
   void begin(int status, Headers headers, std::optional<std::uint64_t> length) noexcept override;
-  bool write(std::string_view piece) noexcept override;
+  bool send(std::string_view piece) noexcept override;
+  std::size_t unsent() const override { return transport_.unsent(); }
   void end(std::string_view last_piece) noexcept override;
-  void abort() noexcept override { channel_.finish({}, AfterReply::reset); }
+  void abort() noexcept override { finish({}, AfterReply::reset); }
 
  private:
   enum class Framing : std::uint8_t {
@@ -62,8 +64,11 @@ class Http1Stream final : public Exchange {
   /// What to send for `piece`, behind what `out` already holds. Cuts it to the declared length.
   Pieces frame(std::string_view piece, bool is_final, Buffer& out);
 
-  Channel& channel_;
-  const Request& request_;
+  void transmit(const Pieces& pieces) noexcept;
+  void finish(const Pieces& pieces, AfterReply after_reply) noexcept;
+
+  Transport& transport_;
+  RequestReader& reader_;
   const Peer peer_;
   const Logger log_;
   std::atomic<bool> is_last_{false};
@@ -72,7 +77,6 @@ class Http1Stream final : public Exchange {
   bool closes_ = false;
   Framing framing_ = Framing::not_begun;
   std::uint64_t remaining_ = 0;  // of a counted body
-  std::size_t stream_buffer_ = 0;
 };
 
 }  // namespace reeve::http

@@ -5,7 +5,7 @@
 
 #include <fmt/core.h>
 
-#include "server/http/internal/target.hpp"
+#include "server/http/internal/request_head.hpp"
 
 namespace reeve::http {
 
@@ -21,12 +21,13 @@ void RequestReader::Parser::on_request_impl(boost::beast::http::verb /*verb*/, T
   reader_.text_.append(method).append(target);
   reader_.method_size_ = method.size();
   reader_.target_size_ = target.size();
-  reader_.request_.is_http_1_0 = version == 10;
+  reader_.is_http_1_0_ = version == 10;
+  reader_.request_.protocol = version == 10 ? "HTTP/1.0" : "HTTP/1.1";
 }
 
 void RequestReader::Parser::on_field_impl(boost::beast::http::field /*field*/, Text name, Text value,
                                           Error& /*error*/) {
-  if (reader_.stage_ != Stage::header) return;  // a trailer must not pass for a header that a proxy has vetted
+  if (reader_.stage_ != Stage::head) return;  // a trailer must not pass for a header that a proxy has vetted
   reader_.text_.append(name).append(value);
   reader_.field_sizes_.emplace_back(static_cast<std::uint32_t>(name.size()), static_cast<std::uint32_t>(value.size()));
 }
@@ -34,11 +35,12 @@ void RequestReader::Parser::on_field_impl(boost::beast::http::field /*field*/, T
 void RequestReader::Parser::on_chunk_header_impl(std::uint64_t size, Text extensions, Error& error) {
   // Beast lets a bare line feed through in a quoted extension, where a proxy may have seen the line end.
   if (!is_valid_header_value(extensions)) error = ParseError::bad_chunk_extension;
-  if (size > reader_.max_body_size_ - reader_.body_.size()) error = ParseError::body_limit;
+  if (size > reader_.max_body_size_ - reader_.body_size_) error = ParseError::body_limit;
 }
 
 std::size_t RequestReader::Parser::on_body_impl(Text piece, Error& /*error*/) {
   reader_.body_.append(piece);
+  reader_.body_size_ += piece.size();
   return piece.size();
 }
 
@@ -46,50 +48,57 @@ std::size_t RequestReader::Parser::on_chunk_body_impl(std::uint64_t /*remain*/, 
   return on_body_impl(piece, error);
 }
 
-std::size_t RequestReader::read(std::string_view input, const Limits& limits) {
-  std::size_t used = 0;
+std::size_t RequestReader::read_head(std::string_view input, const Limits& limits) {
+  std::size_t skipped = 0;
   if (!parser_) {
     // Some clients follow a body with an empty line (RFC 9112, 2.2).
-    used = input.find_first_not_of("\r\n");
-    if (used == std::string_view::npos) return input.size();
+    skipped = input.find_first_not_of("\r\n");
+    if (skipped == std::string_view::npos) return input.size();
+    input.remove_prefix(skipped);
     parser_.emplace(*this);
-    stage_ = Stage::header;
+    stage_ = Stage::head;
     max_body_size_ = limits.max_body_size;
   }
-  Parser& parser = *parser_;
-  if (stage_ == Stage::header) used += read_header(parser, input.substr(used), limits);
-  if (stage_ == Stage::body) used += read_body(parser, input.substr(used), limits);
-  return used;
-}
 
-std::size_t RequestReader::read_header(Parser& parser, std::string_view input, const Limits& limits) {
   const std::size_t room = limits.max_header_size - std::min(header_bytes_, limits.max_header_size);
   Error error;
-  const std::size_t used = parser.put(boost::asio::buffer(input.data(), std::min(input.size(), room)), error);
+  std::size_t used = parser_->put(boost::asio::buffer(input.data(), std::min(input.size(), room)), error);
   header_bytes_ += used;
   if (!error) {
-    stage_ = Stage::body;
-    lay_out_request();
-    request_.wants_close = !parser.keep_alive();
-    check_framing(parser);
-    check_target();
+    end_head(*parser_);
+    const std::uint64_t length = parser_->content_length().value_or(0);
+    if (stage_ == Stage::body && !parser_->chunked() &&
+        length <= std::min(input.size() - used, BodyBuffer::small_size)) {
+      used += read_body(input.substr(used), limits);
+    }
   } else if (error != ParseError::need_more) {
     reject(400, error.message());
   } else if (input.size() >= room) {
     const bool in_first_line = method_size_ == 0 && input.substr(0, room).find('\n') == std::string_view::npos;
     reject(in_first_line ? 414 : 431, fmt::format("the header is larger than {} bytes", limits.max_header_size));
   }
-  return used;
+  return skipped + used;
 }
 
-std::size_t RequestReader::read_body(Parser& parser, std::string_view input, const Limits& limits) {
+void RequestReader::end_head(const Parser& parser) {
+  stage_ = Stage::body;
+  lay_out_request();
+  request_.wants_close = !parser.keep_alive();
+  check_framing(parser);
+  if (auto rejection = resolve_head(request_, headers_, path_, !is_http_1_0_)) {
+    reject(rejection->status, std::move(rejection->reason));
+  }
+}
+
+std::size_t RequestReader::read_body(std::string_view input, const Limits& limits) {
+  Parser& parser = *parser_;
   std::size_t used = 0;
   Error error;
   std::size_t longest_framing = 0;
   while (!parser.is_done() && !error && used < input.size()) {
-    const std::size_t body_before = body_.size();
+    const std::size_t body_before = body_size_;
     const std::size_t step = parser.put(boost::asio::buffer(input.substr(used)), error);
-    const std::size_t framing = step - (body_.size() - body_before);
+    const std::size_t framing = step - (body_size_ - body_before);
     used += step;
     framing_bytes_ += framing;
     longest_framing = std::max(longest_framing, framing);
@@ -104,13 +113,18 @@ std::size_t RequestReader::read_body(Parser& parser, std::string_view input, con
     reject(400, error.message());
   } else if (longest_framing > limits.max_header_size) {
     reject(431, fmt::format("a chunk's header or the trailer is larger than {} bytes", limits.max_header_size));
-  } else if (framing_bytes_ > limits.max_header_size + framing_for_each_byte * body_.size()) {
+  } else if (framing_bytes_ > limits.max_header_size + framing_for_each_byte * body_size_) {
     reject(431, "the chunks' headers are far larger than the body");
   } else if (parser.is_done()) {
     stage_ = Stage::complete;
-    request_.body = body_;
   }
+  request_.body = body_.view();
   return used;
+}
+
+BodyBuffer RequestReader::take_body() {
+  request_.body = {};
+  return std::exchange(body_, {});
 }
 
 void RequestReader::lay_out_request() {
@@ -126,10 +140,10 @@ void RequestReader::check_framing(const Parser& parser) {
   for (const auto& [name, value] : headers_) {
     if (same_name(name, "Transfer-Encoding")) {
       // Beast would take an unknown coding for no body at all, and the body for the next request.
-      if (request_.is_http_1_0) reject(400, "HTTP/1.0 has no Transfer-Encoding");
+      if (is_http_1_0_) reject(400, "HTTP/1.0 has no Transfer-Encoding");
       if (!parser.chunked()) reject(400, "Transfer-Encoding does not end with chunked");
       if (!same_name(value, "chunked")) reject(501, "the only transfer coding supported is chunked");
-    } else if (same_name(name, "Expect") && !request_.is_http_1_0) {
+    } else if (same_name(name, "Expect") && !is_http_1_0_) {
       expects_continue_ = same_name(value, "100-continue");
       if (!expects_continue_) reject(417, "the only expectation supported is 100-continue");
     }
@@ -137,33 +151,7 @@ void RequestReader::check_framing(const Parser& parser) {
   if (parser.content_length().value_or(0) > max_body_size_) reject_large_body();
 }
 
-void RequestReader::check_target() {
-  const bool asks_server = request_.target == "*" && request_.method == "OPTIONS";
-  const std::optional<Target> target = split_target(asks_server ? "/" : request_.target);
-  if (!target) {
-    reject(400, "the target is neither a path nor an http URL");
-    return;
-  }
-  // A handler's 200 would tell a proxy that a tunnel is open (RFC 9112, 6.3).
-  if (request_.method == "CONNECT") reject(400, "this server opens no tunnels");
-  if (const auto problem = normalise_path(target->path, path_); !problem.empty()) reject(400, std::string{problem});
-
-  int hosts = 0;
-  for (auto& [name, value] : headers_) {
-    if (!same_name(name, "Host")) continue;
-    if (++hosts > 1) reject(400, "the Host header is repeated");
-    if (!is_valid_host(value)) reject(400, "the Host header is invalid");
-    if (!target->authority.empty()) value = target->authority;
-  }
-  if (hosts == 0 && !request_.is_http_1_0) reject(400, "the Host header is missing");
-  if (hosts == 0 && !target->authority.empty()) headers_.push_back({"Host", target->authority});
-
-  request_.path = path_;
-  request_.query = target->query;
-  request_.headers = headers_;
-}
-
-// The first reason stands.
+// If there are several reasons, the client is told the first.
 void RequestReader::reject(int status, std::string reason) {
   if (std::exchange(stage_, Stage::rejected) != Stage::rejected) rejection_ = {status, std::move(reason)};
 }
@@ -175,23 +163,23 @@ void RequestReader::reject_large_body() {
 void RequestReader::reset() {
   parser_.reset();
   stage_ = Stage::idle;
-  expects_continue_ = false;
+  expects_continue_ = is_http_1_0_ = false;
   header_bytes_ = framing_bytes_ = method_size_ = target_size_ = 0;
   text_.clear();
   field_sizes_.clear();
   headers_.clear();
-  body_.clear();
+  if (std::exchange(body_size_, 0) > 0) body_ = {};
   request_ = {};
 }
 
 std::size_t RequestReader::memory() const {
-  return text_.capacity() + path_.capacity() + body_.capacity() + headers_.capacity() * sizeof(Header) +
+  return text_.capacity() + path_.capacity() + headers_.capacity() * sizeof(Header) +
          field_sizes_.capacity() * sizeof(field_sizes_[0]);
 }
 
 void RequestReader::release_memory() {
   path_.clear();
-  for (std::string* text : {&text_, &path_, &body_}) text->shrink_to_fit();
+  for (std::string* text : {&text_, &path_}) text->shrink_to_fit();
   headers_.shrink_to_fit();
   field_sizes_.shrink_to_fit();
 }

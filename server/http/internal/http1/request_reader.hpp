@@ -1,4 +1,4 @@
-// Bytes in, one request or the reason to refuse it out. No I/O; not thread-safe.
+// Parses the bytes of one HTTP/1 request at a time. It does no I/O, and is not thread-safe.
 //
 // Beast's parser does the grammar. This adds the limits, which Beast applies to each call and not to the message, and
 // those rules of RFC 9112 that Beast leaves to its user. Storage is reused, so an ordinary request allocates nothing.
@@ -13,33 +13,34 @@
 
 #include <boost/beast/http/basic_parser.hpp>
 
+#include "server/http/body_buffer.hpp"
 #include "server/http/limits.hpp"
 #include "server/http/message.hpp"
 
 namespace reeve::http {
 
-struct Rejection {
-  int status = 0;
-  std::string reason;  ///< for the client; it quotes nothing that the client sent
-};
-
 class RequestReader {
  public:
-  enum class Stage : std::uint8_t { idle, header, body, complete, rejected };
+  enum class Stage : std::uint8_t { idle, head, body, complete, rejected };
 
-  /// Returns how much of `input` it used. The rest must be offered again, with whatever follows it.
-  std::size_t read(std::string_view input, const Limits& limits);
+  /// These return how much of `input` they used. The rest must be offered again, with whatever follows it.
+  /// read_head() also reads a short body if all of it is there. read_body() is for the stage `body`.
+  std::size_t read_head(std::string_view input, const Limits& limits);
+  std::size_t read_body(std::string_view input, const Limits& limits);
 
   Stage stage() const { return stage_; }
 
   /// True once for a request whose client waits for 100 Continue.
   bool take_expectation() { return std::exchange(expects_continue_, false); }
 
-  std::size_t body_size() const { return body_.size(); }
+  /// How much of the body has been read, including what has been taken.
+  std::size_t body_size() const { return body_size_; }
+  BodyBuffer take_body();
 
-  /// Whole at `complete`, until reset().
+  /// Valid from the end of the head until reset().
   const Request& request() const { return request_; }
   const Rejection& rejection() const { return rejection_; }
+  bool is_http_1_0() const { return is_http_1_0_; }
   bool is_head() const { return stage_ != Stage::idle && std::string_view{text_}.substr(0, method_size_) == "HEAD"; }
 
   /// Makes ready for the next request.
@@ -72,10 +73,8 @@ class RequestReader {
     RequestReader& reader_;
   };
 
-  std::size_t read_header(Parser& parser, std::string_view input, const Limits& limits);
-  std::size_t read_body(Parser& parser, std::string_view input, const Limits& limits);
+  void end_head(const Parser& parser);
   void lay_out_request();
-  void check_target();
   void check_framing(const Parser& parser);
   void reject(int status, std::string reason);
   void reject_large_body();
@@ -83,6 +82,7 @@ class RequestReader {
   std::optional<Parser> parser_;
   Stage stage_ = Stage::idle;
   bool expects_continue_ = false;
+  bool is_http_1_0_ = false;
   std::size_t header_bytes_ = 0;
   std::size_t framing_bytes_ = 0;  // around the chunks of a body
   std::size_t max_body_size_ = 0;
@@ -95,7 +95,8 @@ class RequestReader {
 
   std::vector<Header> headers_;
   std::string path_;
-  std::string body_;
+  BodyBuffer body_;
+  std::size_t body_size_ = 0;
   Request request_;
   Rejection rejection_;
 };

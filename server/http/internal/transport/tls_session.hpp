@@ -1,8 +1,8 @@
-// One connection's TLS, from bytes to bytes. It never touches the socket, so everything below it is as for plain HTTP.
+// One connection's TLS, from bytes to bytes. It never touches the socket.
 //
 // encrypt() is for the exchange's owner and the rest for the event thread. Records must reach the socket in the order
-// in which they were made, so the event thread takes TLS's own output only between exchanges; during one, encrypt()
-// does.
+// in which they were made. So the event thread takes TLS's own output only while no other thread may send, and at other
+// times encrypt() includes it.
 #pragma once
 
 #include <memory>
@@ -33,7 +33,7 @@ class TlsSession {
   /// What the protocol itself has to say: its part of the handshake, or an alert.
   std::string take_output() EXCLUDES(mutex_);
 
-  /// The same, with the notice of an orderly end where one is due.
+  /// take_output(), followed by the notice of an orderly end if one is due.
   std::string take_closing_output() noexcept EXCLUDES(mutex_);
 
  private:

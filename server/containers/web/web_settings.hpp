@@ -1,0 +1,17 @@
+// What config.xml says about serving requests. A request keeps the settings with which it began.
+#pragma once
+
+#include <optional>
+
+#include "server/containers/web/trusted_proxy.hpp"
+#include "server/support/log.hpp"
+
+namespace reeve::containers {
+
+struct WebSettings {
+  int overload_status = 503;
+  std::optional<TrustedProxy> proxy;
+  Logger access_log;
+};
+
+}  // namespace reeve::containers

@@ -1,0 +1,109 @@
+#include "server/http/internal/transport/transport.hpp"
+
+#include <algorithm>
+#include <new>
+#include <utility>
+
+namespace reeve::http {
+namespace {
+
+constexpr std::size_t unsent_block_size = std::size_t{64} << 10;
+constexpr int blocks_in_one_flush = 16;
+
+/// Copies `pieces`, without their first `skip` bytes, into blocks. Returns how many bytes that was.
+std::size_t copy_to_blocks(const Pieces& pieces, std::size_t skip, std::list<std::string>& blocks) {
+  std::size_t copied = 0;
+  for (std::string_view piece : pieces) {
+    const std::size_t skipped = std::min(skip, piece.size());
+    piece.remove_prefix(skipped);
+    skip -= skipped;
+    copied += piece.size();
+    for (; !piece.empty(); piece.remove_prefix(blocks.back().size())) {
+      blocks.emplace_back(piece.substr(0, unsent_block_size));
+    }
+  }
+  return copied;
+}
+
+}  // namespace
+
+Transport::Transport(UniqueFd fd, const Certificate* certificate)
+    : socket_(std::move(fd)), tls_(certificate != nullptr ? std::make_unique<TlsSession>(*certificate) : nullptr) {}
+
+Socket::Input Transport::receive(std::string& into) {
+  const Socket::Input input = socket_.receive(tls_ ? tls_->arrived() : into);
+  return tls_ && input == Socket::Input::data ? tls_->decrypt(into) : input;
+}
+
+Transport::Output Transport::send(const Pieces& pieces) noexcept {
+  try {
+    if (!tls_) return send_raw(pieces);
+    std::string records;
+    return tls_->encrypt(pieces, records) ? send_raw({records}) : Output::broken;
+  } catch (const std::bad_alloc&) {
+    return Output::broken;
+  }
+}
+
+Transport::Output Transport::send_tls_output() { return tls_ ? send_raw({tls_->take_output()}) : Output::done; }
+
+Transport::Output Transport::send_raw(const Pieces& pieces) {
+  const bool has_unsent = unsent() > 0;
+  const std::optional<std::size_t> sent = has_unsent ? 0 : socket_.send(pieces);
+  if (!sent) return Output::broken;
+
+  std::list<std::string> blocks;
+  const std::size_t size = copy_to_blocks(pieces, *sent, blocks);
+  if (size == 0) return Output::done;
+
+  const Lock lock{mutex_};
+  if (is_reset_) return Output::broken;
+  const bool is_first = unsent_.empty();
+  if (is_first) waiting_since_ = Clock::now();
+  // Many small writes share a block, or each would cost a list node and a system call of its own.
+  if (!is_first && unsent_.back().size() + size <= unsent_block_size) {
+    for (const std::string& block : blocks) unsent_.back() += block;
+  } else {
+    unsent_.splice(unsent_.end(), blocks);
+  }
+  unsent_size_ += size;
+  return is_first ? Output::kept : Output::done;
+}
+
+Transport::Output Transport::flush(TimePoint now) {
+  const Lock lock{mutex_};
+  for (int blocks = 0; !unsent_.empty(); ++blocks) {
+    if (blocks == blocks_in_one_flush) return Output::kept;
+    const std::string_view block = std::string_view{unsent_.front()}.substr(sent_of_first_);
+    const std::optional<std::size_t> sent = socket_.send({block});
+    if (!sent) return Output::broken;
+    waiting_since_ = std::min(now, waiting_since_ + static_cast<Duration::rep>(*sent) * time_for_a_byte);
+    sent_of_first_ += *sent;
+    unsent_size_ -= *sent;
+    if (*sent < block.size()) break;
+    unsent_.pop_front();
+    sent_of_first_ = 0;
+  }
+  return Output::done;
+}
+
+TimePoint Transport::waiting_since() const {
+  const Lock lock{mutex_};
+  return waiting_since_;
+}
+
+// If the socket has no room even for TLS's closing notice, the client sees a bare end.
+void Transport::end_output() {
+  if (tls_) socket_.send({tls_->take_closing_output()});
+  socket_.end_output();
+}
+
+void Transport::reset() {
+  socket_.reset();
+  const Lock lock{mutex_};
+  is_reset_ = true;
+  unsent_.clear();
+  unsent_size_ = 0;
+}
+
+}  // namespace reeve::http
