@@ -80,8 +80,8 @@ class JetStreamStore final : public MessageStore, public std::enable_shared_from
     return ids;
   }
 
-  std::unique_ptr<Subscription> subscribe(const std::string& destination, const std::string& name, bool durable,
-                                          std::function<void()> on_change) override {
+  std::unique_ptr<MessageReader> subscribe(const std::string& destination, const std::string& name, bool durable,
+                                           std::function<void()> on_change) override {
     const Mirror mirror = mirror_of(destination);
     const bool is_queue = mirror->address().kind == DestinationKind::queue;
     // One without a name shares with nobody, and could not be found again.
@@ -116,7 +116,7 @@ class JetStreamStore final : public MessageStore, public std::enable_shared_from
   }
 
  private:
-  class Reader final : public Subscription {
+  class Reader final : public MessageReader {
    public:
     Reader(std::shared_ptr<JetStreamStore> store, Mirror mirror, std::string name, bool durable,
            std::function<void()> on_change)
@@ -181,11 +181,11 @@ class JetStreamStore final : public MessageStore, public std::enable_shared_from
       if (decision.error_destination) {
         decision.dead_letter =
             store_->dead_letter(decision.error_destination->address().subject, held->place, delivery.message,
-                                dead_properties(settings, delivery.message, reason));
+                                dead_letter_properties(settings, delivery.message, reason));
       }
       mirror_->count(&DestinationStatus::dead);
-      store_->log_.write(LogLevel::warn,
-                         death_notice(settings, delivery.message, decision.error_destination != nullptr, reason));
+      store_->log_.write(LogLevel::warn, dead_letter_warning(settings, delivery.message,
+                                                             decision.error_destination != nullptr, reason));
       store_->settlements_.record(std::move(decision));
     }
 

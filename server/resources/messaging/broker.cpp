@@ -18,17 +18,17 @@ Broker::Directory Broker::index(const std::vector<DestinationSettings>& destinat
   Directory directory;
   for (const auto& each : destinations) {
     const auto destination = std::make_shared<const DestinationSettings>(each);
-    const auto claim = [&](const std::string& name) {
+    const auto add_name = [&](const std::string& name) {
       if (name.empty()) throw std::invalid_argument{"a queue or topic has an empty name"};
       const auto& owner = directory.emplace(name, destination).first->second;
       if (owner == destination) return;
       throw std::invalid_argument{
           fmt::format("the destinations {} and {} are both called {}", owner->name, each.name, name)};
     };
-    claim(each.name);
+    add_name(each.name);
     for (const auto& name : each.jndi_names) {
-      claim(name);
-      claim(descriptors::jndi_key(name));
+      add_name(name);
+      add_name(descriptors::jndi_key(name));
     }
   }
   for (const auto& each : destinations) {

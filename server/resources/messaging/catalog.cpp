@@ -8,15 +8,15 @@ namespace reeve::resources {
 namespace {
 
 // A queue that became a topic, or the other way round, keeps its old lanes out of use.
-bool is_in_use(const Lane& lane, const DestinationSettings* settings) {
-  return settings != nullptr && lane.subscription.empty() == (settings->kind == DestinationKind::queue);
+bool is_in_use(const SubscriptionState& subscription, const DestinationSettings* settings) {
+  return settings != nullptr && subscription.name.empty() == (settings->kind == DestinationKind::queue);
 }
 
-void add_to_status(DestinationStatus& status, const Tally& tally) {
-  status.backlog += tally.backlog;
-  status.acknowledged += tally.acknowledged;
-  status.redelivered += tally.redelivered;
-  status.dead += tally.dead;
+void add_to_status(DestinationStatus& status, const SubscriptionCounts& counts) {
+  status.backlog += counts.backlog;
+  status.acknowledged += counts.acknowledged;
+  status.redelivered += counts.redelivered;
+  status.dead += counts.dead;
 }
 
 }  // namespace
@@ -27,25 +27,25 @@ void Catalog::configure(const std::vector<DestinationSettings>& destinations) {
   for (const auto& settings : destinations) {
     auto& destination = destinations_[settings.name];
     destination.settings = std::make_shared<const DestinationSettings>(settings);
-    for (const auto& lane : destination.lanes) note_news(*lane);
+    for (const auto& subscription : destination.subscriptions) mark_changed(*subscription);
   }
 }
 
-Catalog::Route Catalog::route(const std::string& destination) const {
+Catalog::DestinationView Catalog::view(const std::string& destination) const {
   const Lock lock{mutex_};
   const auto found = destinations_.find(destination);
   if (found == destinations_.end()) return {};
-  Route route{found->second.settings, found->second.paused, {}};
-  for (const auto& lane : found->second.lanes) {
-    if (is_in_use(*lane, route.settings.get())) route.lanes.push_back(lane);
+  DestinationView view{found->second.settings, found->second.paused, {}};
+  for (const auto& subscription : found->second.subscriptions) {
+    if (is_in_use(*subscription, view.settings.get())) view.subscriptions.push_back(subscription);
   }
-  return route;
+  return view;
 }
 
 void Catalog::set_paused(const std::string& destination, bool paused) {
   const Lock lock{mutex_};
   destinations_[destination].paused = paused;
-  for (const auto& lane : destinations_[destination].lanes) note_news(*lane);
+  for (const auto& subscription : destinations_[destination].subscriptions) mark_changed(*subscription);
 }
 
 void Catalog::count_sent(const std::string& destination, std::uint64_t messages) {
@@ -53,51 +53,55 @@ void Catalog::count_sent(const std::string& destination, std::uint64_t messages)
   destinations_[destination].sent += messages;
 }
 
-void Catalog::add(const std::shared_ptr<Lane>& lane) {
+void Catalog::add(const std::shared_ptr<SubscriptionState>& subscription) {
   const Lock lock{mutex_};
-  destinations_[lane->destination].lanes.push_back(lane);
+  destinations_[subscription->destination].subscriptions.push_back(subscription);
 }
 
-std::shared_ptr<Lane> Catalog::find(const std::string& destination, const std::string& subscription) const {
+std::shared_ptr<SubscriptionState> Catalog::find(const std::string& destination,
+                                                 const std::string& subscription_name) const {
   const Lock lock{mutex_};
   const auto found = destinations_.find(destination);
   if (found == destinations_.end()) return nullptr;
-  const auto lane = std::ranges::find(found->second.lanes, subscription, &Lane::subscription);
-  return lane != found->second.lanes.end() ? *lane : nullptr;
+  const auto subscription = std::ranges::find(found->second.subscriptions, subscription_name, &SubscriptionState::name);
+  return subscription != found->second.subscriptions.end() ? *subscription : nullptr;
 }
 
-void Catalog::set_durable(Lane& lane, bool durable) {
+void Catalog::set_durable(SubscriptionState& subscription, bool durable) {
   const Lock lock{mutex_};
-  lane.durable = durable;
-  retire_if_unwanted(lane);
+  subscription.durable = durable;
+  retire_if_unwanted(subscription);
 }
 
-bool Catalog::add_reader(Lane& lane, const Listener& reader) {
+bool Catalog::add_reader(SubscriptionState& subscription, const ChangeCallback& reader) {
   const Lock lock{mutex_};
-  if (std::ranges::count(destinations_[lane.destination].lanes, lane.id, &Lane::id) == 0) return false;
-  lane.readers.push_back(reader);
+  if (std::ranges::count(destinations_[subscription.destination].subscriptions, subscription.id,
+                         &SubscriptionState::id) == 0)
+    return false;
+  subscription.readers.push_back(reader);
   return true;
 }
 
-void Catalog::remove_reader(Lane& lane, const Listener& reader) {
+void Catalog::remove_reader(SubscriptionState& subscription, const ChangeCallback& reader) {
   const Lock lock{mutex_};
-  std::erase(lane.readers, reader);
-  retire_if_unwanted(lane);
+  std::erase(subscription.readers, reader);
+  retire_if_unwanted(subscription);
 }
 
-void Catalog::retire_if_unwanted(Lane& lane) {
-  if (lane.durable || !lane.readers.empty()) return;
-  auto& destination = destinations_[lane.destination];
-  if (std::erase_if(destination.lanes, [&](const auto& each) { return each.get() == &lane; }) == 0) return;
-  destination.of_retired.acknowledged += lane.committed.acknowledged;
-  destination.of_retired.redelivered += lane.committed.redelivered;
-  destination.of_retired.dead += lane.committed.dead;
-  retired_.push_back(lane.id);
+void Catalog::retire_if_unwanted(SubscriptionState& subscription) {
+  if (subscription.durable || !subscription.readers.empty()) return;
+  auto& destination = destinations_[subscription.destination];
+  if (std::erase_if(destination.subscriptions, [&](const auto& each) { return each.get() == &subscription; }) == 0)
+    return;
+  destination.retired_counts.acknowledged += subscription.committed.acknowledged;
+  destination.retired_counts.redelivered += subscription.committed.redelivered;
+  destination.retired_counts.dead += subscription.committed.dead;
+  retired_.push_back(subscription.id);
 }
 
-void Catalog::retire(std::int64_t lane) {
+void Catalog::retire(std::int64_t subscription) {
   const Lock lock{mutex_};
-  retired_.push_back(lane);
+  retired_.push_back(subscription);
 }
 
 std::optional<std::int64_t> Catalog::next_retired() const {
@@ -106,56 +110,57 @@ std::optional<std::int64_t> Catalog::next_retired() const {
   return retired_.front();
 }
 
-void Catalog::forget_retired(std::int64_t lane) {
+void Catalog::forget_retired(std::int64_t subscription) {
   const Lock lock{mutex_};
-  std::erase(retired_, lane);
+  std::erase(retired_, subscription);
 }
 
-void Catalog::end_transaction(const Lanes& touched, bool committed) {
+void Catalog::end_transaction(const Subscriptions& touched, bool committed) {
   const Lock lock{mutex_};
-  for (const auto& lane : touched) {
-    if (!committed) lane->draft = lane->committed;
-    if (lane->draft.backlog.depth > lane->committed.backlog.depth || lane->draft.next_due != lane->committed.next_due) {
-      note_news(*lane);
+  for (const auto& subscription : touched) {
+    if (!committed) subscription->uncommitted = subscription->committed;
+    if (subscription->uncommitted.backlog.depth > subscription->committed.backlog.depth ||
+        subscription->uncommitted.next_due != subscription->committed.next_due) {
+      mark_changed(*subscription);
     }
-    lane->committed = lane->draft;
+    subscription->committed = subscription->uncommitted;
   }
 }
 
-void Catalog::note_news(const Lane& lane) {
-  for (const auto& reader : lane.readers) {
-    if (std::ranges::count(to_tell_, reader) == 0) to_tell_.push_back(reader);
+void Catalog::mark_changed(const SubscriptionState& subscription) {
+  for (const auto& reader : subscription.readers) {
+    if (std::ranges::count(to_notify_, reader) == 0) to_notify_.push_back(reader);
   }
 }
 
-void Catalog::announce() {
-  std::vector<Listener> readers;
+void Catalog::notify_readers() {
+  std::vector<ChangeCallback> readers;
   {
     const Lock lock{mutex_};
-    readers.swap(to_tell_);
+    readers.swap(to_notify_);
   }
   for (const auto& reader : readers) (*reader)();
 }
 
-void Catalog::keep_unrecorded(Lane& lane, std::vector<Settlement> settlements) {
+void Catalog::keep_unrecorded(SubscriptionState& subscription, std::vector<Settlement> settlements) {
   const Lock lock{mutex_};
-  std::ranges::move(settlements, std::back_inserter(lane.unrecorded));
+  std::ranges::move(settlements, std::back_inserter(subscription.unrecorded));
 }
 
-std::vector<Settlement> Catalog::take_unrecorded(Lane& lane) {
+std::vector<Settlement> Catalog::take_unrecorded(SubscriptionState& subscription) {
   const Lock lock{mutex_};
-  return std::exchange(lane.unrecorded, {});
+  return std::exchange(subscription.unrecorded, {});
 }
 
-Availability Catalog::available(const Lane& lane, WallTime now) const {
+Availability Catalog::available(const SubscriptionState& subscription, WallTime now) const {
   const Lock lock{mutex_};
-  const Destination& destination = destinations_.at(lane.destination);
-  if (destination.paused || !is_in_use(lane, destination.settings.get())) return {};
-  const auto& due = lane.committed.next_due;
-  Availability available{lane.committed.backlog.depth, std::nullopt};
+  const Destination& destination = destinations_.at(subscription.destination);
+  if (destination.paused || !is_in_use(subscription, destination.settings.get())) return {};
+  const auto& due = subscription.committed.next_due;
+  Availability available{subscription.committed.backlog.depth, std::nullopt};
   if (due && *due > now) available.next_due = *due - now;
   // One more take() makes ready what is due, and records what could not be recorded before.
-  if ((due && *due <= now) || !lane.unrecorded.empty()) ++available.ready;
+  if ((due && *due <= now) || !subscription.unrecorded.empty()) ++available.ready;
   return available;
 }
 
@@ -166,12 +171,12 @@ std::vector<DestinationStatus> Catalog::status() const {
     DestinationStatus status{.name = name, .configured = destination.settings != nullptr};
     status.paused = destination.paused;
     status.sent = destination.sent;
-    add_to_status(status, destination.of_retired);
-    for (const auto& lane : destination.lanes) {
-      add_to_status(status, lane->committed);
-      if (lane->subscription.empty()) continue;
+    add_to_status(status, destination.retired_counts);
+    for (const auto& subscription : destination.subscriptions) {
+      add_to_status(status, subscription->committed);
+      if (subscription->name.empty()) continue;
       status.kind = DestinationKind::topic;
-      status.subscriptions.push_back({lane->subscription, lane->durable, lane->committed.backlog});
+      status.subscriptions.push_back({subscription->name, subscription->durable, subscription->committed.backlog});
     }
     if (destination.settings) {
       status.kind = destination.settings->kind;

@@ -16,7 +16,7 @@
 
 namespace reeve::resources {
 
-struct Tally {
+struct SubscriptionCounts {
   Backlog backlog;
   std::optional<WallTime> next_due;
   std::uint64_t acknowledged = 0;
@@ -31,79 +31,79 @@ struct Settlement {
   Duration delay{};
 };
 
-using Listener = std::shared_ptr<const std::function<void()>>;
+using ChangeCallback = std::shared_ptr<const std::function<void()>>;
 
 /// A queue, or one subscription of a topic.
-struct Lane {
+struct SubscriptionState {
   const std::int64_t id;
   const std::string destination;
-  const std::string subscription;  ///< empty for a queue
+  const std::string name;  ///< empty for a queue
 
-  Tally draft;  ///< as the open transaction has it; only for the thread that has the turn to commit
+  SubscriptionCounts uncommitted;  ///< as the open transaction has it; only for the thread that has the turn to commit
 
   // Guarded by the catalog's mutex.
   bool durable = false;
-  Tally committed;
-  std::vector<Listener> readers;
+  SubscriptionCounts committed;
+  std::vector<ChangeCallback> readers;
   std::vector<Settlement> unrecorded;
 };
 
-using Lanes = std::vector<std::shared_ptr<Lane>>;
+using Subscriptions = std::vector<std::shared_ptr<SubscriptionState>>;
 
 class Catalog {
  public:
   /// A destination at one moment.
-  struct Route {
+  struct DestinationView {
     std::shared_ptr<const DestinationSettings> settings;  ///< null unless it is configured
     bool paused = false;
-    Lanes lanes;  ///< those that a message sent to it goes into
+    Subscriptions subscriptions;  ///< those that a message sent to it goes into
   };
 
   void configure(const std::vector<DestinationSettings>& destinations);
-  Route route(const std::string& destination) const;
+  DestinationView view(const std::string& destination) const;
   void set_paused(const std::string& destination, bool paused);
   void count_sent(const std::string& destination, std::uint64_t messages);
 
   /// A lane that is not durable is retired when it has no reader. Until it has one, it collects messages.
-  void add(const std::shared_ptr<Lane>& lane);
-  std::shared_ptr<Lane> find(const std::string& destination, const std::string& subscription) const;
-  void set_durable(Lane& lane, bool durable);
+  void add(const std::shared_ptr<SubscriptionState>& subscription);
+  std::shared_ptr<SubscriptionState> find(const std::string& destination, const std::string& subscription_name) const;
+  void set_durable(SubscriptionState& subscription, bool durable);
   /// False if the lane has been retired.
-  bool add_reader(Lane& lane, const Listener& reader);
-  void remove_reader(Lane& lane, const Listener& reader);
+  bool add_reader(SubscriptionState& subscription, const ChangeCallback& reader);
+  void remove_reader(SubscriptionState& subscription, const ChangeCallback& reader);
 
   /// Retired lanes wait for their messages to be purged.
-  void retire(std::int64_t lane);
+  void retire(std::int64_t subscription);
   std::optional<std::int64_t> next_retired() const;
-  void forget_retired(std::int64_t lane);
+  void forget_retired(std::int64_t subscription);
 
   /// Adopts the lanes' drafts, or resets them.
-  void end_transaction(const Lanes& touched, bool committed);
+  void end_transaction(const Subscriptions& touched, bool committed);
   /// Tells the readers of each lane whose availability has grown since this was last called.
-  void announce();
+  void notify_readers();
 
-  void keep_unrecorded(Lane& lane, std::vector<Settlement> settlements);
-  std::vector<Settlement> take_unrecorded(Lane& lane);
+  void keep_unrecorded(SubscriptionState& subscription, std::vector<Settlement> settlements);
+  std::vector<Settlement> take_unrecorded(SubscriptionState& subscription);
 
-  Availability available(const Lane& lane, WallTime now) const;
+  Availability available(const SubscriptionState& subscription, WallTime now) const;
   std::vector<DestinationStatus> status() const;
 
  private:
   struct Destination {
     std::shared_ptr<const DestinationSettings> settings;
     bool paused = false;
-    Lanes lanes;
+    Subscriptions subscriptions;
     std::uint64_t sent = 0;
-    Tally of_retired;
+    SubscriptionCounts retired_counts;
   };
 
-  void retire_if_unwanted(Lane& lane) REQUIRES(mutex_);
-  void note_news(const Lane& lane) REQUIRES(mutex_);
+  void retire_if_unwanted(SubscriptionState& subscription) REQUIRES(mutex_);
+  void mark_changed(const SubscriptionState& subscription) REQUIRES(mutex_);
 
   mutable Mutex mutex_;
   std::map<std::string, Destination> destinations_ GUARDED_BY(mutex_);  ///< entries are never erased
   std::vector<std::int64_t> retired_ GUARDED_BY(mutex_);
-  std::vector<Listener> to_tell_ GUARDED_BY(mutex_);
+  std::vector<ChangeCallback> to_notify_ GUARDED_BY(mutex_);
 };
 
 }  // namespace reeve::resources

@@ -13,12 +13,12 @@ Consumer::~Consumer() {
   if (engine_) engine_->stop();
 }
 
-void Consumer::poke() { engine_->poke(); }
+void Consumer::poke() { engine_->submit_now(); }
 void Consumer::pause() { engine_->set_paused(true); }
 void Consumer::resume() { engine_->set_paused(false); }
 void Consumer::stop() { engine_->stop(); }
 bool Consumer::wait(TimePoint deadline) { return engine_->wait(deadline); }
-bool Consumer::has_ended() const { return !engine_->is_present() && engine_->wait({}); }
+bool Consumer::has_ended() const { return !engine_->is_active() && engine_->wait({}); }
 
 ConsumerStatus Consumer::status() const { return engine_->status(); }
 

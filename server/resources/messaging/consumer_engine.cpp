@@ -25,21 +25,21 @@ std::optional<std::string> failure_of(const std::function<void(const Message&)>&
 }  // namespace
 
 /// The right to handle one message.
-class ConsumerEngine::Turn final : public threads::Task {
+class ConsumerEngine::DeliveryTask final : public threads::Task {
  public:
-  Turn(std::shared_ptr<ConsumerEngine> engine, std::shared_ptr<threads::Executor> executor)
+  DeliveryTask(std::shared_ptr<ConsumerEngine> engine, std::shared_ptr<threads::Executor> executor)
       : engine(std::move(engine)), executor(std::move(executor)) {}
 
   void run() noexcept override { engine->run(*this); }
 
   void complete() noexcept override {
-    const auto survivor = engine;
-    survivor->end(*this, std::nullopt);
-    survivor->submit_turns();
+    const auto kept_alive = engine;
+    kept_alive->end_task(*this, std::nullopt);
+    kept_alive->submit_tasks();
   }
 
   void refuse(const threads::Refusal& refusal) noexcept override {
-    std::shared_ptr { engine } -> end(*this, refusal);
+    std::shared_ptr { engine } -> end_task(*this, refusal);
   }
 
   std::string describe() const override {
@@ -50,7 +50,7 @@ class ConsumerEngine::Turn final : public threads::Task {
   const std::shared_ptr<threads::Executor> executor;
 
   // Guarded by the engine's mutex.
-  std::list<std::shared_ptr<Turn>>::iterator place;
+  std::list<std::shared_ptr<DeliveryTask>>::iterator position;
   bool submitted = false;
   bool started = false;
 };
@@ -63,24 +63,24 @@ ConsumerEngine::ConsumerEngine(ConsumerSettings settings, io::AlarmClock& alarms
       settings_(std::move(settings)) {}
 
 void ConsumerEngine::start(MessageStore& store) {
-  auto subscription =
+  auto reader =
       store.subscribe(settings_.destination, settings_.subscription, settings_.durable, [weak = weak_from_this()] {
-        if (const auto self = weak.lock()) self->submit_turns();
+        if (const auto self = weak.lock()) self->submit_tasks();
       });
   {
     const Lock lock{mutex_};
-    subscription_ = std::move(subscription);
-    alarm_ = std::make_unique<io::Alarm>(alarms_, [this] { poke(); });
+    reader_ = std::move(reader);
+    alarm_ = std::make_unique<io::Alarm>(alarms_, [this] { submit_now(); });
   }
-  poke();
+  submit_now();
 }
 
-void ConsumerEngine::poke() {
+void ConsumerEngine::submit_now() {
   {
     const Lock lock{mutex_};
     holding_back_ = false;
   }
-  submit_turns();
+  submit_tasks();
 }
 
 void ConsumerEngine::set_paused(bool paused) {
@@ -88,15 +88,15 @@ void ConsumerEngine::set_paused(bool paused) {
     const Lock lock{mutex_};
     status_.paused = paused;
   }
-  poke();
+  submit_now();
 }
 
-void ConsumerEngine::submit_turns() {
+void ConsumerEngine::submit_tasks() {
   std::uint64_t pass = 0;
   {
     const Lock lock{mutex_};
-    if (!subscription_) return;
-    ++visitors_;
+    if (!reader_) return;
+    ++active_calls_;
     pass = ++last_pass_;
   }
   const std::size_t limit = settings_.limit();
@@ -109,30 +109,31 @@ void ConsumerEngine::submit_turns() {
   }
   // Each turn that ends comes here again, so one pass need never outlast the limit.
   for (std::size_t count = 0; count <= limit; ++count) {
-    const auto turn = next_turn(executor);
-    if (!turn) break;
-    if (const auto refusal = executor->submit(*turn)) {
-      end(*turn, refusal);
+    const auto task = next_task(executor);
+    if (!task) break;
+    if (const auto refusal = executor->submit(*task)) {
+      end_task(*task, refusal);
       break;
     }
     bool stopped = false;
     {
       const Lock lock{mutex_};
-      turn->submitted = true;
-      stopped = !subscription_;
+      task->submitted = true;
+      stopped = !reader_;
     }
-    if (stopped) withdraw(*turn);
+    if (stopped) withdraw(*task);
   }
   executor.reset();
   const Lock lock{mutex_};
-  leave();
+  end_call();
 }
 
-std::shared_ptr<ConsumerEngine::Turn> ConsumerEngine::next_turn(const std::shared_ptr<threads::Executor>& executor) {
+std::shared_ptr<ConsumerEngine::DeliveryTask> ConsumerEngine::next_task(
+    const std::shared_ptr<threads::Executor>& executor) {
   const Lock lock{mutex_};
-  if (!subscription_ || status_.paused || holding_back_ || turns_.size() >= status_.limit) return nullptr;
+  if (!reader_ || status_.paused || holding_back_ || tasks_.size() >= status_.limit) return nullptr;
   if (settings_.prefetch != 0 && status_.waiting >= settings_.prefetch) return nullptr;
-  const Availability available = subscription_->available();
+  const Availability available = reader_->available();
   if (available.ready <= status_.waiting + taking_) {
     if (available.next_due) alarm_->set(after(alarms_.now(), *available.next_due));
     return nullptr;
@@ -141,43 +142,43 @@ std::shared_ptr<ConsumerEngine::Turn> ConsumerEngine::next_turn(const std::share
     hold_back("it has no work manager");
     return nullptr;
   }
-  auto turn = std::make_shared<Turn>(shared_from_this(), executor);
-  turn->place = turns_.insert(turns_.end(), turn);
+  auto task = std::make_shared<DeliveryTask>(shared_from_this(), executor);
+  task->position = tasks_.insert(tasks_.end(), task);
   ++status_.waiting;
-  return turn;
+  return task;
 }
 
-void ConsumerEngine::run(Turn& turn) {
-  std::shared_ptr<Subscription> subscription;
+void ConsumerEngine::run(DeliveryTask& task) {
+  std::shared_ptr<MessageReader> reader;
   std::shared_ptr<const Handler> handler;
   {
     const Lock lock{mutex_};
-    turn.started = true;
+    task.started = true;
     --status_.waiting;
     // The limit may have been lowered while this turn waited.
-    if (!subscription_ || status_.paused || running_ >= status_.limit) return;
-    subscription = subscription_;
+    if (!reader_ || status_.paused || running_ >= status_.limit) return;
+    reader = reader_;
     handler = handler_;
     ++running_;
     ++taking_;
-    ++visitors_;
+    ++active_calls_;
   }
-  consume(*subscription, *handler);
+  consume(*reader, *handler);
   // After a stop these are the last references, and the handler's destructor is application code.
-  subscription.reset();
+  reader.reset();
   handler.reset();
   const Lock lock{mutex_};
   --running_;
-  leave();
+  end_call();
 }
 
-void ConsumerEngine::consume(Subscription& subscription, const Handler& handler) {
+void ConsumerEngine::consume(MessageReader& reader, const Handler& handler) {
   std::optional<Delivery> delivery;
-  std::string trouble;
+  std::string store_error;
   try {
-    delivery = subscription.take();
+    delivery = reader.take();
   } catch (const std::exception& error) {
-    trouble = error.what();
+    store_error = error.what();
   }
   {
     const Lock lock{mutex_};
@@ -186,7 +187,7 @@ void ConsumerEngine::consume(Subscription& subscription, const Handler& handler)
   }
 
   if (delivery) {
-    submit_turns();  // there is room to prefetch another
+    submit_tasks();  // there is room to prefetch another
     const Message& message = delivery->message;
     const auto failure = failure_of(handler, message);
     {
@@ -200,34 +201,34 @@ void ConsumerEngine::consume(Subscription& subscription, const Handler& handler)
                 message.id, settings_.destination, *failure);
     }
     try {
-      if (failure) subscription.reject(*delivery, *failure, settings_.redelivery_delay);
-      if (!failure) subscription.acknowledge(*delivery);
+      if (failure) reader.reject(*delivery, *failure, settings_.redelivery_delay);
+      if (!failure) reader.acknowledge(*delivery);
     } catch (const std::exception& error) {
-      trouble = error.what();
+      store_error = error.what();
     }
   }
 
   {
     const Lock lock{mutex_};
-    if (trouble.empty()) {
+    if (store_error.empty()) {
       holding_back_ = false;
       retry_ = first_retry;
       status_.held_back.clear();
       return;
     }
-    const bool known = status_.held_back == trouble;
-    hold_back(trouble);
-    if (known) return;
+    const bool is_logged = status_.held_back == store_error;
+    hold_back(store_error);
+    if (is_logged) return;
   }
-  log_.error("{} cannot consume from {}: {}", settings_.label, settings_.destination, trouble);
+  log_.error("{} cannot consume from {}: {}", settings_.label, settings_.destination, store_error);
 }
 
-void ConsumerEngine::end(Turn& turn, std::optional<threads::Refusal> refusal) {
-  std::list<std::shared_ptr<Turn>> ended;
+void ConsumerEngine::end_task(DeliveryTask& task, std::optional<threads::Refusal> refusal) {
+  std::list<std::shared_ptr<DeliveryTask>> ended;
   const Lock lock{mutex_};
-  if (!turn.started) --status_.waiting;
-  if (refusal) hold_back(fmt::format("refused by {}: {}", turn.executor->name(), scheduler::name_of(*refusal)));
-  ended.splice(ended.end(), turns_, turn.place);
+  if (!task.started) --status_.waiting;
+  if (refusal) hold_back(fmt::format("refused by {}: {}", task.executor->name(), scheduler::name_of(*refusal)));
+  ended.splice(ended.end(), tasks_, task.position);
 }
 
 // An executor does not say when it has room again, so this waits for one of our own turns to end, or for the alarm.
@@ -238,42 +239,42 @@ void ConsumerEngine::hold_back(std::string reason) {
   retry_ = std::min(retry_ * 2, longest_retry);
 }
 
-void ConsumerEngine::leave() {
-  if (--visitors_ == 0 && !subscription_) quiet_.notify_all();
+void ConsumerEngine::end_call() {
+  if (--active_calls_ == 0 && !reader_) calls_ended_.notify_all();
 }
 
-void ConsumerEngine::withdraw(Turn& turn) {
-  turn.interest = threads::Task::Interest::none;
-  if (turn.executor->withdraw(turn)) end(turn, std::nullopt);
+void ConsumerEngine::withdraw(DeliveryTask& task) {
+  task.interest = threads::Task::Interest::none;
+  if (task.executor->withdraw(task)) end_task(task, std::nullopt);
 }
 
 void ConsumerEngine::stop() {
   std::shared_ptr<const Handler> handler;
-  std::shared_ptr<Subscription> subscription;
+  std::shared_ptr<MessageReader> reader;
   std::unique_ptr<io::Alarm> alarm;
-  std::vector<std::shared_ptr<Turn>> waiting;
+  std::vector<std::shared_ptr<DeliveryTask>> waiting;
   {
     const Lock lock{mutex_};
-    if (!subscription_) return;
+    if (!reader_) return;
     handler.swap(handler_);
-    subscription.swap(subscription_);
+    reader.swap(reader_);
     alarm.swap(alarm_);
-    for (const auto& turn : turns_) {
-      if (turn->submitted && !turn->started) waiting.push_back(turn);
+    for (const auto& task : tasks_) {
+      if (task->submitted && !task->started) waiting.push_back(task);
     }
   }
-  for (const auto& turn : waiting) withdraw(*turn);
+  for (const auto& task : waiting) withdraw(*task);
 }
 
 bool ConsumerEngine::wait(TimePoint deadline) {
   const Lock lock{mutex_};
-  for (bool in_time = true; visitors_ != 0 && in_time;) in_time = quiet_.wait(mutex_, deadline);
-  return visitors_ == 0;
+  for (bool in_time = true; active_calls_ != 0 && in_time;) in_time = calls_ended_.wait(mutex_, deadline);
+  return active_calls_ == 0;
 }
 
-bool ConsumerEngine::is_present() const {
+bool ConsumerEngine::is_active() const {
   const Lock lock{mutex_};
-  return subscription_ || running_ != 0;
+  return reader_ || running_ != 0;
 }
 
 ConsumerStatus ConsumerEngine::status() const {

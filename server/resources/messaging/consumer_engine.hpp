@@ -23,45 +23,46 @@ class ConsumerEngine : public std::enable_shared_from_this<ConsumerEngine> {
 
   void start(MessageStore& store) EXCLUDES(mutex_);
   /// Submits what is due without waiting out an earlier refusal.
-  void poke() EXCLUDES(mutex_);
+  void submit_now() EXCLUDES(mutex_);
   void set_paused(bool paused) EXCLUDES(mutex_);
   void stop() EXCLUDES(mutex_);
   bool wait(TimePoint deadline) EXCLUDES(mutex_);
 
   /// False once it has stopped and its handlers have returned.
-  bool is_present() const EXCLUDES(mutex_);
+  bool is_active() const EXCLUDES(mutex_);
   ConsumerStatus status() const EXCLUDES(mutex_);
 
  private:
-  class Turn;
+  class DeliveryTask;
   using Handler = std::function<void(const Message&)>;
 
   static constexpr Duration first_retry = std::chrono::milliseconds{5};
   static constexpr Duration longest_retry = std::chrono::milliseconds{500};
 
-  void submit_turns() EXCLUDES(mutex_);
-  std::shared_ptr<Turn> next_turn(const std::shared_ptr<threads::Executor>& executor) EXCLUDES(mutex_);
-  void withdraw(Turn& turn) EXCLUDES(mutex_);
-  void run(Turn& turn) EXCLUDES(mutex_);
-  void consume(Subscription& subscription, const Handler& handler) EXCLUDES(mutex_);
-  void end(Turn& turn, std::optional<threads::Refusal> refusal) EXCLUDES(mutex_);
+  void submit_tasks() EXCLUDES(mutex_);
+  std::shared_ptr<DeliveryTask> next_task(const std::shared_ptr<threads::Executor>& executor) EXCLUDES(mutex_);
+  void withdraw(DeliveryTask& task) EXCLUDES(mutex_);
+  void run(DeliveryTask& task) EXCLUDES(mutex_);
+  void consume(MessageReader& reader, const Handler& handler) EXCLUDES(mutex_);
+  void end_task(DeliveryTask& task, std::optional<threads::Refusal> refusal) EXCLUDES(mutex_);
   void hold_back(std::string reason) REQUIRES(mutex_);
-  void leave() REQUIRES(mutex_);
+  void end_call() REQUIRES(mutex_);
 
   io::AlarmClock& alarms_;
   const Logger log_;
 
   mutable Mutex mutex_;
-  Condition quiet_;
+  Condition calls_ended_;
   // These three are null once stopped.
   std::shared_ptr<const Handler> handler_ GUARDED_BY(mutex_);
-  std::shared_ptr<Subscription> subscription_ GUARDED_BY(mutex_);
+  std::shared_ptr<MessageReader> reader_ GUARDED_BY(mutex_);
   std::unique_ptr<io::Alarm> alarm_ GUARDED_BY(mutex_);
 
-  std::list<std::shared_ptr<Turn>> turns_ GUARDED_BY(mutex_);  ///< from before submit() until their slots are free
-  std::size_t running_ GUARDED_BY(mutex_) = 0;                 ///< turns that are taking, handling or settling
+  std::list<std::shared_ptr<DeliveryTask>> tasks_
+      GUARDED_BY(mutex_);                       ///< from before submit() until their slots are free
+  std::size_t running_ GUARDED_BY(mutex_) = 0;  ///< turns that are taking, handling or settling
   std::size_t taking_ GUARDED_BY(mutex_) = 0;
-  std::size_t visitors_ GUARDED_BY(mutex_) = 0;  ///< threads that may call a function of the settings
+  std::size_t active_calls_ GUARDED_BY(mutex_) = 0;  ///< threads that may call a function of the settings
   std::uint64_t last_pass_ GUARDED_BY(mutex_) = 0;
   std::uint64_t limit_pass_ GUARDED_BY(mutex_) = 0;  ///< the pass of submit_turns() that the limit is from
   bool holding_back_ GUARDED_BY(mutex_) = false;

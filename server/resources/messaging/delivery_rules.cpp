@@ -42,16 +42,16 @@ bool is_past_limit(const DestinationSettings& settings, std::uint32_t redeliveri
   return settings.redelivery_limit && redeliveries > *settings.redelivery_limit;
 }
 
-MessageProperties dead_properties(const DestinationSettings& settings, const Message& message,
-                                  std::string_view reason) {
+MessageProperties dead_letter_properties(const DestinationSettings& settings, const Message& message,
+                                         std::string_view reason) {
   MessageProperties properties = message.properties;
   properties["reeve.failed-in"] = settings.name;
   properties["reeve.failure"] = reason.substr(0, 1000);
   return properties;
 }
 
-std::string death_notice(const DestinationSettings& settings, const Message& message, bool moved,
-                         std::string_view reason) {
+std::string dead_letter_warning(const DestinationSettings& settings, const Message& message, bool moved,
+                                std::string_view reason) {
   return fmt::format("message {} of {} passed its redelivery limit and was {}: {}", message.id, settings.name,
                      moved ? "moved to " + settings.error_destination : "dropped", reason);
 }

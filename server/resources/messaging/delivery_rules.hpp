@@ -22,8 +22,9 @@ void check_quota(const DestinationSettings& settings, const std::string& subscri
 bool is_past_limit(const DestinationSettings& settings, std::uint32_t redeliveries);
 
 /// For a message that has passed the limit of `settings`: its properties from now on, and the line for the log.
-MessageProperties dead_properties(const DestinationSettings& settings, const Message& message, std::string_view reason);
-std::string death_notice(const DestinationSettings& settings, const Message& message, bool moved,
-                         std::string_view reason);
+MessageProperties dead_letter_properties(const DestinationSettings& settings, const Message& message,
+                                         std::string_view reason);
+std::string dead_letter_warning(const DestinationSettings& settings, const Message& message, bool moved,
+                                std::string_view reason);
 
 }  // namespace reeve::resources

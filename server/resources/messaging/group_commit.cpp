@@ -10,65 +10,66 @@
 namespace reeve::resources {
 
 void GroupCommit::run(sqlite::Durability durability, const std::function<void()>& change) {
-  Member self{durability, change};
+  Writer self{durability, change};
   bool leads = false;
   {
     const Lock lock{mutex_};
-    leads = !std::exchange(turn_taken_, true);
+    leads = !std::exchange(has_leader_, true);
     if (!leads) waiting_.push_back(&self);
   }
   if (!leads) {
     const Lock lock{self.mutex};
-    while (!self.done && !self.has_turn) self.woken.wait(self.mutex);
-    leads = self.has_turn;
+    while (!self.done && !self.is_leader) self.woken.wait(self.mutex);
+    leads = self.is_leader;
   }
   if (leads) lead(self);
   if (self.failure) std::rethrow_exception(self.failure);
 }
 
-void GroupCommit::lead(Member& leader) {
-  const auto apply = [](Member& member) {
+void GroupCommit::lead(Writer& leader) {
+  const auto apply = [](Writer& writer) {
     try {
-      member.failure = nullptr;
-      member.change();
+      writer.failure = nullptr;
+      writer.change();
     } catch (const MessagingError&) {
-      member.failure = std::current_exception();
+      writer.failure = std::current_exception();
     }
   };
   Group group{&leader};
-  gather(group, sqlite::Durability::power_loss);
-  const auto durability = std::ranges::max(group, {}, &Member::durability)->durability;
-  const auto failure = attempt(durability, [&] {
-    for (std::size_t next = 0; next < group.size() || gather(group, durability); ++next) apply(*group[next]);
+  add_waiting_writers(group, sqlite::Durability::power_loss);
+  const auto durability = std::ranges::max(group, {}, &Writer::durability)->durability;
+  const auto failure = try_transaction(durability, [&] {
+    for (std::size_t next = 0; next < group.size() || add_waiting_writers(group, durability); ++next)
+      apply(*group[next]);
   });
   if (failure && group.size() == 1) {
     leader.failure = failure;
   } else if (failure) {
-    for (Member* member : group) {
-      if (const auto own = attempt(member->durability, [&] { apply(*member); })) member->failure = own;
+    for (Writer* writer : group) {
+      if (const auto own = try_transaction(writer->durability, [&] { apply(*writer); })) writer->failure = own;
     }
   }
 
   // The group is woken before the turn passes, so that those who come straight back are in time for the next.
-  for (Member* member : group) {
-    const Lock lock{member->mutex};
-    member->done = true;
-    member->woken.notify_one();
+  for (Writer* writer : group) {
+    const Lock lock{writer->mutex};
+    writer->done = true;
+    writer->woken.notify_one();
   }
-  Member* successor = nullptr;
+  Writer* successor = nullptr;
   {
     const Lock lock{mutex_};
-    turn_taken_ = !waiting_.empty();
-    if (!turn_taken_) return;
+    has_leader_ = !waiting_.empty();
+    if (!has_leader_) return;
     successor = waiting_.front();
     waiting_.pop_front();
   }
   const Lock lock{successor->mutex};
-  successor->has_turn = true;
+  successor->is_leader = true;
   successor->woken.notify_one();
 }
 
-bool GroupCommit::gather(Group& group, sqlite::Durability durability) {
+bool GroupCommit::add_waiting_writers(Group& group, sqlite::Durability durability) {
   const Lock lock{mutex_};
   const std::size_t before = group.size();
   // This ends, since a thread that has joined the group cannot come again.
@@ -79,7 +80,7 @@ bool GroupCommit::gather(Group& group, sqlite::Durability durability) {
   return group.size() != before;
 }
 
-std::exception_ptr GroupCommit::attempt(sqlite::Durability durability, const std::function<void()>& changes) {
+std::exception_ptr GroupCommit::try_transaction(sqlite::Durability durability, const std::function<void()>& changes) {
   std::exception_ptr failure;
   try {
     database_.transact(durability, changes);
@@ -90,7 +91,7 @@ std::exception_ptr GroupCommit::attempt(sqlite::Durability durability, const std
         full ? MessagingError::Cause::disk_full : MessagingError::Cause::store_failed,
         fmt::format("{}: {}", full ? "the message store's disk is full" : "the message store failed", error.what())});
   }
-  ended_(!failure);
+  after_transaction_(!failure);
   return failure;
 }
 

@@ -15,8 +15,8 @@ namespace reeve::resources {
 class GroupCommit {
  public:
   /// `ended` is called within the turn after each transaction, with whether it was committed.
-  GroupCommit(sqlite::Database& database, std::function<void(bool committed)> ended)
-      : database_(database), ended_(std::move(ended)) {}
+  GroupCommit(sqlite::Database& database, std::function<void(bool committed)> after_transaction)
+      : database_(database), after_transaction_(std::move(after_transaction)) {}
 
   /// Returns once `change` is committed; it runs on whichever thread has the turn. To refuse, it throws MessagingError
   /// before it has changed anything. Any other failure rolls the group back and each change is run again alone, so
@@ -24,27 +24,27 @@ class GroupCommit {
   void run(sqlite::Durability durability, const std::function<void()>& change) EXCLUDES(mutex_);
 
  private:
-  struct Member {
+  struct Writer {
     const sqlite::Durability durability;
     const std::function<void()>& change;
     std::exception_ptr failure;
     Mutex mutex;  ///< its own, so that a whole group can wake without queueing for one lock
     Condition woken;
     bool done GUARDED_BY(mutex) = false;
-    bool has_turn GUARDED_BY(mutex) = false;
+    bool is_leader GUARDED_BY(mutex) = false;
   };
-  using Group = std::vector<Member*>;
+  using Group = std::vector<Writer*>;
 
-  void lead(Member& leader) EXCLUDES(mutex_);
-  bool gather(Group& group, sqlite::Durability durability) EXCLUDES(mutex_);
-  std::exception_ptr attempt(sqlite::Durability durability, const std::function<void()>& changes);
+  void lead(Writer& leader) EXCLUDES(mutex_);
+  bool add_waiting_writers(Group& group, sqlite::Durability durability) EXCLUDES(mutex_);
+  std::exception_ptr try_transaction(sqlite::Durability durability, const std::function<void()>& changes);
 
   sqlite::Database& database_;
-  const std::function<void(bool)> ended_;
+  const std::function<void(bool)> after_transaction_;
 
   Mutex mutex_;
-  std::deque<Member*> waiting_ GUARDED_BY(mutex_);
-  bool turn_taken_ GUARDED_BY(mutex_) = false;
+  std::deque<Writer*> waiting_ GUARDED_BY(mutex_);
+  bool has_leader_ GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace reeve::resources

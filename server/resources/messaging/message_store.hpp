@@ -27,9 +27,9 @@ struct Availability {
 };
 
 /// One reader's way into a queue, or into one subscription of a topic. Destroying it does not block.
-class Subscription {
+class MessageReader {
  public:
-  virtual ~Subscription() = default;
+  virtual ~MessageReader() = default;
 
   /// Does not block.
   virtual Availability available() const = 0;
@@ -55,8 +55,8 @@ class MessageStore {
 
   /// Readers of a queue, and those of a topic who give the same `name`, share its messages. `on_change` is called
   /// with no lock held when available() may have grown, possibly just after the subscription was destroyed.
-  virtual std::unique_ptr<Subscription> subscribe(const std::string& destination, const std::string& name, bool durable,
-                                                  std::function<void()> on_change) = 0;
+  virtual std::unique_ptr<MessageReader> subscribe(const std::string& destination, const std::string& name,
+                                                   bool durable, std::function<void()> on_change) = 0;
 
   /// Ends a topic's subscription and discards its messages, as soon as it has no reader. False if there is none.
   virtual bool unsubscribe(const std::string& destination, const std::string& name) = 0;

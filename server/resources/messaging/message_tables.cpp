@@ -56,41 +56,45 @@ MessageTables::MessageTables(const std::filesystem::path& file) : database_(file
 
 void MessageTables::check(const std::filesystem::path& file) { sqlite::Database::check(file, message_format); }
 
-std::vector<MessageTables::StoredLane> MessageTables::load() {
-  std::vector<StoredLane> lanes;
+std::vector<MessageTables::StoredSubscription> MessageTables::load() {
+  std::vector<StoredSubscription> subscriptions;
   for (auto row = database_.query("SELECT id, destination, subscription, durable FROM lanes"); row.step();) {
-    lanes.push_back({row.integer(0), std::string{row.bytes(1)}, std::string{row.bytes(2)}, row.integer(3) != 0, {}});
+    subscriptions.push_back(
+        {row.integer(0), std::string{row.bytes(1)}, std::string{row.bytes(2)}, row.integer(3) != 0, {}});
   }
-  for (auto& lane : lanes) {
-    database_.run("UPDATE entries SET due = 0 WHERE lane = ? AND due = -1", lane.id);
-    auto sums = database_.query("SELECT sum(due = 0), sum(due > 0), sum(size) FROM entries WHERE lane = ?", lane.id);
+  for (auto& subscription : subscriptions) {
+    database_.run("UPDATE entries SET due = 0 WHERE lane = ? AND due = -1", subscription.id);
+    auto sums =
+        database_.query("SELECT sum(due = 0), sum(due > 0), sum(size) FROM entries WHERE lane = ?", subscription.id);
     sums.step();
-    lane.backlog.depth = sums.integer(0);
-    lane.backlog.delayed = sums.integer(1);
-    lane.backlog.bytes = sums.integer(2);
+    subscription.backlog.depth = sums.integer(0);
+    subscription.backlog.delayed = sums.integer(1);
+    subscription.backlog.bytes = sums.integer(2);
   }
-  return lanes;
+  return subscriptions;
 }
 
-std::int64_t MessageTables::add_lane(const std::string& destination, const std::string& subscription, bool durable) {
-  database_.run("INSERT INTO lanes VALUES (NULL, ?, ?, ?)", destination, subscription, durable ? 1 : 0);
+std::int64_t MessageTables::add_subscription(const std::string& destination, const std::string& subscription_name,
+                                             bool durable) {
+  database_.run("INSERT INTO lanes VALUES (NULL, ?, ?, ?)", destination, subscription_name, durable ? 1 : 0);
   return database_.last_row_id();
 }
 
-void MessageTables::set_durable(std::int64_t lane, bool durable) {
-  database_.run("UPDATE lanes SET durable = ? WHERE id = ?", durable ? 1 : 0, lane);
+void MessageTables::set_durable(std::int64_t subscription, bool durable) {
+  database_.run("UPDATE lanes SET durable = ? WHERE id = ?", durable ? 1 : 0, subscription);
 }
 
-bool MessageTables::purge_lane(std::int64_t lane) {
+bool MessageTables::purge_subscription(std::int64_t subscription) {
   std::vector<std::pair<std::int64_t, std::int64_t>> keys;
-  for (auto row = database_.query("SELECT due, seq FROM entries WHERE lane = ? LIMIT 1000", lane); row.step();) {
+  for (auto row = database_.query("SELECT due, seq FROM entries WHERE lane = ? LIMIT 1000", subscription);
+       row.step();) {
     keys.emplace_back(row.integer(0), row.integer(1));
   }
   for (const auto& [due, seq] : keys) {
-    database_.run("DELETE FROM entries WHERE lane = ? AND due = ? AND seq = ?", lane, due, seq);
+    database_.run("DELETE FROM entries WHERE lane = ? AND due = ? AND seq = ?", subscription, due, seq);
     database_.run("DELETE FROM contents WHERE seq = ?", seq);
   }
-  if (keys.empty()) database_.run("DELETE FROM lanes WHERE id = ?", lane);
+  if (keys.empty()) database_.run("DELETE FROM lanes WHERE id = ?", subscription);
   return keys.empty();
 }
 
@@ -105,58 +109,59 @@ void MessageTables::set_paused(const std::string& destination, bool paused) {
                 destination);
 }
 
-void MessageTables::append(std::int64_t lane, const std::string& id, const std::string& body,
+void MessageTables::append(std::int64_t subscription, const std::string& id, const std::string& body,
                            const MessageProperties& properties) {
   database_.run("INSERT INTO contents VALUES (NULL, ?, ?, ?)", id, sqlite::Bytes{encode_properties(properties)},
                 sqlite::Bytes{body});
-  database_.run("INSERT INTO entries VALUES (?, 0, ?, 0, ?)", lane, database_.last_row_id(),
+  database_.run("INSERT INTO entries VALUES (?, 0, ?, 0, ?)", subscription, database_.last_row_id(),
                 static_cast<std::int64_t>(size_of(body, properties)));
 }
 
-std::optional<Delivery> MessageTables::take(std::int64_t lane) {
+std::optional<Delivery> MessageTables::take(std::int64_t subscription) {
   Delivery delivery;
   {
     auto row = database_.query(
         "SELECT seq, deliveries, id, properties, body FROM entries JOIN contents USING (seq) "
         "WHERE lane = ? AND due = 0 ORDER BY seq LIMIT 1",
-        lane);
+        subscription);
     if (!row.step()) return std::nullopt;
     delivery.receipt = row.integer(0);
     delivery.message = {std::string{row.bytes(2)}, std::string{row.bytes(4)}, decode_properties(row.bytes(3)),
                         static_cast<std::uint32_t>(row.integer(1) + 1)};
   }
-  database_.run("UPDATE entries SET due = -1, deliveries = deliveries + 1 WHERE lane = ? AND due = 0 AND seq = ?", lane,
-                delivery.receipt);
+  database_.run("UPDATE entries SET due = -1, deliveries = deliveries + 1 WHERE lane = ? AND due = 0 AND seq = ?",
+                subscription, delivery.receipt);
   return delivery;
 }
 
-bool MessageTables::erase(std::int64_t lane, std::int64_t receipt) {
-  if (database_.run("DELETE FROM entries WHERE lane = ? AND due = -1 AND seq = ?", lane, receipt) == 0) return false;
+bool MessageTables::erase(std::int64_t subscription, std::int64_t receipt) {
+  if (database_.run("DELETE FROM entries WHERE lane = ? AND due = -1 AND seq = ?", subscription, receipt) == 0)
+    return false;
   database_.run("DELETE FROM contents WHERE seq = ?", receipt);
   return true;
 }
 
-bool MessageTables::put_back(std::int64_t lane, std::int64_t receipt, std::optional<WallTime> due) {
+bool MessageTables::put_back(std::int64_t subscription, std::int64_t receipt, std::optional<WallTime> due) {
   return database_.run("UPDATE entries SET due = ? WHERE lane = ? AND due = -1 AND seq = ?", due ? to_stored(*due) : 0,
-                       lane, receipt) != 0;
+                       subscription, receipt) != 0;
 }
 
-std::uint64_t MessageTables::promote(std::int64_t lane, WallTime now) {
+std::uint64_t MessageTables::make_due_ready(std::int64_t subscription, WallTime now) {
   std::vector<std::pair<std::int64_t, std::int64_t>> keys;
   const std::int64_t until = to_stored(now);
-  for (auto row = database_.query("SELECT due, seq FROM entries WHERE lane = ? AND due BETWEEN 1 AND ? LIMIT 256", lane,
-                                  until);
+  for (auto row = database_.query("SELECT due, seq FROM entries WHERE lane = ? AND due BETWEEN 1 AND ? LIMIT 256",
+                                  subscription, until);
        row.step();) {
     keys.emplace_back(row.integer(0), row.integer(1));
   }
   for (const auto& [due, seq] : keys) {
-    database_.run("UPDATE entries SET due = 0 WHERE lane = ? AND due = ? AND seq = ?", lane, due, seq);
+    database_.run("UPDATE entries SET due = 0 WHERE lane = ? AND due = ? AND seq = ?", subscription, due, seq);
   }
   return keys.size();
 }
 
-std::optional<WallTime> MessageTables::next_due(std::int64_t lane) {
-  auto row = database_.query("SELECT due FROM entries WHERE lane = ? AND due > 0 ORDER BY due LIMIT 1", lane);
+std::optional<WallTime> MessageTables::next_due(std::int64_t subscription) {
+  auto row = database_.query("SELECT due FROM entries WHERE lane = ? AND due > 0 ORDER BY due LIMIT 1", subscription);
   if (!row.step()) return std::nullopt;
   return from_stored(row.integer(0));
 }

@@ -21,10 +21,10 @@ std::uint64_t size_of(const std::string& body, const MessageProperties& properti
 
 class MessageTables {
  public:
-  struct StoredLane {
+  struct StoredSubscription {
     std::int64_t id = 0;
     std::string destination;
-    std::string subscription;  ///< empty for a queue
+    std::string name;  ///< empty for a queue
     bool durable = false;
     Backlog backlog;
   };
@@ -35,26 +35,27 @@ class MessageTables {
   sqlite::Database& database() { return database_; }
 
   /// Makes ready again what was in flight when the server stopped.
-  std::vector<StoredLane> load();
+  std::vector<StoredSubscription> load();
 
-  std::int64_t add_lane(const std::string& destination, const std::string& subscription, bool durable);
-  void set_durable(std::int64_t lane, bool durable);
+  std::int64_t add_subscription(const std::string& destination, const std::string& subscription_name, bool durable);
+  void set_durable(std::int64_t subscription, bool durable);
   /// Deletes some of its messages. True once they and the lane are gone.
-  bool purge_lane(std::int64_t lane);
+  bool purge_subscription(std::int64_t subscription);
 
   std::vector<std::string> paused_destinations();
   void set_paused(const std::string& destination, bool paused);
 
-  void append(std::int64_t lane, const std::string& id, const std::string& body, const MessageProperties& properties);
+  void append(std::int64_t subscription, const std::string& id, const std::string& body,
+              const MessageProperties& properties);
   /// Puts the oldest ready message in flight, and counts the delivery.
-  std::optional<Delivery> take(std::int64_t lane);
+  std::optional<Delivery> take(std::int64_t subscription);
   /// These two are for a message in flight. They return false if its lane has been purged.
-  bool erase(std::int64_t lane, std::int64_t receipt);
-  bool put_back(std::int64_t lane, std::int64_t receipt, std::optional<WallTime> due);
+  bool erase(std::int64_t subscription, std::int64_t receipt);
+  bool put_back(std::int64_t subscription, std::int64_t receipt, std::optional<WallTime> due);
 
   /// Makes ready some of the messages that are due, and says how many.
-  std::uint64_t promote(std::int64_t lane, WallTime now);
-  std::optional<WallTime> next_due(std::int64_t lane);
+  std::uint64_t make_due_ready(std::int64_t subscription, WallTime now);
+  std::optional<WallTime> next_due(std::int64_t subscription);
 
  private:
   sqlite::Database database_;

@@ -16,30 +16,30 @@ template <typename Each>
 using OnBothSides = std::array<std::shared_ptr<Each>, 2>;
 
 /// One reader's subscriptions. That on the side which a destination has left is idle, and only settles what it gave.
-class FollowingReader {
+class ReaderPair {
  public:
-  FollowingReader(std::string destination, std::string name, bool durable, std::function<void()> on_change)
+  ReaderPair(std::string destination, std::string name, bool durable, std::function<void()> on_change)
       : destination(std::move(destination)),
         name_(std::move(name)),
         durable_(durable),
         on_change_(std::move(on_change)) {}
 
-  void follow(std::size_t side, MessageStore& store) EXCLUDES(mutex_) {
-    std::shared_ptr<Subscription> subscription = on(side);
-    if (!subscription) subscription = store.subscribe(destination, name_, durable_, on_change_);
+  void switch_to(std::size_t side, MessageStore& store) EXCLUDES(mutex_) {
+    std::shared_ptr<MessageReader> reader = reader_on(side);
+    if (!reader) reader = store.subscribe(destination, name_, durable_, on_change_);
     const Lock lock{mutex_};
-    sides_.at(side) = std::move(subscription);
+    sides_.at(side) = std::move(reader);
     side_ = side;
   }
 
-  void announce() const { on_change_(); }
+  void notify() const { on_change_(); }
 
   std::size_t side() const EXCLUDES(mutex_) {
     const Lock lock{mutex_};
     return side_;
   }
 
-  std::shared_ptr<Subscription> on(std::size_t side) const EXCLUDES(mutex_) {
+  std::shared_ptr<MessageReader> reader_on(std::size_t side) const EXCLUDES(mutex_) {
     const Lock lock{mutex_};
     return sides_.at(side);
   }
@@ -52,34 +52,34 @@ class FollowingReader {
   const std::function<void()> on_change_;
 
   mutable Mutex mutex_;
-  OnBothSides<Subscription> sides_ GUARDED_BY(mutex_);
+  OnBothSides<MessageReader> sides_ GUARDED_BY(mutex_);
   std::size_t side_ GUARDED_BY(mutex_) = 0;
 };
 
 /// The lowest bit of a receipt says which side gave it.
-class SplitSubscription final : public Subscription {
+class SplitReader final : public MessageReader {
  public:
-  explicit SplitSubscription(std::shared_ptr<FollowingReader> reader) : reader_(std::move(reader)) {}
+  explicit SplitReader(std::shared_ptr<ReaderPair> reader) : reader_(std::move(reader)) {}
 
-  Availability available() const override { return reader_->on(reader_->side())->available(); }
+  Availability available() const override { return reader_->reader_on(reader_->side())->available(); }
 
   std::optional<Delivery> take() override {
     const std::size_t side = reader_->side();
-    auto delivery = reader_->on(side)->take();
+    auto delivery = reader_->reader_on(side)->take();
     if (delivery) delivery->receipt = delivery->receipt * 2 + static_cast<std::int64_t>(side);
     return delivery;
   }
 
   void acknowledge(const Delivery& delivery) override {
-    reader_->on(delivery.receipt % 2)->acknowledge({delivery.message, delivery.receipt / 2});
+    reader_->reader_on(delivery.receipt % 2)->acknowledge({delivery.message, delivery.receipt / 2});
   }
 
   void reject(const Delivery& delivery, std::string_view reason, Duration delay) override {
-    reader_->on(delivery.receipt % 2)->reject({delivery.message, delivery.receipt / 2}, reason, delay);
+    reader_->reader_on(delivery.receipt % 2)->reject({delivery.message, delivery.receipt / 2}, reason, delay);
   }
 
  private:
-  const std::shared_ptr<FollowingReader> reader_;
+  const std::shared_ptr<ReaderPair> reader_;
 };
 
 class SplitStore final : public MessageStore {
@@ -96,7 +96,7 @@ class SplitStore final : public MessageStore {
                            "only one of " + each.name + " and its error destination is distributed"};
     }
 
-    std::vector<std::shared_ptr<FollowingReader>> moved;
+    std::vector<std::shared_ptr<ReaderPair>> moved;
     {
       const Lock structure{structure_mutex_};
       for (std::size_t side = 0; side < stores_.size(); ++side) stores_.at(side)->configure(parts.at(side));
@@ -108,26 +108,26 @@ class SplitStore final : public MessageStore {
         const auto reader = each.lock();
         const auto found = reader ? sides.find(reader->destination) : sides.end();
         if (found == sides.end() || found->second == reader->side()) continue;
-        reader->follow(found->second, *stores_.at(found->second));
+        reader->switch_to(found->second, *stores_.at(found->second));
         moved.push_back(reader);
       }
     }
-    for (const auto& reader : moved) reader->announce();
+    for (const auto& reader : moved) reader->notify();
   }
 
   std::vector<std::string> send(const std::string& destination, std::span<const OutgoingMessage> messages) override {
     return stores_.at(side_of(destination))->send(destination, messages);
   }
 
-  std::unique_ptr<Subscription> subscribe(const std::string& destination, const std::string& name, bool durable,
-                                          std::function<void()> on_change) override {
-    const auto reader = std::make_shared<FollowingReader>(destination, name, durable, std::move(on_change));
+  std::unique_ptr<MessageReader> subscribe(const std::string& destination, const std::string& name, bool durable,
+                                           std::function<void()> on_change) override {
+    const auto reader = std::make_shared<ReaderPair>(destination, name, durable, std::move(on_change));
     const Lock structure{structure_mutex_};
     const std::size_t side = side_of(destination);
-    reader->follow(side, *stores_.at(side));
+    reader->switch_to(side, *stores_.at(side));
     std::erase_if(readers_, [](const auto& each) { return each.expired(); });
     readers_.push_back(reader);
-    return std::make_unique<SplitSubscription>(reader);
+    return std::make_unique<SplitReader>(reader);
   }
 
   bool unsubscribe(const std::string& destination, const std::string& name) override {
@@ -155,7 +155,7 @@ class SplitStore final : public MessageStore {
   const OnBothSides<MessageStore> stores_;
 
   Mutex structure_mutex_;  ///< held across the stores' I/O; taken before mutex_
-  std::vector<std::weak_ptr<FollowingReader>> readers_ GUARDED_BY(structure_mutex_);
+  std::vector<std::weak_ptr<ReaderPair>> readers_ GUARDED_BY(structure_mutex_);
 
   mutable Mutex mutex_;
   std::map<std::string, std::size_t> sides_ GUARDED_BY(mutex_);  ///< where each destination is, or last was
@@ -163,9 +163,9 @@ class SplitStore final : public MessageStore {
 
 }  // namespace
 
-std::shared_ptr<MessageStore> split_message_store(std::shared_ptr<MessageStore> own,
-                                                  std::shared_ptr<MessageStore> shared) {
-  return std::make_shared<SplitStore>(OnBothSides<MessageStore>{std::move(own), std::move(shared)});
+std::shared_ptr<MessageStore> split_message_store(std::shared_ptr<MessageStore> embedded,
+                                                  std::shared_ptr<MessageStore> distributed) {
+  return std::make_shared<SplitStore>(OnBothSides<MessageStore>{std::move(embedded), std::move(distributed)});
 }
 
 }  // namespace reeve::resources

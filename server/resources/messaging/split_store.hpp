@@ -8,7 +8,7 @@
 namespace reeve::resources {
 
 /// When a destination changes sides its readers follow it, and its messages stay behind until it is back.
-std::shared_ptr<MessageStore> split_message_store(std::shared_ptr<MessageStore> own,
-                                                  std::shared_ptr<MessageStore> shared);
+std::shared_ptr<MessageStore> split_message_store(std::shared_ptr<MessageStore> embedded,
+                                                  std::shared_ptr<MessageStore> distributed);
 
 }  // namespace reeve::resources

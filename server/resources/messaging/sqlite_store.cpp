@@ -10,8 +10,8 @@
 #include <fmt/core.h>
 
 #include "server/resources/messaging/delivery_rules.hpp"
+#include "server/resources/messaging/delivery_transaction.hpp"
 #include "server/resources/messaging/group_commit.hpp"
-#include "server/resources/messaging/post_office.hpp"
 #include "server/support/random.hpp"
 
 namespace reeve::resources {
@@ -25,8 +25,8 @@ class SqliteStore final : public MessageStore, public std::enable_shared_from_th
       : file_(std::filesystem::absolute(file)),
         options_(std::move(options)),
         tables_(file),
-        office_(tables_, catalog_, std::move(log)),
-        commits_(tables_.database(), [this](bool committed) { office_.end_transaction(committed); }) {
+        transaction_(tables_, catalog_, std::move(log)),
+        commits_(tables_.database(), [this](bool committed) { transaction_.end_transaction(committed); }) {
     tables_.database().transact(Durability::process_crash, [this] { load(); });
   }
 
@@ -35,49 +35,49 @@ class SqliteStore final : public MessageStore, public std::enable_shared_from_th
       const Lock lock{structure_mutex_};
       for (const auto& settings : destinations) {
         if (settings.kind == DestinationKind::queue && !catalog_.find(settings.name, ""))
-          add_lane(settings.name, "", true);
+          add_subscription(settings.name, "", true);
       }
       catalog_.configure(destinations);
     }
-    catalog_.announce();
+    catalog_.notify_readers();
   }
 
   std::vector<std::string> send(const std::string& destination, std::span<const OutgoingMessage> messages) override {
     check_disk(messages);
     std::vector<std::string> ids(messages.size());
     for (auto& id : ids) id = fmt::format("ID:{}-{}", id_prefix_, ++last_id_);
-    change(Durability::power_loss, [&] { office_.post(destination, messages, ids); });
+    change(Durability::power_loss, [&] { transaction_.send(destination, messages, ids); });
     catalog_.count_sent(destination, messages.size());
     return ids;
   }
 
-  std::unique_ptr<Subscription> subscribe(const std::string& destination, const std::string& name, bool durable,
-                                          std::function<void()> on_change) override {
+  std::unique_ptr<MessageReader> subscribe(const std::string& destination, const std::string& name, bool durable,
+                                           std::function<void()> on_change) override {
     const Lock lock{structure_mutex_};
     const bool is_queue = settings_of(destination)->kind == DestinationKind::queue;
     // One without a name shares with nobody, and could not be found again.
-    const std::string subscription = is_queue ? "" : name.empty() ? "unnamed-" + random_hex(4) : name;
+    const std::string subscription_name = is_queue ? "" : name.empty() ? "unnamed-" + random_hex(4) : name;
     durable = is_queue || (durable && !name.empty());
 
-    const auto listener = std::make_shared<const std::function<void()>>(std::move(on_change));
-    auto lane = catalog_.find(destination, subscription);
-    const bool joined = lane && catalog_.add_reader(*lane, listener);
+    const auto callback = std::make_shared<const std::function<void()>>(std::move(on_change));
+    auto subscription = catalog_.find(destination, subscription_name);
+    const bool joined = subscription && catalog_.add_reader(*subscription, callback);
     if (!joined) {
-      lane = add_lane(destination, subscription, durable);
-      catalog_.add_reader(*lane, listener);
+      subscription = add_subscription(destination, subscription_name, durable);
+      catalog_.add_reader(*subscription, callback);
     }
-    auto reader = std::make_unique<Reader>(shared_from_this(), lane, listener);
+    auto reader = std::make_unique<SqliteReader>(shared_from_this(), subscription, callback);
     // Only unsubscribe() makes a subscription less durable, since that may discard its messages.
-    if (joined && durable && !is_queue) set_durable(*lane, true);
+    if (joined && durable && !is_queue) set_durable(*subscription, true);
     return reader;
   }
 
   bool unsubscribe(const std::string& destination, const std::string& name) override {
     {
       const Lock lock{structure_mutex_};
-      const auto lane = catalog_.find(destination, name);
-      if (!lane || name.empty()) return false;
-      set_durable(*lane, false);
+      const auto subscription = catalog_.find(destination, name);
+      if (!subscription || name.empty()) return false;
+      set_durable(*subscription, false);
     }
     while (catalog_.next_retired()) change(Durability::process_crash, [] {});
     return true;
@@ -89,26 +89,29 @@ class SqliteStore final : public MessageStore, public std::enable_shared_from_th
       commits_.run(Durability::power_loss, [&] { tables_.set_paused(settings_of(destination)->name, paused); });
       catalog_.set_paused(destination, paused);
     }
-    catalog_.announce();
+    catalog_.notify_readers();
   }
 
   std::vector<DestinationStatus> status() const override { return catalog_.status(); }
 
  private:
-  class Reader final : public Subscription {
+  class SqliteReader final : public MessageReader {
    public:
-    Reader(std::shared_ptr<SqliteStore> store, std::shared_ptr<Lane> lane, Listener listener)
-        : store_(std::move(store)), lane_(std::move(lane)), listener_(std::move(listener)) {}
-    ~Reader() override { store_->catalog_.remove_reader(*lane_, listener_); }
+    SqliteReader(std::shared_ptr<SqliteStore> store, std::shared_ptr<SubscriptionState> subscription,
+                 ChangeCallback callback)
+        : store_(std::move(store)), subscription_(std::move(subscription)), callback_(std::move(callback)) {}
+    ~SqliteReader() override { store_->catalog_.remove_reader(*subscription_, callback_); }
 
-    Availability available() const override { return store_->catalog_.available(*lane_, store_->options_.clock()); }
+    Availability available() const override {
+      return store_->catalog_.available(*subscription_, store_->options_.clock());
+    }
 
     std::optional<Delivery> take() override {
-      auto unrecorded = store_->catalog_.take_unrecorded(*lane_);
+      auto unrecorded = store_->catalog_.take_unrecorded(*subscription_);
       if (!unrecorded.empty()) record(std::move(unrecorded));
       std::optional<Delivery> delivery;
       store_->change(Durability::process_crash,
-                     [&] { delivery = store_->office_.take(lane_, store_->options_.clock()); });
+                     [&] { delivery = store_->transaction_.take(subscription_, store_->options_.clock()); });
       return delivery;
     }
 
@@ -124,21 +127,21 @@ class SqliteStore final : public MessageStore, public std::enable_shared_from_th
         store_->change(Durability::process_crash, [&] {
           for (const auto& [delivery, failure, delay] : settlements) {
             if (failure) {
-              store_->office_.reject(lane_, delivery, *failure, delay, store_->options_.clock());
+              store_->transaction_.reject(subscription_, delivery, *failure, delay, store_->options_.clock());
             } else {
-              store_->office_.acknowledge(lane_, delivery);
+              store_->transaction_.acknowledge(subscription_, delivery);
             }
           }
         });
       } catch (const MessagingError&) {
-        store_->catalog_.keep_unrecorded(*lane_, std::move(settlements));
+        store_->catalog_.keep_unrecorded(*subscription_, std::move(settlements));
         throw;
       }
     }
 
     const std::shared_ptr<SqliteStore> store_;
-    const std::shared_ptr<Lane> lane_;
-    const Listener listener_;
+    const std::shared_ptr<SubscriptionState> subscription_;
+    const ChangeCallback callback_;
   };
 
   void load() {
@@ -147,9 +150,9 @@ class SqliteStore final : public MessageStore, public std::enable_shared_from_th
         catalog_.retire(stored.id);
         continue;
       }
-      const Tally tally{.backlog = stored.backlog, .next_due = tables_.next_due(stored.id)};
-      catalog_.add(
-          std::make_shared<Lane>(Lane{stored.id, stored.destination, stored.subscription, tally, true, tally}));
+      const SubscriptionCounts counts{.backlog = stored.backlog, .next_due = tables_.next_due(stored.id)};
+      catalog_.add(std::make_shared<SubscriptionState>(
+          SubscriptionState{stored.id, stored.destination, stored.name, counts, true, counts}));
     }
     for (const auto& name : tables_.paused_destinations()) catalog_.set_paused(name, true);
   }
@@ -158,28 +161,30 @@ class SqliteStore final : public MessageStore, public std::enable_shared_from_th
   void change(Durability durability, const std::function<void()>& work) {
     commits_.run(durability, [&] {
       work();
-      office_.tidy();
+      transaction_.purge_retired();
     });
-    catalog_.announce();
+    catalog_.notify_readers();
   }
 
-  std::shared_ptr<Lane> add_lane(const std::string& destination, const std::string& subscription, bool durable)
+  std::shared_ptr<SubscriptionState> add_subscription(const std::string& destination,
+                                                      const std::string& subscription_name, bool durable)
       REQUIRES(structure_mutex_) {
     std::int64_t id = 0;
     commits_.run(durable ? Durability::power_loss : Durability::process_crash,
-                 [&] { id = tables_.add_lane(destination, subscription, durable); });
-    auto lane = std::make_shared<Lane>(Lane{id, destination, subscription, {}, durable});
-    catalog_.add(lane);
-    return lane;
+                 [&] { id = tables_.add_subscription(destination, subscription_name, durable); });
+    auto subscription =
+        std::make_shared<SubscriptionState>(SubscriptionState{id, destination, subscription_name, {}, durable});
+    catalog_.add(subscription);
+    return subscription;
   }
 
-  void set_durable(Lane& lane, bool durable) REQUIRES(structure_mutex_) {
-    commits_.run(Durability::power_loss, [&] { tables_.set_durable(lane.id, durable); });
-    catalog_.set_durable(lane, durable);
+  void set_durable(SubscriptionState& subscription, bool durable) REQUIRES(structure_mutex_) {
+    commits_.run(Durability::power_loss, [&] { tables_.set_durable(subscription.id, durable); });
+    catalog_.set_durable(subscription, durable);
   }
 
   std::shared_ptr<const DestinationSettings> settings_of(const std::string& destination) const {
-    if (auto settings = catalog_.route(destination).settings) return settings;
+    if (auto settings = catalog_.view(destination).settings) return settings;
     throw no_such_destination(destination);
   }
 
@@ -203,7 +208,7 @@ class SqliteStore final : public MessageStore, public std::enable_shared_from_th
   Mutex structure_mutex_;  ///< for changes that are made first on disk and then in the catalog
   Catalog catalog_;
   MessageTables tables_;
-  PostOffice office_;
+  DeliveryTransaction transaction_;
   GroupCommit commits_;
 };
 

@@ -14,7 +14,7 @@ enum class Kept : std::uint8_t { embedded, jetstream };
 
 class Stores : public ::testing::TestWithParam<Kept> {
  protected:
-  using Reader = std::unique_ptr<Subscription>;
+  using Reader = std::unique_ptr<MessageReader>;
 
   Stores() {
     if (GetParam() == Kept::jetstream) nats.emplace();

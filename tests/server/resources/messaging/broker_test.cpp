@@ -197,7 +197,7 @@ struct Ledger {
   std::array<std::atomic<bool>, 100'000> handled;
 };
 
-bool handle_one(Subscription& subscription, Ledger& ledger) {
+bool handle_one(MessageReader& subscription, Ledger& ledger) {
   const auto delivery = subscription.take();
   if (!delivery) return false;
   ledger.handled.at(std::stoul(delivery->message.body)) = true;

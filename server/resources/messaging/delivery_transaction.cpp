@@ -1,0 +1,119 @@
+#include "server/resources/messaging/delivery_transaction.hpp"
+
+#include <algorithm>
+
+#include "server/resources/messaging/delivery_rules.hpp"
+
+namespace reeve::resources {
+
+void DeliveryTransaction::send(const std::string& destination, std::span<const OutgoingMessage> messages,
+                               std::span<const std::string> ids) {
+  const auto view = catalog_.view(destination);
+  if (!view.settings) throw no_such_destination(destination);
+  const std::uint64_t bytes = checked_size(*view.settings, messages);
+  for (const auto& subscription : view.subscriptions) {
+    check_quota(*view.settings, subscription->name, subscription->uncommitted.backlog, messages.size(), bytes);
+  }
+  for (std::size_t i = 0; i < messages.size(); ++i)
+    append(view.subscriptions, ids[i], messages[i].body, messages[i].properties);
+}
+
+std::optional<Delivery> DeliveryTransaction::take(const std::shared_ptr<SubscriptionState>& subscription,
+                                                  WallTime now) {
+  const auto view = catalog_.view(subscription->destination);
+  if (view.paused || std::ranges::count(view.subscriptions, subscription) == 0) return std::nullopt;
+  SubscriptionCounts& counts = counts_to_change(subscription);
+  if (counts.next_due && *counts.next_due <= now) {
+    const auto became_ready = tables_.make_due_ready(subscription->id, now);
+    counts.backlog.delayed -= became_ready;
+    counts.backlog.depth += became_ready;
+    counts.next_due = tables_.next_due(subscription->id);
+  }
+
+  auto delivery = tables_.take(subscription->id);
+  if (!delivery) return std::nullopt;
+  --counts.backlog.depth;
+  ++counts.backlog.in_flight;
+  const std::uint32_t redeliveries = delivery->message.delivery_count - 1;
+  if (is_past_limit(*view.settings, redeliveries)) {
+    dead_letter(subscription, *view.settings, *delivery,
+                "the server stopped during its last delivery, or the limit was lowered");
+    return std::nullopt;
+  }
+  if (redeliveries != 0) ++counts.redelivered;
+  return delivery;
+}
+
+void DeliveryTransaction::acknowledge(const std::shared_ptr<SubscriptionState>& subscription,
+                                      const Delivery& delivery) {
+  if (remove(subscription, delivery)) ++counts_to_change(subscription).acknowledged;
+}
+
+void DeliveryTransaction::reject(const std::shared_ptr<SubscriptionState>& subscription, const Delivery& delivery,
+                                 std::string_view reason, Duration delay, WallTime now) {
+  const auto settings = catalog_.view(subscription->destination).settings;
+  if (settings && is_past_limit(*settings, delivery.message.delivery_count)) {
+    dead_letter(subscription, *settings, delivery, reason);
+    return;
+  }
+  if (settings) delay = settings->redelivery_delay.value_or(delay);
+  const auto due = delay > Duration::zero() ? std::optional{wall_after(now, delay)} : std::nullopt;
+  if (!tables_.put_back(subscription->id, delivery.receipt, due)) return;
+  SubscriptionCounts& counts = counts_to_change(subscription);
+  --counts.backlog.in_flight;
+  ++(due ? counts.backlog.delayed : counts.backlog.depth);
+  if (due) counts.next_due = std::min(*due, counts.next_due.value_or(*due));
+}
+
+// The error destination's quota does not apply: the message would have nowhere to go.
+void DeliveryTransaction::dead_letter(const std::shared_ptr<SubscriptionState>& subscription,
+                                      const DestinationSettings& settings, const Delivery& delivery,
+                                      std::string_view reason) {
+  if (!remove(subscription, delivery)) return;
+  ++counts_to_change(subscription).dead;
+  const Message& message = delivery.message;
+  const Subscriptions targets = catalog_.view(settings.error_destination).subscriptions;
+  append(targets, message.id, message.body, dead_letter_properties(settings, message, reason));
+  warnings_.push_back(dead_letter_warning(settings, message, !targets.empty(), reason));
+}
+
+void DeliveryTransaction::append(const Subscriptions& subscriptions, const std::string& id, const std::string& body,
+                                 const MessageProperties& properties) {
+  for (const auto& subscription : subscriptions) {
+    tables_.append(subscription->id, id, body, properties);
+    Backlog& backlog = counts_to_change(subscription).backlog;
+    ++backlog.depth;
+    backlog.bytes += size_of(body, properties);
+  }
+}
+
+bool DeliveryTransaction::remove(const std::shared_ptr<SubscriptionState>& subscription, const Delivery& delivery) {
+  if (!tables_.erase(subscription->id, delivery.receipt)) return false;
+  Backlog& backlog = counts_to_change(subscription).backlog;
+  --backlog.in_flight;
+  backlog.bytes -= size_of(delivery.message.body, delivery.message.properties);
+  return true;
+}
+
+void DeliveryTransaction::purge_retired() {
+  const auto subscription = catalog_.next_retired();
+  if (subscription && tables_.purge_subscription(*subscription)) purged_ = subscription;
+}
+
+SubscriptionCounts& DeliveryTransaction::counts_to_change(const std::shared_ptr<SubscriptionState>& subscription) {
+  if (std::ranges::count(touched_, subscription) == 0) touched_.push_back(subscription);
+  return subscription->uncommitted;
+}
+
+void DeliveryTransaction::end_transaction(bool committed) {
+  catalog_.end_transaction(touched_, committed);
+  if (committed && purged_) catalog_.forget_retired(*purged_);
+  if (committed) {
+    for (const auto& warning : warnings_) log_.write(LogLevel::warn, warning);
+  }
+  touched_.clear();
+  purged_.reset();
+  warnings_.clear();
+}
+
+}  // namespace reeve::resources

@@ -1,0 +1,53 @@
+// The embedded store's rules of delivery: quotas, delays, limits and error destinations. Each call is one change
+// within a transaction, made to the tables and to the lanes' drafts alike. For the thread that has the turn to commit.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "server/resources/messaging/catalog.hpp"
+#include "server/resources/messaging/message_tables.hpp"
+#include "server/support/log.hpp"
+
+namespace reeve::resources {
+
+class DeliveryTransaction {
+ public:
+  DeliveryTransaction(MessageTables& tables, Catalog& catalog, Logger log)
+      : tables_(tables), catalog_(catalog), log_(std::move(log)) {}
+
+  /// Refuses with MessagingError, before changing anything.
+  void send(const std::string& destination, std::span<const OutgoingMessage> messages,
+            std::span<const std::string> ids);
+
+  std::optional<Delivery> take(const std::shared_ptr<SubscriptionState>& subscription, WallTime now);
+  void acknowledge(const std::shared_ptr<SubscriptionState>& subscription, const Delivery& delivery);
+  void reject(const std::shared_ptr<SubscriptionState>& subscription, const Delivery& delivery, std::string_view reason,
+              Duration delay, WallTime now);
+
+  /// Purges part of a retired lane, if there is one.
+  void purge_retired();
+
+  void end_transaction(bool committed);
+
+ private:
+  SubscriptionCounts& counts_to_change(const std::shared_ptr<SubscriptionState>& subscription);
+  void append(const Subscriptions& subscriptions, const std::string& id, const std::string& body,
+              const MessageProperties& properties);
+  bool remove(const std::shared_ptr<SubscriptionState>& subscription, const Delivery& delivery);
+  void dead_letter(const std::shared_ptr<SubscriptionState>& subscription, const DestinationSettings& settings,
+                   const Delivery& delivery, std::string_view reason);
+
+  MessageTables& tables_;
+  Catalog& catalog_;
+  const Logger log_;
+
+  // Of the open transaction.
+  Subscriptions touched_;
+  std::optional<std::int64_t> purged_;
+  std::vector<std::string> warnings_;
+};
+
+}  // namespace reeve::resources
