@@ -1,5 +1,7 @@
-// The domain's queues and topics, by name or JNDI name. Thread-safe. All but check(), find() and status() wait for
-// the store, so they are for workers. Failures throw MessagingError.
+// The domain's queues and topics, found by name or JNDI name. Thread-safe.
+//
+// check(), find() and status() do not block. Every other call waits for the store, so only workers may make it.
+// Failures throw MessagingError.
 #pragma once
 
 #include <map>
@@ -20,20 +22,21 @@ namespace reeve::resources {
 
 class Broker {
  public:
-  /// `alarms` times redeliveries and retries. It outlives every consumer's stop().
+  /// `alarms` wakes consumers for redeliveries and retries. It must live until every consumer has been stopped.
   Broker(std::shared_ptr<MessageStore> store, io::AlarmClock& alarms, Logger log = {});
 
   /// Throws std::invalid_argument for what configure() would refuse: a name used twice, or a bad error destination.
   static void check(const std::vector<DestinationSettings>& destinations);
 
-  /// A destination that is left out keeps its messages, and its consumers idle until it is back. One call at a time.
+  /// Replaces all destinations. One that is left out keeps its messages, and its consumers wait until it is configured
+  /// again. Calls must not overlap.
   void configure(std::vector<DestinationSettings> destinations);
 
   std::optional<DestinationSettings> find(std::string_view destination) const;
 
   /// Returns the message's id once it is durable.
   std::string send(std::string_view destination, const OutgoingMessage& message);
-  /// All or none, in one commit.
+  /// Sends all of the messages or none, in one commit.
   std::vector<std::string> send(std::string_view destination, std::span<const OutgoingMessage> messages);
 
   Consumer attach(ConsumerSettings settings);
@@ -41,7 +44,7 @@ class Broker {
   /// Ends a durable subscription and discards its messages, once it has no consumer. False if there is none.
   bool unsubscribe(std::string_view destination, const std::string& subscription);
 
-  /// Of delivery, also across restarts. Sends go on.
+  /// Pauses delivery until resume(), even across restarts. Sends are still accepted.
   void pause(std::string_view destination);
   void resume(std::string_view destination);
 
@@ -51,7 +54,7 @@ class Broker {
   using Directory = std::map<std::string, std::shared_ptr<const DestinationSettings>, std::less<>>;
 
   static Directory index(const std::vector<DestinationSettings>& destinations);
-  /// Where there is none, the first gives null and the second throws.
+  /// For an unknown destination, look_up() returns null and resolve() throws.
   std::shared_ptr<const DestinationSettings> look_up(std::string_view destination) const;
   std::shared_ptr<const DestinationSettings> resolve(std::string_view destination) const;
 

@@ -7,7 +7,7 @@
 namespace reeve::resources {
 namespace {
 
-// A queue that became a topic, or the other way round, keeps its old lanes out of use.
+// When a queue is reconfigured as a topic, or a topic as a queue, the old subscriptions are kept but not used.
 bool is_in_use(const SubscriptionState& subscription, const DestinationSettings* settings) {
   return settings != nullptr && subscription.name.empty() == (settings->kind == DestinationKind::queue);
 }
@@ -159,7 +159,7 @@ Availability Catalog::available(const SubscriptionState& subscription, WallTime 
   const auto& due = subscription.committed.next_due;
   Availability available{subscription.committed.backlog.depth, std::nullopt};
   if (due && *due > now) available.next_due = *due - now;
-  // One more take() makes ready what is due, and records what could not be recorded before.
+  // Ask for one more take(). That call makes the due messages ready, and retries the unrecorded settlements.
   if ((due && *due <= now) || !subscription.unrecorded.empty()) ++available.ready;
   return available;
 }

@@ -1,5 +1,7 @@
-// What the embedded store keeps in memory: destinations, their lanes and their counts, and never the backlog itself.
-// Thread-safe, and no call does I/O. Listeners are called with the mutex released.
+// What the embedded store keeps in memory: its destinations, their subscriptions, and counts of their messages. The
+// messages themselves stay on disk.
+//
+// Thread-safe, and no call does I/O. Readers' callbacks are called with the mutex released.
 #pragma once
 
 #include <cstdint>
@@ -24,7 +26,7 @@ struct SubscriptionCounts {
   std::uint64_t dead = 0;
 };
 
-/// What became of a delivery, kept while it could not be recorded.
+/// The outcome of a delivery. It is kept in memory while it cannot be written to disk.
 struct Settlement {
   Delivery delivery;
   std::optional<std::string> failure;
@@ -33,13 +35,14 @@ struct Settlement {
 
 using ChangeCallback = std::shared_ptr<const std::function<void()>>;
 
-/// A queue, or one subscription of a topic.
+/// One sequence of messages that readers share. A topic has one for each of its subscriptions, and a queue has exactly
+/// one.
 struct SubscriptionState {
   const std::int64_t id;
   const std::string destination;
   const std::string name;  ///< empty for a queue
 
-  SubscriptionCounts uncommitted;  ///< as the open transaction has it; only for the thread that has the turn to commit
+  SubscriptionCounts uncommitted;  ///< includes the open transaction; only the commit leader uses it
 
   // Guarded by the catalog's mutex.
   bool durable = false;
@@ -56,7 +59,7 @@ class Catalog {
   struct DestinationView {
     std::shared_ptr<const DestinationSettings> settings;  ///< null unless it is configured
     bool paused = false;
-    Subscriptions subscriptions;  ///< those that a message sent to it goes into
+    Subscriptions subscriptions;  ///< each of them gets a copy of a message that is sent here
   };
 
   void configure(const std::vector<DestinationSettings>& destinations);
@@ -64,22 +67,22 @@ class Catalog {
   void set_paused(const std::string& destination, bool paused);
   void count_sent(const std::string& destination, std::uint64_t messages);
 
-  /// A lane that is not durable is retired when it has no reader. Until it has one, it collects messages.
+  /// The subscription collects messages from now on. Unless it is durable, it is retired when its last reader goes.
   void add(const std::shared_ptr<SubscriptionState>& subscription);
   std::shared_ptr<SubscriptionState> find(const std::string& destination, const std::string& subscription_name) const;
   void set_durable(SubscriptionState& subscription, bool durable);
-  /// False if the lane has been retired.
+  /// Returns false if the subscription has been retired.
   bool add_reader(SubscriptionState& subscription, const ChangeCallback& reader);
   void remove_reader(SubscriptionState& subscription, const ChangeCallback& reader);
 
-  /// Retired lanes wait for their messages to be purged.
+  /// A retired subscription has ended, but still has messages on disk that must be purged.
   void retire(std::int64_t subscription);
   std::optional<std::int64_t> next_retired() const;
   void forget_retired(std::int64_t subscription);
 
-  /// Adopts the lanes' drafts, or resets them.
+  /// Keeps the subscriptions' uncommitted counts after a commit, and resets them after a rollback.
   void end_transaction(const Subscriptions& touched, bool committed);
-  /// Tells the readers of each lane whose availability has grown since this was last called.
+  /// Calls back the readers of each subscription that may have more to take than at the last call.
   void notify_readers();
 
   void keep_unrecorded(SubscriptionState& subscription, std::vector<Settlement> settlements);

@@ -1,8 +1,9 @@
-// Feeds a destination's messages to a handler, each as one task. It serves message-driven beans and listener
-// containers alike. Thread-safe.
+// Feeds a destination's messages to a handler, one task for each message. Message-driven beans and listeners both use
+// it. Thread-safe.
 //
-// A task is bound to its message only when it starts, on the worker. So no message waits behind a busy consumer, a
-// refused or withdrawn task costs no delivery, and order holds whenever one runs at a time, whoever set that limit.
+// A task takes its message from the store only when it starts on a worker. That has three results. No message waits
+// behind a busy consumer. A task that is refused or withdrawn does not count as a delivery. And messages stay in order
+// whenever only one task runs at a time, whichever setting causes that.
 #pragma once
 
 #include <cstddef>
@@ -23,13 +24,13 @@ struct ConsumerSettings {
 
   // These two are called on any thread, event threads included, with no lock held. They must not block or throw.
   std::function<std::shared_ptr<threads::Executor>()> executor;
-  std::function<std::size_t()> limit;  ///< of handlers at once
+  std::function<std::size_t()> limit;  ///< the most handlers that may run at once
 
-  std::size_t prefetch = 10;    ///< of tasks that wait in the executor; 0 for no bound but the limit
-  Duration redelivery_delay{};  ///< where the destination sets none
+  std::size_t prefetch = 10;    ///< the most tasks that may wait in the executor; 0 leaves only `limit`
+  Duration redelivery_delay{};  ///< used if the destination sets none
   bool start_paused = false;
 
-  /// Runs on a worker. Throwing has the message redelivered.
+  /// Runs on a worker. If it throws, the message is redelivered.
   std::function<void(const Message&)> handler;
 };
 
@@ -57,14 +58,15 @@ class Consumer {
   /// To be called when the limit or the executor has changed.
   void poke();
 
-  /// Running handlers go on.
+  /// Handlers that are already running are not interrupted.
   void pause();
   void resume();
 
   /// Takes no more messages and withdraws the tasks that wait. Does not block.
   void stop();
 
-  /// After stop(). True once no handler runs, the handler is destroyed, and no function of the settings will be called.
+  /// Call it after stop(). Returns true once no handler runs, the handler has been destroyed, and no function of the
+  /// settings will be called again. Returns false at the deadline.
   bool wait(TimePoint deadline = never);
 
   /// Whether it has been stopped, and wait() would return at once.

@@ -24,7 +24,7 @@ std::optional<std::string> failure_of(const std::function<void(const Message&)>&
 
 }  // namespace
 
-/// The right to handle one message.
+/// Takes one message when it starts, if there still is one, and handles it.
 class ConsumerEngine::DeliveryTask final : public threads::Task {
  public:
   DeliveryTask(std::shared_ptr<ConsumerEngine> engine, std::shared_ptr<threads::Executor> executor)
@@ -103,11 +103,11 @@ void ConsumerEngine::submit_tasks() {
   auto executor = settings_.executor();
   {
     const Lock lock{mutex_};
-    // A slow pass must not put back a limit that a later one has seen changed.
+    // Passes run concurrently. An earlier one must not overwrite the limit that a later one has read.
     if (pass > limit_pass_) status_.limit = limit;
     limit_pass_ = std::max(limit_pass_, pass);
   }
-  // Each turn that ends comes here again, so one pass need never outlast the limit.
+  // Every task calls this function when it ends, so one pass need not submit more tasks than the limit.
   for (std::size_t count = 0; count <= limit; ++count) {
     const auto task = next_task(executor);
     if (!task) break;
@@ -155,7 +155,7 @@ void ConsumerEngine::run(DeliveryTask& task) {
     const Lock lock{mutex_};
     task.started = true;
     --status_.waiting;
-    // The limit may have been lowered while this turn waited.
+    // The limit may have been lowered while this task waited.
     if (!reader_ || status_.paused || running_ >= status_.limit) return;
     reader = reader_;
     handler = handler_;
@@ -195,7 +195,7 @@ void ConsumerEngine::consume(MessageReader& reader, const Handler& handler) {
       --status_.consuming;
       ++(failure ? status_.failed : status_.handled);
     }
-    // A message that fails for ever is logged ever more rarely.
+    // Log only deliveries 1, 2, 4, 8 and so on, so that a message that always fails does not flood the log.
     if (failure && std::has_single_bit(message.delivery_count)) {
       log_.warn("{} failed on delivery {} of message {} from {}: {}", settings_.label, message.delivery_count,
                 message.id, settings_.destination, *failure);
@@ -231,7 +231,8 @@ void ConsumerEngine::end_task(DeliveryTask& task, std::optional<threads::Refusal
   ended.splice(ended.end(), tasks_, task.position);
 }
 
-// An executor does not say when it has room again, so this waits for one of our own turns to end, or for the alarm.
+// An executor does not say when it has room again. So no more tasks are submitted until one of this consumer's tasks
+// has succeeded, or the alarm rings.
 void ConsumerEngine::hold_back(std::string reason) {
   status_.held_back = std::move(reason);
   if (!alarm_ || std::exchange(holding_back_, true)) return;

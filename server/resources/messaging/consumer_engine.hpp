@@ -1,5 +1,7 @@
-// The state behind a Consumer, shared with its tasks. Thread-safe. Under its mutex it only asks the subscription what
-// is available and sets the alarm; executors, the store's I/O and the settings' functions are called outside it.
+// The state behind a Consumer, which its tasks share. Thread-safe.
+//
+// While it holds its mutex, it only asks the reader what is available and sets the alarm. It calls executors, the
+// store's I/O and the settings' functions with the mutex released.
 #pragma once
 
 #include <chrono>
@@ -22,7 +24,7 @@ class ConsumerEngine : public std::enable_shared_from_this<ConsumerEngine> {
   ConsumerEngine(ConsumerSettings settings, io::AlarmClock& alarms, Logger log);
 
   void start(MessageStore& store) EXCLUDES(mutex_);
-  /// Submits what is due without waiting out an earlier refusal.
+  /// Submits tasks for the available messages at once, even if it was pausing after a refusal.
   void submit_now() EXCLUDES(mutex_);
   void set_paused(bool paused) EXCLUDES(mutex_);
   void stop() EXCLUDES(mutex_);
@@ -60,16 +62,16 @@ class ConsumerEngine : public std::enable_shared_from_this<ConsumerEngine> {
 
   std::list<std::shared_ptr<DeliveryTask>> tasks_
       GUARDED_BY(mutex_);                       ///< from before submit() until their slots are free
-  std::size_t running_ GUARDED_BY(mutex_) = 0;  ///< turns that are taking, handling or settling
+  std::size_t running_ GUARDED_BY(mutex_) = 0;  ///< tasks that are taking, handling or settling a message
   std::size_t taking_ GUARDED_BY(mutex_) = 0;
-  std::size_t active_calls_ GUARDED_BY(mutex_) = 0;  ///< threads that may call a function of the settings
+  std::size_t active_calls_ GUARDED_BY(mutex_) = 0;  ///< threads that may be in a function of the settings
   std::uint64_t last_pass_ GUARDED_BY(mutex_) = 0;
-  std::uint64_t limit_pass_ GUARDED_BY(mutex_) = 0;  ///< the pass of submit_turns() that the limit is from
+  std::uint64_t limit_pass_ GUARDED_BY(mutex_) = 0;  ///< the call of submit_tasks() that last set the limit
   bool holding_back_ GUARDED_BY(mutex_) = false;
   Duration retry_ GUARDED_BY(mutex_) = first_retry;
   ConsumerStatus status_ GUARDED_BY(mutex_);
 
-  const ConsumerSettings settings_;  ///< last, since the handler is moved out of it first
+  const ConsumerSettings settings_;  ///< declared last, because handler_ is moved out of it first
 };
 
 }  // namespace reeve::resources

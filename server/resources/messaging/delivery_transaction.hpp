@@ -1,5 +1,7 @@
-// The embedded store's rules of delivery: quotas, delays, limits and error destinations. Each call is one change
-// within a transaction, made to the tables and to the lanes' drafts alike. For the thread that has the turn to commit.
+// The open transaction of the embedded store. It applies the rules of delivery: quotas, delays, redelivery limits and
+// error destinations. Each call changes the tables and the subscriptions' uncommitted counts together.
+//
+// Only the commit leader may use it (see group_commit.hpp).
 #pragma once
 
 #include <optional>
@@ -18,7 +20,7 @@ class DeliveryTransaction {
   DeliveryTransaction(MessageTables& tables, Catalog& catalog, Logger log)
       : tables_(tables), catalog_(catalog), log_(std::move(log)) {}
 
-  /// Refuses with MessagingError, before changing anything.
+  /// If it refuses, it throws MessagingError before it has changed anything.
   void send(const std::string& destination, std::span<const OutgoingMessage> messages,
             std::span<const std::string> ids);
 
@@ -27,7 +29,7 @@ class DeliveryTransaction {
   void reject(const std::shared_ptr<SubscriptionState>& subscription, const Delivery& delivery, std::string_view reason,
               Duration delay, WallTime now);
 
-  /// Purges part of a retired lane, if there is one.
+  /// Purges a batch of messages from a retired subscription, if there is one.
   void purge_retired();
 
   void end_transaction(bool committed);
@@ -44,7 +46,7 @@ class DeliveryTransaction {
   Catalog& catalog_;
   const Logger log_;
 
-  // Of the open transaction.
+  // What the open transaction has done so far.
   Subscriptions touched_;
   std::optional<std::int64_t> purged_;
   std::vector<std::string> warnings_;

@@ -50,7 +50,7 @@ void GroupCommit::lead(Writer& leader) {
     }
   }
 
-  // The group is woken before the turn passes, so that those who come straight back are in time for the next.
+  // Wake the group before choosing the next leader, so that a thread that writes again at once can join the next group.
   for (Writer* writer : group) {
     const Lock lock{writer->mutex};
     writer->done = true;
@@ -72,7 +72,7 @@ void GroupCommit::lead(Writer& leader) {
 bool GroupCommit::add_waiting_writers(Group& group, sqlite::Durability durability) {
   const Lock lock{mutex_};
   const std::size_t before = group.size();
-  // This ends, since a thread that has joined the group cannot come again.
+  // The group cannot grow for ever, because each thread sleeps once it has joined.
   while (!waiting_.empty() && waiting_.front()->durability <= durability) {
     group.push_back(waiting_.front());
     waiting_.pop_front();

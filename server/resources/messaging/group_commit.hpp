@@ -1,5 +1,7 @@
-// Lets threads share commits. One of them at a time has the turn: it runs everyone's changes in one transaction while
-// the others sleep, and those that arrive meanwhile make up the next. Thread-safe.
+// Lets several threads share one commit, and so one sync of the disk. Thread-safe.
+//
+// One thread at a time is the commit leader. It runs the changes of all waiting threads in one transaction while they
+// sleep. Threads that arrive too late for that transaction form the next group.
 #pragma once
 
 #include <deque>
@@ -14,13 +16,15 @@ namespace reeve::resources {
 
 class GroupCommit {
  public:
-  /// `ended` is called within the turn after each transaction, with whether it was committed.
+  /// The leader calls `after_transaction` at the end of each transaction, with whether it was committed.
   GroupCommit(sqlite::Database& database, std::function<void(bool committed)> after_transaction)
       : database_(database), after_transaction_(std::move(after_transaction)) {}
 
-  /// Returns once `change` is committed; it runs on whichever thread has the turn. To refuse, it throws MessagingError
-  /// before it has changed anything. Any other failure rolls the group back and each change is run again alone, so
-  /// that only the guilty fail. They throw MessagingError too.
+  /// Returns once `change` has been committed. `change` runs on the leader's thread.
+  ///
+  /// A change may refuse by throwing MessagingError before it has written anything, which does not affect the others.
+  /// Any other exception rolls the whole group back. Each change is then run again in a transaction of its own, and
+  /// those that still fail throw MessagingError.
   void run(sqlite::Durability durability, const std::function<void()>& change) EXCLUDES(mutex_);
 
  private:
@@ -28,7 +32,7 @@ class GroupCommit {
     const sqlite::Durability durability;
     const std::function<void()>& change;
     std::exception_ptr failure;
-    Mutex mutex;  ///< its own, so that a whole group can wake without queueing for one lock
+    Mutex mutex;  ///< one for each writer, so that a group that wakes does not contend for a single lock
     Condition woken;
     bool done GUARDED_BY(mutex) = false;
     bool is_leader GUARDED_BY(mutex) = false;

@@ -1,4 +1,4 @@
-// The words that senders, consumers and stores have in common.
+// The types that senders, consumers and stores have in common.
 #pragma once
 
 #include <cstddef>
@@ -28,10 +28,11 @@ struct Message {
   std::uint32_t delivery_count = 0;  ///< 1 the first time
 };
 
-/// The end of the error's text when a broker fell silent in the middle of a send.
+/// An error's text ends with this if the NATS server stopped answering in the middle of a send.
 inline constexpr std::string_view send_in_doubt = "what was being sent may have been stored";
 
-/// Nothing was sent, or changed, unless the text ends with `send_in_doubt`. The text is fit for the operator.
+/// Means that nothing was sent or changed, unless the text ends with `send_in_doubt`. The text is written for the
+/// operator.
 class MessagingError : public std::runtime_error {
  public:
   enum class Cause : std::uint8_t { unknown_destination, too_large, quota, disk_full, store_failed, unavailable };
@@ -66,7 +67,7 @@ struct Backlog {
   std::uint64_t depth = 0;  ///< waiting for a consumer
   std::uint64_t in_flight = 0;
   std::uint64_t delayed = 0;
-  std::uint64_t bytes = 0;  ///< of all three
+  std::uint64_t bytes = 0;  ///< of the waiting, in-flight and delayed messages together
 
   std::uint64_t messages() const { return depth + in_flight + delayed; }
 

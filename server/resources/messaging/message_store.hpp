@@ -18,7 +18,7 @@ namespace reeve::resources {
 /// A message that is in flight: nobody else gets it until it is settled or the server restarts.
 struct Delivery {
   Message message;
-  std::int64_t receipt = 0;  ///< the store's own
+  std::int64_t receipt = 0;  ///< identifies the delivery to the store that made it
 };
 
 struct Availability {
@@ -26,7 +26,7 @@ struct Availability {
   std::optional<Duration> next_due;  ///< how long until a delayed message adds to that
 };
 
-/// One reader's way into a queue, or into one subscription of a topic. Destroying it does not block.
+/// Reads from a queue, or from one subscription of a topic. Destroying it does not block.
 class MessageReader {
  public:
   virtual ~MessageReader() = default;
@@ -37,9 +37,10 @@ class MessageReader {
   /// The oldest ready message, if any. The delivery is counted first, so that one that ends in a crash counts too.
   virtual std::optional<Delivery> take() = 0;
 
-  /// When one of these two throws, the store keeps the decision and records it when it can.
+  /// If acknowledge() or reject() throws, the store remembers the outcome and records it later.
   virtual void acknowledge(const Delivery& delivery) = 0;
-  /// Has it redelivered after `delay`, or the destination's; past the limit, moved to the error destination.
+  /// The message is redelivered after the destination's delay, or after `delay` if the destination has none. Past the
+  /// redelivery limit it moves to the error destination instead.
   virtual void reject(const Delivery& delivery, std::string_view reason, Duration delay) = 0;
 };
 
@@ -50,7 +51,7 @@ class MessageStore {
   /// Replaces the settings. Messages of a destination that is not among them are kept, and not delivered.
   virtual void configure(const std::vector<DestinationSettings>& destinations) = 0;
 
-  /// All or none. Once it has returned their ids, the messages survive a crash and a power loss.
+  /// Stores all of the messages or none, and returns their ids. From then on they survive a crash and a power loss.
   virtual std::vector<std::string> send(const std::string& destination, std::span<const OutgoingMessage> messages) = 0;
 
   /// Readers of a queue, and those of a topic who give the same `name`, share its messages. `on_change` is called
@@ -61,7 +62,7 @@ class MessageStore {
   /// Ends a topic's subscription and discards its messages, as soon as it has no reader. False if there is none.
   virtual bool unsubscribe(const std::string& destination, const std::string& name) = 0;
 
-  /// Pauses delivery, also across restarts. Sends go on.
+  /// Pauses delivery, even across restarts. Sends are still accepted.
   virtual void set_paused(const std::string& destination, bool paused) = 0;
 
   /// Does not block.

@@ -8,8 +8,9 @@
 namespace reeve::resources {
 namespace {
 
-// `due` is 0 for a message that is ready, -1 for one in flight, and otherwise when its delay ends. Contents are apart
-// from entries, so that a delivery does not rewrite the body.
+// In the file, a subscription is called a lane. `due` is 0 for a message that is ready, -1 for one in flight, and
+// otherwise the time when its delay ends. Contents and entries are separate tables, so that a delivery does not rewrite
+// the body.
 constexpr sqlite::Format message_format{"message store", 0x52766d73, 1, R"(
   CREATE TABLE lanes (id INTEGER PRIMARY KEY AUTOINCREMENT, destination TEXT, subscription TEXT, durable INTEGER);
   CREATE TABLE paused (destination TEXT PRIMARY KEY) WITHOUT ROWID;

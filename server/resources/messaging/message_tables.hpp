@@ -1,7 +1,8 @@
-// The format of the embedded message store, and every statement on it. For one thread at a time, within a transaction.
-// Apart from load(), each call costs O(log n) for each message that it touches.
+// The file format of the embedded message store, and every SQL statement on it. One thread at a time may use it, inside
+// a transaction. Apart from load(), each call costs O(log n) for each message that it touches.
 //
-// A lane is a queue, or one subscription of a topic. Each of its messages is ready, in flight or delayed.
+// A subscription is identified by its row id, and a queue counts as one subscription. Each message of a subscription is
+// ready, in flight or delayed.
 #pragma once
 
 #include <cstdint>
@@ -34,12 +35,12 @@ class MessageTables {
   static void check(const std::filesystem::path& file);
   sqlite::Database& database() { return database_; }
 
-  /// Makes ready again what was in flight when the server stopped.
+  /// Returns all subscriptions. Messages that were in flight when the server stopped become ready again.
   std::vector<StoredSubscription> load();
 
   std::int64_t add_subscription(const std::string& destination, const std::string& subscription_name, bool durable);
   void set_durable(std::int64_t subscription, bool durable);
-  /// Deletes some of its messages. True once they and the lane are gone.
+  /// Deletes a batch of the subscription's messages. Returns true once they and the subscription are all gone.
   bool purge_subscription(std::int64_t subscription);
 
   std::vector<std::string> paused_destinations();
@@ -49,11 +50,11 @@ class MessageTables {
               const MessageProperties& properties);
   /// Puts the oldest ready message in flight, and counts the delivery.
   std::optional<Delivery> take(std::int64_t subscription);
-  /// These two are for a message in flight. They return false if its lane has been purged.
+  /// These two settle a message that is in flight. They return false if its subscription has been purged.
   bool erase(std::int64_t subscription, std::int64_t receipt);
   bool put_back(std::int64_t subscription, std::int64_t receipt, std::optional<WallTime> due);
 
-  /// Makes ready some of the messages that are due, and says how many.
+  /// Makes ready a batch of the delayed messages that are due, and returns how many.
   std::uint64_t make_due_ready(std::int64_t subscription, WallTime now);
   std::optional<WallTime> next_due(std::int64_t subscription);
 

@@ -11,11 +11,12 @@
 namespace reeve::resources {
 namespace {
 
-/// The server's own, then the shared one.
+/// A side is an index into this: 0 for the embedded store, and 1 for the distributed one.
 template <typename Each>
 using OnBothSides = std::array<std::shared_ptr<Each>, 2>;
 
-/// One reader's subscriptions. That on the side which a destination has left is idle, and only settles what it gave.
+/// One consumer's reader in each store. The reader in the store that the destination has left takes nothing more, and
+/// only settles the deliveries that it has already made.
 class ReaderPair {
  public:
   ReaderPair(std::string destination, std::string name, bool durable, std::function<void()> on_change)

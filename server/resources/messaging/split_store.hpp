@@ -1,4 +1,4 @@
-// Two stores as one: distributed destinations live in the shared one, and the rest in the server's own.
+// Joins two stores into one. Distributed destinations live in the cluster's store, and the rest in the embedded one.
 #pragma once
 
 #include <memory>
@@ -7,7 +7,8 @@
 
 namespace reeve::resources {
 
-/// When a destination changes sides its readers follow it, and its messages stay behind until it is back.
+/// When a destination is reconfigured into the other store, its readers switch to that store. Its messages stay in the
+/// old one, and are delivered if it moves back.
 std::shared_ptr<MessageStore> split_message_store(std::shared_ptr<MessageStore> embedded,
                                                   std::shared_ptr<MessageStore> distributed);
 

@@ -1,7 +1,7 @@
-// Sends and operators' changes wait for the disk. Deliveries and acknowledgements only wait for the kernel: they
-// survive a crash, and a power loss that takes the last of them costs only redeliveries.
+// Sends and operators' changes wait until the disk has them. Deliveries and acknowledgements wait only until the kernel
+// has them. So those survive a crash, and if a power loss drops the latest of them, some messages are delivered again.
 //
-// Lock order: structure_mutex_, the turn to commit, the catalog's mutex.
+// Lock order: structure_mutex_, leadership of the group commit, the catalog's mutex.
 #include "server/resources/messaging/sqlite_store.hpp"
 
 #include <atomic>
@@ -55,7 +55,8 @@ class SqliteStore final : public MessageStore, public std::enable_shared_from_th
                                            std::function<void()> on_change) override {
     const Lock lock{structure_mutex_};
     const bool is_queue = settings_of(destination)->kind == DestinationKind::queue;
-    // One without a name shares with nobody, and could not be found again.
+    // A subscription without a name gets a random one, so it is not shared. It cannot be durable, since nobody could
+    // find it again.
     const std::string subscription_name = is_queue ? "" : name.empty() ? "unnamed-" + random_hex(4) : name;
     durable = is_queue || (durable && !name.empty());
 
@@ -157,7 +158,7 @@ class SqliteStore final : public MessageStore, public std::enable_shared_from_th
     for (const auto& name : tables_.paused_destinations()) catalog_.set_paused(name, true);
   }
 
-  /// Each change does a share of the purging, so that ending a subscription holds nobody up for long.
+  /// Each change also purges one batch, so that ending a large subscription delays nobody for long.
   void change(Durability durability, const std::function<void()>& work) {
     commits_.run(durability, [&] {
       work();
