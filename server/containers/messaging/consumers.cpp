@@ -9,9 +9,9 @@ namespace reeve::containers {
 Failure failure_for(const resources::MessagingError& error) {
   using Cause = resources::MessagingError::Cause;
   if (error.cause() == Cause::unknown_destination) return {REEVE_NOT_FOUND, error.what()};
-  const bool passing =
+  const bool is_temporary =
       error.cause() == Cause::quota || error.cause() == Cause::disk_full || error.cause() == Cause::unavailable;
-  return {passing ? REEVE_REJECTED : REEVE_FAILED, error.what()};
+  return {is_temporary ? REEVE_REJECTED : REEVE_FAILED, error.what()};
 }
 
 ConsumerLimit consumer_limit(const Binding& binding, std::size_t instances) {
@@ -60,7 +60,7 @@ void Consumers::set_paused(bool paused) {
 }
 
 void Consumers::follow_bindings() const {
-  for (const Attached& each : attached()) each.consumer->poke();
+  for (const Attached& each : attached()) each.consumer->settings_changed();
 }
 
 void Consumers::stop() {

@@ -35,11 +35,11 @@ Cluster::Cluster(ClusterSettings settings, Logger log)
            {subject("member." + process_), [this](const NatsMessage& message) { receive(message); }}},
           [this] {
             const Lock lock{mutex_};
-            speak_up();
+            request_heartbeat();
           },
           log_) {
   link_.start();
-  thread_ = ThreadFactory{{.group = "nats", .name_pattern = "nats-pulse"}}.start([this] { beat(); });
+  thread_ = ThreadFactory{{.group = "nats", .name_pattern = "nats-heartbeat"}}.start([this] { send_heartbeats(); });
 }
 
 Cluster::~Cluster() {
@@ -55,51 +55,51 @@ std::string Cluster::subject(std::string_view rest) const {
   return fmt::format("reeve.{}.{}", nats_token(settings_.name), rest);
 }
 
-void Cluster::staff(Desk desk, Clerk clerk) {
+void Cluster::add_handler(ClusterService service, Handler handler) {
   const Lock lock{mutex_};
-  desks_.emplace(desk, Post{std::move(clerk)});
+  handlers_.emplace(service, HandlerEntry{std::move(handler)});
 }
 
-void Cluster::vacate(Desk desk) {
+void Cluster::remove_handler(ClusterService service) {
   const Lock lock{mutex_};
-  Post& post = desks_.at(desk);
-  post.open = false;
-  while (post.calls != 0) changed_.wait(mutex_);
-  desks_.erase(desk);
+  HandlerEntry& entry = handlers_.at(service);
+  entry.open = false;
+  while (entry.calls != 0) changed_.wait(mutex_);
+  handlers_.erase(service);
 }
 
-void Cluster::visit(Desk desk, const std::function<void(const Clerk&)>& call) {
-  Post* post = nullptr;
+void Cluster::call_handler(ClusterService service, const std::function<void(const Handler&)>& call) {
+  HandlerEntry* entry = nullptr;
   {
     const Lock lock{mutex_};
-    const auto found = desks_.find(desk);
-    if (found == desks_.end() || !found->second.open) return;
-    post = &found->second;
-    ++post->calls;
+    const auto found = handlers_.find(service);
+    if (found == handlers_.end() || !found->second.open) return;
+    entry = &found->second;
+    ++entry->calls;
   }
   try {
-    call(post->clerk);
+    call(entry->handler);
   } catch (const std::exception& error) {
     log_.warn("a message between members was dropped: {}", error.what());
   }
   const Lock lock{mutex_};
-  if (--post->calls == 0 && !post->open) changed_.notify_all();
+  if (--entry->calls == 0 && !entry->open) changed_.notify_all();
 }
 
 void Cluster::offer(const std::string& what) {
   const Lock lock{mutex_};
   offers_.insert(what);
-  speak_up();
+  request_heartbeat();
 }
 
 void Cluster::withdraw(const std::string& what) {
   const Lock lock{mutex_};
   offers_.extract(what);
-  speak_up();
+  request_heartbeat();
 }
 
-void Cluster::speak_up() {
-  has_news_ = true;
+void Cluster::request_heartbeat() {
+  heartbeat_requested_ = true;
   changed_.notify_all();
 }
 
@@ -111,11 +111,11 @@ std::vector<Member> Cluster::members() const {
   return all;
 }
 
-NatsMessage Cluster::letter(Desk desk, std::string_view to, std::string_view text) const {
-  return {subject(to.empty() ? "members" : "member." + nats_token(to)), wire::pack(desk, process_, text)};
+NatsMessage Cluster::message_to(ClusterService service, std::string_view to, std::string_view text) const {
+  return {subject(to.empty() ? "members" : "member." + nats_token(to)), wire::pack(service, process_, text)};
 }
 
-void Cluster::post(NatsMessage message) {
+void Cluster::publish_later(NatsMessage message) {
   const Lock lock{mutex_};
   outbox_.push_back(std::move(message));
   changed_.notify_all();
@@ -123,29 +123,29 @@ void Cluster::post(NatsMessage message) {
 
 void Cluster::receive(const NatsMessage& message) {
   wire::Reader fields{message.data};
-  const auto desk = fields.next<Desk>();
+  const auto service = fields.next<ClusterService>();
   const auto from = fields.next<std::string>();
   const auto text = fields.next<wire::Text>();
   if (from.empty()) throw std::runtime_error{"it is not from a member"};
-  if (desk == Desk::members) return hear(from, text);
-  visit(desk, [&](const Clerk& clerk) {
-    std::string answer = clerk.receive(from, text);
+  if (service == ClusterService::members) return receive_heartbeat(from, text);
+  call_handler(service, [&](const Handler& handler) {
+    std::string answer = handler.receive(from, text);
     if (!message.reply.empty()) link_.publish({message.reply, std::move(answer)});
   });
 }
 
-void Cluster::hear(const std::string& process, std::string_view text) {
+void Cluster::receive_heartbeat(const std::string& process, std::string_view text) {
   const auto [server, offers] = wire::Reader{text}.read<std::string, std::set<std::string>>();
   {
     const Lock lock{mutex_};
     if (!others_.insert_or_assign(process, Member{process, server, offers, Clock::now()}).second) return;
-    speak_up();  // so that the newcomer need not wait for a pulse
+    request_heartbeat();  // so that the newcomer need not wait for a pulse
   }
   log_.info("member {} (process {}) answers", server, process);
   if (server == settings_.server) log_.warn("another process of the cluster also runs as the server {}", server);
 }
 
-void Cluster::forget_the_silent() {
+void Cluster::remove_silent_members() {
   std::vector<Member> gone;
   {
     const Lock lock{mutex_};
@@ -158,27 +158,28 @@ void Cluster::forget_the_silent() {
     log_.warn("member {} (process {}) no longer answers", member.server, member.process);
 }
 
-void Cluster::beat() {
+void Cluster::send_heartbeats() {
   const Duration period = std::min<Duration>(std::min(settings_.member_timeout, settings_.acknowledgement_wait) / 5,
                                              std::chrono::seconds{1});
   for (TimePoint next = Clock::now();;) {
-    std::vector<NatsMessage> letters;
+    std::vector<NatsMessage> messages;
     bool is_due = false;
     {
       const Lock lock{mutex_};
-      while (!stopping_ && !has_news_ && outbox_.empty() && changed_.wait(mutex_, next)) continue;
+      while (!stopping_ && !heartbeat_requested_ && outbox_.empty() && changed_.wait(mutex_, next)) continue;
       if (stopping_) return;
       is_due = Clock::now() >= next;
-      letters.swap(outbox_);
-      if (std::exchange(has_news_, false) || is_due) {
-        letters.push_back(letter(Desk::members, "", wire::pack(settings_.server, offers_)));
+      messages.swap(outbox_);
+      if (std::exchange(heartbeat_requested_, false) || is_due) {
+        messages.push_back(message_to(ClusterService::members, "", wire::pack(settings_.server, offers_)));
       }
     }
-    for (const NatsMessage& each : letters) link_.publish(each);
+    for (const NatsMessage& each : messages) link_.publish(each);
     if (!is_due) continue;
     next = Clock::now() + period;
-    forget_the_silent();
-    for (const Desk desk : {Desk::messaging, Desk::work}) visit(desk, [](const Clerk& clerk) { clerk.pulse(); });
+    remove_silent_members();
+    for (const ClusterService service : {ClusterService::messaging, ClusterService::work})
+      call_handler(service, [](const Handler& handler) { handler.on_heartbeat(); });
   }
 }
 

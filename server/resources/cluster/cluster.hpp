@@ -27,15 +27,15 @@ struct Member {
 };
 
 /// The part of a member that a letter is for.
-enum class Desk : std::uint8_t { members, messaging, work };
+enum class ClusterService : std::uint8_t { members, messaging, work };
 
 class Cluster {
  public:
-  struct Clerk {
+  struct Handler {
     /// On a thread of the client library. What it returns is the answer, if the sender waits for one.
-    std::function<std::string(const std::string& from, std::string_view letter)> receive;
+    std::function<std::string(const std::string& from, std::string_view payload)> receive;
     /// On the cluster's thread, five times in the shorter of the two timeouts, and at least once a second.
-    std::function<void()> pulse;
+    std::function<void()> on_heartbeat;
   };
 
   /// Does not fail for want of a broker.
@@ -51,9 +51,9 @@ class Cluster {
   /// "reeve.CLUSTER.", and `rest`.
   std::string subject(std::string_view rest) const;
 
-  void staff(Desk desk, Clerk clerk) EXCLUDES(mutex_);
+  void add_handler(ClusterService service, Handler handler) EXCLUDES(mutex_);
   /// Waits for the clerk's calls that run.
-  void vacate(Desk desk) EXCLUDES(mutex_);
+  void remove_handler(ClusterService service) EXCLUDES(mutex_);
 
   /// An offer stands until it has been withdrawn as often as it was made. These three do not block.
   void offer(const std::string& what) EXCLUDES(mutex_);
@@ -62,24 +62,24 @@ class Cluster {
   std::vector<Member> members() const EXCLUDES(mutex_);
 
   /// A letter for NatsLink, to one process or, if that is empty, to all the others.
-  NatsMessage letter(Desk desk, std::string_view to, std::string_view text) const;
+  NatsMessage message_to(ClusterService service, std::string_view to, std::string_view text) const;
 
   /// Has it published soon, if there is a connection then. Does not block.
-  void post(NatsMessage message) EXCLUDES(mutex_);
+  void publish_later(NatsMessage message) EXCLUDES(mutex_);
 
  private:
-  struct Post {
-    Clerk clerk;
+  struct HandlerEntry {
+    Handler handler;
     std::size_t calls = 0;
     bool open = true;
   };
 
   void receive(const NatsMessage& message) EXCLUDES(mutex_);
-  void hear(const std::string& process, std::string_view text) EXCLUDES(mutex_);
-  void visit(Desk desk, const std::function<void(const Clerk&)>& call) EXCLUDES(mutex_);
-  void beat() EXCLUDES(mutex_);
-  void forget_the_silent() EXCLUDES(mutex_);
-  void speak_up() REQUIRES(mutex_);
+  void receive_heartbeat(const std::string& process, std::string_view text) EXCLUDES(mutex_);
+  void call_handler(ClusterService service, const std::function<void(const Handler&)>& call) EXCLUDES(mutex_);
+  void send_heartbeats() EXCLUDES(mutex_);
+  void remove_silent_members() EXCLUDES(mutex_);
+  void request_heartbeat() REQUIRES(mutex_);
 
   const ClusterSettings settings_;
   const std::string process_;
@@ -87,11 +87,11 @@ class Cluster {
 
   mutable Mutex mutex_;
   Condition changed_;
-  std::map<Desk, Post> desks_ GUARDED_BY(mutex_);
+  std::map<ClusterService, HandlerEntry> handlers_ GUARDED_BY(mutex_);
   std::multiset<std::string> offers_ GUARDED_BY(mutex_);
   std::map<std::string, Member> others_ GUARDED_BY(mutex_);
   std::vector<NatsMessage> outbox_ GUARDED_BY(mutex_);
-  bool has_news_ GUARDED_BY(mutex_) = false;
+  bool heartbeat_requested_ GUARDED_BY(mutex_) = false;
   bool stopping_ GUARDED_BY(mutex_) = false;
 
   NatsLink link_;

@@ -7,7 +7,7 @@
 
 #include <boost/json.hpp>
 
-#include "server/resources/cluster/envelope.hpp"
+#include "server/resources/cluster/message_headers.hpp"
 
 namespace reeve::resources {
 namespace {
@@ -16,14 +16,14 @@ namespace json = boost::json;
 
 constexpr std::chrono::seconds jetstream_timeout{2};
 /// Longer than the election of a stream's new leader takes.
-constexpr std::chrono::seconds store_patience{15};
+constexpr std::chrono::seconds store_timeout{15};
 constexpr std::chrono::milliseconds pause_between_stores{100};
 constexpr std::size_t most_unanswered_stores = 256;
 
 // What must outlive every member is kept in the descriptions of streams and consumers.
 constexpr std::string_view paused_description = "paused";
 constexpr std::string_view durable_description = "durable subscription ";
-constexpr std::string_view passing_description = "subscription ";
+constexpr std::string_view non_durable_description = "subscription ";
 
 std::uint64_t number_in(const json::value& reply, std::string_view pointer) {
   boost::system::error_code error;
@@ -52,18 +52,18 @@ std::optional<json::value> parse_api_reply(const NatsMessage& message, bool may_
       "JetStream refused: " + text_in(reply, "/error/description")};
 }
 
-StreamState stream_state_in(const json::value& info) {
+StreamInfo stream_info_in(const json::value& info) {
   return {number_in(info, "/state/messages"), number_in(info, "/state/bytes"),
           text_in(info, "/config/description") == paused_description,
           static_cast<int>(number_in(info, "/config/num_replicas"))};
 }
 
 /// A consumer that someone else has made counts as a durable subscription.
-LaneState lane_state_in(const json::value& info) {
-  LaneState state{text_in(info, "/name"), true, number_in(info, "/num_pending"), number_in(info, "/num_ack_pending"),
-                  Duration{static_cast<Duration::rep>(number_in(info, "/config/ack_wait"))}};
+ConsumerInfo consumer_info_in(const json::value& info) {
+  ConsumerInfo state{text_in(info, "/name"), true, number_in(info, "/num_pending"), number_in(info, "/num_ack_pending"),
+                     Duration{static_cast<Duration::rep>(number_in(info, "/config/ack_wait"))}};
   const std::string description = text_in(info, "/config/description");
-  for (const std::string_view prefix : {durable_description, passing_description}) {
+  for (const std::string_view prefix : {durable_description, non_durable_description}) {
     if (!description.starts_with(prefix)) continue;
     state.subscription = description.substr(prefix.size());
     state.durable = prefix == durable_description;
@@ -72,10 +72,10 @@ LaneState lane_state_in(const json::value& info) {
 }
 
 /// A receipt is $JS.ACK.[DOMAIN.ACCOUNT.]STREAM.CONSUMER.DELIVERIES.SEQUENCE.CONSUMER-SEQUENCE.TIME.LEFT[.MORE].
-Pulled read_pulled(NatsMessage sealed) {
-  Pulled pulled{.receipt = sealed.reply};
+PulledMessage read_pulled(NatsMessage encoded) {
+  PulledMessage pulled{.ack_subject = encoded.reply};
   std::vector<std::string_view> tokens;
-  for (std::string_view rest = pulled.receipt; !rest.empty();) {
+  for (std::string_view rest = pulled.ack_subject; !rest.empty();) {
     tokens.push_back(rest.substr(0, rest.find('.')));
     rest.remove_prefix(std::min(rest.size(), tokens.back().size() + 1));
   }
@@ -83,11 +83,11 @@ Pulled read_pulled(NatsMessage sealed) {
     throw MessagingError{MessagingError::Cause::store_failed, "JetStream gave a receipt of an unknown form"};
   }
   const auto fields = std::span{tokens}.subspan(tokens.size() == 9 ? 2 : 4);
-  pulled.message = unseal(std::move(sealed));
+  pulled.message = from_nats_message(std::move(encoded));
   std::from_chars(fields[2].data(), fields[2].data() + fields[2].size(), pulled.message.delivery_count);
-  std::from_chars(fields[6].data(), fields[6].data() + fields[6].size(), pulled.left);
+  std::from_chars(fields[6].data(), fields[6].data() + fields[6].size(), pulled.pending);
   if (pulled.message.id.empty()) pulled.message.id = fmt::format("ID:{}-{}", fields[5], fields[3]);
-  pulled.place = fmt::format("{}.{}.{}.{}", fields[0], fields[1], fields[3], fields[5]);
+  pulled.unique_key = fmt::format("{}.{}.{}.{}", fields[0], fields[1], fields[3], fields[5]);
   return pulled;
 }
 
@@ -100,11 +100,11 @@ StreamAddress JetStream::address_of(const DestinationSettings& destination) cons
           cluster_.subject(fmt::format("{}.{}", kind, token)), destination.kind};
 }
 
-std::string JetStream::lane_of(const std::string& subscription) {
+std::string JetStream::consumer_name(const std::string& subscription) {
   return subscription.empty() ? "members" : nats_token(subscription);
 }
 
-NatsMessage JetStream::ask(std::string subject, std::string text) const {
+NatsMessage JetStream::request(std::string subject, std::string text) const {
   NatsReply reply = cluster_.link().request({std::move(subject), std::move(text)}, jetstream_timeout);
   if (reply.is_answer()) return std::move(reply.message);
   if (!cluster_.link().status().connected) throw cluster_.link().unavailable();
@@ -112,36 +112,34 @@ NatsMessage JetStream::ask(std::string subject, std::string text) const {
                        "JetStream does not answer: it is not enabled, is electing a leader, or has no majority"};
 }
 
-std::optional<StreamState> JetStream::stream(const StreamAddress& address) const {
-  const auto info = parse_api_reply(ask("$JS.API.STREAM.INFO." + address.stream, ""), true);
-  return info ? std::optional{stream_state_in(*info)} : std::nullopt;
+std::optional<StreamInfo> JetStream::stream_info(const StreamAddress& address) const {
+  const auto info = parse_api_reply(request("$JS.API.STREAM.INFO." + address.stream, ""), true);
+  return info ? std::optional{stream_info_in(*info)} : std::nullopt;
 }
 
 // A stream has no limits of its own: lowering one would discard messages, and it would hold for dead letters too.
-StreamState JetStream::put_stream(std::string_view verb, const StreamAddress& address, bool paused) const {
+StreamInfo JetStream::put_stream(std::string_view verb, const StreamAddress& address, bool paused) const {
   const json::object config{{"name", address.stream},
                             {"description", paused ? paused_description : std::string_view{""}},
                             {"subjects", json::array(1, json::value(address.subject))},
                             {"retention", address.kind == DestinationKind::queue ? "workqueue" : "interest"},
                             {"storage", "file"},
                             {"num_replicas", cluster_.settings().replicas}};
-  return stream_state_in(
-      *parse_api_reply(ask(fmt::format("$JS.API.STREAM.{}.{}", verb, address.stream), json::serialize(config))));
+  return stream_info_in(
+      *parse_api_reply(request(fmt::format("$JS.API.STREAM.{}.{}", verb, address.stream), json::serialize(config))));
 }
 
-StreamState JetStream::create_stream(const StreamAddress& address) const {
-  return put_stream("CREATE", address, false);
-}
+StreamInfo JetStream::create_stream(const StreamAddress& address) const { return put_stream("CREATE", address, false); }
 
-StreamState JetStream::update_stream(const StreamAddress& address, bool paused) const {
+StreamInfo JetStream::update_stream(const StreamAddress& address, bool paused) const {
   return put_stream("UPDATE", address, paused);
 }
 
-std::vector<std::string> JetStream::lanes(const StreamAddress& address) const {
+std::vector<std::string> JetStream::consumer_names(const StreamAddress& address) const {
   std::vector<std::string> names;
   for (;;) {
     const json::value page = *parse_api_reply(
-        ask("$JS.API.CONSUMER.NAMES." + address.stream, fmt::format(R"({{"offset":{}}})", names.size())));
+        request("$JS.API.CONSUMER.NAMES." + address.stream, fmt::format(R"({{"offset":{}}})", names.size())));
     const json::value* listed = page.get_object().if_contains("consumers");
     if (listed == nullptr || !listed->is_array() || listed->get_array().empty()) return names;
     for (const json::value& name : listed->get_array()) names.push_back(text_in(name, ""));
@@ -149,28 +147,30 @@ std::vector<std::string> JetStream::lanes(const StreamAddress& address) const {
   }
 }
 
-std::optional<LaneState> JetStream::lane(const StreamAddress& address, const std::string& lane) const {
-  const auto info = parse_api_reply(ask(fmt::format("$JS.API.CONSUMER.INFO.{}.{}", address.stream, lane), ""), true);
-  return info ? std::optional{lane_state_in(*info)} : std::nullopt;
+std::optional<ConsumerInfo> JetStream::consumer_info(const StreamAddress& address, const std::string& consumer) const {
+  const auto info =
+      parse_api_reply(request(fmt::format("$JS.API.CONSUMER.INFO.{}.{}", address.stream, consumer), ""), true);
+  return info ? std::optional{consumer_info_in(*info)} : std::nullopt;
 }
 
-LaneState JetStream::put_lane(const StreamAddress& address, const std::string& subscription, bool durable) const {
-  const std::string name = lane_of(subscription);
+ConsumerInfo JetStream::put_consumer(const StreamAddress& address, const std::string& subscription,
+                                     bool durable) const {
+  const std::string name = consumer_name(subscription);
   // Delayed messages count as unacknowledged, so a bound on those would let failures hold up the rest.
   const json::object config{
       {"durable_name", name},
-      {"description", std::string{durable ? durable_description : passing_description} + subscription},
+      {"description", std::string{durable ? durable_description : non_durable_description} + subscription},
       {"deliver_policy", address.kind == DestinationKind::queue ? "all" : "new"},
       {"ack_policy", "explicit"},
       {"ack_wait", cluster_.settings().acknowledgement_wait.count()},
       {"max_ack_pending", -1}};
-  const json::object request{{"stream_name", address.stream}, {"config", config}};
-  return lane_state_in(*parse_api_reply(
-      ask(fmt::format("$JS.API.CONSUMER.DURABLE.CREATE.{}.{}", address.stream, name), json::serialize(request))));
+  const json::object body{{"stream_name", address.stream}, {"config", config}};
+  return consumer_info_in(*parse_api_reply(
+      request(fmt::format("$JS.API.CONSUMER.DURABLE.CREATE.{}.{}", address.stream, name), json::serialize(body))));
 }
 
-void JetStream::delete_lane(const StreamAddress& address, const std::string& lane) const {
-  parse_api_reply(ask(fmt::format("$JS.API.CONSUMER.DELETE.{}.{}", address.stream, lane), ""), true);
+void JetStream::delete_consumer(const StreamAddress& address, const std::string& consumer) const {
+  parse_api_reply(request(fmt::format("$JS.API.CONSUMER.DELETE.{}.{}", address.stream, consumer), ""), true);
 }
 
 void JetStream::store(std::vector<NatsMessage> messages) const {
@@ -178,7 +178,7 @@ void JetStream::store(std::vector<NatsMessage> messages) const {
   const auto failure = [&in_doubt](const MessagingError& error) {
     return in_doubt ? MessagingError{error.cause(), fmt::format("{}; {}", error.what(), send_in_doubt)} : error;
   };
-  TimePoint deadline = Clock::now() + store_patience;
+  TimePoint deadline = Clock::now() + store_timeout;
   for (std::span<NatsMessage> rest = messages; !rest.empty();) {
     const auto round = rest.first(std::min(rest.size(), most_unanswered_stores));
     std::vector<NatsReply> replies(round.size());
@@ -202,29 +202,31 @@ void JetStream::store(std::vector<NatsMessage> messages) const {
     if (refusal) throw failure(*refusal);
     rest = rest.subspan(stored);
     if (stored != 0) {
-      deadline = Clock::now() + store_patience;
+      deadline = Clock::now() + store_timeout;
     } else if (Clock::now() < deadline) {
       std::this_thread::sleep_for(pause_between_stores);
     } else {
       throw failure({MessagingError::Cause::unavailable, fmt::format("JetStream has not taken a message for {} in {} s",
-                                                                     rest.front().subject, store_patience.count())});
+                                                                     rest.front().subject, store_timeout.count())});
     }
   }
 }
 
-std::optional<Pulled> JetStream::pull(const StreamAddress& address, const std::string& lane) const {
-  NatsMessage reply =
-      ask(fmt::format("$JS.API.CONSUMER.MSG.NEXT.{}.{}", address.stream, lane), R"({"batch":1,"no_wait":true})");
+std::optional<PulledMessage> JetStream::pull(const StreamAddress& address, const std::string& consumer) const {
+  NatsMessage reply = request(fmt::format("$JS.API.CONSUMER.MSG.NEXT.{}.{}", address.stream, consumer),
+                              R"({"batch":1,"no_wait":true})");
   if (reply.reply.empty()) return std::nullopt;  // a status: there is nothing now, or it is promised to another
   return read_pulled(std::move(reply));
 }
 
-void JetStream::acknowledge(const std::string& receipt) const { ask(receipt, "+ACK"); }
+void JetStream::acknowledge(const std::string& ack_subject) const { request(ack_subject, "+ACK"); }
 
-void JetStream::give_back(const std::string& receipt, Duration delay) const {
-  ask(receipt, delay > Duration::zero() ? fmt::format(R"(-NAK {{"delay":{}}})", delay.count()) : "-NAK");
+void JetStream::reject(const std::string& ack_subject, Duration delay) const {
+  request(ack_subject, delay > Duration::zero() ? fmt::format(R"(-NAK {{"delay":{}}})", delay.count()) : "-NAK");
 }
 
-void JetStream::keep(const std::string& receipt) const { cluster_.link().publish({receipt, "+WPI"}); }
+void JetStream::mark_in_progress(const std::string& ack_subject) const {
+  cluster_.link().publish({ack_subject, "+WPI"});
+}
 
 }  // namespace reeve::resources

@@ -18,14 +18,14 @@ struct StreamAddress {
   DestinationKind kind = DestinationKind::queue;
 };
 
-struct StreamState {
+struct StreamInfo {
   std::uint64_t messages = 0;
   std::uint64_t bytes = 0;
   bool paused = false;
   int replicas = 0;
 };
 
-struct LaneState {
+struct ConsumerInfo {
   std::string subscription;
   bool durable = true;
   std::uint64_t undelivered = 0;
@@ -33,11 +33,11 @@ struct LaneState {
   Duration acknowledgement_wait{};
 };
 
-struct Pulled {
+struct PulledMessage {
   Message message;
-  std::string receipt;     ///< the subject that settles it
-  std::string place;       ///< tells it from every other message of every lane
-  std::uint64_t left = 0;  ///< undelivered messages behind it
+  std::string ack_subject;    ///< the subject that settles it
+  std::string unique_key;     ///< tells it from every other message of every lane
+  std::uint64_t pending = 0;  ///< undelivered messages behind it
 };
 
 class JetStream {
@@ -46,32 +46,32 @@ class JetStream {
 
   StreamAddress address_of(const DestinationSettings& destination) const;
   /// The name of the JetStream consumer for a subscription, or for a queue's empty one.
-  static std::string lane_of(const std::string& subscription);
+  static std::string consumer_name(const std::string& subscription);
 
   /// Empty if there is none.
-  std::optional<StreamState> stream(const StreamAddress& address) const;
-  StreamState create_stream(const StreamAddress& address) const;
-  StreamState update_stream(const StreamAddress& address, bool paused) const;
+  std::optional<StreamInfo> stream_info(const StreamAddress& address) const;
+  StreamInfo create_stream(const StreamAddress& address) const;
+  StreamInfo update_stream(const StreamAddress& address, bool paused) const;
 
-  std::vector<std::string> lanes(const StreamAddress& address) const;
-  std::optional<LaneState> lane(const StreamAddress& address, const std::string& lane) const;
+  std::vector<std::string> consumer_names(const StreamAddress& address) const;
+  std::optional<ConsumerInfo> consumer_info(const StreamAddress& address, const std::string& consumer) const;
   /// Creates it, or brings it up to date.
-  LaneState put_lane(const StreamAddress& address, const std::string& subscription, bool durable) const;
-  void delete_lane(const StreamAddress& address, const std::string& lane) const;
+  ConsumerInfo put_consumer(const StreamAddress& address, const std::string& subscription, bool durable) const;
+  void delete_consumer(const StreamAddress& address, const std::string& consumer) const;
 
   /// Returns once all are stored. It rides out an election by sending again, which their ids make harmless.
   void store(std::vector<NatsMessage> messages) const;
 
   /// Does not wait for a message to arrive.
-  std::optional<Pulled> pull(const StreamAddress& address, const std::string& lane) const;
-  void acknowledge(const std::string& receipt) const;
-  void give_back(const std::string& receipt, Duration delay) const;
+  std::optional<PulledMessage> pull(const StreamAddress& address, const std::string& consumer) const;
+  void acknowledge(const std::string& ack_subject) const;
+  void reject(const std::string& ack_subject, Duration delay) const;
   /// Starts the acknowledgement wait again. Waits for no answer, and does not throw.
-  void keep(const std::string& receipt) const;
+  void mark_in_progress(const std::string& ack_subject) const;
 
  private:
-  NatsMessage ask(std::string subject, std::string text) const;
-  StreamState put_stream(std::string_view verb, const StreamAddress& address, bool paused) const;
+  NatsMessage request(std::string subject, std::string text) const;
+  StreamInfo put_stream(std::string_view verb, const StreamAddress& address, bool paused) const;
 
   const Cluster& cluster_;
 };

@@ -7,7 +7,7 @@
 
 #include <reeve/detail/wire.hpp>
 
-#include "server/resources/cluster/envelope.hpp"
+#include "server/resources/cluster/message_headers.hpp"
 #include "server/resources/cluster/settlements.hpp"
 #include "server/resources/messaging/delivery_rules.hpp"
 #include "server/support/random.hpp"
@@ -17,193 +17,199 @@ namespace {
 
 constexpr std::chrono::milliseconds backlog_reading_interval{250};
 
-using Mirror = std::shared_ptr<StreamMirror>;
+using DestinationRef = std::shared_ptr<DistributedDestination>;
 
 class JetStreamStore final : public MessageStore, public std::enable_shared_from_this<JetStreamStore> {
  public:
   JetStreamStore(std::shared_ptr<Cluster> cluster, Logger log) : cluster_(std::move(cluster)), log_(std::move(log)) {
-    cluster_->staff(Desk::messaging,
-                    {[this](const std::string& /*from*/, std::string_view letter) { return hear(letter); },
-                     [this] { settlements_.keep_all(); }});
-    thread_ = ThreadFactory{{.group = "nats", .name_pattern = "nats-queues"}}.start([this] { watch(); });
+    cluster_->add_handler(ClusterService::messaging, {[this](const std::string& /*from*/, std::string_view payload) {
+                                                        return receive_announcement(payload);
+                                                      },
+                                                      [this] { settlements_.mark_all_in_progress(); }});
+    thread_ = ThreadFactory{{.group = "nats", .name_pattern = "nats-queues"}}.start([this] { poll_backlogs(); });
   }
 
   ~JetStreamStore() override {
-    cluster_->vacate(Desk::messaging);
+    cluster_->remove_handler(ClusterService::messaging);
     const Lock lock{mutex_};
     stopping_ = true;
     changed_.notify_all();
   }
 
   void configure(const std::vector<DestinationSettings>& destinations) override {
-    std::map<Mirror, std::shared_ptr<const DestinationSettings>> changes;
+    std::map<DestinationRef, std::shared_ptr<const DestinationSettings>> changes;
     {
       const Lock lock{mutex_};
-      for (const auto& [stream, mirror] : mirrors_) changes[mirror] = nullptr;
+      for (const auto& [stream, destination] : by_stream_) changes[destination] = nullptr;
       configured_.clear();
       for (const auto& settings : destinations) {
-        Mirror& mirror = mirrors_[jetstream_.address_of(settings).stream];
-        if (!mirror) mirror = std::make_shared<StreamMirror>(*cluster_, settings, log_);
-        configured_[settings.name] = mirror;
-        changes[mirror] = std::make_shared<const DestinationSettings>(settings);
+        DestinationRef& destination = by_stream_[jetstream_.address_of(settings).stream];
+        if (!destination) destination = std::make_shared<DistributedDestination>(*cluster_, settings, log_);
+        configured_[settings.name] = destination;
+        changes[destination] = std::make_shared<const DestinationSettings>(settings);
       }
     }
-    for (const auto& [mirror, settings] : changes) mirror->configure(settings);
+    for (const auto& [destination, settings] : changes) destination->configure(settings);
     wake();
   }
 
-  std::vector<std::string> send(const std::string& destination, std::span<const OutgoingMessage> messages) override {
-    const Mirror mirror = mirror_of(destination);
-    const auto settings = mirror->settings();
-    if (!settings) throw no_such_destination(destination);
+  std::vector<std::string> send(const std::string& destination_name,
+                                std::span<const OutgoingMessage> messages) override {
+    const DestinationRef destination = resolve(destination_name);
+    const auto settings = destination->settings();
+    if (!settings) throw no_such_destination(destination_name);
     const std::uint64_t bytes = checked_size(*settings, messages);
     std::vector<std::string> ids;
-    std::vector<NatsMessage> sealed;
+    std::vector<NatsMessage> encoded;
     for (const OutgoingMessage& message : messages) {
       ids.push_back(fmt::format("ID:{}-{}", id_prefix_, ++last_id_));
-      sealed.push_back(seal(mirror->address().subject, ids.back(), message.body, message.properties));
-      cluster_->link().check_size(sealed.back());
+      encoded.push_back(to_nats_message(destination->address().subject, ids.back(), message.body, message.properties));
+      cluster_->link().check_size(encoded.back());
     }
     if (messages.empty()) return ids;
 
-    mirror->ensure_stream();
+    destination->ensure_stream();
     if (settings->max_messages || settings->max_bytes) {
-      const Lock lock{mirror->quota_mutex};
-      const StreamState held = jetstream_.stream(mirror->address()).value_or(StreamState{});
+      const Lock lock{destination->quota_mutex};
+      const StreamInfo held = jetstream_.stream_info(destination->address()).value_or(StreamInfo{});
       check_quota(*settings, "", {.depth = held.messages, .bytes = held.bytes}, messages.size(), bytes);
-      jetstream_.store(std::move(sealed));
+      jetstream_.store(std::move(encoded));
     } else {
-      jetstream_.store(std::move(sealed));
+      jetstream_.store(std::move(encoded));
     }
-    mirror->count(&DestinationStatus::sent, messages.size());
-    spread(*mirror, std::nullopt, messages.size(), {});
+    destination->count(&DestinationStatus::sent, messages.size());
+    announce_available(*destination, std::nullopt, messages.size(), {});
     return ids;
   }
 
-  std::unique_ptr<MessageReader> subscribe(const std::string& destination, const std::string& name, bool durable,
+  std::unique_ptr<MessageReader> subscribe(const std::string& destination_name, const std::string& name, bool durable,
                                            std::function<void()> on_change) override {
-    const Mirror mirror = mirror_of(destination);
-    const bool is_queue = mirror->address().kind == DestinationKind::queue;
+    const DestinationRef destination = resolve(destination_name);
+    const bool is_queue = destination->address().kind == DestinationKind::queue;
     // One without a name shares with nobody, and could not be found again.
     const std::string subscription = is_queue ? "" : name.empty() ? "unnamed-" + random_hex(8) : name;
-    auto reader = std::make_unique<Reader>(shared_from_this(), mirror, subscription,
-                                           is_queue || (durable && !name.empty()), std::move(on_change));
-    mirror->refresh();
+    auto reader = std::make_unique<JetStreamReader>(shared_from_this(), destination, subscription,
+                                                    is_queue || (durable && !name.empty()), std::move(on_change));
+    destination->refresh();
     return reader;
   }
 
-  bool unsubscribe(const std::string& destination, const std::string& name) override {
-    Mirror mirror;
+  bool unsubscribe(const std::string& destination_name, const std::string& name) override {
+    DestinationRef destination;
     {
       const Lock lock{mutex_};
       const auto found =
-          mirrors_.find(jetstream_.address_of({.name = destination, .kind = DestinationKind::topic}).stream);
-      if (found == mirrors_.end()) return false;
-      mirror = found->second;
+          by_stream_.find(jetstream_.address_of({.name = destination_name, .kind = DestinationKind::topic}).stream);
+      if (found == by_stream_.end()) return false;
+      destination = found->second;
     }
-    return mirror->unsubscribe(name);
+    return destination->unsubscribe(name);
   }
 
-  void set_paused(const std::string& destination, bool paused) override { mirror_of(destination)->set_paused(paused); }
+  void set_paused(const std::string& destination_name, bool paused) override {
+    resolve(destination_name)->set_paused(paused);
+  }
 
   std::vector<DestinationStatus> status() const override {
     std::vector<DestinationStatus> all;
-    for (const Mirror& mirror : mirrors()) {
-      DestinationStatus status = mirror->status();
+    for (const DestinationRef& destination : destinations()) {
+      DestinationStatus status = destination->status();
       if (status.configured || status.backlog.messages() != 0) all.push_back(std::move(status));
     }
     return all;
   }
 
  private:
-  class Reader final : public MessageReader {
+  class JetStreamReader final : public MessageReader {
    public:
-    Reader(std::shared_ptr<JetStreamStore> store, Mirror mirror, std::string name, bool durable,
-           std::function<void()> on_change)
+    JetStreamReader(std::shared_ptr<JetStreamStore> store, DestinationRef destination, std::string name, bool durable,
+                    std::function<void()> on_change)
         : store_(std::move(store)),
-          mirror_(std::move(mirror)),
+          destination_(std::move(destination)),
           name_(std::move(name)),
-          listener_(std::make_shared<const std::function<void()>>(std::move(on_change))) {
-      mirror_->add_reader(name_, durable, listener_);
+          callback_(std::make_shared<const std::function<void()>>(std::move(on_change))) {
+      destination_->add_reader(name_, durable, callback_);
     }
-    ~Reader() override {
-      mirror_->remove_reader(name_, listener_);
+    ~JetStreamReader() override {
+      destination_->remove_reader(name_, callback_);
       store_->wake();
     }
 
-    Availability available() const override { return mirror_->available(name_); }
+    Availability available() const override { return destination_->available(name_); }
 
     std::optional<Delivery> take() override {
-      auto pulled = mirror_->pull(name_);
+      auto pulled = destination_->pull(name_);
       if (!pulled) return std::nullopt;
-      Delivery delivery{std::move(pulled->message), store_->settlements_.hold({pulled->receipt, pulled->place})};
+      Delivery delivery{std::move(pulled->message),
+                        store_->settlements_.add_in_flight({pulled->ack_subject, pulled->unique_key})};
       const std::uint32_t redeliveries = delivery.message.delivery_count - 1;
-      if (const auto settings = mirror_->settings(); settings && is_past_limit(*settings, redeliveries)) {
-        give_up(*settings, delivery,
-                "its last delivery was lost with a member or the broker, or the limit was lowered");
+      if (const auto settings = destination_->settings(); settings && is_past_limit(*settings, redeliveries)) {
+        dead_letter(*settings, delivery,
+                    "its last delivery was lost with a member or the broker, or the limit was lowered");
         return std::nullopt;
       }
-      if (redeliveries != 0) mirror_->count(&DestinationStatus::redelivered);
+      if (redeliveries != 0) destination_->count(&DestinationStatus::redelivered);
       return delivery;
     }
 
     void acknowledge(const Delivery& delivery) override {
-      const auto held = let_go(delivery);
+      const auto held = end_flight(delivery);
       if (!held) return;
-      mirror_->count(&DestinationStatus::acknowledged);
-      store_->settlements_.record({held->receipt});
+      destination_->count(&DestinationStatus::acknowledged);
+      store_->settlements_.record({held->ack_subject});
     }
 
     void reject(const Delivery& delivery, std::string_view reason, Duration delay) override {
-      const auto settings = mirror_->settings();
+      const auto settings = destination_->settings();
       if (settings && is_past_limit(*settings, delivery.message.delivery_count)) {
-        return give_up(*settings, delivery, reason);
+        return dead_letter(*settings, delivery, reason);
       }
       if (settings) delay = settings->redelivery_delay.value_or(delay);
-      const auto held = let_go(delivery);
+      const auto held = end_flight(delivery);
       if (!held) return;
-      store_->settlements_.record({held->receipt, delay});
-      store_->spread(*mirror_, name_, 1, delay);
+      store_->settlements_.record({held->ack_subject, delay});
+      store_->announce_available(*destination_, name_, 1, delay);
     }
 
    private:
-    std::optional<Settlements::Held> let_go(const Delivery& delivery) {
-      auto held = store_->settlements_.let_go(delivery.receipt);
-      if (held) mirror_->let_go(name_);
+    std::optional<Settlements::InFlight> end_flight(const Delivery& delivery) {
+      auto held = store_->settlements_.remove_in_flight(delivery.receipt);
+      if (held) destination_->note_settled(name_);
       return held;
     }
 
-    void give_up(const DestinationSettings& settings, const Delivery& delivery, std::string_view reason) {
-      const auto held = let_go(delivery);
+    void dead_letter(const DestinationSettings& settings, const Delivery& delivery, std::string_view reason) {
+      const auto held = end_flight(delivery);
       if (!held) return;
-      Settlements::Decision decision{.receipt = held->receipt,
+      Settlements::Decision decision{.ack_subject = held->ack_subject,
                                      .error_destination = store_->find(settings.error_destination)};
       if (decision.error_destination) {
         decision.dead_letter =
-            store_->dead_letter(decision.error_destination->address().subject, held->place, delivery.message,
-                                dead_letter_properties(settings, delivery.message, reason));
+            store_->make_dead_letter(decision.error_destination->address().subject, held->unique_key, delivery.message,
+                                     dead_letter_properties(settings, delivery.message, reason));
       }
-      mirror_->count(&DestinationStatus::dead);
+      destination_->count(&DestinationStatus::dead);
       store_->log_.write(LogLevel::warn, dead_letter_warning(settings, delivery.message,
                                                              decision.error_destination != nullptr, reason));
       store_->settlements_.record(std::move(decision));
     }
 
     const std::shared_ptr<JetStreamStore> store_;
-    const Mirror mirror_;
+    const DestinationRef destination_;
     const std::string name_;
-    const StreamMirror::Listener listener_;
+    const DistributedDestination::ChangeCallback callback_;
   };
 
   /// Its place makes a second move of the same message a duplicate. Near the broker's limit, headers give way.
-  NatsMessage dead_letter(const std::string& subject, const std::string& place, const Message& message,
-                          const MessageProperties& properties) const {
-    NatsMessage whole = seal(subject, place, message.body, properties);
+  NatsMessage make_dead_letter(const std::string& subject, const std::string& unique_key, const Message& message,
+                               const MessageProperties& properties) const {
+    NatsMessage whole = to_nats_message(subject, unique_key, message.body, properties);
     whole.headers[original_id_header] = message.id;
-    for (const NatsMessage& letter : {whole, seal(subject, message.id, message.body, message.properties)}) {
+    for (const NatsMessage& candidate :
+         {whole, to_nats_message(subject, message.id, message.body, message.properties)}) {
       try {
-        cluster_->link().check_size(letter);
-        return letter;
+        cluster_->link().check_size(candidate);
+        return candidate;
       } catch (const MessagingError& error) {
         log_.warn("message {} loses properties in its error destination: {}", message.id, error.what());
       }
@@ -212,23 +218,24 @@ class JetStreamStore final : public MessageStore, public std::enable_shared_from
   }
 
   /// Tells every member, this one included, what StreamMirror::expect() takes.
-  void spread(StreamMirror& mirror, const std::optional<std::string>& subscription, std::uint64_t messages,
-              Duration delay) const {
-    cluster_->link().publish(cluster_->letter(
-        Desk::messaging, "",
-        wire::pack(mirror.address().stream, subscription.has_value(), subscription.value_or(""), messages, delay)));
-    mirror.expect(subscription, messages, delay);
+  void announce_available(DistributedDestination& destination, const std::optional<std::string>& subscription,
+                          std::uint64_t messages, Duration delay) const {
+    cluster_->link().publish(cluster_->message_to(ClusterService::messaging, "",
+                                                  wire::pack(destination.address().stream, subscription.has_value(),
+                                                             subscription.value_or(""), messages, delay)));
+    destination.note_available(subscription, messages, delay);
   }
 
-  std::string hear(std::string_view letter) EXCLUDES(mutex_) {
+  std::string receive_announcement(std::string_view payload) EXCLUDES(mutex_) {
     const auto [stream, is_for_one, subscription, messages, delay] =
-        wire::Reader{letter}.read<std::string, bool, std::string, std::uint64_t, Duration>();
-    Mirror mirror;
+        wire::Reader{payload}.read<std::string, bool, std::string, std::uint64_t, Duration>();
+    DestinationRef destination;
     {
       const Lock lock{mutex_};
-      if (const auto found = mirrors_.find(stream); found != mirrors_.end()) mirror = found->second;
+      if (const auto found = by_stream_.find(stream); found != by_stream_.end()) destination = found->second;
     }
-    if (mirror) mirror->expect(is_for_one ? std::optional{subscription} : std::nullopt, messages, delay);
+    if (destination)
+      destination->note_available(is_for_one ? std::optional{subscription} : std::nullopt, messages, delay);
     return {};
   }
 
@@ -238,7 +245,7 @@ class JetStreamStore final : public MessageStore, public std::enable_shared_from
     changed_.notify_all();
   }
 
-  void watch() EXCLUDES(mutex_) {
+  void poll_backlogs() EXCLUDES(mutex_) {
     for (;;) {
       {
         const TimePoint next = Clock::now() + backlog_reading_interval;
@@ -248,27 +255,27 @@ class JetStreamStore final : public MessageStore, public std::enable_shared_from
         woken_ = false;
       }
       settlements_.retry();
-      for (const Mirror& mirror : mirrors()) mirror->refresh();
+      for (const DestinationRef& destination : destinations()) destination->refresh();
     }
   }
 
-  std::vector<Mirror> mirrors() const EXCLUDES(mutex_) {
+  std::vector<DestinationRef> destinations() const EXCLUDES(mutex_) {
     const Lock lock{mutex_};
-    std::vector<Mirror> all;
-    all.reserve(mirrors_.size());
-    for (const auto& [stream, mirror] : mirrors_) all.push_back(mirror);
+    std::vector<DestinationRef> all;
+    all.reserve(by_stream_.size());
+    for (const auto& [stream, destination] : by_stream_) all.push_back(destination);
     return all;
   }
 
-  Mirror find(const std::string& destination) const EXCLUDES(mutex_) {
+  DestinationRef find(const std::string& destination_name) const EXCLUDES(mutex_) {
     const Lock lock{mutex_};
-    const auto found = configured_.find(destination);
+    const auto found = configured_.find(destination_name);
     return found != configured_.end() ? found->second : nullptr;
   }
 
-  Mirror mirror_of(const std::string& destination) const EXCLUDES(mutex_) {
-    if (Mirror mirror = find(destination)) return mirror;
-    throw no_such_destination(destination);
+  DestinationRef resolve(const std::string& destination_name) const EXCLUDES(mutex_) {
+    if (DestinationRef destination = find(destination_name)) return destination;
+    throw no_such_destination(destination_name);
   }
 
   const std::shared_ptr<Cluster> cluster_;
@@ -280,8 +287,8 @@ class JetStreamStore final : public MessageStore, public std::enable_shared_from
 
   mutable Mutex mutex_;
   Condition changed_;
-  std::map<std::string, Mirror> mirrors_ GUARDED_BY(mutex_);     ///< by stream; entries are never erased
-  std::map<std::string, Mirror> configured_ GUARDED_BY(mutex_);  ///< by destination
+  std::map<std::string, DestinationRef> by_stream_ GUARDED_BY(mutex_);   ///< by stream; entries are never erased
+  std::map<std::string, DestinationRef> configured_ GUARDED_BY(mutex_);  ///< by destination
   bool woken_ GUARDED_BY(mutex_) = false;
   bool stopping_ GUARDED_BY(mutex_) = false;
 

@@ -121,27 +121,27 @@ struct NatsLink::Connection {
 };
 
 /// Where the library's thread for one subject enters. The link's mutex orders it with the link's own threads.
-struct NatsLink::Inlet {
+struct NatsLink::SubjectListener {
   NatsLink& link;
   const std::string& subject;
   const Handler& handler;
 
   static void on_message(natsConnection* /*connection*/, natsSubscription* /*subscription*/, natsMsg* received,
                          void* closure) noexcept {
-    const Inlet& inlet = *static_cast<Inlet*>(closure);
+    const SubjectListener& listener = *static_cast<SubjectListener*>(closure);
     const NatsMessage message = from_library(received);
     try {
-      if (inlet.link.status().connected) inlet.handler(message);
+      if (listener.link.status().connected) listener.handler(message);
     } catch (const std::exception& error) {
-      inlet.link.log_.warn("a message on {} was dropped: {}", inlet.subject, error.what());
+      listener.link.log_.warn("a message on {} was dropped: {}", listener.subject, error.what());
     }
   }
 
   /// A subscription ends only with its connection.
   static void on_end(void* closure) noexcept {
-    NatsLink& link = static_cast<Inlet*>(closure)->link;
+    NatsLink& link = static_cast<SubjectListener*>(closure)->link;
     const Lock lock{link.mutex_};
-    --link.inlets_;
+    --link.active_listeners_;
     link.lost_ = true;
     link.changed_.notify_all();
   }
@@ -173,22 +173,23 @@ void NatsLink::start() {
   while (!tried_ && changed_.wait(mutex_, deadline)) continue;
 }
 
-std::shared_ptr<NatsLink::Connection> NatsLink::connect(std::vector<Inlet>& inlets) {
+std::shared_ptr<NatsLink::Connection> NatsLink::connect(std::vector<SubjectListener>& listeners) {
   auto made = std::make_shared<Connection>();
   natsConnection* handle = nullptr;
   require_nats(natsConnection_Connect(&handle, nats_options(settings_, client_name_).get()));
   made->handle.reset(handle);
-  for (Inlet& inlet : inlets) {
+  for (SubjectListener& listener : listeners) {
     natsSubscription* subscription = nullptr;
-    require_nats(natsConnection_Subscribe(&subscription, handle, inlet.subject.c_str(), Inlet::on_message, &inlet));
+    require_nats(natsConnection_Subscribe(&subscription, handle, listener.subject.c_str(), SubjectListener::on_message,
+                                          &listener));
     made->subscriptions.emplace_back(subscription);
     // Counted first, since the subscription may end at once.
     {
       const Lock lock{mutex_};
-      ++inlets_;
+      ++active_listeners_;
     }
-    const natsStatus watched = natsSubscription_SetOnCompleteCB(subscription, Inlet::on_end, &inlet);
-    if (watched != NATS_OK) Inlet::on_end(&inlet);
+    const natsStatus watched = natsSubscription_SetOnCompleteCB(subscription, SubjectListener::on_end, &listener);
+    if (watched != NATS_OK) SubjectListener::on_end(&listener);
     require_nats(watched);
   }
   std::array<char, 512> url{};
@@ -198,15 +199,15 @@ std::shared_ptr<NatsLink::Connection> NatsLink::connect(std::vector<Inlet>& inle
 }
 
 void NatsLink::keep_connected() {
-  std::vector<Inlet> inlets;
-  inlets.reserve(subjects_.size());
-  for (const auto& [subject, handler] : subjects_) inlets.push_back({*this, subject, handler});
+  std::vector<SubjectListener> listeners;
+  listeners.reserve(subjects_.size());
+  for (const auto& [subject, handler] : subjects_) listeners.push_back({*this, subject, handler});
 
   for (std::string logged;;) {
     std::shared_ptr<Connection> made;
     std::string reason;
     try {
-      made = connect(inlets);
+      made = connect(listeners);
       reason = fmt::format("the connection to {} was lost", made->status.url);
     } catch (const std::exception& error) {
       reason = error.what();
@@ -233,7 +234,7 @@ void NatsLink::keep_connected() {
     if (made) natsConnection_Close(made->handle.get());
     {
       const Lock lock{mutex_};
-      while (inlets_ != 0) changed_.wait(mutex_);
+      while (active_listeners_ != 0) changed_.wait(mutex_);
       lost_ = false;
       if (stopping_) return;
     }

@@ -77,10 +77,10 @@ class NatsLink {
 
  private:
   struct Connection;
-  struct Inlet;
+  struct SubjectListener;
 
   void keep_connected() EXCLUDES(mutex_);
-  std::shared_ptr<Connection> connect(std::vector<Inlet>& inlets) EXCLUDES(mutex_);
+  std::shared_ptr<Connection> connect(std::vector<SubjectListener>& listeners) EXCLUDES(mutex_);
   std::shared_ptr<Connection> connection() const EXCLUDES(mutex_);
 
   const NatsSettings settings_;
@@ -96,7 +96,7 @@ class NatsLink {
   bool tried_ GUARDED_BY(mutex_) = false;
   bool stopping_ GUARDED_BY(mutex_) = false;
   bool lost_ GUARDED_BY(mutex_) = false;
-  std::size_t inlets_ GUARDED_BY(mutex_) = 0;  ///< subscriptions whose threads may still call a handler
+  std::size_t active_listeners_ GUARDED_BY(mutex_) = 0;  ///< subscriptions whose threads may still call a handler
 
   Thread thread_;
 };

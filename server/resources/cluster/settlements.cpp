@@ -6,39 +6,39 @@
 
 namespace reeve::resources {
 
-std::int64_t Settlements::hold(Held held) {
-  const Lock lock{holding_mutex_};
-  held_.emplace(++last_, std::move(held));
+std::int64_t Settlements::add_in_flight(InFlight message) {
+  const Lock lock{in_flight_mutex_};
+  in_flight_.emplace(++last_, std::move(message));
   return last_;
 }
 
-std::optional<Settlements::Held> Settlements::let_go(std::int64_t number) {
-  const Lock lock{holding_mutex_};
-  auto node = held_.extract(number);
+std::optional<Settlements::InFlight> Settlements::remove_in_flight(std::int64_t number) {
+  const Lock lock{in_flight_mutex_};
+  auto node = in_flight_.extract(number);
   return node ? std::optional{std::move(node.mapped())} : std::nullopt;
 }
 
-void Settlements::keep_all() {
-  const Lock lock{holding_mutex_};
-  for (const auto& [number, held] : held_) jetstream_.keep(held.receipt);
+void Settlements::mark_all_in_progress() {
+  const Lock lock{in_flight_mutex_};
+  for (const auto& [number, message] : in_flight_) jetstream_.mark_in_progress(message.ack_subject);
 }
 
-void Settlements::carry_out(Decision& decision) const {
+void Settlements::apply(Decision& decision) const {
   if (decision.error_destination) {
     decision.error_destination->ensure_stream();
     jetstream_.store({decision.dead_letter});
-    std::exchange(decision.error_destination, nullptr)->expect(std::nullopt, 1, {});
+    std::exchange(decision.error_destination, nullptr)->note_available(std::nullopt, 1, {});
   }
-  if (!decision.redeliver_after) return jetstream_.acknowledge(decision.receipt);
+  if (!decision.redeliver_after) return jetstream_.acknowledge(decision.ack_subject);
   // Past the acknowledgement wait, the message may be in another handler's hands.
-  if (Clock::now() - decision.made < cluster_.settings().acknowledgement_wait) {
-    jetstream_.give_back(decision.receipt, *decision.redeliver_after);
+  if (Clock::now() - decision.decided_at < cluster_.settings().acknowledgement_wait) {
+    jetstream_.reject(decision.ack_subject, *decision.redeliver_after);
   }
 }
 
 void Settlements::record(Decision decision) {
   try {
-    carry_out(decision);
+    apply(decision);
   } catch (const MessagingError&) {
     const Lock lock{mutex_};
     unrecorded_.push_back(std::move(decision));
@@ -54,7 +54,7 @@ void Settlements::retry() {
   }
   auto next = decisions.begin();
   try {
-    for (; next != decisions.end(); ++next) carry_out(*next);
+    for (; next != decisions.end(); ++next) apply(*next);
   } catch (const MessagingError&) {
     // The one that failed goes last, so that it cannot hold up the others for ever.
     std::rotate(next, next + 1, decisions.end());

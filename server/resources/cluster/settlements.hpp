@@ -8,46 +8,46 @@
 #include <string>
 #include <vector>
 
-#include "server/resources/cluster/stream_mirror.hpp"
+#include "server/resources/cluster/distributed_destination.hpp"
 
 namespace reeve::resources {
 
 class Settlements {
  public:
-  struct Held {
-    std::string receipt;
-    std::string place;
+  struct InFlight {
+    std::string ack_subject;
+    std::string unique_key;
   };
 
   struct Decision {
-    std::string receipt;
+    std::string ack_subject;
     std::optional<Duration> redeliver_after;  ///< else it is removed
-    std::shared_ptr<StreamMirror> error_destination;
+    std::shared_ptr<DistributedDestination> error_destination;
     NatsMessage dead_letter;  ///< stored in the error destination first
-    TimePoint made = Clock::now();
+    TimePoint decided_at = Clock::now();
   };
 
   explicit Settlements(const Cluster& cluster) : cluster_(cluster), jetstream_(cluster) {}
 
-  std::int64_t hold(Held held) EXCLUDES(holding_mutex_);
+  std::int64_t add_in_flight(InFlight message) EXCLUDES(in_flight_mutex_);
   /// Empty if it is not held.
-  std::optional<Held> let_go(std::int64_t number) EXCLUDES(holding_mutex_);
+  std::optional<InFlight> remove_in_flight(std::int64_t number) EXCLUDES(in_flight_mutex_);
   /// Tells JetStream that all that is held is still being handled.
-  void keep_all() EXCLUDES(holding_mutex_);
+  void mark_all_in_progress() EXCLUDES(in_flight_mutex_);
 
   /// Blocks. If it throws MessagingError, retry() has the decision.
   void record(Decision decision) EXCLUDES(mutex_);
   void retry() EXCLUDES(mutex_);
 
  private:
-  void carry_out(Decision& decision) const;
+  void apply(Decision& decision) const;
 
   const Cluster& cluster_;
   const JetStream jetstream_;
 
-  Mutex holding_mutex_;  ///< held while keep_all() writes: after a rejection, its word would replace the delay
-  std::map<std::int64_t, Held> held_ GUARDED_BY(holding_mutex_);
-  std::int64_t last_ GUARDED_BY(holding_mutex_) = 0;
+  Mutex in_flight_mutex_;  ///< held while keep_all() writes: after a rejection, its word would replace the delay
+  std::map<std::int64_t, InFlight> in_flight_ GUARDED_BY(in_flight_mutex_);
+  std::int64_t last_ GUARDED_BY(in_flight_mutex_) = 0;
 
   Mutex mutex_;
   std::vector<Decision> unrecorded_ GUARDED_BY(mutex_);

@@ -42,8 +42,8 @@ class WorkExchange {
   const Cluster& cluster() const { return *cluster_; }
 
   /// Orders go to an application's latest site. Neither blocks; after close() the site is not called again.
-  void open(WorkSite& site, const std::string& application, const std::vector<std::string>& kinds);
-  void close(WorkSite& site);
+  void open(WorkSite& receiver, const std::string& application, const std::vector<std::string>& kinds);
+  void close(WorkSite& receiver);
 
   /// "APPLICATION/KIND" for each that the member runs.
   static std::vector<std::string> kinds_of(const Member& member);
@@ -56,16 +56,16 @@ class WorkExchange {
   Placement place(const Member& member, const WorkOrder& order, bool only_if_idle, Listener listener);
 
  private:
-  enum class Verb : std::uint8_t { order, start, outcome, release, forget };
+  enum class MessageKind : std::uint8_t { order, start, outcome, release, forget };
   using Key = std::pair<std::string, std::uint64_t>;  ///< the process that ordered, and its ticket
 
-  struct Site {
-    WorkSite* site;
+  struct OpenReceiver {
+    WorkSite* receiver;
     std::string application;
     std::vector<std::string> offers;
   };
 
-  struct Ordered {
+  struct SentWork {
     std::string process;
     std::string server;
     Listener listener;
@@ -73,38 +73,39 @@ class WorkExchange {
     bool released = false;
   };
 
-  struct Taken {
+  struct AcceptedWork {
     TimePoint since;
     std::function<void()> release;
     std::optional<NatsMessage> outcome;  ///< until it has been heard
   };
 
-  NatsMessage letter(const std::string& to, Verb verb, std::uint64_t ticket, std::string_view rest = {}) const;
-  NatsMessage order_letter(const std::string& to, std::uint64_t ticket, const WorkOrder& order,
-                           bool only_if_idle) const;
+  NatsMessage message_to(const std::string& to, MessageKind kind, std::uint64_t work_id,
+                         std::string_view rest = {}) const;
+  NatsMessage order_message(const std::string& to, std::uint64_t work_id, const WorkOrder& order,
+                            bool only_if_idle) const;
   std::string receive(const std::string& from, std::string_view text);
-  void pulse();
+  void on_heartbeat();
 
   // For work that this member has ordered.
-  bool allow_start(std::uint64_t ticket) EXCLUDES(mutex_);
-  void release(std::uint64_t ticket) EXCLUDES(mutex_);
-  void end(std::uint64_t ticket, WorkOutcome outcome) EXCLUDES(mutex_);
+  bool allow_start(std::uint64_t work_id) EXCLUDES(mutex_);
+  void release(std::uint64_t work_id) EXCLUDES(mutex_);
+  void end(std::uint64_t work_id, WorkOutcome outcome) EXCLUDES(mutex_);
 
   // For work that it has taken.
-  std::string take(const Key& key, std::string_view text) EXCLUDES(mutex_, sites_mutex_);
+  std::string receive_order(const Key& key, std::string_view text) EXCLUDES(mutex_, receivers_mutex_);
   WorkProgress progress_of(const Key& key);
-  NatsMessage record(const Key& key, const WorkOutcome& outcome) EXCLUDES(mutex_);
-  void let_go(const Key& key, bool forget) EXCLUDES(mutex_);
+  NatsMessage record_outcome(const Key& key, const WorkOutcome& outcome) EXCLUDES(mutex_);
+  void release_accepted(const Key& key, bool forget) EXCLUDES(mutex_);
 
   const std::shared_ptr<Cluster> cluster_;
-  std::atomic<std::uint64_t> last_ticket_{0};
+  std::atomic<std::uint64_t> last_work_id_{0};
 
-  Mutex sites_mutex_;  ///< held while a site is called; taken before mutex_
-  std::vector<Site> sites_ GUARDED_BY(sites_mutex_);
+  Mutex receivers_mutex_;  ///< held while a site is called; taken before mutex_
+  std::vector<OpenReceiver> receivers_ GUARDED_BY(receivers_mutex_);
 
   Mutex mutex_;
-  std::map<std::uint64_t, Ordered> ordered_ GUARDED_BY(mutex_);
-  std::map<Key, Taken> taken_ GUARDED_BY(mutex_);
+  std::map<std::uint64_t, SentWork> sent_ GUARDED_BY(mutex_);
+  std::map<Key, AcceptedWork> accepted_ GUARDED_BY(mutex_);
 };
 
 }  // namespace reeve::resources

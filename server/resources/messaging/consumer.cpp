@@ -13,7 +13,7 @@ Consumer::~Consumer() {
   if (engine_) engine_->stop();
 }
 
-void Consumer::poke() { engine_->submit_now(); }
+void Consumer::settings_changed() { engine_->submit_now(); }
 void Consumer::pause() { engine_->set_paused(true); }
 void Consumer::resume() { engine_->set_paused(false); }
 void Consumer::stop() { engine_->stop(); }

@@ -56,7 +56,7 @@ class Consumer {
   ~Consumer();
 
   /// To be called when the limit or the executor has changed.
-  void poke();
+  void settings_changed();
 
   /// Handlers that are already running are not interrupted.
   void pause();

@@ -57,7 +57,7 @@ TEST_F(Consuming, FollowsItsExecutorAndItsOwnPause) {
   EXPECT_THAT(executor->queue, IsEmpty());
   consumer.resume();
   std::exchange(executor, std::make_shared<ManualExecutor>())->close();
-  consumer.poke();
+  consumer.settings_changed();
   EXPECT_EQ(executor->queue.size(), 1U);
   consumer.pause();
   EXPECT_THAT(drain(), IsEmpty());
@@ -98,10 +98,10 @@ TEST_F(Consuming, ExactlyTheLimitRunsAsItChanges) {
   };
   EXPECT_TRUE(settles_at(2, 2));
   limit = 20;
-  consumer.poke();
+  consumer.settings_changed();
   EXPECT_TRUE(settles_at(20, 20));
   limit = 3;
-  consumer.poke();
+  consumer.settings_changed();
   gate.release(20);
   EXPECT_TRUE(settles_at(3, 23));
 

@@ -16,11 +16,11 @@
 
 namespace reeve::resources {
 
-class StreamMirror {
+class DistributedDestination {
  public:
-  using Listener = std::shared_ptr<const std::function<void()>>;
+  using ChangeCallback = std::shared_ptr<const std::function<void()>>;
 
-  StreamMirror(Cluster& cluster, const DestinationSettings& settings, Logger log);
+  DistributedDestination(Cluster& cluster, const DestinationSettings& settings, Logger log);
 
   const StreamAddress& address() const { return address_; }
 
@@ -37,16 +37,17 @@ class StreamMirror {
   bool unsubscribe(const std::string& subscription) EXCLUDES(mutex_, structure_mutex_);
 
   /// These take effect in JetStream at the next refresh().
-  void add_reader(const std::string& subscription, bool durable, const Listener& reader) EXCLUDES(mutex_);
-  void remove_reader(const std::string& subscription, const Listener& reader) EXCLUDES(mutex_);
+  void add_reader(const std::string& subscription, bool durable, const ChangeCallback& reader) EXCLUDES(mutex_);
+  void remove_reader(const std::string& subscription, const ChangeCallback& reader) EXCLUDES(mutex_);
 
   /// Messages will be ready after `delay`, in one subscription or in all.
-  void expect(const std::optional<std::string>& subscription, std::uint64_t messages, Duration delay) EXCLUDES(mutex_);
+  void note_available(const std::optional<std::string>& subscription, std::uint64_t messages, Duration delay)
+      EXCLUDES(mutex_);
 
   Availability available(const std::string& subscription) const EXCLUDES(mutex_);
   /// Blocks, and throws MessagingError. Call let_go() for each message that it returns.
-  std::optional<Pulled> pull(const std::string& subscription) EXCLUDES(mutex_);
-  void let_go(const std::string& subscription) EXCLUDES(mutex_);
+  std::optional<PulledMessage> pull(const std::string& subscription) EXCLUDES(mutex_);
+  void note_settled(const std::string& subscription) EXCLUDES(mutex_);
 
   void count(std::uint64_t DestinationStatus::* counter, std::uint64_t more = 1) EXCLUDES(mutex_);
   DestinationStatus status() const EXCLUDES(mutex_);
@@ -55,23 +56,23 @@ class StreamMirror {
 
  private:
   /// A queue, or a subscription that this member reads or has just stopped reading.
-  struct Lane {
+  struct LocalSubscription {
     bool durable = false;
     bool reachable = false;
-    bool left = false;  ///< a refresh has begun since its last reader went
-    std::vector<Listener> readers;
-    std::uint64_t ready = 0;  ///< a guess, which a pull corrects
-    std::uint64_t news = 0;   ///< how often `ready` has been raised
-    std::uint64_t held = 0;   ///< in flight on this member
+    bool abandoned = false;  ///< a refresh has begun since its last reader went
+    std::vector<ChangeCallback> readers;
+    std::uint64_t ready = 0;      ///< a guess, which a pull corrects
+    std::uint64_t arrivals = 0;   ///< how often `ready` has been raised
+    std::uint64_t in_flight = 0;  ///< in flight on this member
   };
 
-  StreamState read_stream() REQUIRES(structure_mutex_) EXCLUDES(mutex_);
-  std::vector<LaneState> read_lanes() REQUIRES(structure_mutex_) EXCLUDES(mutex_);
-  bool has_ended(const LaneState& state, bool just_left) REQUIRES(structure_mutex_);
-  void adopt(const StreamState& stream, const std::vector<LaneState>& lanes) EXCLUDES(mutex_);
-  void tell_readers() EXCLUDES(mutex_);
-  std::string claim_on(const std::string& subscription) const;
-  bool is_open(const Lane& lane) const REQUIRES(mutex_);
+  StreamInfo sync_stream() REQUIRES(structure_mutex_) EXCLUDES(mutex_);
+  std::vector<ConsumerInfo> sync_consumers() REQUIRES(structure_mutex_) EXCLUDES(mutex_);
+  bool has_ended(const ConsumerInfo& info, bool was_read_here) REQUIRES(structure_mutex_);
+  void update_status(const StreamInfo& stream, const std::vector<ConsumerInfo>& consumers) EXCLUDES(mutex_);
+  void notify_readers() EXCLUDES(mutex_);
+  std::string offer_for(const std::string& subscription) const;
+  bool can_pull(const LocalSubscription& local) const REQUIRES(mutex_);
 
   Cluster& cluster_;
   const JetStream jetstream_;
@@ -81,13 +82,13 @@ class StreamMirror {
   Mutex structure_mutex_;  ///< held across the I/O that changes streams and consumers; taken before mutex_
   // Settings are brought up to date only once, so that members whose files differ do not take turns for ever.
   bool stream_checked_ GUARDED_BY(structure_mutex_) = false;
-  std::set<std::string> lanes_checked_ GUARDED_BY(structure_mutex_);
-  std::map<std::string, TimePoint> unclaimed_since_ GUARDED_BY(structure_mutex_);
+  std::set<std::string> consumers_checked_ GUARDED_BY(structure_mutex_);
+  std::map<std::string, TimePoint> unread_since_ GUARDED_BY(structure_mutex_);
 
   mutable Mutex mutex_;
   std::shared_ptr<const DestinationSettings> settings_ GUARDED_BY(mutex_);
   bool exists_ GUARDED_BY(mutex_) = false;
-  std::map<std::string, Lane> lanes_ GUARDED_BY(mutex_);
+  std::map<std::string, LocalSubscription> subscriptions_ GUARDED_BY(mutex_);
   std::multimap<TimePoint, std::string> delayed_ GUARDED_BY(mutex_);  ///< with the subscription of each
   DestinationStatus status_ GUARDED_BY(mutex_);
 };

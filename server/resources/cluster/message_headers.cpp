@@ -1,4 +1,4 @@
-#include "server/resources/cluster/envelope.hpp"
+#include "server/resources/cluster/message_headers.hpp"
 
 #include <algorithm>
 #include <cctype>
@@ -26,26 +26,26 @@ bool fits_in_a_header(const std::string& name, const std::string& value) {
 
 }  // namespace
 
-NatsMessage seal(std::string subject, const std::string& id, const std::string& body,
-                 const MessageProperties& properties) {
-  NatsMessage sealed{std::move(subject), body, {{duplicate_header, id}}};
+NatsMessage to_nats_message(std::string subject, const std::string& id, const std::string& body,
+                            const MessageProperties& properties) {
+  NatsMessage encoded{std::move(subject), body, {{duplicate_header, id}}};
   for (const auto& [name, value] : properties) {
     if (fits_in_a_header(name, value)) {
-      sealed.headers.emplace(name, value);
+      encoded.headers.emplace(name, value);
       continue;
     }
-    std::string& packed = sealed.headers[packed_properties_header];
+    std::string& packed = encoded.headers[packed_properties_header];
     if (!packed.empty()) packed += '&';
     packed += boost::urls::encode(name, boost::urls::unreserved_chars) + '=' +
               boost::urls::encode(value, boost::urls::unreserved_chars);
   }
-  return sealed;
+  return encoded;
 }
 
-Message unseal(NatsMessage sealed) {
-  auto& headers = sealed.headers;
+Message from_nats_message(NatsMessage encoded) {
+  auto& headers = encoded.headers;
   Message message{.id = headers[headers.contains(original_id_header) ? original_id_header : duplicate_header],
-                  .body = std::move(sealed.data)};
+                  .body = std::move(encoded.data)};
   for (const auto& [name, value] : headers) {
     if (!is_reserved_header(name)) message.properties.emplace(name, value);
   }

@@ -13,10 +13,10 @@ inline constexpr const char* duplicate_header = "Nats-Msg-Id";
 /// The message's id, where that is not the above.
 inline constexpr const char* original_id_header = "Reeve-Id";
 
-NatsMessage seal(std::string subject, const std::string& id, const std::string& body,
-                 const MessageProperties& properties);
+NatsMessage to_nats_message(std::string subject, const std::string& id, const std::string& body,
+                            const MessageProperties& properties);
 
 /// Takes what any client has sent. The id is empty if it gave none.
-Message unseal(NatsMessage sealed);
+Message from_nats_message(NatsMessage encoded);
 
 }  // namespace reeve::resources
