@@ -9,7 +9,7 @@
 namespace reeve::containers {
 namespace {
 
-/// Room in a shared capacity can appear without any of this adapter's deliveries ending.
+/// A refused delivery is retried on a timer, because room in a shared capacity can appear at any time.
 constexpr std::chrono::milliseconds retry_after_refusal{20};
 constexpr std::chrono::seconds longest_restart_pause{30};
 

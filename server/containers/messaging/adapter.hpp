@@ -15,7 +15,7 @@ class Adapter final : public HandleTarget, public std::enable_shared_from_this<A
 
   void start();
 
-  /// After the application's gate for calls has closed, or its limits have changed.
+  /// Call it after the application has begun to refuse calls, or its limits have changed.
   void wake() EXCLUDES(mutex_);
 
   bool receive(Call& call) override;

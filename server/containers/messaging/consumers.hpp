@@ -1,4 +1,4 @@
-// All that consumes from queues and topics for one application: message-driven beans and listeners. Thread-safe.
+// One application's consumers of queues and topics: its message-driven beans and listeners. Thread-safe.
 #pragma once
 
 #include <limits>
@@ -12,7 +12,7 @@
 
 namespace reeve::containers {
 
-/// How many consume at once on a work manager that has no maximum.
+/// How many messages a consumer handles at once if its work manager has no maximum.
 inline constexpr std::size_t default_consumer_limit = 16;
 
 /// How many messages may be handled at once, and the setting that says so.
@@ -23,7 +23,7 @@ struct ConsumerLimit {
 
 ConsumerLimit consumer_limit(const Binding& binding, std::size_t instances);
 
-/// What a module is told of it.
+/// Converts the error to the form in which a module receives it.
 Failure failure_for(const resources::MessagingError& error);
 
 struct ConsumerReport {
@@ -43,7 +43,7 @@ class Consumers {
   std::shared_ptr<resources::Consumer> attach(resources::ConsumerSettings settings, const Binding& binding,
                                               std::size_t instances = any_number) EXCLUDES(mutex_);
 
-  /// They start paused.
+  /// Consumers are paused until this is first called with false.
   void set_paused(bool paused) EXCLUDES(mutex_);
   void follow_bindings() const EXCLUDES(mutex_);
 

@@ -20,7 +20,7 @@ std::string nats_token(std::string_view name) {
                        each == '-' || each == '_';
     token += plain ? std::string(1, each) : fmt::format("={:02X}", byte);
   }
-  // Two tokens make a stream's name, which is also a folder's.
+  // A stream's name has two tokens, and NATS uses it as a folder's name, so a token must be short.
   constexpr std::size_t longest = 100;
   return token.size() <= longest ? token : fmt::format("{}=={:016X}", token.substr(0, longest - 18), hash);
 }
@@ -139,7 +139,7 @@ void Cluster::receive_heartbeat(const std::string& process, std::string_view tex
   {
     const Lock lock{mutex_};
     if (!others_.insert_or_assign(process, Member{process, server, offers, Clock::now()}).second) return;
-    request_heartbeat();  // so that the newcomer need not wait for a pulse
+    request_heartbeat();  // so that the new member learns of this one at once
   }
   log_.info("member {} (process {}) answers", server, process);
   if (server == settings_.server) log_.warn("another process of the cluster also runs as the server {}", server);

@@ -1,7 +1,9 @@
-// This process as a member of a cluster: who else answers, and letters to and from them. Thread-safe.
+// This process as a member of a cluster. It knows the other members, and carries messages to and from them.
+// Thread-safe.
 //
-// Each member says at every pulse that it is there and what it offers. Nothing is agreed: a member is whoever has been
-// heard within the member timeout, and all state that must be shared is JetStream's.
+// Each member publishes a heartbeat with its offers: short texts that say what it can do or what it reads. There is no
+// consensus protocol. A member is any process whose heartbeat has arrived within the member timeout, and all state that
+// members must agree on is kept in JetStream.
 #pragma once
 
 #include <cstdint>
@@ -16,29 +18,29 @@
 
 namespace reeve::resources {
 
-/// `name` as one token of a subject, or as part of a stream's name. Different names give different tokens.
+/// Escapes `name` for use as one token of a subject, or in a stream's name. Different names give different tokens.
 std::string nats_token(std::string_view name);
 
 struct Member {
-  std::string process;  ///< never used again, even by the same server
+  std::string process;  ///< a random id, which changes when the server restarts
   std::string server;
   std::set<std::string> offers;
   TimePoint heard;
 };
 
-/// The part of a member that a letter is for.
+/// The part of a member that a message is addressed to.
 enum class ClusterService : std::uint8_t { members, messaging, work };
 
 class Cluster {
  public:
   struct Handler {
-    /// On a thread of the client library. What it returns is the answer, if the sender waits for one.
+    /// Called on a thread of the client library. If the sender waits for a reply, the result is that reply.
     std::function<std::string(const std::string& from, std::string_view payload)> receive;
-    /// On the cluster's thread, five times in the shorter of the two timeouts, and at least once a second.
+    /// Called on the cluster's thread at each heartbeat.
     std::function<void()> on_heartbeat;
   };
 
-  /// Does not fail for want of a broker.
+  /// Succeeds even if no NATS server can be reached, and keeps trying to connect.
   Cluster(ClusterSettings settings, Logger log);
   ~Cluster();
   Cluster(const Cluster&) = delete;
@@ -48,23 +50,23 @@ class Cluster {
   const std::string& process() const { return process_; }
   const NatsLink& link() const { return link_; }
 
-  /// "reeve.CLUSTER.", and `rest`.
+  /// Returns "reeve.CLUSTER." followed by `rest`.
   std::string subject(std::string_view rest) const;
 
   void add_handler(ClusterService service, Handler handler) EXCLUDES(mutex_);
-  /// Waits for the clerk's calls that run.
+  /// Waits until no call of the handler is running.
   void remove_handler(ClusterService service) EXCLUDES(mutex_);
 
   /// An offer stands until it has been withdrawn as often as it was made. These three do not block.
   void offer(const std::string& what) EXCLUDES(mutex_);
   void withdraw(const std::string& what) EXCLUDES(mutex_);
-  /// By name, this one included.
+  /// Sorted by server name. Includes this process.
   std::vector<Member> members() const EXCLUDES(mutex_);
 
-  /// A letter for NatsLink, to one process or, if that is empty, to all the others.
+  /// Builds a message for the process `to`, or for all other members if `to` is empty.
   NatsMessage message_to(ClusterService service, std::string_view to, std::string_view text) const;
 
-  /// Has it published soon, if there is a connection then. Does not block.
+  /// The cluster's thread publishes the message soon, or drops it if there is no connection then. Does not block.
   void publish_later(NatsMessage message) EXCLUDES(mutex_);
 
  private:

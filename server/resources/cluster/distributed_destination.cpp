@@ -39,7 +39,7 @@ void DistributedDestination::refresh() {
       update_status(stream, sync_consumers());
     } catch (const MessagingError& error) {
       trouble = error.what();
-      unread_since_.clear();  // the claims may not have been heard either
+      unread_since_.clear();  // other members' heartbeats may have been lost too
     }
   }
   bool is_new = false;
@@ -105,8 +105,8 @@ std::vector<ConsumerInfo> DistributedDestination::sync_consumers() {
   return infos;
 }
 
-// A subscription that is not durable lasts while some member says that it reads it. One that this member never read
-// may be so new that its reader has yet to be heard.
+// A subscription that is not durable lasts while some member's heartbeat says that it reads it. One that this member
+// never read is given the member timeout, because its reader's first heartbeat may not have arrived yet.
 bool DistributedDestination::has_ended(const ConsumerInfo& info, bool was_read_here) {
   const std::string offer = offer_for(info.subscription);
   const auto reads_it = [&offer](const Member& member) { return member.offers.contains(offer); };
@@ -139,7 +139,7 @@ void DistributedDestination::update_status(const StreamInfo& stream, const std::
     if (found == subscriptions_.end()) continue;
     LocalSubscription& local = found->second;
     local.reachable = true;
-    // JetStream does not say whether a message that is out is due again. Only a pull finds out.
+    // JetStream does not say whether an unacknowledged message is due for redelivery. Only a pull finds out.
     const std::uint64_t ready = backlog.depth + (backlog.in_flight > local.in_flight ? 1 : 0);
     if (ready != 0) ++local.arrivals;
     local.ready = std::max(local.ready, ready);
@@ -251,11 +251,10 @@ std::optional<PulledMessage> DistributedDestination::pull(const std::string& sub
     pulled = jetstream_.pull(address_, JetStream::consumer_name(subscription));
   } catch (const MessagingError&) {
     const Lock lock{mutex_};
-    subscriptions_.at(subscription).reachable =
-        false;  // so that no more workers wait for it until refresh() has seen it
+    subscriptions_.at(subscription).reachable = false;  // no more workers wait for JetStream until refresh() succeeds
     throw;
   }
-  // Behind one redelivery there may be another.
+  // `pending` leaves out redeliveries, so after one of those, try for another.
   const std::uint64_t ready = pulled ? pulled->pending + (pulled->message.delivery_count > 1 ? 1 : 0) : 0;
   const Lock lock{mutex_};
   LocalSubscription& local = subscriptions_.at(subscription);

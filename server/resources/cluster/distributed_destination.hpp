@@ -1,6 +1,7 @@
-// One distributed destination as this member last saw it, so that questions about it need no I/O. Thread-safe.
+// One distributed destination. It remembers what this member last read from JetStream, so that available() and status()
+// need no I/O. Thread-safe.
 //
-// Only the calls that say so block. Readers' listeners are called with the mutex released.
+// A call blocks only if its comment says so. Readers' callbacks are called with the mutex released.
 #pragma once
 
 #include <functional>
@@ -40,12 +41,12 @@ class DistributedDestination {
   void add_reader(const std::string& subscription, bool durable, const ChangeCallback& reader) EXCLUDES(mutex_);
   void remove_reader(const std::string& subscription, const ChangeCallback& reader) EXCLUDES(mutex_);
 
-  /// Messages will be ready after `delay`, in one subscription or in all.
+  /// Notes that `messages` more will be ready after `delay`, in one subscription or, without one, in all.
   void note_available(const std::optional<std::string>& subscription, std::uint64_t messages, Duration delay)
       EXCLUDES(mutex_);
 
   Availability available(const std::string& subscription) const EXCLUDES(mutex_);
-  /// Blocks, and throws MessagingError. Call let_go() for each message that it returns.
+  /// Blocks, and throws MessagingError. Call note_settled() for each message that it returns.
   std::optional<PulledMessage> pull(const std::string& subscription) EXCLUDES(mutex_);
   void note_settled(const std::string& subscription) EXCLUDES(mutex_);
 
@@ -61,9 +62,9 @@ class DistributedDestination {
     bool reachable = false;
     bool abandoned = false;  ///< a refresh has begun since its last reader went
     std::vector<ChangeCallback> readers;
-    std::uint64_t ready = 0;      ///< a guess, which a pull corrects
-    std::uint64_t arrivals = 0;   ///< how often `ready` has been raised
-    std::uint64_t in_flight = 0;  ///< in flight on this member
+    std::uint64_t ready = 0;      ///< an estimate of what can be pulled, which each pull corrects
+    std::uint64_t arrivals = 0;   ///< counts raises of `ready`, so that a pull can tell whether one overtook it
+    std::uint64_t in_flight = 0;  ///< on this member
   };
 
   StreamInfo sync_stream() REQUIRES(structure_mutex_) EXCLUDES(mutex_);
@@ -80,7 +81,8 @@ class DistributedDestination {
   const Logger log_;
 
   Mutex structure_mutex_;  ///< held across the I/O that changes streams and consumers; taken before mutex_
-  // Settings are brought up to date only once, so that members whose files differ do not take turns for ever.
+  // The settings in JetStream are updated only once. Otherwise members with different configurations would keep
+  // overwriting each other.
   bool stream_checked_ GUARDED_BY(structure_mutex_) = false;
   std::set<std::string> consumers_checked_ GUARDED_BY(structure_mutex_);
   std::map<std::string, TimePoint> unread_since_ GUARDED_BY(structure_mutex_);

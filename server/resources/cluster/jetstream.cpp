@@ -20,7 +20,7 @@ constexpr std::chrono::seconds store_timeout{15};
 constexpr std::chrono::milliseconds pause_between_stores{100};
 constexpr std::size_t most_unanswered_stores = 256;
 
-// What must outlive every member is kept in the descriptions of streams and consumers.
+// Pauses and durability must outlive every member, so they are kept in the descriptions of streams and consumers.
 constexpr std::string_view paused_description = "paused";
 constexpr std::string_view durable_description = "durable subscription ";
 constexpr std::string_view non_durable_description = "subscription ";
@@ -37,7 +37,7 @@ std::string text_in(const json::value& reply, std::string_view pointer) {
   return found != nullptr && found->is_string() ? std::string{found->get_string()} : std::string{};
 }
 
-/// Throws for any error but that the stream or consumer does not exist, and for that too unless `may_be_missing`.
+/// Throws if the reply is an error. With `may_be_missing`, an absent stream or consumer gives an empty result instead.
 std::optional<json::value> parse_api_reply(const NatsMessage& message, bool may_be_missing = false) {
   constexpr std::uint64_t no_such_consumer = 10014;
   constexpr std::uint64_t no_such_stream = 10059;
@@ -71,7 +71,8 @@ ConsumerInfo consumer_info_in(const json::value& info) {
   return state;
 }
 
-/// A receipt is $JS.ACK.[DOMAIN.ACCOUNT.]STREAM.CONSUMER.DELIVERIES.SEQUENCE.CONSUMER-SEQUENCE.TIME.LEFT[.MORE].
+/// An ack subject is
+/// $JS.ACK.[DOMAIN.ACCOUNT.]STREAM.CONSUMER.DELIVERIES.SEQUENCE.CONSUMER-SEQUENCE.TIME.PENDING[.MORE].
 PulledMessage read_pulled(NatsMessage encoded) {
   PulledMessage pulled{.ack_subject = encoded.reply};
   std::vector<std::string_view> tokens;
@@ -117,7 +118,8 @@ std::optional<StreamInfo> JetStream::stream_info(const StreamAddress& address) c
   return info ? std::optional{stream_info_in(*info)} : std::nullopt;
 }
 
-// A stream has no limits of its own: lowering one would discard messages, and it would hold for dead letters too.
+// Quotas are not set as limits of the stream. Lowering such a limit would discard messages, and it would also refuse
+// dead letters.
 StreamInfo JetStream::put_stream(std::string_view verb, const StreamAddress& address, bool paused) const {
   const json::object config{{"name", address.stream},
                             {"description", paused ? paused_description : std::string_view{""}},
@@ -156,7 +158,7 @@ std::optional<ConsumerInfo> JetStream::consumer_info(const StreamAddress& addres
 ConsumerInfo JetStream::put_consumer(const StreamAddress& address, const std::string& subscription,
                                      bool durable) const {
   const std::string name = consumer_name(subscription);
-  // Delayed messages count as unacknowledged, so a bound on those would let failures hold up the rest.
+  // max_ack_pending is unlimited. Delayed messages count as unacknowledged, so with a limit they would block the rest.
   const json::object config{
       {"durable_name", name},
       {"description", std::string{durable ? durable_description : non_durable_description} + subscription},
@@ -189,7 +191,7 @@ void JetStream::store(std::vector<NatsMessage> messages) const {
     }
 
     std::optional<MessagingError> refusal;
-    std::size_t stored = round.size();  // those that must go again are gathered behind this, in order
+    std::size_t stored = round.size();  // unanswered messages are moved, in order, to this index and beyond
     for (std::size_t i = round.size(); i-- > 0;) {
       try {
         if (replies[i].is_answer()) parse_api_reply(replies[i].message);
@@ -215,7 +217,7 @@ void JetStream::store(std::vector<NatsMessage> messages) const {
 std::optional<PulledMessage> JetStream::pull(const StreamAddress& address, const std::string& consumer) const {
   NatsMessage reply = request(fmt::format("$JS.API.CONSUMER.MSG.NEXT.{}.{}", address.stream, consumer),
                               R"({"batch":1,"no_wait":true})");
-  if (reply.reply.empty()) return std::nullopt;  // a status: there is nothing now, or it is promised to another
+  if (reply.reply.empty()) return std::nullopt;  // a status: no message is free now
   return read_pulled(std::move(reply));
 }
 

@@ -1,5 +1,8 @@
-// The calls of JetStream's API that the message store needs. Thread-safe. Each blocks, for a bounded time, and throws
+// The calls of JetStream's API that the message store needs. Thread-safe. Each blocks for a bounded time, and throws
 // MessagingError.
+//
+// A stream holds the messages of one destination. A JetStream consumer is the server-side position of one subscription
+// in a stream, and a queue has exactly one.
 #pragma once
 
 #include <cstdint>
@@ -35,8 +38,8 @@ struct ConsumerInfo {
 
 struct PulledMessage {
   Message message;
-  std::string ack_subject;    ///< the subject that settles it
-  std::string unique_key;     ///< tells it from every other message of every lane
+  std::string ack_subject;    ///< publishing to it acknowledges or rejects the message
+  std::string unique_key;     ///< differs for each message of each consumer
   std::uint64_t pending = 0;  ///< undelivered messages behind it
 };
 
@@ -55,11 +58,12 @@ class JetStream {
 
   std::vector<std::string> consumer_names(const StreamAddress& address) const;
   std::optional<ConsumerInfo> consumer_info(const StreamAddress& address, const std::string& consumer) const;
-  /// Creates it, or brings it up to date.
+  /// Creates the consumer, or updates its settings.
   ConsumerInfo put_consumer(const StreamAddress& address, const std::string& subscription, bool durable) const;
   void delete_consumer(const StreamAddress& address, const std::string& consumer) const;
 
-  /// Returns once all are stored. It rides out an election by sending again, which their ids make harmless.
+  /// Returns once all are stored. During the election of a leader it sends them again, and JetStream drops duplicates
+  /// by their ids.
   void store(std::vector<NatsMessage> messages) const;
 
   /// Does not wait for a message to arrive.

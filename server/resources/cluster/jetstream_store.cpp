@@ -1,5 +1,6 @@
-// A member has no pull outstanding: a worker pulls one message when it is about to handle it. That there is something
-// to pull is known from the other members' word, from each pull's receipt, and from a thread that reads the backlogs.
+// A member never waits in a pull. A worker pulls one message when it is about to handle it. The member learns that
+// there is something to pull in three ways: other members announce what they send, each pulled message says how many
+// are behind it, and a thread polls the backlogs.
 #include "server/resources/cluster/jetstream_store.hpp"
 
 #include <atomic>
@@ -86,7 +87,8 @@ class JetStreamStore final : public MessageStore, public std::enable_shared_from
                                            std::function<void()> on_change) override {
     const DestinationRef destination = resolve(destination_name);
     const bool is_queue = destination->address().kind == DestinationKind::queue;
-    // One without a name shares with nobody, and could not be found again.
+    // A subscription without a name gets a random one, so it is not shared. It cannot be durable, since nobody could
+    // find it again.
     const std::string subscription = is_queue ? "" : name.empty() ? "unnamed-" + random_hex(8) : name;
     auto reader = std::make_unique<JetStreamReader>(shared_from_this(), destination, subscription,
                                                     is_queue || (durable && !name.empty()), std::move(on_change));
@@ -200,7 +202,8 @@ class JetStreamStore final : public MessageStore, public std::enable_shared_from
     const DistributedDestination::ChangeCallback callback_;
   };
 
-  /// Its place makes a second move of the same message a duplicate. Near the broker's limit, headers give way.
+  /// `unique_key` makes JetStream drop a second move of the same message as a duplicate. If the dead letter would pass
+  /// the broker's max_payload, it is sent with fewer headers.
   NatsMessage make_dead_letter(const std::string& subject, const std::string& unique_key, const Message& message,
                                const MessageProperties& properties) const {
     NatsMessage whole = to_nats_message(subject, unique_key, message.body, properties);
@@ -217,7 +220,7 @@ class JetStreamStore final : public MessageStore, public std::enable_shared_from
     return {subject, message.body};
   }
 
-  /// Tells every member, this one included, what StreamMirror::expect() takes.
+  /// Calls DistributedDestination::note_available() on every member, including this one.
   void announce_available(DistributedDestination& destination, const std::optional<std::string>& subscription,
                           std::uint64_t messages, Duration delay) const {
     cluster_->link().publish(cluster_->message_to(ClusterService::messaging, "",

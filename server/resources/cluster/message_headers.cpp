@@ -16,7 +16,7 @@ constexpr const char* packed_properties_header = "Reeve-Properties";
 
 bool is_reserved_header(std::string_view name) { return name.starts_with("Nats-") || name.starts_with("Reeve-"); }
 
-/// Clients keep a reply's status under the two names that are left out here, and trim values.
+/// NATS clients trim values, and use the names "Status" and "Description" for the status of a reply.
 bool fits_in_a_header(const std::string& name, const std::string& value) {
   const auto is_printable = [](char each) { return each >= ' ' && each <= '~'; };
   return !name.empty() && std::ranges::all_of(name, boost::urls::unreserved_chars) && !is_reserved_header(name) &&

@@ -1,4 +1,5 @@
-// A message as NATS carries it: the body is the payload, and the id and the properties are headers. Pure functions.
+// Converts between a message and its form in NATS, where the body is the payload and the id and properties are headers.
+// These are pure functions.
 #pragma once
 
 #include <string>
@@ -10,13 +11,13 @@ namespace reeve::resources {
 
 /// JetStream stores a message once, however often it is published with the same value in this header.
 inline constexpr const char* duplicate_header = "Nats-Msg-Id";
-/// The message's id, where that is not the above.
+/// Holds the message's id if `duplicate_header` holds something else, as it does in a dead letter.
 inline constexpr const char* original_id_header = "Reeve-Id";
 
 NatsMessage to_nats_message(std::string subject, const std::string& id, const std::string& body,
                             const MessageProperties& properties);
 
-/// Takes what any client has sent. The id is empty if it gave none.
+/// Accepts a message from any NATS client. The id is empty if the client gave none.
 Message from_nats_message(NatsMessage encoded);
 
 }  // namespace reeve::resources

@@ -36,7 +36,7 @@ void require_nats(natsStatus status) {
   natsStatus last = NATS_OK;
   const char* detail = nats_GetLastError(&last);
   std::string_view text = last == status && detail != nullptr ? detail : natsStatus_GetText(status);
-  // The library starts with a place in its own source.
+  // The library's text starts with a file and line of its own source.
   if (const auto end = text.find("): "); text.starts_with('(') && end != std::string_view::npos) {
     text.remove_prefix(end + 3);
   }
@@ -120,7 +120,8 @@ struct NatsLink::Connection {
   LinkStatus status;
 };
 
-/// Where the library's thread for one subject enters. The link's mutex orders it with the link's own threads.
+/// The callbacks that the library's thread for one subject calls. They lock the link's mutex, which synchronises that
+/// thread with the link's own.
 struct NatsLink::SubjectListener {
   NatsLink& link;
   const std::string& subject;

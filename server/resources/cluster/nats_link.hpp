@@ -1,7 +1,7 @@
-// One connection to NATS, made again whenever it is lost. Thread-safe.
+// One connection to NATS, which is made again whenever it is lost. Thread-safe.
 //
-// The client library's own reconnection is off, and with it the buffer that would send old messages late: while there
-// is no connection, calls fail at once. Only status() never blocks; a write may wait for two seconds.
+// The client library's own reconnection is turned off, because it buffers messages and sends them late. So while there
+// is no connection, calls fail at once. status() never blocks. Any call that writes may wait for two seconds.
 #pragma once
 
 #include <cstdint>

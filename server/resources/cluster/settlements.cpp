@@ -30,7 +30,7 @@ void Settlements::apply(Decision& decision) const {
     std::exchange(decision.error_destination, nullptr)->note_available(std::nullopt, 1, {});
   }
   if (!decision.redeliver_after) return jetstream_.acknowledge(decision.ack_subject);
-  // Past the acknowledgement wait, the message may be in another handler's hands.
+  // After the acknowledgement wait, JetStream may already have given the message to another handler.
   if (Clock::now() - decision.decided_at < cluster_.settings().acknowledgement_wait) {
     jetstream_.reject(decision.ack_subject, *decision.redeliver_after);
   }

@@ -1,4 +1,4 @@
-// The messages that this member has in flight, and what became of them until JetStream has confirmed it. Thread-safe.
+// The messages that this member has in flight, and their outcomes until JetStream has confirmed them. Thread-safe.
 #pragma once
 
 #include <cstdint>
@@ -21,7 +21,7 @@ class Settlements {
 
   struct Decision {
     std::string ack_subject;
-    std::optional<Duration> redeliver_after;  ///< else it is removed
+    std::optional<Duration> redeliver_after;  ///< if empty, the message is acknowledged
     std::shared_ptr<DistributedDestination> error_destination;
     NatsMessage dead_letter;  ///< stored in the error destination first
     TimePoint decided_at = Clock::now();
@@ -30,12 +30,12 @@ class Settlements {
   explicit Settlements(const Cluster& cluster) : cluster_(cluster), jetstream_(cluster) {}
 
   std::int64_t add_in_flight(InFlight message) EXCLUDES(in_flight_mutex_);
-  /// Empty if it is not held.
+  /// Returns nothing if the message is not in flight.
   std::optional<InFlight> remove_in_flight(std::int64_t number) EXCLUDES(in_flight_mutex_);
-  /// Tells JetStream that all that is held is still being handled.
+  /// Tells JetStream that the messages in flight are still being handled, so that it does not redeliver them.
   void mark_all_in_progress() EXCLUDES(in_flight_mutex_);
 
-  /// Blocks. If it throws MessagingError, retry() has the decision.
+  /// Blocks. If it throws MessagingError, the decision is kept for retry().
   void record(Decision decision) EXCLUDES(mutex_);
   void retry() EXCLUDES(mutex_);
 
@@ -45,7 +45,7 @@ class Settlements {
   const Cluster& cluster_;
   const JetStream jetstream_;
 
-  Mutex in_flight_mutex_;  ///< held while keep_all() writes: after a rejection, its word would replace the delay
+  Mutex in_flight_mutex_;  ///< also held while messages are marked, since a mark after a rejection cancels its delay
   std::map<std::int64_t, InFlight> in_flight_ GUARDED_BY(in_flight_mutex_);
   std::int64_t last_ GUARDED_BY(in_flight_mutex_) = 0;
 

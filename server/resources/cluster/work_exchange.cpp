@@ -92,7 +92,7 @@ WorkExchange::Placement WorkExchange::place(const Member& member, const WorkOrde
   if (placement.verdict != WorkAnswer::Verdict::taken) {
     decltype(sent_)::node_type dropped;
     const Lock lock{mutex_};
-    // The answer may have been overtaken by the start, or by the end.
+    // The work may already have asked to start, or have ended. Then it was accepted, although the reply was lost.
     if (const auto found = sent_.find(work_id); found != sent_.end() && !found->second.started) {
       dropped = sent_.extract(found);
       return placement;
@@ -197,7 +197,7 @@ WorkProgress WorkExchange::progress_of(const Key& key) {
       return false;
     }
   };
-  // The outcome waits until the slots are free, so that whoever hears it finds room for more.
+  // The outcome is sent only after the work has left its work manager, so that the sender's next order finds room.
   return {may_start, [](const WorkOutcome& /*outcome*/) {},
           [this, key](const WorkOutcome& outcome) { cluster_->publish_later(record_outcome(key, outcome)); }};
 }
@@ -241,7 +241,7 @@ void WorkExchange::on_heartbeat() {
       if (each.released) repeats.push_back(message_to(each.process, MessageKind::release, work_id));
     }
     for (const auto& [key, each] : accepted_) {
-      // An order may arrive before its sender's first pulse.
+      // An order may arrive before its sender's first heartbeat.
       const bool is_old = Clock::now() - each.since > cluster_->settings().member_timeout;
       if (!present.contains(key.first)) {
         if (is_old && !each.outcome) orphans.push_back(key);
@@ -249,7 +249,8 @@ void WorkExchange::on_heartbeat() {
         repeats.push_back(*each.outcome);
       }
     }
-    // A sender that was silent here may still be waiting, if it has gone on hearing this member.
+    // Keep an outcome for a long time. A sender that this member cannot hear may still hear this member, and be
+    // waiting.
     std::erase_if(accepted_, [&](const auto& each) {
       return each.second.outcome && !present.contains(each.first.first) &&
              Clock::now() - each.second.since > 10 * cluster_->settings().member_timeout;

@@ -1,8 +1,10 @@
 // Carries remote work between members. Thread-safe.
 //
-// Work runs at most once because a member that has taken an order must still ask before it starts, and whoever ordered
-// it says yes only while it still counts on that member. So an unanswered order can go to another member, and work
-// that was not seen to start is known never to. Outcomes and releases are repeated at each pulse until they are heard.
+// The sender sends an order, and the receiver accepts or refuses it. Before the receiver starts accepted work, it asks
+// the sender for permission. The sender gives that only if it has not given up on the receiver. So work runs at most
+// once, an unanswered order can safely go to another member, and work that never asked is known not to have run.
+//
+// Outcomes and releases are sent again at each heartbeat until the other side has confirmed them.
 #pragma once
 
 #include <atomic>
@@ -29,19 +31,21 @@ class WorkExchange {
   };
 
   struct Placement : WorkAnswer {
-    /// When taken: releases the work, and ends it for the listener without waiting. Does not block.
+    /// Set if the work was accepted. It releases the work, and tells the listener at once that it has ended. Does not
+    /// block.
     std::function<void()> abandon;
   };
 
   explicit WorkExchange(std::shared_ptr<Cluster> cluster);
-  /// Every site is closed, and its work has ended.
+  /// Every receiver must have been closed, and its work must have ended.
   ~WorkExchange();
   WorkExchange(const WorkExchange&) = delete;
   WorkExchange& operator=(const WorkExchange&) = delete;
 
   const Cluster& cluster() const { return *cluster_; }
 
-  /// Orders go to an application's latest site. Neither blocks; after close() the site is not called again.
+  /// An application's orders go to the receiver that it opened last. Neither call blocks. After close(), the receiver
+  /// is not called again.
   void open(WorkSite& receiver, const std::string& application, const std::vector<std::string>& kinds);
   void close(WorkSite& receiver);
 
@@ -52,12 +56,12 @@ class WorkExchange {
   /// Throws MessagingError if the order is too large to travel.
   void check_size(const WorkOrder& order) const;
 
-  /// Asks another member, and waits for its answer. The listener is called only if the work is taken.
+  /// Sends the order to another member, and waits for its reply. The listener is called only if the work is accepted.
   Placement place(const Member& member, const WorkOrder& order, bool only_if_idle, Listener listener);
 
  private:
   enum class MessageKind : std::uint8_t { order, start, outcome, release, forget };
-  using Key = std::pair<std::string, std::uint64_t>;  ///< the process that ordered, and its ticket
+  using Key = std::pair<std::string, std::uint64_t>;  ///< the sender's process, and the id that it gave the work
 
   struct OpenReceiver {
     WorkSite* receiver;
@@ -76,7 +80,7 @@ class WorkExchange {
   struct AcceptedWork {
     TimePoint since;
     std::function<void()> release;
-    std::optional<NatsMessage> outcome;  ///< until it has been heard
+    std::optional<NatsMessage> outcome;  ///< kept until the sender confirms it
   };
 
   NatsMessage message_to(const std::string& to, MessageKind kind, std::uint64_t work_id,
@@ -86,12 +90,12 @@ class WorkExchange {
   std::string receive(const std::string& from, std::string_view text);
   void on_heartbeat();
 
-  // For work that this member has ordered.
+  // For work that this member has sent.
   bool allow_start(std::uint64_t work_id) EXCLUDES(mutex_);
   void release(std::uint64_t work_id) EXCLUDES(mutex_);
   void end(std::uint64_t work_id, WorkOutcome outcome) EXCLUDES(mutex_);
 
-  // For work that it has taken.
+  // For work that this member has accepted.
   std::string receive_order(const Key& key, std::string_view text) EXCLUDES(mutex_, receivers_mutex_);
   WorkProgress progress_of(const Key& key);
   NatsMessage record_outcome(const Key& key, const WorkOutcome& outcome) EXCLUDES(mutex_);
@@ -100,7 +104,7 @@ class WorkExchange {
   const std::shared_ptr<Cluster> cluster_;
   std::atomic<std::uint64_t> last_work_id_{0};
 
-  Mutex receivers_mutex_;  ///< held while a site is called; taken before mutex_
+  Mutex receivers_mutex_;  ///< held while a receiver is called; taken before mutex_
   std::vector<OpenReceiver> receivers_ GUARDED_BY(receivers_mutex_);
 
   Mutex mutex_;

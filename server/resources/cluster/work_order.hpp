@@ -1,4 +1,4 @@
-// The words that those who schedule remote work and those who run it have in common.
+// The types that the senders and the receivers of remote work have in common.
 #pragma once
 
 #include <cstdint>
@@ -25,19 +25,19 @@ struct WorkOutcome {
   std::string text;         ///< the result, or the reason
 };
 
-/// A member's answer to an order.
+/// A member's reply to an order.
 struct WorkAnswer {
   enum class Verdict : std::uint8_t { refused, busy, taken };
 
   Verdict verdict = Verdict::refused;
   std::uint64_t backlog = 0;      ///< when busy: the tasks that wait there
   std::string reason;             ///< when refused
-  std::function<void()> release;  ///< when taken. Does not block, and is harmless after the end
+  std::function<void()> release;  ///< when accepted. Does not block, and does nothing once the work has ended
 };
 
-/// How work that was taken reports to whoever ordered it.
+/// How accepted work reports to its sender.
 struct WorkProgress {
-  // On the worker. They may block.
+  // These two are called on the worker, and may block.
   std::function<bool()> may_start;  ///< on false the work must not run
   std::function<void(const WorkOutcome&)> ran;
 
@@ -45,10 +45,10 @@ struct WorkProgress {
   std::function<void(const WorkOutcome&)> left;
 };
 
-/// A running application, as a place where work is done.
+/// A running application that can run remote work.
 class WorkSite {
  public:
-  /// Does not block. With `only_if_idle`, work that would have to wait is answered as busy.
+  /// Does not block. With `only_if_idle`, the result is `busy` if the work would have to wait.
   virtual WorkAnswer admit(const WorkOrder& order, bool only_if_idle, WorkProgress progress) = 0;
 
  protected:
