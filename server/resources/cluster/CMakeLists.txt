@@ -1,1 +1,1 @@
-reeve_library(cluster PUBLIC reeve_messaging PRIVATE reeve_sdk Boost::json Boost::url PkgConfig::libnats)
+reeve_library(cluster PUBLIC reeve_messaging PRIVATE Boost::json Boost::url PkgConfig::libnats)

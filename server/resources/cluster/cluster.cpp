@@ -4,8 +4,6 @@
 #include <tuple>
 #include <utility>
 
-#include <reeve/detail/wire.hpp>
-
 #include "server/support/random.hpp"
 
 namespace reeve::resources {
@@ -112,7 +110,8 @@ std::vector<Member> Cluster::members() const {
 }
 
 NatsMessage Cluster::message_to(ClusterService service, std::string_view to, std::string_view text) const {
-  return {subject(to.empty() ? "members" : "member." + nats_token(to)), wire::pack(service, process_, text)};
+  return {subject(to.empty() ? "members" : "member." + nats_token(to)),
+          protocol::encode(protocol::Envelope{service, process_, text})};
 }
 
 void Cluster::publish_later(NatsMessage message) {
@@ -122,20 +121,18 @@ void Cluster::publish_later(NatsMessage message) {
 }
 
 void Cluster::receive(const NatsMessage& message) {
-  wire::Reader fields{message.data};
-  const auto service = fields.next<ClusterService>();
-  const auto from = fields.next<std::string>();
-  const auto text = fields.next<wire::Text>();
+  const protocol::Envelope envelope = protocol::decode_envelope(message.data);
+  const std::string from{envelope.from};
   if (from.empty()) throw std::runtime_error{"it is not from a member"};
-  if (service == ClusterService::members) return receive_heartbeat(from, text);
-  call_handler(service, [&](const Handler& handler) {
-    std::string answer = handler.receive(from, text);
+  if (envelope.service == ClusterService::members) return receive_heartbeat(from, envelope.payload);
+  call_handler(envelope.service, [&](const Handler& handler) {
+    std::string answer = handler.receive(from, envelope.payload);
     if (!message.reply.empty()) link_.publish({message.reply, std::move(answer)});
   });
 }
 
 void Cluster::receive_heartbeat(const std::string& process, std::string_view text) {
-  const auto [server, offers] = wire::Reader{text}.read<std::string, std::set<std::string>>();
+  const auto [server, offers] = protocol::decode_heartbeat(text);
   {
     const Lock lock{mutex_};
     if (!others_.insert_or_assign(process, Member{process, server, offers, Clock::now()}).second) return;
@@ -171,7 +168,8 @@ void Cluster::send_heartbeats() {
       is_due = Clock::now() >= next;
       messages.swap(outbox_);
       if (std::exchange(heartbeat_requested_, false) || is_due) {
-        messages.push_back(message_to(ClusterService::members, "", wire::pack(settings_.server, offers_)));
+        const protocol::Heartbeat heartbeat{settings_.server, {offers_.begin(), offers_.end()}};
+        messages.push_back(message_to(ClusterService::members, "", protocol::encode(heartbeat)));
       }
     }
     for (const NatsMessage& each : messages) link_.publish(each);

@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "server/resources/cluster/nats_link.hpp"
+#include "server/resources/cluster/protocol.hpp"
 
 namespace reeve::resources {
 
@@ -27,9 +28,6 @@ struct Member {
   std::set<std::string> offers;
   TimePoint heard;
 };
-
-/// The part of a member that a message is addressed to.
-enum class ClusterService : std::uint8_t { members, messaging, work };
 
 class Cluster {
  public:

@@ -6,8 +6,6 @@
 #include <atomic>
 #include <utility>
 
-#include <reeve/detail/wire.hpp>
-
 #include "server/resources/cluster/message_headers.hpp"
 #include "server/resources/cluster/settlements.hpp"
 #include "server/resources/messaging/delivery_rules.hpp"
@@ -223,22 +221,19 @@ class JetStreamStore final : public MessageStore, public std::enable_shared_from
   /// Calls DistributedDestination::note_available() on every member, including this one.
   void announce_available(DistributedDestination& destination, const std::optional<std::string>& subscription,
                           std::uint64_t messages, Duration delay) const {
-    cluster_->link().publish(cluster_->message_to(ClusterService::messaging, "",
-                                                  wire::pack(destination.address().stream, subscription.has_value(),
-                                                             subscription.value_or(""), messages, delay)));
+    const protocol::Announcement announcement{destination.address().stream, subscription, messages, delay};
+    cluster_->link().publish(cluster_->message_to(ClusterService::messaging, "", protocol::encode(announcement)));
     destination.note_available(subscription, messages, delay);
   }
 
   std::string receive_announcement(std::string_view payload) EXCLUDES(mutex_) {
-    const auto [stream, is_for_one, subscription, messages, delay] =
-        wire::Reader{payload}.read<std::string, bool, std::string, std::uint64_t, Duration>();
+    const auto [stream, subscription, messages, delay] = protocol::decode_announcement(payload);
     DestinationRef destination;
     {
       const Lock lock{mutex_};
       if (const auto found = by_stream_.find(stream); found != by_stream_.end()) destination = found->second;
     }
-    if (destination)
-      destination->note_available(is_for_one ? std::optional{subscription} : std::nullopt, messages, delay);
+    if (destination) destination->note_available(subscription, messages, delay);
     return {};
   }
 
@@ -290,7 +285,7 @@ class JetStreamStore final : public MessageStore, public std::enable_shared_from
 
   mutable Mutex mutex_;
   Condition changed_;
-  std::map<std::string, DestinationRef> by_stream_ GUARDED_BY(mutex_);   ///< by stream; entries are never erased
+  std::map<std::string, DestinationRef> by_stream_ GUARDED_BY(mutex_);   ///< entries are never erased
   std::map<std::string, DestinationRef> configured_ GUARDED_BY(mutex_);  ///< by destination
   bool woken_ GUARDED_BY(mutex_) = false;
   bool stopping_ GUARDED_BY(mutex_) = false;

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include <reeve/detail/wire.hpp>
-
 namespace reeve::resources {
 namespace {
 
@@ -55,16 +53,12 @@ bool WorkExchange::runs(const Member& member, const WorkOrder& order) {
 
 NatsMessage WorkExchange::message_to(const std::string& to, MessageKind kind, std::uint64_t work_id,
                                      std::string_view rest) const {
-  return cluster_->message_to(ClusterService::work, to, wire::pack(kind, work_id, rest));
+  return cluster_->message_to(ClusterService::work, to, protocol::encode(protocol::WorkMessage{kind, work_id, rest}));
 }
 
 NatsMessage WorkExchange::order_message(const std::string& to, std::uint64_t work_id, const WorkOrder& order,
                                         bool only_if_idle) const {
-  std::string text =
-      wire::pack(only_if_idle, order.application, order.module, order.work_manager, order.kind, order.argument);
-  const Caller caller = order.context.caller ? *order.context.caller : Caller{};
-  wire::append(text, order.context.caller != nullptr, caller.user, caller.groups);
-  return message_to(to, MessageKind::order, work_id, text);
+  return message_to(to, MessageKind::order, work_id, protocol::encode(order, only_if_idle));
 }
 
 void WorkExchange::check_size(const WorkOrder& order) const {
@@ -82,8 +76,7 @@ WorkExchange::Placement WorkExchange::place(const Member& member, const WorkOrde
   try {
     const NatsReply reply =
         cluster_->link().request(order_message(member.process, work_id, order, only_if_idle), order_timeout);
-    std::tie(placement.verdict, placement.backlog, placement.reason) =
-        wire::Reader{reply.message.data}.read<WorkAnswer::Verdict, std::uint64_t, std::string>();
+    placement = {protocol::decode_admission(reply.message.data)};
     if (!reply.is_answer()) placement.reason = "it does not answer";
   } catch (const std::exception& error) {
     placement.reason = error.what();
@@ -108,13 +101,12 @@ WorkExchange::Placement WorkExchange::place(const Member& member, const WorkOrde
 }
 
 std::string WorkExchange::receive(const std::string& from, std::string_view text) {
-  const auto [kind, work_id, rest] = wire::Reader{text}.read<MessageKind, std::uint64_t, wire::Text>();
+  const auto [kind, work_id, rest] = protocol::decode_work_message(text);
   switch (kind) {
     case MessageKind::order: return receive_order({from, work_id}, rest);
-    case MessageKind::start: return wire::pack(allow_start(work_id));
+    case MessageKind::start: return protocol::encode_permission(allow_start(work_id));
     case MessageKind::outcome: {
-      auto [how, result] = wire::Reader{rest}.read<WorkOutcome::End, std::string>();
-      end(work_id, {how, std::move(result)});
+      end(work_id, protocol::decode_outcome(rest));
       cluster_->link().publish(message_to(from, MessageKind::forget, work_id));
       break;
     }
@@ -162,15 +154,7 @@ void WorkExchange::end(std::uint64_t work_id, WorkOutcome outcome) {
 }
 
 std::string WorkExchange::receive_order(const Key& key, std::string_view text) {
-  wire::Reader fields{text};
-  const bool only_if_idle = fields.next<bool>();
-  WorkOrder order;
-  for (std::string* field : {&order.application, &order.module, &order.work_manager, &order.kind, &order.argument}) {
-    *field = fields.next<std::string>();
-  }
-  auto [has_caller, user, groups] = fields.read<bool, std::string, std::vector<std::string>>();
-  if (has_caller) order.context.caller = std::make_shared<const Caller>(Caller{std::move(user), std::move(groups)});
-
+  const auto [order, only_if_idle] = protocol::decode_order(text);
   {
     const Lock lock{mutex_};
     accepted_[key].since = Clock::now();
@@ -184,7 +168,7 @@ std::string WorkExchange::receive_order(const Key& key, std::string_view text) {
   const Lock lock{mutex_};
   if (answer.verdict != WorkAnswer::Verdict::taken) accepted_.erase(key);
   if (const auto found = accepted_.find(key); found != accepted_.end()) found->second.release = answer.release;
-  return wire::pack(answer.verdict, answer.backlog, answer.reason);
+  return protocol::encode(answer);
 }
 
 WorkProgress WorkExchange::progress_of(const Key& key) {
@@ -192,7 +176,7 @@ WorkProgress WorkExchange::progress_of(const Key& key) {
     try {
       const NatsReply reply = cluster_->link().request(message_to(key.first, MessageKind::start, key.second),
                                                        cluster_->settings().member_timeout);
-      return reply.is_answer() && wire::Reader{reply.message.data}.next<bool>();
+      return reply.is_answer() && protocol::decode_permission(reply.message.data);
     } catch (const std::exception&) {
       return false;
     }
@@ -203,13 +187,12 @@ WorkProgress WorkExchange::progress_of(const Key& key) {
 }
 
 NatsMessage WorkExchange::record_outcome(const Key& key, const WorkOutcome& outcome) {
-  NatsMessage message = message_to(key.first, MessageKind::outcome, key.second, wire::pack(outcome.end, outcome.text));
+  NatsMessage message = message_to(key.first, MessageKind::outcome, key.second, protocol::encode(outcome));
   try {
     cluster_->link().check_size(message);
   } catch (const MessagingError& error) {
-    message =
-        message_to(key.first, MessageKind::outcome, key.second,
-                   wire::pack(WorkOutcome::End::failed, fmt::format("the result cannot be sent: {}", error.what())));
+    const WorkOutcome too_large{WorkOutcome::End::failed, fmt::format("the result cannot be sent: {}", error.what())};
+    message = message_to(key.first, MessageKind::outcome, key.second, protocol::encode(too_large));
   }
   const Lock lock{mutex_};
   accepted_[key] = {Clock::now(), nullptr, message};

@@ -60,7 +60,7 @@ class WorkExchange {
   Placement place(const Member& member, const WorkOrder& order, bool only_if_idle, Listener listener);
 
  private:
-  enum class MessageKind : std::uint8_t { order, start, outcome, release, forget };
+  using MessageKind = protocol::WorkMessage::Kind;
   using Key = std::pair<std::string, std::uint64_t>;  ///< the sender's process, and the id that it gave the work
 
   struct OpenReceiver {
