@@ -13,6 +13,8 @@ bool is_written_as_ipv4(std::string_view text) { return text.find(':') == std::s
 }  // namespace
 
 std::optional<IpNetwork> IpNetwork::parse_address(std::string_view text) {
+  // After the prefix below, a lone number such as "10" would pass as IPv6.
+  if (text.find_first_of(".:") == std::string_view::npos) return std::nullopt;
   const std::string ipv6 = (is_written_as_ipv4(text) ? "::ffff:" : "") + std::string{text};
   IpNetwork address;
   if (::inet_pton(AF_INET6, ipv6.c_str(), address.bytes_.data()) != 1) return std::nullopt;
