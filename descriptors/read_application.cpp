@@ -11,6 +11,7 @@
 #include "descriptors/weblogic/plan.hpp"
 #include "descriptors/weblogic/scheduling_reader.hpp"
 #include "descriptors/weblogic/security_reader.hpp"
+#include "descriptors/weblogic/unsupported.hpp"
 #include "descriptors/weblogic/url_paths.hpp"
 #include "descriptors/xml/reader.hpp"
 
@@ -116,6 +117,7 @@ class ApplicationReader {
       auto root = web ? weblogic::read_context_root(entry.child("context-root")) : std::nullopt;
       if (uri) listed.push_back({std::move(*uri), std::move(root)});
     }
+    weblogic::report_unsupported_in_application(standard, vendor);
     return listed;
   }
 
@@ -149,6 +151,8 @@ class ApplicationReader {
     scheduling.read(weblogic_ejb_jar);
     weblogic::read_web_module(web_app, weblogic_web_app, roles_, module);
     module.beans = weblogic::read_beans(ejb_jar, weblogic_ejb_jar);
+    weblogic::report_unsupported_in_web_module(web_app, weblogic_web_app);
+    weblogic::report_unsupported_in_beans(ejb_jar, weblogic_ejb_jar);
     if (context_root) module.context_root = *context_root;
 
     module.web = web_app || weblogic_web_app || (in_folder_ && is_folder(module.folder / "WEB-INF"));

@@ -9,6 +9,7 @@
 #include "descriptors/weblogic/config_reader.hpp"
 #include "descriptors/weblogic/jdbc_reader.hpp"
 #include "descriptors/weblogic/resource_readers.hpp"
+#include "descriptors/weblogic/unsupported.hpp"
 
 namespace reeve::descriptors {
 
@@ -36,8 +37,8 @@ Domain read_domain(const std::filesystem::path& path, const DomainOptions& optio
   const bool lone_file = std::filesystem::is_regular_file(path, error);
   const std::filesystem::path file =
       std::filesystem::absolute(lone_file ? path : path / "config/config.xml", error).lexically_normal();
-  const weblogic::ConfigPlace place{file.parent_path(), options.display_prefix + (lone_file ? "" : "config/")};
-  const std::string name = place.display_folder + file.filename().string();
+  const weblogic::ConfigFolder folder{file.parent_path(), options.display_prefix + (lone_file ? "" : "config/")};
+  const std::string name = folder.display_name + file.filename().string();
 
   xml::Reader reader{options.environment, diagnostics};
   const xml::Element root = reader.adopt(
@@ -49,7 +50,8 @@ Domain read_domain(const std::filesystem::path& path, const DomainOptions& optio
   if (jboss::is_jboss_root(root)) {
     jboss::read_jboss_file(root, options.cpus, domain);
   } else if (root.name() == "domain") {
-    domain = weblogic::read_config(root, place, options, reader);
+    domain = weblogic::read_config(root, folder, options, reader);
+    weblogic::report_unsupported_in_config(root);
   } else if (root.name() == "jdbc-data-source") {
     domain.data_sources.push_back(weblogic::read_data_source(root, file.parent_path().parent_path().parent_path()));
   } else if (root.name() == "weblogic-jms") {

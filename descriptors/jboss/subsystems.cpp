@@ -48,7 +48,7 @@ void read_jboss_file(const Element& root, int cpus, Domain& domain) {
     read_subsystems({root}, "", cpus, domain);
     return;
   }
-  for (const Element& profile : root.child("profiles").otherwise(root).children("profile")) {
+  for (const Element& profile : root.partly_read().child("profiles").otherwise(root).children("profile")) {
     read_subsystems(profile.children("subsystem"), profile.attribute("name").text_or(""), cpus, domain);
   }
 }
@@ -65,9 +65,9 @@ void read_subsystems(const std::vector<Element>& subsystems, const std::string& 
     if (name == "threads") {
       pools.read_threads(subsystem);
     } else if (name == "jca" || name == "connector") {
-      pools.read_jca(subsystem);
+      pools.read_jca(subsystem.partly_read());
     } else if (name == "ejb3") {
-      pools.read_ejb(subsystem);
+      pools.read_ejb(subsystem.partly_read());
     } else if (name != "logging") {
       skip_subsystem(subsystem);
     } else if (logging) {

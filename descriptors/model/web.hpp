@@ -22,6 +22,9 @@ struct Servlet {
   Parameters init_parameters;
   std::optional<int> load_on_startup;   // none also when negative
   std::optional<Name> dispatch_policy;  // its own: the servlet-descriptor's, else the init-param's
+  Parameters role_links;                // security-role-ref: the role that each name in the servlet's code stands for
+  // It names the server's own servlet for static files, as "default" does. A library may still register the class.
+  bool is_file_servlet = false;
 };
 
 struct WebResourceCollection {
@@ -62,13 +65,24 @@ struct Security {
   RoleAssignments role_assignments;
 };
 
+// Every part has been checked, so that it can go into a Set-Cookie header as it is.
+struct SessionCookie {
+  std::string name = "JSESSIONID";
+  std::string path;                             // empty: the context root
+  std::string domain;                           // empty: only the host that set it
+  std::optional<std::chrono::seconds> max_age;  // none: until the browser closes
+  bool http_only = true;
+  bool always_secure = false;  // otherwise it is Secure if it is sent over TLS
+  std::string same_site = "Lax";
+  Parameters other_attributes;  // a value may be empty
+};
+
 struct SessionSettings {
   std::optional<std::chrono::seconds> timeout = std::chrono::seconds{3600};  // none: never
   std::chrono::seconds idle_timeout{600};                                    // until passivation
   int cache_size = 1028;
   std::optional<int> max_sessions;  // max-in-memory-sessions
-  std::string cookie_name = "JSESSIONID";
-  bool cookie_secure = false;
+  SessionCookie cookie;
 };
 
 }  // namespace reeve::descriptors

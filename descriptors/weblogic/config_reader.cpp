@@ -23,8 +23,8 @@ namespace {
 
 class ConfigReader {
  public:
-  ConfigReader(const ConfigPlace& place, const DomainOptions& options, xml::Reader& reader)
-      : place_(place), options_(options), reader_(reader), diagnostics_(reader.diagnostics()) {}
+  ConfigReader(const ConfigFolder& folder, const DomainOptions& options, xml::Reader& reader)
+      : folder_(folder), options_(options), reader_(reader), diagnostics_(reader.diagnostics()) {}
 
   Domain read(const Element& root) {
     domain_.name = root.child("name").text_or("");
@@ -40,20 +40,22 @@ class ConfigReader {
     choose_server(root);
     read_clusters(root);
 
-    std::erase_if(scheduling.work_managers, [&](const auto& item) { return elsewhere("work-manager", item); });
+    std::erase_if(scheduling.work_managers,
+                  [&](const auto& item) { return is_targeted_elsewhere("work-manager", item); });
     std::erase_if(scheduling.request_classes,
-                  [&](const auto& item) { return elsewhere(element_name(item.kind), item); });
-    std::erase_if(scheduling.constraints, [&](const auto& item) { return elsewhere(element_name(item.kind), item); });
+                  [&](const auto& item) { return is_targeted_elsewhere(element_name(item.kind), item); });
+    std::erase_if(scheduling.constraints,
+                  [&](const auto& item) { return is_targeted_elsewhere(element_name(item.kind), item); });
     read_resources(root);
     read_deployments(root);
 
     const LinkedScope checked{{.scope = Scope::domain}, scheduling, nullptr, &domain_, diagnostics_};
-    check_destinations_of_work();
+    check_handoffs_and_housekeeping();
     return std::move(domain_);
   }
 
  private:
-  struct Heading {
+  struct ResourceEntry {
     std::string name;
     Location location;
     Targets targets;
@@ -61,10 +63,7 @@ class ConfigReader {
 
   void refuse_connection_filters(const Element& security) {
     const std::vector<Element> rules = security.children("connection-filter-rule");
-    if (rules.empty()) {
-      security.leave_unused();
-      return;
-    }
+    if (rules.empty()) return;
     diagnostics_.error(rules.front().location(), "<connection-filter-rule> cannot be enforced",
                        "restrict callers with <listen-address> or a firewall, and remove it");
     for (const Element& rule : rules) rule.ignore();
@@ -85,7 +84,7 @@ class ConfigReader {
     UniqueNames names{"cluster", diagnostics_};
     for (const Element& element : root.children("cluster")) {
       target_names_.insert(element.child("name").text_or(""));
-      auto cluster = read_cluster(element, place_.config_folder.parent_path());
+      auto cluster = read_cluster(element, folder_.path.parent_path());
       if (!cluster || !names.claim({cluster->name, cluster->location})) continue;
       if (std::ranges::count(domain_.servers, cluster->name, &Server::cluster) == 0) {
         diagnostics_.warning(cluster->location, "no server is in the cluster " + quote(cluster->name),
@@ -119,7 +118,7 @@ class ConfigReader {
 
   // Checks the item's targets, and records it if they leave the chosen server out.
   template <typename Item>
-  bool elsewhere(std::string_view element, const Item& item) {
+  bool is_targeted_elsewhere(std::string_view element, const Item& item) {
     for (const std::string& target : item.targets) {
       if (target_names_.contains(target) || diagnostics_.full(Severity::warning)) continue;
       Nearest nearest{target};
@@ -138,13 +137,13 @@ class ConfigReader {
   }
 
   // The root of the resource's file, if it is wanted on this server and can be read.
-  Element open_resource(const Element& element, UniqueNames& names, std::string_view root, Heading& heading) {
+  Element open_resource(const Element& element, UniqueNames& names, std::string_view root, ResourceEntry& entry) {
     const auto name = names.admit(element.required("name").nonempty());
     const auto file = element.required("descriptor-file-name").nonempty();
-    heading = {name ? name->value : "", element.location(), read_targets(element)};
-    if (!name || !file || elsewhere(element.name(), heading)) return reader_.absent();
-    const std::filesystem::path path = place_.config_folder / file->value;
-    const std::string shown = place_.display_folder + file->value;
+    entry = {name ? name->value : "", element.location(), read_targets(element)};
+    if (!name || !file || is_targeted_elsewhere(element.name(), entry)) return reader_.absent();
+    const std::filesystem::path path = folder_.path / file->value;
+    const std::string shown = folder_.display_name + file->value;
     const SourceRole role = root == "jdbc-data-source" ? SourceRole::confidential : SourceRole::descriptor;
     if (const auto text = options_.resource_text ? options_.resource_text(path) : std::nullopt) {
       return reader_.adopt(xml::parse_bytes(*text, shown, role, diagnostics_), root);
@@ -152,7 +151,7 @@ class ConfigReader {
     if (std::error_code error; !std::filesystem::exists(path, error) && !error) {
       diagnostics_.warning(
           file->location,
-          fmt::format("there is no file {}, so {} is unavailable", quote(file->value), quote(heading.name)),
+          fmt::format("there is no file {}, so {} is unavailable", quote(file->value), quote(entry.name)),
           "the path starts from the folder of config.xml");
       return reader_.absent();
     }
@@ -160,23 +159,23 @@ class ConfigReader {
   }
 
   void read_resources(const Element& root) {
-    Heading heading;
+    ResourceEntry entry;
     UniqueNames sources{"jdbc-system-resource", diagnostics_};
     for (const Element& element : root.children("jdbc-system-resource")) {
-      const Element file = open_resource(element, sources, "jdbc-data-source", heading);
+      const Element file = open_resource(element, sources, "jdbc-data-source", entry);
       if (!file) continue;
-      DataSource source = read_data_source(file, place_.config_folder.parent_path());
-      // The file's own name for it usually repeats this one, and finds it too when it does not.
-      if (!source.name.empty() && source.name != heading.name && !contains(source.jndi_names, source.name)) {
+      DataSource source = read_data_source(file, folder_.path.parent_path());
+      // The file usually repeats the name that config.xml gives. If it has another, that one finds the source too.
+      if (!source.name.empty() && source.name != entry.name && !contains(source.jndi_names, source.name)) {
         source.jndi_names.push_back(source.name);
       }
-      source.name = heading.name;
-      source.targets = heading.targets;
+      source.name = entry.name;
+      source.targets = entry.targets;
       domain_.data_sources.push_back(std::move(source));
     }
     UniqueNames modules{"jms-system-resource", diagnostics_};
     for (const Element& element : root.children("jms-system-resource")) {
-      read_jms_module(open_resource(element, modules, "weblogic-jms", heading), domain_);
+      read_jms_module(open_resource(element, modules, "weblogic-jms", entry), domain_);
     }
     check_resource_names(domain_, diagnostics_);
     check_distributed_destinations(domain_, diagnostics_);
@@ -184,7 +183,7 @@ class ConfigReader {
 
   void read_deployments(const Element& root) {
     const auto from_domain = [&](const std::string& path) {
-      return (place_.config_folder.parent_path() / path).lexically_normal();
+      return (folder_.path.parent_path() / path).lexically_normal();
     };
     UniqueNames names{"app-deployment", diagnostics_};
     std::multimap<int, AppDeployment> ordered;
@@ -204,13 +203,13 @@ class ConfigReader {
       deployment.name = name->value;
       deployment.source_path = from_domain(source->value);
       const int order = deployment.deployment_order;
-      if (!elsewhere("app-deployment", deployment)) ordered.emplace(order, std::move(deployment));
+      if (!is_targeted_elsewhere("app-deployment", deployment)) ordered.emplace(order, std::move(deployment));
     }
     for (auto& [order, deployment] : ordered) domain_.app_deployments.push_back(std::move(deployment));
   }
 
-  // What the server's own settings name must exist on the chosen server.
-  void check_destinations_of_work() {
+  // Checks that the work managers and pools that config.xml itself refers to exist on the chosen server.
+  void check_handoffs_and_housekeeping() {
     std::set<std::string_view> known;
     for (const WorkManager& manager : domain_.scheduling.work_managers) known.insert(manager.name);
     for (const ThreadPool& pool : domain_.thread_pools) {
@@ -238,7 +237,7 @@ class ConfigReader {
     }
   }
 
-  const ConfigPlace& place_;
+  const ConfigFolder& folder_;
   const DomainOptions& options_;
   xml::Reader& reader_;
   Diagnostics& diagnostics_;
@@ -248,8 +247,8 @@ class ConfigReader {
 
 }  // namespace
 
-Domain read_config(const Element& root, const ConfigPlace& place, const DomainOptions& options, xml::Reader& reader) {
-  return ConfigReader{place, options, reader}.read(root);
+Domain read_config(const Element& root, const ConfigFolder& folder, const DomainOptions& options, xml::Reader& reader) {
+  return ConfigReader{folder, options, reader}.read(root);
 }
 
 }  // namespace reeve::descriptors::weblogic

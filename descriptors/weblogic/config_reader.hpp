@@ -8,12 +8,12 @@
 
 namespace reeve::descriptors::weblogic {
 
-struct ConfigPlace {
-  std::filesystem::path config_folder;  // absolute
-  std::string display_folder;           // that folder in messages: empty, or with a slash at its end
+struct ConfigFolder {
+  std::filesystem::path path;  // absolute
+  std::string display_name;    // that folder in messages: empty, or with a slash at its end
 };
 
-Domain read_config(const xml::Element& root, const ConfigPlace& place, const DomainOptions& options,
+Domain read_config(const xml::Element& root, const ConfigFolder& folder, const DomainOptions& options,
                    xml::Reader& reader);
 
 }  // namespace reeve::descriptors::weblogic

@@ -30,9 +30,9 @@ void read_error_page(const Element& element, Pages& pages) {
   const Element cause = element.one_of({"error-code", "exception-type"});
   if (cause.name() == "exception-type") {
     if (!contains(any_exception, cause.text_or(""))) {
-      element.diagnostics().note(cause.location(),
-                                 "this <error-page> is unused: an exception's type stays in its module",
-                                 "write std::exception, or <error-code>500</error-code>");
+      element.diagnostics().warning(cause.location(),
+                                    "this <error-page> is unused: an exception's type stays in its module",
+                                    "write std::exception, or <error-code>500</error-code>");
     } else if (path) {
       pages.error_pages.emplace(500, *path);
     }

@@ -1,3 +1,5 @@
+#include <array>
+
 #include <fmt/format.h>
 
 #include "descriptors/weblogic/component_list.hpp"
@@ -5,6 +7,7 @@
 #include "descriptors/weblogic/naming_reader.hpp"
 #include "descriptors/weblogic/pages_reader.hpp"
 #include "descriptors/weblogic/security_reader.hpp"
+#include "descriptors/weblogic/session_reader.hpp"
 #include "descriptors/weblogic/url_paths.hpp"
 
 namespace reeve::descriptors::weblogic {
@@ -41,6 +44,7 @@ void read_servlet(const Element& element, Servlet& servlet) {
   servlet.location = element.location();
   servlet.class_name = element.child("servlet-class").text_or(servlet.name);
   servlet.init_parameters = read_parameters(element, "init-param", &servlet.dispatch_policy);
+  servlet.role_links = read_role_links(element);
   const Element order = element.child("load-on-startup");
   if (order.reference()) {
     const auto position = order.integer(-xml::int_max, xml::int_max);
@@ -74,37 +78,26 @@ void read_mappings(const Element& web_app, ComponentList<Servlet>& servlets) {
   }
 }
 
-void read_cookie_name(const Element& element, SessionSettings& sessions) {
-  const auto name = element.nonempty();
-  if (!name) return;
-  if (is_http_token(name->value)) {
-    sessions.cookie_name = name->value;
-  } else {
-    element.reject("it must be the name of a cookie");
-  }
+// Java servers call their servlet for static files by these names, and web.xml may map one without declaring it.
+bool names_file_servlet(const Servlet& servlet) {
+  static constexpr std::array<std::string_view, 6> classes{"default",
+                                                           "FileServlet",
+                                                           "weblogic.servlet.FileServlet",
+                                                           "io.undertow.servlet.handlers.DefaultServlet",
+                                                           "org.apache.catalina.servlets.DefaultServlet",
+                                                           "org.eclipse.jetty.servlet.DefaultServlet"};
+  return contains(classes, servlet.class_name);
 }
 
-// Where both files give a setting, web.xml wins.
-SessionSettings read_sessions(const Element& config, const Element& descriptor) {
-  SessionSettings sessions;
-  descriptor.child("timeout-secs").read_limit(sessions.timeout);
-  descriptor.child("idle-timeout-secs").read(sessions.idle_timeout, 1);
-  descriptor.child("cache-size").read(sessions.cache_size, 0);
-  descriptor.child("max-in-memory-sessions").read_limit(sessions.max_sessions);
-  descriptor.child("cookie-secure").read(sessions.cookie_secure);
-  read_cookie_name(descriptor.child("cookie-name"), sessions);
-
-  constexpr std::int64_t use_weblogic_xml = -2;
-  const auto minutes = config.child("session-timeout").integer(-xml::int_max, xml::int_max / 60);
-  if (minutes && *minutes > 0) {
-    sessions.timeout = std::chrono::minutes{*minutes};
-  } else if (minutes && *minutes != use_weblogic_xml) {
-    sessions.timeout.reset();
+void mark_file_servlets(std::vector<Servlet>& servlets, Diagnostics& diagnostics) {
+  for (Servlet& servlet : servlets) {
+    servlet.is_file_servlet = names_file_servlet(servlet);
+    const bool has_options = servlet.init_parameters.size() > servlet.init_parameters.count(policy_parameter);
+    if (servlet.is_file_servlet && has_options) {
+      diagnostics.warning(servlet.location,
+                          "the servlet for static files has no options, so its <init-param> is ignored");
+    }
   }
-  const Element cookie = config.child("cookie-config");
-  cookie.child("secure").read(sessions.cookie_secure);
-  read_cookie_name(cookie.child("name"), sessions);
-  return sessions;
 }
 
 }  // namespace
@@ -135,7 +128,10 @@ void read_web_module(const Element& web_app, const Element& weblogic_web_app, co
   }
   if (auto root = read_context_root(weblogic_web_app.child("context-root"))) module.context_root = std::move(*root);
 
+  mark_file_servlets(module.servlets, web_app.diagnostics());
+
   module.security = read_security(web_app, weblogic_web_app, inherited);
+  check_role_links(module.servlets, module.security, web_app.diagnostics());
   module.pages = read_pages(web_app);
   module.sessions = read_sessions(web_app.child("session-config"), weblogic_web_app.child("session-descriptor"));
   module.naming = read_naming(web_app);

@@ -31,7 +31,7 @@ struct ReadMarks {
   bool read = false;
   bool text_read = false;
   bool no_effect = false;               // a reader knows it, and it changes nothing
-  bool strict = false;                  // anything unknown below it is an error
+  std::optional<Severity> unknown;      // how an unknown node below it is reported; none: as for its parent
   std::vector<std::string_view> asked;  // the children and attributes looked for; literals
 };
 

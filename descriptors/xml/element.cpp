@@ -19,6 +19,18 @@ void mark_all_read(Node& node) {
   for (Node& child : node.children) mark_all_read(child);
 }
 
+std::optional<bool> truth_value(std::string_view text) {
+  const std::string word = lower_case(text);
+  if (word == "true" || word == "yes" || word == "y" || word == "1") return true;
+  if (word == "false" || word == "no" || word == "n" || word == "0") return false;
+  return std::nullopt;
+}
+
+bool means(std::string_view text, std::string_view word) {
+  if (word == "true" || word == "false") return truth_value(text) == (word == "true");
+  return lower_case(text) == lower_case(word);
+}
+
 }  // namespace
 
 Element::Element(Node* node, ReadContext& context) : node_(node), context_(&context) {
@@ -37,14 +49,23 @@ std::string Element::label() const {
   return node_ != nullptr && node_->attribute ? fmt::format("the attribute {}", name()) : fmt::format("<{}>", name());
 }
 
+void Element::report_fault(Location location, std::string message, std::string suggestion) const {
+  diagnostics().add({fault_severity_, std::move(location), std::move(message), std::move(suggestion)});
+}
+
 std::vector<Element> Element::select(std::initializer_list<std::string_view> names, bool attributes) const {
+  for (const std::string_view wanted : names) {
+    if (node_ != nullptr && !contains(node_->marks.asked, wanted)) node_->marks.asked.push_back(wanted);
+  }
+  return matching(names, attributes);
+}
+
+std::vector<Element> Element::matching(std::initializer_list<std::string_view> names, bool attributes) const {
   std::vector<Element> found;
   if (node_ == nullptr) return found;
-  for (const std::string_view wanted : names) {
-    if (!contains(node_->marks.asked, wanted)) node_->marks.asked.push_back(wanted);
-  }
   for (Node& node : node_->children) {
-    if (node.attribute == attributes && !node.nil && contains(names, node.name)) found.emplace_back(&node, *context_);
+    if (node.attribute != attributes || node.nil || !contains(names, node.name)) continue;
+    found.emplace_back(&node, *context_).fault_severity_ = fault_severity_;
   }
   return found;
 }
@@ -59,11 +80,11 @@ Element Element::one_of(std::initializer_list<std::string_view> names) const {
   const Element& first = found.front();
   for (std::size_t i = 1; i < found.size(); ++i) {
     const Element& extra = found[i];
-    diagnostics().error(extra.location(),
-                        extra.name() == first.name()
-                            ? fmt::format("{} is repeated in {}", extra.label(), label())
-                            : fmt::format("{} may have only one of {} and {}", label(), first.label(), extra.label()),
-                        fmt::format("the first is at {}; keep one", first.location().to_string()));
+    report_fault(extra.location(),
+                 extra.name() == first.name()
+                     ? fmt::format("{} is repeated in {}", extra.label(), label())
+                     : fmt::format("{} may have only one of {} and {}", label(), first.label(), extra.label()),
+                 fmt::format("the first is at {}; keep one", first.location().to_string()));
     extra.ignore();
   }
   return first;
@@ -78,14 +99,14 @@ Element Element::attribute(std::string_view name) const {
 
 Element Element::required(std::string_view name) const {
   Element found = child(name);
-  if (node_ != nullptr && !found) diagnostics().error(location(), fmt::format("{} needs <{}>", label(), name));
+  if (node_ != nullptr && !found) report_fault(location(), fmt::format("{} needs <{}>", label(), name));
   return found;
 }
 
 Element Element::required_attribute(std::string_view name) const {
   Element found = attribute(name);
   if (node_ != nullptr && !found) {
-    diagnostics().error(location(), fmt::format("{} needs the attribute {}", label(), name));
+    report_fault(location(), fmt::format("{} needs the attribute {}", label(), name));
   }
   return found;
 }
@@ -95,8 +116,19 @@ bool Element::has_elements() const {
 }
 
 Element Element::strict() const {
-  if (node_ != nullptr) node_->marks.strict = true;
+  if (node_ != nullptr) node_->marks.unknown = Severity::error;
   return *this;
+}
+
+Element Element::partly_read() const {
+  if (node_ != nullptr) node_->marks.unknown = Severity::note;
+  return *this;
+}
+
+Element Element::lenient() const {
+  Element handle = *this;
+  handle.fault_severity_ = Severity::warning;
+  return handle;
 }
 
 void Element::ignore() const {
@@ -107,10 +139,30 @@ void Element::leave_unused() const {
   if (node_ != nullptr) node_->marks.no_effect = true;
 }
 
+void Element::leave_unused(std::initializer_list<std::string_view> names) const {
+  for (const Element& element : matching(names, false)) element.leave_unused();
+}
+
+void Element::warn_unsupported(std::string_view name, std::string_view consequence,
+                               std::initializer_list<std::string_view> harmless_values) const {
+  bool warned = false;
+  for (const Element& element : matching({name}, false)) {
+    const Expansion value = expand(element.node_->text, context_->environment);
+    const auto is_value = [&value](std::string_view word) { return means(trim(value.text), word); };
+    if (value.problem.empty() && !element.has_elements() && std::ranges::any_of(harmless_values, is_value)) {
+      element.leave_unused();
+      continue;
+    }
+    element.ignore();
+    if (std::exchange(warned, true)) continue;
+    diagnostics().warning(element.location(), fmt::format("{} is not supported: {}", element.label(), consequence));
+  }
+}
+
 std::optional<std::string> Element::text() const {
   if (node_ == nullptr) return std::nullopt;
   if (has_elements()) {
-    diagnostics().error(location(), fmt::format("{} takes text here, not elements", label()));
+    report_fault(location(), fmt::format("{} takes text here, not elements", label()));
     ignore();
     return std::nullopt;
   }
@@ -120,10 +172,10 @@ std::optional<std::string> Element::text() const {
   if (first_time) {
     // The problem quotes a part of the value.
     const bool secret = name() == "password" || name() == "url";
-    diagnostics().error(value_location(),
-                        secret ? label() + " has an expression that is malformed, or whose variable is not set"
-                               : fmt::format("in {}, {}", label(), expansion.problem),
-                        "an expression is ${name} or ${name:default}; write $${ for a plain ${");
+    report_fault(value_location(),
+                 secret ? label() + " has an expression that is malformed, or whose variable is not set"
+                        : fmt::format("in {}, {}", label(), expansion.problem),
+                 "an expression is ${name} or ${name:default}; write $${ for a plain ${");
   }
   return std::nullopt;
 }
@@ -143,7 +195,7 @@ std::optional<Name> Element::nonempty() const {
   auto value = text();
   if (!value) return std::nullopt;
   if (value->empty()) {
-    diagnostics().error(location(), label() + " is empty");
+    report_fault(location(), label() + " is empty");
     return std::nullopt;
   }
   if (value->size() > longest_name) {
@@ -167,19 +219,18 @@ std::vector<std::string> Element::texts(std::string_view child_name) const {
 
 void Element::reject(std::string_view rule, std::string suggestion) const {
   const std::string value = text().value_or("");
-  diagnostics().error(value_location(),
-                      fmt::format("{} is {}, but {}", label(), value.empty() ? "empty" : quote(value), rule),
-                      std::move(suggestion));
+  report_fault(value_location(),
+               fmt::format("{} is {}, but {}{}", label(), value.empty() ? "empty" : quote(value), rule,
+                           fault_severity_ == Severity::error ? "" : ", so it is ignored"),
+               std::move(suggestion));
 }
 
 std::optional<bool> Element::boolean() const {
   const auto value = text();
   if (!value) return std::nullopt;
-  const std::string word = lower_case(*value);
-  if (word == "true" || word == "yes" || word == "y" || word == "1") return true;
-  if (word == "false" || word == "no" || word == "n" || word == "0") return false;
-  reject("it must be true or false");
-  return std::nullopt;
+  const auto truth = truth_value(*value);
+  if (!truth) reject("it must be true or false");
+  return truth;
 }
 
 std::optional<std::int64_t> Element::within(std::string_view digits, std::int64_t unit, std::int64_t least,

@@ -1,8 +1,11 @@
 // Typed reading of an element or attribute. A cheap handle, valid as long as its Reader.
 //
 // An absent element is a null handle whose children are absent too and which gives no values, so readers chain calls
-// without checks. A bad value is reported and then treated as absent. Whatever no reader asks for is reported by the
-// Reader in the end, so the readers' code is the only statement of the grammar.
+// without checks. A bad value is reported and then treated as absent.
+//
+// The readers' code is the only statement of the grammar. For each element of a schema, a reader does one of three
+// things: it reads the value, or calls leave_unused() if ignoring it is harmless, or calls warn_unsupported(). An
+// element that no reader mentions gets a warning from the Reader, so forgetting one hides nothing.
 #pragma once
 
 #include <cstdint>
@@ -53,10 +56,24 @@ class Element {
 
   // Makes anything unknown below this element an error.
   Element strict() const;
+  // Lists anything unknown below this element in the note about unused settings. For another server's files, of
+  // which Reeve reads only a part.
+  Element partly_read() const;
+  // Returns a handle that reports faults in this element, and below it, as warnings. For settings that an earlier
+  // release did not read: a descriptor that it deployed must still deploy.
+  Element lenient() const;
+
   // Marks the element and all that is in it as read, so that none of it is reported.
   void ignore() const;
-  // Lists the element in the file's note about unused settings, even if it is inside a strict element.
+  // Lists the element in the file's note about unused settings, even if it is inside a strict element. Only for what
+  // is harmless to ignore.
   void leave_unused() const;
+  // The same for every child that has one of these names.
+  void leave_unused(std::initializer_list<std::string_view> names) const;
+  // Warns once if there are children of this name, and says what will differ. A child whose text is one of
+  // `harmless_values` is only listed as unused. Case is ignored, and "true" and "false" match their other spellings.
+  void warn_unsupported(std::string_view name, std::string_view consequence,
+                        std::initializer_list<std::string_view> harmless_values = {}) const;
 
   // With expressions expanded. May be empty.
   std::optional<std::string> text() const;
@@ -100,13 +117,17 @@ class Element {
   std::string label() const;
 
  private:
+  void report_fault(Location location, std::string message, std::string suggestion = {}) const;
+  // select() also records the names as ones that this element takes, for suggestions.
   std::vector<Element> select(std::initializer_list<std::string_view> names, bool attributes) const;
+  std::vector<Element> matching(std::initializer_list<std::string_view> names, bool attributes) const;
   std::optional<std::size_t> choose(const std::vector<std::string>& words) const;
   std::optional<std::int64_t> within(std::string_view digits, std::int64_t unit, std::int64_t least,
                                      std::int64_t most) const;
 
   Node* node_;
   ReadContext* context_;
+  Severity fault_severity_ = Severity::error;
 };
 
 }  // namespace reeve::descriptors::xml

@@ -1,8 +1,9 @@
 #include "descriptors/xml/reader.hpp"
 
+#include <algorithm>
 #include <array>
-#include <map>
 #include <set>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -47,17 +48,6 @@ std::string_view proper_place(std::string_view name) {
   return "it belongs in <self-tuning> of config.xml, or directly in the root of a weblogic descriptor";
 }
 
-// Whoever writes one of these expects something that a client would see, so it is not lost among the Java settings.
-std::string_view missing_feature(const Node& node, const Node& parent) {
-  static const std::map<std::pair<std::string_view, std::string_view>, std::string_view> features{
-      {{"servlet", "jsp-file"}, "the library must register this servlet under its <servlet-name>"},
-      {{"weblogic-web-app", "virtual-directory-mapping"}, "only the module's own files are served"},
-      {{"server", "network-access-point"},
-       "a server listens only at its <listen-port>, its <ssl> port and its admin port"}};
-  const auto found = features.find({parent.name, node.name});
-  return found == features.end() ? std::string_view{} : found->second;
-}
-
 bool has_content(const Node& node) {
   return !node.text.empty() || (!node.children.empty() && !node.children.back().attribute);
 }
@@ -66,22 +56,22 @@ class UnusedReport {
  public:
   explicit UnusedReport(Diagnostics& diagnostics) : diagnostics_(diagnostics) {}
 
-  void visit(const Node& node, bool strict) {
-    strict = strict || node.marks.strict;
+  void visit(const Node& node, Severity unknown) {
+    unknown = node.marks.unknown.value_or(unknown);
     if (!node.marks.text_read && !node.text.empty() && !node.attribute) {
-      diagnostics_.add({strict ? Severity::error : Severity::warning, node.text_location,
+      diagnostics_.add({std::max(unknown, Severity::warning), node.text_location,
                         fmt::format("<{}> takes no text", node.name), expected_in(node)});
     }
     for (const Node& child : node.children) {
       if (child.marks.no_effect) {
         count(child);
       } else if (child.marks.read) {
-        visit(child, strict);
+        visit(child, unknown);
       } else if (child.nil && has_content(child)) {
         diagnostics_.warning(child.location, fmt::format("<{}> is nil, so what it holds is unused", child.name),
                              "remove xsi:nil");
       } else if (!is_documentation(child)) {
-        report(child, node, strict);
+        report(child, node, unknown);
       }
     }
   }
@@ -104,7 +94,8 @@ class UnusedReport {
     return fmt::format("<{}> takes {}", parent.name, fmt::join(parent.marks.asked, ", "));
   }
 
-  void report(const Node& node, const Node& parent, bool strict) {
+  void report(const Node& node, const Node& parent, Severity unknown) {
+    const bool strict = unknown == Severity::error;
     Nearest nearest{node.name};
     const bool known = contains(parent.marks.asked, node.name);
     for (const std::string_view asked : parent.marks.asked) nearest.consider(asked);
@@ -122,9 +113,10 @@ class UnusedReport {
     } else if (!node.attribute && !proper_place(node.name).empty()) {
       diagnostics_.warning(node.location, fmt::format("<{}> has no effect in <{}>", node.name, parent.name),
                            std::string{proper_place(node.name)});
-    } else if (const std::string_view reason = missing_feature(node, parent); !reason.empty()) {
-      if (seen_.insert(node.name).second) {
-        diagnostics_.note(node.location, fmt::format("<{}> is unused: {}", node.name, reason));
+    } else if (unknown == Severity::warning) {
+      if (warned_.emplace(parent.name, node.name).second) {
+        diagnostics_.warning(node.location,
+                             fmt::format("the {} in <{}> is not supported, and is ignored", what, parent.name));
       }
     } else {
       count(node);
@@ -141,6 +133,7 @@ class UnusedReport {
   Location first_;
   std::set<std::string_view> seen_;
   std::vector<std::string> names_;
+  std::set<std::pair<std::string_view, std::string_view>> warned_;  // parent and child
 };
 
 }  // namespace
@@ -163,7 +156,7 @@ Element Reader::adopt(std::optional<Node> tree, std::string_view root) {
 void Reader::report_unused() const {
   for (const Node& tree : trees_) {
     UnusedReport report{diagnostics()};
-    report.visit(tree, false);
+    report.visit(tree, Severity::warning);
     report.sum_up();
   }
 }

@@ -28,8 +28,8 @@ class Reader {
   Element adopt(std::optional<Node> tree, std::string_view root = {});
   Element absent() { return {nullptr, context_}; }
 
-  // Reports each element that was not read: as an error inside a strict element, as a warning if it looks like a typo,
-  // and otherwise in one note for each file.
+  // Reports each element that no reader mentioned: as an error inside a strict element, and otherwise as a warning.
+  // What is harmless to ignore is summed up in one note for each file.
   void report_unused() const;
 
  private:

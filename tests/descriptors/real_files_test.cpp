@@ -182,6 +182,8 @@ TEST_F(RealFiles, EachGivesItsFactsAndOnlyTheProblemsThatItHas) {
       {"wildfly-expressions", "duplicate thread pool 'test-pool'|core-threads is above"},
       {"windup-dtd81-ejb", "warning: nothing here has the type 'javax.mail.Session'"},
       {"wildfly-threads20", "duplicate thread pool 'test-pool'"}};
+  const std::set<std::string> with_unsupported_settings{"domain-chips", "domain-parcel", "mdb-example",
+                                                        "tomee-wls81",  "tomee-wls9",    "windup-dtd81-ejb"};
   for (const auto& entry : cases.as_object()) {
     const std::string name{entry.key()};
     for (const auto& file : entry.value().at("files").as_object()) {
@@ -202,8 +204,9 @@ TEST_F(RealFiles, EachGivesItsFactsAndOnlyTheProblemsThatItHas) {
         expect_module(application(path), file.value());
       }
       const auto known = known_problems.find(name);
-      EXPECT_THAT(problems(),
-                  testing::Each(testing::ContainsRegex(known != known_problems.end() ? known->second : "^$")));
+      std::string expected = known != known_problems.end() ? known->second : "^$";
+      if (with_unsupported_settings.contains(name)) expected += "|warning: .* is not supported";
+      EXPECT_THAT(problems(), testing::Each(testing::ContainsRegex(expected)));
     }
   }
 }

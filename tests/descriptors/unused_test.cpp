@@ -59,5 +59,60 @@ TEST_F(UnusedSettings, ActivationPropertiesThatOnlyTheBeanSeesAreListed) {
   EXPECT_THAT(diagnostics.to_string(), HasSubstr("only passed to the bean or its adapter: maxSession"));
 }
 
+TEST_F(UnusedSettings, AnElementThatNoReaderKnowsIsAWarningOnceForEachPlace) {
+  web_xml("<invention/><invention/>" + tag("session-config", "<invention/>"));
+  weblogic_xml("<container-descriptor colour='red'/>");
+  application();
+  config_xml(named("server", "a", "<invention/>"));
+  domain();
+  EXPECT_THAT(problems(), ElementsAre(HasSubstr("warning: the element <invention> in <web-app> is not supported"),
+                                      HasSubstr("warning: the element <invention> in <session-config>"),
+                                      HasSubstr("warning: the attribute colour in <container-descriptor>"),
+                                      HasSubstr("warning: the element <invention> in <server>")));
+}
+
+TEST_F(UnusedSettings, OneThatAsksForWhatReeveDoesAnywayIsOnlyANote) {
+  variables["LISTINGS"] = "No";
+  weblogic_xml(tag("container-descriptor", tag("index-directory-enabled", "${LISTINGS}")) +
+               tag("session-descriptor", tag("persistent-store-type", "MEMORY")));
+  application();
+  EXPECT_THAT(diagnostics.to_string(), HasSubstr("note: 2 unused settings: index-directory-enabled, persistent"));
+  EXPECT_THAT(problems(), IsEmpty());
+  variables.clear();
+  application();
+  EXPECT_THAT(problems(), ElementsAre(HasSubstr("warning: <index-directory-enabled> is not supported")));
+}
+
+TEST_F(UnusedSettings, OneThatWouldChangeBehaviourIsAWarningThatSaysWhatDiffers) {
+  struct Case {
+    std::string file;
+    std::string content;
+    std::string consequence;
+  };
+  const auto session_bean = [](const std::string& body) {
+    return tag("ejb-jar", tag("enterprise-beans", tag("session", tag("ejb-name", "B") + body)));
+  };
+  const std::vector<Case> cases{
+      {"WEB-INF/web.xml", tag("web-app", "<listener><listener-class>L</listener-class></listener><listener/>"),
+       "on_start"},
+      {"WEB-INF/web.xml", tag("web-app", tag("session-config", tag("tracking-mode", "URL"))), "never in a URL"},
+      {"WEB-INF/web.xml", tag("web-app", tag("error-page", tag("exception-type", "E") + tag("location", "/e"))),
+       "std::exception"},
+      {"WEB-INF/weblogic.xml", tag("weblogic-web-app", tag("auth-filter", "F")), "restricts nobody"},
+      {"WEB-INF/weblogic.xml", tag("weblogic-web-app", "<virtual-directory-mapping/>"), "own files"},
+      {"WEB-INF/ejb-jar.xml", session_bean(tag("transaction-type", "Container")), "starts no transaction"},
+      {"WEB-INF/ejb-jar.xml", session_bean(tag("security-identity", "<run-as/>")), "runs as its caller"},
+      {"WEB-INF/ejb-jar.xml", session_bean("<persistence-context-ref/>"), "finds nothing"},
+      {"WEB-INF/weblogic-ejb-jar.xml", tag("weblogic-ejb-jar", "<transaction-isolation/>"), "default isolation"},
+      {"META-INF/weblogic-application.xml", tag("weblogic-application", "<session-descriptor/>"), "each module's"}};
+  web_xml("");
+  for (const Case& each : cases) {
+    const std::filesystem::path file = write("shop/" + each.file, each.content);
+    application();
+    EXPECT_THAT(problems(), ElementsAre(AllOf(HasSubstr("warning: "), HasSubstr(each.consequence))));
+    std::filesystem::remove(file);
+  }
+}
+
 }  // namespace
 }  // namespace reeve::descriptors

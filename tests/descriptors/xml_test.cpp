@@ -95,11 +95,11 @@ TEST_F(Xml, ADiagnosticShowsTheLineACaretAndASuggestion) {
             "      = did you mean capacity?\n");
 }
 
-TEST_F(Xml, UnusedSettingsAreOneNoteAndSlipsAreWarnings) {
-  weblogic_xml("<jsp-descriptor/><jsp-descriptor/><charset-params/><description>d</description><context-rot/>");
+TEST_F(Xml, UnusedSettingsAreOneNoteAndTyposAreWarnings) {
+  weblogic_xml("<jsp-descriptor/><jsp-descriptor/><fast-swap/><description>d</description><context-rot/>");
   application();
   EXPECT_EQ(diagnostics.count(Severity::note), 1U);
-  EXPECT_THAT(diagnostics.to_string(), HasSubstr("3 unused settings: jsp-descriptor, charset-params\n"));
+  EXPECT_THAT(diagnostics.to_string(), HasSubstr("3 unused settings: jsp-descriptor, fast-swap\n"));
   EXPECT_FALSE(diagnostics.has_errors());
   diagnostics.promote_warnings();
   EXPECT_THAT(problems(), ElementsAre(AllOf(HasSubstr("error"), HasSubstr("did you mean context-root?"))));

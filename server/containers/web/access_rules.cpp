@@ -1,6 +1,7 @@
 #include "server/containers/web/access_rules.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "descriptors/text.hpp"
 
@@ -12,6 +13,23 @@ bool covers(const descriptors::WebResourceCollection& collection, std::string_vi
   if (collection.methods.empty()) return !descriptors::contains(collection.omitted_methods, method);
   return descriptors::contains(collection.methods, method) ||
          (method == "HEAD" && descriptors::contains(collection.methods, "GET"));
+}
+
+/// The role that every user who has logged in has.
+constexpr std::string_view any_user_role = "**";
+
+bool is_standard_method(std::string_view method) {
+  static constexpr std::array<std::string_view, 8> methods{"GET",    "HEAD",  "POST",    "PUT",
+                                                           "DELETE", "PATCH", "OPTIONS", "TRACE"};
+  return descriptors::contains(methods, method);
+}
+
+bool has_lower_case(std::string_view method) {
+  return std::ranges::any_of(method, [](char c) { return c >= 'a' && c <= 'z'; });
+}
+
+bool names_methods(const descriptors::WebResourceCollection& collection) {
+  return !collection.methods.empty() || !collection.omitted_methods.empty();
 }
 
 }  // namespace
@@ -35,6 +53,8 @@ AccessRules::Decision AccessRules::decide(std::string_view method, std::string_v
   bool admitted = false;
   bool needs_tls = true;
   for (const auto& [constraint, collection] : *rules) {
+    // A handler might take "delete" for DELETE, which a constraint that names DELETE would not.
+    if (names_methods(*collection) && has_lower_case(method)) return Decision::forbidden;
     if (!covers(*collection, method)) continue;
     const auto& roles = constraint->roles;
     if (roles && roles->empty()) return Decision::forbidden;
@@ -42,17 +62,20 @@ AccessRules::Decision AccessRules::decide(std::string_view method, std::string_v
     admitted = admitted || !roles || admits(*roles, caller);
     needs_tls = needs_tls && constraint->needs_tls;
   }
-  if (!covered) return security_.deny_uncovered_methods ? Decision::forbidden : Decision::allowed;
+  if (!covered) {
+    // A handler that does not look at the method would answer a made-up one as it answers GET.
+    const bool is_open = !security_.deny_uncovered_methods && is_standard_method(method);
+    return is_open ? Decision::allowed : Decision::forbidden;
+  }
   if (needs_tls && !is_secure) return Decision::needs_tls;
   if (admitted) return Decision::allowed;
   return caller == nullptr ? Decision::needs_login : Decision::forbidden;
 }
 
 bool AccessRules::admits(const std::vector<std::string>& roles, const Caller* caller) const {
-  if (caller != nullptr && descriptors::contains(roles, "**")) return true;
   return std::ranges::any_of(roles_of(caller), [&](std::string_view held) {
     return descriptors::contains(roles, held) ||
-           (descriptors::contains(roles, "*") && descriptors::contains(security_.roles, held));
+           (descriptors::contains(roles, "*") && held != any_user_role && descriptors::contains(security_.roles, held));
   });
 }
 
@@ -64,7 +87,21 @@ std::vector<std::string_view> AccessRules::roles_of(const Caller* caller) const 
   for (const auto& [role, principals] : security_.role_assignments) {
     if (std::ranges::any_of(principals, is_caller)) roles.emplace_back(role);
   }
+  if (caller != nullptr) roles.push_back(any_user_role);
   return roles;
+}
+
+std::vector<std::string_view> AccessRules::roles_of(const Caller* caller, const descriptors::Servlet& servlet) const {
+  std::vector<std::string_view> roles = roles_of(caller);
+  if (servlet.role_links.empty()) return roles;
+
+  // A name that the servlet links to a role means that role, even if another role has the name.
+  std::vector<std::string_view> names = roles;
+  std::erase_if(names, [&servlet](std::string_view name) { return servlet.role_links.contains(name); });
+  for (const auto& [name, role] : servlet.role_links) {
+    if (descriptors::contains(roles, role)) names.emplace_back(name);
+  }
+  return names;
 }
 
 }  // namespace reeve::containers

@@ -22,7 +22,10 @@ class AccessRules {
   /// `path` is what follows the context root. Only the constraints of the best-matching pattern count.
   Decision decide(std::string_view method, std::string_view path, const Caller* caller, bool is_secure) const;
 
+  /// The module's roles that the caller has, with "**" for anyone who has logged in.
   std::vector<std::string_view> roles_of(const Caller* caller) const;
+  /// The names for which is_in_role() is true in this servlet: the roles above, after its security-role-refs.
+  std::vector<std::string_view> roles_of(const Caller* caller, const descriptors::Servlet& servlet) const;
 
  private:
   struct Rule {

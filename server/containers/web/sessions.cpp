@@ -33,9 +33,9 @@ std::string cookie_path(const std::string& context_root) {
 }  // namespace
 
 Sessions::Sessions(const ApplicationContext& context, const descriptors::Module& module)
-    : cookie_name_(module.sessions.cookie_name),
+    : cookie_name_(module.sessions.cookie.name),
       cookie_attributes_(fmt::format("; Path={}; HttpOnly; SameSite=Lax{}", cookie_path(module.context_root.value),
-                                     module.sessions.cookie_secure ? "; Secure" : "")) {
+                                     module.sessions.cookie.always_secure ? "; Secure" : "")) {
   resources::StateCacheSettings settings;
   settings.cache_size = module.sessions.cache_size;
   if (const auto& most = module.sessions.max_sessions) settings.max_entries = *most;

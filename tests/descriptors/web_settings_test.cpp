@@ -1,0 +1,108 @@
+// Security constraints, role links, the session cookie and the servlet for static files.
+#include "tests/descriptors/fixture.hpp"
+
+namespace reeve::descriptors {
+namespace {
+
+using WebSettings = DescriptorTest;
+
+std::string constraint_on(const std::string& pattern, const std::string& methods) {
+  return tag("security-constraint",
+             tag("web-resource-collection", tag("url-pattern", pattern) + methods) + "<auth-constraint/>");
+}
+
+std::string cookie_config(const std::string& body) { return tag("session-config", tag("cookie-config", body)); }
+
+std::string cookie_attribute(const std::string& name, const std::string& value) {
+  return tag("attribute", tag("attribute-name", name) + tag("attribute-value", value));
+}
+
+TEST_F(WebSettings, APatternWhoseConstraintsListMethodsGetsOneWarning) {
+  web_xml(constraint_on("/admin/*", tag("http-method", "POST")) + constraint_on("/admin/*", tag("http-method", "GET")) +
+          constraint_on("/*", ""));
+  application();
+  EXPECT_THAT(problems(), ElementsAre(AllOf(HasSubstr("warning: at '/admin/*'"), HasSubstr("cover only GET, POST,"),
+                                            HasSubstr("<deny-uncovered-http-methods/>"))));
+}
+
+TEST_F(WebSettings, MethodsThatAreAllCoveredGetNoDiagnostic) {
+  const std::string get = constraint_on("/a", tag("http-method", "GET"));
+  const auto all_but = [](const std::string& method) {
+    return constraint_on("/a", tag("http-method-omission", method));
+  };
+  for (const std::string& body : {get + "<deny-uncovered-http-methods/>", get + constraint_on("/a", ""),
+                                  get + all_but("GET"), all_but("GET") + all_but("PUT")}) {
+    web_xml(body);
+    application();
+    EXPECT_EQ(diagnostics.to_string(), "") << body;
+  }
+  web_xml(get + all_but("PUT"));
+  application();
+  EXPECT_THAT(diagnostics.to_string(), HasSubstr("note: at '/a' no security constraint covers PUT\n"));
+}
+
+TEST_F(WebSettings, ARoleLinkMustLeadToARole) {
+  const auto link = [](const std::string& name, const std::string& role) {
+    return tag("security-role-ref", tag("role-name", name) + tag("role-link", role));
+  };
+  web_xml(tag("servlet", tag("servlet-name", "S") + link("boss", "manager") + link("manager", "") +
+                             link("temp", "intern") + link("boss", "intern")) +
+          tag("security-role", tag("role-name", "manager")));
+  EXPECT_EQ(application().modules.at(0).servlets.at(0).role_links,
+            (Parameters{{"boss", "manager"}, {"manager", "manager"}, {"temp", "intern"}}));
+  EXPECT_THAT(problems(), ElementsAre(HasSubstr("warning: <role-name> is 'boss', but an earlier"),
+                                      HasSubstr("warning: the servlet 'S' refers to the role 'intern'")));
+}
+
+TEST_F(WebSettings, TheCookieOfWebXmlOverridesThatOfWeblogicXml) {
+  weblogic_xml(tag("session-descriptor", tag("cookie-path", "/a") + tag("cookie-domain", ".example.com") +
+                                             tag("cookie-max-age-secs", "60") + tag("cookie-http-only", "no")));
+  SessionCookie cookie = application().modules.at(0).sessions.cookie;
+  EXPECT_EQ(cookie.path, "/a");
+  EXPECT_EQ(cookie.max_age, 60s);
+  EXPECT_FALSE(cookie.http_only);
+
+  web_xml(cookie_config(tag("path", "/") + "<domain/>" + tag("max-age", "-1") + tag("http-only", "true") +
+                        cookie_attribute("samesite", "strict") + cookie_attribute("Partitioned", "")));
+  cookie = application().modules.at(0).sessions.cookie;
+  EXPECT_EQ(cookie.path, "/");
+  EXPECT_EQ(cookie.domain, ".example.com");
+  EXPECT_FALSE(cookie.max_age);
+  EXPECT_TRUE(cookie.http_only);
+  EXPECT_EQ(cookie.same_site, "Strict");
+  EXPECT_EQ(cookie.other_attributes, (Parameters{{"Partitioned", ""}}));
+  EXPECT_EQ(diagnostics.to_string(), "");
+}
+
+// Release 0.1.0 did not read these, so a fault in one must not stop a deploy.
+TEST_F(WebSettings, AFaultInTheCookieIsAWarningAndTheDefaultIsUsed) {
+  for (const std::string& setting :
+       {tag("path", "/;SameSite=None"), tag("path", "/a&#13;&#10;X-Forged:1"), tag("path", "shop"),
+        tag("path", "/" + std::string(1024, 'a')), tag("path", "${UNSET}"), tag("path", "<a/>"),
+        tag("domain", "https://example.com"), tag("max-age", "0"), tag("max-age", "1h"), tag("http-only", "maybe"),
+        tag("max-age", "-1") + tag("max-age", "5"), cookie_attribute("SameSite", "Lux"), cookie_attribute("a b", "c"),
+        cookie_attribute("Domain", "example.com"), cookie_attribute("Priority", "High; Secure")}) {
+    SCOPED_TRACE(setting);
+    web_xml(cookie_config(setting));
+    const SessionCookie cookie = application().modules.at(0).sessions.cookie;
+    EXPECT_THAT(problems(), ElementsAre(HasSubstr("warning: ")));
+    EXPECT_EQ(cookie.path + cookie.domain + cookie.same_site, "Lax");
+    EXPECT_TRUE(cookie.http_only && !cookie.max_age && cookie.other_attributes.empty());
+  }
+}
+
+TEST_F(WebSettings, TheServletForStaticFilesIsKnownByItsNameOrItsClass) {
+  const std::string listings = tag("init-param", tag("param-name", "listings") + tag("param-value", "true"));
+  web_xml(
+      tag("servlet", tag("servlet-name", "Files") + tag("servlet-class", "weblogic.servlet.FileServlet") + listings) +
+      tag("servlet", tag("servlet-name", "FileServlet") + tag("servlet-class", "Own")) +
+      tag("servlet-mapping", tag("servlet-name", "default") + tag("url-pattern", "/css/*")));
+  const std::vector<Servlet> servlets = application().modules.at(0).servlets;
+  EXPECT_TRUE(servlets.at(0).is_file_servlet);
+  EXPECT_FALSE(servlets.at(1).is_file_servlet);
+  EXPECT_TRUE(servlets.at(2).is_file_servlet);
+  EXPECT_THAT(problems(), ElementsAre(HasSubstr("its <init-param> is ignored")));
+}
+
+}  // namespace
+}  // namespace reeve::descriptors
