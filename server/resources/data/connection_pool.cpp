@@ -1,29 +1,60 @@
 #include "server/resources/data/connection_pool.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <utility>
 
 #include <fmt/core.h>
 
+#include "server/resources/data/sql_state.hpp"
+#include "server/threads/submit_function.hpp"
+
 namespace reeve::resources {
 namespace {
 
-bool passes_test(Connection& connection, const std::string& query) {
+using PoolState = DataSourceStatus::State;
+
+/// The limits for the statements that the pool runs itself: init-sql, the test query and ROLLBACK. They always have a
+/// timeout, so that a frozen database cannot keep a connection reserved for ever.
+StatementLimits own_limits(const Reservation& reservation) {
+  StatementLimits limits = reservation.limits();
+  limits.timeout = std::min<Duration>(limits.timeout, std::chrono::seconds{10});
+  return limits;
+}
+
+/// Runs one of the pool's own statements. An error starts with `what`.
+void run_own(Connection& connection, const std::string& sql, const Reservation& reservation,
+             std::string_view what) try {
+  connection.execute(sql, {}, own_limits(reservation));
+  if (connection.in_transaction()) throw DataError{"it leaves a transaction open"};
+} catch (const DataError& error) {
+  throw DataError{fmt::format("{}: {}", what, error.what())};
+}
+
+bool needs_test(const IdleConnection& idle, const DataSourceSettings& settings) {
+  const Duration idle_for = Clock::now() - idle.since;
+  return (settings.test_on_reserve && idle_for >= settings.trust_idle_for) || idle_for >= settings.test_idle_after;
+}
+
+bool passes_test(Connection& connection, const Reservation& reservation) {
   try {
-    if (!connection.is_alive()) return false;
-    if (!query.empty()) connection.execute(query, {});
+    connection.execute(reservation.settings->test_query, {}, own_limits(reservation));
     return true;
   } catch (const DataError&) {
     return false;
   }
 }
 
-bool reset_for_reuse(Connection& connection) noexcept {
+/// Returns false if the connection must be closed, which also rolls back.
+bool reset_for_reuse(Connection& connection, const Reservation& reservation) noexcept {
   try {
-    if (connection.in_transaction()) connection.execute("ROLLBACK", {});
+    if (connection.in_transaction()) {
+      if (reservation.borrower.cancellation.stop_requested()) return false;
+      connection.execute("ROLLBACK", {}, own_limits(reservation));
+    }
     return connection.is_alive();
   } catch (const std::exception&) {
-    return false;  // the caller closes the connection, which also rolls back
+    return false;
   }
 }
 
@@ -39,169 +70,262 @@ void ConnectionPool::configure(DataSourceSettings settings) {
     log_.warn("data source {} is unavailable: {}", settings.name, reason);
   }
 
-  std::vector<std::unique_ptr<Connection>> surplus;
-  const Lock lock{mutex_};
-  if (!driver_ || settings.connection != settings_.connection) {
-    driver_.swap(driver);
-    surplus.swap(idle_);
-    status_.state = driver_ ? DataSourceStatus::State::running : DataSourceStatus::State::unavailable;
-    status_.reason = reason;
+  std::string description = "connecting data source " + settings.name;
+  std::vector<IdleConnection> surplus;
+  std::stop_token cancellation;
+  {
+    const Lock lock{mutex_};
+    if (!driver_ || settings.connection != settings_->connection) {
+      driver_.swap(driver);
+      surplus.swap(idle_);
+      status_.state = driver_ ? PoolState::running : PoolState::unavailable;
+      status_.reason = reason;
+      std::exchange(filling_, std::stop_source{}).request_stop();
+    }
+    settings_ = std::make_shared<const DataSourceSettings>(std::move(settings));
+    queue_.set_capacity(settings_->max_capacity);
+    while (!idle_.empty() && idle_.size() + queue_.granted() > settings_->max_capacity) {
+      surplus.push_back(std::move(idle_.back()));
+      idle_.pop_back();
+    }
+    cancellation = filling_.get_token();
+    serve_waiters();
+    if (!driver_) wake_waiters();
   }
-  settings_ = std::move(settings);
-  while (!idle_.empty() && idle_.size() + reservations_.size() > settings_.max_capacity) {
-    surplus.push_back(std::move(idle_.back()));
-    idle_.pop_back();
-  }
-  wake_first_waiter();
+  threads::submit_function(background_, log_, std::move(description),
+                           [pool = shared_from_this(), cancellation] { pool->fill(cancellation); });
 }
 
 void ConnectionPool::close() {
   std::shared_ptr<Driver> driver;
-  std::vector<std::unique_ptr<Connection>> surplus;
+  std::vector<IdleConnection> surplus;
   const Lock lock{mutex_};
   driver.swap(driver_);
   surplus.swap(idle_);
-  status_.state = DataSourceStatus::State::unavailable;
+  status_.state = PoolState::unavailable;
   status_.reason = "it has been closed";
-  wake_first_waiter();
+  filling_.request_stop();
+  wake_waiters();
 }
 
-Reservation& ConnectionPool::reserve(std::string label) {
-  Reservation* reservation = nullptr;
-  std::string name;
-  std::string test;
+std::shared_ptr<Reservation> ConnectionPool::reserve(Borrower borrower, std::string label) {
+  auto shared = std::make_shared<Reservation>(std::move(borrower), std::move(label));
+  Reservation& reservation = *shared;
+  std::string failure;
   {
-    const Lock lock{mutex_};
-    wait_for_capacity();
-    reservation = &reservations_.emplace_back(Reservation{std::move(label), Clock::now(), driver_, nullptr});
+    const Lock lock{reservation.mutex};
+    wait_for_grant(reservation);
+    try {
+      prepare_connection(reservation);
+      return shared;
+    } catch (const std::exception& error) {
+      failure = error.what();
+    }
+  }
+  release(reservation);
+  if (reservation.borrower.cancellation.stop_requested()) throw cancellation_error();
+  throw DataError{fmt::format("data source {} {}", reservation.settings->name, failure), sql_state::cannot_connect};
+}
+
+void ConnectionPool::wait_for_grant(Reservation& reservation) {
+  using Answer = Reservation::Answer;
+  const std::stop_token& cancellation = reservation.borrower.cancellation;
+  const Lock lock{mutex_};
+  const TimePoint deadline = after(reservation.since, settings_->reserve_timeout);
+  queue_.add(reservation);
+  serve_waiters();
+  bool in_time = true;
+  while (reservation.answer == Answer::none && in_time && driver_ && !cancellation.stop_requested()) {
+    in_time = reservation.answered.wait(mutex_, deadline);
+  }
+  if (reservation.answer == Answer::granted) return;
+
+  if (reservation.answer == Answer::too_many_waiters) {
+    throw DataError{fmt::format("data source {} has no free connection, and its highest-num-waiters is {}; {}",
+                                settings_->name, settings_->max_waiters, describe_holders()),
+                    sql_state::no_free_connection};
+  }
+  queue_.refuse(reservation);
+  if (cancellation.stop_requested()) throw cancellation_error();
+  if (!driver_) {
+    throw DataError{fmt::format("data source {} is unavailable: {}", settings_->name, status_.reason),
+                    sql_state::cannot_connect};
+  }
+  ++status_.timeouts;
+  throw ReserveTimeout{fmt::format("data source {} had no free connection within {:g} s; {}", settings_->name,
+                                   to_seconds(settings_->reserve_timeout), describe_holders()),
+                       sql_state::no_free_connection};
+}
+
+void ConnectionPool::serve_waiters() {
+  if (!driver_) return;
+  while (auto* next = static_cast<Reservation*>(queue_.grant_next())) {
+    record_grant(*next);
     if (!idle_.empty()) {
-      reservation->connection = std::move(idle_.back());
+      next->offered = std::move(idle_.back());
       idle_.pop_back();
     }
     ++status_.leases;
-    name = settings_.name;
-    if (settings_.test_on_reserve) test = settings_.test_query;
+    next->answered.notify_one();
   }
-  try {
-    if (reservation->connection && passes_test(*reservation->connection, test)) return *reservation;
-    reservation->connection.reset();
-    connect(*reservation);
-    // Test the new connection too. Otherwise a test query that always fails would go unreported, and every lease would
-    // open a new connection.
-    if (!test.empty()) reservation->connection->execute(test, {});
-    return *reservation;
-  } catch (const std::exception& error) {
-    const bool connected = reservation->connection != nullptr;
-    release(*reservation);
-    throw DataError{fmt::format("data source {} {}: {}", name, connected ? "fails its test query" : "cannot connect",
-                                error.what())};
+  while (queue_.waiting() > settings_->max_waiters) {
+    auto* refused = static_cast<Reservation*>(queue_.first_to_refuse());
+    queue_.refuse(*refused);
+    refused->answer = Reservation::Answer::too_many_waiters;
+    refused->answered.notify_one();
   }
 }
 
-void ConnectionPool::wait_for_capacity() {
-  const TimePoint deadline = after(Clock::now(), settings_.reserve_timeout);
-  const auto place = waiters_.emplace(waiters_.end());
-  const auto may_lease = [&] {
-    mutex_.assume_held();
-    return place == waiters_.begin() && reservations_.size() < settings_.max_capacity;
-  };
-  for (bool in_time = true; driver_ && !may_lease() && in_time;) in_time = place->wait(mutex_, deadline);
-  const bool served = may_lease();
-  waiters_.erase(place);
-  wake_first_waiter();
-  if (!driver_) throw DataError{fmt::format("data source {} is unavailable: {}", settings_.name, status_.reason)};
-  if (served) return;
-  ++status_.timeouts;
-  throw ReserveTimeout{describe_timeout()};
+void ConnectionPool::wake_waiters() {
+  for (LeaseQueue::Request* waiter : queue_.waiters()) static_cast<Reservation*>(waiter)->answered.notify_one();
 }
 
-void ConnectionPool::wake_first_waiter() {
-  if (!waiters_.empty()) waiters_.front().notify_one();
+void ConnectionPool::record_grant(Reservation& reservation) {
+  reservation.answer = Reservation::Answer::granted;
+  reservation.granted_at = Clock::now();
+  reservation.settings = settings_;
+  reservation.driver = driver_;
+  granted_.push_back(reservation.shared_from_this());
 }
 
-std::string ConnectionPool::describe_timeout() const {
+std::string ConnectionPool::describe_holders() const {
   constexpr std::size_t most_listed = 20;
-  std::string text = fmt::format("data source {} had no free connection within {:g} s; its maximum is {}",
-                                 settings_.name, to_seconds(settings_.reserve_timeout), settings_.max_capacity);
+  std::string text = fmt::format("its maximum is {}", settings_->max_capacity);
+  if (granted_.size() < settings_->max_capacity) {
+    text += fmt::format(" with {} kept for other applications", settings_->max_capacity - granted_.size());
+  }
   const TimePoint now = Clock::now();
   std::size_t listed = 0;
-  for (const auto& holder : reservations_) {
-    if (listed == most_listed) return text + fmt::format(" and {} more", reservations_.size() - listed);
-    text += fmt::format("{} {} for {:.1f} s", listed++ == 0 ? ", held by" : ",", holder.label,
-                        to_seconds(now - holder.since));
+  for (const auto& holder : granted_) {
+    if (listed == most_listed) return text + fmt::format(" and {} more", granted_.size() - listed);
+    text += fmt::format("{} {} for {:.1f} s", listed++ == 0 ? ", held by" : ",", holder->label,
+                        to_seconds(now - holder->granted_at));
   }
   return text;
 }
 
-void ConnectionPool::connect(Reservation& reservation) {
-  using State = DataSourceStatus::State;
-  // Only a change of state is logged, so that an outage under load is two lines.
-  const auto record = [&](State state, const std::string& reason) {
-    std::string name;
-    {
-      const Lock lock{mutex_};
-      ++(state == State::running ? status_.connects : status_.failed_connects);
-      if (reservation.driver != driver_) return;
-      status_.reason = reason;
-      if (std::exchange(status_.state, state) == state) return;
-      name = settings_.name;
-    }
-    if (state == State::running) log_.info("data source {} is connected again", name);
-    if (state == State::down) log_.warn("data source {} cannot connect: {}", name, reason);
-  };
-  try {
-    reservation.connection = reservation.driver->connect();
-  } catch (const std::exception& error) {
-    record(State::down, error.what());
-    throw;
+void ConnectionPool::prepare_connection(Reservation& reservation) {
+  const DataSourceSettings& settings = *reservation.settings;
+  IdleConnection idle = std::move(reservation.offered);
+  const bool is_due = idle.connection && needs_test(idle, settings);
+  if (idle.connection && idle.connection->is_alive() && (!is_due || passes_test(*idle.connection, reservation))) {
+    reservation.connection = std::move(idle.connection);
+    return;
   }
-  record(State::running, "");
+  idle.connection.reset();
+  connect(reservation);
+  // Test the new connection too. Otherwise a test query that always fails would go unreported, and every lease would
+  // open a new connection.
+  if (settings.test_on_reserve) {
+    run_own(*reservation.connection, settings.test_query, reservation, "fails its test query");
+  }
+}
+
+void ConnectionPool::connect(Reservation& reservation) {
+  const std::stop_token& cancellation = reservation.borrower.cancellation;
+  const std::string& init_sql = reservation.settings->connection.init_sql;
+  try {
+    std::unique_ptr<Connection> connection = reservation.driver->connect(cancellation);
+    if (!init_sql.empty()) run_own(*connection, init_sql, reservation, "its init-sql fails");
+    reservation.connection = std::move(connection);
+  } catch (const std::exception& error) {
+    if (!cancellation.stop_requested()) record_attempt(reservation, PoolState::down, error.what());
+    throw DataError{fmt::format("cannot connect: {}", error.what())};
+  }
+  record_attempt(reservation, PoolState::running, "");
+}
+
+// Only a change of state is logged, so that an outage under load is two lines.
+void ConnectionPool::record_attempt(const Reservation& reservation, PoolState state, const std::string& reason) {
+  {
+    const Lock lock{mutex_};
+    ++(state == PoolState::running ? status_.connects : status_.failed_connects);
+    if (reservation.driver != driver_) return;
+    status_.reason = reason;
+    if (std::exchange(status_.state, state) == state) return;
+  }
+  if (state == PoolState::running) log_.info("data source {} is connected again", reservation.settings->name);
+  if (state == PoolState::down) log_.warn("data source {} cannot connect: {}", reservation.settings->name, reason);
 }
 
 void ConnectionPool::release(Reservation& reservation) noexcept {
-  if (reservation.connection && !reset_for_reuse(*reservation.connection)) reservation.connection.reset();
+  const Lock in_use{reservation.mutex};
+  if (std::exchange(reservation.is_released, true)) return;
+  std::unique_ptr<Connection> connection = std::move(reservation.connection);
+  if (connection && !reset_for_reuse(*connection, reservation)) connection.reset();
 
-  std::list<Reservation> ended;
   const Lock lock{mutex_};
-  const auto place = std::ranges::find_if(reservations_, [&](const auto& each) { return &each == &reservation; });
-  ended.splice(ended.end(), reservations_, place);
-  if (reservation.connection && reservation.driver == driver_ &&
-      idle_.size() + reservations_.size() < settings_.max_capacity) {
-    idle_.push_back(std::move(reservation.connection));
+  granted_.remove_if([&](const auto& each) { return each.get() == &reservation; });
+  queue_.give_back(reservation);
+  if (connection && reservation.driver == driver_ && idle_.size() + queue_.granted() < settings_->max_capacity) {
+    idle_.push_back({std::move(connection), Clock::now()});
   }
-  wake_first_waiter();
+  serve_waiters();
 }
 
-void ConnectionPool::fill() {
+void ConnectionPool::revoke_cancelled() {
+  std::vector<std::shared_ptr<Reservation>> revoked;
+  {
+    const Lock lock{mutex_};
+    for (const auto& reservation : granted_) {
+      if (reservation->borrower.cancellation.stop_requested()) revoked.push_back(reservation);
+    }
+    queue_.close_unused_accounts();
+    serve_waiters();
+    wake_waiters();
+  }
+  if (revoked.empty()) return;
+  // Releasing waits for a running statement to notice that it is cancelled, and the caller must not block.
+  threads::submit_function(background_, log_, "taking back the connections of a stopped application",
+                           [pool = shared_from_this(), revoked = std::move(revoked)] {
+                             for (const auto& reservation : revoked) pool->release(*reservation);
+                           });
+}
+
+void ConnectionPool::fill(const std::stop_token& cancellation) {
   for (bool connected = true; connected;) {
-    Reservation* reservation = nullptr;
+    const auto shared = std::make_shared<Reservation>(Borrower{.cancellation = cancellation}, "(connecting)");
+    Reservation& reservation = *shared;
     {
-      const Lock lock{mutex_};
-      const auto wanted = std::min(settings_.initial_capacity, settings_.max_capacity);
-      if (!driver_ || idle_.size() + reservations_.size() >= wanted) return;
-      reservation = &reservations_.emplace_back(Reservation{"(connecting)", Clock::now(), driver_, nullptr});
+      const Lock in_use{reservation.mutex};
+      {
+        const Lock lock{mutex_};
+        const auto wanted = std::min(settings_->initial_capacity, settings_->max_capacity);
+        if (!driver_ || cancellation.stop_requested() || idle_.size() + queue_.granted() >= wanted) return;
+        queue_.grant(reservation);
+        record_grant(reservation);
+      }
+      try {
+        connect(reservation);
+      } catch (const std::exception&) {
+        connected = false;
+      }
     }
-    try {
-      connect(*reservation);
-    } catch (const std::exception&) {
-      connected = false;
-    }
-    release(*reservation);
+    release(reservation);
   }
 }
 
 DataSourceStatus ConnectionPool::status() const {
   const Lock lock{mutex_};
-  DataSourceStatus status = status_;
-  status.name = settings_.name;
-  status.jndi_names = settings_.jndi_names;
-  status.url = driver_ ? driver_->address() : "";
-  status.max_capacity = settings_.max_capacity;
-  status.idle = idle_.size();
-  status.waiting = waiters_.size();
   const TimePoint now = Clock::now();
-  for (const auto& holder : reservations_) status.holders.push_back({holder.label, now - holder.since});
+  DataSourceStatus status = status_;
+  status.name = settings_->name;
+  status.jndi_names = settings_->jndi_names;
+  status.url = driver_ ? driver_->address() : "";
+  status.max_capacity = settings_->max_capacity;
+  status.idle = idle_.size();
+  status.waiting = queue_.waiting();
+  status.clients = queue_.status(now);
+  status.holders.reserve(granted_.size());
+  for (const auto& holder : granted_) {
+    status.holders.push_back({holder->label, now - holder->granted_at, holder->borrower.owner});
+  }
   return status;
+}
+
+accounts::Statement ConnectionPool::statement() const {
+  const Lock lock{mutex_};
+  return queue_.statement();
 }
 
 }  // namespace reeve::resources

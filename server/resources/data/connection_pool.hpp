@@ -1,61 +1,99 @@
-// The state behind a DataSource, shared with its leases. Thread-safe. The mutex is never held across a call to the
-// database, closing a connection included.
+// The state behind a DataSource, shared with its leases. Thread-safe.
+//
+// A reservation's mutex is taken before the pool's. The pool's mutex is never held across a call to the database,
+// closing a connection included.
 #pragma once
 
+#include <cstdint>
 #include <list>
 #include <memory>
+#include <stop_token>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "server/resources/data/data_source.hpp"
 #include "server/resources/data/driver.hpp"
+#include "server/resources/data/lease_queue.hpp"
 #include "server/support/mutex.hpp"
 
 namespace reeve::resources {
 
-/// One unit of a pool's capacity, from before its connection is opened until after it is put back.
-struct Reservation {
-  std::string label;
+struct IdleConnection {
+  std::unique_ptr<Connection> connection;
   TimePoint since;
-  std::shared_ptr<Driver> driver;
-  std::unique_ptr<Connection> connection;  ///< only the holder touches it
 };
 
-class ConnectionPool {
+/// One unit of a pool's capacity, from the wait for it until its connection is put back.
+struct Reservation : LeaseQueue::Request, std::enable_shared_from_this<Reservation> {
+  enum class Answer : std::uint8_t { none, granted, too_many_waiters };
+
+  Reservation(Borrower by, std::string holder) : Request{std::move(by), Clock::now()}, label(std::move(holder)) {}
+
+  /// The limits for the statements of the lease.
+  StatementLimits limits() const {
+    return {borrower.cancellation, settings->statement_timeout, settings->max_result_size};
+  }
+
+  const std::string label;
+
+  // These are set under the pool's mutex while the request waits. After that, other threads only read `granted_at`.
+  Answer answer = Answer::none;
+  Condition answered;
+  TimePoint granted_at;
+  std::shared_ptr<const DataSourceSettings> settings;
+  std::shared_ptr<Driver> driver;
+  IdleConnection offered;  ///< without a connection if none was idle
+
+  /// Held during each call to the database, so that a connection is never taken back in the middle of one.
+  Mutex mutex;
+  std::unique_ptr<Connection> connection GUARDED_BY(mutex);
+  bool is_released GUARDED_BY(mutex) = false;
+};
+
+class ConnectionPool : public std::enable_shared_from_this<ConnectionPool> {
  public:
-  ConnectionPool(std::shared_ptr<threads::Executor> background, Logger log)
-      : background_(std::move(background)), log_(std::move(log)) {}
+  ConnectionPool(const std::string& name, std::shared_ptr<threads::Executor> background, Logger log)
+      : background_(std::move(background)), log_(std::move(log)), queue_(name) {}
 
   void configure(DataSourceSettings settings) EXCLUDES(mutex_);
   void close() EXCLUDES(mutex_);
 
-  /// Returns with a connection that passed its tests.
-  Reservation& reserve(std::string label) EXCLUDES(mutex_);
+  /// Waits for a connection that passes its tests.
+  std::shared_ptr<Reservation> reserve(Borrower borrower, std::string label) EXCLUDES(mutex_);
+  /// Does nothing if the reservation was already released.
   void release(Reservation& reservation) noexcept EXCLUDES(mutex_);
+  void revoke_cancelled() EXCLUDES(mutex_);
 
-  /// Opens connections up to the initial capacity. Gives up at the first failure, which is logged.
-  void fill() EXCLUDES(mutex_);
-
-  const std::shared_ptr<threads::Executor>& background() const { return background_; }
-  const Logger& log() const { return log_; }
   DataSourceStatus status() const EXCLUDES(mutex_);
+  accounts::Statement statement() const EXCLUDES(mutex_);
 
  private:
-  void wait_for_capacity() REQUIRES(mutex_);
-  void wake_first_waiter() REQUIRES(mutex_);
-  std::string describe_timeout() const REQUIRES(mutex_);
-  void connect(Reservation& reservation) EXCLUDES(mutex_);
+  void wait_for_grant(Reservation& reservation) EXCLUDES(mutex_);
+  void serve_waiters() REQUIRES(mutex_);
+  void wake_waiters() REQUIRES(mutex_);
+  void record_grant(Reservation& reservation) REQUIRES(mutex_);
+  std::string describe_holders() const REQUIRES(mutex_);
+
+  void prepare_connection(Reservation& reservation) REQUIRES(reservation.mutex) EXCLUDES(mutex_);
+  void connect(Reservation& reservation) REQUIRES(reservation.mutex) EXCLUDES(mutex_);
+  void record_attempt(const Reservation& reservation, DataSourceStatus::State state, const std::string& reason)
+      EXCLUDES(mutex_);
+
+  /// Opens connections up to the initial capacity. Gives up at the first failure, which is logged.
+  void fill(const std::stop_token& cancellation) EXCLUDES(mutex_);
 
   const std::shared_ptr<threads::Executor> background_;
   const Logger log_;
 
   mutable Mutex mutex_;
-  DataSourceSettings settings_ GUARDED_BY(mutex_);
-  std::shared_ptr<Driver> driver_ GUARDED_BY(mutex_);                 ///< null while unavailable or closed
-  std::vector<std::unique_ptr<Connection>> idle_ GUARDED_BY(mutex_);  ///< all from `driver_`
-  std::list<Reservation> reservations_ GUARDED_BY(mutex_);            ///< oldest first
-  std::list<Condition> waiters_ GUARDED_BY(mutex_);                   ///< oldest first
-  DataSourceStatus status_ GUARDED_BY(mutex_);                        ///< only the state, the reason and the counters
+  std::shared_ptr<const DataSourceSettings> settings_ GUARDED_BY(mutex_);
+  std::shared_ptr<Driver> driver_ GUARDED_BY(mutex_);    ///< null while unavailable or closed
+  std::stop_source filling_ GUARDED_BY(mutex_);          ///< ends fill() when `driver_` changes
+  std::vector<IdleConnection> idle_ GUARDED_BY(mutex_);  ///< all from `driver_`
+  LeaseQueue queue_ GUARDED_BY(mutex_);
+  std::list<std::shared_ptr<Reservation>> granted_ GUARDED_BY(mutex_);  ///< oldest first
+  DataSourceStatus status_ GUARDED_BY(mutex_);                          ///< only the state, the reason and the counters
 };
 
 }  // namespace reeve::resources

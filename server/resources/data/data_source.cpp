@@ -3,12 +3,27 @@
 #include <utility>
 
 #include "server/resources/data/connection_pool.hpp"
-#include "server/threads/submit_function.hpp"
+#include "server/resources/data/sql_state.hpp"
 
 namespace reeve::resources {
+namespace {
 
-ConnectionLease::ConnectionLease(std::shared_ptr<ConnectionPool> pool, Reservation& reservation)
-    : pool_(std::move(pool)), reservation_(&reservation) {}
+/// Throws if the borrower is cancelled, which is the only case in which a lease loses its connection.
+Connection& connection_of(Reservation& reservation) REQUIRES(reservation.mutex) {
+  if (reservation.borrower.cancellation.stop_requested()) throw cancellation_error();
+  return *reservation.connection;
+}
+
+/// As in JDBC, the statement timeout does not apply to the end of a transaction.
+StatementLimits without_timeout(StatementLimits limits) {
+  limits.timeout = Duration::max();
+  return limits;
+}
+
+}  // namespace
+
+ConnectionLease::ConnectionLease(std::shared_ptr<ConnectionPool> pool, std::shared_ptr<Reservation> reservation)
+    : pool_(std::move(pool)), reservation_(std::move(reservation)) {}
 
 ConnectionLease& ConnectionLease::operator=(ConnectionLease other) noexcept {
   std::swap(pool_, other.pool_);
@@ -22,24 +37,40 @@ ConnectionLease::~ConnectionLease() {
 
 SqlResult ConnectionLease::execute(std::string_view sql, std::span<const SqlValue> parameters) {
   // SQLite and libpq both stop reading at a NUL byte, and would run only the text before it.
-  if (sql.find('\0') != std::string_view::npos) throw DataError{"the statement has a NUL byte in it"};
-  return reservation_->connection->execute(sql, parameters);
+  if (sql.find('\0') != std::string_view::npos) {
+    throw DataError{"the statement has a NUL byte in it", sql_state::invalid_character};
+  }
+  Reservation& reservation = *reservation_;
+  const Lock lock{reservation.mutex};
+  return connection_of(reservation).execute(sql, parameters, reservation.limits());
 }
 
 void ConnectionLease::begin() {
-  if (reservation_->connection->in_transaction()) throw DataError{"a transaction is already open on this connection"};
-  reservation_->connection->begin();
+  Reservation& reservation = *reservation_;
+  const Lock lock{reservation.mutex};
+  Connection& connection = connection_of(reservation);
+  if (connection.in_transaction()) {
+    throw DataError{"a transaction is already open on this connection", sql_state::transaction_already_open};
+  }
+  connection.begin(reservation.limits());
 }
 
 void ConnectionLease::commit() {
-  if (!reservation_->connection->in_transaction()) {
-    throw DataError{"nothing was committed: no transaction is open, or a failure has ended it"};
+  Reservation& reservation = *reservation_;
+  const Lock lock{reservation.mutex};
+  Connection& connection = connection_of(reservation);
+  if (!connection.in_transaction()) {
+    if (!connection.is_alive()) throw connection_closed_error();
+    throw DataError{"nothing was committed: no transaction is open", sql_state::no_transaction};
   }
-  reservation_->connection->commit();
+  connection.commit(without_timeout(reservation.limits()));
 }
 
 void ConnectionLease::rollback() {
-  if (reservation_->connection->in_transaction()) execute("ROLLBACK");
+  Reservation& reservation = *reservation_;
+  const Lock lock{reservation.mutex};
+  Connection& connection = connection_of(reservation);
+  if (connection.in_transaction()) connection.execute("ROLLBACK", {}, without_timeout(reservation.limits()));
 }
 
 std::string_view name_of(DataSourceStatus::State state) {
@@ -52,7 +83,7 @@ std::string_view name_of(DataSourceStatus::State state) {
 }
 
 DataSource::DataSource(DataSourceSettings settings, std::shared_ptr<threads::Executor> background, Logger log)
-    : pool_(std::make_shared<ConnectionPool>(std::move(background), std::move(log))) {
+    : pool_(std::make_shared<ConnectionPool>(settings.name, std::move(background), std::move(log))) {
   configure(std::move(settings));
 }
 
@@ -67,16 +98,18 @@ std::string DataSource::unavailable_reason(const ConnectionSettings& settings) {
   }
 }
 
-ConnectionLease DataSource::lease(std::string label) { return {pool_, pool_->reserve(std::move(label))}; }
-
-void DataSource::configure(DataSourceSettings settings) {
-  std::string description = "connecting data source " + settings.name;
-  pool_->configure(std::move(settings));
-  threads::submit_function(pool_->background(), pool_->log(), std::move(description), [pool = pool_] { pool->fill(); });
+ConnectionLease DataSource::lease(std::string label, Borrower borrower) {
+  return {pool_, pool_->reserve(std::move(borrower), std::move(label))};
 }
+
+void DataSource::revoke_cancelled() { pool_->revoke_cancelled(); }
+
+void DataSource::configure(DataSourceSettings settings) { pool_->configure(std::move(settings)); }
 
 void DataSource::close() { pool_->close(); }
 
 DataSourceStatus DataSource::status() const { return pool_->status(); }
+
+accounts::Statement DataSource::statement() const { return pool_->statement(); }
 
 }  // namespace reeve::resources

@@ -1,15 +1,18 @@
 // A pool of connections to one database. Thread-safe. Leased, idle and opening connections together never pass the
-// maximum capacity, except while leases from before it was lowered are still out. Waiters are served in order.
+// maximum capacity, except while leases from before it was lowered are still out. lease_queue.hpp says how
+// applications share them.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "server/accounts/statement.hpp"
 #include "server/resources/data/settings.hpp"
 #include "server/resources/data/value.hpp"
 #include "server/support/log.hpp"
@@ -20,11 +23,19 @@ namespace reeve::resources {
 class ConnectionPool;
 struct Reservation;
 
-/// One connection, for one thread at a time. Every call blocks, the destructor too, which rolls back an open
-/// transaction and returns the connection. It may outlive its data source. Failures throw DataError.
+/// Who a lease is for. The default is the server itself.
+struct Borrower {
+  accounts::Owner owner;
+  std::stop_token cancellation;  ///< see DataSource::revoke_cancelled()
+
+  bool operator==(const Borrower&) const = default;
+};
+
+/// One connection. Calls from several threads run one after another. Every call blocks, the destructor too, which rolls
+/// back an open transaction and returns the connection. It may outlive its data source. Failures throw DataError.
 class ConnectionLease {
  public:
-  ConnectionLease(std::shared_ptr<ConnectionPool> pool, Reservation& reservation);
+  ConnectionLease(std::shared_ptr<ConnectionPool> pool, std::shared_ptr<Reservation> reservation);
   ConnectionLease(ConnectionLease&& other) noexcept = default;
   ConnectionLease& operator=(ConnectionLease other) noexcept;
   ~ConnectionLease();
@@ -41,7 +52,7 @@ class ConnectionLease {
 
  private:
   std::shared_ptr<ConnectionPool> pool_;
-  Reservation* reservation_;
+  std::shared_ptr<Reservation> reservation_;
 };
 
 struct DataSourceStatus {
@@ -53,6 +64,14 @@ struct DataSourceStatus {
   struct Holder {
     std::string label;
     Duration age{};
+    accounts::Owner owner;
+  };
+  /// A running version that has asked for a connection.
+  struct Client {
+    accounts::Owner owner;
+    std::size_t held = 0;
+    std::size_t waiting = 0;
+    Duration longest_wait{};
   };
 
   std::string name;
@@ -64,6 +83,7 @@ struct DataSourceStatus {
   std::size_t idle = 0;
   std::size_t waiting = 0;
   std::vector<Holder> holders;  ///< oldest first
+  std::vector<Client> clients;
   std::uint64_t leases = 0;
   std::uint64_t timeouts = 0;
   std::uint64_t connects = 0;
@@ -74,7 +94,8 @@ std::string_view name_of(DataSourceStatus::State state);
 
 class DataSource {
  public:
-  /// Returns at once, even if the database is down: the initial connections are opened on `background`.
+  /// Returns at once, even if the database is down: the initial connections are opened on `background`. Its tasks
+  /// wait for the database, so it should give each a thread of its own.
   DataSource(DataSourceSettings settings, std::shared_ptr<threads::Executor> background, Logger log = {});
   /// Closes the pool.
   ~DataSource();
@@ -85,7 +106,11 @@ class DataSource {
   static std::string unavailable_reason(const ConnectionSettings& settings);
 
   /// Blocks. `label` says who holds the connection, such as "shop GET /orders". Throws ReserveTimeout or DataError.
-  ConnectionLease lease(std::string label);
+  ConnectionLease lease(std::string label, Borrower borrower = {});
+
+  /// Call this after requesting a stop on a borrower's `cancellation`. That request alone ends its running statements.
+  /// This also ends its waits for a connection, and takes back the leases that it still holds. Does not block.
+  void revoke_cancelled();
 
   /// Existing leases stay valid. If `settings.connection` has changed, their connections are closed when they end.
   void configure(DataSourceSettings settings);
@@ -95,6 +120,7 @@ class DataSource {
 
   /// Never waits for the database.
   DataSourceStatus status() const;
+  accounts::Statement statement() const;
 
  private:
   std::shared_ptr<ConnectionPool> pool_;

@@ -71,4 +71,12 @@ std::vector<DataSourceStatus> DataSources::status() const {
   return all;
 }
 
+std::vector<accounts::Statement> DataSources::statements() const {
+  const Lock lock{mutex_};
+  std::vector<accounts::Statement> all;
+  all.reserve(by_name_.size());
+  for (const auto& [name, source] : by_name_) all.push_back(source->statement());
+  return all;
+}
+
 }  // namespace reeve::resources

@@ -14,7 +14,12 @@ namespace reeve::resources {
 
 class DataSources {
  public:
+  /// The tasks on `background` wait for databases, so it should give each a thread of its own.
   explicit DataSources(std::shared_ptr<threads::Executor> background, Logger log = {});
+  /// Closes every source, which ends the attempts to connect that are still running.
+  ~DataSources() { configure({}); }
+  DataSources(const DataSources&) = delete;
+  DataSources& operator=(const DataSources&) = delete;
 
   /// Throws std::invalid_argument for what configure() would refuse: a name used twice, or no capacity.
   static void check(const std::vector<DataSourceSettings>& sources);
@@ -27,6 +32,7 @@ class DataSources {
   std::shared_ptr<DataSource> find(std::string_view name) const;
 
   std::vector<DataSourceStatus> status() const;
+  std::vector<accounts::Statement> statements() const;
 
  private:
   using Index = std::map<std::string, std::shared_ptr<DataSource>, std::less<>>;

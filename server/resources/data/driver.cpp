@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "server/resources/data/jdbc_url.hpp"
+#include "server/resources/data/sql_state.hpp"
 
 namespace reeve::resources {
 
@@ -16,7 +17,19 @@ std::unique_ptr<Driver> make_driver(const ConnectionSettings& settings) {
 
 void check_parameter_count(std::size_t wanted, std::size_t given) {
   if (wanted == given) return;
-  throw DataError{fmt::format("the statement has {} placeholder(s) but was given {} parameter(s)", wanted, given)};
+  throw DataError{fmt::format("the statement has {} placeholder(s) but was given {} parameter(s)", wanted, given),
+                  sql_state::wrong_parameter_count};
+}
+
+DataError rolled_back_error() {
+  return DataError{"nothing was committed: the transaction was rolled back, because a statement in it had failed",
+                   sql_state::rolled_back};
+}
+
+DataError connection_closed_error() {
+  return DataError{
+      "the connection was closed after an earlier error, and any open transaction was rolled back; take a new lease",
+      sql_state::connection_closed};
 }
 
 }  // namespace reeve::resources

@@ -3,10 +3,12 @@
 
 #include <memory>
 #include <span>
+#include <stop_token>
 #include <string>
 #include <string_view>
 
 #include "server/resources/data/settings.hpp"
+#include "server/resources/data/statement_limits.hpp"
 #include "server/resources/data/value.hpp"
 
 namespace reeve::resources {
@@ -16,9 +18,10 @@ class Connection {
  public:
   virtual ~Connection() = default;
 
-  virtual SqlResult execute(std::string_view sql, std::span<const SqlValue> parameters) = 0;
-  virtual void begin() = 0;
-  virtual void commit() = 0;
+  virtual SqlResult execute(std::string_view sql, std::span<const SqlValue> parameters,
+                            const StatementLimits& limits) = 0;
+  virtual void begin(const StatementLimits& limits) = 0;
+  virtual void commit(const StatementLimits& limits) = 0;
   virtual bool in_transaction() const = 0;
 
   /// False if the connection is known to be closed. Sends nothing, and does not wait.
@@ -30,7 +33,7 @@ class Driver {
  public:
   virtual ~Driver() = default;
 
-  virtual std::unique_ptr<Connection> connect() = 0;
+  virtual std::unique_ptr<Connection> connect(const std::stop_token& cancellation) = 0;
 
   /// The URL without its parameters.
   virtual std::string address() const = 0;
@@ -44,5 +47,11 @@ std::unique_ptr<Driver> make_postgresql_driver(const ConnectionSettings& setting
 
 /// Throws unless a statement with `wanted` placeholders was given as many parameters.
 void check_parameter_count(std::size_t wanted, std::size_t given);
+
+/// For the commit of a transaction that an earlier error has ended.
+DataError rolled_back_error();
+
+/// For any use of a connection that an earlier error has closed.
+DataError connection_closed_error();
 
 }  // namespace reeve::resources

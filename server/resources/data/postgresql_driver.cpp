@@ -1,67 +1,42 @@
-// PostgreSQL, through libpq's blocking calls.
+// PostgreSQL, through libpq.
 #include <poll.h>
 
-#include <sstream>
 #include <system_error>
+#include <utility>
 
 #include <fmt/core.h>
 
 #include "server/resources/data/driver.hpp"
 #include "server/resources/data/libpq.hpp"
 #include "server/resources/data/placeholders.hpp"
+#include "server/resources/data/postgresql_socket.hpp"
+#include "server/resources/data/postgresql_statement.hpp"
 #include "server/resources/data/postgresql_url.hpp"
-#include "server/resources/data/postgresql_values.hpp"
 #include "server/support/files.hpp"
 
 namespace reeve::resources {
 namespace {
 
-std::string as_one_line(const char* text) {
-  std::istringstream words{text};
-  std::string line;
-  for (std::string word; words >> word;) line += (line.empty() ? "" : " ") + word;
-  return line;
-}
-
 class PostgresqlConnection final : public Connection {
  public:
-  explicit PostgresqlConnection(const std::map<std::string, std::string>& keywords) {
-    std::vector<const char*> names;
-    std::vector<const char*> values;
-    for (const auto& [name, value] : keywords) {
-      names.push_back(name.c_str());
-      values.push_back(value.c_str());
-    }
-    names.push_back(nullptr);
-    values.push_back(nullptr);
-    handle_.reset(libpq().PQconnectdbParams(names.data(), values.data(), 0));
-    if (libpq().PQstatus(handle_.get()) != CONNECTION_OK)
-      throw DataError{as_one_line(libpq().PQerrorMessage(handle_.get()))};
+  PostgresqlConnection(PgConnection handle, Duration socket_timeout)
+      : socket_timeout_(socket_timeout), handle_(std::move(handle)) {
     // libpq would print notices to standard error.
     libpq().PQsetNoticeProcessor(handle_.get(), [](void* /*state*/, const char* /*notice*/) {}, nullptr);
   }
 
-  SqlResult execute(std::string_view sql, std::span<const SqlValue> parameters) override {
+  SqlResult execute(std::string_view sql, std::span<const SqlValue> parameters,
+                    const StatementLimits& limits) override {
     const char* conforming = libpq().PQparameterStatus(handle_.get(), "standard_conforming_strings");
     const auto numbered = number_placeholders(sql, conforming != nullptr && std::string_view{conforming} == "off");
     check_parameter_count(numbered.placeholders, parameters.size());
-    if (parameters.empty())
-      return read_postgresql_result(check_result(libpq().PQexec(handle_.get(), numbered.text.c_str())).get());
-
-    const PostgresqlParameters bound{parameters};
-    const Result result = check_result(
-        libpq().PQexecParams(handle_.get(), numbered.text.c_str(), static_cast<int>(parameters.size()),
-                             bound.types.data(), bound.values.data(), bound.lengths.data(), bound.formats.data(), 0));
-    return read_postgresql_result(result.get());
+    return run(numbered.text, parameters, limits).result;
   }
 
-  void begin() override { execute("BEGIN", {}); }
+  void begin(const StatementLimits& limits) override { run("BEGIN", {}, limits); }
 
-  void commit() override {
-    const Result result = check_result(libpq().PQexec(handle_.get(), "COMMIT"));
-    if (std::string_view{libpq().PQcmdStatus(result.get())} != "COMMIT") {
-      throw DataError{"the transaction was rolled back, because a statement in it had failed"};
-    }
+  void commit(const StatementLimits& limits) override {
+    if (run("COMMIT", {}, limits).command != "COMMIT") throw rolled_back_error();
   }
 
   bool in_transaction() const override {
@@ -69,34 +44,33 @@ class PostgresqlConnection final : public Connection {
     return status == PQTRANS_INTRANS || status == PQTRANS_INERROR;
   }
 
-  // A server that shuts down sends an error and closes the socket. Reading what an idle connection has received finds
-  // that.
+  // A server that shuts down sends an error and closes the socket. We find that by reading what has arrived.
   bool is_alive() override {
     pollfd socket{.fd = libpq().PQsocket(handle_.get()), .events = POLLIN | POLLRDHUP, .revents = 0};
     while (libpq().PQstatus(handle_.get()) == CONNECTION_OK && ::poll(&socket, 1, 0) > 0) {
       if (socket.revents != POLLIN || libpq().PQconsumeInput(handle_.get()) == 0) return false;
     }
-    return libpq().PQstatus(handle_.get()) == CONNECTION_OK;
+    // After a LISTEN, libpq would keep every notification for ever.
+    while (PGnotify* notification = libpq().PQnotifies(handle_.get())) libpq().PQfreemem(notification);
+    const auto status = libpq().PQtransactionStatus(handle_.get());
+    return status != PQTRANS_UNKNOWN && status != PQTRANS_ACTIVE;
   }
 
  private:
-  using Result = std::unique_ptr<PGresult, void (*)(PGresult*)>;
-
-  Result check_result(PGresult* returned) {
-    Result result{returned, libpq().PQclear};
-    const auto status = libpq().PQresultStatus(returned);
-    if (status == PGRES_COMMAND_OK || status == PGRES_TUPLES_OK || status == PGRES_EMPTY_QUERY) return result;
-    if (status == PGRES_COPY_IN || status == PGRES_COPY_OUT || status == PGRES_COPY_BOTH) {
-      handle_.reset();  // libpq's calls take a null connection for a broken one
-      throw DataError{"COPY to or from the client is not supported; the connection was closed"};
+  PostgresqlReply run(const std::string& sql, std::span<const SqlValue> parameters, const StatementLimits& limits) {
+    if (!handle_) throw connection_closed_error();
+    try {
+      PostgresqlStatement statement{handle_.get(), limits, socket_timeout_};
+      statement.send(sql, parameters);
+      return statement.receive();
+    } catch (const ConnectionUnusable&) {
+      handle_.reset();
+      throw;
     }
-    const char* message = libpq().PQresultErrorField(returned, PG_DIAG_MESSAGE_PRIMARY);
-    const char* state = libpq().PQresultErrorField(returned, PG_DIAG_SQLSTATE);
-    if (message != nullptr && state != nullptr) throw DataError{fmt::format("{} (SQLSTATE {})", message, state), state};
-    throw DataError{"the connection to the database was lost: " + as_one_line(libpq().PQerrorMessage(handle_.get()))};
   }
 
-  std::unique_ptr<PGconn, void (*)(PGconn*)> handle_{nullptr, libpq().PQfinish};
+  const Duration socket_timeout_;
+  PgConnection handle_;  ///< null once it is closed, which libpq's functions treat as a broken connection
 };
 
 class PostgresqlDriver final : public Driver {
@@ -105,10 +79,11 @@ class PostgresqlDriver final : public Driver {
       : target_(read_postgresql_url(settings)),
         password_file_(settings.password_file.empty() ? "" : settings.base_folder / settings.password_file) {}
 
-  std::unique_ptr<Connection> connect() override {
+  std::unique_ptr<Connection> connect(const std::stop_token& cancellation) override {
     auto keywords = target_.keywords;
     if (!password_file_.empty()) keywords["password"] = read_password();
-    return std::make_unique<PostgresqlConnection>(keywords);
+    return std::make_unique<PostgresqlConnection>(connect_to_postgresql(std::move(keywords), cancellation),
+                                                  target_.socket_timeout);
   }
 
   std::string address() const override { return target_.address; }

@@ -1,6 +1,7 @@
 #include "server/resources/data/postgresql_url.hpp"
 
-#include <memory>
+#include <algorithm>
+#include <chrono>
 
 #include <fmt/core.h>
 
@@ -18,8 +19,7 @@ bool is_small_number(std::string_view text) {
 }
 
 bool is_libpq_keyword(const std::string& name) {
-  const std::unique_ptr<PQconninfoOption, void (*)(PQconninfoOption*)> options{libpq().PQconninfoParse("", nullptr),
-                                                                               libpq().PQconninfoFree};
+  const PgOptions options{libpq().PQconninfoParse("", nullptr)};
   for (const auto* option = options.get(); option != nullptr && option->keyword != nullptr; ++option) {
     if (name == option->keyword) return true;
   }
@@ -30,6 +30,13 @@ bool flag_of(const JdbcParameter& parameter) {
   if (parameter.value.empty() || parameter.value == "true") return true;
   if (parameter.value == "false") return false;
   throw DataError{parameter.description + " takes true or false"};
+}
+
+bool has_port(std::string_view authority) {
+  const auto ends_with_port = [](const std::string& address) {
+    return !address.ends_with(']') && address.find(':') != std::string::npos;
+  };
+  return std::ranges::any_of(split_at(authority, ','), ends_with_port);
 }
 
 /// Reads HOST:PORT,[IPV6]:PORT,... Returns the list in the form that `status` shows.
@@ -68,7 +75,7 @@ class ParameterReader {
                            {"portNumber", "port"},
                            {"serverName", "host"}};
     const auto& [name, value, description] = parameter;
-    if (name.ends_with("Timeout") && !is_small_number(value))
+    if ((name.ends_with("Timeout") || name == "connect_timeout") && !is_small_number(value))
       throw DataError{description + " takes a number of seconds"};
 
     if (const auto keyword = renamed.find(name); keyword != renamed.end()) {
@@ -84,9 +91,8 @@ class ParameterReader {
     } else if (name == "readOnly") {
       set_in_session("default_transaction_read_only", flag_of(parameter) ? "on" : "off");
     } else if (name == "socketTimeout") {
-      // libpq has no limit on a read. These two bound a slow statement and a silent host.
-      keywords_["tcp_user_timeout"] = value + "000";
-      set_in_session("statement_timeout", value + "s");
+      const std::chrono::seconds timeout{std::stoi(value)};
+      socket_timeout_ = timeout.count() > 0 ? Duration{timeout} : Duration::max();
     } else if (name == "targetServerType") {
       keywords_["target_session_attrs"] = server_type_of(parameter);
     } else if (name != "client_encoding" && is_libpq_keyword(name)) {
@@ -101,12 +107,15 @@ class ParameterReader {
     if (!session_.empty()) keywords_["options"] += session_;
   }
 
+  Duration socket_timeout() const { return socket_timeout_; }
+
  private:
+  // libpq's "read-write" and "read-only" would not do. They look at default_transaction_read_only, which readOnly sets.
   static std::string server_type_of(const JdbcParameter& parameter) {
     const std::string& type = parameter.value;
     if (type == "any") return type;
-    if (type == "primary" || type == "master") return "read-write";
-    if (type == "secondary" || type == "slave") return "read-only";
+    if (type == "primary" || type == "master") return "primary";
+    if (type == "secondary" || type == "slave") return "standby";
     if (type == "preferSecondary" || type == "preferSlave") return "prefer-standby";
     throw DataError{parameter.description + " takes any, primary, secondary or preferSecondary"};
   }
@@ -121,9 +130,26 @@ class ParameterReader {
 
   Keywords& keywords_;
   std::string session_;
+  Duration socket_timeout_ = Duration::max();
   bool ssl_ = false;
   bool validating_ = true;
 };
+
+/// Makes the files that keywords name relative to `base_folder`.
+void resolve_paths(Keywords& keywords, const std::filesystem::path& base_folder) {
+  for (const char* keyword : {"passfile", "sslcert", "sslcrl", "sslcrldir", "sslkey", "sslrootcert"}) {
+    const auto path = keywords.find(keyword);
+    if (path == keywords.end() || path->second.empty()) continue;
+    if (path->first != "sslrootcert" || path->second != "system") {
+      path->second = base_folder / path->second;
+    } else if (libpq().PQlibVersion() < 160000) {
+      // An older libpq would look for a file called "system", and with sslmode=require would then verify nothing.
+      throw DataError{
+          "sslrootcert=system needs libpq 16 or later; name the file of authorities instead, such as "
+          "/etc/ssl/certs/ca-certificates.crt"};
+    }
+  }
+}
 
 }  // namespace
 
@@ -142,20 +168,25 @@ PostgresqlTarget read_postgresql_url(const ConnectionSettings& settings) {
   if (database.starts_with('/')) database.remove_prefix(1);
 
   // With these TCP keep-alives, a host that disappears without closing the connection is noticed in about a minute.
-  Keywords keywords{{"client_encoding", "UTF8"}, {"connect_timeout", "10"},     {"fallback_application_name", "reeve"},
-                    {"keepalives_idle", "30"},   {"keepalives_interval", "10"}, {"keepalives_count", "3"}};
+  Keywords keywords{{"client_encoding", "UTF8"},
+                    {"fallback_application_name", "reeve"},
+                    {"keepalives_idle", "30"},
+                    {"keepalives_interval", "10"},
+                    {"keepalives_count", "3"}};
   const std::string hosts = read_hosts(authority, keywords);
+  // A keyword wins over the service file, so the default host and port must not be given with a service.
+  const bool has_service = std::ranges::count(url.parameters, "service", &JdbcParameter::name) != 0;
+  if (has_service && authority.empty()) keywords.erase("host");
+  if (has_service && !has_port(authority)) keywords.erase("port");
   if (!database.empty()) keywords["dbname"] = url_decoded(database);
   if (!settings.password.empty()) keywords["password"] = settings.password;
 
   ParameterReader reader{keywords};
   for (const auto& parameter : url.parameters) reader.read(parameter);
   reader.finish();
-  for (const char* file : {"passfile", "sslcert", "sslcrl", "sslkey", "sslrootcert"}) {
-    const auto path = keywords.find(file);
-    if (path != keywords.end() && !path->second.empty()) path->second = settings.base_folder / path->second;
-  }
-  return {std::move(keywords), fmt::format("jdbc:postgresql://{}/{}", hosts, database)};
+  resolve_paths(keywords, settings.base_folder);
+  std::string address = fmt::format("jdbc:postgresql://{}/{}", keywords.contains("host") ? hosts : "", database);
+  return {std::move(keywords), std::move(address), reader.socket_timeout()};
 }
 
 }  // namespace reeve::resources

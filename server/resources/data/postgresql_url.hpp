@@ -10,6 +10,7 @@ namespace reeve::resources {
 struct PostgresqlTarget {
   std::map<std::string, std::string> keywords;  ///< libpq's, with the password unless it is in a file
   std::string address;                          ///< the URL without its parameters
+  Duration socket_timeout = Duration::max();
 };
 
 /// Reads a jdbc:postgresql: URL with the meaning that the JDBC driver gives it. libpq's own keywords are parameters

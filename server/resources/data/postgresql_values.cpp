@@ -9,6 +9,7 @@
 #include <fmt/core.h>
 
 #include "server/resources/data/libpq.hpp"
+#include "server/resources/data/sql_state.hpp"
 
 namespace reeve::resources {
 namespace {
@@ -43,9 +44,9 @@ Blob unescaped_bytea(const char* text) {
   return {std::string{reinterpret_cast<const char*>(bytes.get()), size}};
 }
 
-SqlValue postgresql_field(const PGresult* result, int row, int column) {
-  if (libpq().PQgetisnull(result, row, column) != 0) return {};
-  const char* text = libpq().PQgetvalue(result, row, column);
+SqlValue postgresql_field(const PGresult* result, int column) {
+  if (libpq().PQgetisnull(result, 0, column) != 0) return {};
+  const char* text = libpq().PQgetvalue(result, 0, column);
   switch (libpq().PQftype(result, column)) {
     case pg_type::boolean: return std::int64_t{*text == 't' ? 1 : 0};
     case pg_type::int2:
@@ -64,7 +65,8 @@ SqlValue postgresql_field(const PGresult* result, int row, int column) {
 
 PostgresqlParameters::PostgresqlParameters(std::span<const SqlValue> parameters) {
   const auto add = [this](Oid type, const std::string* value) {
-    if (value != nullptr && !std::in_range<int>(value->size())) throw DataError{"a parameter is larger than 2 GiB"};
+    if (value != nullptr && !std::in_range<int>(value->size()))
+      throw DataError{"a parameter is larger than 2 GiB", sql_state::too_large};
     types.push_back(type);
     values.push_back(value != nullptr ? value->c_str() : nullptr);
     lengths.push_back(value != nullptr ? static_cast<int>(value->size()) : 0);
@@ -82,22 +84,26 @@ PostgresqlParameters::PostgresqlParameters(std::span<const SqlValue> parameters)
       const auto* text = std::get_if<std::string>(&parameter);
       if (text != nullptr && text->find('\0') != std::string::npos) {
         throw DataError{fmt::format("parameter {} has a NUL byte, which PostgreSQL's text cannot hold; pass a blob",
-                                    types.size() + 1)};
+                                    types.size() + 1),
+                        sql_state::invalid_character};
       }
       add(pg_type::inferred, text);
     }
   }
 }
 
-SqlResult read_postgresql_result(PGresult* result) {
+std::vector<SqlValue> read_postgresql_row(const PGresult* result) {
+  const int columns = libpq().PQnfields(result);
+  std::vector<SqlValue> row;
+  row.reserve(static_cast<std::size_t>(columns));
+  for (int column = 0; column < columns; ++column) row.push_back(postgresql_field(result, column));
+  return row;
+}
+
+SqlResult read_postgresql_summary(PGresult* result) {
   SqlResult read;
   const int columns = libpq().PQnfields(result);
   for (int column = 0; column < columns; ++column) read.columns.emplace_back(libpq().PQfname(result, column));
-  for (int row = 0; row < libpq().PQntuples(result); ++row) {
-    auto& fields = read.rows.emplace_back();
-    fields.reserve(columns);
-    for (int column = 0; column < columns; ++column) fields.push_back(postgresql_field(result, row, column));
-  }
   // PQcmdTuples also counts the rows of a SELECT.
   const std::string_view command = libpq().PQcmdStatus(result);
   for (const char* changing : {"INSERT", "UPDATE", "DELETE", "MERGE"}) {

@@ -12,8 +12,8 @@
 
 namespace reeve::resources {
 
-/// The arrays that PQexecParams takes. Each parameter gets the type that a literal would: the server infers that of
-/// text, so that text may stand for a date, a boolean or JSON. The arrays point into `parameters`.
+/// The arrays that PQsendQueryParams takes. Each parameter gets the type that a literal would: the server infers that
+/// of text, so that text may stand for a date, a boolean or JSON. The arrays point into `parameters`.
 struct PostgresqlParameters {
   explicit PostgresqlParameters(std::span<const SqlValue> parameters);
 
@@ -24,7 +24,11 @@ struct PostgresqlParameters {
   std::deque<std::string> numbers;  ///< the numeric parameters as text; `values` points into these
 };
 
+/// Reads the one row of a result in single-row mode.
 /// Integers, booleans and whole numerics that fit are integers. Other numerics stay text, so that no digit is lost.
-SqlResult read_postgresql_result(PGresult* result);
+std::vector<SqlValue> read_postgresql_row(const PGresult* result);
+
+/// Reads the columns and the number of changed rows from the result that ends a statement.
+SqlResult read_postgresql_summary(PGresult* result);
 
 }  // namespace reeve::resources

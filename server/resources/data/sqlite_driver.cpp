@@ -1,7 +1,5 @@
 // jdbc:sqlite:PATH, jdbc:sqlite:file:PATH and jdbc:sqlite::memory:, with pragmas as parameters.
-#include <algorithm>
-#include <array>
-#include <cctype>
+#include <chrono>
 #include <map>
 
 #include <fmt/core.h>
@@ -9,15 +7,12 @@
 
 #include "server/resources/data/jdbc_url.hpp"
 #include "server/resources/data/sqlite_connection.hpp"
+#include "server/resources/data/sqlite_pragmas.hpp"
 #include "server/support/mutex.hpp"
 #include "server/support/random.hpp"
 
 namespace reeve::resources {
 namespace {
-
-constexpr auto sqlite_pragmas = std::to_array<std::string_view>(
-    {"busy_timeout", "cache_size", "case_sensitive_like", "foreign_keys", "journal_mode", "journal_size_limit",
-     "max_page_count", "mmap_size", "recursive_triggers", "secure_delete", "synchronous", "temp_store"});
 
 class SqliteDriver final : public Driver {
  public:
@@ -39,17 +34,19 @@ class SqliteDriver final : public Driver {
     if ((flags_ & SQLITE_OPEN_READONLY) == 0) pragmas_.emplace("journal_mode", "WAL");
   }
 
-  std::unique_ptr<Connection> connect() override {
+  std::unique_ptr<Connection> connect(const std::stop_token& cancellation) override {
     // Open one connection at a time. The first one changes the file's journal mode, and that fails at once, without
     // waiting, if another connection is using the file.
     const Lock lock{mutex_};
-    if (in_memory_ && !keep_alive_) keep_alive_ = std::make_unique<SqliteConnection>(name_, flags_);
+    if (in_memory_ && !keep_alive_) keep_alive_ = std::make_unique<SqliteConnection>(name_, flags_, busy_timeout_);
     if (!in_memory_ && (flags_ & SQLITE_OPEN_CREATE) != 0) {
       std::error_code reported_by_open;
       std::filesystem::create_directories(std::filesystem::path{name_}.parent_path(), reported_by_open);
     }
-    auto connection = std::make_unique<SqliteConnection>(name_, flags_);
-    for (const auto& [name, value] : pragmas_) connection->execute(fmt::format("PRAGMA {} = {}", name, value), {});
+    auto connection = std::make_unique<SqliteConnection>(name_, flags_, busy_timeout_);
+    for (const auto& [name, value] : pragmas_) {
+      connection->execute(fmt::format("PRAGMA {} = {}", name, value), {}, {.cancellation = cancellation});
+    }
     return connection;
   }
 
@@ -63,16 +60,17 @@ class SqliteDriver final : public Driver {
 
   void apply(const JdbcParameter& parameter) {
     const auto& [name, value, description] = parameter;
-    const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0 || c == '-'; };
     if (name == "mode" && value == "memory") {
       in_memory_ = true;
     } else if (name == "mode" && (value == "ro" || value == "rw" || value == "rwc")) {
       flags_ =
           (value == "ro" ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE) | (value == "rwc" ? SQLITE_OPEN_CREATE : 0);
-    } else if (std::ranges::count(sqlite_pragmas, name) != 0) {
-      if (value.empty() || !std::ranges::all_of(value, is_plain))
-        throw DataError{description + " takes a word or a number"};
-      pragmas_[name] = value;
+    } else if (check_sqlite_pragma(parameter)) {
+      if (name == "busy_timeout") {
+        busy_timeout_ = std::chrono::milliseconds{std::stoi(value)};
+      } else {
+        pragmas_[name] = value;
+      }
     } else if (name != "user" && name != "password" && (name != "cache" || value != "shared")) {
       // Those three are accepted and have no effect. SQLite has no users, and the connections to a database in memory
       // always share it, which is what cache=shared asks for.
@@ -84,8 +82,8 @@ class SqliteDriver final : public Driver {
   std::string name_;
   int flags_ = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE;
   bool in_memory_ = false;
-  std::map<std::string, std::string> pragmas_{
-      {"busy_timeout", "10000"}};  // sorts first, so it applies to the other pragmas
+  Duration busy_timeout_ = std::chrono::seconds{10};
+  std::map<std::string, std::string> pragmas_;
 
   Mutex mutex_;
   std::unique_ptr<Connection> keep_alive_

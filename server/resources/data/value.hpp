@@ -31,7 +31,7 @@ class DataError : public std::runtime_error {
   explicit DataError(const std::string& reason, std::string sql_state = {})
       : std::runtime_error{reason}, sql_state_(std::move(sql_state)) {}
 
-  /// Empty where the database gives none.
+  /// Five characters; see sql_state.hpp. Empty for an error in the settings, which no application sees.
   const std::string& sql_state() const { return sql_state_; }
 
  private:

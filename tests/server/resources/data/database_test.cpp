@@ -1,16 +1,10 @@
 // The drivers against real databases.
-#include <sys/wait.h>
-
-#include <cstdlib>
-
 #include "server/resources/data/data_source.hpp"
 #include "server/support/files.hpp"
-#include "tests/server/resources/fixtures.hpp"
+#include "tests/server/resources/data/fixtures.hpp"
 
 namespace reeve::resources {
 namespace {
-
-using Row = std::vector<SqlValue>;
 
 /// What every driver does alike.
 void check_statements(DataSource& source, const std::string& blob_type) {
@@ -60,30 +54,6 @@ TEST(SqliteSource, RunsStatementsAndTransactions) {
   check_statements(source, "BLOB");
   check_transactions(source);
 }
-
-class PostgresqlSource : public ::testing::Test {
- protected:
-  void SetUp() override {
-    const int status = control("start");
-    if (status == 77) GTEST_SKIP() << "PostgreSQL is not installed";
-    ASSERT_EQ(status, 0);
-    const std::string url = read_file(folder / "output");
-    settings.connection.url = url.substr(0, url.find('\n')) + "?user=reeve";
-  }
-  void TearDown() override {
-    background->close();
-    control("stop");
-  }
-
-  int control(const char* verb) const {
-    const auto command = fmt::format("'{0}' {1} '{2}' > '{2}/output'", POSTGRES_SCRIPT, verb, folder.path().string());
-    return WEXITSTATUS(std::system(command.c_str()));
-  }
-
-  TempFolder folder;
-  std::shared_ptr<ManualExecutor> background = std::make_shared<ManualExecutor>();
-  DataSourceSettings settings{.name = "Db", .connection = {.password = "reeve-test-password"}, .max_capacity = 3};
-};
 
 TEST_F(PostgresqlSource, RunsStatementsAndTransactions) {
   DataSource source{settings, background};

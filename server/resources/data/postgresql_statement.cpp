@@ -1,0 +1,161 @@
+#include "server/resources/data/postgresql_statement.hpp"
+
+#include <linux/tcp.h>
+#include <netinet/in.h>
+#include <poll.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include <fmt/core.h>
+
+#include "server/resources/data/postgresql_socket.hpp"
+#include "server/resources/data/postgresql_values.hpp"
+#include "server/resources/data/sql_state.hpp"
+
+namespace reeve::resources {
+namespace {
+
+/// How long the server has to end a cancelled statement, before its connection is closed instead.
+constexpr std::chrono::seconds time_to_cancel{2};
+
+/// How long we wait for the server to take a cancel request, when the connection will be closed in any case.
+constexpr std::chrono::milliseconds time_to_abandon{500};
+
+/// Zero for a Unix socket, for which the kernel keeps no count.
+std::uint64_t bytes_received(const PGconn* connection) {
+  tcp_info info{};
+  socklen_t size = sizeof info;
+  ::getsockopt(libpq().PQsocket(connection), IPPROTO_TCP, TCP_INFO, &info, &size);
+  return info.tcpi_bytes_received;
+}
+
+}  // namespace
+
+void PostgresqlStatement::send(const std::string& sql, std::span<const SqlValue> parameters) {
+  const PostgresqlParameters bound{parameters};
+  // Only the form without parameters accepts several statements.
+  const int queued =
+      parameters.empty()
+          ? libpq().PQsendQuery(connection_, sql.c_str())
+          : libpq().PQsendQueryParams(connection_, sql.c_str(), static_cast<int>(parameters.size()), bound.types.data(),
+                                      bound.values.data(), bound.lengths.data(), bound.formats.data(), 0);
+  if (queued == 0 && libpq().PQtransactionStatus(connection_) == PQTRANS_UNKNOWN) throw_connection_lost();
+  if (queued == 0) throw ConnectionUnusable{DataError{last_error_of(connection_), sql_state::invalid_statement}};
+  // Otherwise libpq would collect the whole result before we could count its size.
+  libpq().PQsetSingleRowMode(connection_);
+
+  while (const int unsent = libpq().PQflush(connection_)) {
+    if (unsent < 0) throw_connection_lost();
+    exchange_data(POLLIN | POLLOUT);
+  }
+}
+
+PostgresqlReply PostgresqlStatement::receive() {
+  PostgresqlReply reply;
+  std::vector<std::vector<SqlValue>> rows;
+  while (const PgResult result = next_result()) {
+    switch (libpq().PQresultStatus(result.get())) {
+      case PGRES_SINGLE_TUPLE:
+        if (meter_.is_too_large()) break;
+        meter_.count(rows.emplace_back(read_postgresql_row(result.get())));
+        if (meter_.is_too_large() && !cancel_deadline_) cancel();
+        break;
+      case PGRES_TUPLES_OK:
+      case PGRES_COMMAND_OK:
+      case PGRES_EMPTY_QUERY:
+        reply = {read_postgresql_summary(result.get()), libpq().PQcmdStatus(result.get())};
+        reply.result.rows = std::exchange(rows, {});
+        break;
+      case PGRES_COPY_IN:
+      case PGRES_COPY_OUT:
+      case PGRES_COPY_BOTH:
+        abandon(DataError{"COPY to or from the client is not supported; the connection was closed",
+                          sql_state::not_supported});
+      default: record_failure(result.get());
+    }
+  }
+  throw_if_failed();
+  return reply;
+}
+
+PgResult PostgresqlStatement::next_result() {
+  // libpq buffers a row until all of it has arrived, so one huge row is caught by what the socket has received. A blob
+  // takes twice its size there.
+  const std::uint64_t largest_row = 2 * std::uint64_t{meter_.limits().max_result_size} + (1U << 20);
+  std::optional<std::uint64_t> row_start;
+  for (bool has_read = false; libpq().PQisBusy(connection_) != 0; has_read = true) {
+    if (has_read && !row_start) row_start = bytes_received(connection_);
+    if (row_start && bytes_received(connection_) > *row_start + largest_row) abandon(meter_.size_error());
+    exchange_data(POLLIN);
+  }
+  return PgResult{libpq().PQgetResult(connection_)};
+}
+
+void PostgresqlStatement::record_failure(const PGresult* result) {
+  const char* message = libpq().PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
+  const char* state = libpq().PQresultErrorField(result, PG_DIAG_SQLSTATE);
+  if (message == nullptr || state == nullptr) throw_connection_lost();  // the error is libpq's, not the server's
+  if (!failure_) failure_.emplace(fmt::format("{} (SQLSTATE {})", message, state), state);
+}
+
+void PostgresqlStatement::throw_if_failed() const {
+  if (libpq().PQstatus(connection_) != CONNECTION_OK) throw_connection_lost();
+  if (meter_.is_too_large()) throw meter_.size_error();
+  if (failure_ && cancel_deadline_ && failure_->sql_state() == sql_state::cancelled) throw meter_.error();
+  if (failure_) throw DataError{*failure_};
+  // This is no success. If the cancel request ended a wait for a synchronous standby, the change is not replicated.
+  if (cancel_deadline_) {
+    throw DataError{fmt::format("the statement passed its timeout of {:g} s, but may have taken effect",
+                                to_seconds(meter_.limits().timeout)),
+                    sql_state::outcome_unknown};
+  }
+}
+
+void PostgresqlStatement::exchange_data(short events) {
+  const TimePoint silence_limit = after(Clock::now(), socket_timeout_);
+  while (true) {
+    const TimePoint statement_limit = cancel_deadline_.value_or(meter_.deadline());
+    const SocketWait outcome =
+        wait_for_socket(connection_, events, std::min(silence_limit, statement_limit), meter_.limits().cancellation);
+    if (outcome == SocketWait::ready) break;
+    if (outcome == SocketWait::cancelled) abandon(cancellation_error());
+    if (silence_limit < statement_limit) {
+      abandon(DataError{fmt::format("the database did not answer within the socketTimeout of {:g} s, so the connection "
+                                    "was closed",
+                                    to_seconds(socket_timeout_)),
+                        sql_state::connection_lost});
+    }
+    cancel();
+  }
+  if (libpq().PQconsumeInput(connection_) == 0) throw_connection_lost();
+}
+
+void PostgresqlStatement::cancel() {
+  if (!cancel_deadline_) {
+    cancel_deadline_ = Clock::now() + time_to_cancel;
+    // A request that the server takes later could cancel the connection's next statement.
+    if (request_cancel(connection_, *cancel_deadline_)) return;
+  }
+  if (meter_.is_too_large()) throw ConnectionUnusable{meter_.size_error()};
+  throw ConnectionUnusable{DataError{
+      fmt::format("{}; the database did not confirm that, so the connection was closed", meter_.error().what()),
+      sql_state::connection_lost}};
+}
+
+void PostgresqlStatement::abandon(const DataError& error) const {
+  // The server would not notice the closed connection until the statement had ended.
+  request_cancel(connection_, Clock::now() + time_to_abandon);
+  throw ConnectionUnusable{error};
+}
+
+void PostgresqlStatement::throw_connection_lost() const {
+  const std::string reason = failure_ ? failure_->what() : last_error_of(connection_);
+  throw ConnectionUnusable{DataError{"the connection to the database was lost: " + reason, sql_state::connection_lost}};
+}
+
+}  // namespace reeve::resources
