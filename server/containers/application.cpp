@@ -52,6 +52,7 @@ void Application::start(const std::filesystem::path& folder, const descriptors::
 /// The gate for calls stays open. New requests find the executors closed, and wait in the restart queue.
 void Application::on_process_lost() {
   close_executors();
+  context_.data_source_client.cancel();
   on_crash_();
 }
 
@@ -123,9 +124,14 @@ void Application::quiesce() {
 }
 
 void Application::force() {
+  // Only the first call cancels statements, since a later one would hit those of the stop hooks. The pass keeps
+  // unload() from starting those hooks meanwhile.
+  const bool is_first_call = !context_.state.is_forced();
+  const Gate::Pass before_stop_hooks = context_.work.try_enter();
   context_.state.force();
   context_.work.close();
   close_executors();
+  if (is_first_call) context_.data_source_client.cancel();
   if (const std::shared_ptr<Gate> pass = context_.objects.try_enter()) {
     threads::submit_function(context_.daemons, context_.log, "release work",
                              [this, pass] { send_to_modules(REEVE_RELEASE); });
@@ -143,6 +149,7 @@ void Application::unload(TimePoint release_by) {
   context_.work.drain();
   consumers_.wait(never);  // for listeners that the last work attached
 
+  context_.data_source_client.resume();
   for (WebModule& module : web_modules_) module.stop();
   beans_.stop();
   send_to_modules(REEVE_STOP);
@@ -152,6 +159,7 @@ void Application::unload(TimePoint release_by) {
   context_.objects.drain();
   send_to_modules(REEVE_UNREGISTER);
   for (Module& module : modules_) module.retire();
+  context_.data_source_client.cancel();
   isolation_.finish();
 }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "server/containers/binding.hpp"
+#include "server/containers/data/data_source_client.hpp"
 #include "server/containers/gate.hpp"
 #include "server/containers/name_table.hpp"
 #include "server/containers/restart_queue.hpp"
@@ -89,6 +90,7 @@ struct ApplicationContext {
 
   host::Process* process = nullptr;  ///< null unless it is isolated; set before its first library is opened
   mutable RestartQueue restart_queue{};
+  mutable DataSourceClient data_source_client{{application, version}};
 
   /// Runs `function` under `notices`. Does not block.
   void notify(std::string description, std::function<void()> function, CallContext context = {}) const;

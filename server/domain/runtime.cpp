@@ -1,6 +1,7 @@
 #include "server/domain/runtime.hpp"
 
 #include "server/deployment/configuration/settings.hpp"
+#include "server/deployment/lifecycle/run_and_wait.hpp"
 #include "server/resources/cluster/jetstream_store.hpp"
 #include "server/resources/cluster/work_exchange.hpp"
 #include "server/resources/messaging/split_store.hpp"
@@ -53,6 +54,7 @@ Runtime::Runtime(const deployment::DomainFolder& domain_folder, const deployment
                              .executor
                        : background),
       authenticator({}, own_work_manager(pool, "sign-in")),
+      data_sources(deployment::thread_per_task(workers, "data-source"), logging.logger("reeve.data")),
       cluster(join_cluster(configuration.domain, logging.logger("reeve.cluster"))),
       work_exchange(cluster ? std::make_shared<resources::WorkExchange>(cluster) : nullptr),
       broker(open_message_store(folder, cluster, logging.logger("reeve.messaging")), alarms,

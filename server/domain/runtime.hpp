@@ -56,7 +56,7 @@ struct Runtime {
   const std::shared_ptr<threads::Executor> housekeeping;
 
   resources::Authenticator authenticator;
-  resources::DataSources data_sources{background, logging.logger("reeve.data")};
+  resources::DataSources data_sources;
   // Both are null outside a cluster.
   const std::shared_ptr<resources::Cluster> cluster;
   const std::shared_ptr<resources::WorkExchange> work_exchange;

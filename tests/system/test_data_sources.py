@@ -1,5 +1,8 @@
 """Data sources on SQLite and on a real PostgreSQL, and the constraints that they bound."""
 
+import os
+import signal
+import socket
 import subprocess
 from urllib.parse import quote
 
@@ -125,3 +128,67 @@ def test_the_orders_sample_runs_on_postgresql_by_changing_the_url(domain, postgr
     order = domain.request("/orders", "POST", "a teapot").headers["Location"]
     until(lambda: domain.request(order).text == "a teapot\n")
     assert not (domain.root / "data").exists()
+
+
+def test_a_neighbour_gets_the_next_free_connection_whatever_the_backlog(domain):
+    domain.with_data_source("Db", SQLITE, max_capacity=5, connection_reserve_timeout_seconds=0).configure().serve()
+    domain.deploy("shop")
+    domain.deploy("blog")
+    backlog = domain.send_many(25, sql(label="shop"))
+    domain.latch.wait_held(5)
+    domain.wait_for("data_sources", "Db", in_use=5, waiting=20)
+    neighbour = domain.send("/blog/sql?source=Db")
+    domain.wait_for("data_sources", "Db", waiting=21)
+    domain.latch.release()
+    assert neighbour.reply().text == "1;"
+    domain.latch.open()
+    assert statuses(backlog) == {200: 25}
+
+
+ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT count(*) FROM n"
+
+
+@pytest.mark.parametrize("database", ["sqlite", "postgresql"])
+def test_a_forced_or_dead_application_loses_its_statements_its_waits_and_its_leases(domain, database, request):
+    domain.expected_errors.append("the process of version")
+    url = SQLITE if database == "sqlite" else request.getfixturevalue("postgres").url
+    slow = ENDLESS if database == "sqlite" else "SELECT pg_sleep(600)"
+    domain.with_data_source(
+        "Db", url, USER, tag("password", PASSWORD), max_capacity=2, connection_reserve_timeout_seconds=0
+    )
+    domain.configure().serve().deploy("blog")
+    domain.deploy("shop")
+    clients = [domain.send(sql(label="hung"))]
+    domain.latch.wait_held(1)
+    clients += domain.send_many(2, sql(slow))
+    domain.wait_for("data_sources", "Db", in_use=2, waiting=1)
+
+    if domain.isolate:
+        os.kill(domain.row("applications", "shop")["pid"], signal.SIGKILL)
+        assert statuses(clients) == {502: 3}
+    else:
+        domain.run("stop", "shop", "--force")
+        assert all("[57014]: cancelled" in client.reply().text for client in clients[1:])
+    domain.wait_for("data_sources", "Db", in_use=0, waiting=0)
+    if database == "postgresql":
+        sleepers = quote("SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'")
+        until(lambda: domain.get(f"/blog/sql?source=Db&sql={sleepers}") == "0;")
+
+
+def test_the_stop_hook_of_a_forced_application_can_use_the_database(domain):
+    domain.with_data_source("Db", SQLITE).configure().serve()
+    domain.deploy("shop", stop_sql="CREATE TABLE stopped AS SELECT 'yes'")
+    domain.get(sql())
+    domain.run("stop", "shop", "--force")
+    domain.deploy("blog")
+    until(lambda: domain.get(f"/blog/sql?source=Db&sql={quote('SELECT * FROM stopped')}") == "yes;")
+
+
+def test_a_database_that_never_answers_holds_up_neither_another_source_nor_shutdown(domain):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        url = f"jdbc:postgresql://127.0.0.1:{silent.getsockname()[1]}/db?connectTimeout=0"
+        domain.with_data_source("Frozen", url).with_data_source("Db", SQLITE, initial_capacity=3).configure().serve()
+        domain.wait_for("data_sources", "Frozen", in_use=1)
+        domain.wait_for("data_sources", "Db", idle=3)
+        until(lambda: domain.status()["pool"]["busy"] == 0)
+        domain.shut_down()

@@ -41,7 +41,6 @@ class LeaseHandle final : public HandleTarget {
   explicit LeaseHandle(resources::ConnectionLease lease) : lease_(std::move(lease)) {}
 
   bool receive(Call& call) override {
-    const Lock lock{mutex_};
     if (call.operation == REEVE_EXECUTE) {
       execute(call);
     } else if (call.operation == REEVE_TRANSACTION) {
@@ -56,7 +55,7 @@ class LeaseHandle final : public HandleTarget {
   }
 
  private:
-  void execute(Call& call) REQUIRES(mutex_) {
+  void execute(Call& call) {
     auto [sql, given] = call.message.read<wire::Text, wire::Reader>();
     std::vector<resources::SqlValue> parameters;
     while (!given.at_end()) parameters.push_back(next_sql_value(given));
@@ -69,8 +68,7 @@ class LeaseHandle final : public HandleTarget {
     call.reply(result.rows_changed, result.columns, values);
   }
 
-  Mutex mutex_;
-  resources::ConnectionLease lease_ GUARDED_BY(mutex_);
+  resources::ConnectionLease lease_;
 };
 
 }  // namespace
@@ -82,7 +80,8 @@ bool DataSourceHandle::receive(Call& call) {
   if (!source) throw Failure{REEVE_NOT_FOUND, fmt::format("data source '{}' is no longer in the domain", name_)};
   std::string holder = fmt::format("{} under '{}' on thread '{}'", context.application,
                                    CallScope::current_work_manager(), this_thread_name);
-  call.reply(call.library.handles().add(std::make_shared<LeaseHandle>(source->lease(std::move(holder)))));
+  auto lease = std::make_shared<LeaseHandle>(context.data_source_client.lease(source, std::move(holder)));
+  call.reply(call.library.handles().add(std::move(lease)));
   return true;
 }
 

@@ -15,6 +15,7 @@ REEVE_MODULE(registry) {
 
   registry.on_stop([] {
     if (!setting("hooks").empty()) tell("stop " + setting("version"));
+    if (!setting("stop_sql").empty()) reeve::lookup<reeve::DataSource>("Db").lease().execute(setting("stop_sql"));
   });
   registry.on_start([] {
     start_timers();
