@@ -12,7 +12,7 @@ namespace {
 thread_local EventLoop* this_loop = nullptr;
 
 /// Long enough for the pool to have learned that what held up the last borrower is not brief.
-constexpr auto distrust_of_borrowers = std::chrono::milliseconds(10);
+constexpr auto pause_after_neglect = std::chrono::milliseconds(10);
 
 void raise_to(std::atomic<Duration>& longest, Duration span) {
   if (span > longest.load(std::memory_order_relaxed)) longest.store(span, std::memory_order_relaxed);
@@ -22,7 +22,7 @@ void raise_to(std::atomic<Duration>& longest, Duration span) {
 
 EventLoop::EventLoop(ThreadFactory& factory, const EventPoolSettings& settings, Logger log)
     : log_(std::move(log)),
-      lends_(settings.lends_loops),
+      allows_leases_(settings.allows_leases),
       overstay_(settings.overstay),
       thread_(factory.start([this] { run(); })) {}
 
@@ -33,12 +33,12 @@ EventLoop* EventLoop::current() { return this_loop; }
 void EventLoop::run() {
   while (!is_stopped_) {
     run_pass();
-    if (loan_) sit_out_loan();
+    if (lease_) wait_out_lease();
   }
 }
 
 template <typename Handler>
-void EventLoop::survive(const Handler& handler) {
+void EventLoop::log_exceptions(const Handler& handler) {
   try {
     handler();
   } catch (const std::exception& error) {
@@ -50,7 +50,7 @@ void EventLoop::run_pass() {
   this_loop = this;
   may_wait_for_log = false;
   poller_.poll(!has_posted_);
-  for (bool more = true; more;) survive([&] { more = poller_.tell_next(); });
+  for (bool more = true; more;) log_exceptions([&] { more = poller_.dispatch_next(); });
   if (has_posted_) run_posted();
   may_wait_for_log = true;
   this_loop = nullptr;
@@ -66,7 +66,7 @@ void EventLoop::run_posted() {
     const TimePoint now = Clock::now();
     record_lag(now - posted.time);
     const Event event{*this, "a posted function", now};
-    survive(std::exchange(posted.function, nullptr));
+    log_exceptions(std::exchange(posted.function, nullptr));
   }
   due_.clear();
 }
@@ -84,22 +84,22 @@ void EventLoop::stop() {
   thread_.join();
 }
 
-std::shared_ptr<LoopLease> EventLoop::lend(TimePoint now, std::function<void()> on_lent,
-                                           std::function<void()> on_back) {
+std::shared_ptr<LoopLease> EventLoop::request_lease(TimePoint now, std::function<void()> on_granted,
+                                                    std::function<void()> on_ended) {
   // A loan for a lone request would only add the wake-ups that end it.
   const bool is_busy = now - std::exchange(last_asked_, now) < LoopLease::term;
-  if (!lends_ || loan_ || !is_busy || now < no_loan_until_) return nullptr;
-  on_lent_ = std::move(on_lent);
-  on_back_ = std::move(on_back);
-  return loan_ = std::make_shared<LoopLease>(*this);
+  if (!allows_leases_ || lease_ || !is_busy || now < no_lease_until_) return nullptr;
+  on_granted_ = std::move(on_granted);
+  on_ended_ = std::move(on_ended);
+  return lease_ = std::make_shared<LoopLease>(*this);
 }
 
-void EventLoop::sit_out_loan() {
-  loan_->begin();
-  std::exchange(on_lent_, nullptr)();
-  if (loan_->await_end()) no_loan_until_ = Clock::now() + distrust_of_borrowers;
-  loan_.reset();
-  post(std::exchange(on_back_, nullptr));
+void EventLoop::wait_out_lease() {
+  lease_->begin();
+  std::exchange(on_granted_, nullptr)();
+  if (lease_->await_end()) no_lease_until_ = Clock::now() + pause_after_neglect;
+  lease_.reset();
+  post(std::exchange(on_ended_, nullptr));
 }
 
 void EventLoop::record_lag(Duration lag) {

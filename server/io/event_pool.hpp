@@ -28,7 +28,7 @@ struct EventPoolSettings {
   std::size_t size = 1;
   ThreadFactorySettings factory{.group = "event", .name_pattern = "event-%t"};
   Duration overstay = std::chrono::milliseconds(100);  ///< an event that takes longer is logged
-  bool lends_loops = false;
+  bool allows_leases = false;
 };
 
 /// Lag is how long after its time a posted function or an alarm began.
@@ -75,7 +75,8 @@ class EventLoop {
 
   /// Own thread only. At the end of this pass, lends the loop and calls `on_lent`. `on_back` is posted after the loan.
   /// Null, with nothing done, unless it is asked twice within a term and no recent borrower has left the loop alone.
-  std::shared_ptr<LoopLease> lend(TimePoint now, std::function<void()> on_lent, std::function<void()> on_back);
+  std::shared_ptr<LoopLease> request_lease(TimePoint now, std::function<void()> on_granted,
+                                           std::function<void()> on_ended);
 
   void set_overstay(Duration overstay) { overstay_.store(overstay, std::memory_order_relaxed); }
   EventLoopStatus status() const;
@@ -96,14 +97,14 @@ class EventLoop {
   void run_pass();
   void run_posted() EXCLUDES(mutex_);
   template <typename Handler>
-  void survive(const Handler& handler);
-  void sit_out_loan();
+  void log_exceptions(const Handler& handler);
+  void wait_out_lease();
   void record_event(std::string_view what, TimePoint started, TimePoint ended);
 
   const Logger log_;
-  const bool lends_;
+  const bool allows_leases_;
   Poller poller_;
-  const TimerFd loan_timer_;
+  const TimerFd lease_timer_;
   std::atomic<Duration> overstay_;
   std::atomic<bool> is_stopped_{false};
 
@@ -120,11 +121,11 @@ class EventLoop {
   /// A machine that is short of CPU makes many events overstay, and a line for each would add to its load.
   Throttle overstay_warnings_{std::chrono::seconds(1)};
   std::vector<Posted> due_;
-  std::shared_ptr<LoopLease> loan_;
-  std::function<void()> on_lent_;
-  std::function<void()> on_back_;
+  std::shared_ptr<LoopLease> lease_;
+  std::function<void()> on_granted_;
+  std::function<void()> on_ended_;
   TimePoint last_asked_{};
-  TimePoint no_loan_until_{};
+  TimePoint no_lease_until_{};
 
   Thread thread_;
 };

@@ -12,24 +12,24 @@ constexpr Duration between_renewals = LoopLease::term / 4;
 
 void LoopLease::begin() {
   const Lock lock{mutex_};
-  borrower_ = Place::away;
+  holder_ = Place::away;
   is_over() ? end_now() : renew(Clock::now());
   moved_.notify_all();
 }
 
 void LoopLease::run_pass() {
   const Lock lock{mutex_};
-  while (borrower_ == Place::not_begun) moved_.wait(mutex_);
+  while (holder_ == Place::not_begun) moved_.wait(mutex_);
   if (is_over()) return;
   if (loop_.is_stopped_) {
     end_now();
     return;
   }
-  borrower_ = Place::in_pass;
+  holder_ = Place::in_pass;
   mutex_.unlock();
   loop_.run_pass();
   mutex_.lock();
-  borrower_ = Place::away;
+  holder_ = Place::away;
 
   if (is_over()) {
     moved_.notify_all();
@@ -38,28 +38,28 @@ void LoopLease::run_pass() {
   }
 }
 
-void LoopLease::give_back() {
+void LoopLease::release() {
   const Lock lock{mutex_};
   if (!is_over()) end_now();
 }
 
 bool LoopLease::await_end() {
-  loop_.loan_timer_.take_expiry();
+  loop_.lease_timer_.take_expiry();
   const Lock lock{mutex_};
-  const bool was_left_alone = !is_over_.exchange(true) && borrower_ == Place::away;
-  if (borrower_ == Place::in_pass) loop_.poller_.interrupt();
-  while (borrower_ == Place::in_pass) moved_.wait(mutex_);
+  const bool was_left_alone = !is_over_.exchange(true) && holder_ == Place::away;
+  if (holder_ == Place::in_pass) loop_.poller_.interrupt();
+  while (holder_ == Place::in_pass) moved_.wait(mutex_);
   return was_left_alone;
 }
 
 void LoopLease::renew(TimePoint now) {
   renewed_at_ = now;
-  loop_.loan_timer_.set(now + term);
+  loop_.lease_timer_.set(now + term);
 }
 
 void LoopLease::end_now() {
   is_over_ = true;
-  loop_.loan_timer_.set(TimePoint{});
+  loop_.lease_timer_.set(TimePoint{});
 }
 
 }  // namespace reeve::io

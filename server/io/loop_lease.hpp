@@ -28,7 +28,7 @@ class LoopLease {
   bool is_over() const { return is_over_.load(std::memory_order_relaxed); }
   /// Waits for events, or for the end of the loan, and handles them.
   void run_pass() EXCLUDES(mutex_);
-  void give_back() EXCLUDES(mutex_);
+  void release() EXCLUDES(mutex_);
 
   // For the event thread.
 
@@ -47,7 +47,7 @@ class LoopLease {
 
   Mutex mutex_;
   Condition moved_;
-  Place borrower_ GUARDED_BY(mutex_) = Place::not_begun;
+  Place holder_ GUARDED_BY(mutex_) = Place::not_begun;
   TimePoint renewed_at_ GUARDED_BY(mutex_);
 };
 

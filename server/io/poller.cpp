@@ -26,33 +26,33 @@ void add_to_epoll(const UniqueFd& epoll, int fd, std::uint32_t events, Watcher* 
 
 Poller::Poller()
     : epoll_(opened(::epoll_create1(EPOLL_CLOEXEC), "cannot make an epoll set")),
-      doorbell_(opened(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "cannot make an eventfd")) {
-  add_to_epoll(epoll_, doorbell_.get(), EPOLLIN, nullptr);  // each write is a change, so it is never read
+      interrupt_fd_(opened(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "cannot make an eventfd")) {
+  add_to_epoll(epoll_, interrupt_fd_.get(), EPOLLIN, nullptr);  // each write is a change, so it is never read
 }
 
 void Poller::watch(int fd, std::uint32_t events, Watcher& watcher) { add_to_epoll(epoll_, fd, events, &watcher); }
 
 void Poller::forget(int fd, const Watcher& watcher) {
   ::epoll_ctl(epoll_.get(), EPOLL_CTL_DEL, fd, nullptr);
-  for (epoll_event& event : untold_) {
+  for (epoll_event& event : undispatched_) {
     if (event.data.ptr == &watcher) event.data.ptr = nullptr;
   }
 }
 
 void Poller::poll(bool may_sleep) {
   const int count = ::epoll_wait(epoll_.get(), found_.data(), static_cast<int>(found_.size()), may_sleep ? -1 : 0);
-  untold_ = std::span{found_}.first(std::max(count, 0));
+  undispatched_ = std::span{found_}.first(std::max(count, 0));
 }
 
-bool Poller::tell_next() {
-  if (untold_.empty()) return false;
-  const epoll_event event = untold_.front();
-  untold_ = untold_.subspan(1);
+bool Poller::dispatch_next() {
+  if (undispatched_.empty()) return false;
+  const epoll_event event = undispatched_.front();
+  undispatched_ = undispatched_.subspan(1);
   if (event.data.ptr != nullptr) static_cast<Watcher*>(event.data.ptr)->on_ready(event.events);
   return true;
 }
 
-void Poller::interrupt() const { ::eventfd_write(doorbell_.get(), 1); }
+void Poller::interrupt() const { ::eventfd_write(interrupt_fd_.get(), 1); }
 
 TimerFd::TimerFd(int flags)
     : fd_(opened(::timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | flags), "cannot make a timer")) {}

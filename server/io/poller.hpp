@@ -34,16 +34,16 @@ class Poller {
   /// Finds what is ready, and if `may_sleep` waits until something is.
   void poll(bool may_sleep);
   /// Tells one watcher. False when all have been told.
-  bool tell_next();
+  bool dispatch_next();
 
   /// Ends the sleep in poll(), or prevents the next.
   void interrupt() const;
 
  private:
   const UniqueFd epoll_;
-  const UniqueFd doorbell_;
+  const UniqueFd interrupt_fd_;
   std::array<epoll_event, 256> found_{};
-  std::span<epoll_event> untold_;
+  std::span<epoll_event> undispatched_;
 };
 
 /// A timer as a descriptor, which can be read once it has expired. Thread-safe.

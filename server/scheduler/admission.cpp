@@ -8,13 +8,13 @@ namespace {
 /// A request that met no full limit has still had to wait if it has been queued for this long.
 constexpr Duration prompt_start = std::chrono::milliseconds(100);
 
-bool is_taken_up(const ConstraintRef& constraint) {
+bool is_used_up(const ConstraintRef& constraint) {
   return constraint && constraint->count > 0 && constraint->running + constraint->waiting >= constraint->count;
 }
 
 /// Whether one more request would be among those that the minimum promises a thread.
-bool is_promised_thread(const Queue& queue) {
-  const ConstraintRef& minimum = queue.settings.min_threads;
+bool is_promised_thread(const WorkManagerState& manager) {
+  const ConstraintRef& minimum = manager.settings.min_threads;
   return minimum && minimum->running + minimum->waiting < minimum->count;
 }
 
@@ -37,12 +37,12 @@ void count_refusal(Counters& counters, Refusal refusal) {
 
 }  // namespace
 
-std::optional<Refusal> Scheduler::check_room(const Queue& queue, int share) const {
-  if (queue.closed) return Refusal::stopped;
-  if (is_taken_up(queue.settings.capacity)) return Refusal::capacity;
-  if (has_full_queue(queue.settings.max_threads)) return Refusal::queue_size;
-  if (shared_capacity_in_use_ < settings_.shared_capacity || queue.settings.exempt_from_shared_capacity ||
-      is_promised_thread(queue)) {
+std::optional<Refusal> Scheduler::check_room(const WorkManagerState& manager, int share) const {
+  if (manager.closed) return Refusal::stopped;
+  if (is_used_up(manager.settings.capacity)) return Refusal::capacity;
+  if (has_full_queue(manager.settings.max_threads)) return Refusal::queue_size;
+  if (shared_capacity_in_use_ < settings_.shared_capacity || manager.settings.exempt_from_shared_capacity ||
+      is_promised_thread(manager)) {
     return std::nullopt;
   }
 
@@ -57,112 +57,112 @@ std::optional<Refusal> Scheduler::check_room(const Queue& queue, int share) cons
   return std::nullopt;
 }
 
-std::optional<Refusal> Scheduler::admit(Queue& queue, Request& request) {
-  Lane& lane = lane_for(queue, request);
-  if (const auto refusal = check_room(queue, lane.parent->share)) {
-    count_refusal(queue.counters, *refusal);
+std::optional<Refusal> Scheduler::admit(WorkManagerState& manager, Schedulable& task) {
+  ClassQueue& queue = queue_for(manager, task);
+  if (const auto refusal = check_room(manager, queue.parent->share)) {
+    count_refusal(manager.counters, *refusal);
     return refusal;
   }
-  request.place.since = now_;
-  request.place.serial = ++serial_;
-  request.place.found_no_room =
-      is_taken_up(queue.settings.max_threads) || (!may_take_thread(*queue.application) && !is_promised_thread(queue));
-  enqueue(lane, request);
+  task.entry.since = now_;
+  task.entry.serial = ++serial_;
+  task.entry.found_no_room = is_used_up(manager.settings.max_threads) ||
+                             (!may_take_thread(*manager.application) && !is_promised_thread(manager));
+  enqueue(queue, task);
   return std::nullopt;
 }
 
-void Scheduler::enqueue(Lane& lane, Request& request) {
-  request.place.lane = &lane;
-  lane.requests.push_back(request);
-  count_waiting(lane, 1);
-  if (lane.requests.size() > 1) return;
-  tree_.set_head(lane, request.place.serial, request.place.since);
-  set_lane_waiting(lane, true);
+void Scheduler::enqueue(ClassQueue& queue, Schedulable& task) {
+  task.entry.queue = &queue;
+  queue.tasks.push_back(task);
+  count_waiting(queue, 1);
+  if (queue.tasks.size() > 1) return;
+  tree_.set_head(queue, task.entry.serial, task.entry.since);
+  set_queue_waiting(queue, true);
 }
 
-void Scheduler::dequeue(Request& request) {
-  Lane& lane = *request.place.lane;
-  const bool was_head = &lane.requests.front() == &request;
-  request.place.lane = nullptr;
-  lane.requests.erase(request);
-  count_waiting(lane, -1);
-  if (lane.requests.empty()) {
-    tree_.set_empty(lane);
-    set_lane_waiting(lane, false);
+void Scheduler::dequeue(Schedulable& task) {
+  ClassQueue& queue = *task.entry.queue;
+  const bool was_head = &queue.tasks.front() == &task;
+  task.entry.queue = nullptr;
+  queue.tasks.erase(task);
+  count_waiting(queue, -1);
+  if (queue.tasks.empty()) {
+    tree_.set_empty(queue);
+    set_queue_waiting(queue, false);
   } else if (was_head) {
-    tree_.set_head(lane, lane.requests.front().place.serial, lane.requests.front().place.since);
+    tree_.set_head(queue, queue.tasks.front().entry.serial, queue.tasks.front().entry.since);
   }
 }
 
-void Scheduler::count_waiting(Lane& lane, int change) {
-  const WorkManagerSettings& settings = lane.queue->settings;
+void Scheduler::count_waiting(ClassQueue& queue, int change) {
+  const WorkManagerSettings& settings = queue.manager->settings;
   waiting_ += change;
-  lane.queue->counters.pending += change;
+  queue.manager->counters.pending += change;
   if (settings.min_threads) settings.min_threads->waiting += change;
   if (settings.max_threads) settings.max_threads->waiting += change;
   if (settings.capacity) settings.capacity->waiting += change;
-  if (lane.waiting_at_share != nullptr) {
-    *lane.waiting_at_share += change;
+  if (queue.waiting_at_share != nullptr) {
+    *queue.waiting_at_share += change;
     shared_capacity_in_use_ += change;
   }
 }
 
-void Scheduler::set_lane_waiting(Lane& lane, bool waiting) {
-  const WorkManagerSettings& settings = lane.queue->settings;
-  gate_.count_waiting(*lane.route, waiting ? 1 : -1);
-  if (settings.longest_wait) expiring_lanes_.include(lane, waiting);
+void Scheduler::set_queue_waiting(ClassQueue& queue, bool waiting) {
+  const WorkManagerSettings& settings = queue.manager->settings;
+  cpu_limiter_.count_waiting(*queue.component, waiting ? 1 : -1);
+  if (settings.longest_wait) expiring_queues_.include(queue, waiting);
   if (settings.min_threads) {
-    settings.min_threads->waiting_lanes.include(lane, waiting);
-    review(*settings.min_threads);
+    settings.min_threads->waiting_queues.include(queue, waiting);
+    update_constraint(*settings.min_threads);
   }
 }
 
-bool Scheduler::is_abandoned(const Request& request) const {
-  switch (request.interest.load(std::memory_order_relaxed)) {
-    case Request::Interest::wanted: return false;
-    case Request::Interest::none: return true;
-    case Request::Interest::only_if_prompt: break;
+bool Scheduler::is_abandoned(const Schedulable& task) const {
+  switch (task.interest.load(std::memory_order_relaxed)) {
+    case Schedulable::Interest::wanted: return false;
+    case Schedulable::Interest::none: return true;
+    case Schedulable::Interest::only_if_prompt: break;
   }
-  return request.place.found_no_room || now_ - request.place.since > prompt_start;
+  return task.entry.found_no_room || now_ - task.entry.since > prompt_start;
 }
 
-std::optional<Refusal> Scheduler::reason_to_drop(const Request& request) const {
-  if (is_abandoned(request)) return Refusal::abandoned;
-  const auto& longest_wait = request.place.lane->queue->settings.longest_wait;
-  if (longest_wait && now_ - request.place.since > *longest_wait) return Refusal::expired;
+std::optional<Refusal> Scheduler::reason_to_drop(const Schedulable& task) const {
+  if (is_abandoned(task)) return Refusal::abandoned;
+  const auto& longest_wait = task.entry.queue->manager->settings.longest_wait;
+  if (longest_wait && now_ - task.entry.since > *longest_wait) return Refusal::expired;
   return std::nullopt;
 }
 
-void Scheduler::drop(Request& request, Refusal refusal, Refusals& refused) {
-  refused.push_back({&request, refusal});
-  count_refusal(request.place.lane->queue->counters, refusal);
-  dequeue(request);
+void Scheduler::drop(Schedulable& task, Refusal refusal, Refusals& refused) {
+  refused.push_back({&task, refusal});
+  count_refusal(task.entry.queue->manager->counters, refusal);
+  dequeue(task);
 }
 
-bool Scheduler::withdraw(Queue& queue, Request& request) {
-  if (request.place.lane == nullptr || request.place.lane->queue != &queue || !is_abandoned(request)) return false;
-  count_refusal(queue.counters, Refusal::abandoned);
-  dequeue(request);
+bool Scheduler::withdraw(WorkManagerState& manager, Schedulable& task) {
+  if (task.entry.queue == nullptr || task.entry.queue->manager != &manager || !is_abandoned(task)) return false;
+  count_refusal(manager.counters, Refusal::abandoned);
+  dequeue(task);
   return true;
 }
 
-void Scheduler::close(Queue& queue, Refusals& refused) {
-  queue.closed = true;
-  for (auto& [component, route] : queue.routes) {
-    for (const auto& lane : route.lanes) {
-      while (!lane->requests.empty()) drop(lane->requests.front(), Refusal::stopped, refused);
+void Scheduler::close(WorkManagerState& manager, Refusals& refused) {
+  manager.closed = true;
+  for (auto& [key, component] : manager.components) {
+    for (const auto& queue : component.queues) {
+      while (!queue->tasks.empty()) drop(queue->tasks.front(), Refusal::stopped, refused);
     }
   }
 }
 
 void Scheduler::expire(Refusals& refused) {
-  for (auto next = expiring_lanes_.begin(); next != expiring_lanes_.end();) {
-    Lane& lane = *next;
+  for (auto next = expiring_queues_.begin(); next != expiring_queues_.end();) {
+    ClassQueue& queue = *next;
     ++next;  // the lane leaves the list when it empties
-    while (!lane.requests.empty()) {
-      const auto refusal = reason_to_drop(lane.requests.front());
+    while (!queue.tasks.empty()) {
+      const auto refusal = reason_to_drop(queue.tasks.front());
       if (!refusal) break;
-      drop(lane.requests.front(), *refusal, refused);
+      drop(queue.tasks.front(), *refusal, refused);
     }
   }
 }

@@ -24,11 +24,11 @@ void check_kinds(const WorkManagerSettings& settings) {
                   is_of_kind(settings.capacity, ConstraintKind::capacity));
 }
 
-bool names_class(const Queue& queue, const RequestClass& request_class) {
-  const RequestClass* named = queue.settings.request_class.get();
+bool names_class(const WorkManagerState& manager, const RequestClass& request_class) {
+  const RequestClass* named = manager.settings.request_class.get();
   if (named == nullptr) return false;
   if (named == &request_class) return true;
-  const auto* context = std::get_if<Context>(&named->settings);
+  const auto* context = std::get_if<ContextClass>(&named->settings);
   return context != nullptr && std::ranges::any_of(context->cases, [&](const ContextCase& entry) {
            return entry.request_class.get() == &request_class;
          });
@@ -38,11 +38,11 @@ bool is_alike(const FairShare& left, const FairShare& right) { return left.share
 bool is_alike(const ResponseTime& left, const ResponseTime& right) { return left.goal == right.goal; }
 bool is_alike(const auto& /*left*/, const auto& /*right*/) { return false; }
 
-RequestClass* choose_by_context(const Context& context, const Caller* caller) {
+RequestClass* choose_by_context(const ContextClass& context, const Caller* caller) {
   RequestClass* by_group = nullptr;
   for (const ContextCase& entry : context.cases) {
     RequestClass* chosen = entry.request_class.get();
-    if (chosen == nullptr || std::holds_alternative<Context>(chosen->settings)) continue;
+    if (chosen == nullptr || std::holds_alternative<ContextClass>(chosen->settings)) continue;
     if (!entry.user.empty() && is_user(caller, entry.user)) return chosen;
     if (by_group == nullptr && !entry.group.empty() && is_in_group(caller, entry.group)) by_group = chosen;
   }
@@ -51,9 +51,9 @@ RequestClass* choose_by_context(const Context& context, const Caller* caller) {
 
 }  // namespace
 
-RequestClass* class_for(const Queue& queue, const Caller* caller) {
-  RequestClass* named = queue.settings.request_class.get();
-  const auto* context = named != nullptr ? std::get_if<Context>(&named->settings) : nullptr;
+RequestClass* class_for(const WorkManagerState& manager, const Caller* caller) {
+  RequestClass* named = manager.settings.request_class.get();
+  const auto* context = named != nullptr ? std::get_if<ContextClass>(&named->settings) : nullptr;
   return context != nullptr ? choose_by_context(*context, caller) : named;
 }
 
@@ -64,7 +64,7 @@ Scheduler::Scheduler(const PoolSettings& settings, double cpus) {
 
 void Scheduler::advance(TimePoint now) {
   now_ = std::max(now_, now);
-  tree_.advance(now_, gate_.cpus());
+  tree_.advance(now_, cpu_limiter_.cpus());
 }
 
 RequestClassRef Scheduler::make_class(std::string name, std::string application, ClassSettings settings) {
@@ -86,120 +86,123 @@ ConstraintRef Scheduler::make_constraint(ConstraintKind kind, std::string name, 
   return made;
 }
 
-Queue& Scheduler::add_queue(std::string name, std::string application, WorkManagerSettings settings, void* owner) {
+WorkManagerState& Scheduler::add_work_manager(std::string name, std::string application, WorkManagerSettings settings,
+                                              void* owner) {
   check_kinds(settings);
-  Queue& queue = queues_.emplace_back();
-  queue.name = std::move(name);
-  queue.application = &applications_[application];
-  ++queue.application->queues;
-  queue.application_name = std::move(application);
-  queue.owner = owner;
-  queue.settings = std::move(settings);
+  WorkManagerState& manager = managers_.emplace_back();
+  manager.name = std::move(name);
+  manager.application = &applications_[application];
+  ++manager.application->managers;
+  manager.application_name = std::move(application);
+  manager.owner = owner;
+  manager.settings = std::move(settings);
+  return manager;
+}
+
+void Scheduler::remove_work_manager(WorkManagerState& manager) {
+  REEVE_INVARIANT(manager.counters.pending == 0 && manager.counters.executing == 0);
+  drop_queues(manager);
+  if (--manager.application->managers == 0) applications_.erase(manager.application_name);
+  managers_.erase(std::ranges::find_if(managers_, [&](const WorkManagerState& other) { return &other == &manager; }));
+}
+
+ShareGroup& Scheduler::group_of(const WorkManagerState& manager) {
+  return manager.settings.max_threads ? manager.settings.max_threads->group : root_;
+}
+
+ClassQueue& Scheduler::queue_for(WorkManagerState& manager, const Schedulable& task) {
+  RequestClass* request_class = class_for(manager, task.caller.get());
+  if (request_class == nullptr) request_class = &manager.own_class;
+  ComponentState& component = manager.components[task.component];
+  for (const auto& queue : component.queues) {
+    if (queue->request_class == request_class) return *queue;
+  }
+
+  ShareGroup& group = group_of(manager);
+  ClassNode& class_node = group.class_nodes[request_class];
+  if (class_node.queues++ == 0) {
+    class_node.node.parent = request_class->goal() > Duration::zero() ? &group.goals : &group.node;
+    class_node.node.share = request_class->share();
+    class_node.node.tolerable_wait = request_class->tolerable_wait();
+  }
+  ClassQueue& queue = *component.queues.emplace_back(std::make_unique<ClassQueue>());
+  queue.parent = &class_node.node;
+  queue.manager = &manager;
+  queue.component = &component;
+  queue.request_class = request_class;
+  if (!manager.settings.exempt_from_shared_capacity)
+    queue.waiting_at_share = &waiting_by_share_[request_class->share()];
   return queue;
 }
 
-void Scheduler::remove_queue(Queue& queue) {
-  REEVE_INVARIANT(queue.counters.pending == 0 && queue.counters.executing == 0);
-  drop_lanes(queue);
-  if (--queue.application->queues == 0) applications_.erase(queue.application_name);
-  queues_.erase(std::ranges::find_if(queues_, [&](const Queue& other) { return &other == &queue; }));
-}
-
-Group& Scheduler::group_of(const Queue& queue) {
-  return queue.settings.max_threads ? queue.settings.max_threads->group : root_;
-}
-
-Lane& Scheduler::lane_for(Queue& queue, const Request& request) {
-  RequestClass* request_class = class_for(queue, request.caller.get());
-  if (request_class == nullptr) request_class = &queue.own_class;
-  Route& route = queue.routes[request.component];
-  for (const auto& lane : route.lanes) {
-    if (lane->request_class == request_class) return *lane;
-  }
-
-  Group& group = group_of(queue);
-  Account& account = group.accounts[request_class];
-  if (account.lanes++ == 0) {
-    account.node.parent = request_class->goal() > Duration::zero() ? &group.goals : &group.node;
-    account.node.share = request_class->share();
-    account.node.tolerable_wait = request_class->tolerable_wait();
-  }
-  Lane& lane = *route.lanes.emplace_back(std::make_unique<Lane>());
-  lane.parent = &account.node;
-  lane.queue = &queue;
-  lane.route = &route;
-  lane.request_class = request_class;
-  if (!queue.settings.exempt_from_shared_capacity) lane.waiting_at_share = &waiting_by_share_[request_class->share()];
-  return lane;
-}
-
-void Scheduler::drop_lanes(Queue& queue) {
-  auto& accounts = group_of(queue).accounts;
-  for (auto& [component, route] : queue.routes) {
-    for (const auto& lane : route.lanes) {
-      if (--accounts.at(lane->request_class).lanes == 0) accounts.erase(lane->request_class);
+void Scheduler::drop_queues(WorkManagerState& manager) {
+  auto& class_nodes = group_of(manager).class_nodes;
+  for (auto& [key, component] : manager.components) {
+    for (const auto& queue : component.queues) {
+      if (--class_nodes.at(queue->request_class).queues == 0) class_nodes.erase(queue->request_class);
     }
-    route.lanes.clear();
+    component.queues.clear();
   }
 }
 
 /// Takes all the work of `queues` off the books, makes the change, and enters the work again as if it had always been
 /// so. No other code need then cope with settings that change under it.
 template <typename Change>
-void Scheduler::refile(const std::vector<Queue*>& queues, Change change) {
-  std::vector<std::pair<Queue*, Request*>> waiting;
-  std::vector<std::pair<Queue*, Run*>> running;
-  for (Queue* queue : queues) {
-    for (auto& [component, route] : queue->routes) {
-      for (const auto& lane : route.lanes) {
-        for (Request& request : lane->requests) waiting.emplace_back(queue, &request);
+void Scheduler::change_with_work_removed(const std::vector<WorkManagerState*>& managers, Change change) {
+  std::vector<std::pair<WorkManagerState*, Schedulable*>> waiting;
+  std::vector<std::pair<WorkManagerState*, Run*>> running;
+  for (WorkManagerState* manager : managers) {
+    for (auto& [key, component] : manager->components) {
+      for (const auto& queue : component.queues) {
+        for (Schedulable& task : queue->tasks) waiting.emplace_back(manager, &task);
       }
     }
     for (Run& run : runs_) {
-      if (run.lane->queue == queue) running.emplace_back(queue, &run);
+      if (run.queue->manager == manager) running.emplace_back(manager, &run);
     }
   }
-  std::ranges::sort(waiting, {}, [](const auto& entry) { return entry.second->place.serial; });
+  std::ranges::sort(waiting, {}, [](const auto& entry) { return entry.second->entry.serial; });
 
-  for (const auto& [queue, request] : waiting) dequeue(*request);
-  for (const auto& [queue, run] : running) count_running(*run, -1);
-  for (Queue* queue : queues) drop_lanes(*queue);
+  for (const auto& [manager, task] : waiting) dequeue(*task);
+  for (const auto& [manager, run] : running) count_running(*run, -1);
+  for (WorkManagerState* manager : managers) drop_queues(*manager);
   change();
-  for (const auto& [queue, run] : running) {
-    run->lane = &lane_for(*queue, *run->request);
+  for (const auto& [manager, run] : running) {
+    run->queue = &queue_for(*manager, *run->task);
     count_running(*run, 1);
   }
-  for (const auto& [queue, request] : waiting) enqueue(lane_for(*queue, *request), *request);
+  for (const auto& [manager, task] : waiting) enqueue(queue_for(*manager, *task), *task);
 }
 
 void Scheduler::change(RequestClass& request_class, ClassSettings settings) {
   // A deployment or reload says every class again, and the search below is over all queues.
   const auto alike = [](const auto& left, const auto& right) { return is_alike(left, right); };
   if (std::visit(alike, request_class.settings, settings)) return;
-  std::vector<Queue*> affected;
-  for (Queue& queue : queues_) {
-    if (names_class(queue, request_class)) affected.push_back(&queue);
+  std::vector<WorkManagerState*> affected;
+  for (WorkManagerState& manager : managers_) {
+    if (names_class(manager, request_class)) affected.push_back(&manager);
   }
-  refile(affected, [&] { request_class.settings = std::move(settings); });
+  change_with_work_removed(affected, [&] { request_class.settings = std::move(settings); });
 }
 
-void Scheduler::change(Queue& queue, WorkManagerSettings settings) {
+void Scheduler::change(WorkManagerState& manager, WorkManagerSettings settings) {
   check_kinds(settings);
-  if (settings != queue.settings) refile({&queue}, [&] { queue.settings = std::move(settings); });
+  if (settings != manager.settings)
+    change_with_work_removed({&manager}, [&] { manager.settings = std::move(settings); });
 }
 
 void Scheduler::change(Constraint& constraint, const ConstraintSettings& settings) {
   constraint.count = settings.count.value_or(0);
   constraint.queue_size = settings.queue_size;
   constraint.node.limit = constraint.count;
-  review(constraint);
+  update_constraint(constraint);
 }
 
-void Scheduler::review(Constraint& constraint) {
+void Scheduler::update_constraint(Constraint& constraint) {
   if (constraint.kind == ConstraintKind::max_threads) {
     tree_.set_full(constraint.node, constraint.count > 0 && constraint.running >= constraint.count);
   } else if (constraint.kind == ConstraintKind::min_threads) {
-    unmet_minimums_.include(constraint, constraint.running < constraint.count && !constraint.waiting_lanes.empty());
+    unmet_minimums_.include(constraint, constraint.running < constraint.count && !constraint.waiting_queues.empty());
   }
 }
 

@@ -20,17 +20,17 @@ constexpr double weight_steps = 65536;
 
 }  // namespace
 
-Temper Cost::temper() const {
-  if (cpu_ + blocked_ < brief_seconds) return Temper::brief;
-  return cpu_ >= blocked_ ? Temper::computes : Temper::blocks;
+CostClass Cost::cost_class() const {
+  if (cpu_ + blocked_ < brief_seconds) return CostClass::brief;
+  return cpu_ >= blocked_ ? CostClass::computes : CostClass::blocks;
 }
 
 double Cost::weight() const {
-  return temper() == Temper::blocks ? std::floor(weight_steps * cpu_ / (cpu_ + blocked_)) / weight_steps : 1;
+  return cost_class() == CostClass::blocks ? std::floor(weight_steps * cpu_ / (cpu_ + blocked_)) / weight_steps : 1;
 }
 
 bool Cost::take_measurement() {
-  if (temper() == Temper::brief) return false;
+  if (cost_class() == CostClass::brief) return false;
   unmeasured_cpu_ += std::max(cpu_, cpu_per_measurement / requests_remembered);
   if (unmeasured_cpu_ < cpu_per_measurement && learned_ >= requests_remembered) return false;
   unmeasured_cpu_ = 0;
@@ -43,7 +43,7 @@ void Cost::learn(Duration wall, const std::optional<Usage>& usage, bool seen_blo
     blend(seconds, 0);
   } else if (usage) {
     blend(std::min(seconds, to_seconds(usage->cpu)), std::max(0.0, to_seconds(wall - usage->cpu - usage->cpu_wait)));
-  } else if (temper() == Temper::brief) {
+  } else if (cost_class() == CostClass::brief) {
     blend(seen_blocked ? cpu_ : std::min(seconds, assumed_cpu), seen_blocked ? seconds : 0);
   }
 }

@@ -8,7 +8,7 @@
 
 namespace reeve::scheduler {
 
-enum class Temper : std::uint8_t {
+enum class CostClass : std::uint8_t {
   brief,     ///< over so soon that measuring it would cost too much
   computes,  ///< on a CPU for at least as long as it is blocked
   blocks,
@@ -16,7 +16,7 @@ enum class Temper : std::uint8_t {
 
 class Cost {
  public:
-  Temper temper() const;
+  CostClass cost_class() const;
 
   /// How much of a CPU one running request wants, from 0 to 1. Sums of weights are exact.
   double weight() const;

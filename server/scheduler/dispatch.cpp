@@ -7,14 +7,14 @@ namespace reeve::scheduler {
 namespace {
 
 /// Dispatch looks at no more lanes than this. Only a tick looks at them all.
-constexpr std::size_t lanes_per_search = 8;
+constexpr std::size_t queues_per_search = 8;
 
 constexpr std::size_t ceilings_per_reserve = 10;
 
-Run* lender_for(const Queue& queue, Run* outer) {
-  if (!queue.settings.max_threads) return nullptr;
+Run* slot_owner_for(const WorkManagerState& manager, Run* outer) {
+  if (!manager.settings.max_threads) return nullptr;
   for (Run* run = outer; run != nullptr; run = run->outer) {
-    if (run->holds_slot && run->lane->queue->settings.max_threads == queue.settings.max_threads) return run;
+    if (run->holds_slot && run->queue->manager->settings.max_threads == manager.settings.max_threads) return run;
   }
   return nullptr;
 }
@@ -22,15 +22,15 @@ Run* lender_for(const Queue& queue, Run* outer) {
 }  // namespace
 
 /// One walk through the turns, in search of a lane that neither the reserve nor the CPUs hold back.
-class Scheduler::Search final : public Judge {
+class Scheduler::StartFilter final : public QueueFilter {
  public:
-  Search(const Scheduler& scheduler, std::size_t budget) : scheduler_(scheduler), budget_(budget) {}
+  StartFilter(const Scheduler& scheduler, std::size_t budget) : scheduler_(scheduler), budget_(budget) {}
 
-  bool accepts(Node& node) override {
-    const auto& lane = static_cast<const Lane&>(node);
-    if (!scheduler_.may_take_thread(*lane.queue->application)) {
+  bool accepts(ShareNode& node) override {
+    const auto& queue = static_cast<const ClassQueue&>(node);
+    if (!scheduler_.may_take_thread(*queue.manager->application)) {
       if (hold_ == Limit::none) hold_ = Limit::reserve;
-    } else if (scheduler_.gate_.allows(*lane.route, in_turn_, scheduler_.now_)) {
+    } else if (scheduler_.cpu_limiter_.allows(*queue.component, is_first_in_line_, scheduler_.now_)) {
       return true;
     } else {
       hold_ = Limit::cpus;
@@ -39,10 +39,10 @@ class Scheduler::Search final : public Judge {
     return false;
   }
 
-  void next_turn() override { in_turn_ = hold_ != Limit::cpus; }
+  void note_next_rank() override { is_first_in_line_ = hold_ != Limit::cpus; }
 
   bool has_given_up() const override {
-    return is_cut_short() || (!in_turn_ && !scheduler_.gate_.may_allow_any_out_of_turn());
+    return is_cut_short() || (!is_first_in_line_ && !scheduler_.cpu_limiter_.may_allow_any_to_overtake());
   }
 
   bool is_cut_short() const { return budget_ == 0; }
@@ -51,7 +51,7 @@ class Scheduler::Search final : public Judge {
  private:
   const Scheduler& scheduler_;
   std::size_t budget_;
-  bool in_turn_ = true;
+  bool is_first_in_line_ = true;
   Limit hold_ = Limit::none;
 };
 
@@ -59,30 +59,30 @@ std::size_t Scheduler::ceiling() const {
   return shortage_ ? std::clamp<std::size_t>(shortage_->threads, 1, settings_.max_threads) : settings_.max_threads;
 }
 
-bool Scheduler::may_take_thread(const Application& application) const {
+bool Scheduler::may_take_thread(const ApplicationState& application) const {
   return busy_threads_ + std::min(ceiling() / ceilings_per_reserve, application.threads) < ceiling();
 }
 
-Lane* Scheduler::lane_owed_by(Constraint& minimum) {
+ClassQueue* Scheduler::queue_owed_by(Constraint& minimum) {
   // Shares still count among those who name one minimum: when it equals their maximum, every start is made here.
-  Lane* best = nullptr;
+  ClassQueue* best = nullptr;
   std::size_t seen = 0;
-  for (Lane& lane : minimum.waiting_lanes) {
-    if (is_full(lane.queue->settings.max_threads)) continue;
-    if (best == nullptr ||
-        (lane.queue->settings.max_threads == best->queue->settings.max_threads &&
-         std::pair(tree_.turn_of(lane), lane.serial) < std::pair(tree_.turn_of(*best), best->serial))) {
-      best = &lane;
+  for (ClassQueue& queue : minimum.waiting_queues) {
+    if (is_full(queue.manager->settings.max_threads)) continue;
+    if (best == nullptr || (queue.manager->settings.max_threads == best->manager->settings.max_threads &&
+                            std::pair(tree_.virtual_time_of(queue), queue.serial) <
+                                std::pair(tree_.virtual_time_of(*best), best->serial))) {
+      best = &queue;
     }
-    if (++seen == lanes_per_search) break;
+    if (++seen == queues_per_search) break;
   }
   return best;
 }
 
-Lane* Scheduler::next_lane() {
+ClassQueue* Scheduler::next_queue() {
   if (waiting_ == 0) return nullptr;
   for (Constraint& minimum : unmet_minimums_) {
-    if (Lane* lane = lane_owed_by(minimum)) return lane;
+    if (ClassQueue* queue = queue_owed_by(minimum)) return queue;
   }
 
   search_cut_short_ = false;
@@ -90,11 +90,11 @@ Lane* Scheduler::next_lane() {
     last_hold_ = Limit::none;
   } else if (busy_threads_ >= ceiling()) {
     last_hold_ = Limit::ceiling;
-  } else if (!gate_.may_allow_any()) {
+  } else if (!cpu_limiter_.may_allow_any()) {
     last_hold_ = Limit::cpus;
   } else {
-    Search search{*this, search_thoroughly_ ? std::numeric_limits<std::size_t>::max() : lanes_per_search};
-    if (Node* lane = tree_.find(search)) return static_cast<Lane*>(lane);
+    StartFilter search{*this, search_thoroughly_ ? std::numeric_limits<std::size_t>::max() : queues_per_search};
+    if (ShareNode* queue = tree_.find(search)) return static_cast<ClassQueue*>(queue);
     last_hold_ = search.hold();
     search_cut_short_ = search.is_cut_short();
   }
@@ -102,71 +102,71 @@ Lane* Scheduler::next_lane() {
   return nullptr;
 }
 
-std::optional<Temper> Scheduler::next_temper() {
-  const Lane* lane = next_lane();
-  return lane != nullptr ? std::optional{lane->route->cost.temper()} : std::nullopt;
+std::optional<CostClass> Scheduler::next_cost_class() {
+  const ClassQueue* queue = next_queue();
+  return queue != nullptr ? std::optional{queue->component->cost.cost_class()} : std::nullopt;
 }
 
-Run* Scheduler::start(ThreadId thread, Refusals& refused, std::optional<Temper> only) {
-  while (Lane* lane = next_lane()) {
-    if (only && lane->route->cost.temper() != *only) break;
-    if (Run* run = begin(lane->requests.front(), thread, true, refused)) return run;
+Run* Scheduler::start(ThreadId thread, Refusals& refused, std::optional<CostClass> only) {
+  while (ClassQueue* queue = next_queue()) {
+    if (only && queue->component->cost.cost_class() != *only) break;
+    if (Run* run = begin(queue->tasks.front(), thread, true, refused)) return run;
   }
   return nullptr;
 }
 
-bool Scheduler::waiter_should_run(const Request& request, Run* outer) const {
-  const Queue& queue = *request.place.lane->queue;
-  const ConstraintRef& maximum = queue.settings.max_threads;
-  if (is_full(maximum)) return lender_for(queue, outer) != nullptr;
-  if (is_unmet(queue.settings.min_threads) && !shortage_) return false;
-  return !may_take_thread(*queue.application);
+bool Scheduler::waiter_should_run(const Schedulable& task, Run* outer) const {
+  const WorkManagerState& manager = *task.entry.queue->manager;
+  const ConstraintRef& maximum = manager.settings.max_threads;
+  if (is_full(maximum)) return slot_owner_for(manager, outer) != nullptr;
+  if (is_unmet(manager.settings.min_threads) && !shortage_) return false;
+  return !may_take_thread(*manager.application);
 }
 
-Run* Scheduler::start_for_waiter(Request& request, Run* outer, ThreadId thread, Refusals& refused) {
-  Run* lender = lender_for(*request.place.lane->queue, outer);
-  Run* run = begin(request, thread, false, refused);
+Run* Scheduler::start_for_waiter(Schedulable& task, Run* outer, ThreadId thread, Refusals& refused) {
+  Run* slot_owner = slot_owner_for(*task.entry.queue->manager, outer);
+  Run* run = begin(task, thread, false, refused);
   if (run == nullptr) return nullptr;
   run->outer = outer;
-  run->lender = lender;
-  if (lender != nullptr) set_slot_held(*lender, false);
+  run->slot_owner = slot_owner;
+  if (slot_owner != nullptr) set_slot_held(*slot_owner, false);
   return run;
 }
 
-Run* Scheduler::begin(Request& request, ThreadId thread, bool on_own_thread, Refusals& refused) {
-  if (const auto refusal = reason_to_drop(request)) {
-    drop(request, *refusal, refused);
+Run* Scheduler::begin(Schedulable& task, ThreadId thread, bool on_own_thread, Refusals& refused) {
+  if (const auto refusal = reason_to_drop(task)) {
+    drop(task, *refusal, refused);
     return nullptr;
   }
 
-  Lane& lane = *request.place.lane;
+  ClassQueue& queue = *task.entry.queue;
   if (spare_runs_.empty()) spare_runs_.push_back(run_storage_.emplace_back());
   Run& run = spare_runs_.back();
   spare_runs_.erase(run);
-  run = {.request = &request,
-         .lane = &lane,
-         .serial = request.place.serial,
+  run = {.task = &task,
+         .queue = &queue,
+         .serial = task.entry.serial,
          .thread = thread,
          .started = now_,
          .last_runnable = now_,
-         .demand = Demand::expected_of(lane.route->cost),
-         .measure = lane.route->cost.take_measurement(),
+         .demand = Demand::expected_of(queue.component->cost),
+         .measure = queue.component->cost.take_measurement(),
          .on_own_thread = on_own_thread};
   runs_.push_back(run);
 
-  tree_.raise_floors(lane);
-  gate_.note_start(*lane.route, now_);
+  tree_.raise_min_virtual_times(queue);
+  cpu_limiter_.note_start(*queue.component, now_);
   count_running(run, 1);
-  dequeue(request);
+  dequeue(task);
 
   // Those served go to the back, so that minimums take turns, as do the lanes of one.
-  if (Constraint* minimum = lane.queue->settings.min_threads.get()) {
-    if (lane.minimum_link.linked) minimum->waiting_lanes.move_to_back(lane);
-    if (minimum->unmet_link.linked) unmet_minimums_.move_to_back(*minimum);
+  if (Constraint* minimum = queue.manager->settings.min_threads.get()) {
+    if (queue.minimum_hook.linked) minimum->waiting_queues.move_to_back(queue);
+    if (minimum->unmet_hook.linked) unmet_minimums_.move_to_back(*minimum);
   }
 
-  request.queue_wait = now_ - request.place.since;
-  lane.queue->counters.count_wait(request.queue_wait);
+  task.queue_wait = now_ - task.entry.since;
+  queue.manager->counters.count_wait(task.queue_wait);
   return &run;
 }
 

@@ -12,12 +12,12 @@
 #include <unordered_map>
 #include <vector>
 
-#include "server/scheduler/cpu_gate.hpp"
-#include "server/scheduler/list.hpp"
-#include "server/scheduler/request.hpp"
+#include "server/scheduler/cpu_limiter.hpp"
+#include "server/scheduler/intrusive_list.hpp"
+#include "server/scheduler/schedulable.hpp"
 #include "server/scheduler/settings.hpp"
+#include "server/scheduler/share_tree.hpp"
 #include "server/scheduler/status.hpp"
-#include "server/scheduler/tree.hpp"
 
 namespace reeve::scheduler {
 
@@ -39,37 +39,37 @@ struct RequestClass {
   void count_completion(Duration wait, Duration use);
 };
 
-struct Account {
-  Node node{Node::Kind::account};
-  std::size_t lanes = 0;
+struct ClassNode {
+  ShareNode node{ShareNode::Kind::class_node};
+  std::size_t queues = 0;
 };
 
 /// All who compete for the same threads: a maximum's, or the pool's.
-struct Group {
-  explicit Group(Node& parent) : node(parent), goals(Node::Kind::goals, &parent) {}
+struct ShareGroup {
+  explicit ShareGroup(ShareNode& parent) : node(parent), goals(ShareNode::Kind::goals, &parent) {}
 
-  Node& node;
-  Node goals;
-  std::unordered_map<const RequestClass*, Account> accounts;
+  ShareNode& node;
+  ShareNode goals;
+  std::unordered_map<const RequestClass*, ClassNode> class_nodes;
 };
 
-struct Queue;
-struct Route;
+struct WorkManagerState;
+struct ComponentState;
 
-struct Lane : Node {
-  Lane() : Node(Kind::lane) {}
+struct ClassQueue : ShareNode {
+  ClassQueue() : ShareNode(Kind::queue) {}
 
-  Queue* queue = nullptr;
-  Route* route = nullptr;
+  WorkManagerState* manager = nullptr;
+  ComponentState* component = nullptr;
   RequestClass* request_class = nullptr;
   std::size_t* waiting_at_share = nullptr;  ///< its entry in the count for shared capacity; null if exempt
-  List<Request, &Request::lane_link> requests;
-  Link<Lane> minimum_link;
-  Link<Lane> expiry_link;
+  IntrusiveList<Schedulable, &Schedulable::queue_hook> tasks;
+  ListHook<ClassQueue> minimum_hook;
+  ListHook<ClassQueue> expiry_hook;
 };
 
-struct Route : Profile {
-  std::vector<std::unique_ptr<Lane>> lanes;
+struct ComponentState : ComponentLoad {
+  std::vector<std::unique_ptr<ClassQueue>> queues;
 };
 
 struct Constraint {
@@ -82,38 +82,38 @@ struct Constraint {
   std::size_t waiting = 0;
 
   // Of a maximum.
-  Node node{Node::Kind::shares};
-  Group group{node};
+  ShareNode node{ShareNode::Kind::shares};
+  ShareGroup group{node};
 
   // Of a minimum.
-  List<Lane, &Lane::minimum_link> waiting_lanes;
-  Link<Constraint> unmet_link;
+  IntrusiveList<ClassQueue, &ClassQueue::minimum_hook> waiting_queues;
+  ListHook<Constraint> unmet_hook;
 };
 
 inline bool is_full(const ConstraintRef& maximum) { return maximum && maximum->node.full; }
 inline bool is_unmet(const ConstraintRef& minimum) { return minimum && minimum->running < minimum->count; }
 
-struct Application {
+struct ApplicationState {
   std::size_t threads = 0;
-  std::size_t queues = 0;
+  std::size_t managers = 0;
 };
 
-struct Queue {
+struct WorkManagerState {
   std::string name;
   std::string application_name;
-  Application* application = nullptr;
+  ApplicationState* application = nullptr;
   void* owner = nullptr;  ///< the driver's
   WorkManagerSettings settings;
   bool closed = false;
   Counters counters;
   RequestClass own_class;  ///< for work that is given no other
-  std::unordered_map<const void*, Route> routes;
+  std::unordered_map<const void*, ComponentState> components;
 };
 
 /// A request that runs. Records are reused and never freed, so a stale pointer is told by its serial.
 struct Run {
-  Request* request = nullptr;
-  Lane* lane = nullptr;
+  Schedulable* task = nullptr;
+  ClassQueue* queue = nullptr;
   std::uint64_t serial = 0;
   ThreadId thread;
   TimePoint started;
@@ -126,10 +126,10 @@ struct Run {
   bool on_own_thread = true;  ///< false when a waiter runs it
   bool holds_slot = true;     ///< false while its slot under the maximum is lent
   Run* outer = nullptr;       ///< the waiter's own request
-  Run* lender = nullptr;
+  Run* slot_owner = nullptr;
   Duration nested{};  ///< spent running other requests
 
-  Link<Run> link;
+  ListHook<Run> hook;
 };
 
 }  // namespace reeve::scheduler

@@ -16,7 +16,7 @@ ClassStatus status_of(const RequestClass& request_class) {
                      .mean_response = request_class.mean_response};
   if (request_class.goal() > Duration::zero()) {
     status.goal = request_class.goal();
-  } else if (!std::holds_alternative<Context>(request_class.settings)) {
+  } else if (!std::holds_alternative<ContextClass>(request_class.settings)) {
     status.share = request_class.share();
   }
   return status;
@@ -34,19 +34,22 @@ ConstraintStatus status_of(const Constraint& constraint) {
 }
 
 /// `held` says how much of a limit a queue holds.
-Diagnosis bound_by(Limit limit, std::string constraint, std::size_t allowed, const std::list<Queue>& queues,
-                   const std::function<std::size_t(const Queue&)>& held) {
+Diagnosis bound_by(Limit limit, std::string constraint, std::size_t allowed,
+                   const std::list<WorkManagerState>& managers,
+                   const std::function<std::size_t(const WorkManagerState&)>& held) {
   Diagnosis diagnosis{.limit = limit, .constraint = std::move(constraint), .allowed = allowed};
-  for (const Queue& queue : queues) {
-    const std::size_t count = held(queue);
-    if (count > 0) diagnosis.holders.push_back({queue.application_name, queue.name, count});
+  for (const WorkManagerState& manager : managers) {
+    const std::size_t count = held(manager);
+    if (count > 0) diagnosis.holders.push_back({manager.application_name, manager.name, count});
     diagnosis.in_use += count;
   }
   std::ranges::sort(diagnosis.holders, std::greater{}, &Holder::count);
   return diagnosis;
 }
 
-std::size_t admitted_to(const Queue& queue) { return queue.counters.pending + queue.counters.executing; }
+std::size_t admitted_to(const WorkManagerState& manager) {
+  return manager.counters.pending + manager.counters.executing;
+}
 
 }  // namespace
 
@@ -55,75 +58,79 @@ PoolStatus Scheduler::status() const {
                     .busy = busy_threads_,
                     .queued = waiting_,
                     .completed = completed_,
-                    .cpus = gate_.cpus(),
-                    .load = gate_.load()};
+                    .cpus = cpu_limiter_.cpus(),
+                    .load = cpu_limiter_.load()};
   for (const auto& known : classes_) {
     if (const auto request_class = known.lock()) status.classes.push_back(status_of(*request_class));
   }
   for (const auto& known : constraints_) {
     if (const auto constraint = known.lock()) status.constraints.push_back(status_of(*constraint));
   }
-  for (const Queue& queue : queues_)
-    status.work_managers.push_back({queue.name, queue.application_name, queue.counters});
+  for (const WorkManagerState& manager : managers_)
+    status.work_managers.push_back({manager.name, manager.application_name, manager.counters});
   return status;
 }
 
-Diagnosis Scheduler::diagnose(const Queue& queue) const {
-  const WorkManagerSettings& settings = queue.settings;
-  const RequestClass* anonymous = class_for(queue, nullptr);
-  const auto refusal = check_room(queue, anonymous != nullptr ? anonymous->share() : default_share);
+Diagnosis Scheduler::diagnose(const WorkManagerState& manager) const {
+  const WorkManagerSettings& settings = manager.settings;
+  const RequestClass* anonymous = class_for(manager, nullptr);
+  const auto refusal = check_room(manager, anonymous != nullptr ? anonymous->share() : default_share);
 
   Diagnosis diagnosis;
   if (refusal == Refusal::stopped) {
     diagnosis.limit = Limit::stopped;
   } else if (refusal == Refusal::capacity) {
-    diagnosis = bound_by(Limit::capacity, settings.capacity->name, settings.capacity->count, queues_,
-                         [&](const Queue& q) { return q.settings.capacity == settings.capacity ? admitted_to(q) : 0; });
-  } else if (refusal == Refusal::queue_size) {
     diagnosis = bound_by(
-        Limit::queue_size, settings.max_threads->name, settings.max_threads->queue_size, queues_,
-        [&](const Queue& q) { return q.settings.max_threads == settings.max_threads ? q.counters.pending : 0; });
+        Limit::capacity, settings.capacity->name, settings.capacity->count, managers_,
+        [&](const WorkManagerState& q) { return q.settings.capacity == settings.capacity ? admitted_to(q) : 0; });
+  } else if (refusal == Refusal::queue_size) {
+    diagnosis = bound_by(Limit::queue_size, settings.max_threads->name, settings.max_threads->queue_size, managers_,
+                         [&](const WorkManagerState& q) {
+                           return q.settings.max_threads == settings.max_threads ? q.counters.pending : 0;
+                         });
   } else if (refusal == Refusal::shared_capacity) {
-    diagnosis = bound_by(Limit::shared_capacity, {}, settings_.shared_capacity, queues_,
-                         [](const Queue& q) { return q.settings.exempt_from_shared_capacity ? 0 : admitted_to(q); });
+    diagnosis =
+        bound_by(Limit::shared_capacity, {}, settings_.shared_capacity, managers_,
+                 [](const WorkManagerState& q) { return q.settings.exempt_from_shared_capacity ? 0 : admitted_to(q); });
   } else {
-    diagnosis = diagnose_delay(queue);
+    diagnosis = diagnose_delay(manager);
   }
-  diagnosis.counters = queue.counters;
+  diagnosis.counters = manager.counters;
   return diagnosis;
 }
 
-Diagnosis Scheduler::diagnose_delay(const Queue& queue) const {
+Diagnosis Scheduler::diagnose_delay(const WorkManagerState& manager) const {
   const auto held_by_runs = [this](Limit limit, std::string constraint, std::size_t allowed, auto counts) {
-    std::unordered_map<const Queue*, std::size_t> held;
+    std::unordered_map<const WorkManagerState*, std::size_t> held;
     for (const Run& run : runs_) {
-      if (counts(run)) ++held[run.lane->queue];
+      if (counts(run)) ++held[run.queue->manager];
     }
-    return bound_by(limit, std::move(constraint), allowed, queues_, [&](const Queue& q) { return held[&q]; });
+    return bound_by(limit, std::move(constraint), allowed, managers_,
+                    [&](const WorkManagerState& q) { return held[&q]; });
   };
 
-  if (const ConstraintRef& maximum = queue.settings.max_threads; is_full(maximum)) {
+  if (const ConstraintRef& maximum = manager.settings.max_threads; is_full(maximum)) {
     return held_by_runs(Limit::max_threads, maximum->name, maximum->count, [&](const Run& run) {
-      return run.holds_slot && run.lane->queue->settings.max_threads == maximum;
+      return run.holds_slot && run.queue->manager->settings.max_threads == maximum;
     });
   }
-  if (is_unmet(queue.settings.min_threads) && !shortage_) return {};
+  if (is_unmet(manager.settings.min_threads) && !shortage_) return {};
 
-  if (shortage_ && (!may_take_thread(*queue.application) || shortage_->threads == 0)) {
+  if (shortage_ && (!may_take_thread(*manager.application) || shortage_->threads == 0)) {
     return held_by_runs(shortage_->cause, {}, shortage_->threads, [](const Run& run) { return run.on_own_thread; });
   }
-  if (!may_take_thread(*queue.application)) {
+  if (!may_take_thread(*manager.application)) {
     return held_by_runs(busy_threads_ >= ceiling() ? Limit::ceiling : Limit::reserve, {}, ceiling(),
                         [](const Run& run) { return run.on_own_thread; });
   }
 
-  const bool held_by_cpus = std::ranges::any_of(queue.routes, [this](const auto& entry) {
-    return entry.second.waiting > 0 && !gate_.allows(entry.second, false, now_);
+  const bool held_by_cpus = std::ranges::any_of(manager.components, [this](const auto& entry) {
+    return entry.second.waiting > 0 && !cpu_limiter_.allows(entry.second, false, now_);
   });
   if (!held_by_cpus) return {};
-  Diagnosis diagnosis = held_by_runs(Limit::cpus, {}, static_cast<std::size_t>(std::ceil(gate_.cpus())),
+  Diagnosis diagnosis = held_by_runs(Limit::cpus, {}, static_cast<std::size_t>(std::ceil(cpu_limiter_.cpus())),
                                      [](const Run& run) { return run.demand.weight > 0; });
-  diagnosis.in_use = static_cast<std::size_t>(std::ceil(gate_.load()));
+  diagnosis.in_use = static_cast<std::size_t>(std::ceil(cpu_limiter_.load()));
   return diagnosis;
 }
 

@@ -15,34 +15,34 @@ constexpr std::size_t heavy_samples = 32;
 constexpr std::size_t other_samples = 8;
 
 /// Whether the load would be far out if this request began or ceased to block unnoticed.
-bool is_heavy(const Run& run) { return run.demand.weight >= 0.25 || run.lane->route->cost.cpu() > 1e-3; }
+bool is_heavy(const Run& run) { return run.demand.weight >= 0.25 || run.queue->component->cost.cpu() > 1e-3; }
 
 }  // namespace
 
 void Scheduler::count_running(Run& run, int change) {
-  Lane& lane = *run.lane;
-  Queue& queue = *lane.queue;
-  queue.counters.executing += change;
-  lane.route->running += change;
-  if (lane.waiting_at_share != nullptr) shared_capacity_in_use_ += change;
-  if (queue.settings.capacity) queue.settings.capacity->running += change;
-  if (Constraint* minimum = queue.settings.min_threads.get()) {
+  ClassQueue& queue = *run.queue;
+  WorkManagerState& manager = *queue.manager;
+  manager.counters.executing += change;
+  queue.component->running += change;
+  if (queue.waiting_at_share != nullptr) shared_capacity_in_use_ += change;
+  if (manager.settings.capacity) manager.settings.capacity->running += change;
+  if (Constraint* minimum = manager.settings.min_threads.get()) {
     minimum->running += change;
-    review(*minimum);
+    update_constraint(*minimum);
   }
   if (run.on_own_thread) {
     busy_threads_ += change;
-    queue.application->threads += change;
+    manager.application->threads += change;
   }
-  gate_.change_demand(*lane.route, change > 0 ? Demand{} : run.demand, change > 0 ? run.demand : Demand{});
+  cpu_limiter_.change_demand(*queue.component, change > 0 ? Demand{} : run.demand, change > 0 ? run.demand : Demand{});
   if (run.holds_slot) count_slot(run, change);
 }
 
 void Scheduler::count_slot(Run& run, int change) {
-  tree_.charge(*run.lane->parent, change, change * run.demand.weight);
-  if (Constraint* maximum = run.lane->queue->settings.max_threads.get()) {
+  tree_.charge(*run.queue->parent, change, change * run.demand.weight);
+  if (Constraint* maximum = run.queue->manager->settings.max_threads.get()) {
     maximum->running += change;
-    review(*maximum);
+    update_constraint(*maximum);
   }
 }
 
@@ -52,28 +52,28 @@ void Scheduler::set_slot_held(Run& run, bool held) {
 }
 
 void Scheduler::set_demand(Run& run, Demand demand) {
-  gate_.change_demand(*run.lane->route, run.demand, demand);
-  if (run.holds_slot) tree_.charge(*run.lane->parent, 0, demand.weight - run.demand.weight);
+  cpu_limiter_.change_demand(*run.queue->component, run.demand, demand);
+  if (run.holds_slot) tree_.charge(*run.queue->parent, 0, demand.weight - run.demand.weight);
   run.demand = demand;
 }
 
 void Scheduler::finish(Run& run, const std::optional<Usage>& usage) {
-  if (run.lender != nullptr) set_slot_held(*run.lender, true);
+  if (run.slot_owner != nullptr) set_slot_held(*run.slot_owner, true);
   count_running(run, -1);
 
-  Lane& lane = *run.lane;
+  ClassQueue& queue = *run.queue;
   const Duration wall = now_ - run.started;
   if (run.outer != nullptr) run.outer->nested += wall;
   if (run.nested == Duration::zero()) {  // else the measurement is of several requests
-    lane.route->cost.learn(wall, usage, run.seen_blocked);
-    gate_.count_waiting(*lane.route, 0);
+    queue.component->cost.learn(wall, usage, run.seen_blocked);
+    cpu_limiter_.count_waiting(*queue.component, 0);
   }
 
   ++completed_;
-  lane.queue->counters.count_completion(wall - run.nested);
-  lane.request_class->count_completion(run.request->queue_wait + run.nested, wall - run.nested);
-  if (lane.parent->parent->kind == Node::Kind::goals)
-    lane.parent->tolerable_wait = lane.request_class->tolerable_wait();
+  queue.manager->counters.count_completion(wall - run.nested);
+  queue.request_class->count_completion(run.task->queue_wait + run.nested, wall - run.nested);
+  if (queue.parent->parent->kind == ShareNode::Kind::goals)
+    queue.parent->tolerable_wait = queue.request_class->tolerable_wait();
 
   run.serial = 0;
   runs_.erase(run);
@@ -84,7 +84,7 @@ void Scheduler::set_waiting(Run& run, bool waits) {
   run.waits = waits;
   run.seen_blocked = true;
   run.last_runnable = now_;
-  set_demand(run, waits ? Demand{} : Demand::expected_of(run.lane->route->cost));
+  set_demand(run, waits ? Demand{} : Demand::expected_of(run.queue->component->cost));
 }
 
 std::optional<Duration> Scheduler::tick_interval() const {
@@ -114,18 +114,18 @@ void Scheduler::observe(std::span<const Sample> samples) {
   for (const Sample& sample : samples) {
     Run& run = *sample.run;
     if (run.serial != sample.serial || run.waits) continue;
-    Route& route = *run.lane->route;
+    ComponentState& component = *run.queue->component;
     if (sample.runnable) {
-      if (run.demand.kind == Demand::Kind::brief) route.cost.note_overrun();
+      if (run.demand.kind == Demand::Kind::brief) component.cost.note_overrun();
       run.last_runnable = now_;
       set_demand(run, Demand::when_runnable(now_ - run.started));
     } else {
       // One sighting may be of a moment at a mutex. Two tell how long it has been blocked.
-      if (run.demand.weight == 0 && run.seen_blocked) route.cost.note_blocked(now_ - run.last_runnable);
+      if (run.demand.weight == 0 && run.seen_blocked) component.cost.note_blocked(now_ - run.last_runnable);
       run.seen_blocked = true;
       set_demand(run, {});
     }
-    gate_.count_waiting(route, 0);
+    cpu_limiter_.count_waiting(component, 0);
   }
   search_thoroughly_ = true;
 }

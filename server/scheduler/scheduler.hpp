@@ -21,7 +21,7 @@
 namespace reeve::scheduler {
 
 struct Refused {
-  Request* request;
+  Schedulable* task;
   Refusal refusal;
 };
 using Refusals = std::vector<Refused>;
@@ -55,39 +55,40 @@ class Scheduler {
   RequestClassRef make_class(std::string name, std::string application, ClassSettings settings);
   ConstraintRef make_constraint(ConstraintKind kind, std::string name, std::string application,
                                 const ConstraintSettings& settings);
-  Queue& add_queue(std::string name, std::string application, WorkManagerSettings settings, void* owner = nullptr);
+  WorkManagerState& add_work_manager(std::string name, std::string application, WorkManagerSettings settings,
+                                     void* owner = nullptr);
   /// It must have no work.
-  void remove_queue(Queue& queue);
+  void remove_work_manager(WorkManagerState& manager);
 
   void change(RequestClass& request_class, ClassSettings settings);
   void change(Constraint& constraint, const ConstraintSettings& settings);
-  void change(Queue& queue, WorkManagerSettings settings);
+  void change(WorkManagerState& manager, WorkManagerSettings settings);
   void change(const PoolSettings& settings);
-  void set_cpus(double cpus) { gate_.set_cpus(cpus); }
+  void set_cpus(double cpus) { cpu_limiter_.set_cpus(cpus); }
   void set_shortage(std::optional<Shortage> shortage);
 
   // Entering and leaving the queues (admission.cpp).
 
-  std::optional<Refusal> admit(Queue& queue, Request& request);
+  std::optional<Refusal> admit(WorkManagerState& manager, Schedulable& task);
   /// True if the request waited in `queue`, is no longer wanted, and has been taken out.
-  bool withdraw(Queue& queue, Request& request);
-  void close(Queue& queue, Refusals& refused);
+  bool withdraw(WorkManagerState& manager, Schedulable& task);
+  void close(WorkManagerState& manager, Refusals& refused);
   void expire(Refusals& refused);
 
   // Starting (dispatch.cpp).
 
   /// Whether start() would have something to do.
-  bool can_start() { return next_lane() != nullptr; }
+  bool can_start() { return next_queue() != nullptr; }
   /// The temper of what it would start.
-  std::optional<Temper> next_temper();
+  std::optional<CostClass> next_cost_class();
   /// Gives `thread` the next request, if any may start, and it is of the temper `only`, where that is given.
-  Run* start(ThreadId thread, Refusals& refused, std::optional<Temper> only = std::nullopt);
+  Run* start(ThreadId thread, Refusals& refused, std::optional<CostClass> only = std::nullopt);
 
   /// Whether a queued request is held back by the ceiling, the reserve, or a slot of the waiter that runs `outer`, and
   /// its maximum lets that waiter run it. `outer` is null for a waiter from another pool.
-  bool waiter_should_run(const Request& request, Run* outer) const;
+  bool waiter_should_run(const Schedulable& task, Run* outer) const;
   /// Only when waiter_should_run(). Null if the request was refused instead.
-  Run* start_for_waiter(Request& request, Run* outer, ThreadId thread, Refusals& refused);
+  Run* start_for_waiter(Schedulable& task, Run* outer, ThreadId thread, Refusals& refused);
 
   // Running (running.cpp).
 
@@ -106,57 +107,57 @@ class Scheduler {
   // Reporting (report.cpp).
 
   const PoolSettings& settings() const { return settings_; }
-  double cpus() const { return gate_.cpus(); }
+  double cpus() const { return cpu_limiter_.cpus(); }
   bool has_shortage() const { return shortage_.has_value(); }
-  double load() const { return gate_.load(); }
+  double load() const { return cpu_limiter_.load(); }
   /// What the last search that found nothing ran into: the ceiling, the reserve, the CPUs or none.
   Limit last_hold() const { return last_hold_; }
   /// All but what only the driver knows: threads, idle and decisions.
   PoolStatus status() const;
-  Diagnosis diagnose(const Queue& queue) const;
+  Diagnosis diagnose(const WorkManagerState& manager) const;
 
  private:
-  class Search;
+  class StartFilter;
 
-  Lane& lane_for(Queue& queue, const Request& request);
-  Group& group_of(const Queue& queue);
-  void drop_lanes(Queue& queue);
+  ClassQueue& queue_for(WorkManagerState& manager, const Schedulable& task);
+  ShareGroup& group_of(const WorkManagerState& manager);
+  void drop_queues(WorkManagerState& manager);
   template <typename Change>
-  void refile(const std::vector<Queue*>& queues, Change change);
-  void review(Constraint& constraint);
+  void change_with_work_removed(const std::vector<WorkManagerState*>& managers, Change change);
+  void update_constraint(Constraint& constraint);
 
-  std::optional<Refusal> check_room(const Queue& queue, int share) const;
-  void enqueue(Lane& lane, Request& request);
-  void dequeue(Request& request);
-  void count_waiting(Lane& lane, int change);
-  void set_lane_waiting(Lane& lane, bool waiting);
-  std::optional<Refusal> reason_to_drop(const Request& request) const;
-  bool is_abandoned(const Request& request) const;
-  void drop(Request& request, Refusal refusal, Refusals& refused);
+  std::optional<Refusal> check_room(const WorkManagerState& manager, int share) const;
+  void enqueue(ClassQueue& queue, Schedulable& task);
+  void dequeue(Schedulable& task);
+  void count_waiting(ClassQueue& queue, int change);
+  void set_queue_waiting(ClassQueue& queue, bool waiting);
+  std::optional<Refusal> reason_to_drop(const Schedulable& task) const;
+  bool is_abandoned(const Schedulable& task) const;
+  void drop(Schedulable& task, Refusal refusal, Refusals& refused);
 
   std::size_t ceiling() const;
-  bool may_take_thread(const Application& application) const;
-  Lane* next_lane();
-  Lane* lane_owed_by(Constraint& minimum);
-  Run* begin(Request& request, ThreadId thread, bool on_own_thread, Refusals& refused);
+  bool may_take_thread(const ApplicationState& application) const;
+  ClassQueue* next_queue();
+  ClassQueue* queue_owed_by(Constraint& minimum);
+  Run* begin(Schedulable& task, ThreadId thread, bool on_own_thread, Refusals& refused);
 
   void count_running(Run& run, int change);
   void count_slot(Run& run, int change);
   void set_slot_held(Run& run, bool held);
   void set_demand(Run& run, Demand demand);
 
-  Diagnosis diagnose_delay(const Queue& queue) const;
+  Diagnosis diagnose_delay(const WorkManagerState& manager) const;
 
   PoolSettings settings_;
   std::optional<Shortage> shortage_;
   TimePoint now_;
   std::uint64_t serial_ = 0;
 
-  Tree tree_;
-  Group root_{tree_.root()};
-  CpuGate gate_;
-  List<Constraint, &Constraint::unmet_link> unmet_minimums_;  ///< those with work waiting
-  List<Lane, &Lane::expiry_link> expiring_lanes_;
+  ShareTree tree_;
+  ShareGroup root_{tree_.root()};
+  CpuLimiter cpu_limiter_;
+  IntrusiveList<Constraint, &Constraint::unmet_hook> unmet_minimums_;  ///< those with work waiting
+  IntrusiveList<ClassQueue, &ClassQueue::expiry_hook> expiring_queues_;
   Limit last_hold_ = Limit::none;
   bool search_cut_short_ = false;
   bool all_seen_runnable_ = false;  ///< at the last tick
@@ -168,17 +169,17 @@ class Scheduler {
   std::size_t shared_capacity_in_use_ = 0;
   std::map<int, std::size_t> waiting_by_share_;
 
-  List<Run, &Run::link> runs_;  ///< the one sampled longest ago first
-  List<Run, &Run::link> spare_runs_;
+  IntrusiveList<Run, &Run::hook> runs_;  ///< the one sampled longest ago first
+  IntrusiveList<Run, &Run::hook> spare_runs_;
   std::deque<Run> run_storage_;
 
-  std::list<Queue> queues_;
-  std::map<std::string, Application> applications_;
+  std::list<WorkManagerState> managers_;
+  std::map<std::string, ApplicationState> applications_;
   std::vector<std::weak_ptr<RequestClass>> classes_;
   std::vector<std::weak_ptr<Constraint>> constraints_;
 };
 
 /// The class that `queue` gives to `caller`; null for its own default one.
-RequestClass* class_for(const Queue& queue, const Caller* caller);
+RequestClass* class_for(const WorkManagerState& manager, const Caller* caller);
 
 }  // namespace reeve::scheduler

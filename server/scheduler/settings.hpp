@@ -38,11 +38,11 @@ struct ContextCase {
 };
 
 /// The first case that matches the user wins, else the first that matches a group, else the default share.
-struct Context {
+struct ContextClass {
   std::vector<ContextCase> cases;
 };
 
-using ClassSettings = std::variant<FairShare, ResponseTime, Context>;
+using ClassSettings = std::variant<FairShare, ResponseTime, ContextClass>;
 
 enum class ConstraintKind : std::uint8_t { min_threads, max_threads, capacity };
 

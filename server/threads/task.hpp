@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "server/scheduler/refusal.hpp"
-#include "server/scheduler/request.hpp"
+#include "server/scheduler/schedulable.hpp"
 #include "server/scheduler/usage.hpp"
 #include "server/support/call_context.hpp"
 
@@ -17,7 +17,7 @@ using scheduler::Refusal;
 /// An admitted task ends exactly once: with run() and then complete(), or with refuse(). The submitter owns it and
 /// keeps it alive until then; complete() and refuse() may destroy it or submit it again. No lock is held in any of
 /// the three. `component`, `interest` and `queue_wait` come from the base.
-class Task : public scheduler::Request {
+class Task : public scheduler::Schedulable {
  public:
   /// On a worker, holding the task's slots. May block.
   virtual void run() noexcept = 0;

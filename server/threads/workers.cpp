@@ -7,13 +7,13 @@
 
 namespace reeve::threads {
 
-Workers::Workers() : keeper_(ThreadFactory{{.name_pattern = "thread-keeper"}}.start([this] { run_errands(); })) {}
+Workers::Workers() : helper_(ThreadFactory{{.name_pattern = "thread-keeper"}}.start([this] { run_posted(); })) {}
 
 Workers::~Workers() {
   wait_until_empty();
   const Lock lock{mutex_};
   stopping_ = true;
-  errand_added_.notify_one();
+  has_posted_.notify_one();
 }
 
 void Workers::spawn(ThreadFactory& factory, std::function<void(Worker&)> body, std::string pool) {
@@ -25,7 +25,7 @@ void Workers::spawn(ThreadFactory& factory, std::function<void(Worker&)> body, s
   // Started from here, the thread would carry this pool's low priority into another for life.
   auto started = std::make_shared<std::promise<int>>();
   std::future<int> result = started->get_future();
-  add_errand([&, started] {
+  post([&, started] {
     try {
       start(factory, std::move(body), std::move(pool));
       started->set_value(0);
@@ -44,30 +44,30 @@ void Workers::start(ThreadFactory& factory, std::function<void(Worker&)> body, s
       const Lock registered{mutex_};
     }  // so that retire_holders() cannot miss what the body pins
     std::exchange(body, nullptr)(*worker);
-    add_errand([this, worker] { dispose_of(worker); });
+    post([this, worker] { dispose_of(worker); });
   };
   const Lock lock{mutex_};
   worker->thread_ = factory.start(std::move(life));
   workers_.push_back(std::move(worker));
 }
 
-void Workers::add_errand(std::function<void()> errand) {
+void Workers::post(std::function<void()> function) {
   const Lock lock{mutex_};
-  errands_.push_back(std::move(errand));
-  errand_added_.notify_one();
+  posted_.push_back(std::move(function));
+  has_posted_.notify_one();
 }
 
-void Workers::run_errands() {
+void Workers::run_posted() {
   while (true) {
-    std::function<void()> errand;
+    std::function<void()> function;
     {
       const Lock lock{mutex_};
-      while (errands_.empty() && !stopping_) errand_added_.wait(mutex_);
-      if (errands_.empty()) return;
-      errand = std::move(errands_.front());
-      errands_.pop_front();
+      while (posted_.empty() && !stopping_) has_posted_.wait(mutex_);
+      if (posted_.empty()) return;
+      function = std::move(posted_.front());
+      posted_.pop_front();
     }
-    errand();
+    function();
   }
 }
 

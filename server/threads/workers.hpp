@@ -64,8 +64,8 @@ class Workers {
 
   std::vector<std::shared_ptr<Worker>> all() const;
   void start(ThreadFactory& factory, std::function<void(Worker&)> body, std::string pool);
-  void add_errand(std::function<void()> errand);
-  void run_errands();
+  void post(std::function<void()> function);
+  void run_posted();
   void dispose_of(const std::shared_ptr<Worker>& worker);
   void join_and_forget(const std::shared_ptr<Worker>& worker);
 
@@ -77,13 +77,13 @@ class Workers {
   std::function<void()> observer_ GUARDED_BY(observer_mutex_);
 
   mutable Mutex mutex_;
-  Condition errand_added_;
+  Condition has_posted_;
   Condition emptied_;
   std::vector<std::shared_ptr<Worker>> workers_ GUARDED_BY(mutex_);
-  std::deque<std::function<void()>> errands_ GUARDED_BY(mutex_);
+  std::deque<std::function<void()>> posted_ GUARDED_BY(mutex_);
   bool stopping_ GUARDED_BY(mutex_) = false;
 
-  Thread keeper_;  ///< runs the errands, none of which is application code
+  Thread helper_;  ///< runs the errands, none of which is application code
 };
 
 }  // namespace reeve::threads

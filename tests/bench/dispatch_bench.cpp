@@ -19,8 +19,8 @@ namespace {
 constexpr std::size_t dispatches = 1'000'000;
 constexpr Duration handler_time = std::chrono::microseconds{2};
 
-struct RepeatingRequest final : Request {
-  Queue* queue = nullptr;
+struct RepeatingRequest final : Schedulable {
+  WorkManagerState* manager = nullptr;
 };
 
 class ClosedLoop {
@@ -28,10 +28,10 @@ class ClosedLoop {
   ClosedLoop(std::size_t managers, std::size_t requests)
       : requests_(requests), scheduler_({.shared_capacity = requests}, 2) {
     scheduler_.advance(now_);
-    std::vector<Queue*> queues(managers);
-    for (std::size_t i = 0; i < managers; ++i) queues[i] = &scheduler_.add_queue("bench", std::to_string(i), {});
+    std::vector<WorkManagerState*> states(managers);
+    for (std::size_t i = 0; i < managers; ++i) states[i] = &scheduler_.add_work_manager("bench", std::to_string(i), {});
     for (std::size_t i = 0; i < requests; ++i) {
-      requests_[i].queue = queues[i % managers];
+      requests_[i].manager = states[i % managers];
       admit(requests_[i]);
     }
   }
@@ -43,8 +43,8 @@ class ClosedLoop {
   }
 
  private:
-  void admit(RepeatingRequest& request) {
-    if (const auto refusal = scheduler_.admit(*request.queue, request)) {
+  void admit(RepeatingRequest& task) {
+    if (const auto refusal = scheduler_.admit(*task.manager, task)) {
       throw std::runtime_error{fmt::format("a request was refused: {}", describe(*refusal))};
     }
   }
@@ -54,12 +54,12 @@ class ClosedLoop {
     if (run == nullptr) throw std::runtime_error{"nothing could start, although nothing runs"};
     end_turn();
 
-    auto& request = static_cast<RepeatingRequest&>(*run->request);
+    auto& task = static_cast<RepeatingRequest&>(*run->task);
     scheduler_.advance(now_ += handler_time);
     scheduler_.finish(*run, run->measure ? std::optional{Usage{.cpu = handler_time}} : std::nullopt);
 
     scheduler_.advance(now_ += handler_time);
-    admit(request);
+    admit(task);
     end_turn();
   }
 

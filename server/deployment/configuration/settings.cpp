@@ -151,7 +151,7 @@ io::EventPoolSettings event_pool_settings(const descriptors::Server& server, dou
                                  .overstay = server.event_pool.overstay};
   if (server.event_pool.thread_factory) settings.factory = settings_of(*server.event_pool.thread_factory);
   // A borrower would handle events on other CPUs, or at another priority, than the operator has chosen.
-  settings.lends_loops = !server.event_pool.thread_factory && !server.self_tuning_thread_factory;
+  settings.allows_leases = !server.event_pool.thread_factory && !server.self_tuning_thread_factory;
   return settings;
 }
 

@@ -76,7 +76,7 @@ scheduler::RequestClassRef SharedLimits::link(const descriptors::ResolvedRequest
   scheduler::ClassSettings settings = scheduler::FairShare{request_class.fair_share};
   if (request_class.goal) settings = scheduler::ResponseTime{*request_class.goal};
   if (request_class.id.kind == descriptors::Kind::context) {
-    auto& cases = settings.emplace<scheduler::Context>().cases;
+    auto& cases = settings.emplace<scheduler::ContextClass>().cases;
     for (const descriptors::ResolvedCase& each : request_class.cases) {
       cases.push_back({each.user, each.group, link(descriptors::ResolvedRequestClass{each.request_class}, existing)});
     }

@@ -7,35 +7,35 @@
 
 namespace reeve::threads {
 
-std::optional<Refusal> PoolEngine::submit(PoolExecutor& lane, Task& task, WhenFull when_full) {
-  const Entry entry{.task = &task, .lane = &lane, .since = Clock::now()};
+std::optional<Refusal> PoolEngine::submit(PoolExecutor& executor, Task& task, WhenFull when_full) {
+  const Entry entry{.task = &task, .executor = &executor, .since = Clock::now()};
   std::shared_ptr<Executor> hand_off;
   std::shared_ptr<PoolEngine> outlive_the_wait;
   {
     Wakeup wakeup;
     const Lock lock{mutex_};
-    if (lane.closed_ || lane.is_shut_down()) {
-      ++lane.counters_.rejected;
-      return lane.closed_ ? Refusal::stopped : Refusal::stuck_threads;
+    if (executor.closed_ || executor.is_shut_down()) {
+      ++executor.counters_.rejected;
+      return executor.closed_ ? Refusal::stopped : Refusal::stuck_threads;
     }
 
-    ++lane.counters_.pending;
-    const PoolDecision decision = let_in(entry);
+    ++executor.counters_.pending;
+    const PoolDecision decision = try_to_admit(entry);
     if (decision == PoolDecision::block) {
       outlive_the_wait = shared_from_this();
-      return wait_at_door(entry, when_full);
+      return wait_for_room(entry, when_full);
     }
-    if (decision != PoolDecision::turn_away) {
-      wakeup.worker = settle();
+    if (decision != PoolDecision::reject) {
+      wakeup.worker = dispatch();
       return std::nullopt;
     }
 
-    --lane.counters_.pending;
+    --executor.counters_.pending;
     ++totals_.rejected_count;
-    hand_off = policy_.blocking ? nullptr : lane.hand_off_;
+    hand_off = policy_.blocking ? nullptr : executor.hand_off_;
     if (!hand_off) {
-      ++lane.counters_.rejected;
-      return policy_.decide(load()) == PoolDecision::turn_away ? Refusal::pool_full : Refusal::no_thread;
+      ++executor.counters_.rejected;
+      return policy_.decide(load()) == PoolDecision::reject ? Refusal::pool_full : Refusal::no_thread;
     }
     ++totals_.handed_off_count;
   }
@@ -44,10 +44,10 @@ std::optional<Refusal> PoolEngine::submit(PoolExecutor& lane, Task& task, WhenFu
 
 /// Does what the policy decides if that is to admit. A thread that cannot be started turns the task away, unless the
 /// queue can take it.
-PoolDecision PoolEngine::let_in(Entry entry) {
+PoolDecision PoolEngine::try_to_admit(Entry entry) {
   PoolDecision decision = policy_.decide(load());
   if (decision == PoolDecision::start_thread && !start_thread(entry)) {
-    decision = policy_.can_queue(load()) ? PoolDecision::enqueue : PoolDecision::turn_away;
+    decision = policy_.can_queue(load()) ? PoolDecision::enqueue : PoolDecision::reject;
   }
   if (decision == PoolDecision::enqueue) {
     entry.had_to_wait = entry.had_to_wait || queue_.size() >= load().free();
@@ -57,37 +57,37 @@ PoolDecision PoolEngine::let_in(Entry entry) {
   return decision;
 }
 
-void PoolEngine::open_door() {
-  while (!door_.empty()) {
-    Entry entry = door_.front();
+void PoolEngine::admit_blocked() {
+  while (!blocked_.empty()) {
+    Entry entry = blocked_.front();
     entry.submitter = nullptr;
-    const PoolDecision decision = let_in(entry);
-    if (decision == PoolDecision::block || decision == PoolDecision::turn_away) break;
-    release(door_.front(), std::nullopt);
-    door_.pop_front();
+    const PoolDecision decision = try_to_admit(entry);
+    if (decision == PoolDecision::block || decision == PoolDecision::reject) break;
+    release(blocked_.front(), std::nullopt);
+    blocked_.pop_front();
   }
 
   // If every thread of the pool waited here, none would ever make room. One goes on, and leaves its task waiting.
-  if (own_threads_at_door_ > 0 && own_threads_at_door_ >= threads_) {
-    const auto own = std::find_if(door_.rbegin(), door_.rend(), [](const Entry& entry) {
+  if (own_threads_blocked_ > 0 && own_threads_blocked_ >= threads_) {
+    const auto own = std::find_if(blocked_.rbegin(), blocked_.rend(), [](const Entry& entry) {
       return entry.submitter != nullptr && entry.submitter->is_own_thread;
     });
     release(*own, std::nullopt);
   }
 }
 
-std::optional<Refusal> PoolEngine::wait_at_door(Entry entry, WhenFull when_full) {
+std::optional<Refusal> PoolEngine::wait_for_room(Entry entry, WhenFull when_full) {
   entry.had_to_wait = true;
   if (when_full == WhenFull::leave_waiting || io::EventLoop::current() != nullptr) {
-    door_.push_back(entry);
+    blocked_.push_back(entry);
     return std::nullopt;
   }
 
   Submitter submitter{.is_own_thread = is_own_thread()};
   entry.submitter = &submitter;
-  door_.push_back(entry);
-  if (submitter.is_own_thread) ++own_threads_at_door_;
-  open_door();
+  blocked_.push_back(entry);
+  if (submitter.is_own_thread) ++own_threads_blocked_;
+  admit_blocked();
   while (!submitter.released) submitter.condition.wait(mutex_);
   return submitter.refusal;
 }
@@ -95,28 +95,28 @@ std::optional<Refusal> PoolEngine::wait_at_door(Entry entry, WhenFull when_full)
 void PoolEngine::release(Entry& entry, std::optional<Refusal> refusal) {
   Submitter* submitter = std::exchange(entry.submitter, nullptr);
   if (submitter == nullptr) return;
-  if (submitter->is_own_thread) --own_threads_at_door_;
+  if (submitter->is_own_thread) --own_threads_blocked_;
   submitter->released = true;
   submitter->refusal = refusal;
   submitter->condition.notify_one();
 }
 
-std::optional<PoolEngine::Entry> PoolEngine::extract(const PoolExecutor& lane, const Task& task) {
-  for (std::deque<Entry>* line : {&door_, &queue_}) {
+std::optional<PoolEngine::Entry> PoolEngine::extract(const PoolExecutor& executor, const Task& task) {
+  for (std::deque<Entry>* line : {&blocked_, &queue_}) {
     // From the back, since a waiter usually asks for what it has just submitted.
     const auto found = std::find_if(line->rbegin(), line->rend(), [&](const Entry& entry) {
-      return entry.task == &task && entry.lane == &lane && entry.submitter == nullptr;
+      return entry.task == &task && entry.executor == &executor && entry.submitter == nullptr;
     });
     if (found == line->rend()) continue;
     const Entry entry = *found;
     line->erase(std::next(found).base());
-    if (line == &door_) ++totals_.task_count;
+    if (line == &blocked_) ++totals_.task_count;
     return entry;
   }
   return std::nullopt;
 }
 
-bool PoolEngine::withdraw(PoolExecutor& lane, Task& task) {
+bool PoolEngine::withdraw(PoolExecutor& executor, Task& task) {
   const Task::Interest interest = task.interest.load();
   if (interest == Task::Interest::wanted) return false;
   std::shared_ptr<Executor> hand_off;
@@ -125,33 +125,33 @@ bool PoolEngine::withdraw(PoolExecutor& lane, Task& task) {
     const Lock lock{mutex_};
     const auto is_prompt = [&](const Entry& entry) { return entry.task == &task && !entry.had_to_wait; };
     if (interest == Task::Interest::only_if_prompt && std::ranges::any_of(queue_, is_prompt)) return false;
-    if (extract(lane, task)) {
-      --lane.counters_.pending;
-      ++lane.counters_.abandoned;
-      wakeup.worker = settle();
+    if (extract(executor, task)) {
+      --executor.counters_.pending;
+      ++executor.counters_.abandoned;
+      wakeup.worker = dispatch();
       return true;
     }
-    hand_off = lane.hand_off_;
+    hand_off = executor.hand_off_;
   }
   return hand_off && hand_off->withdraw(task);
 }
 
-void PoolEngine::close(PoolExecutor& lane) {
+void PoolEngine::close(PoolExecutor& executor) {
   std::vector<Task*> refused;
   {
     Wakeup wakeup;
     const Lock lock{mutex_};
-    lane.closed_ = true;
-    for (std::deque<Entry>* line : {&queue_, &door_}) {
+    executor.closed_ = true;
+    for (std::deque<Entry>* line : {&queue_, &blocked_}) {
       for (Entry& entry : *line) {
-        if (entry.lane != &lane) continue;
+        if (entry.executor != &executor) continue;
         if (entry.submitter == nullptr) refused.push_back(entry.task);
         release(entry, Refusal::stopped);
       }
-      std::erase_if(*line, [&lane](const Entry& entry) { return entry.lane == &lane; });
+      std::erase_if(*line, [&executor](const Entry& entry) { return entry.executor == &executor; });
     }
-    lane.counters_.rejected += std::exchange(lane.counters_.pending, 0);
-    wakeup.worker = settle();
+    executor.counters_.rejected += std::exchange(executor.counters_.pending, 0);
+    wakeup.worker = dispatch();
   }
   for (Task* task : refused) task->refuse(Refusal::stopped);
 }

@@ -34,7 +34,7 @@ void PoolEngine::configure(const NamedPoolSettings& settings, std::shared_ptr<Th
     ++generation_;
   }
   wake_all();
-  wakeup.worker = settle();
+  wakeup.worker = dispatch();
 }
 
 void PoolEngine::wind_down() {
@@ -49,43 +49,43 @@ NamedPoolStatus PoolEngine::status() const {
   status.current_thread_count = threads_;
   status.active_count = busy_;
   status.queue_size = load().backlog();
-  status.blocked_count = door_.size();
+  status.blocked_count = blocked_.size();
   return status;
 }
 
 PoolWhy PoolEngine::why() const {
   const Lock lock{mutex_};
   PoolWhy why{.limit = policy_.limit(load()), .policy = policy_};
-  for (const PoolExecutor* lane : lanes_) {
-    if (lane->counters_.executing + lane->counters_.pending == 0) continue;
+  for (const PoolExecutor* executor : executors_) {
+    if (executor->counters_.executing + executor->counters_.pending == 0) continue;
     // Two versions of an application each have a lane.
-    auto holder = std::ranges::find(why.holders, lane->application(), &PoolWhy::Holder::application);
-    if (holder == why.holders.end()) holder = why.holders.insert(holder, {.application = lane->application()});
-    holder->executing += lane->counters_.executing;
-    holder->pending += lane->counters_.pending;
+    auto holder = std::ranges::find(why.holders, executor->application(), &PoolWhy::Holder::application);
+    if (holder == why.holders.end()) holder = why.holders.insert(holder, {.application = executor->application()});
+    holder->executing += executor->counters_.executing;
+    holder->pending += executor->counters_.pending;
   }
   std::ranges::sort(why.holders, std::greater{}, &PoolWhy::Holder::executing);
   return why;
 }
 
-void PoolEngine::add(PoolExecutor& lane) {
+void PoolEngine::add(PoolExecutor& executor) {
   const Lock lock{mutex_};
-  lanes_.push_back(&lane);
+  executors_.push_back(&executor);
 }
 
-void PoolEngine::remove(PoolExecutor& lane) {
+void PoolEngine::remove(PoolExecutor& executor) {
   const Lock lock{mutex_};
-  std::erase(lanes_, &lane);
+  std::erase(executors_, &executor);
 }
 
-void PoolEngine::set_hand_off(PoolExecutor& lane, std::shared_ptr<Executor> hand_off) {
+void PoolEngine::set_hand_off(PoolExecutor& executor, std::shared_ptr<Executor> hand_off) {
   const Lock lock{mutex_};
-  lane.hand_off_.swap(hand_off);  // the old one, perhaps a lane, is destroyed after the lock
+  executor.hand_off_.swap(hand_off);  // the old one, perhaps a lane, is destroyed after the lock
 }
 
-ExecutorCounters PoolEngine::counters(const PoolExecutor& lane) const {
+ExecutorCounters PoolEngine::counters(const PoolExecutor& executor) const {
   const Lock lock{mutex_};
-  return lane.counters_;
+  return executor.counters_;
 }
 
 }  // namespace reeve::threads

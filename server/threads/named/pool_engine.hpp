@@ -28,14 +28,14 @@ class PoolEngine : public std::enable_shared_from_this<PoolEngine> {
   NamedPoolStatus status() const;
   PoolWhy why() const;
 
-  void add(PoolExecutor& lane);
-  void remove(PoolExecutor& lane);
-  void set_hand_off(PoolExecutor& lane, std::shared_ptr<Executor> hand_off);
-  std::optional<Refusal> submit(PoolExecutor& lane, Task& task, WhenFull when_full);
-  bool withdraw(PoolExecutor& lane, Task& task);
-  bool run_here(PoolExecutor& lane, Task& task);
-  void close(PoolExecutor& lane);
-  ExecutorCounters counters(const PoolExecutor& lane) const;
+  void add(PoolExecutor& executor);
+  void remove(PoolExecutor& executor);
+  void set_hand_off(PoolExecutor& executor, std::shared_ptr<Executor> hand_off);
+  std::optional<Refusal> submit(PoolExecutor& executor, Task& task, WhenFull when_full);
+  bool withdraw(PoolExecutor& executor, Task& task);
+  bool run_here(PoolExecutor& executor, Task& task);
+  void close(PoolExecutor& executor);
+  ExecutorCounters counters(const PoolExecutor& executor) const;
 
  private:
   /// A thread that is blocked in submit().
@@ -48,7 +48,7 @@ class PoolEngine : public std::enable_shared_from_this<PoolEngine> {
 
   struct Entry {
     Task* task = nullptr;
-    PoolExecutor* lane = nullptr;
+    PoolExecutor* executor = nullptr;
     TimePoint since;  ///< of its waiting, and once it has been claimed, of its running
     Submitter* submitter = nullptr;
     bool had_to_wait = false;
@@ -56,7 +56,7 @@ class PoolEngine : public std::enable_shared_from_this<PoolEngine> {
   };
 
   /// One of the pool's threads. It lives on that thread's stack.
-  struct Member {
+  struct PoolThread {
     std::shared_ptr<Worker> worker;
     std::uint64_t generation = 0;
     bool parked = false;
@@ -71,25 +71,25 @@ class PoolEngine : public std::enable_shared_from_this<PoolEngine> {
   };
 
   // Admission, in pool_admission.cpp.
-  PoolDecision let_in(Entry entry) REQUIRES(mutex_);
-  void open_door() REQUIRES(mutex_);
-  std::optional<Refusal> wait_at_door(Entry entry, WhenFull when_full) REQUIRES(mutex_);
+  PoolDecision try_to_admit(Entry entry) REQUIRES(mutex_);
+  void admit_blocked() REQUIRES(mutex_);
+  std::optional<Refusal> wait_for_room(Entry entry, WhenFull when_full) REQUIRES(mutex_);
   void release(Entry& entry, std::optional<Refusal> refusal) REQUIRES(mutex_);
-  std::optional<Entry> extract(const PoolExecutor& lane, const Task& task) REQUIRES(mutex_);
+  std::optional<Entry> extract(const PoolExecutor& executor, const Task& task) REQUIRES(mutex_);
 
   // The threads, in pool_threads.cpp.
   bool is_own_thread() const;
   bool start_thread(std::optional<Entry> first) REQUIRES(mutex_);
-  void serve(Member& self, std::optional<Entry> entry);
-  std::optional<Entry> wait_for_task(Member& self);
-  bool try_to_leave(const Member& self, TimePoint idle_since, TimePoint now) REQUIRES(mutex_);
-  bool is_outdated(const Member& self) const REQUIRES(mutex_);
+  void serve(PoolThread& self, std::optional<Entry> entry);
+  std::optional<Entry> wait_for_task(PoolThread& self);
+  bool try_to_leave(const PoolThread& self, TimePoint idle_since, TimePoint now) REQUIRES(mutex_);
+  bool is_outdated(const PoolThread& self) const REQUIRES(mutex_);
   TimePoint idle_deadline(TimePoint idle_since) const REQUIRES(mutex_);
   std::optional<Entry> take(TimePoint now) REQUIRES(mutex_);
   void claim(Entry& entry, TimePoint now) REQUIRES(mutex_);
   void record_end(const Entry& entry, TimePoint now) REQUIRES(mutex_);
   /// Restores what must hold after any change: nothing waits for room or for a thread that it could have.
-  std::shared_ptr<Worker> settle() REQUIRES(mutex_);
+  std::shared_ptr<Worker> dispatch() REQUIRES(mutex_);
   void wake_all() REQUIRES(mutex_);
 
   PoolLoad load() const REQUIRES(mutex_) { return {threads_, busy_, queue_.size()}; }
@@ -101,16 +101,16 @@ class PoolEngine : public std::enable_shared_from_this<PoolEngine> {
   mutable Mutex mutex_;
   PoolPolicy policy_ GUARDED_BY(mutex_);
   std::deque<Entry> queue_ GUARDED_BY(mutex_);
-  std::deque<Entry> door_ GUARDED_BY(mutex_);
-  std::vector<Member*> parked_ GUARDED_BY(mutex_);
+  std::deque<Entry> blocked_ GUARDED_BY(mutex_);
+  std::vector<PoolThread*> parked_ GUARDED_BY(mutex_);
   std::size_t threads_ GUARDED_BY(mutex_) = 0;
   std::size_t busy_ GUARDED_BY(mutex_) = 0;
-  std::size_t own_threads_at_door_ GUARDED_BY(mutex_) = 0;
+  std::size_t own_threads_blocked_ GUARDED_BY(mutex_) = 0;
   std::uint64_t generation_ GUARDED_BY(mutex_) = 0;  ///< of the factory
   bool winding_down_ GUARDED_BY(mutex_) = false;
   bool cannot_start_threads_ GUARDED_BY(mutex_) = false;
   std::shared_ptr<ThreadFactory> factory_ GUARDED_BY(mutex_);
-  std::vector<PoolExecutor*> lanes_ GUARDED_BY(mutex_);
+  std::vector<PoolExecutor*> executors_ GUARDED_BY(mutex_);
   NamedPoolStatus totals_ GUARDED_BY(mutex_);  ///< the settings and what only grows; status() adds the rest
 };
 

@@ -25,7 +25,7 @@ PoolDecision PoolPolicy::decide(const PoolLoad& load) const {
   if (load.threads < core_threads) return PoolDecision::start_thread;
   if (can_queue(load)) return PoolDecision::enqueue;
   if (load.threads < max_threads) return PoolDecision::start_thread;
-  return blocking ? PoolDecision::block : PoolDecision::turn_away;
+  return blocking ? PoolDecision::block : PoolDecision::reject;
 }
 
 bool PoolPolicy::can_queue(const PoolLoad& load) const {
@@ -36,7 +36,7 @@ bool PoolPolicy::can_queue(const PoolLoad& load) const {
 
 PoolLimit PoolPolicy::limit(const PoolLoad& load) const {
   const PoolDecision decision = decide(load);
-  if (decision == PoolDecision::block || decision == PoolDecision::turn_away) return PoolLimit::full;
+  if (decision == PoolDecision::block || decision == PoolDecision::reject) return PoolLimit::full;
   if (decision == PoolDecision::start_thread || load.queued < load.free()) return PoolLimit::none;
   return load.threads < max_threads ? PoolLimit::core_threads : PoolLimit::max_threads;
 }

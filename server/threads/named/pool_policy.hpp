@@ -41,7 +41,7 @@ enum class PoolDecision : std::uint8_t {
   start_thread,  ///< which runs the new task ahead of any that are queued
   enqueue,
   block,
-  turn_away,  ///< to the hand-off executor if there is one; counted as rejected either way
+  reject,  ///< to the hand-off executor if there is one; counted as rejected either way
 };
 
 /// Why a new task would not start at once.

@@ -20,7 +20,7 @@ bool PoolEngine::start_thread(std::optional<Entry> first) {
     {
       const Lock claimed{pool->mutex_};
     }
-    Member self{worker.shared_from_this(), generation};
+    PoolThread self{worker.shared_from_this(), generation};
     pool->serve(self, *assigned);
   };
   try {
@@ -41,7 +41,7 @@ bool PoolEngine::start_thread(std::optional<Entry> first) {
   return true;
 }
 
-void PoolEngine::serve(Member& self, std::optional<Entry> entry) {
+void PoolEngine::serve(PoolThread& self, std::optional<Entry> entry) {
   served_pool = this;
   while (true) {
     if (!entry) entry = wait_for_task(self);
@@ -53,7 +53,7 @@ void PoolEngine::serve(Member& self, std::optional<Entry> entry) {
       continue;
     }
 
-    self.worker->run(*current.lane, *current.task, current.since);
+    self.worker->run(*current.executor, *current.task, current.since);
     const TimePoint now = Clock::now();
     {
       // Taking the next task here makes one lock for each task. It does not wait long: complete() never blocks.
@@ -61,9 +61,9 @@ void PoolEngine::serve(Member& self, std::optional<Entry> entry) {
       const Lock lock{mutex_};
       record_end(current, now);
       --busy_;
-      open_door();
+      admit_blocked();
       if (!is_outdated(self) && !policy_.has_surplus(load())) entry = take(now);
-      wakeup.worker = settle();
+      wakeup.worker = dispatch();
     }
     current.task->complete();
   }
@@ -71,7 +71,7 @@ void PoolEngine::serve(Member& self, std::optional<Entry> entry) {
 }
 
 /// Nothing once the thread has left the pool.
-std::optional<PoolEngine::Entry> PoolEngine::wait_for_task(Member& self) {
+std::optional<PoolEngine::Entry> PoolEngine::wait_for_task(PoolThread& self) {
   const TimePoint idle_since = Clock::now();
   for (TimePoint now = idle_since;; now = Clock::now()) {
     TimePoint deadline;
@@ -82,7 +82,7 @@ std::optional<PoolEngine::Entry> PoolEngine::wait_for_task(Member& self) {
       const bool left = try_to_leave(self, idle_since, now);
       const std::optional<Entry> entry = left ? std::nullopt : take(now);
       if (left || entry) {
-        wakeup.worker = settle();
+        wakeup.worker = dispatch();
         return entry;
       }
       self.parked = true;
@@ -93,7 +93,7 @@ std::optional<PoolEngine::Entry> PoolEngine::wait_for_task(Member& self) {
   }
 }
 
-bool PoolEngine::try_to_leave(const Member& self, TimePoint idle_since, TimePoint now) {
+bool PoolEngine::try_to_leave(const PoolThread& self, TimePoint idle_since, TimePoint now) {
   const bool timed_out = queue_.empty() && now >= idle_deadline(idle_since);
   const bool surplus = policy_.has_surplus(load());
   if (!timed_out && !surplus && !is_outdated(self)) return false;
@@ -105,7 +105,7 @@ bool PoolEngine::try_to_leave(const Member& self, TimePoint idle_since, TimePoin
   return false;
 }
 
-bool PoolEngine::is_outdated(const Member& self) const {
+bool PoolEngine::is_outdated(const PoolThread& self) const {
   return self.worker->must_retire() || self.generation != generation_;
 }
 
@@ -123,7 +123,7 @@ std::optional<PoolEngine::Entry> PoolEngine::take(TimePoint now) {
 }
 
 void PoolEngine::claim(Entry& entry, TimePoint now) {
-  ExecutorCounters& counters = entry.lane->counters_;
+  ExecutorCounters& counters = entry.executor->counters_;
   --counters.pending;
   const Task::Interest interest = entry.task->interest.load();
   entry.abandoned =
@@ -140,25 +140,25 @@ void PoolEngine::claim(Entry& entry, TimePoint now) {
 }
 
 void PoolEngine::record_end(const Entry& entry, TimePoint now) {
-  ExecutorCounters& counters = entry.lane->counters_;
+  ExecutorCounters& counters = entry.executor->counters_;
   --counters.executing;
   counters.count_completion(now - entry.since);
   ++totals_.completed_task_count;
 }
 
-bool PoolEngine::run_here(PoolExecutor& lane, Task& task) {
+bool PoolEngine::run_here(PoolExecutor& executor, Task& task) {
   std::optional<Entry> entry;
   std::shared_ptr<Executor> hand_off;
   {
     Wakeup wakeup;
     const Lock lock{mutex_};
     // The waiter lends its own thread, which stands still meanwhile, so the maximum holds.
-    if (is_own_thread()) entry = extract(lane, task);
+    if (is_own_thread()) entry = extract(executor, task);
     if (entry) {
       claim(*entry, Clock::now());
-      wakeup.worker = settle();
+      wakeup.worker = dispatch();
     } else {
-      hand_off = lane.hand_off_;
+      hand_off = executor.hand_off_;
     }
   }
   if (!entry) return hand_off && hand_off->run_here(task);
@@ -167,7 +167,7 @@ bool PoolEngine::run_here(PoolExecutor& lane, Task& task) {
     return true;
   }
 
-  Worker::current()->run(lane, task, entry->since);
+  Worker::current()->run(executor, task, entry->since);
   {
     const Lock lock{mutex_};
     record_end(*entry, Clock::now());
@@ -176,22 +176,22 @@ bool PoolEngine::run_here(PoolExecutor& lane, Task& task) {
   return true;
 }
 
-std::shared_ptr<Worker> PoolEngine::settle() {
-  open_door();
-  while (policy_.is_short_of_threads(load()) && start_thread(std::nullopt)) open_door();
+std::shared_ptr<Worker> PoolEngine::dispatch() {
+  admit_blocked();
+  while (policy_.is_short_of_threads(load()) && start_thread(std::nullopt)) admit_blocked();
 
   const bool one_is_looking = load().free() > parked_.size();
   if (queue_.empty() || one_is_looking || parked_.empty()) return nullptr;
-  Member* warmest = parked_.back();
+  PoolThread* warmest = parked_.back();
   parked_.pop_back();
   warmest->parked = false;
   return warmest->worker;
 }
 
 void PoolEngine::wake_all() {
-  for (Member* member : parked_) {
-    member->parked = false;
-    member->worker->unpark();
+  for (PoolThread* thread : parked_) {
+    thread->parked = false;
+    thread->worker->unpark();
   }
   parked_.clear();
 }

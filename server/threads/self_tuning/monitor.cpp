@@ -4,7 +4,7 @@
 #include <exception>
 #include <utility>
 
-#include "server/threads/self_tuning/crew.hpp"
+#include "server/threads/self_tuning/pool_core.hpp"
 #include "server/threads/workers.hpp"
 
 namespace reeve::threads {
@@ -24,25 +24,25 @@ constexpr std::uint64_t memory_per_thread = 256 << 10;
 
 }  // namespace
 
-Monitor::Monitor(Crew& crew, Workers& workers, ThreadFactory& factory, Sensor sensor, Logger log)
-    : crew_(crew), workers_(workers), factory_(factory), sensor_(std::move(sensor)), log_(std::move(log)) {
+Monitor::Monitor(PoolCore& core, Workers& workers, ThreadFactory& factory, Sensor sensor, Logger log)
+    : core_(core), workers_(workers), factory_(factory), sensor_(std::move(sensor)), log_(std::move(log)) {
   thread_ = ThreadFactory{{.group = "monitor", .name_pattern = "pool-monitor"}}.start([this] { run(); });
 }
 
 Monitor::~Monitor() {
   {
-    const Crew::Turn turn{crew_};
-    crew_.stopping = true;
-    crew_.rouse_idle();
+    const PoolCore::SchedulerLock lock{core_};
+    core_.stopping = true;
+    core_.wake_idle_workers();
   }
   thread_.join();
-  const Lock lock{crew_.mutex};
-  while (crew_.threads > 0) crew_.thread_left.wait(crew_.mutex);
+  const Lock lock{core_.mutex};
+  while (core_.threads > 0) core_.thread_left.wait(core_.mutex);
 }
 
 void Monitor::run() {
-  for (Chore chore = await_chore(); chore != Chore::stop; chore = await_chore()) {
-    if (chore == Chore::grow) {
+  for (Step step = await_step(); step != Step::stop; step = await_step()) {
+    if (step == Step::grow) {
       grow();
     } else {
       tick();
@@ -50,27 +50,27 @@ void Monitor::run() {
   }
 }
 
-Monitor::Chore Monitor::await_chore() {
-  const Lock lock{crew_.mutex};
+Monitor::Step Monitor::await_step() {
+  const Lock lock{core_.mutex};
   for (bool was_called = false;;) {
-    if (crew_.stopping) return Chore::stop;
+    if (core_.stopping) return Step::stop;
     const TimePoint now = Clock::now();
-    crew_.scheduler.advance(now);
+    core_.scheduler.advance(now);
 
     // Ticks go first, or a long run of growth would go unchecked by samples.
-    const auto interval = crew_.scheduler.tick_interval();
-    if (interval && now >= crew_.last_tick + *interval) return Chore::tick;
-    if (crew_.scheduler.has_shortage() && now >= retry_growth_at_) return Chore::grow;
-    TimePoint due = crew_.monitor_due();
-    if (due <= now) return Chore::grow;
+    const auto interval = core_.scheduler.tick_interval();
+    if (interval && now >= core_.last_tick + *interval) return Step::tick;
+    if (core_.scheduler.has_shortage() && now >= retry_growth_at_) return Step::grow;
+    TimePoint due = core_.monitor_due();
+    if (due <= now) return Step::grow;
 
     // Under steady load the queue keeps emptying and filling. Ticking on through that spares submitters a wake-up.
-    if (due == never && was_called) crew_.last_tick = now;
-    if (const TimePoint next = crew_.last_tick + scheduler::Scheduler::slow_tick; now < next) due = std::min(due, next);
-    if (crew_.scheduler.has_shortage()) due = std::min(due, retry_growth_at_);
-    crew_.monitor_sleeps_until = due;
-    crew_.monitor_needed.wait(crew_.mutex, due);
-    was_called = std::exchange(crew_.monitor_sleeps_until, TimePoint::min()) == TimePoint::min();
+    if (due == never && was_called) core_.last_tick = now;
+    if (const TimePoint next = core_.last_tick + scheduler::Scheduler::slow_tick; now < next) due = std::min(due, next);
+    if (core_.scheduler.has_shortage()) due = std::min(due, retry_growth_at_);
+    core_.monitor_sleeps_until = due;
+    core_.monitor_needed.wait(core_.mutex, due);
+    was_called = std::exchange(core_.monitor_sleeps_until, TimePoint::min()) == TimePoint::min();
   }
 }
 
@@ -78,12 +78,12 @@ void Monitor::tick() {
   const TimePoint now = Clock::now();
   std::vector<scheduler::ThreadId> partners;
   {
-    const Lock lock{crew_.mutex};
-    crew_.scheduler.advance(now);
-    crew_.last_tick = now;
-    crew_.scheduler.choose_samples(samples_);
+    const Lock lock{core_.mutex};
+    core_.scheduler.advance(now);
+    core_.last_tick = now;
+    core_.scheduler.choose_samples(samples_);
     for (const scheduler::Sample& sample : samples_) {
-      partners.push_back(static_cast<const Task*>(sample.run->request)->runs_on.load(std::memory_order_relaxed));
+      partners.push_back(static_cast<const Task*>(sample.run->task)->runs_on.load(std::memory_order_relaxed));
     }
   }
 
@@ -98,17 +98,17 @@ void Monitor::tick() {
     cpus_read_at_ = now;
   }
 
-  Crew::Turn turn{crew_};
-  if (cpus) crew_.scheduler.set_cpus(*cpus);
-  crew_.scheduler.observe(samples_);
-  crew_.scheduler.expire(turn.refused);
-  crew_.waits.review(crew_.scheduler);
+  PoolCore::SchedulerLock lock{core_};
+  if (cpus) core_.scheduler.set_cpus(*cpus);
+  core_.scheduler.observe(samples_);
+  core_.scheduler.expire(lock.refused);
+  core_.waits.review(core_.scheduler);
 
-  if (crew_.scheduler.has_shortage() || !crew_.scheduler.tick_interval() || crew_.scheduler.can_start()) return;
-  switch (crew_.scheduler.last_hold()) {
-    case scheduler::Limit::cpus: crew_.note(SizingReason::held_by_cpus); break;
-    case scheduler::Limit::ceiling: crew_.note(SizingReason::held_by_ceiling); break;
-    case scheduler::Limit::reserve: crew_.note(SizingReason::held_by_reserve); break;
+  if (core_.scheduler.has_shortage() || !core_.scheduler.tick_interval() || core_.scheduler.can_start()) return;
+  switch (core_.scheduler.last_hold()) {
+    case scheduler::Limit::cpus: core_.note(SizingReason::held_by_cpus); break;
+    case scheduler::Limit::ceiling: core_.note(SizingReason::held_by_ceiling); break;
+    case scheduler::Limit::reserve: core_.note(SizingReason::held_by_reserve); break;
     default: break;
   }
 }
@@ -118,40 +118,40 @@ void Monitor::grow() {
   bool below_minimum = false;
   bool is_essential = false;
   {
-    const Crew::Turn turn{crew_};
-    is_wake_up = std::exchange(crew_.thread_wanted, false);
-    below_minimum = crew_.threads < crew_.scheduler.settings().min_threads;
-    if (is_wake_up && (crew_.idle() + crew_.newcomers > 0 || !crew_.scheduler.can_start())) {
+    const PoolCore::SchedulerLock lock{core_};
+    is_wake_up = std::exchange(core_.thread_wanted, false);
+    below_minimum = core_.threads < core_.scheduler.settings().min_threads;
+    if (is_wake_up && (core_.idle() + core_.starting_threads > 0 || !core_.scheduler.can_start())) {
       // A worker has come free in the meantime.
-      crew_.wake_up_in_flight = is_wake_up = false;
+      core_.wake_up_in_flight = is_wake_up = false;
     }
     // A shortage is tested with a thread. To lift it untested would hand the reserve to whoever floods the pool.
-    const bool is_trial = crew_.scheduler.has_shortage() && crew_.scheduler.tick_interval() &&
-                          crew_.threads < crew_.scheduler.settings().max_threads;
+    const bool is_trial = core_.scheduler.has_shortage() && core_.scheduler.tick_interval() &&
+                          core_.threads < core_.scheduler.settings().max_threads;
     if (!is_wake_up && !below_minimum && !is_trial) {
-      crew_.scheduler.set_shortage(std::nullopt);
+      core_.scheduler.set_shortage(std::nullopt);
       return;
     }
-    is_essential = below_minimum || static_cast<double>(crew_.threads) < crew_.scheduler.cpus();
-    ++crew_.threads;
-    ++crew_.newcomers;
+    is_essential = below_minimum || static_cast<double>(core_.threads) < core_.scheduler.cpus();
+    ++core_.threads;
+    ++core_.starting_threads;
   }
 
   const std::optional<scheduler::Limit> shortage = try_to_spawn(is_wake_up, is_essential);
 
-  const Crew::Turn turn{crew_};
+  const PoolCore::SchedulerLock lock{core_};
   if (!shortage) {
-    crew_.scheduler.set_shortage(std::nullopt);
-    crew_.note(below_minimum ? SizingReason::grew_to_minimum : SizingReason::grew_for_work);
+    core_.scheduler.set_shortage(std::nullopt);
+    core_.note(below_minimum ? SizingReason::grew_to_minimum : SizingReason::grew_for_work);
     return;
   }
-  --crew_.threads;
-  --crew_.newcomers;
-  if (std::exchange(crew_.thread_wanted, false) || is_wake_up) crew_.wake_up_in_flight = false;
-  crew_.scheduler.set_shortage(scheduler::Shortage{*shortage, crew_.threads});
-  crew_.note(shortage == scheduler::Limit::memory ? SizingReason::held_by_memory : SizingReason::thread_failure);
-  crew_.waits.review(crew_.scheduler);
-  retry_growth_at_ = crew_.scheduler.now() + growth_retry_delay;
+  --core_.threads;
+  --core_.starting_threads;
+  if (std::exchange(core_.thread_wanted, false) || is_wake_up) core_.wake_up_in_flight = false;
+  core_.scheduler.set_shortage(scheduler::Shortage{*shortage, core_.threads});
+  core_.note(shortage == scheduler::Limit::memory ? SizingReason::held_by_memory : SizingReason::thread_failure);
+  core_.waits.review(core_.scheduler);
+  retry_growth_at_ = core_.scheduler.now() + growth_retry_delay;
 }
 
 std::optional<scheduler::Limit> Monitor::try_to_spawn(bool is_wake_up, bool is_essential) {
@@ -166,7 +166,7 @@ std::optional<scheduler::Limit> Monitor::try_to_spawn(bool is_wake_up, bool is_e
     return scheduler::Limit::memory;
   }
   try {
-    workers_.spawn(factory_, [&crew = crew_, is_wake_up](Worker& worker) { crew.work(worker, is_wake_up); });
+    workers_.spawn(factory_, [&core = core_, is_wake_up](Worker& worker) { core.work(worker, is_wake_up); });
   } catch (const std::exception& error) {
     warn(error.what());
     return scheduler::Limit::thread_failure;

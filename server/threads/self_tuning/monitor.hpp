@@ -13,27 +13,27 @@
 
 namespace reeve::threads {
 
-class Crew;
+class PoolCore;
 class Workers;
 
 class Monitor {
  public:
-  Monitor(Crew& crew, Workers& workers, ThreadFactory& factory, Sensor sensor, Logger log);
+  Monitor(PoolCore& core, Workers& workers, ThreadFactory& factory, Sensor sensor, Logger log);
 
   /// Stops the crew too, and waits for it.
   ~Monitor();
 
  private:
-  enum class Chore : std::uint8_t { grow, tick, stop };
+  enum class Step : std::uint8_t { grow, tick, stop };
 
   void run();
-  Chore await_chore();
+  Step await_step();
   void tick();
   void grow();
   std::optional<scheduler::Limit> try_to_spawn(bool is_wake_up, bool is_essential);
   bool has_memory_for_thread();
 
-  Crew& crew_;
+  PoolCore& core_;
   Workers& workers_;
   ThreadFactory& factory_;
   const Sensor sensor_;

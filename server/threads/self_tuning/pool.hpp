@@ -24,7 +24,7 @@ using scheduler::PoolSettings;
 using scheduler::PoolStatus;
 using scheduler::RequestClassRef;
 
-class Crew;
+class PoolCore;
 class Monitor;
 class Workers;
 
@@ -59,7 +59,7 @@ class SelfTuningPool {
  private:
   friend class WorkManager;
 
-  const std::shared_ptr<Crew> crew_;
+  const std::shared_ptr<PoolCore> core_;
   const std::unique_ptr<Monitor> monitor_;
 };
 

@@ -11,7 +11,7 @@ namespace {
 template <typename Visit>
 void for_each_slot_of(const Waiter& waiter, Visit visit) {
   for (const scheduler::Run* run = waiter.run; run != nullptr; run = run->outer) {
-    const scheduler::Constraint* maximum = run->lane->queue->settings.max_threads.get();
+    const scheduler::Constraint* maximum = run->queue->manager->settings.max_threads.get();
     if (run->holds_slot && maximum != nullptr && maximum->count > 0) visit(maximum);
   }
 }
@@ -72,9 +72,9 @@ class StuckWaiters {
 
   static std::string name_of(const Waiter& waiter) {
     if (waiter.run == nullptr) return "a thread of another pool";
-    const scheduler::Queue& queue = *waiter.run->lane->queue;
-    return fmt::format("'{}' on {}{}{}", static_cast<const Task*>(waiter.run->request)->describe(),
-                       queue.application_name, queue.application_name.empty() ? "" : "/", queue.name);
+    const scheduler::WorkManagerState& manager = *waiter.run->queue->manager;
+    return fmt::format("'{}' on {}{}{}", static_cast<const Task*>(waiter.run->task)->describe(),
+                       manager.application_name, manager.application_name.empty() ? "" : "/", manager.name);
   }
 
   /// The stuck waiters who keep the job from ending; none if it can end.

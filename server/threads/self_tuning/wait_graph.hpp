@@ -25,7 +25,7 @@ class WaitGraph {
  private:
   bool break_one_cycle(const scheduler::Scheduler& scheduler);
 
-  scheduler::List<Waiter, &Waiter::link> sleepers_;  ///< oldest first
+  scheduler::IntrusiveList<Waiter, &Waiter::hook> sleepers_;  ///< oldest first
 };
 
 }  // namespace reeve::threads

@@ -1,18 +1,18 @@
 #include "server/threads/self_tuning/waiter.hpp"
 
 #include "server/support/errors.hpp"
-#include "server/threads/self_tuning/crew.hpp"
+#include "server/threads/self_tuning/pool_core.hpp"
 #include "server/threads/self_tuning/work_manager.hpp"
 
 namespace reeve::threads {
 
-Waiter::Waiter(Crew& crew, std::span<Job* const> awaited, WaitFor wait_for, TimePoint until)
+Waiter::Waiter(PoolCore& core, std::span<Job* const> awaited, WaitFor wait_for, TimePoint until)
     : jobs(awaited),
       mode(wait_for),
       deadline(until),
-      run(Crew::current_run()),
+      run(PoolCore::current_run()),
       countdown(awaited, wait_for),
-      crew_(crew),
+      core_(core),
       worker_(Worker::current()) {
   for (Job* job : jobs) {
     if (job->ended()) continue;
@@ -42,34 +42,34 @@ void Waiter::run_jobs_of_other_pools() {
 }
 
 void Waiter::step() {
-  Crew::Assignment own;
+  PoolCore::Assignment own;
   {
-    Crew::Turn turn{crew_};
-    if (run != nullptr) crew_.scheduler.set_waiting(*run, true);
-    if (Job* job = job_to_run(crew_.scheduler)) {
-      own = Crew::Assignment{crew_.scheduler.start_for_waiter(*job, run, Crew::id_of(*worker_), turn.refused)};
+    PoolCore::SchedulerLock lock{core_};
+    if (run != nullptr) core_.scheduler.set_waiting(*run, true);
+    if (Job* job = job_to_run(core_.scheduler)) {
+      own = PoolCore::Assignment{core_.scheduler.start_for_waiter(*job, run, PoolCore::id_of(*worker_), lock.refused)};
       if (own.run == nullptr) countdown.nudge();  // it was refused; there may be another
     } else {
-      crew_.waits.add(*this, crew_.scheduler);
+      core_.waits.add(*this, core_.scheduler);
     }
   }
 
   std::optional<scheduler::Usage> usage;
   if (own.run != nullptr) {
-    usage = Crew::perform(*worker_, own);
+    usage = PoolCore::perform(*worker_, own);
   } else {
     countdown.sleep(deadline);
   }
 
   {
-    const Crew::Turn turn{crew_};
-    crew_.waits.remove(*this);
-    if (run != nullptr) crew_.scheduler.set_waiting(*run, false);
+    const PoolCore::SchedulerLock lock{core_};
+    core_.waits.remove(*this);
+    if (run != nullptr) core_.scheduler.set_waiting(*run, false);
     if (own.run != nullptr) {
       // No worker comes free with this slot, so only another waiter may be able to use it.
-      const bool frees_slot = own.run->lender == nullptr && is_full(own.run->lane->queue->settings.max_threads);
-      crew_.scheduler.finish(*own.run, usage);
-      if (frees_slot) crew_.waits.offer_work(crew_.scheduler);
+      const bool frees_slot = own.run->slot_owner == nullptr && is_full(own.run->queue->manager->settings.max_threads);
+      core_.scheduler.finish(*own.run, usage);
+      if (frees_slot) core_.waits.offer_work(core_.scheduler);
     }
   }
   if (own.task != nullptr) own.task->complete();
@@ -77,15 +77,15 @@ void Waiter::step() {
 
 Job* Waiter::job_to_run(const scheduler::Scheduler& scheduler) {
   if (worker_ == nullptr) return nullptr;
-  while (!maybe_queued_.empty() && maybe_queued_.front()->place.lane == nullptr) maybe_queued_.pop_front();
+  while (!maybe_queued_.empty() && maybe_queued_.front()->entry.queue == nullptr) maybe_queued_.pop_front();
   for (Job* job : maybe_queued_) {
-    if (job->place.lane != nullptr && scheduler.waiter_should_run(*job, run)) return job;
+    if (job->entry.queue != nullptr && scheduler.waiter_should_run(*job, run)) return job;
   }
   return nullptr;
 }
 
 const scheduler::Constraint* Waiter::maximum_before(const Job& job) {
-  return job.place.lane != nullptr ? job.place.lane->queue->settings.max_threads.get() : nullptr;
+  return job.entry.queue != nullptr ? job.entry.queue->manager->settings.max_threads.get() : nullptr;
 }
 
 std::string Waiter::executor_of(const Job& job) {

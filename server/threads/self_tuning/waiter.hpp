@@ -16,12 +16,12 @@
 
 namespace reeve::threads {
 
-class Crew;
+class PoolCore;
 class Worker;
 
 class Waiter {
  public:
-  Waiter(Crew& crew, std::span<Job* const> jobs, WaitFor mode, TimePoint deadline);
+  Waiter(PoolCore& core, std::span<Job* const> jobs, WaitFor mode, TimePoint deadline);
 
   WaitResult wait();
 
@@ -43,7 +43,7 @@ class Waiter {
 
   Countdown countdown;
   std::optional<std::string> cycle;  ///< set to fail the wait
-  scheduler::Link<Waiter> link;
+  scheduler::ListHook<Waiter> hook;
 
  private:
   void run_jobs_of_other_pools();
@@ -51,7 +51,7 @@ class Waiter {
   void step();
   bool is_over() const { return countdown.is_done() || cycle || Clock::now() >= deadline; }
 
-  Crew& crew_;
+  PoolCore& core_;
   Worker* const worker_;
   std::deque<Job*> maybe_queued_;  ///< of this pool
   std::vector<Job*> elsewhere_;

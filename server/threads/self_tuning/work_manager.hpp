@@ -10,7 +10,7 @@
 #include "server/threads/executor.hpp"
 
 namespace reeve::scheduler {
-struct Queue;
+struct WorkManagerState;
 }
 
 namespace reeve::threads {
@@ -18,7 +18,7 @@ namespace reeve::threads {
 using scheduler::Diagnosis;
 using scheduler::WorkManagerSettings;
 
-class Crew;
+class PoolCore;
 class SelfTuningPool;
 
 /// What a work manager's constraints say now; none where there is no constraint.
@@ -48,8 +48,8 @@ class WorkManager final : public Executor {
  private:
   std::optional<Refusal> admit(Task& task, WhenFull when_full) override;
 
-  Crew& crew_;
-  scheduler::Queue& queue_;  ///< guarded by the crew's mutex
+  PoolCore& core_;
+  scheduler::WorkManagerState& state_;  ///< guarded by the crew's mutex
 };
 
 }  // namespace reeve::threads

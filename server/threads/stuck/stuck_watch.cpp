@@ -80,36 +80,36 @@ bool StuckWatch::scan() {
   const std::vector<TriggerRule> rules = trigger_rules();
   const std::vector<ThreadSnapshot> threads = workers_.snapshot(now);
 
-  clear_alarms(threads, now);
+  report_recovered(threads, now);
   for (const ThreadSnapshot& thread : threads) {
     const TaskSnapshot* task = find_stuck_task(thread, max_time, rules);
-    if (task != nullptr && !alarms_.contains(thread.thread_id)) raise_alarm(thread, *task, now);
+    if (task != nullptr && !reports_.contains(thread.thread_id)) report_stuck(thread, *task, now);
   }
   // Last, so that the stacks are in the log before a trigger ends the process.
   update_triggers(threads, max_time);
   return std::ranges::any_of(threads, is_watched);
 }
 
-void StuckWatch::raise_alarm(const ThreadSnapshot& thread, const TaskSnapshot& task, TimePoint now) {
-  const RaisedAlarm alarm{task.serial, thread.name, subject_of(task), now - task.age};
+void StuckWatch::report_stuck(const ThreadSnapshot& thread, const TaskSnapshot& task, TimePoint now) {
+  const StuckReport report{task.serial, thread.name, subject_of(task), now - task.age};
   std::string text =
-      fmt::format("thread '{}' is stuck: {:.1f} s in {}", thread.name, to_seconds(task.age), alarm.subject);
+      fmt::format("thread '{}' is stuck: {:.1f} s in {}", thread.name, to_seconds(task.age), report.subject);
   const std::vector<std::string> stack = stack_of(thread.thread_id);
   for (const std::string& frame : stack) text += "\nat " + frame;
   if (stack.empty()) text += "\nthe thread did not give its stack";
   log_.write(LogLevel::error, text);
 
-  alarms_.emplace(thread.thread_id, alarm);
+  reports_.emplace(thread.thread_id, report);
   if (!workers_.mark_stuck(thread.thread_id, task.serial)) wake();  // it has ended meanwhile
 }
 
-void StuckWatch::clear_alarms(const std::vector<ThreadSnapshot>& threads, TimePoint now) {
-  std::erase_if(alarms_, [&](const auto& entry) {
-    const RaisedAlarm& alarm = entry.second;
+void StuckWatch::report_recovered(const std::vector<ThreadSnapshot>& threads, TimePoint now) {
+  std::erase_if(reports_, [&](const auto& entry) {
+    const StuckReport& report = entry.second;
     const auto thread = std::ranges::find(threads, entry.first, &ThreadSnapshot::thread_id);
-    if (thread != threads.end() && still_runs(*thread, alarm.serial)) return false;
-    log_.info("thread '{}' is no longer stuck: {} ended after {:.1f} s", alarm.thread, alarm.subject,
-              to_seconds(now - alarm.began));
+    if (thread != threads.end() && still_runs(*thread, report.serial)) return false;
+    log_.info("thread '{}' is no longer stuck: {} ended after {:.1f} s", report.thread, report.subject,
+              to_seconds(now - report.began));
     return true;
   });
 }

@@ -44,11 +44,11 @@ class StuckWatch {
   StuckSettings settings() const;
   std::vector<TriggerRule> trigger_rules();
   bool scan();
-  void raise_alarm(const ThreadSnapshot& thread, const TaskSnapshot& task, TimePoint now);
-  void clear_alarms(const std::vector<ThreadSnapshot>& threads, TimePoint now);
+  void report_stuck(const ThreadSnapshot& thread, const TaskSnapshot& task, TimePoint now);
+  void report_recovered(const std::vector<ThreadSnapshot>& threads, TimePoint now);
   void update_triggers(const std::vector<ThreadSnapshot>& threads, Duration max_time);
 
-  struct RaisedAlarm {
+  struct StuckReport {
     std::uint64_t serial;
     std::string thread;
     std::string subject;
@@ -57,7 +57,7 @@ class StuckWatch {
 
   Workers& workers_;
   const Logger log_;
-  std::map<pid_t, RaisedAlarm> alarms_;  ///< the watch's thread only
+  std::map<pid_t, StuckReport> reports_;  ///< the watch's thread only
 
   Mutex triggers_mutex_;  ///< held in the triggers' callbacks
   std::vector<StuckTrigger*> triggers_ GUARDED_BY(triggers_mutex_);

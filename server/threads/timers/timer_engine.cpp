@@ -6,17 +6,17 @@
 
 namespace reeve::threads {
 
-TimerEngine::Tick::Tick(std::shared_ptr<TimerEngine> owner, const TimerSchedule& when, TimerListener what)
+TimerEngine::TimerTask::TimerTask(std::shared_ptr<TimerEngine> owner, const TimerSchedule& when, TimerListener what)
     : engine(std::move(owner)),
       schedule(when),
       description(what.description),
       listener(std::move(what)),
       planned(when.first),
-      alarm(engine->clock_, [this] { engine->offer(*this); }) {
+      alarm(engine->clock_, [this] { engine->submit(*this); }) {
   caller = listener.caller;
 }
 
-TimePoint TimerEngine::Tick::scheduled_time() const {
+TimePoint TimerEngine::TimerTask::scheduled_time() const {
   const Lock lock{engine->mutex_};
   return planned;
 }
@@ -27,74 +27,74 @@ TimerEngine::TimerEngine(io::AlarmClock& clock, std::shared_ptr<Executor> execut
 std::shared_ptr<Timer> TimerEngine::schedule(const TimerSchedule& schedule, TimerListener listener) {
   if (schedule.period < Duration::zero()) throw std::invalid_argument("a timer's period cannot be negative");
   if (!listener.expired) throw std::invalid_argument("a timer needs a listener");
-  auto tick = std::make_shared<Tick>(shared_from_this(), schedule, std::move(listener));
+  auto timer = std::make_shared<TimerTask>(shared_from_this(), schedule, std::move(listener));
   const Lock lock{mutex_};
   if (stopping_) throw TimerManagerStopped();
-  tick->place = live_.insert(live_.end(), tick);
-  tick->alarm.set(tick->planned);
-  return tick;
+  timer->place = live_.insert(live_.end(), timer);
+  timer->alarm.set(timer->planned);
+  return timer;
 }
 
-void TimerEngine::offer(Tick& tick) {
-  TickRef held;
+void TimerEngine::submit(TimerTask& timer) {
+  TimerRef held;
   std::shared_ptr<Executor> executor;
   {
     const Lock lock{mutex_};
-    if (suspended_ || tick.ending != Ending::none || tick.submitted_to) return;
-    tick.alarm.set(never);  // resume() may have set it again since it rang
-    held = tick.shared_from_this();
-    executor = tick.submitted_to = executor_;
+    if (suspended_ || timer.ending != Ending::none || timer.submitted_to) return;
+    timer.alarm.set(never);  // resume() may have set it again since it rang
+    held = timer.shared_from_this();
+    executor = timer.submitted_to = executor_;
   }
-  if (const std::optional<Refusal> refusal = executor->submit(tick)) {
-    come_back(tick, refusal);
-  } else if (tick.interest.load() == Task::Interest::none) {
-    take_back(tick);  // it ended before the executor had it to give back
+  if (const std::optional<Refusal> refusal = executor->submit(timer)) {
+    on_task_ended(timer, refusal);
+  } else if (timer.interest.load() == Task::Interest::none) {
+    withdraw(timer);  // it ended before the executor had it to give back
   }
 }
 
-void TimerEngine::expire(Tick& tick) {
-  const bool repeats = tick.schedule.period > Duration::zero();
+void TimerEngine::expire(TimerTask& timer) {
+  const bool repeats = timer.schedule.period > Duration::zero();
   {
     const Lock lock{mutex_};
-    if (suspended_ || tick.ending != Ending::none) return;
-    if (!repeats) tick.ending = Ending::spent;
+    if (suspended_ || timer.ending != Ending::none) return;
+    if (!repeats) timer.ending = Ending::finished;
     ++expiring_;
   }
   const TimePoint began = clock_.now();
-  const bool returned = call(tick, tick.listener.expired);
-  if (!repeats) tick.listener = {};
+  const bool returned = call(timer, timer.listener.expired);
+  if (!repeats) timer.listener = {};
 
   const Lock lock{mutex_};
-  if (--expiring_ == 0) quietened_.notify_all();
-  if (tick.ending != Ending::none) return;
+  if (--expiring_ == 0) state_changed_.notify_all();
+  if (timer.ending != Ending::none) return;
   if (!returned && rules_ == TimerRules::jdk) {
-    tick.ending = Ending::spent;
+    timer.ending = Ending::finished;
     return;
   }
-  tick.planned = next_run(tick.schedule, rules_, {tick.planned, began, clock_.now()});
+  timer.planned = next_run(timer.schedule, rules_, {timer.planned, began, clock_.now()});
 }
 
-bool TimerEngine::call(Tick& tick, const std::function<void(Timer&)>& listener) const {
+bool TimerEngine::call(TimerTask& timer, const std::function<void(Timer&)>& listener) const {
   try {
-    if (listener) listener(tick);
+    if (listener) listener(timer);
     return true;
   } catch (const std::exception& error) {
-    log_.error("{} failed: {}", tick.description, error.what());
+    log_.error("{} failed: {}", timer.description, error.what());
   } catch (...) {
-    log_.error("{} failed with an exception of unknown type", tick.description);
+    log_.error("{} failed with an exception of unknown type", timer.description);
   }
   return false;
 }
 
-void TimerEngine::come_back(Tick& tick, std::optional<Refusal> refusal) {
-  const TickRef held = tick.shared_from_this();
+void TimerEngine::on_task_ended(TimerTask& timer, std::optional<Refusal> refusal) {
+  const TimerRef held = timer.shared_from_this();
   std::shared_ptr<Executor> executor;
   const Lock lock{mutex_};
-  executor.swap(tick.submitted_to);
-  if (tick.ending != Ending::none) {
-    move_to_ended(tick);
+  executor.swap(timer.submitted_to);
+  if (timer.ending != Ending::none) {
+    move_to_ended(timer);
   } else {
-    tick.alarm.set(refusal && executor == executor_ ? retry_time(tick, *refusal) : tick.planned);
+    timer.alarm.set(refusal && executor == executor_ ? retry_time(timer, *refusal) : timer.planned);
   }
 }
 
@@ -108,56 +108,56 @@ TimePoint TimerEngine::retry_time(const Task& task, Refusal refusal) {
   return now + between_offers;
 }
 
-bool TimerEngine::cancel(Tick& tick) {
+bool TimerEngine::cancel(TimerTask& timer) {
   {
     const Lock lock{mutex_};
-    if (tick.ending != Ending::none) return false;
-    end(tick, Ending::cancelled);
+    if (timer.ending != Ending::none) return false;
+    end(timer, Ending::cancelled);
   }
-  take_back(tick);
+  withdraw(timer);
   return true;
 }
 
-void TimerEngine::end(Tick& tick, Ending ending) {
-  tick.ending = ending;
-  tick.interest.store(Task::Interest::none);
-  tick.alarm.set(never);
-  if (!tick.submitted_to) move_to_ended(tick);
+void TimerEngine::end(TimerTask& timer, Ending ending) {
+  timer.ending = ending;
+  timer.interest.store(Task::Interest::none);
+  timer.alarm.set(never);
+  if (!timer.submitted_to) move_to_ended(timer);
 }
 
-void TimerEngine::take_back(Tick& tick) {
+void TimerEngine::withdraw(TimerTask& timer) {
   std::shared_ptr<Executor> executor;
   {
     const Lock lock{mutex_};
-    executor = tick.submitted_to;
+    executor = timer.submitted_to;
   }
-  if (executor && executor->withdraw(tick)) come_back(tick, Refusal::abandoned);
+  if (executor && executor->withdraw(timer)) on_task_ended(timer, Refusal::abandoned);
 }
 
 void TimerEngine::set_suspended(bool suspended) {
   const Lock lock{mutex_};
   if (stopping_) throw TimerManagerStopped();
   const bool resuming = std::exchange(suspended_, suspended) && !suspended;
-  quietened_.notify_all();
+  state_changed_.notify_all();
   if (!resuming) return;
-  for (const TickRef& tick : live_) {
-    if (!tick->submitted_to) tick->alarm.set(tick->planned);
+  for (const TimerRef& timer : live_) {
+    if (!timer->submitted_to) timer->alarm.set(timer->planned);
   }
 }
 
 bool TimerEngine::stop() {
-  std::vector<TickRef> ticks;
+  std::vector<TimerRef> timers;
   {
     const Lock lock{mutex_};
     if (std::exchange(stopping_, true)) return false;
-    ticks.assign(live_.begin(), live_.end());
-    for (const TickRef& tick : ticks) {
-      if (tick->ending == Ending::none) end(*tick, Ending::stopped);
+    timers.assign(live_.begin(), live_.end());
+    for (const TimerRef& timer : timers) {
+      if (timer->ending == Ending::none) end(*timer, Ending::stopped);
     }
-    quietened_.notify_all();
+    state_changed_.notify_all();
   }
   // Newest first, which is the end from which a pool searches its queue.
-  for (; !ticks.empty(); ticks.pop_back()) take_back(*ticks.back());
+  for (; !timers.empty(); timers.pop_back()) withdraw(*timers.back());
   return true;
 }
 
@@ -171,7 +171,7 @@ TimerManager::State TimerEngine::state() const {
 
 bool TimerEngine::wait_for_suspend(TimePoint deadline) {
   const Lock lock{mutex_};
-  for (bool in_time = true;; in_time = quietened_.wait(mutex_, deadline)) {
+  for (bool in_time = true;; in_time = state_changed_.wait(mutex_, deadline)) {
     if (stopping_) throw TimerManagerStopped();
     if (suspended_ && expiring_ == 0) return true;
     if (!in_time) return false;
@@ -179,11 +179,11 @@ bool TimerEngine::wait_for_suspend(TimePoint deadline) {
 }
 
 bool TimerEngine::wait_for_stop(TimePoint deadline) {
-  std::vector<TimerListener> unheard;
+  std::vector<TimerListener> skipped;
   const Lock lock{mutex_};
-  while (!is_stopped() && quietened_.wait(mutex_, deadline)) {
+  while (!is_stopped() && state_changed_.wait(mutex_, deadline)) {
   }
-  unheard.swap(unheard_);
+  skipped.swap(skipped_listeners_);
   return is_stopped();
 }
 

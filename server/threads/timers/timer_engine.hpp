@@ -30,23 +30,23 @@ class TimerEngine : public std::enable_shared_from_this<TimerEngine> {
   std::size_t size() const;
 
  private:
-  class Tick;
-  using TickRef = std::shared_ptr<Tick>;
+  class TimerTask;
+  using TimerRef = std::shared_ptr<TimerTask>;
 
   /// Why a timer runs no more.
-  enum class Ending : std::uint8_t { none, spent, cancelled, stopped };
+  enum class Ending : std::uint8_t { none, finished, cancelled, stopped };
 
   /// A timer, and the task that is its next expiry.
-  class Tick final : public Timer, public Task, public std::enable_shared_from_this<Tick> {
+  class TimerTask final : public Timer, public Task, public std::enable_shared_from_this<TimerTask> {
    public:
-    Tick(std::shared_ptr<TimerEngine> owner, const TimerSchedule& when, TimerListener what);
+    TimerTask(std::shared_ptr<TimerEngine> owner, const TimerSchedule& when, TimerListener what);
 
     bool cancel() override { return engine->cancel(*this); }
     TimePoint scheduled_time() const override;
 
     void run() noexcept override { engine->expire(*this); }
-    void complete() noexcept override { engine->come_back(*this, std::nullopt); }
-    void refuse(const Refusal& refusal) noexcept override { engine->come_back(*this, refusal); }
+    void complete() noexcept override { engine->on_task_ended(*this, std::nullopt); }
+    void refuse(const Refusal& refusal) noexcept override { engine->on_task_ended(*this, refusal); }
     std::string describe() const override { return description; }
 
     const std::shared_ptr<TimerEngine> engine;
@@ -58,19 +58,20 @@ class TimerEngine : public std::enable_shared_from_this<TimerEngine> {
     TimePoint planned;
     Ending ending = Ending::none;
     std::shared_ptr<Executor> submitted_to;  ///< null unless an executor has it
-    std::list<TickRef>::iterator place;
+    std::list<TimerRef>::iterator place;
 
     io::Alarm alarm;  ///< last, so that its callback has returned before the rest goes
   };
 
   /// The one task that sees ended timers off: it calls their last listener and destroys their listeners.
-  class Farewell final : public Task {
+  class CleanupTask final : public Task {
    public:
-    explicit Farewell(TimerEngine& owner) : engine(owner), alarm(owner.clock_, [&owner] { owner.offer_farewell(); }) {}
+    explicit CleanupTask(TimerEngine& owner)
+        : engine(owner), alarm(owner.clock_, [&owner] { owner.submit_cleanup(); }) {}
 
-    void run() noexcept override { engine.see_off_ended(); }
-    void complete() noexcept override { engine.farewell_came_back(std::nullopt); }
-    void refuse(const Refusal& refusal) noexcept override { engine.farewell_came_back(refusal); }
+    void run() noexcept override { engine.run_final_listeners(); }
+    void complete() noexcept override { engine.on_cleanup_ended(std::nullopt); }
+    void refuse(const Refusal& refusal) noexcept override { engine.on_cleanup_ended(refusal); }
     std::string describe() const override { return "the listeners of ended timers"; }
 
     TimerEngine& engine;
@@ -82,37 +83,38 @@ class TimerEngine : public std::enable_shared_from_this<TimerEngine> {
     io::Alarm alarm;
   };
 
-  void offer(Tick& tick);
-  void expire(Tick& tick);
-  void come_back(Tick& tick, std::optional<Refusal> refusal);
-  bool cancel(Tick& tick);
-  void end(Tick& tick, Ending ending) REQUIRES(mutex_);
-  void move_to_ended(Tick& tick) REQUIRES(mutex_);
-  void take_back(Tick& tick);
-  bool call(Tick& tick, const std::function<void(Timer&)>& listener) const;
+  void submit(TimerTask& timer);
+  void expire(TimerTask& timer);
+  void on_task_ended(TimerTask& timer, std::optional<Refusal> refusal);
+  bool cancel(TimerTask& timer);
+  void end(TimerTask& timer, Ending ending) REQUIRES(mutex_);
+  void move_to_ended(TimerTask& timer) REQUIRES(mutex_);
+  void withdraw(TimerTask& timer);
+  bool call(TimerTask& timer, const std::function<void(Timer&)>& listener) const;
   TimePoint retry_time(const Task& task, Refusal refusal) REQUIRES(mutex_);
 
-  void offer_farewell();
-  void see_off_ended();
-  void farewell_came_back(std::optional<Refusal> refusal);
+  void submit_cleanup();
+  void run_final_listeners();
+  void on_cleanup_ended(std::optional<Refusal> refusal);
 
-  bool is_stopped() const REQUIRES(mutex_) { return stopping_ && live_.empty() && !farewell_.keep_alive; }
+  bool is_stopped() const REQUIRES(mutex_) { return stopping_ && live_.empty() && !cleanup_.keep_alive; }
 
   io::AlarmClock& clock_;
   const Logger log_;
   const TimerRules rules_;
 
   mutable Mutex mutex_;
-  Condition quietened_;
+  Condition state_changed_;
   std::shared_ptr<Executor> executor_ GUARDED_BY(mutex_);
-  std::list<TickRef> live_ GUARDED_BY(mutex_);
-  std::list<TickRef> ended_ GUARDED_BY(mutex_);            ///< waiting for the farewell
-  std::vector<TimerListener> unheard_ GUARDED_BY(mutex_);  ///< of timers whose farewell a closed executor refused
+  std::list<TimerRef> live_ GUARDED_BY(mutex_);
+  std::list<TimerRef> ended_ GUARDED_BY(mutex_);  ///< waiting for the farewell
+  std::vector<TimerListener> skipped_listeners_
+      GUARDED_BY(mutex_);  ///< of timers whose farewell a closed executor refused
   std::size_t expiring_ GUARDED_BY(mutex_) = 0;
   bool suspended_ GUARDED_BY(mutex_) = false;
   bool stopping_ GUARDED_BY(mutex_) = false;
   Throttle refusal_warnings_{std::chrono::minutes(1)};
-  Farewell farewell_{*this};
+  CleanupTask cleanup_{*this};
 };
 
 }  // namespace reeve::threads

@@ -21,14 +21,14 @@ class History {
  public:
   explicit History(bool with_changes) : with_changes_(with_changes) {
     for (auto& request_class : classes_) request_class = scheduler_.make_class("", "", any_plain_class());
-    scheduler_.change(*classes_[0], Context{{{"", "users", classes_[1]}, {"anonymous", "", classes_[2]}}});
+    scheduler_.change(*classes_[0], ContextClass{{{"", "users", classes_[1]}, {"anonymous", "", classes_[2]}}});
     for (std::size_t i = 0; i < constraints_.size(); ++i) {
       constraints_.at(i) = scheduler_.make_constraint(static_cast<ConstraintKind>(i / 2), "", "", {});
       change_count(constraints_.at(i));
     }
-    for (std::size_t i = 0; i < queues_.size(); ++i) {
+    for (std::size_t i = 0; i < managers_.size(); ++i) {
       settings_.at(i) = any_settings();
-      queues_.at(i) = &scheduler_.add_queue("", std::to_string(i % 3), settings_.at(i));
+      managers_.at(i) = &scheduler_.add_work_manager("", std::to_string(i % 3), settings_.at(i));
     }
   }
 
@@ -47,14 +47,14 @@ class History {
     RC_ASSERT(status.busy + status.queued == 0U);
     RC_ASSERT(status.load == 0);
     for (const ConstraintStatus& constraint : status.constraints) RC_ASSERT(constraint.in_use == 0U);
-    for (Queue* queue : queues_) scheduler_.remove_queue(*queue);
+    for (WorkManagerState* manager : managers_) scheduler_.remove_work_manager(*manager);
   }
 
  private:
   enum class State : std::uint8_t { waiting, running, ended };
 
-  struct Item final : Request {
-    std::size_t queue = 0;
+  struct Item final : Schedulable {
+    std::size_t manager = 0;
     State state = State::waiting;
   };
 
@@ -79,48 +79,48 @@ class History {
   std::size_t count(const ConstraintRef& constraint, State state) const {
     return std::ranges::count_if(items_, [&](const Item& item) {
       if (item.state != state) return false;
-      const WorkManagerSettings& named = settings_.at(item.queue);
+      const WorkManagerSettings& named = settings_.at(item.manager);
       return named.min_threads == constraint || named.max_threads == constraint || named.capacity == constraint;
     });
   }
 
-  static void move(Request& request, State from, State to) {
-    auto& item = static_cast<Item&>(request);
+  static void move(Schedulable& task, State from, State to) {
+    auto& item = static_cast<Item&>(task);
     RC_ASSERT(item.state == from);
     item.state = to;
   }
 
   void act(std::size_t action) {
-    const std::size_t queue = below(queues_.size());
+    const std::size_t manager = below(managers_.size());
     if (action < 6) {
-      submit(queue);
+      submit(manager);
     } else if (action < 9) {
       finish(below(100));
     } else if (action == 9) {
       tick();
     } else if (action == 10 && !items_.empty()) {
       Item& item = items_[below(items_.size())];
-      item.interest = Request::Interest::none;
-      if (scheduler_.withdraw(*queues_.at(queue), item)) move(item, State::waiting, State::ended);
+      item.interest = Schedulable::Interest::none;
+      if (scheduler_.withdraw(*managers_.at(manager), item)) move(item, State::waiting, State::ended);
     } else if (action == 11) {
       change_count(constraints_.at(below(constraints_.size())));
     } else if (action == 12) {
       scheduler_.change(*classes_.at(below(classes_.size())), any_plain_class());
     } else if (action == 13) {
-      settings_.at(queue) = any_settings();
-      scheduler_.change(*queues_.at(queue), settings_.at(queue));
+      settings_.at(manager) = any_settings();
+      scheduler_.change(*managers_.at(manager), settings_.at(manager));
     }
   }
 
-  void submit(std::size_t queue) {
-    const ConstraintRef& capacity = settings_.at(queue).capacity;
+  void submit(std::size_t manager) {
+    const ConstraintRef& capacity = settings_.at(manager).capacity;
     const bool is_full =
         counts_[capacity] > 0 && count(capacity, State::waiting) + count(capacity, State::running) >= counts_[capacity];
     Item& item = items_.emplace_back();
-    item.queue = queue;
+    item.manager = manager;
     item.component = &classes_.at(below(2));
     if (below(2) == 0) item.caller = std::make_shared<Caller>();
-    RC_ASSERT(scheduler_.admit(*queues_.at(queue), item).has_value() == is_full);
+    RC_ASSERT(scheduler_.admit(*managers_.at(manager), item).has_value() == is_full);
     if (is_full) item.state = State::ended;
   }
 
@@ -128,7 +128,7 @@ class History {
     if (runs_.empty()) return false;
     Run& run = *runs_[choice % runs_.size()];
     std::erase(runs_, &run);
-    move(*run.request, State::running, State::ended);
+    move(*run.task, State::running, State::ended);
     scheduler_.finish(run, Usage{below(2000) * 1us});
     return true;
   }
@@ -143,17 +143,17 @@ class History {
 
   void start_all() {
     while (Run* run = scheduler_.start({}, refused_)) {
-      move(*run->request, State::waiting, State::running);
+      move(*run->task, State::waiting, State::running);
       runs_.push_back(run);
-      const ConstraintRef& maximum = settings_.at(static_cast<Item*>(run->request)->queue).max_threads;
+      const ConstraintRef& maximum = settings_.at(static_cast<Item*>(run->task)->manager).max_threads;
       if (counts_[maximum] > 0) RC_ASSERT(count(maximum, State::running) <= counts_[maximum]);
     }
-    for (const Refused& gone : refused_) move(*gone.request, State::waiting, State::ended);
+    for (const Refused& gone : refused_) move(*gone.task, State::waiting, State::ended);
     refused_.clear();
 
-    for (std::size_t i = 0; i < queues_.size(); ++i) {
+    for (std::size_t i = 0; i < managers_.size(); ++i) {
       const WorkManagerSettings& named = settings_.at(i);
-      const auto waits_here = [i](const Item& item) { return item.queue == i && item.state == State::waiting; };
+      const auto waits_here = [i](const Item& item) { return item.manager == i && item.state == State::waiting; };
       if (!named.min_threads || std::ranges::none_of(items_, waits_here)) continue;
       if (count(named.min_threads, State::running) >= counts_[named.min_threads]) continue;
       RC_ASSERT(counts_[named.max_threads] > 0U);
@@ -167,7 +167,7 @@ class History {
   std::array<ConstraintRef, 6> constraints_;  ///< two of each kind
   std::map<ConstraintRef, std::size_t> counts_;
   std::array<WorkManagerSettings, 5> settings_;
-  std::array<Queue*, 5> queues_{};
+  std::array<WorkManagerState*, 5> managers_{};
   std::deque<Item> items_;
   std::vector<Run*> runs_;
   Refusals refused_;

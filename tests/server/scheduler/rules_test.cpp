@@ -4,8 +4,8 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "server/scheduler/decisions.hpp"
 #include "server/scheduler/scheduler.hpp"
+#include "server/scheduler/sizing_history.hpp"
 
 namespace reeve::scheduler {
 namespace {
@@ -13,7 +13,7 @@ namespace {
 using namespace std::chrono_literals;
 using Started = std::vector<Run*>;
 
-struct PlainRequest final : Request {};
+struct PlainRequest final : Schedulable {};
 
 /// So many CPUs that they never hold anything back.
 class Rules : public testing::Test {
@@ -25,12 +25,12 @@ class Rules : public testing::Test {
     return scheduler.make_constraint(kind, "limit", "", settings);
   }
   RequestClassRef share(int value) { return scheduler.make_class("class", "", FairShare{value}); }
-  Queue& queue(const std::string& application, WorkManagerSettings settings = {}) {
-    return scheduler.add_queue("wm", application, std::move(settings));
+  WorkManagerState& manager(const std::string& application, WorkManagerSettings settings = {}) {
+    return scheduler.add_work_manager("wm", application, std::move(settings));
   }
 
   /// What became of the last.
-  std::optional<Refusal> submit(Queue& to, int count = 1) {
+  std::optional<Refusal> submit(WorkManagerState& to, int count = 1) {
     std::optional<Refusal> refusal;
     for (int i = 0; i < count; ++i) refusal = scheduler.admit(to, requests.emplace_back());
     return refusal;
@@ -51,9 +51,9 @@ class Rules : public testing::Test {
 
 TEST_F(Rules, ThreeApplicationsShareAMaximumOfFour) {
   const auto four = maximum(4);
-  Queue& a = queue("a", {.max_threads = four});
-  Queue& b = queue("b", {.max_threads = four});
-  Queue& c = queue("c", {.max_threads = four});
+  WorkManagerState& a = manager("a", {.max_threads = four});
+  WorkManagerState& b = manager("b", {.max_threads = four});
+  WorkManagerState& c = manager("c", {.max_threads = four});
   submit(a, 3);
   submit(b);
   const Started running = start_all();
@@ -72,7 +72,7 @@ TEST_F(Rules, ThreeApplicationsShareAMaximumOfFour) {
 }
 
 TEST_F(Rules, CapacityCountsQueuedAndRunningWork) {
-  Queue& a = queue("a", {.max_threads = maximum(5), .capacity = capacity(7)});
+  WorkManagerState& a = manager("a", {.max_threads = maximum(5), .capacity = capacity(7)});
   EXPECT_EQ(submit(a, 20), Refusal::capacity);
   start_all();
   EXPECT_EQ(a.counters.executing, 5);
@@ -82,7 +82,7 @@ TEST_F(Rules, CapacityCountsQueuedAndRunningWork) {
 }
 
 TEST_F(Rules, QueueSizeCountsOnlyThoseThatTheMaximumHoldsBack) {
-  Queue& a = queue("a", {.max_threads = make(ConstraintKind::max_threads, {2, 3})});
+  WorkManagerState& a = manager("a", {.max_threads = make(ConstraintKind::max_threads, {2, 3})});
   EXPECT_EQ(submit(a, 5), std::nullopt);
   EXPECT_EQ(submit(a), Refusal::queue_size);
   start_all();
@@ -91,15 +91,15 @@ TEST_F(Rules, QueueSizeCountsOnlyThoseThatTheMaximumHoldsBack) {
 }
 
 TEST_F(Rules, ACountOfZeroConstrainsNothing) {
-  Queue& a = queue("a", {{}, minimum(0), make(ConstraintKind::max_threads, {0, 1}), capacity(0)});
+  WorkManagerState& a = manager("a", {{}, minimum(0), make(ConstraintKind::max_threads, {0, 1}), capacity(0)});
   submit(a, 10);
   EXPECT_EQ(start_all().size(), 10);
 }
 
 TEST_F(Rules, TheMaximumBeatsTheMinimumWhichTakesTheNextSlot) {
   const auto two = maximum(2);
-  Queue& hog = queue("hog", {share(1000), {}, two});
-  Queue& promised = queue("promised", {share(1), minimum(3), two});
+  WorkManagerState& hog = manager("hog", {share(1000), {}, two});
+  WorkManagerState& promised = manager("promised", {share(1), minimum(3), two});
   submit(hog, 5);
   const Started running = start_all();
   submit(promised, 5);
@@ -114,11 +114,11 @@ TEST_F(Rules, TheMaximumBeatsTheMinimumWhichTakesTheNextSlot) {
 
 TEST_F(Rules, ASharedMinimumBeatsTheCeilingAndSharedCapacity) {
   scheduler.change(PoolSettings{.max_threads = 2, .shared_capacity = 4});
-  EXPECT_EQ(submit(queue("flood"), 5), Refusal::shared_capacity);
+  EXPECT_EQ(submit(manager("flood"), 5), Refusal::shared_capacity);
   start_all();
   const auto two = minimum(2);
-  Queue& a = queue("a", {.min_threads = two});
-  Queue& b = queue("b", {.min_threads = two});
+  WorkManagerState& a = manager("a", {.min_threads = two});
+  WorkManagerState& b = manager("b", {.min_threads = two});
   EXPECT_EQ(submit(a), std::nullopt);
   EXPECT_EQ(submit(b), std::nullopt);
   EXPECT_EQ(submit(b), Refusal::shared_capacity);
@@ -127,38 +127,38 @@ TEST_F(Rules, ASharedMinimumBeatsTheCeilingAndSharedCapacity) {
 
 TEST_F(Rules, SharedCapacityRefusesTheLowestShareFirstAndEvictsNothing) {
   scheduler.change(PoolSettings{.shared_capacity = 4});
-  Queue& low = queue("low", {share(10)});
-  Queue& high = queue("high", {share(90)});
+  WorkManagerState& low = manager("low", {share(10)});
+  WorkManagerState& high = manager("high", {share(90)});
   EXPECT_EQ(submit(low, 5), Refusal::shared_capacity);
   EXPECT_EQ(scheduler.diagnose(low).limit, Limit::shared_capacity);
   EXPECT_EQ(scheduler.diagnose(high).limit, Limit::none);
   EXPECT_EQ(submit(high, 4), std::nullopt);
   EXPECT_EQ(submit(high), Refusal::shared_capacity);
-  EXPECT_EQ(submit(queue("", {.exempt_from_shared_capacity = true})), std::nullopt);
+  EXPECT_EQ(submit(manager("", {.exempt_from_shared_capacity = true})), std::nullopt);
   EXPECT_EQ(low.counters.pending, 4);
 }
 
 TEST_F(Rules, TwoVersionsOfAnApplicationShareOneReserve) {
   scheduler.change(PoolSettings{.max_threads = 40});
-  Queue& old_version = queue("shop");
-  Queue& new_version = queue("shop");
+  WorkManagerState& old_version = manager("shop");
+  WorkManagerState& new_version = manager("shop");
   submit(old_version, 100);
   EXPECT_EQ(start_all().size(), 36);
   submit(new_version);
   EXPECT_TRUE(start_all().empty());
   EXPECT_EQ(scheduler.diagnose(new_version).limit, Limit::reserve);
-  submit(queue("other"), 100);
+  submit(manager("other"), 100);
   EXPECT_EQ(start_all().size(), 2);
-  submit(queue("third"), 100);
+  submit(manager("third"), 100);
   EXPECT_EQ(start_all().size(), 1);
-  submit(queue("fourth"), 100);
+  submit(manager("fourth"), 100);
   EXPECT_EQ(start_all().size(), 1);
   EXPECT_EQ(scheduler.diagnose(new_version).limit, Limit::ceiling);
 }
 
 TEST_F(Rules, BusyCpusAndAShortageOfThreadsAreDiagnosed) {
   scheduler.set_cpus(2);
-  Queue& a = queue("a");
+  WorkManagerState& a = manager("a");
   submit(a, 5);
   EXPECT_EQ(start_all().size(), 2);
   EXPECT_EQ(scheduler.diagnose(a).limit, Limit::cpus);
@@ -170,8 +170,8 @@ TEST_F(Rules, AUserBeatsAGroupAndNoMatchGivesTheDefault) {
   const auto staff = share(60);
   const auto boss = share(90);
   const auto guest = share(5);
-  const Context context{{{"", "staff", staff}, {"ann", "", boss}, {"anonymous", "", guest}}};
-  const Queue& a = queue("a", {scheduler.make_class("context", "", context)});
+  const ContextClass context{{{"", "staff", staff}, {"ann", "", boss}, {"anonymous", "", guest}}};
+  const WorkManagerState& a = manager("a", {scheduler.make_class("context", "", context)});
   const Caller ann{"ann", {"staff"}};
   const Caller bob{"bob", {"staff"}};
   const Caller eve{"eve", {}};
@@ -183,7 +183,7 @@ TEST_F(Rules, AUserBeatsAGroupAndNoMatchGivesTheDefault) {
 
 TEST_F(Rules, WorkIsCountedUnderTheClassThatItsCallerEarned) {
   const auto members = share(90);
-  Queue& a = queue("a", {scheduler.make_class("context", "", Context{{{"", "users", members}}})});
+  WorkManagerState& a = manager("a", {scheduler.make_class("context", "", ContextClass{{{"", "users", members}}})});
   requests.emplace_back().caller = std::make_shared<Caller>(Caller{"ann", {}});
   ASSERT_EQ(scheduler.admit(a, requests.back()), std::nullopt);
   submit(a);
@@ -197,7 +197,7 @@ TEST_F(Rules, WorkIsCountedUnderTheClassThatItsCallerEarned) {
 }
 
 TEST_F(Rules, StatusShowsTheGoalAgainstTheActualResponseTime) {
-  Queue& a = queue("a", {scheduler.make_class("prompt", "a", ResponseTime{200ms})});
+  WorkManagerState& a = manager("a", {scheduler.make_class("prompt", "a", ResponseTime{200ms})});
   submit(a);
   pass(100ms);
   auto* run = start_all().at(0);
@@ -211,7 +211,7 @@ TEST_F(Rules, StatusShowsTheGoalAgainstTheActualResponseTime) {
 }
 
 TEST_F(Rules, WorkExpiresWithoutWaitingForItsTurn) {
-  Queue& a = queue("a", {.max_threads = maximum(1), .longest_wait = 1s});
+  WorkManagerState& a = manager("a", {.max_threads = maximum(1), .longest_wait = 1s});
   submit(a, 2);
   start_all();
   pass(600ms);
@@ -224,22 +224,22 @@ TEST_F(Rules, WorkExpiresWithoutWaitingForItsTurn) {
 }
 
 TEST_F(Rules, AHalfClosedRequestIsAbandonedOnlyIfItHasHadToWait) {
-  Queue& a = queue("a", {.max_threads = maximum(1)});
+  WorkManagerState& a = manager("a", {.max_threads = maximum(1)});
   submit(a, 4);
-  requests[0].interest = requests[1].interest = Request::Interest::only_if_prompt;
-  requests[2].interest = Request::Interest::none;
+  requests[0].interest = requests[1].interest = Schedulable::Interest::only_if_prompt;
+  requests[2].interest = Schedulable::Interest::none;
   EXPECT_FALSE(scheduler.withdraw(a, requests[0]));
   EXPECT_TRUE(scheduler.withdraw(a, requests[1]));
   EXPECT_FALSE(scheduler.withdraw(a, requests[3]));
   scheduler.finish(*start_all().at(0), {});
-  EXPECT_EQ(start_all().at(0)->request, &requests[3]);
+  EXPECT_EQ(start_all().at(0)->task, &requests[3]);
   EXPECT_THAT(refused, testing::ElementsAre(testing::FieldsAre(&requests[2], Refusal::abandoned)));
   EXPECT_EQ(a.counters.abandoned, 2);
 }
 
 TEST_F(Rules, LoweringAMaximumLetsRunningWorkFinish) {
   const auto limit = maximum(3);
-  submit(queue("a", {.max_threads = limit}), 10);
+  submit(manager("a", {.max_threads = limit}), 10);
   const Started running = start_all();
   scheduler.change(*limit, {1});
   for (auto* run : running) {
@@ -252,7 +252,7 @@ TEST_F(Rules, LoweringAMaximumLetsRunningWorkFinish) {
 }
 
 TEST_F(Rules, NewSettingsKeepQueuedWorkInOrderAcrossComponents) {
-  Queue& a = queue("a", {.max_threads = maximum(1)});
+  WorkManagerState& a = manager("a", {.max_threads = maximum(1)});
   const std::array<int, 2> components{};
   for (std::size_t i = 0; i < 6; ++i) {
     requests.emplace_back().component = &components.at(i % 2);
@@ -261,19 +261,19 @@ TEST_F(Rules, NewSettingsKeepQueuedWorkInOrderAcrossComponents) {
   Started running = start_all();
   scheduler.change(a, {share(7), {}, maximum(1)});
   EXPECT_TRUE(start_all().empty());
-  for (const Request& request : requests) {
+  for (const Schedulable& task : requests) {
     ASSERT_EQ(running.size(), 1);
-    EXPECT_EQ(running[0]->request, &request);
+    EXPECT_EQ(running[0]->task, &task);
     scheduler.finish(*running[0], {});
     running = start_all();
   }
   EXPECT_EQ(scheduler.status().constraints.size(), 1);
 }
 
-TEST_F(Rules, ALentSlotIsChargedOnceAndComesBack) {
+TEST_F(Rules, ASlotThatAWaiterHandsOverIsChargedOnceAndComesBack) {
   const auto one = maximum(1);
-  Queue& outer = queue("a", {.max_threads = one});
-  Queue& inner = queue("a", {.max_threads = one});
+  WorkManagerState& outer = manager("a", {.max_threads = one});
+  WorkManagerState& inner = manager("a", {.max_threads = one});
   submit(outer);
   auto* waiter = start_all().at(0);
   submit(inner, 2);
@@ -292,14 +292,14 @@ TEST_F(Rules, ALentSlotIsChargedOnceAndComesBack) {
 }
 
 TEST_F(Rules, NoTickIsWantedUnlessWorkWaits) {
-  submit(queue("a"));
+  submit(manager("a"));
   EXPECT_NE(scheduler.tick_interval(), std::nullopt);
   start_all();
   EXPECT_EQ(scheduler.tick_interval(), std::nullopt);
 }
 
-TEST(Decisions, MergeAnEpisodeAndStayBounded) {
-  Decisions decisions;
+TEST(SizingHistory, MergeAnEpisodeAndStayBounded) {
+  SizingHistory decisions;
   for (int i = 1; i <= 300; ++i) decisions.note(SizingDecision::Reason::grew_for_work, TimePoint{i * 1ms}, i, 0);
   ASSERT_EQ(decisions.recent().size(), 1);
   EXPECT_EQ(decisions.recent()[0].times, 300);

@@ -109,7 +109,7 @@ TEST(Shares, FollowALiveChange) {
 TEST(Shares, IdlingEarnsNoCredit) {
   Simulator machine;
   const Traffic& early = machine.add({machine.application(), 20, {.burn = 20ms}});
-  Queue* idle = machine.application();
+  WorkManagerState* idle = machine.application();
   machine.run_for(20s);
   const Traffic& late = machine.add({idle, 20, {.burn = 20ms}});
   machine.measure(0s, 2s);

@@ -25,8 +25,8 @@ double Traffic::mean_ms() const {
   return std::accumulate(response_ms.begin(), response_ms.end(), 0.0) / static_cast<double>(response_ms.size());
 }
 
-Queue* Simulator::application(WorkManagerSettings settings) {
-  return &scheduler.add_queue("default", std::to_string(++applications_), std::move(settings));
+WorkManagerState* Simulator::application(WorkManagerSettings settings) {
+  return &scheduler.add_work_manager("default", std::to_string(++applications_), std::move(settings));
 }
 
 Traffic& Simulator::add(const Traffic& traffic) {
@@ -86,7 +86,7 @@ Duration Simulator::vary(Duration span) { return span * static_cast<int>(980 + r
 
 void Simulator::send(Client& client) {
   client.sent = now_;
-  if (scheduler.admit(*client.traffic->queue, client)) at(now_ + 1ms, [this, &client] { send(client); });
+  if (scheduler.admit(*client.traffic->manager, client)) at(now_ + 1ms, [this, &client] { send(client); });
 }
 
 void Simulator::arrange_wake_up_and_tick() {
@@ -105,7 +105,7 @@ void Simulator::start_one() {
   Refusals refused;
   Run* run = scheduler.start({}, refused);
   if (run == nullptr) return;
-  auto& client = static_cast<Client&>(*run->request);
+  auto& client = static_cast<Client&>(*run->task);
   client.run = run;
   client.burn = vary(client.traffic->handler.burn + cost_of_any_request);
   ++client.traffic->running;
@@ -133,7 +133,7 @@ void Simulator::tick() {
   last_tick_ = now_;
   std::vector<Sample> samples;
   scheduler.choose_samples(samples);
-  for (Sample& sample : samples) sample.runnable = static_cast<Client*>(sample.run->request)->runnable_since != never;
+  for (Sample& sample : samples) sample.runnable = static_cast<Client*>(sample.run->task)->runnable_since != never;
   scheduler.observe(samples);
 }
 

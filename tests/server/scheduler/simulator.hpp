@@ -21,7 +21,7 @@ struct Handler {
 
 /// Clients that each send a request, wait for the reply, pause, and send the next.
 struct Traffic {
-  Queue* queue = nullptr;
+  WorkManagerState* manager = nullptr;
   int connections = 1;
   Handler handler;
   Duration pause = std::chrono::microseconds(50);
@@ -47,7 +47,7 @@ class Simulator {
   }
 
   /// A work manager in an application of its own.
-  Queue* application(WorkManagerSettings settings = {});
+  WorkManagerState* application(WorkManagerSettings settings = {});
 
   Traffic& add(const Traffic& traffic);
   void run_for(Duration span);
@@ -59,7 +59,7 @@ class Simulator {
   int most_busy = 0;
 
  private:
-  struct Client final : Request {
+  struct Client final : Schedulable {
     Traffic* traffic = nullptr;
     Run* run = nullptr;
     TimePoint sent;

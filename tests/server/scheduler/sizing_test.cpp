@@ -11,8 +11,9 @@ using namespace std::chrono_literals;
 /// An application with an empty handler, called flat out or 200 times a second.
 class Neighbour : public testing::TestWithParam<bool> {
  protected:
-  Traffic& add_quick(Queue* queue, const void* component = nullptr) {
-    return machine.add(GetParam() ? Traffic{queue, 4, {}, 500us, component} : Traffic{queue, 1, {}, 5ms, component});
+  Traffic& add_quick(WorkManagerState* manager, const void* component = nullptr) {
+    return machine.add(GetParam() ? Traffic{manager, 4, {}, 500us, component}
+                                  : Traffic{manager, 1, {}, 5ms, component});
   }
 
   Simulator machine;
@@ -76,7 +77,7 @@ TEST_P(Neighbour, StaysQuickWhenAnEmptyHandlerSuddenlyComputes) {
 }
 
 TEST_P(Neighbour, StaysQuickBesideSlowRequestsToTheSameComponent) {
-  Queue* shared = machine.application();
+  WorkManagerState* shared = machine.application();
   const Traffic& quick = add_quick(shared);
   machine.run_for(200ms);
   const Traffic& slow = machine.add({shared, 64, {.sleep = 5s}});
@@ -86,7 +87,7 @@ TEST_P(Neighbour, StaysQuickBesideSlowRequestsToTheSameComponent) {
 }
 
 TEST_P(Neighbour, StaysQuickBesideABusyComponentOfTheSameWorkManager) {
-  Queue* shared = machine.application();
+  WorkManagerState* shared = machine.application();
   const int quick_component = 0;
   machine.add({shared, 100, {.burn = 20ms}});
   const Traffic& quick = add_quick(shared, &quick_component);

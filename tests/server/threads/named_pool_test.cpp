@@ -73,8 +73,8 @@ TEST_F(NamedPoolTest, GrowsPastItsCoreOnlyWhenTheQueueIsFull) {
 
 TEST_F(NamedPoolTest, HandsOffWhatItTurnsAwayAndCountsItAsRejected) {
   NamedPool overflow{workers_, "overflow", one_and_one};
-  const auto lane = overflow.open_lane("shop");
-  shop_->set_hand_off(lane);
+  const auto executor = overflow.open_lane("shop");
+  shop_->set_hand_off(executor);
   admit();
   admit();
   HeldTask& handed = admit();
@@ -88,7 +88,7 @@ TEST_F(NamedPoolTest, HandsOffWhatItTurnsAwayAndCountsItAsRejected) {
   EXPECT_EQ(handed.thread, "overflow-threads - 1");
 }
 
-TEST_F(NamedPoolTest, ABlockingPoolLetsTasksInAtItsDoorInOrder) {
+TEST_F(NamedPoolTest, ABlockingPoolAdmitsWaitingTasksInOrder) {
   configure(blocking_one_and_one);
   std::vector<int> order;
   for (int number = 0; number < 5; ++number) admit(*shop_, [&order, number] { order.push_back(number); });
@@ -139,12 +139,12 @@ TEST_F(NamedPoolTest, QueuelessHasRoomAsSoonAsATaskIsHeardToEnd) {
   EXPECT_EQ(shop_->submit(task()), Refusal::pool_full);
 }
 
-TEST_F(NamedPoolTest, ClosingALaneRemovesOnlyItsTasks) {
+TEST_F(NamedPoolTest, ClosingAnExecutorRemovesOnlyItsTasks) {
   configure({.max_threads = 1, .queue_length = 2, .blocking = true});
   HeldTask& running = admit();
   HeldTask& queued = admit();
   HeldTask& neighbour = admit(*blog_);
-  HeldTask& at_door = admit();
+  HeldTask& waiting_for_room = admit();
   HeldTask& blocked = task();
   std::jthread submitter{[&] { EXPECT_EQ(shop_->submit(blocked, WhenFull::block), Refusal::stopped); }};
   ASSERT_TRUE(comes_to_blocked(2));
@@ -152,7 +152,7 @@ TEST_F(NamedPoolTest, ClosingALaneRemovesOnlyItsTasks) {
   shop_->close();
   submitter.join();
   EXPECT_EQ(queued.refusal, Refusal::stopped);
-  EXPECT_EQ(at_door.refusal, Refusal::stopped);
+  EXPECT_EQ(waiting_for_room.refusal, Refusal::stopped);
   EXPECT_FALSE(blocked.ended.is_open());
   EXPECT_EQ(shop_->submit(task()), Refusal::stopped);
   ASSERT_TRUE(running.finish() && neighbour.finish());
@@ -160,7 +160,7 @@ TEST_F(NamedPoolTest, ClosingALaneRemovesOnlyItsTasks) {
   EXPECT_EQ(shop_->counters().pending, 0U);
 }
 
-TEST_F(NamedPoolTest, ALaneThatIsShutDownRefusesOnlyNewTasks) {
+TEST_F(NamedPoolTest, AnExecutorThatIsShutDownRefusesOnlyNewTasks) {
   HeldTask& running = admit();
   HeldTask& queued = admit();
   shop_->set_shut_down(true);
@@ -272,7 +272,7 @@ TEST_F(NamedPoolTest, QueuedWorkOutlivesThePoolsHandle) {
 
 TEST_F(NamedPoolTest, SaysWhichLimitBindsAndWhoHoldsTheThreads) {
   configure({.max_threads = 3, .queue_length = 1});
-  for (PoolExecutor* lane : {shop_.get(), blog_.get(), blog_.get(), shop_.get()}) admit(*lane);
+  for (PoolExecutor* executor : {shop_.get(), blog_.get(), blog_.get(), shop_.get()}) admit(*executor);
   const PoolWhy why = pool_->why();
   EXPECT_EQ(why.limit, PoolLimit::full);
   EXPECT_THAT(why.holders, ElementsAre(testing::FieldsAre("blog", 2, 0), testing::FieldsAre("shop", 1, 1)));

@@ -16,13 +16,13 @@ TEST(PoolPolicy, BoundedGoesThroughItsStepsInOrder) {
   EXPECT_EQ(policy.decide({.threads = 1, .busy = 0}), PoolDecision::start_thread) << "even though one is idle";
   EXPECT_EQ(policy.decide({2, 2, 9}), PoolDecision::enqueue);
   EXPECT_EQ(policy.decide({2, 2, 10}), PoolDecision::start_thread);
-  EXPECT_EQ(policy.decide({8, 8, 10}), PoolDecision::turn_away);
+  EXPECT_EQ(policy.decide({8, 8, 10}), PoolDecision::reject);
   EXPECT_EQ(bounded_policy(true).decide({8, 8, 10}), PoolDecision::block);
 }
 
 TEST(PoolPolicy, ATaskThatAFreeThreadWillTakeLeavesRoomInTheQueue) {
   EXPECT_EQ(bounded_policy().decide({8, 7, 10}), PoolDecision::enqueue);
-  EXPECT_EQ(bounded_policy().decide({8, 7, 11}), PoolDecision::turn_away);
+  EXPECT_EQ(bounded_policy().decide({8, 7, 11}), PoolDecision::reject);
 }
 
 TEST(PoolPolicy, TheCoreDefaultsToTheMaximumAndRaisesIt) {
@@ -32,14 +32,14 @@ TEST(PoolPolicy, TheCoreDefaultsToTheMaximumAndRaisesIt) {
 
 TEST(PoolPolicy, NothingIsQueuedWithoutAThreadToRunIt) {
   EXPECT_EQ(PoolPolicy({.max_threads = 4, .core_threads = 0}).decide({}), PoolDecision::start_thread);
-  EXPECT_EQ(PoolPolicy({.kind = PoolKind::unbounded, .max_threads = 0}).decide({}), PoolDecision::turn_away);
+  EXPECT_EQ(PoolPolicy({.kind = PoolKind::unbounded, .max_threads = 0}).decide({}), PoolDecision::reject);
 }
 
 TEST(PoolPolicy, QueuelessPrefersAnIdleThread) {
   const PoolPolicy policy{{.kind = PoolKind::queueless, .max_threads = 2}};
   EXPECT_EQ(policy.decide({1, 0, 0}), PoolDecision::enqueue);
   EXPECT_EQ(policy.decide({1, 0, 1}), PoolDecision::start_thread);
-  EXPECT_EQ(policy.decide({2, 2, 0}), PoolDecision::turn_away);
+  EXPECT_EQ(policy.decide({2, 2, 0}), PoolDecision::reject);
   EXPECT_EQ(PoolPolicy({.kind = PoolKind::queueless, .max_threads = 2, .blocking = true}).decide({2, 2, 0}),
             PoolDecision::block);
 }

@@ -214,11 +214,11 @@ TEST(ScheduledPool, EveryTimerEndsExactlyOnceWhenCancelAndStopRaceWithExpiry) {
   io::EventAlarmClock clock{events.loop(0)};
   Workers workers;  // ends before the clock, since a worker may be the last to let go of the timers
   NamedPool pool{workers, "scheduled", {.kind = PoolKind::scheduled, .max_threads = 3}};
-  const auto lane = pool.open_lane("shop");
+  const auto executor = pool.open_lane("shop");
   std::atomic<int> runs{0};
   std::atomic<int> endings{0};
   {
-    TimerManager timers{clock, lane, {}, TimerRules::jdk};
+    TimerManager timers{clock, executor, {}, TimerRules::jdk};
     std::vector<std::shared_ptr<Timer>> all;
     all.reserve(count);
     const auto end = [&](Timer&) { endings += Worker::current() != nullptr ? 1 : 0; };
@@ -230,7 +230,7 @@ TEST(ScheduledPool, EveryTimerEndsExactlyOnceWhenCancelAndStopRaceWithExpiry) {
     timers.stop();
     ASSERT_TRUE(timers.wait_for_stop(hang_guard()));
     EXPECT_EQ(endings, count);
-    EXPECT_EQ(lane->counters().pending + lane->counters().executing, 0U);
+    EXPECT_EQ(executor->counters().pending + executor->counters().executing, 0U);
   }
 }
 

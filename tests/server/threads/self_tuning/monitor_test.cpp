@@ -1,6 +1,6 @@
 #include "server/threads/self_tuning/monitor.hpp"
 
-#include "server/threads/self_tuning/crew.hpp"
+#include "server/threads/self_tuning/pool_core.hpp"
 #include "tests/server/threads/self_tuning/fixture.hpp"
 
 namespace reeve::threads {
@@ -12,18 +12,18 @@ TEST_F(Monitoring, TicksOnlyWhileWorkWaits) {
   Executor& owner = manager("shop");
   LambdaJob holder{[this] { gate.pass(); }};
   LambdaJob queued;
-  Crew crew{{}, 2};
-  const Monitor monitor{crew, workers, factory, kernel.sensor(), {}};
+  PoolCore core{{}, 2};
+  const Monitor monitor{core, workers, factory, kernel.sensor(), {}};
   const auto sleeps_until = [&] {
-    const Lock lock{crew.mutex};
-    return crew.monitor_sleeps_until;
+    const Lock lock{core.mutex};
+    return core.monitor_sleeps_until;
   };
   {
-    const Crew::Turn turn{crew};
-    const auto one = crew.scheduler.make_constraint(ConstraintKind::max_threads, "one", "", {1});
-    scheduler::Queue& queue = crew.scheduler.add_queue("wm", "shop", {.max_threads = one}, &owner);
-    EXPECT_EQ(crew.scheduler.admit(queue, holder), std::nullopt);
-    EXPECT_EQ(crew.scheduler.admit(queue, queued), std::nullopt);
+    const PoolCore::SchedulerLock lock{core};
+    const auto one = core.scheduler.make_constraint(ConstraintKind::max_threads, "one", "", {1});
+    scheduler::WorkManagerState& manager = core.scheduler.add_work_manager("wm", "shop", {.max_threads = one}, &owner);
+    EXPECT_EQ(core.scheduler.admit(manager, holder), std::nullopt);
+    EXPECT_EQ(core.scheduler.admit(manager, queued), std::nullopt);
   }
   const TimePoint a_few_ticks_on = Clock::now() + std::chrono::milliseconds(30);
   EXPECT_TRUE(eventually([&] {

@@ -59,7 +59,7 @@ TEST_F(Waiting, ForAllOrAnyWithADeadlineAndSeveralWaiters) {
   EXPECT_EQ(pool.wait({}, WaitFor::any).outcome, Outcome::ended);
 }
 
-TEST_F(Waiting, AWaiterLendsItsSlotAndTheJobsReportTheirOwnWorkManager) {
+TEST_F(Waiting, AJobUsesItsWaitersSlotAndReportsItsOwnWorkManager) {
   const auto one = maximum(1);
   WorkManager& inner = manager("shop", {.max_threads = one}, "inner");
   std::vector<std::string> seen;

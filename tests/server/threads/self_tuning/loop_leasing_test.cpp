@@ -35,13 +35,13 @@ class Client final : public Task {
   bool goes_on_ = true;
 };
 
-class Borrowing : public PoolTest {
+class LoopLeasing : public PoolTest {
  protected:
-  io::EventPool events{{.lends_loops = true}};
+  io::EventPool events{{.allows_leases = true}};
   io::EventLoop& loop = events.loop(0);
 };
 
-TEST_F(Borrowing, BriefWorkRunsOnTheThreadThatReadItAndIsCountedLikeAnyOther) {
+TEST_F(LoopLeasing, BriefWorkRunsOnTheThreadThatReadItAndIsCountedLikeAnyOther) {
   WorkManager& shop = manager("shop");
   std::uint64_t runs = 0;
   Client client{loop, shop, [&](bool on_submitter) {
@@ -55,7 +55,7 @@ TEST_F(Borrowing, BriefWorkRunsOnTheThreadThatReadItAndIsCountedLikeAnyOther) {
   EXPECT_EQ(shop.counters().completed, runs);
 }
 
-TEST_F(Borrowing, ABorrowerThatBlocksHoldsUpNeitherTheLoopNorTheWorkBehindIt) {
+TEST_F(LoopLeasing, ALeaseHolderThatBlocksHoldsUpNeitherTheLoopNorTheWorkBehindIt) {
   WorkManager& shop = manager("shop");
   std::atomic<bool> is_blocked = false;
   Client blocker{loop, shop, [&](bool on_submitter) {
@@ -74,24 +74,24 @@ TEST_F(Borrowing, ABorrowerThatBlocksHoldsUpNeitherTheLoopNorTheWorkBehindIt) {
   blocker.done.pass();
 }
 
-TEST_F(Borrowing, ABorrowerKeepsToAMaximum) {
+TEST_F(LoopLeasing, ALeaseHolderKeepsToAMaximum) {
   WorkManager& shop = manager("shop", {.max_threads = maximum(1)});
   std::atomic<int> inside = 0;
-  std::atomic<int> borrowed_runs = 0;
+  std::atomic<int> leased_runs = 0;
   std::deque<Client> clients;
   while (clients.size() < 4) {
     clients.emplace_back(loop, shop, [&](bool on_submitter) {
       EXPECT_EQ(++inside, 1);
-      borrowed_runs += static_cast<int>(on_submitter);
+      leased_runs += static_cast<int>(on_submitter);
       --inside;
-      return borrowed_runs < 200;
+      return leased_runs < 200;
     });
     clients.back().call();
   }
   for (Client& client : clients) client.done.pass();
 }
 
-TEST_F(Borrowing, APoolAtItsCeilingSparesNoBorrower) {
+TEST_F(LoopLeasing, APoolAtItsCeilingSparesNoWorkerForALease) {
   pool.change({.max_threads = 1});
   int runs = 0;
   Client client{loop, manager("shop"), [&](bool on_submitter) {

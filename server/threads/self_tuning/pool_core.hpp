@@ -15,8 +15,8 @@
 #include <memory>
 #include <optional>
 
-#include "server/scheduler/decisions.hpp"
 #include "server/scheduler/scheduler.hpp"
+#include "server/scheduler/sizing_history.hpp"
 #include "server/support/mutex.hpp"
 #include "server/threads/self_tuning/wait_graph.hpp"
 #include "server/threads/worker.hpp"
@@ -27,22 +27,22 @@ class LoopLease;
 
 namespace reeve::threads {
 
-class Crew : public std::enable_shared_from_this<Crew> {
+class PoolCore : public std::enable_shared_from_this<PoolCore> {
  public:
   /// Holds the mutex, with the scheduler's clock up to date. On leaving, sees that whatever can now start will, and
   /// then, outside the mutex, tells the tasks in `refused`.
-  class REEVE_ANALYSIS(scoped_lockable) Turn {
+  class REEVE_ANALYSIS(scoped_lockable) SchedulerLock {
    public:
-    explicit Turn(Crew& crew, TimePoint now = Clock::now()) REEVE_ANALYSIS(acquire_capability(crew.mutex));
-    ~Turn() REEVE_ANALYSIS(release_capability());
-    Turn(const Turn&) = delete;
-    Turn& operator=(const Turn&) = delete;
+    explicit SchedulerLock(PoolCore& core, TimePoint now = Clock::now()) REEVE_ANALYSIS(acquire_capability(core.mutex));
+    ~SchedulerLock() REEVE_ANALYSIS(release_capability());
+    SchedulerLock(const SchedulerLock&) = delete;
+    SchedulerLock& operator=(const SchedulerLock&) = delete;
 
     scheduler::Refusals refused;
     bool wakes_nobody = false;  ///< because this thread will soon be back for what else can start
 
    private:
-    Crew& crew_;
+    PoolCore& core_;
   };
 
   /// What a worker needs of a Run once it has let go of the mutex.
@@ -55,7 +55,7 @@ class Crew : public std::enable_shared_from_this<Crew> {
     Task* task = nullptr;
   };
 
-  Crew(const scheduler::PoolSettings& settings, double cpus) : scheduler(settings, cpus) {}
+  PoolCore(const scheduler::PoolSettings& settings, double cpus) : scheduler(settings, cpus) {}
 
   /// The life of a pool thread, which the monitor has already counted.
   void work(Worker& worker, bool is_wake_up) EXCLUDES(mutex);
@@ -69,12 +69,12 @@ class Crew : public std::enable_shared_from_this<Crew> {
 
   void note(scheduler::SizingDecision::Reason reason) REQUIRES(mutex);
   /// Has the idle workers look at the settings again.
-  void rouse_idle() REQUIRES(mutex);
+  void wake_idle_workers() REQUIRES(mutex);
   std::size_t idle() const REQUIRES(mutex) { return idle_.size(); }
 
   mutable Mutex mutex;
   scheduler::Scheduler scheduler GUARDED_BY(mutex);
-  scheduler::Decisions decisions GUARDED_BY(mutex);
+  scheduler::SizingHistory decisions GUARDED_BY(mutex);
   WaitGraph waits GUARDED_BY(mutex);
   std::size_t threads GUARDED_BY(mutex) = 0;
   bool stopping GUARDED_BY(mutex) = false;
@@ -83,7 +83,7 @@ class Crew : public std::enable_shared_from_this<Crew> {
   // Between the crew and its monitor.
   bool wake_up_in_flight GUARDED_BY(mutex) = false;
   bool thread_wanted GUARDED_BY(mutex) = false;
-  std::size_t newcomers GUARDED_BY(mutex) = 0;  ///< threads that are counted, and have yet to look for work
+  std::size_t starting_threads GUARDED_BY(mutex) = 0;  ///< threads that are counted, and have yet to look for work
   TimePoint last_tick GUARDED_BY(mutex);
   TimePoint monitor_sleeps_until GUARDED_BY(mutex) = TimePoint::min();  ///< the minimum while it is awake
   Condition monitor_needed;
@@ -92,25 +92,25 @@ class Crew : public std::enable_shared_from_this<Crew> {
   TimePoint monitor_due() const REQUIRES(mutex);
 
  private:
-  struct Seat {
+  struct WorkerState {
     std::shared_ptr<Worker> worker;
     bool is_wake_up = false;
     TimePoint idle_since = never;
-    std::shared_ptr<io::LoopLease> loan;
+    std::shared_ptr<io::LoopLease> lease;
     TimePoint alone_since = never;  ///< a borrower's first start after its last pass
     bool is_in_pass = false;
-    scheduler::Link<Seat> link;  ///< while idle
+    scheduler::ListHook<WorkerState> link;  ///< while idle
   };
 
   std::shared_ptr<Worker> choose_worker_to_wake() REQUIRES(mutex);
-  bool lend_loop_to(Seat& seat) REQUIRES(mutex);
-  bool can_spare_a_borrower() const REQUIRES(mutex);
-  Assignment take_next(Seat& seat, scheduler::ThreadId id, Turn& turn) REQUIRES(mutex);
-  void run_pass(Seat& seat) EXCLUDES(mutex);
-  std::optional<TimePoint> rest(Seat& seat) REQUIRES(mutex);
+  bool lease_loop_to(WorkerState& state) REQUIRES(mutex);
+  bool can_spare_lease_holder() const REQUIRES(mutex);
+  Assignment take_next(WorkerState& state, scheduler::ThreadId id, SchedulerLock& lock) REQUIRES(mutex);
+  void run_pass(WorkerState& state) EXCLUDES(mutex);
+  std::optional<TimePoint> rest(WorkerState& state) REQUIRES(mutex);
 
-  scheduler::List<Seat, &Seat::link> idle_ GUARDED_BY(mutex);
-  std::size_t borrowers_in_pass_ GUARDED_BY(mutex) = 0;
+  scheduler::IntrusiveList<WorkerState, &WorkerState::link> idle_ GUARDED_BY(mutex);
+  std::size_t lease_holders_in_pass_ GUARDED_BY(mutex) = 0;
 };
 
 }  // namespace reeve::threads

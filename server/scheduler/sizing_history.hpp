@@ -10,7 +10,7 @@
 
 namespace reeve::scheduler {
 
-class Decisions {
+class SizingHistory {
  public:
   void note(SizingDecision::Reason reason, TimePoint now, std::size_t threads, double load) {
     SizingDecision& entry = entry_for(reason, now);

@@ -6,19 +6,19 @@
 namespace reeve::scheduler {
 
 template <typename T>
-struct Link {
+struct ListHook {
   T* previous = nullptr;
   T* next = nullptr;
   bool linked = false;
 };
 
-template <typename T, Link<T> T::* link>
-class List {
+template <typename T, ListHook<T> T::* hook>
+class IntrusiveList {
  public:
   struct Iterator {
     T* item;
     T& operator*() const { return *item; }
-    void operator++() { item = (item->*link).next; }
+    void operator++() { item = (item->*hook).next; }
     bool operator==(const Iterator&) const = default;
   };
 
@@ -30,23 +30,23 @@ class List {
   T& back() const { return *last_; }
 
   void push_back(T& item) {
-    item.*link = {last_, nullptr, true};
-    (last_ != nullptr ? (last_->*link).next : first_) = &item;
+    item.*hook = {last_, nullptr, true};
+    (last_ != nullptr ? (last_->*hook).next : first_) = &item;
     last_ = &item;
     ++size_;
   }
 
   void erase(T& item) {
-    const Link<T> old = item.*link;
-    (old.previous != nullptr ? (old.previous->*link).next : first_) = old.next;
-    (old.next != nullptr ? (old.next->*link).previous : last_) = old.previous;
-    item.*link = {};
+    const ListHook<T> old = item.*hook;
+    (old.previous != nullptr ? (old.previous->*hook).next : first_) = old.next;
+    (old.next != nullptr ? (old.next->*hook).previous : last_) = old.previous;
+    item.*hook = {};
     --size_;
   }
 
   /// Adds or removes the item, unless it already is where it should be.
   void include(T& item, bool wanted) {
-    if (wanted == (item.*link).linked) return;
+    if (wanted == (item.*hook).linked) return;
     if (wanted) {
       push_back(item);
     } else {

@@ -11,12 +11,12 @@
 namespace reeve::scheduler {
 
 /// One component of one work manager, as the gate sees it.
-struct Profile {
+struct ComponentLoad {
   Cost cost;
   double load = 0;
   int running = 0;
-  int waiting = 0;                       ///< lanes
-  Temper counted_as = Temper::computes;  ///< where those lanes are in the gate's totals
+  int waiting = 0;                             ///< lanes
+  CostClass counted_as = CostClass::computes;  ///< where those lanes are in the gate's totals
 };
 
 /// What one running request asks of the CPUs.
@@ -35,7 +35,7 @@ struct Demand {
   static Demand when_runnable(Duration age);
 };
 
-class CpuGate {
+class CpuLimiter {
  public:
   double cpus() const { return cpus_; }
   void set_cpus(double cpus) { cpus_ = cpus; }
@@ -43,20 +43,20 @@ class CpuGate {
   bool is_saturated() const { return load_ >= cpus_; }
 
   /// `in_turn` is false when a class with an earlier turn is held by this gate.
-  bool allows(const Profile& profile, bool in_turn, TimePoint now) const;
+  bool allows(const ComponentLoad& component, bool is_first_in_line, TimePoint now) const;
 
   /// Short cuts that spare a search. Each is false only if allows() is false for all that waits.
   bool may_allow_any() const;
-  bool may_allow_any_out_of_turn() const { return !is_saturated() || waiting(Temper::blocks) > 0; }
+  bool may_allow_any_to_overtake() const { return !is_saturated() || waiting(CostClass::blocks) > 0; }
 
-  void note_start(const Profile& profile, TimePoint now);
-  void change_demand(Profile& profile, Demand from, Demand to);
+  void note_start(const ComponentLoad& component, TimePoint now);
+  void change_demand(ComponentLoad& component, Demand from, Demand to);
 
   /// Call when the profile gains or loses a waiting lane, and with 0 when its cost has changed.
-  void count_waiting(Profile& profile, int lanes);
+  void count_waiting(ComponentLoad& component, int queues);
 
  private:
-  int waiting(Temper temper) const { return waiting_[static_cast<std::size_t>(temper)]; }
+  int waiting(CostClass cost_class) const { return waiting_[static_cast<std::size_t>(cost_class)]; }
   double load_of(Demand::Kind kind) const { return load_by_kind_[static_cast<std::size_t>(kind)]; }
   bool is_crowded() const;
 

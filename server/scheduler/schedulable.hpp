@@ -4,15 +4,15 @@
 #include <atomic>
 #include <cstdint>
 
-#include "server/scheduler/list.hpp"
+#include "server/scheduler/intrusive_list.hpp"
 #include "server/support/caller.hpp"
 #include "server/support/clock.hpp"
 
 namespace reeve::scheduler {
 
-struct Lane;
+struct ClassQueue;
 
-class Request {
+class Schedulable {
  public:
   /// Whether anyone still wants the result.
   enum class Interest : std::uint8_t {
@@ -35,17 +35,17 @@ class Request {
   Duration queue_wait{};
 
   /// The scheduler's own.
-  struct Place {
-    Lane* lane = nullptr;  ///< null unless it waits
+  struct QueueEntry {
+    ClassQueue* queue = nullptr;  ///< null unless it waits
     TimePoint since;
     std::uint64_t serial = 0;
     bool found_no_room = false;
-  } place;
-  Link<Request> lane_link;
+  } entry;
+  ListHook<Schedulable> queue_hook;
 
  protected:
-  Request() = default;
-  ~Request() = default;
+  Schedulable() = default;
+  ~Schedulable() = default;
 };
 
 }  // namespace reeve::scheduler

@@ -1,0 +1,76 @@
+#include "server/scheduler/cpu_limiter.hpp"
+
+#include <algorithm>
+
+namespace reeve::scheduler {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr double crowded_load_per_cpu = 4;
+constexpr double stretching_load_per_cpu = 2;
+/// A blocking component that wants less than this part of the CPUs need not wait for its turn at them.
+constexpr double negligible_part_of_cpus = 0.125;
+
+constexpr Duration pacer_slack = 5ms;
+constexpr double longest_paced_cpu = 20e-3;
+
+constexpr Duration long_running_age = 50ms;
+constexpr Duration endless_age = 5s;
+
+}  // namespace
+
+Demand Demand::expected_of(const Cost& cost) {
+  return {cost.weight(), cost.cost_class() == CostClass::brief ? Kind::brief : Kind::ordinary};
+}
+
+Demand Demand::when_runnable(Duration age) {
+  // At full weight, a few long requests would shut out the quick ones of their own component.
+  return {age < long_running_age ? 1 : 0.5, age < endless_age ? Kind::ordinary : Kind::endless};
+}
+
+bool CpuLimiter::is_crowded() const {
+  // Requests that spin for ever must not close the gate for ever to everyone else.
+  return load_ - load_of(Demand::Kind::endless) >= crowded_load_per_cpu * std::max(cpus_, 1.0);
+}
+
+bool CpuLimiter::allows(const ComponentLoad& component, bool is_first_in_line, TimePoint now) const {
+  const bool may_use_cpus = is_first_in_line || !is_saturated();
+  switch (component.cost.cost_class()) {
+    case CostClass::brief: return may_use_cpus && load_of(Demand::Kind::brief) < cpus_;
+    case CostClass::computes: return !is_saturated() || (is_first_in_line && component.load < 1 && !is_crowded());
+    case CostClass::blocks: break;
+  }
+  if (!may_use_cpus && (component.running + 1) * component.cost.weight() > negligible_part_of_cpus * cpus_)
+    return false;
+  return component.running == 0 || (!is_crowded() && pacer_ < now + pacer_slack);
+}
+
+bool CpuLimiter::may_allow_any() const {
+  return waiting(CostClass::computes) > 0 || waiting(CostClass::blocks) > 0 || load_of(Demand::Kind::brief) < cpus_;
+}
+
+void CpuLimiter::note_start(const ComponentLoad& component, TimePoint now) {
+  // A request that sleeps and then computes looks free while it sleeps, so its CPU time is booked in advance. One that
+  // went past a closed pacer books nothing, or such starts could close it for good.
+  if (component.cost.cost_class() != CostClass::blocks || pacer_ >= now + pacer_slack) return;
+  const double stretch = std::max(1.0, load_ / (stretching_load_per_cpu * cpus_));
+  const std::chrono::duration<double> step{std::min(component.cost.cpu(), longest_paced_cpu) / cpus_ * stretch};
+  pacer_ = std::max(pacer_, now) + std::chrono::duration_cast<Duration>(step);
+}
+
+void CpuLimiter::change_demand(ComponentLoad& component, Demand from, Demand to) {
+  load_by_kind_[static_cast<std::size_t>(from.kind)] -= from.weight;
+  load_by_kind_[static_cast<std::size_t>(to.kind)] += to.weight;
+  load_ += to.weight - from.weight;
+  component.load += to.weight - from.weight;
+}
+
+void CpuLimiter::count_waiting(ComponentLoad& component, int queues) {
+  waiting_[static_cast<std::size_t>(component.counted_as)] -= component.waiting;
+  component.waiting += queues;
+  component.counted_as = component.cost.cost_class();
+  waiting_[static_cast<std::size_t>(component.counted_as)] += component.waiting;
+}
+
+}  // namespace reeve::scheduler
