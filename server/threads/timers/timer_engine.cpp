@@ -1,19 +1,23 @@
 #include "server/threads/timers/timer_engine.hpp"
 
-#include <chrono>
-#include <exception>
+#include <algorithm>
 #include <utility>
+#include <vector>
 
 namespace reeve::threads {
+namespace {
+
+constexpr int timers_per_batch = 32;
+
+}  // namespace
 
 TimerEngine::TimerTask::TimerTask(std::shared_ptr<TimerEngine> owner, const TimerSchedule& when, TimerListener what)
     : engine(std::move(owner)),
       schedule(when),
       description(what.description),
       listener(std::move(what)),
-      planned(when.first),
-      alarm(engine->clock_, [this] { engine->submit(*this); }) {
-  caller = listener.caller;
+      planned(when.first) {
+  set_context({.caller = listener.caller});
 }
 
 TimePoint TimerEngine::TimerTask::scheduled_time() const {
@@ -22,7 +26,14 @@ TimePoint TimerEngine::TimerTask::scheduled_time() const {
 }
 
 TimerEngine::TimerEngine(io::AlarmClock& clock, std::shared_ptr<Executor> executor, Logger log, TimerRules rules)
-    : clock_(clock), log_(std::move(log)), rules_(rules), executor_(std::move(executor)) {}
+    : clock_(clock),
+      log_(std::move(log)),
+      rules_(rules),
+      cleanup_(std::make_shared<TimerCleanup>(clock, executor, log_)),
+      executor_(std::move(executor)),
+      alarm_(clock, [this] {
+        if (const auto self = weak_from_this().lock()) self->submit_due_timers();
+      }) {}
 
 std::shared_ptr<Timer> TimerEngine::schedule(const TimerSchedule& schedule, TimerListener listener) {
   if (schedule.period < Duration::zero()) throw std::invalid_argument("a timer's period cannot be negative");
@@ -30,26 +41,49 @@ std::shared_ptr<Timer> TimerEngine::schedule(const TimerSchedule& schedule, Time
   auto timer = std::make_shared<TimerTask>(shared_from_this(), schedule, std::move(listener));
   const Lock lock{mutex_};
   if (stopping_) throw TimerManagerStopped();
-  timer->place = live_.insert(live_.end(), timer);
-  timer->alarm.set(timer->planned);
+  timer->in_live = live_.insert(live_.end(), timer);
+  add_waiting(*timer);
+  update_alarm();
   return timer;
 }
 
-void TimerEngine::submit(TimerTask& timer) {
-  TimerRef held;
-  std::shared_ptr<Executor> executor;
-  {
-    const Lock lock{mutex_};
-    if (suspended_ || timer.ending != Ending::none || timer.submitted_to) return;
-    timer.alarm.set(never);  // resume() may have set it again since it rang
-    held = timer.shared_from_this();
-    executor = timer.submitted_to = executor_;
+void TimerEngine::add_waiting(TimerTask& timer) { timer.in_waiting = waiting_.emplace(timer.planned, &timer); }
+
+/// Only ever brings the alarm forward. One that rings too early finds nothing due, and is set again.
+void TimerEngine::update_alarm() {
+  if (suspended_ || waiting_.empty()) return;
+  // An overdue timer counts as due now, which puts this engine behind the alarms that are already due.
+  const TimePoint time = std::max({waiting_.begin()->first, paused_until_, clock_.now()});
+  if (time >= alarm_time_) return;
+  alarm_time_ = time;
+  alarm_.set(time);
+}
+
+void TimerEngine::submit_due_timers() {
+  for (int submitted = 0;; ++submitted) {
+    TimerRef timer;
+    std::shared_ptr<Executor> executor;
+    {
+      const Lock lock{mutex_};
+      if (submitted < timers_per_batch) timer = take_due_timer();
+      if (!timer) {
+        alarm_time_ = never;
+        update_alarm();
+        return;
+      }
+      executor = timer->submitted_to = executor_;
+    }
+    if (const std::optional<Refusal> refusal = executor->submit(*timer)) {
+      on_task_ended(*timer, refusal);
+    } else if (timer->interest.load() == Task::Interest::none) {
+      withdraw(*timer);  // it was cancelled before the executor had it, so that attempt to withdraw it failed
+    }
   }
-  if (const std::optional<Refusal> refusal = executor->submit(timer)) {
-    on_task_ended(timer, refusal);
-  } else if (timer.interest.load() == Task::Interest::none) {
-    withdraw(timer);  // it ended before the executor had it to give back
-  }
+}
+
+TimerEngine::TimerRef TimerEngine::take_due_timer() {
+  if (suspended_ || waiting_.empty() || std::max(waiting_.begin()->first, paused_until_) > clock_.now()) return nullptr;
+  return waiting_.extract(waiting_.begin()).mapped()->shared_from_this();
 }
 
 void TimerEngine::expire(TimerTask& timer) {
@@ -61,7 +95,7 @@ void TimerEngine::expire(TimerTask& timer) {
     ++expiring_;
   }
   const TimePoint began = clock_.now();
-  const bool returned = call(timer, timer.listener.expired);
+  const bool returned = call_listener(timer.listener, timer.listener.expired, timer, log_);
   if (!repeats) timer.listener = {};
 
   const Lock lock{mutex_};
@@ -74,41 +108,33 @@ void TimerEngine::expire(TimerTask& timer) {
   timer.planned = next_run(timer.schedule, rules_, {timer.planned, began, clock_.now()});
 }
 
-bool TimerEngine::call(TimerTask& timer, const std::function<void(Timer&)>& listener) const {
-  try {
-    if (listener) listener(timer);
-    return true;
-  } catch (const std::exception& error) {
-    log_.error("{} failed: {}", timer.description, error.what());
-  } catch (...) {
-    log_.error("{} failed with an exception of unknown type", timer.description);
-  }
-  return false;
-}
-
 void TimerEngine::on_task_ended(TimerTask& timer, std::optional<Refusal> refusal) {
-  const TimerRef held = timer.shared_from_this();
+  // These two are destroyed after the mutex has been released.
+  const TimerRef keep_alive = timer.shared_from_this();
   std::shared_ptr<Executor> executor;
+
   const Lock lock{mutex_};
   executor.swap(timer.submitted_to);
+  if (!refusal) paused_until_ = {};  // the task has left room for another
   if (timer.ending != Ending::none) {
-    move_to_ended(timer);
+    remove(timer);
   } else {
-    timer.alarm.set(refusal && executor == executor_ ? retry_time(timer, *refusal) : timer.planned);
+    if (refusal && executor == executor_) pause_after(*refusal, timer);
+    add_waiting(timer);
   }
+  update_alarm();
 }
 
-TimePoint TimerEngine::retry_time(const Task& task, Refusal refusal) {
-  constexpr auto between_offers = std::chrono::milliseconds(250);
+void TimerEngine::pause_after(Refusal refusal, const TimerTask& timer) {
   const TimePoint now = clock_.now();
-  if (refusal_warnings_.allows(now)) {
-    log_.warn("'{}' refused {}: {}. Timers run late until it has room", executor_->name(), task.describe(),
-              scheduler::describe(refusal));
-  }
-  return now + between_offers;
+  paused_until_ = now + timer_retry_delay;
+  if (!refusal_warnings_.allows(now)) return;
+  log_.warn("'{}' refused {}: {}. Timers run late until it has room", executor_->name(), timer.description,
+            scheduler::describe(refusal));
 }
 
 bool TimerEngine::cancel(TimerTask& timer) {
+  const TimerRef keep_alive = timer.shared_from_this();
   {
     const Lock lock{mutex_};
     if (timer.ending != Ending::none) return false;
@@ -121,8 +147,21 @@ bool TimerEngine::cancel(TimerTask& timer) {
 void TimerEngine::end(TimerTask& timer, Ending ending) {
   timer.ending = ending;
   timer.interest.store(Task::Interest::none);
-  timer.alarm.set(never);
-  if (!timer.submitted_to) move_to_ended(timer);
+  if (timer.submitted_to) return;  // on_task_ended() will remove it
+  waiting_.erase(timer.in_waiting);
+  remove(timer);
+}
+
+/// The caller holds a reference to `timer`.
+void TimerEngine::remove(TimerTask& timer) {
+  if (timer.listener.expired) {  // a one-shot timer that has run has already destroyed its listeners
+    EndedTimer ended{.timer = timer.shared_from_this(), .listener = std::exchange(timer.listener, {})};
+    if (timer.ending == Ending::cancelled) ended.final_listener = &TimerListener::cancelled;
+    if (timer.ending == Ending::stopped) ended.final_listener = &TimerListener::stopped;
+    cleanup_->add(std::move(ended));
+  }
+  live_.erase(timer.in_live);
+  if (stopping_ && live_.empty()) state_changed_.notify_all();
 }
 
 void TimerEngine::withdraw(TimerTask& timer) {
@@ -137,12 +176,9 @@ void TimerEngine::withdraw(TimerTask& timer) {
 void TimerEngine::set_suspended(bool suspended) {
   const Lock lock{mutex_};
   if (stopping_) throw TimerManagerStopped();
-  const bool resuming = std::exchange(suspended_, suspended) && !suspended;
+  suspended_ = suspended;
   state_changed_.notify_all();
-  if (!resuming) return;
-  for (const TimerRef& timer : live_) {
-    if (!timer->submitted_to) timer->alarm.set(timer->planned);
-  }
+  update_alarm();
 }
 
 bool TimerEngine::stop() {
@@ -150,13 +186,15 @@ bool TimerEngine::stop() {
   {
     const Lock lock{mutex_};
     if (std::exchange(stopping_, true)) return false;
+    cleanup_->stop();
+    alarm_.set(never);
     timers.assign(live_.begin(), live_.end());
     for (const TimerRef& timer : timers) {
       if (timer->ending == Ending::none) end(*timer, Ending::stopped);
     }
     state_changed_.notify_all();
   }
-  // Newest first, which is the end from which a pool searches its queue.
+  // Newest first, because a named pool searches its queue from the back.
   for (; !timers.empty(); timers.pop_back()) withdraw(*timers.back());
   return true;
 }
@@ -164,7 +202,7 @@ bool TimerEngine::stop() {
 TimerManager::State TimerEngine::state() const {
   using State = TimerManager::State;
   const Lock lock{mutex_};
-  if (stopping_) return is_stopped() ? State::stopped : State::stopping;
+  if (stopping_) return live_.empty() && cleanup_->is_idle() ? State::stopped : State::stopping;
   if (suspended_) return expiring_ == 0 ? State::suspended : State::suspending;
   return State::running;
 }
@@ -179,17 +217,21 @@ bool TimerEngine::wait_for_suspend(TimePoint deadline) {
 }
 
 bool TimerEngine::wait_for_stop(TimePoint deadline) {
-  std::vector<TimerListener> skipped;
-  const Lock lock{mutex_};
-  while (!is_stopped() && state_changed_.wait(mutex_, deadline)) {
+  {
+    const Lock lock{mutex_};
+    for (bool in_time = true; !stopping_ || !live_.empty(); in_time = state_changed_.wait(mutex_, deadline)) {
+      if (!in_time) return false;
+    }
   }
-  skipped.swap(skipped_listeners_);
-  return is_stopped();
+  return cleanup_->wait_until_idle(deadline);
 }
 
 void TimerEngine::set_executor(std::shared_ptr<Executor> executor) {
+  cleanup_->set_executor(executor);
   const Lock lock{mutex_};
   executor_.swap(executor);
+  paused_until_ = {};
+  update_alarm();
 }
 
 std::size_t TimerEngine::size() const {

@@ -1,17 +1,25 @@
-// The state of a TimerManager, shared with its timers and its tasks so that none has to wait for another to go.
+// The state of a TimerManager. Its timers share it, so that the manager can go without waiting for them. Internal to
+// this folder.
 //
-// One mutex guards the engine and all its timers. It comes before the alarm clock's, and is held in no call of an
-// executor or a listener. No timer is destroyed under it, since that waits for the timer's alarm.
+// The engine keeps its waiting timers in a queue of its own, and sets one alarm for the earliest. It submits them in
+// small batches, and stops at the first refusal. So however many timers an application has, it puts a bounded amount of
+// work ahead of the other alarms in the server.
+//
+// One mutex guards the engine and all its timers. It comes before the cleanup's and the alarm clock's, and is held in
+// no call of an executor or a listener.
 #pragma once
 
 #include <chrono>
 #include <cstdint>
 #include <list>
+#include <map>
 #include <memory>
-#include <vector>
+#include <optional>
+#include <string>
 
 #include "server/support/mutex.hpp"
 #include "server/support/throttle.hpp"
+#include "server/threads/timers/timer_cleanup.hpp"
 #include "server/threads/timers/timer_manager.hpp"
 
 namespace reeve::threads {
@@ -32,11 +40,12 @@ class TimerEngine : public std::enable_shared_from_this<TimerEngine> {
  private:
   class TimerTask;
   using TimerRef = std::shared_ptr<TimerTask>;
+  using WaitingTimers = std::multimap<TimePoint, TimerTask*>;
 
   /// Why a timer runs no more.
   enum class Ending : std::uint8_t { none, finished, cancelled, stopped };
 
-  /// A timer, and the task that is its next expiry.
+  /// A timer, which is also the task for its next expiry.
   class TimerTask final : public Timer, public Task, public std::enable_shared_from_this<TimerTask> {
    public:
     TimerTask(std::shared_ptr<TimerEngine> owner, const TimerSchedule& when, TimerListener what);
@@ -52,69 +61,46 @@ class TimerEngine : public std::enable_shared_from_this<TimerEngine> {
     const std::shared_ptr<TimerEngine> engine;
     const TimerSchedule schedule;
     const std::string description;
-    TimerListener listener;  ///< only the one task that has the timer uses it
+    TimerListener listener;  ///< while the timer is submitted, only its task uses this
 
     // Guarded by the engine's mutex.
     TimePoint planned;
     Ending ending = Ending::none;
     std::shared_ptr<Executor> submitted_to;  ///< null unless an executor has it
-    std::list<TimerRef>::iterator place;
-
-    io::Alarm alarm;  ///< last, so that its callback has returned before the rest goes
+    std::list<TimerRef>::iterator in_live;
+    WaitingTimers::iterator in_waiting;  ///< valid if it has neither ended nor been submitted
   };
 
-  /// The one task that sees ended timers off: it calls their last listener and destroys their listeners.
-  class CleanupTask final : public Task {
-   public:
-    explicit CleanupTask(TimerEngine& owner)
-        : engine(owner), alarm(owner.clock_, [&owner] { owner.submit_cleanup(); }) {}
-
-    void run() noexcept override { engine.run_final_listeners(); }
-    void complete() noexcept override { engine.on_cleanup_ended(std::nullopt); }
-    void refuse(const Refusal& refusal) noexcept override { engine.on_cleanup_ended(refusal); }
-    std::string describe() const override { return "the listeners of ended timers"; }
-
-    TimerEngine& engine;
-
-    // Guarded by the engine's mutex.
-    std::shared_ptr<TimerEngine> keep_alive;  ///< set from when it is called for until it has no more to do
-    std::shared_ptr<Executor> submitted_to;
-
-    io::Alarm alarm;
-  };
-
-  void submit(TimerTask& timer);
+  void add_waiting(TimerTask& timer) REQUIRES(mutex_);
+  void update_alarm() REQUIRES(mutex_);
+  void submit_due_timers() EXCLUDES(mutex_);
+  TimerRef take_due_timer() REQUIRES(mutex_);
   void expire(TimerTask& timer);
   void on_task_ended(TimerTask& timer, std::optional<Refusal> refusal);
+  void pause_after(Refusal refusal, const TimerTask& timer) REQUIRES(mutex_);
   bool cancel(TimerTask& timer);
   void end(TimerTask& timer, Ending ending) REQUIRES(mutex_);
-  void move_to_ended(TimerTask& timer) REQUIRES(mutex_);
+  void remove(TimerTask& timer) REQUIRES(mutex_);
   void withdraw(TimerTask& timer);
-  bool call(TimerTask& timer, const std::function<void(Timer&)>& listener) const;
-  TimePoint retry_time(const Task& task, Refusal refusal) REQUIRES(mutex_);
-
-  void submit_cleanup();
-  void run_final_listeners();
-  void on_cleanup_ended(std::optional<Refusal> refusal);
-
-  bool is_stopped() const REQUIRES(mutex_) { return stopping_ && live_.empty() && !cleanup_.keep_alive; }
 
   io::AlarmClock& clock_;
   const Logger log_;
   const TimerRules rules_;
+  const std::shared_ptr<TimerCleanup> cleanup_;
 
   mutable Mutex mutex_;
   Condition state_changed_;
   std::shared_ptr<Executor> executor_ GUARDED_BY(mutex_);
-  std::list<TimerRef> live_ GUARDED_BY(mutex_);
-  std::list<TimerRef> ended_ GUARDED_BY(mutex_);  ///< waiting for the farewell
-  std::vector<TimerListener> skipped_listeners_
-      GUARDED_BY(mutex_);  ///< of timers whose farewell a closed executor refused
+  std::list<TimerRef> live_ GUARDED_BY(mutex_);  ///< the timers that wait or have been submitted
+  WaitingTimers waiting_ GUARDED_BY(mutex_);     ///< by planned time
+  TimePoint paused_until_ GUARDED_BY(mutex_);    ///< nothing is submitted until then, after a refusal
+  TimePoint alarm_time_ GUARDED_BY(mutex_) = never;
   std::size_t expiring_ GUARDED_BY(mutex_) = 0;
   bool suspended_ GUARDED_BY(mutex_) = false;
   bool stopping_ GUARDED_BY(mutex_) = false;
   Throttle refusal_warnings_{std::chrono::minutes(1)};
-  CleanupTask cleanup_{*this};
+
+  io::Alarm alarm_;  ///< last, so that its callback has returned before the rest is destroyed
 };
 
 }  // namespace reeve::threads

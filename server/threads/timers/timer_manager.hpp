@@ -3,7 +3,7 @@
 //
 // A timer never overlaps itself, and its `cancelled` or `stopped` listener runs after its last expiry. Listeners are
 // destroyed in a task too, since what they capture is the application's. A task that the executor refuses is logged
-// and offered again.
+// and submitted again.
 #pragma once
 
 #include <cstddef>

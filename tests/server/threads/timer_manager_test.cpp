@@ -180,6 +180,26 @@ TEST_F(TimerTest, ARefusedRunIsLoggedOnceAndOfferedAgain) {
   EXPECT_THAT(log_.lines(), ElementsAre(HasSubstr("capacity is in use")));
 }
 
+TEST_F(TimerTest, AFloodOfDueTimersDelaysAnotherManagersTimerByOneBatch) {
+  for (int index = 0; index < 5000; ++index) timers_.schedule({TimePoint{1s}}, {.expired = [](Timer&) {}});
+  jdk_timers_.schedule({TimePoint{2s}}, {.expired = [](Timer&) {}, .description = "neighbour"});
+  clock_.advance(3s);
+  const auto neighbour = std::ranges::find(executor_->queue, "neighbour", &Task::describe);
+  EXPECT_LT(neighbour - executor_->queue.begin(), 100);
+  pass(0s);
+}
+
+TEST_F(TimerTest, OnlyOneOfManyRefusedTimersIsSubmittedAgainUntilThereIsRoom) {
+  int runs = 0;
+  for (int index = 0; index < 5000; ++index) timers_.schedule({TimePoint{1s}}, {.expired = [&](Timer&) { ++runs; }});
+  executor_->refusal = Refusal::shared_capacity;
+  pass_seconds(5);
+  EXPECT_EQ(executor_->submissions, 5);
+  executor_->refusal.reset();
+  pass(1s);
+  EXPECT_EQ(runs, 5000);
+}
+
 TEST_F(TimerTest, AQueuedRunFollowsASwapOfExecutors) {
   timers_.schedule(once_at_10, listener());
   clock_.advance(10s);

@@ -55,9 +55,11 @@ class ManualExecutor final : public Executor {
 
   std::deque<Task*> queue;
   std::optional<Refusal> refusal;
+  int submissions = 0;
 
  private:
   std::optional<Refusal> admit(Task& task, WhenFull) override {
+    ++submissions;
     if (!refusal) queue.push_back(&task);
     return refusal;
   }
