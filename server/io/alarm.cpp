@@ -18,13 +18,25 @@ void AlarmClock::ring(TimePoint now) {
       ringer_ = std::this_thread::get_id();
       rung_.notify_all();
       if (due == nullptr) {
-        asked_for_ = queue_.empty() ? never : queue_.begin()->first;
-        ring_at(asked_for_);
+        ask_for_next_ring();
         return;
       }
     }
-    due->callback_();
+    try {
+      due->callback_();
+    } catch (...) {
+      const Lock lock{mutex_};
+      ringing_ = nullptr;
+      rung_.notify_all();
+      ask_for_next_ring();
+      throw;
+    }
   }
+}
+
+void AlarmClock::ask_for_next_ring() {
+  asked_for_ = queue_.empty() ? never : queue_.begin()->first;
+  ring_at(asked_for_);
 }
 
 Alarm* AlarmClock::take_due(TimePoint now) {

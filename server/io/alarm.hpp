@@ -29,7 +29,9 @@ class AlarmClock {
   AlarmClock() = default;
 
   /// Rings alarms that are due, earliest first and equal times in the order set. It stops after a batch, so that
-  /// other events get their turn, and ends by asking for the next call. One thread at a time.
+  /// other events get their turn, and ends by asking for the next call. It does that also if a callback throws, and
+  /// then
+  /// passes the exception on. Only one thread at a time may call it.
   void ring(TimePoint now);
 
  private:
@@ -39,6 +41,7 @@ class AlarmClock {
   /// Asks for a call of ring() at `time`, instead of any asked for before. Called under the clock's mutex.
   virtual void ring_at(TimePoint time) = 0;
 
+  void ask_for_next_ring() REQUIRES(mutex_);
   Alarm* take_due(TimePoint now) REQUIRES(mutex_);
   void remove(Alarm& alarm) REQUIRES(mutex_);
 
@@ -52,7 +55,7 @@ class AlarmClock {
 
 class Alarm {
  public:
-  /// `callback` runs on the clock's event thread: it must not block, throw or run application code. It may set,
+  /// `callback` runs on the clock's event thread: it must not block or run application code. It may set,
   /// cancel or, as its last act, destroy its alarm.
   Alarm(AlarmClock& clock, std::function<void()> callback) : clock_(clock), callback_(std::move(callback)) {}
   ~Alarm() { cancel(); }
