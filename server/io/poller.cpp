@@ -27,7 +27,7 @@ void add_to_epoll(const UniqueFd& epoll, int fd, std::uint32_t events, Watcher* 
 Poller::Poller()
     : epoll_(opened(::epoll_create1(EPOLL_CLOEXEC), "cannot make an epoll set")),
       interrupt_fd_(opened(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "cannot make an eventfd")) {
-  add_to_epoll(epoll_, interrupt_fd_.get(), EPOLLIN, nullptr);  // each write is a change, so it is never read
+  add_to_epoll(epoll_, interrupt_fd_.get(), EPOLLIN, nullptr);  // each write is a new edge, so it need never be read
 }
 
 void Poller::watch(int fd, std::uint32_t events, Watcher& watcher) { add_to_epoll(epoll_, fd, events, &watcher); }

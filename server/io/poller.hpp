@@ -15,7 +15,8 @@ namespace reeve::io {
 
 class Watcher {
  public:
-  /// With epoll's flags. It is told of each change once, so it must remember what it leaves undone.
+  /// `events` has epoll's flags. Watching is edge-triggered, so the watcher must remember what it has not yet read or
+  /// written.
   virtual void on_ready(std::uint32_t events) = 0;
 
  protected:
@@ -28,12 +29,12 @@ class Poller {
   /// This and watch() throw std::system_error.
   Poller();
   void watch(int fd, std::uint32_t events, Watcher& watcher);
-  /// The watcher hears no more, even in this pass.
+  /// The watcher is not called again, even for an event that this pass has already found.
   void forget(int fd, const Watcher& watcher);
 
   /// Finds what is ready, and if `may_sleep` waits until something is.
   void poll(bool may_sleep);
-  /// Tells one watcher. False when all have been told.
+  /// Calls the watcher of the next event that poll() found. Returns false if none is left.
   bool dispatch_next();
 
   /// Ends the sleep in poll(), or prevents the next.
@@ -55,7 +56,7 @@ class TimerFd {
   int fd() const { return fd_.get(); }
   /// Replaces the time set before, and an expiry that has not been taken. `never` unsets.
   void set(TimePoint time) const;
-  /// Waits for it, unless it was made with TFD_NONBLOCK.
+  /// Waits for the timer to expire, unless it was made with TFD_NONBLOCK. Returns whether it has expired.
   bool take_expiry() const;
 
  private:

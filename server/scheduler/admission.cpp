@@ -5,14 +5,11 @@
 namespace reeve::scheduler {
 namespace {
 
-/// A request that met no full limit has still had to wait if it has been queued for this long.
-constexpr Duration prompt_start = std::chrono::milliseconds(100);
-
 bool is_used_up(const ConstraintRef& constraint) {
   return constraint && constraint->count > 0 && constraint->running + constraint->waiting >= constraint->count;
 }
 
-/// Whether one more request would be among those that the minimum promises a thread.
+/// Whether the minimum-threads constraint promises a thread to one more task.
 bool is_promised_thread(const WorkManagerState& manager) {
   const ConstraintRef& minimum = manager.settings.min_threads;
   return minimum && minimum->running + minimum->waiting < minimum->count;
@@ -20,7 +17,7 @@ bool is_promised_thread(const WorkManagerState& manager) {
 
 bool has_full_queue(const ConstraintRef& maximum) {
   if (!maximum || maximum->count == 0) return false;
-  // Those for whom a slot is free are not held back by the maximum.
+  // A task for which a slot is free is not waiting behind the maximum, so it needs no place in that queue.
   const std::size_t free_slots = maximum->count - std::min(maximum->running, maximum->count);
   return maximum->waiting >= maximum->queue_size + free_slots;
 }
@@ -55,6 +52,12 @@ std::optional<Refusal> Scheduler::check_room(const WorkManagerState& manager, in
   }
   if (in_use >= settings_.shared_capacity) return Refusal::shared_capacity;
   return std::nullopt;
+}
+
+std::optional<Refusal> Scheduler::refusal_now(WorkManagerState& manager, const Schedulable& task) {
+  const auto refusal = check_room(manager, share_for(manager, task.context().caller.get()));
+  if (refusal) count_refusal(manager.counters, *refusal);
+  return refusal;
 }
 
 std::optional<Refusal> Scheduler::admit(WorkManagerState& manager, Schedulable& task) {
@@ -117,19 +120,11 @@ void Scheduler::set_queue_waiting(ClassQueue& queue, bool waiting) {
   }
 }
 
-bool Scheduler::is_abandoned(const Schedulable& task) const {
-  switch (task.interest.load(std::memory_order_relaxed)) {
-    case Schedulable::Interest::wanted: return false;
-    case Schedulable::Interest::none: return true;
-    case Schedulable::Interest::only_if_prompt: break;
-  }
-  return task.entry.found_no_room || now_ - task.entry.since > prompt_start;
-}
-
 std::optional<Refusal> Scheduler::reason_to_drop(const Schedulable& task) const {
-  if (is_abandoned(task)) return Refusal::abandoned;
+  const Duration waited = now_ - task.entry.since;
+  if (task.is_abandoned(task.entry.found_no_room, waited)) return Refusal::abandoned;
   const auto& longest_wait = task.entry.queue->manager->settings.longest_wait;
-  if (longest_wait && now_ - task.entry.since > *longest_wait) return Refusal::expired;
+  if (longest_wait && waited > *longest_wait) return Refusal::expired;
   return std::nullopt;
 }
 
@@ -140,7 +135,9 @@ void Scheduler::drop(Schedulable& task, Refusal refusal, Refusals& refused) {
 }
 
 bool Scheduler::withdraw(WorkManagerState& manager, Schedulable& task) {
-  if (task.entry.queue == nullptr || task.entry.queue->manager != &manager || !is_abandoned(task)) return false;
+  if (task.entry.queue == nullptr || task.entry.queue->manager != &manager ||
+      reason_to_drop(task) != Refusal::abandoned)
+    return false;
   count_refusal(manager.counters, Refusal::abandoned);
   dequeue(task);
   return true;
@@ -158,7 +155,7 @@ void Scheduler::close(WorkManagerState& manager, Refusals& refused) {
 void Scheduler::expire(Refusals& refused) {
   for (auto next = expiring_queues_.begin(); next != expiring_queues_.end();) {
     ClassQueue& queue = *next;
-    ++next;  // the lane leaves the list when it empties
+    ++next;  // before the queue empties and leaves the list
     while (!queue.tasks.empty()) {
       const auto refusal = reason_to_drop(queue.tasks.front());
       if (!refusal) break;

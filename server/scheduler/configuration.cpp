@@ -7,13 +7,6 @@
 namespace reeve::scheduler {
 namespace {
 
-/// Forgets the dead only when the vector would otherwise grow, so that adding stays cheap.
-template <typename T>
-void keep_track_of(const std::shared_ptr<T>& item, std::vector<std::weak_ptr<T>>& all) {
-  if (all.size() == all.capacity()) std::erase_if(all, [](const auto& known) { return known.expired(); });
-  all.push_back(item);
-}
-
 bool is_of_kind(const ConstraintRef& constraint, ConstraintKind kind) {
   return !constraint || constraint->kind == kind;
 }
@@ -57,6 +50,11 @@ RequestClass* class_for(const WorkManagerState& manager, const Caller* caller) {
   return context != nullptr ? choose_by_context(*context, caller) : named;
 }
 
+int share_for(const WorkManagerState& manager, const Caller* caller) {
+  const RequestClass* request_class = class_for(manager, caller);
+  return request_class != nullptr ? request_class->share() : default_share;
+}
+
 Scheduler::Scheduler(const PoolSettings& settings, double cpus) {
   change(settings);
   set_cpus(cpus);
@@ -70,7 +68,7 @@ void Scheduler::advance(TimePoint now) {
 RequestClassRef Scheduler::make_class(std::string name, std::string application, ClassSettings settings) {
   auto made =
       std::make_shared<RequestClass>(RequestClass{std::move(name), std::move(application), std::move(settings)});
-  keep_track_of(made, classes_);
+  classes_.add(made);
   return made;
 }
 
@@ -82,19 +80,19 @@ ConstraintRef Scheduler::make_constraint(ConstraintKind kind, std::string name, 
   made->application = std::move(application);
   made->node.parent = &tree_.root();
   change(*made, settings);
-  keep_track_of(made, constraints_);
+  constraints_.add(made);
   return made;
 }
 
 WorkManagerState& Scheduler::add_work_manager(std::string name, std::string application, WorkManagerSettings settings,
-                                              void* owner) {
+                                              void* executor) {
   check_kinds(settings);
   WorkManagerState& manager = managers_.emplace_back();
   manager.name = std::move(name);
   manager.application = &applications_[application];
   ++manager.application->managers;
   manager.application_name = std::move(application);
-  manager.owner = owner;
+  manager.executor = executor;
   manager.settings = std::move(settings);
   return manager;
 }
@@ -111,7 +109,7 @@ ShareGroup& Scheduler::group_of(const WorkManagerState& manager) {
 }
 
 ClassQueue& Scheduler::queue_for(WorkManagerState& manager, const Schedulable& task) {
-  RequestClass* request_class = class_for(manager, task.caller.get());
+  RequestClass* request_class = class_for(manager, task.context().caller.get());
   if (request_class == nullptr) request_class = &manager.own_class;
   ComponentState& component = manager.components[task.component];
   for (const auto& queue : component.queues) {
@@ -136,6 +134,7 @@ ClassQueue& Scheduler::queue_for(WorkManagerState& manager, const Schedulable& t
 }
 
 void Scheduler::drop_queues(WorkManagerState& manager) {
+  for (Run& run : runs_) run.delayed_by = nullptr;  // it may point to a node that is about to go
   auto& class_nodes = group_of(manager).class_nodes;
   for (auto& [key, component] : manager.components) {
     for (const auto& queue : component.queues) {
@@ -145,8 +144,8 @@ void Scheduler::drop_queues(WorkManagerState& manager) {
   }
 }
 
-/// Takes all the work of `queues` off the books, makes the change, and enters the work again as if it had always been
-/// so. No other code need then cope with settings that change under it.
+/// Takes the tasks of `managers` out of every queue and count, makes the change, and puts them back under the new
+/// settings. So no other code has to cope with settings that change while a task is counted under them.
 template <typename Change>
 void Scheduler::change_with_work_removed(const std::vector<WorkManagerState*>& managers, Change change) {
   std::vector<std::pair<WorkManagerState*, Schedulable*>> waiting;
@@ -175,7 +174,7 @@ void Scheduler::change_with_work_removed(const std::vector<WorkManagerState*>& m
 }
 
 void Scheduler::change(RequestClass& request_class, ClassSettings settings) {
-  // A deployment or reload says every class again, and the search below is over all queues.
+  // A deployment or a reload sets every class again, mostly to what it was. That should not cost the search below.
   const auto alike = [](const auto& left, const auto& right) { return is_alike(left, right); };
   if (std::visit(alike, request_class.settings, settings)) return;
   std::vector<WorkManagerState*> affected;

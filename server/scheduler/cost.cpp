@@ -9,11 +9,11 @@ namespace {
 constexpr int requests_remembered = 16;
 constexpr double brief_seconds = 1e-4;
 
-/// A measurement takes several system calls, so there is one for each such span of CPU time.
+/// A measurement takes several system calls, so a component is measured once in this many seconds of its CPU time.
 constexpr double cpu_per_measurement = 1e-3;
 
-/// The most that is assumed of a request that nobody measured. Two of them end a component's being brief, and then
-/// measurements find the truth.
+/// An unmeasured task is assumed to have used at most this much CPU time. After two such tasks the component is no
+/// longer brief, and measurements then find its real cost.
 constexpr double assumed_cpu = 1e-3;
 
 constexpr double weight_steps = 65536;
@@ -53,11 +53,11 @@ void Cost::note_blocked(Duration span) { blocked_ += std::max(0.0, to_seconds(sp
 void Cost::note_overrun() { cpu_ += std::max(0.0, assumed_cpu - cpu_) / requests_remembered; }
 
 void Cost::blend(double cpu, double blocked) {
-  // A plain mean at first, so that the first request replaces the guess.
+  // This is a plain mean at first, so that the first task replaces the initial guess.
   learned_ = std::min(learned_ + 1, requests_remembered);
   const double gain = 1.0 / learned_;
   cpu_ += (cpu - cpu_) * gain;
-  // Left to decay for ever, the mean would turn denormal, which is slow.
+  // Without a lower bound the mean would decay into a denormal number, and arithmetic on those is slow.
   blocked_ = std::max(blocked_ + (blocked - blocked_) * gain, 1e-12);
 }
 

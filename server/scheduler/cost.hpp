@@ -1,4 +1,4 @@
-// What one component's requests cost, learned as they run. Not thread-safe.
+// What one component's tasks cost, learned as they run. Not thread-safe.
 #pragma once
 
 #include <cstdint>
@@ -9,37 +9,37 @@
 namespace reeve::scheduler {
 
 enum class CostClass : std::uint8_t {
-  brief,     ///< over so soon that measuring it would cost too much
+  brief,     ///< under 0.1 ms, so that measuring each task would cost too much
   computes,  ///< on a CPU for at least as long as it is blocked
-  blocks,
+  blocks,    ///< blocked for longer than it is on a CPU
 };
 
 class Cost {
  public:
   CostClass cost_class() const;
 
-  /// How much of a CPU one running request wants, from 0 to 1. Sums of weights are exact.
+  /// How much of a CPU one running task wants, from 0 to 1. It is rounded so that sums of weights are exact.
   double weight() const;
 
   /// Mean CPU time, in seconds.
   double cpu() const { return cpu_; }
 
-  /// Whether the request that now starts should have its usage measured.
+  /// Call it when a task starts. Returns whether that task should be measured.
   bool take_measurement();
 
-  /// A request has ended. `seen_blocked` helps where it was not measured.
+  /// A task has ended. If it was not measured, `seen_blocked` tells whether its time was spent blocked.
   void learn(Duration wall, const std::optional<Usage>& usage, bool seen_blocked);
 
-  /// A request that still runs has already been blocked for so long.
+  /// A task that is still running has already been blocked for `span`.
   void note_blocked(Duration span);
 
-  /// A request that should have been brief is still runnable.
+  /// A task that was expected to be brief is still computing.
   void note_overrun();
 
  private:
   void blend(double cpu, double blocked);
 
-  // Means, in seconds. Time spent waiting for a CPU is in neither: it tells of the machine, not of the component.
+  // Means, in seconds. Neither includes waiting for a CPU, which depends on the machine and not on the component.
   double cpu_ = 1e-3;
   double blocked_ = 0;
   int learned_ = 0;

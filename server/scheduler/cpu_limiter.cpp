@@ -9,7 +9,7 @@ using namespace std::chrono_literals;
 
 constexpr double crowded_load_per_cpu = 4;
 constexpr double stretching_load_per_cpu = 2;
-/// A blocking component that wants less than this part of the CPUs need not wait for its turn at them.
+/// A blocking component that wants less than this part of the CPUs may overtake classes that wait for a CPU.
 constexpr double negligible_part_of_cpus = 0.125;
 
 constexpr Duration pacer_slack = 5ms;
@@ -25,12 +25,12 @@ Demand Demand::expected_of(const Cost& cost) {
 }
 
 Demand Demand::when_runnable(Duration age) {
-  // At full weight, a few long requests would shut out the quick ones of their own component.
+  // At full weight, a few long tasks would shut out the quick ones of their own component.
   return {age < long_running_age ? 1 : 0.5, age < endless_age ? Kind::ordinary : Kind::endless};
 }
 
 bool CpuLimiter::is_crowded() const {
-  // Requests that spin for ever must not close the gate for ever to everyone else.
+  // Tasks that spin for ever must not hold everyone else back for ever.
   return load_ - load_of(Demand::Kind::endless) >= crowded_load_per_cpu * std::max(cpus_, 1.0);
 }
 
@@ -51,8 +51,8 @@ bool CpuLimiter::may_allow_any() const {
 }
 
 void CpuLimiter::note_start(const ComponentLoad& component, TimePoint now) {
-  // A request that sleeps and then computes looks free while it sleeps, so its CPU time is booked in advance. One that
-  // went past a closed pacer books nothing, or such starts could close it for good.
+  // A task that sleeps and then computes looks free while it sleeps, so the pacer books its CPU time in advance. A task
+  // that starts although the pacer is already ahead books nothing, or such tasks could keep it ahead for ever.
   if (component.cost.cost_class() != CostClass::blocks || pacer_ >= now + pacer_slack) return;
   const double stretch = std::max(1.0, load_ / (stretching_load_per_cpu * cpus_));
   const std::chrono::duration<double> step{std::min(component.cost.cpu(), longest_paced_cpu) / cpus_ * stretch};

@@ -1,5 +1,7 @@
-// Whether one more request would get anything done, given what the CPUs already have to do. This is all that sizes the
-// pool: it is as large as the gate and the ceiling let it become. Not thread-safe.
+// Decides whether the CPUs have room for one more task. The pool has no target size: it grows for as long as this
+// limiter and the ceiling let tasks start. Not thread-safe.
+//
+// A running task has a *weight*, the part of a CPU that it wants. The *load* is the sum of those weights.
 #pragma once
 
 #include <array>
@@ -10,16 +12,16 @@
 
 namespace reeve::scheduler {
 
-/// One component of one work manager, as the gate sees it.
+/// One component of one work manager, as the limiter sees it.
 struct ComponentLoad {
   Cost cost;
   double load = 0;
   int running = 0;
-  int waiting = 0;                             ///< lanes
-  CostClass counted_as = CostClass::computes;  ///< where those lanes are in the gate's totals
+  int waiting = 0;                             ///< how many of its queues have tasks
+  CostClass counted_as = CostClass::computes;  ///< the class under which the limiter has counted those queues
 };
 
-/// What one running request asks of the CPUs.
+/// What one running task asks of the CPUs.
 struct Demand {
   enum class Kind : std::uint8_t {
     brief,
@@ -31,7 +33,7 @@ struct Demand {
   Kind kind = Kind::ordinary;
 
   static Demand expected_of(const Cost& cost);
-  /// Of a request that was seen to be runnable at this age.
+  /// The demand of a task that a sample found runnable at this age.
   static Demand when_runnable(Duration age);
 };
 
@@ -42,17 +44,17 @@ class CpuLimiter {
   double load() const { return load_; }
   bool is_saturated() const { return load_ >= cpus_; }
 
-  /// `in_turn` is false when a class with an earlier turn is held by this gate.
+  /// `is_first_in_line` is false if this limiter is holding back a class that comes earlier in the share order.
   bool allows(const ComponentLoad& component, bool is_first_in_line, TimePoint now) const;
 
-  /// Short cuts that spare a search. Each is false only if allows() is false for all that waits.
+  /// These save a search. Each is false only if allows() would be false for every waiting task.
   bool may_allow_any() const;
   bool may_allow_any_to_overtake() const { return !is_saturated() || waiting(CostClass::blocks) > 0; }
 
   void note_start(const ComponentLoad& component, TimePoint now);
   void change_demand(ComponentLoad& component, Demand from, Demand to);
 
-  /// Call when the profile gains or loses a waiting lane, and with 0 when its cost has changed.
+  /// Call it with 1 or -1 when one of the component's queues fills or empties, and with 0 when its cost has changed.
   void count_waiting(ComponentLoad& component, int queues);
 
  private:
@@ -64,7 +66,7 @@ class CpuLimiter {
   double load_ = 0;
   std::array<double, 3> load_by_kind_{};
   std::array<int, 3> waiting_{};
-  TimePoint pacer_;  ///< when the CPUs will have done what the blocking requests started so far will ask of them
+  TimePoint pacer_;  ///< when the CPUs will have finished the computing that the blocking tasks started so far will do
 };
 
 }  // namespace reeve::scheduler

@@ -6,11 +6,12 @@
 namespace reeve::scheduler {
 namespace {
 
-/// Dispatch looks at no more lanes than this. Only a tick looks at them all.
+/// An ordinary search gives up after this many queues that may not start. The search after a tick looks at all of them.
 constexpr std::size_t queues_per_search = 8;
 
 constexpr std::size_t ceilings_per_reserve = 10;
 
+/// The waiting task, `outer` or one further out, that holds a slot of the maximum of `manager`. Null if none does.
 Run* slot_owner_for(const WorkManagerState& manager, Run* outer) {
   if (!manager.settings.max_threads) return nullptr;
   for (Run* run = outer; run != nullptr; run = run->outer) {
@@ -21,7 +22,7 @@ Run* slot_owner_for(const WorkManagerState& manager, Run* outer) {
 
 }  // namespace
 
-/// One walk through the turns, in search of a lane that neither the reserve nor the CPUs hold back.
+/// Accepts the first queue that has both a thread and room on the CPUs, and remembers what held back the others.
 class Scheduler::StartFilter final : public QueueFilter {
  public:
   StartFilter(const Scheduler& scheduler, std::size_t budget) : scheduler_(scheduler), budget_(budget) {}
@@ -64,7 +65,8 @@ bool Scheduler::may_take_thread(const ApplicationState& application) const {
 }
 
 ClassQueue* Scheduler::queue_owed_by(Constraint& minimum) {
-  // Shares still count among those who name one minimum: when it equals their maximum, every start is made here.
+  // Queues that share a minimum are still served by share. That matters when their minimum equals their maximum,
+  // because then every task starts through this function.
   ClassQueue* best = nullptr;
   std::size_t seen = 0;
   for (ClassQueue& queue : minimum.waiting_queues) {
@@ -140,26 +142,23 @@ Run* Scheduler::begin(Schedulable& task, ThreadId thread, bool on_own_thread, Re
   }
 
   ClassQueue& queue = *task.entry.queue;
-  if (spare_runs_.empty()) spare_runs_.push_back(run_storage_.emplace_back());
-  Run& run = spare_runs_.back();
-  spare_runs_.erase(run);
-  run = {.task = &task,
-         .queue = &queue,
-         .serial = task.entry.serial,
-         .thread = thread,
-         .started = now_,
-         .last_runnable = now_,
-         .demand = Demand::expected_of(queue.component->cost),
-         .measure = queue.component->cost.take_measurement(),
-         .on_own_thread = on_own_thread};
-  runs_.push_back(run);
+  task.began.store(now_, std::memory_order_relaxed);
+  Run& run = runs_.add({.task = &task,
+                        .queue = &queue,
+                        .serial = task.entry.serial,
+                        .thread = thread,
+                        .started = now_,
+                        .last_runnable = now_,
+                        .demand = Demand::expected_of(queue.component->cost),
+                        .measure = queue.component->cost.take_measurement(),
+                        .on_own_thread = on_own_thread});
 
   tree_.raise_min_virtual_times(queue);
   cpu_limiter_.note_start(*queue.component, now_);
   count_running(run, 1);
   dequeue(task);
 
-  // Those served go to the back, so that minimums take turns, as do the lanes of one.
+  // Minimums are served round-robin, and so are the queues of one minimum.
   if (Constraint* minimum = queue.manager->settings.min_threads.get()) {
     if (queue.minimum_hook.linked) minimum->waiting_queues.move_to_back(queue);
     if (minimum->unmet_hook.linked) unmet_minimums_.move_to_back(*minimum);

@@ -19,7 +19,7 @@ struct Histogram {
     return std::chrono::microseconds{bounds_in_microseconds[bucket]};
   }
 
-  /// Searches from the short end: only for short work does the cost matter.
+  /// Searches from the short end, because the cost of the search matters only for short tasks.
   void add(Duration span) {
     std::size_t bucket = 0;
     while (bucket < bounds_in_microseconds.size() && span > bound(bucket)) ++bucket;

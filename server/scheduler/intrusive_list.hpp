@@ -44,7 +44,7 @@ class IntrusiveList {
     --size_;
   }
 
-  /// Adds or removes the item, unless it already is where it should be.
+  /// Makes sure that the item is in the list if `wanted`, and otherwise that it is not.
   void include(T& item, bool wanted) {
     if (wanted == (item.*hook).linked) return;
     if (wanted) {

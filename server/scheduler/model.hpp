@@ -1,8 +1,13 @@
-// The things that the scheduler keeps. Only it changes them; its driver may read those that it is handed.
+// The objects that the scheduler keeps. Only the scheduler changes them; the pool may read those that it is given.
 //
-// A work manager's instance is a Queue. It has a Route for each component, and a route has a Lane for each class that
-// its callers have been given. A lane hangs in the tree below its class's Account, in its maximum's Group or the
-// root's. Nothing points into a class or constraint that no queue names, so their last holder may drop them anywhere.
+// A WorkManagerState has a ComponentState for each servlet, bean or consumer that has sent it a task. A ComponentState
+// has a ClassQueue for each request class that its callers have been given. Tasks wait in the ClassQueues.
+//
+// Each ClassQueue is also a leaf of the ShareTree. Its parent is the ClassNode of its request class, in the ShareGroup
+// of its maximum-threads constraint, or in the root's ShareGroup if it has no maximum.
+//
+// Nothing points into a request class or a constraint that no work manager names. So the last reference to one may be
+// dropped on any thread, without the pool's mutex.
 #pragma once
 
 #include <cstddef>
@@ -31,38 +36,40 @@ struct RequestClass {
   Duration mean_thread_use{};
   Duration mean_response{};
 
-  /// Zero unless it has one.
+  /// Zero for a class without a response-time goal.
   Duration goal() const;
   int share() const;
-  /// The goal less the mean thread use, in seconds.
+  /// How long a task can wait and still meet the goal: the goal minus the mean thread use, in seconds.
   double tolerable_wait() const;
   void count_completion(Duration wait, Duration use);
 };
 
+/// One request class within one ShareGroup.
 struct ClassNode {
   ShareNode node{ShareNode::Kind::class_node};
   std::size_t queues = 0;
 };
 
-/// All who compete for the same threads: a maximum's, or the pool's.
+/// The request classes that compete for the same threads: those of one maximum, or those of the whole pool.
 struct ShareGroup {
   explicit ShareGroup(ShareNode& parent) : node(parent), goals(ShareNode::Kind::goals, &parent) {}
 
   ShareNode& node;
-  ShareNode goals;
+  ShareNode goals;  ///< the parent of the classes that have a response-time goal
   std::unordered_map<const RequestClass*, ClassNode> class_nodes;
 };
 
 struct WorkManagerState;
 struct ComponentState;
 
+/// The waiting tasks of one component that have the same request class, oldest first.
 struct ClassQueue : ShareNode {
   ClassQueue() : ShareNode(Kind::queue) {}
 
   WorkManagerState* manager = nullptr;
   ComponentState* component = nullptr;
   RequestClass* request_class = nullptr;
-  std::size_t* waiting_at_share = nullptr;  ///< its entry in the count for shared capacity; null if exempt
+  std::size_t* waiting_at_share = nullptr;  ///< counts all waiting tasks of this share; null if exempt from that limit
   IntrusiveList<Schedulable, &Schedulable::queue_hook> tasks;
   ListHook<ClassQueue> minimum_hook;
   ListHook<ClassQueue> expiry_hook;
@@ -81,11 +88,11 @@ struct Constraint {
   std::size_t running = 0;
   std::size_t waiting = 0;
 
-  // Of a maximum.
+  // Only a maximum uses these.
   ShareNode node{ShareNode::Kind::shares};
   ShareGroup group{node};
 
-  // Of a minimum.
+  // Only a minimum uses these.
   IntrusiveList<ClassQueue, &ClassQueue::minimum_hook> waiting_queues;
   ListHook<Constraint> unmet_hook;
 };
@@ -98,36 +105,39 @@ struct ApplicationState {
   std::size_t managers = 0;
 };
 
+/// One application's instance of a work manager.
 struct WorkManagerState {
   std::string name;
   std::string application_name;
   ApplicationState* application = nullptr;
-  void* owner = nullptr;  ///< the driver's
+  void* executor = nullptr;  ///< the pool's object for it, which the scheduler only stores
   WorkManagerSettings settings;
   bool closed = false;
   Counters counters;
-  RequestClass own_class;  ///< for work that is given no other
+  RequestClass own_class;  ///< for tasks that the settings give no class
   std::unordered_map<const void*, ComponentState> components;
 };
 
-/// A request that runs. Records are reused and never freed, so a stale pointer is told by its serial.
+/// A task that is running. A task under a maximum-threads constraint holds one *slot* of it.
 struct Run {
   Schedulable* task = nullptr;
   ClassQueue* queue = nullptr;
-  std::uint64_t serial = 0;
+  std::uint64_t serial = 0;  ///< Runs are reused, so whoever keeps a pointer without the mutex keeps this too
   ThreadId thread;
   TimePoint started;
   TimePoint last_runnable;
   Demand demand;
-  bool measure = false;  ///< finish() would like its usage
+  bool measure = false;  ///< whether the pool should measure its usage for finish()
   bool seen_blocked = false;
-  bool waits = false;  ///< for other work
+  bool waits = false;               ///< it is waiting for other tasks
+  ShareNode* delayed_by = nullptr;  ///< the class of the task that its worker had to complete first
 
-  bool on_own_thread = true;  ///< false when a waiter runs it
-  bool holds_slot = true;     ///< false while its slot under the maximum is lent
-  Run* outer = nullptr;       ///< the waiter's own request
-  Run* slot_owner = nullptr;
-  Duration nested{};  ///< spent running other requests
+  // These are for a worker that waits for a task and runs that task itself.
+  bool on_own_thread = true;  ///< false if this task runs on a waiter's thread
+  bool holds_slot = true;     ///< false while a task that this one waits for is using its slot
+  Run* outer = nullptr;       ///< the waiting task
+  Run* slot_owner = nullptr;  ///< the waiting task whose slot this one is using
+  Duration nested{};          ///< the time that this task's thread spent running others
 
   ListHook<Run> hook;
 };

@@ -33,7 +33,7 @@ ConstraintStatus status_of(const Constraint& constraint) {
           .waiting = constraint.waiting};
 }
 
-/// `held` says how much of a limit a queue holds.
+/// `held` says how much of the limit a work manager holds.
 Diagnosis bound_by(Limit limit, std::string constraint, std::size_t allowed,
                    const std::list<WorkManagerState>& managers,
                    const std::function<std::size_t(const WorkManagerState&)>& held) {
@@ -53,6 +53,17 @@ std::size_t admitted_to(const WorkManagerState& manager) {
 
 }  // namespace
 
+Counters Scheduler::counters(const WorkManagerState& manager) const {
+  Counters counters = manager.counters;
+  for (const auto& [key, component] : manager.components) {
+    for (const auto& queue : component.queues) {
+      if (queue->tasks.empty()) continue;
+      counters.oldest_wait = std::max(counters.oldest_wait, now_ - queue->tasks.front().entry.since);
+    }
+  }
+  return counters;
+}
+
 PoolStatus Scheduler::status() const {
   PoolStatus status{.settings = settings_,
                     .busy = busy_threads_,
@@ -60,21 +71,17 @@ PoolStatus Scheduler::status() const {
                     .completed = completed_,
                     .cpus = cpu_limiter_.cpus(),
                     .load = cpu_limiter_.load()};
-  for (const auto& known : classes_) {
-    if (const auto request_class = known.lock()) status.classes.push_back(status_of(*request_class));
+  for (const auto& request_class : classes_.living()) status.classes.push_back(status_of(*request_class));
+  for (const auto& constraint : constraints_.living()) status.constraints.push_back(status_of(*constraint));
+  for (const WorkManagerState& manager : managers_) {
+    status.work_managers.push_back({manager.name, manager.application_name, counters(manager)});
   }
-  for (const auto& known : constraints_) {
-    if (const auto constraint = known.lock()) status.constraints.push_back(status_of(*constraint));
-  }
-  for (const WorkManagerState& manager : managers_)
-    status.work_managers.push_back({manager.name, manager.application_name, manager.counters});
   return status;
 }
 
 Diagnosis Scheduler::diagnose(const WorkManagerState& manager) const {
   const WorkManagerSettings& settings = manager.settings;
-  const RequestClass* anonymous = class_for(manager, nullptr);
-  const auto refusal = check_room(manager, anonymous != nullptr ? anonymous->share() : default_share);
+  const auto refusal = check_room(manager, share_for(manager, nullptr));
 
   Diagnosis diagnosis;
   if (refusal == Refusal::stopped) {
@@ -95,7 +102,7 @@ Diagnosis Scheduler::diagnose(const WorkManagerState& manager) const {
   } else {
     diagnosis = diagnose_delay(manager);
   }
-  diagnosis.counters = manager.counters;
+  diagnosis.counters = counters(manager);
   return diagnosis;
 }
 

@@ -7,15 +7,11 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Samples can open the CPU gate, so it is watched closely. Nothing else that holds work back needs that.
+/// The interval while the CPU limiter holds tasks back. A sample can lift that limit, and no other.
 constexpr Duration quick_tick = 1ms;
 
-constexpr Duration youngest_sampled = 500us;
-constexpr std::size_t heavy_samples = 32;
-constexpr std::size_t other_samples = 8;
-
-/// Whether the load would be far out if this request began or ceased to block unnoticed.
-bool is_heavy(const Run& run) { return run.demand.weight >= 0.25 || run.queue->component->cost.cpu() > 1e-3; }
+/// A shorter delay before a task begins is not worth moving from one class to another.
+constexpr Duration shortest_transferred_delay = 100us;
 
 }  // namespace
 
@@ -57,27 +53,36 @@ void Scheduler::set_demand(Run& run, Demand demand) {
   run.demand = demand;
 }
 
+void Scheduler::note_late_start(Run& run, const ClassQueue& previous) {
+  run.delayed_by = previous.parent;
+  run.task->began.store(never, std::memory_order_relaxed);
+}
+
 void Scheduler::finish(Run& run, const std::optional<Usage>& usage) {
+  ClassQueue& queue = *run.queue;
+  const TimePoint began = std::min(run.task->began.load(std::memory_order_relaxed), now_);
+  const Duration delay = began - run.started;
+  if (delay >= shortest_transferred_delay && run.delayed_by != nullptr && run.delayed_by != queue.parent) {
+    tree_.add_cpu_time(*queue.parent, -to_seconds(delay) * run.demand.weight);
+    tree_.add_cpu_time(*run.delayed_by, to_seconds(delay));
+  }
   if (run.slot_owner != nullptr) set_slot_held(*run.slot_owner, true);
   count_running(run, -1);
 
-  ClassQueue& queue = *run.queue;
-  const Duration wall = now_ - run.started;
+  const Duration wall = now_ - began;
   if (run.outer != nullptr) run.outer->nested += wall;
-  if (run.nested == Duration::zero()) {  // else the measurement is of several requests
+  if (run.nested == Duration::zero()) {  // otherwise the measurement covers several tasks
     queue.component->cost.learn(wall, usage, run.seen_blocked);
     cpu_limiter_.count_waiting(*queue.component, 0);
   }
 
   ++completed_;
   queue.manager->counters.count_completion(wall - run.nested);
-  queue.request_class->count_completion(run.task->queue_wait + run.nested, wall - run.nested);
+  queue.request_class->count_completion(run.task->queue_wait + delay + run.nested, wall - run.nested);
   if (queue.parent->parent->kind == ShareNode::Kind::goals)
     queue.parent->tolerable_wait = queue.request_class->tolerable_wait();
 
-  run.serial = 0;
-  runs_.erase(run);
-  spare_runs_.push_back(run);
+  runs_.remove(run);
 }
 
 void Scheduler::set_waiting(Run& run, bool waits) {
@@ -91,36 +96,27 @@ std::optional<Duration> Scheduler::tick_interval() const {
   if (waiting_ == 0) return std::nullopt;
   if (search_cut_short_) return quick_tick;
   if (last_hold_ != Limit::cpus) return slow_tick;
-  // Each tick takes a CPU from the work. While all of that computes, there is little for one to find.
+  // A tick takes CPU time from the tasks. While all of them are computing it is unlikely to find anything new.
   return all_seen_runnable_ ? 4 * quick_tick : quick_tick;
 }
 
-void Scheduler::choose_samples(std::vector<Sample>& samples) {
-  samples.clear();
-  std::size_t heavy_left = heavy_samples;
-  std::size_t others_left = other_samples;
-  for (Run& run : runs_) {
-    if (run.waits || now_ - run.started < youngest_sampled) continue;
-    std::size_t& left = is_heavy(run) ? heavy_left : others_left;
-    if (left == 0) continue;
-    --left;
-    samples.push_back({&run, run.serial, run.thread});
-  }
-  for (const Sample& sample : samples) runs_.move_to_back(*sample.run);
-}
-
 void Scheduler::observe(std::span<const Sample> samples) {
-  all_seen_runnable_ = !samples.empty() && std::ranges::all_of(samples, &Sample::runnable);
+  all_seen_runnable_ =
+      !samples.empty() && std::ranges::all_of(samples, [](const Sample& sample) { return sample.runnable == true; });
   for (const Sample& sample : samples) {
     Run& run = *sample.run;
     if (run.serial != sample.serial || run.waits) continue;
     ComponentState& component = *run.queue->component;
-    if (sample.runnable) {
+    if (!sample.runnable.has_value() || run.task->began.load(std::memory_order_relaxed) == never) {
+      // Either the state is unknown, or the worker is still completing its previous task. Assume that the thread uses a
+      // CPU, but learn nothing about the component from that.
+      set_demand(run, Demand::when_runnable(now_ - run.started));
+    } else if (*sample.runnable) {
       if (run.demand.kind == Demand::Kind::brief) component.cost.note_overrun();
       run.last_runnable = now_;
       set_demand(run, Demand::when_runnable(now_ - run.started));
     } else {
-      // One sighting may be of a moment at a mutex. Two tell how long it has been blocked.
+      // One sample may have caught a short wait for a mutex. Two in a row show how long the task has been blocked.
       if (run.demand.weight == 0 && run.seen_blocked) component.cost.note_blocked(now_ - run.last_runnable);
       run.seen_blocked = true;
       set_demand(run, {});

@@ -1,51 +1,75 @@
-// What the scheduler knows of a piece of work. It is intrusive, so that queueing allocates nothing.
+// What the scheduler knows of a task. threads::Task derives from it, so queueing a task allocates nothing.
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <cstdint>
+#include <utility>
 
 #include "server/scheduler/intrusive_list.hpp"
-#include "server/support/caller.hpp"
+#include "server/support/call_context.hpp"
 #include "server/support/clock.hpp"
 
 namespace reeve::scheduler {
 
 struct ClassQueue;
+struct Run;
 
 class Schedulable {
  public:
   /// Whether anyone still wants the result.
   enum class Interest : std::uint8_t {
     wanted,
-    only_if_prompt,  ///< wanted unless the task has had to wait: its client has half-closed
+    only_if_prompt,  ///< its client has half-closed, so it is wanted only if it can start without waiting
     none,
   };
 
-  /// Chooses the class under a context request class. Set before submitting.
-  CallerRef caller;
+  /// For whom the task runs. It is CallContext::current() while the task runs, and its caller chooses the request
+  /// class. Set it before submitting the task; to inherit, pass CallContext::current().
+  void set_context(CallContext context) { context_ = std::move(context); }
+  const CallContext& context() const { return context_; }
 
-  /// Any address that stands for the servlet, bean or consumer, one of a fixed few for each work manager. Costs are
-  /// learned for each apart, so that a slow one does not hold up a quick one. Set before submitting, or left null.
+  /// The rule by which every kind of pool drops a queued task. `found_no_room` says that a limit was full when the task
+  /// arrived. A task that met no full limit has still had to wait if it has been queued for over 100 ms.
+  bool is_abandoned(bool found_no_room, Duration waited) const {
+    const Interest now = interest.load(std::memory_order_relaxed);
+    if (now != Interest::only_if_prompt) return now == Interest::none;
+    return found_no_room || waited > std::chrono::milliseconds(100);
+  }
+
+  /// Any address that stands for the servlet, bean or consumer. A work manager must see only a fixed few of them. The
+  /// scheduler learns the cost of each separately, so that a slow one does not hold up a quick one. Set it before
+  /// submitting the task, or leave it null.
   const void* component = nullptr;
 
-  /// Set by the submitter at any time. A task that is no longer wanted is refused instead of started.
+  /// The submitter may set it at any time. A task that is no longer wanted is refused instead of started.
   std::atomic<Interest> interest{Interest::wanted};
 
-  /// Time in the queue. Set by the executor before run().
+  /// Time in the queue. The executor sets it before the task runs.
   Duration queue_wait{};
 
-  /// The scheduler's own.
+  // The rest belongs to the scheduler and the pools.
+
   struct QueueEntry {
-    ClassQueue* queue = nullptr;  ///< null unless it waits
+    ClassQueue* queue = nullptr;  ///< null unless the task is queued
     TimePoint since;
-    std::uint64_t serial = 0;
+    std::uint64_t serial = 0;  ///< counts arrivals
     bool found_no_room = false;
   } entry;
   ListHook<Schedulable> queue_hook;
 
+  /// When the task's own code began. See Scheduler::note_late_start().
+  std::atomic<TimePoint> began{};
+
+  /// While the task runs, the innermost Run on its thread, or null if there is none. Only that thread uses it.
+  Run* innermost_run = nullptr;
+
  protected:
   Schedulable() = default;
   ~Schedulable() = default;
+
+ private:
+  CallContext context_;
 };
 
 }  // namespace reeve::scheduler

@@ -1,15 +1,16 @@
-// The whole policy: what is admitted, what starts next, and why the rest waits. docs/scheduler.md gives the rules.
+// Decides which tasks are admitted and which starts next, and says why the rest wait. docs/scheduler.md explains the
+// rules. This class keeps the queues and the constraints, and asks three others: the ShareTree for the order, the
+// CpuLimiter for whether the CPUs have room, and the RunTable for what is running. WakePolicy finds it the threads.
 //
-// Not thread-safe. It has no threads and reads no clock: its driver calls advance() and then says what has happened.
-// An admitted request leaves exactly once: in a Run, in a list of Refused, or through withdraw().
+// Not thread-safe. It has no threads and reads no clock: the pool calls advance() and then says what has happened.
+// An admitted task leaves its queue exactly once: in a Run, in a list of Refusals, or through withdraw().
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
-#include <deque>
 #include <list>
 #include <map>
-#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -17,6 +18,8 @@
 
 #include "server/scheduler/model.hpp"
 #include "server/scheduler/refusal.hpp"
+#include "server/scheduler/run_table.hpp"
+#include "server/support/weak_list.hpp"
 
 namespace reeve::scheduler {
 
@@ -26,15 +29,7 @@ struct Refused {
 };
 using Refusals = std::vector<Refused>;
 
-/// A question for the sensor, and its answer.
-struct Sample {
-  Run* run;
-  std::uint64_t serial;
-  ThreadId thread;
-  bool runnable = false;
-};
-
-/// The pool cannot grow past `threads` for now, which then serve as its ceiling.
+/// The pool cannot grow past `threads` for now, so that number is its ceiling.
 struct Shortage {
   Limit cause;  ///< memory or thread_failure
   std::size_t threads;
@@ -46,18 +41,18 @@ class Scheduler {
   Scheduler(const Scheduler&) = delete;
   Scheduler& operator=(const Scheduler&) = delete;
 
-  /// A time earlier than the last counts as the last.
+  /// Sets the time. The time never goes back, so an earlier one is ignored.
   void advance(TimePoint now);
   TimePoint now() const { return now_; }
 
-  // Configuration (configuration.cpp). A change holds for queued and running work too.
+  // Configuration (configuration.cpp). A change also applies to queued and running tasks.
 
   RequestClassRef make_class(std::string name, std::string application, ClassSettings settings);
   ConstraintRef make_constraint(ConstraintKind kind, std::string name, std::string application,
                                 const ConstraintSettings& settings);
   WorkManagerState& add_work_manager(std::string name, std::string application, WorkManagerSettings settings,
-                                     void* owner = nullptr);
-  /// It must have no work.
+                                     void* executor = nullptr);
+  /// It must have no queued or running task.
   void remove_work_manager(WorkManagerState& manager);
 
   void change(RequestClass& request_class, ClassSettings settings);
@@ -69,39 +64,45 @@ class Scheduler {
 
   // Entering and leaving the queues (admission.cpp).
 
+  /// Queues the task, or counts a refusal and returns the reason.
   std::optional<Refusal> admit(WorkManagerState& manager, Schedulable& task);
-  /// True if the request waited in `queue`, is no longer wanted, and has been taken out.
+  /// The same as admit(), except that a task for which there is room is not queued.
+  std::optional<Refusal> refusal_now(WorkManagerState& manager, const Schedulable& task);
+  /// Takes the task out and returns true, if it is queued in `manager` and no longer wanted.
   bool withdraw(WorkManagerState& manager, Schedulable& task);
   void close(WorkManagerState& manager, Refusals& refused);
+  /// Drops the tasks that have waited longer than their work managers allow.
   void expire(Refusals& refused);
 
   // Starting (dispatch.cpp).
 
-  /// Whether start() would have something to do.
   bool can_start() { return next_queue() != nullptr; }
-  /// The temper of what it would start.
+  /// The cost class of the task that start() would start, if there is one.
   std::optional<CostClass> next_cost_class();
-  /// Gives `thread` the next request, if any may start, and it is of the temper `only`, where that is given.
+  /// Starts the next task on `thread`. Returns null if none may start, or if the next is not of the class `only`.
   Run* start(ThreadId thread, Refusals& refused, std::optional<CostClass> only = std::nullopt);
 
-  /// Whether a queued request is held back by the ceiling, the reserve, or a slot of the waiter that runs `outer`, and
-  /// its maximum lets that waiter run it. `outer` is null for a waiter from another pool.
+  /// Whether a worker that waits for a queued task should run it itself. It should if the task lacks only a thread, or
+  /// a slot that the waiter holds. `outer` is the waiter's own Run, or null if the waiter belongs to another pool.
   bool waiter_should_run(const Schedulable& task, Run* outer) const;
-  /// Only when waiter_should_run(). Null if the request was refused instead.
+  /// Call it only if waiter_should_run(). Returns null if the task was refused instead.
   Run* start_for_waiter(Schedulable& task, Run* outer, ThreadId thread, Refusals& refused);
 
   // Running (running.cpp).
 
-  /// `usage` is what the request used, if it was measured.
+  /// `usage` is what the task used, if it was measured.
   void finish(Run& run, const std::optional<Usage>& usage);
-  /// The request has begun, or ceased, to wait for other work.
+  /// Says that the worker of `run` has yet to complete its previous task, from `previous`: to send its reply, for
+  /// example. The worker then sets the task's `began`, and the time until then is charged to the previous task's class.
+  static void note_late_start(Run& run, const ClassQueue& previous);
+  /// The task has begun, or ceased, to wait for other tasks.
   void set_waiting(Run& run, bool waits);
 
-  /// How long the driver may leave it before it samples, expires and looks for work to start. None if nothing waits.
+  /// The time between ticks, at which the pool samples running tasks and expires queued ones. None if nothing waits.
   std::optional<Duration> tick_interval() const;
   static constexpr Duration slow_tick = std::chrono::milliseconds(10);  ///< the longest such interval
-  void choose_samples(std::vector<Sample>& samples);
-  /// Call at every tick, also with no samples.
+  void choose_samples(std::vector<Sample>& samples) { runs_.choose_samples(now_, samples); }
+  /// Takes in the answers. Call it at every tick, even if there are no samples.
   void observe(std::span<const Sample> samples);
 
   // Reporting (report.cpp).
@@ -110,9 +111,10 @@ class Scheduler {
   double cpus() const { return cpu_limiter_.cpus(); }
   bool has_shortage() const { return shortage_.has_value(); }
   double load() const { return cpu_limiter_.load(); }
-  /// What the last search that found nothing ran into: the ceiling, the reserve, the CPUs or none.
+  /// What stopped the last search that found no task to start: the ceiling, the reserve, the CPUs or none.
   Limit last_hold() const { return last_hold_; }
-  /// All but what only the driver knows: threads, idle and decisions.
+  Counters counters(const WorkManagerState& manager) const;
+  /// Leaves out the numbers of threads and the sizing decisions, which WakePolicy::status() adds.
   PoolStatus status() const;
   Diagnosis diagnose(const WorkManagerState& manager) const;
 
@@ -132,7 +134,6 @@ class Scheduler {
   void count_waiting(ClassQueue& queue, int change);
   void set_queue_waiting(ClassQueue& queue, bool waiting);
   std::optional<Refusal> reason_to_drop(const Schedulable& task) const;
-  bool is_abandoned(const Schedulable& task) const;
   void drop(Schedulable& task, Refusal refusal, Refusals& refused);
 
   std::size_t ceiling() const;
@@ -156,7 +157,8 @@ class Scheduler {
   ShareTree tree_;
   ShareGroup root_{tree_.root()};
   CpuLimiter cpu_limiter_;
-  IntrusiveList<Constraint, &Constraint::unmet_hook> unmet_minimums_;  ///< those with work waiting
+  RunTable runs_;
+  IntrusiveList<Constraint, &Constraint::unmet_hook> unmet_minimums_;  ///< only those for which tasks wait
   IntrusiveList<ClassQueue, &ClassQueue::expiry_hook> expiring_queues_;
   Limit last_hold_ = Limit::none;
   bool search_cut_short_ = false;
@@ -169,17 +171,14 @@ class Scheduler {
   std::size_t shared_capacity_in_use_ = 0;
   std::map<int, std::size_t> waiting_by_share_;
 
-  IntrusiveList<Run, &Run::hook> runs_;  ///< the one sampled longest ago first
-  IntrusiveList<Run, &Run::hook> spare_runs_;
-  std::deque<Run> run_storage_;
-
   std::list<WorkManagerState> managers_;
   std::map<std::string, ApplicationState> applications_;
-  std::vector<std::weak_ptr<RequestClass>> classes_;
-  std::vector<std::weak_ptr<Constraint>> constraints_;
+  WeakList<RequestClass> classes_;
+  WeakList<Constraint> constraints_;
 };
 
-/// The class that `queue` gives to `caller`; null for its own default one.
+/// The request class that `manager` gives to `caller`. Null stands for the work manager's own class.
 RequestClass* class_for(const WorkManagerState& manager, const Caller* caller);
+int share_for(const WorkManagerState& manager, const Caller* caller);
 
 }  // namespace reeve::scheduler

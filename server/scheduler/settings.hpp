@@ -13,7 +13,7 @@
 
 namespace reeve::scheduler {
 
-/// Shared by all who name them. Their holders keep them alive and never look inside.
+/// All work managers that name a class or a constraint share one object. Outside the scheduler it is only a handle.
 struct RequestClass;
 struct Constraint;
 using RequestClassRef = std::shared_ptr<RequestClass>;
@@ -64,7 +64,7 @@ struct WorkManagerSettings {
 
 struct PoolSettings {
   std::size_t min_threads = 1;
-  std::size_t max_threads = 400;  ///< the ceiling, which only minimum-threads constraints pass
+  std::size_t max_threads = 400;  ///< the ceiling; only minimum-threads constraints may exceed it
   std::size_t shared_capacity = 65536;
   Duration idle_timeout = std::chrono::seconds(60);
 };

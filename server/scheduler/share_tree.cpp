@@ -5,12 +5,13 @@
 namespace reeve::scheduler {
 namespace {
 
-/// In seconds of sole use of the contested resource: what may be saved up while unable to run, and what may still be
-/// owed after a time without work.
+/// Both are in seconds of sole use of the CPUs or threads. The first is the most that a class can save up while it
+/// cannot run. The second is the most that it can still owe when it comes back after a time without work.
 constexpr double longest_credit = 1;
 constexpr double longest_debt = 10;
 
-/// A goal group is sorted afresh at a cost of this many members for each search, so a small one is always exact.
+/// Each search pays for sorting this many members of a goal group. So a small group is sorted at every search, and a
+/// large one less often.
 constexpr std::size_t members_sorted_per_search = 8;
 
 }  // namespace
@@ -22,6 +23,17 @@ void ShareTree::advance(TimePoint now, double cpus) {
     cpu_part_ += elapsed / std::max(cpus, root_.load);
   }
   now_ = now;
+  cpus_ = cpus;
+}
+
+void ShareTree::add_cpu_time(ShareNode& class_node, double seconds) {
+  const double part_of_cpus = seconds / std::max(cpus_, root_.load);
+  for (ShareNode* node = &class_node; node->parent != nullptr; node = node->parent) {
+    if (node->parent->kind != ShareNode::Kind::shares) continue;
+    update_virtual_time(*node);
+    node->virtual_time += part_of_cpus / std::max(node->share, class_node.share);
+    if (node->position != not_in_heap) node->parent->children.put(*node, key_of(*node));
+  }
 }
 
 void ShareTree::update_virtual_time(ShareNode& node) {
@@ -92,7 +104,9 @@ void ShareTree::relink(ShareNode& from) {
 void ShareTree::join(ShareNode& node) {
   ShareNode& parent = *node.parent;
   update_virtual_time(node);
-  // The floor moves only at starts. Beside a sibling that hangs there are none, yet its virtual time runs on.
+  // The minimum rises only when a task starts. A sibling whose tasks hang starts none, yet its virtual time grows.
+  // Without
+  // this bound, a node that joined at the minimum would have all that time as credit.
   if (!parent.children.empty()) {
     node.virtual_time = std::max(node.virtual_time, first_child(parent).virtual_time - longest_credit / node.share);
   }
@@ -161,8 +175,8 @@ ShareNode* ShareTree::find_below(ShareNode& node, QueueFilter& filter) {
 void ShareTree::put_back(ShareNode& parent, std::size_t mark, const ShareNode* chosen) {
   if (passed_over_.size() == mark) return;
 
-  // Those who cannot use their turn would hold the floor down for ever, and a newcomer placed on it would starve those
-  // who can. They move up together, which keeps the shares among themselves.
+  // Children that cannot start would keep the minimum low for ever, and a newcomer that began there would starve those
+  // that can. So the children that were passed over move up, all by the same amount, which keeps their order.
   double lift = 0;
   if (chosen != nullptr && parent.kind == ShareNode::Kind::shares) {
     lift = std::max(0.0, chosen->virtual_time - longest_credit / chosen->share - passed_over_.back()->virtual_time);

@@ -1,8 +1,12 @@
-// Whose turn it is: root, maximum constraints, goal groups, accounts, lanes. Not thread-safe.
+// Orders the waiting tasks by fair share and by response-time goal. Not thread-safe.
 //
-// A node is in its parent's heap exactly when something below it waits and it is not full. Virtual time runs while
-// requests run, and is brought up to date only when looked at. It never falls while a node is in a heap, so a stale
-// key is a lower bound, and a top whose key is fresh is the true minimum.
+// The levels are the root, maximum-threads constraints, goal groups, request classes and queues; the second and third
+// are optional. A node has a *virtual time*: what its tasks have used, divided by its share. The child with the lowest
+// virtual time goes first.
+//
+// A node is in its parent's heap exactly when a task waits below it and it is not a full maximum. Virtual time grows
+// while tasks run, but is updated only when the node is looked at. So a key in a heap is a lower bound, and a top whose
+// key is up to date is the true minimum.
 #pragma once
 
 #include <cstddef>
@@ -18,7 +22,7 @@ struct ShareNode {
   enum class Kind : std::uint8_t {
     shares,      ///< the root or a maximum; orders its children by virtual time
     goals,       ///< orders its children by wait against tolerable wait
-    class_node,  ///< one class under one parent; orders its lanes by arrival
+    class_node,  ///< a request class; orders its queues by the arrival of their oldest tasks
     queue,       ///< a leaf
   };
 
@@ -30,30 +34,30 @@ struct ShareNode {
   Heap<ShareNode> children;
   Kind kind;
   bool full = false;
-  int share = 0;  ///< an account's own; above, the sum of the accounts that have work
+  int share = 0;  ///< a class's own share; in the nodes above, the sum over the classes that have work
   int running = 0;
-  int waiting = 0;  ///< lanes
+  int waiting = 0;  ///< how many queues below it have tasks
   double load = 0;
 
   double virtual_time = 0;
   double updated_at_seconds = 0;
   double updated_at_cpu_part = 0;
 
-  double min_virtual_time = 0;  ///< of a shares node: no child is below it
+  double min_virtual_time = 0;  ///< of a shares node; a child below it is raised to it, so idling earns nothing
   std::size_t limit = 0;        ///< of a shares node: its threads, or 0 for as many as the root
 
-  std::uint64_t serial = 0;     ///< of a lane, its oldest request's
-  TimePoint since;              ///< of a lane, its oldest request's arrival; of a goals node, when it was last sorted
-  double tolerable_wait = 1;    ///< of an account with a goal, in seconds
+  std::uint64_t serial = 0;     ///< of a queue, that of its oldest task
+  TimePoint since;              ///< of a queue, its oldest task's arrival; of a goals node, when it was last sorted
+  double tolerable_wait = 1;    ///< of a class with a goal, in seconds
   std::size_t sort_credit = 0;  ///< of a goals node
 };
 
-/// Looks at lanes in the order of their turns.
+/// Is shown the queues in the order in which they should be served, until it accepts one.
 class QueueFilter {
  public:
-  /// True if the lane may start.
+  /// True if the queue's oldest task may start.
   virtual bool accepts(ShareNode& queue) = 0;
-  /// The lanes seen from now on have a later turn than all seen so far.
+  /// The queues shown from now on belong to classes that rank after all those shown so far.
   virtual void note_next_rank() = 0;
   virtual bool has_given_up() const = 0;
 
@@ -68,21 +72,24 @@ class ShareTree {
   /// Call before anything else that happens at `now`, which never goes back.
   void advance(TimePoint now, double cpus);
 
-  /// The lane's oldest request is now the one that arrived as number `serial`, at `since`.
+  /// The queue's oldest task is now the one that arrived as number `serial`, at `since`.
   void set_head(ShareNode& queue, std::uint64_t serial, TimePoint since);
   void set_empty(ShareNode& queue);
   void set_full(ShareNode& maximum, bool full);
 
-  /// Changes what an account is being charged for.
+  /// Charges a class for CPU time that was used outside its own tasks. A negative amount is a refund.
+  void add_cpu_time(ShareNode& class_node, double seconds);
+
+  /// Changes the number and the load of the running tasks that a class is charged for.
   void charge(ShareNode& class_node, int running, double load) { adjust(class_node, running, load, 0); }
 
-  /// Call at each start, while the request is still in its lane.
+  /// Call at each start, while the task is still in its queue.
   void raise_min_virtual_times(ShareNode& queue);
 
-  /// The first lane that `judge` accepts.
+  /// The first queue that `filter` accepts, or null.
   ShareNode* find(QueueFilter& filter) { return find_below(root_, filter); }
 
-  /// The virtual time that decides the lane's turn.
+  /// The virtual time by which the queue is ranked within its ShareGroup.
   double virtual_time_of(ShareNode& queue);
 
  private:
@@ -99,6 +106,7 @@ class ShareTree {
   ShareNode root_{ShareNode::Kind::shares};
   TimePoint now_;
   double seconds_ = 0;
+  double cpus_ = 1;
   double cpu_part_ = 0;  ///< the integral of 1 / max(CPUs, load): the part of the CPUs that a load of 1 has had
   std::vector<ShareNode*> passed_over_;
 };

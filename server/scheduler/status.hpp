@@ -18,11 +18,13 @@ struct Counters {
   std::uint64_t pending = 0;
   std::uint64_t executing = 0;
   std::uint64_t completed = 0;
-  std::uint64_t rejected = 0;  ///< refused for any reason but the next two
+  std::uint64_t rejected = 0;  ///< refused, but not as abandoned or expired
   std::uint64_t abandoned = 0;
   std::uint64_t expired = 0;
   Duration wait_time{};  ///< summed over the tasks that have started
   Duration longest_wait{};
+  Duration
+      oldest_wait{};  ///< how long the oldest queued task has waited so far; filled in only when the counters are read
   Duration thread_time{};  ///< summed over the tasks that have completed
   Histogram waits;
   Histogram thread_times;
@@ -42,7 +44,7 @@ struct Counters {
 
 /// A context class has neither share nor goal, and its work is counted under the classes that it chooses.
 struct ClassStatus {
-  const RequestClass* id = nullptr;  ///< tells namesakes apart
+  const RequestClass* id = nullptr;  ///< distinguishes classes that have the same name
   std::string name;
   std::string application;  ///< empty for the domain's
   std::optional<int> share;
@@ -53,7 +55,7 @@ struct ClassStatus {
 };
 
 struct ConstraintStatus {
-  const Constraint* id = nullptr;  ///< tells namesakes apart
+  const Constraint* id = nullptr;  ///< distinguishes constraints that have the same name
   std::string name;
   std::string application;  ///< empty for the domain's
   ConstraintKind kind = ConstraintKind::max_threads;
@@ -94,7 +96,7 @@ struct Holder {
   std::size_t count = 0;
 };
 
-/// The one limit that binds a work manager now. One that refuses work is named before one that delays it.
+/// The limit that holds a work manager back now. If there are several, one that refuses work is named first.
 struct Diagnosis {
   Limit limit = Limit::none;
   std::string constraint;  ///< its name, where the limit is a constraint's
@@ -104,7 +106,7 @@ struct Diagnosis {
   Counters counters;
 };
 
-/// Like decisions that follow each other closely are one entry.
+/// Decisions that have the same reason and follow each other closely are merged into one.
 struct SizingDecision {
   enum class Reason : std::uint8_t {
     grew_for_work,  ///< work could start and no thread was idle
@@ -122,14 +124,14 @@ struct SizingDecision {
   TimePoint first;
   TimePoint last;
   std::uint64_t times = 0;
-  std::size_t threads = 0;  ///< after the last
+  std::size_t threads = 0;  ///< after the last of them
   double load = 0;
 };
 
 /// A phrase for operators, such as "grew: work could start and no thread was idle".
 std::string_view describe(SizingDecision::Reason reason);
 
-/// One consistent moment.
+/// All of it is from the same moment.
 struct PoolStatus {
   PoolSettings settings;
   std::size_t threads = 0;

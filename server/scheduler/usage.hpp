@@ -1,4 +1,4 @@
-// The terms in which sensors report to the scheduler.
+// The types in which the pool tells the scheduler what it has measured.
 #pragma once
 
 #include <sys/types.h>

@@ -20,7 +20,7 @@ enum class WhenFull : std::uint8_t {
   block,          ///< return when the task has gone in
 };
 
-/// One application's instance of a work manager, or its way into a named pool. Thread-safe. It may be destroyed as
+/// One application's instance of a work manager, or its access to a named pool. Thread-safe. It may be destroyed as
 /// soon as complete() or refuse() has been entered for each task that it admitted, also from within them.
 class Executor {
  public:
@@ -42,14 +42,19 @@ class Executor {
     return admit(task, when_full);
   }
 
+  /// Says whether a limit that is full at this moment would refuse the task, and counts a rejection if so. It reserves
+  /// nothing, so submit() may still refuse. It lets a request be refused before its body has been read.
+  [[nodiscard]] virtual std::optional<Refusal> refusal_now(const Task& /*task*/) { return std::nullopt; }
+
   /// Takes back a task that still waits and whose `interest` says that it is no longer wanted, and counts it as
   /// abandoned. On true the task is the submitter's again and none of its functions will be called. Harmless for a
   /// task that has started or ended but is still alive.
   virtual bool withdraw(Task& task) = 0;
 
-  /// For a thread that is about to wait for `task`. If the thread is a worker of this executor's pool and the task is
-  /// still queued, claims it, runs it here (Worker::run, then complete()) and returns true. It may leave the task
-  /// only to a thread that is certain to start it. Harmless for a task that has started or ended but is still alive.
+  /// For a thread that is about to wait for `task`. If that thread belongs to this executor's named pool and the task
+  /// is
+  /// still queued, runs and completes the task on it, and returns true. Harmless for a task that has started or ended
+  /// but is still alive. Work managers do nothing here: SelfTuningPool::wait decides when a waiter runs their tasks.
   virtual bool run_here(Task& /*task*/) { return false; }
 
   /// Refuses what waits, and all that comes later, as `stopped`. Running tasks go on.

@@ -22,7 +22,8 @@ void Workers::spawn(ThreadFactory& factory, std::function<void(Worker&)> body, s
     start(factory, std::move(body), std::move(pool));
     return;
   }
-  // Started from here, the thread would carry this pool's low priority into another for life.
+  // A new thread inherits its creator's low priority and may not be allowed to raise it. So the helper thread starts
+  // it.
   auto started = std::make_shared<std::promise<int>>();
   std::future<int> result = started->get_future();
   post([&, started] {

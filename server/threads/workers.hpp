@@ -83,7 +83,7 @@ class Workers {
   std::deque<std::function<void()>> posted_ GUARDED_BY(mutex_);
   bool stopping_ GUARDED_BY(mutex_) = false;
 
-  Thread helper_;  ///< runs the errands, none of which is application code
+  Thread helper_;  ///< runs what is posted, which is never application code
 };
 
 }  // namespace reeve::threads

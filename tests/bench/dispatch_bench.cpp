@@ -52,7 +52,7 @@ class ClosedLoop {
   void dispatch() {
     Run* run = scheduler_.start({}, refused_);
     if (run == nullptr) throw std::runtime_error{"nothing could start, although nothing runs"};
-    end_turn();
+    release_lock();
 
     auto& task = static_cast<RepeatingRequest&>(*run->task);
     scheduler_.advance(now_ += handler_time);
@@ -60,11 +60,11 @@ class ClosedLoop {
 
     scheduler_.advance(now_ += handler_time);
     admit(task);
-    end_turn();
+    release_lock();
   }
 
   /// What the pool asks before it lets go of the lock: whether to wake a worker, and when to wake the monitor.
-  void end_turn() {
+  void release_lock() {
     scheduler_.can_start();
     scheduler_.tick_interval();
   }

@@ -117,14 +117,15 @@ std::optional<PoolEngine::Entry> PoolEngine::extract(const PoolExecutor& executo
 }
 
 bool PoolEngine::withdraw(PoolExecutor& executor, Task& task) {
-  const Task::Interest interest = task.interest.load();
-  if (interest == Task::Interest::wanted) return false;
+  if (task.interest.load() == Task::Interest::wanted) return false;
   std::shared_ptr<Executor> hand_off;
   {
     Wakeup wakeup;
     const Lock lock{mutex_};
-    const auto is_prompt = [&](const Entry& entry) { return entry.task == &task && !entry.had_to_wait; };
-    if (interest == Task::Interest::only_if_prompt && std::ranges::any_of(queue_, is_prompt)) return false;
+    const auto is_still_wanted = [&](const Entry& entry) {
+      return entry.task == &task && !task.is_abandoned(entry.had_to_wait, Clock::now() - entry.since);
+    };
+    if (task.interest.load() != Task::Interest::none && std::ranges::any_of(queue_, is_still_wanted)) return false;
     if (extract(executor, task)) {
       --executor.counters_.pending;
       ++executor.counters_.abandoned;

@@ -66,6 +66,7 @@ void PoolEngine::serve(PoolThread& self, std::optional<Entry> entry) {
       wakeup.worker = dispatch();
     }
     current.task->complete();
+    if (entry) entry->since = Clock::now();  // the time that complete() took is not the next task's
   }
   served_pool = nullptr;
 }
@@ -125,9 +126,7 @@ std::optional<PoolEngine::Entry> PoolEngine::take(TimePoint now) {
 void PoolEngine::claim(Entry& entry, TimePoint now) {
   ExecutorCounters& counters = entry.executor->counters_;
   --counters.pending;
-  const Task::Interest interest = entry.task->interest.load();
-  entry.abandoned =
-      interest == Task::Interest::none || (interest == Task::Interest::only_if_prompt && entry.had_to_wait);
+  entry.abandoned = entry.task->is_abandoned(entry.had_to_wait, now - entry.since);
   if (entry.abandoned) {
     ++counters.abandoned;
     return;
@@ -167,7 +166,10 @@ bool PoolEngine::run_here(PoolExecutor& executor, Task& task) {
     return true;
   }
 
-  Worker::current()->run(executor, task, entry->since);
+  Worker& worker = *Worker::current();
+  task.innermost_run = worker.task() != nullptr ? worker.task()->innermost_run : nullptr;
+  worker.run(executor, task, entry->since);
+  task.innermost_run = nullptr;
   {
     const Lock lock{mutex_};
     record_end(*entry, Clock::now());

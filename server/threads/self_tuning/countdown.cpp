@@ -30,14 +30,14 @@ bool Countdown::is_done() const {
 
 void Countdown::sleep(TimePoint deadline) {
   const Lock lock{mutex_};
-  while (remaining_ > 0 && !nudged_ && changed_.wait(mutex_, deadline)) {
+  while (remaining_ > 0 && !interrupted_ && changed_.wait(mutex_, deadline)) {
   }
-  nudged_ = false;
+  interrupted_ = false;
 }
 
-void Countdown::nudge() {
+void Countdown::interrupt() {
   const Lock lock{mutex_};
-  nudged_ = true;
+  interrupted_ = true;
   changed_.notify_one();
 }
 

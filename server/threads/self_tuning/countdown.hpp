@@ -18,9 +18,9 @@ class Countdown {
 
   bool is_done() const;
 
-  /// Returns when done, when nudged, or at the deadline. A nudge that came first is not lost.
+  /// Returns when done, when interrupted, or at the deadline. An interrupt that came first is not lost.
   void sleep(TimePoint deadline);
-  void nudge();
+  void interrupt();
 
   void count_one();
 
@@ -30,7 +30,7 @@ class Countdown {
   mutable Mutex mutex_;
   Condition changed_;
   std::size_t remaining_ GUARDED_BY(mutex_);
-  bool nudged_ GUARDED_BY(mutex_) = false;
+  bool interrupted_ GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace reeve::threads

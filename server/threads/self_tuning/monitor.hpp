@@ -1,14 +1,17 @@
-// The pool's one helper thread. It makes workers, and while work waits it ticks: it samples the running threads,
-// expires work and looks after waiters. Otherwise it sleeps without a deadline. Internal to this folder.
+// The pool's one helper thread. It starts workers. While tasks wait it also *ticks*: it samples the running threads,
+// expires queued tasks and checks on waiters. scheduler::WakePolicy says when. Internal to this folder.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <optional>
+#include <string_view>
 #include <vector>
 
-#include "server/scheduler/scheduler.hpp"
+#include "server/scheduler/wake_policy.hpp"
 #include "server/support/log.hpp"
 #include "server/support/thread_factory.hpp"
+#include "server/support/throttle.hpp"
 #include "server/threads/self_tuning/sensor.hpp"
 
 namespace reeve::threads {
@@ -20,18 +23,17 @@ class Monitor {
  public:
   Monitor(PoolCore& core, Workers& workers, ThreadFactory& factory, Sensor sensor, Logger log);
 
-  /// Stops the crew too, and waits for it.
+  /// Also stops the pool's workers, and waits for them.
   ~Monitor();
 
  private:
-  enum class Step : std::uint8_t { grow, tick, stop };
-
   void run();
-  Step await_step();
   void tick();
   void grow();
-  std::optional<scheduler::Limit> try_to_spawn(bool is_wake_up, bool is_essential);
+  /// Returns the reason if no thread could be started.
+  std::optional<scheduler::Limit> try_to_spawn(const scheduler::Growth& growth);
   bool has_memory_for_thread();
+  void warn_cannot_grow(std::string_view cause);
 
   PoolCore& core_;
   Workers& workers_;
@@ -39,13 +41,12 @@ class Monitor {
   const Sensor sensor_;
   const Logger log_;
 
-  // The monitor's thread alone uses these.
+  // Only the monitor's thread uses these.
   std::vector<scheduler::Sample> samples_;
   TimePoint cpus_read_at_;
   TimePoint memory_read_at_;
   std::optional<std::uint64_t> free_memory_;
-  TimePoint retry_growth_at_;
-  TimePoint next_warning_at_;
+  Throttle growth_warnings_{std::chrono::minutes(1)};
 
   Thread thread_;
 };

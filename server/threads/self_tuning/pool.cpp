@@ -16,40 +16,25 @@ SelfTuningPool::SelfTuningPool(Workers& workers, ThreadFactory& factory, const P
 SelfTuningPool::~SelfTuningPool() = default;
 
 RequestClassRef SelfTuningPool::make_class(std::string name, std::string application, ClassSettings settings) {
-  const Lock lock{core_->mutex};
-  return core_->scheduler.make_class(std::move(name), std::move(application), std::move(settings));
+  return SchedulerLock{*core_}.scheduler().make_class(std::move(name), std::move(application), std::move(settings));
 }
 
 ConstraintRef SelfTuningPool::make_constraint(ConstraintKind kind, std::string name, std::string application,
                                               const ConstraintSettings& settings) {
-  const Lock lock{core_->mutex};
-  return core_->scheduler.make_constraint(kind, std::move(name), std::move(application), settings);
+  return SchedulerLock{*core_}.scheduler().make_constraint(kind, std::move(name), std::move(application), settings);
 }
 
 void SelfTuningPool::change(const RequestClassRef& request_class, ClassSettings settings) {
-  const PoolCore::SchedulerLock lock{*core_};
-  core_->scheduler.change(*request_class, std::move(settings));
+  SchedulerLock{*core_}.scheduler().change(*request_class, std::move(settings));
 }
 
 void SelfTuningPool::change(const ConstraintRef& constraint, const ConstraintSettings& settings) {
-  const PoolCore::SchedulerLock lock{*core_};
-  core_->scheduler.change(*constraint, settings);
+  SchedulerLock{*core_}.scheduler().change(*constraint, settings);
 }
 
-void SelfTuningPool::change(const PoolSettings& settings) {
-  const PoolCore::SchedulerLock lock{*core_};
-  core_->scheduler.change(settings);
-  core_->wake_idle_workers();
-}
+void SelfTuningPool::change(const PoolSettings& settings) { core_->change(settings); }
 
-PoolStatus SelfTuningPool::status() const {
-  const Lock lock{core_->mutex};
-  PoolStatus status = core_->scheduler.status();
-  status.threads = core_->threads;
-  status.idle = status.threads - status.busy;
-  status.decisions = core_->decisions.recent();
-  return status;
-}
+PoolStatus SelfTuningPool::status() const { return SchedulerLock{*core_}.wake_policy().status(); }
 
 WaitResult SelfTuningPool::wait(std::span<Job* const> jobs, WaitFor mode, TimePoint deadline) {
   return Waiter{*core_, jobs, mode, deadline}.wait();

@@ -1,4 +1,5 @@
-// The one pool behind all work managers, and the place where what they share is made and changed.
+// The one pool that runs the tasks of all work managers. The request classes and constraints that they share are also
+// made and changed here.
 //
 // Thread-safe. No call waits behind work: each takes the pool's one mutex, which is never held while a task runs.
 #pragma once
@@ -42,7 +43,8 @@ class SelfTuningPool {
   ConstraintRef make_constraint(ConstraintKind kind, std::string name, std::string application,
                                 const ConstraintSettings& settings);
 
-  /// Each holds on return, for queued work too. Lowering a limit lets running work finish. A class may change kind.
+  /// A change is in effect on return, also for queued tasks. If a limit is lowered, running tasks still finish. A class
+  /// may change its kind.
   void change(const RequestClassRef& request_class, ClassSettings settings);
   void change(const ConstraintRef& constraint, const ConstraintSettings& settings);
   void change(const PoolSettings& settings);
@@ -52,8 +54,8 @@ class SelfTuningPool {
   /// Blocks until all or any of `jobs` have ended. They may have gone to any executor, and may have other waiters.
   /// They and their executors stay alive until this returns.
   ///
-  /// A worker of any pool runs a queued job itself when its own slot, the ceiling or the reserve is what holds the
-  /// job back, and may then overrun the deadline. A deadline that has already passed only looks.
+  /// If a queued job lacks only a thread, or a slot that the waiting worker holds, that worker runs the job itself, and
+  /// may then overrun the deadline. With a deadline in the past, this only checks whether the jobs have ended.
   [[nodiscard]] WaitResult wait(std::span<Job* const> jobs, WaitFor mode, TimePoint deadline = never);
 
  private:

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <charconv>
 #include <ctime>
 #include <string_view>
@@ -13,25 +14,31 @@
 
 #include <fmt/format.h>
 
+#include "server/support/errors.hpp"
 #include "server/support/unique_fd.hpp"
 
 namespace reeve::threads {
 namespace {
 
-/// As much of a kernel file as fits, in one read; nothing if it cannot be read.
+/// Reads as much of a kernel file as fits in `buffer`. A file that does not exist reads as empty text. Returns nothing,
+/// with errno set, if the process lacks the resources to open it.
 template <std::size_t size>
-std::string_view read_start_of(const char* path, std::array<char, size>& buffer) {
+std::optional<std::string_view> read_start_of(const char* path, std::array<char, size>& buffer) {
   const UniqueFd file{::open(path, O_RDONLY | O_CLOEXEC)};
+  if (!file && (errno == EMFILE || errno == ENFILE || errno == ENOMEM)) return std::nullopt;
   const ssize_t length = file ? ::read(file.get(), buffer.data(), size) : 0;
-  return {buffer.data(), static_cast<std::size_t>(std::max<ssize_t>(length, 0))};
+  return std::string_view{buffer.data(), static_cast<std::size_t>(std::max<ssize_t>(length, 0))};
 }
 
 std::string read_kernel_file(const std::string& path) {
   std::array<char, 4096> buffer;
-  return std::string{read_start_of(path.c_str(), buffer)};
+  const std::optional<std::string_view> text = read_start_of(path.c_str(), buffer);
+  if (!text) throw_errno("cannot read the limits on CPUs and memory");
+  return std::string{*text};
 }
 
-std::string_view read_thread_file(scheduler::ThreadId id, std::string_view name, std::array<char, 64>& buffer) {
+std::optional<std::string_view> read_thread_file(scheduler::ThreadId id, std::string_view name,
+                                                 std::array<char, 64>& buffer) {
   std::array<char, 64> path{};
   fmt::format_to_n(path.data(), path.size() - 1, "/proc/{}/task/{}/{}", id.process, id.thread, name);
   return read_start_of(path.data(), buffer);
@@ -79,6 +86,15 @@ std::vector<std::string> cgroup_folders(const std::string& root, const std::stri
   return folders;
 }
 
+std::optional<scheduler::Usage> read_usage(scheduler::ThreadId id) {
+  std::array<char, 64> buffer;
+  std::optional<std::string_view> text = read_thread_file(id, "schedstat", buffer);
+  if (!text) return std::nullopt;
+  const std::chrono::nanoseconds cpu{take_number(*text).value_or(0)};
+  const std::chrono::nanoseconds cpu_wait{take_number(*text).value_or(0)};
+  return scheduler::Usage{cpu, cpu_wait};
+}
+
 int cpus_in_affinity() {
   std::array<cpu_set_t, 8> sets{};  // the kernel refuses a mask that is smaller than its own
   if (::sched_getaffinity(::getpid(), sizeof sets, sets.data()) != 0) return 1;
@@ -124,20 +140,20 @@ std::optional<std::uint64_t> Sensor::free_memory() const {
   return least;
 }
 
-bool Sensor::is_runnable(scheduler::ThreadId id) {
+std::optional<bool> Sensor::is_runnable(scheduler::ThreadId id) {
   std::array<char, 64> buffer;
-  const std::string_view text = read_thread_file(id, "stat", buffer);  // id (name) state ...
-  const std::size_t name_end = text.rfind(')');                        // the name may hold brackets
-  return name_end != std::string_view::npos && text.substr(name_end).starts_with(") R");
+  const std::optional<std::string_view> text = read_thread_file(id, "stat", buffer);  // id (name) state ...
+  if (!text) return std::nullopt;
+  const std::size_t name_end = text->rfind(')');  // the name may contain brackets
+  return name_end != std::string_view::npos && text->substr(name_end).starts_with(") R");
 }
 
-scheduler::Usage Sensor::usage_of(scheduler::ThreadId id) {
-  std::array<char, 64> buffer;
-  std::string_view text = read_thread_file(id, "schedstat", buffer);
-  const std::chrono::nanoseconds cpu{take_number(text).value_or(0)};
-  const std::chrono::nanoseconds cpu_wait{take_number(text).value_or(0)};
-  return {cpu, cpu_wait};
+std::optional<Duration> Sensor::cpu_wait_of(scheduler::ThreadId id) {
+  const std::optional<scheduler::Usage> usage = read_usage(id);
+  return usage ? std::optional{usage->cpu_wait} : std::nullopt;
 }
+
+scheduler::Usage Sensor::usage_of(scheduler::ThreadId id) { return read_usage(id).value_or(scheduler::Usage{}); }
 
 Duration Sensor::own_cpu() {
   timespec cpu{};

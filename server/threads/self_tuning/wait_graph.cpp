@@ -23,19 +23,21 @@ bool may_hold_others_up(const Waiter& waiter) {
   return holds_slot || waiter.is_in_job;
 }
 
-/// The waiters whose waits can never end: what is left when all who can go on have been struck off, again and again.
-class StuckWaiters {
+/// The waiters whose waits can never end. They are found by removing every waiter that can go on, which may free
+/// others, until none can be removed.
+class DeadlockedWaiters {
  public:
-  explicit StuckWaiters(std::vector<Waiter*> suspects) : waiters_(std::move(suspects)) {
+  explicit DeadlockedWaiters(std::vector<Waiter*> suspects) : waiters_(std::move(suspects)) {
     for (Waiter* waiter : waiters_) {
       by_thread_[waiter->thread] = waiter;
       for_each_slot_of(*waiter, [&](const scheduler::Constraint* maximum) { holders_[maximum].push_back(waiter); });
     }
-    while (std::erase_if(waiters_, [this](Waiter* waiter) { return strike_off_if_free(*waiter); }) > 0) {
+    while (std::erase_if(waiters_, [this](Waiter* waiter) { return remove_if_free(*waiter); }) > 0) {
     }
   }
 
-  /// A waiter on a cycle, chosen so that no time-out of another could have let its wait succeed.
+  /// The waiter whose wait is to fail. It is on a cycle, and no waiter that it depends on would time out before it
+  /// does.
   Waiter* victim() const {
     for (auto newest = waiters_.rbegin(); newest != waiters_.rend(); ++newest) {
       const auto reached = reachable_from(**newest);
@@ -77,7 +79,7 @@ class StuckWaiters {
                        manager.application_name, manager.application_name.empty() ? "" : "/", manager.name);
   }
 
-  /// The stuck waiters who keep the job from ending; none if it can end.
+  /// The deadlocked waiters who keep the job from ending; none if it can end.
   std::span<Waiter* const> blockers_of(const Job& job) const {
     if (job.ended()) return {};
     if (const scheduler::Constraint* maximum = Waiter::maximum_before(job)) {
@@ -90,7 +92,7 @@ class StuckWaiters {
     return {&runner->second, 1};
   }
 
-  bool strike_off_if_free(Waiter& waiter) {
+  bool remove_if_free(Waiter& waiter) {
     const auto can_end = [this](const Job* job) { return blockers_of(*job).empty(); };
     const bool is_free = waiter.mode == WaitFor::all ? std::ranges::all_of(waiter.jobs, can_end)
                                                      : std::ranges::any_of(waiter.jobs, can_end);
@@ -100,7 +102,7 @@ class StuckWaiters {
     return true;
   }
 
-  /// All that `start` depends on, each with the last step of a shortest way there.
+  /// All waiters that `start` depends on, each with the last step of a shortest path to it.
   std::unordered_map<const Waiter*, Step> reachable_from(const Waiter& start) const {
     std::unordered_map<const Waiter*, Step> reached;
     std::vector<const Waiter*> order{&start};
@@ -124,7 +126,7 @@ class StuckWaiters {
 
 void WaitGraph::add(Waiter& waiter, const scheduler::Scheduler& scheduler) {
   sleepers_.push_back(waiter);
-  // Most waits are plainly on no cycle, and are spared the search.
+  // Most waits obviously close no cycle, and need no search.
   const auto may_be_blocked = [&](const Job* job) {
     const scheduler::Constraint* maximum = Waiter::maximum_before(*job);
     return maximum != nullptr ? maximum->node.full : Waiter::runner_of(*job) != std::thread::id{};
@@ -136,11 +138,11 @@ void WaitGraph::add(Waiter& waiter, const scheduler::Scheduler& scheduler) {
 
 void WaitGraph::offer_work(const scheduler::Scheduler& scheduler) {
   for (Waiter& waiter : sleepers_) {
-    if (waiter.job_to_run(scheduler) != nullptr) waiter.countdown.nudge();
+    if (waiter.job_to_run(scheduler) != nullptr) waiter.countdown.interrupt();
   }
 }
 
-void WaitGraph::review(const scheduler::Scheduler& scheduler) {
+void WaitGraph::recheck(const scheduler::Scheduler& scheduler) {
   offer_work(scheduler);
   while (break_one_cycle(scheduler)) {
   }
@@ -154,11 +156,11 @@ bool WaitGraph::break_one_cycle(const scheduler::Scheduler& scheduler) {
       suspects.push_back(&waiter);
     }
   }
-  const StuckWaiters stuck{std::move(suspects)};
-  Waiter* victim = stuck.victim();
+  const DeadlockedWaiters deadlocked{std::move(suspects)};
+  Waiter* victim = deadlocked.victim();
   if (victim == nullptr) return false;
-  victim->cycle = stuck.describe_cycle(*victim);
-  victim->countdown.nudge();
+  victim->cycle = deadlocked.describe_cycle(*victim);
+  victim->countdown.interrupt();
   return true;
 }
 

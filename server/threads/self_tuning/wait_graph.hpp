@@ -1,8 +1,8 @@
-// The waiters that sleep: wakes those who should run a job themselves, and fails a wait that can never end. Internal
-// to this folder; used under the crew's mutex.
+// Keeps the sleeping waiters. It wakes one that should run a job itself, and detects deadlocks. Internal to this
+// folder, and used under the pool's mutex.
 //
-// Only a maximum can be part of a cycle. A waiter gets round the ceiling and the reserve, and the CPUs hold nobody for
-// ever. A job that is queued in a named pool is assumed to start.
+// Only maximum-threads constraints can cause a deadlock. A waiter runs a job itself if it lacks only a thread, and the
+// CPU limiter holds nothing back for ever. A job that is queued in a named pool is assumed to start.
 #pragma once
 
 #include "server/scheduler/scheduler.hpp"
@@ -19,8 +19,8 @@ class WaitGraph {
   /// Wakes those who now have a job to run.
   void offer_work(const scheduler::Scheduler& scheduler);
 
-  /// Catches up with what has changed since the waits began.
-  void review(const scheduler::Scheduler& scheduler);
+  /// Looks again for jobs to run and for deadlocks, since limits may have changed after the waits began.
+  void recheck(const scheduler::Scheduler& scheduler);
 
  private:
   bool break_one_cycle(const scheduler::Scheduler& scheduler);

@@ -2,27 +2,32 @@
 
 #include "server/support/errors.hpp"
 #include "server/threads/self_tuning/pool_core.hpp"
-#include "server/threads/self_tuning/work_manager.hpp"
+#include "server/threads/self_tuning/started_task.hpp"
 
 namespace reeve::threads {
+
+namespace {
+
+scheduler::Run* run_of_calling_thread() {
+  const Worker* worker = Worker::current();
+  const Task* task = worker != nullptr ? worker->task() : nullptr;
+  return task != nullptr ? task->innermost_run : nullptr;
+}
+
+}  // namespace
 
 Waiter::Waiter(PoolCore& core, std::span<Job* const> awaited, WaitFor wait_for, TimePoint until)
     : jobs(awaited),
       mode(wait_for),
       deadline(until),
-      run(PoolCore::current_run()),
+      run(run_of_calling_thread()),
       countdown(awaited, wait_for),
       core_(core),
       worker_(Worker::current()) {
   for (Job* job : jobs) {
     if (job->ended()) continue;
-    Executor* executor = job->executor_.load(std::memory_order_acquire);
-    REEVE_INVARIANT(executor != nullptr);
-    if (dynamic_cast<WorkManager*>(executor) != nullptr) {
-      maybe_queued_.push_back(job);
-    } else {
-      elsewhere_.push_back(job);
-    }
+    REEVE_INVARIANT(job->executor_.load(std::memory_order_acquire) != nullptr);
+    maybe_queued_.push_back(job);
   }
 }
 
@@ -35,41 +40,41 @@ WaitResult Waiter::wait() {
 }
 
 void Waiter::run_jobs_of_other_pools() {
-  for (Job* job : elsewhere_) {
+  for (Job* job : jobs) {
     if (is_over()) return;
     if (!job->ended()) job->executor_.load(std::memory_order_relaxed)->run_here(*job);
   }
 }
 
 void Waiter::step() {
-  PoolCore::Assignment own;
+  StartedTask own;
   {
-    PoolCore::SchedulerLock lock{core_};
-    if (run != nullptr) core_.scheduler.set_waiting(*run, true);
-    if (Job* job = job_to_run(core_.scheduler)) {
-      own = PoolCore::Assignment{core_.scheduler.start_for_waiter(*job, run, PoolCore::id_of(*worker_), lock.refused)};
-      if (own.run == nullptr) countdown.nudge();  // it was refused; there may be another
+    SchedulerLock lock{core_};
+    if (run != nullptr) lock.scheduler().set_waiting(*run, true);
+    if (Job* job = job_to_run(lock.scheduler())) {
+      own = StartedTask{lock.scheduler().start_for_waiter(*job, run, thread_id_of(*worker_), lock.refused())};
+      if (own.run == nullptr) countdown.interrupt();  // the job was refused, so look for another instead of sleeping
     } else {
-      core_.waits.add(*this, core_.scheduler);
+      lock.wait_graph().add(*this, lock.scheduler());
     }
   }
 
   std::optional<scheduler::Usage> usage;
   if (own.run != nullptr) {
-    usage = PoolCore::perform(*worker_, own);
+    usage = own.run_on(*worker_);
   } else {
     countdown.sleep(deadline);
   }
 
   {
-    const PoolCore::SchedulerLock lock{core_};
-    core_.waits.remove(*this);
-    if (run != nullptr) core_.scheduler.set_waiting(*run, false);
+    const SchedulerLock lock{core_};
+    lock.wait_graph().remove(*this);
+    if (run != nullptr) lock.scheduler().set_waiting(*run, false);
     if (own.run != nullptr) {
-      // No worker comes free with this slot, so only another waiter may be able to use it.
+      // This frees a slot but no thread. If the pool has none to spare, only another waiter can use the slot.
       const bool frees_slot = own.run->slot_owner == nullptr && is_full(own.run->queue->manager->settings.max_threads);
-      core_.scheduler.finish(*own.run, usage);
-      if (frees_slot) core_.waits.offer_work(core_.scheduler);
+      lock.scheduler().finish(*own.run, usage);
+      if (frees_slot) lock.wait_graph().offer_work(lock.scheduler());
     }
   }
   if (own.task != nullptr) own.task->complete();

@@ -1,6 +1,6 @@
 // One call of SelfTuningPool::wait, on the stack of the thread that waits. Internal to this folder.
 //
-// While it sleeps it is in the crew's wait graph, and other threads use it under the crew's mutex.
+// While it sleeps it is in the pool's wait graph, and other threads use it under the pool's mutex.
 #pragma once
 
 #include <deque>
@@ -8,7 +8,6 @@
 #include <span>
 #include <string>
 #include <thread>
-#include <vector>
 
 #include "server/scheduler/scheduler.hpp"
 #include "server/threads/self_tuning/countdown.hpp"
@@ -28,7 +27,7 @@ class Waiter {
   /// A queued job that this thread should run itself, if there is one.
   Job* job_to_run(const scheduler::Scheduler& scheduler);
 
-  /// The maximum under which the job is queued; null if it is not, or has none.
+  /// The maximum-threads constraint of a queued job. Null if the job is not queued, or has no maximum.
   static const scheduler::Constraint* maximum_before(const Job& job);
   static std::thread::id runner_of(const Job& job) { return job.runner_.load(std::memory_order_relaxed); }
   /// Such as "shop/reports".
@@ -38,11 +37,11 @@ class Waiter {
   const WaitFor mode;
   const TimePoint deadline;
   const std::thread::id thread = std::this_thread::get_id();
-  scheduler::Run* const run;  ///< the innermost that the thread has in this pool; may be null
+  scheduler::Run* const run;  ///< the task that is waiting, if it runs in the self-tuning pool
   const bool is_in_job = Job::is_running_here();
 
   Countdown countdown;
-  std::optional<std::string> cycle;  ///< set to fail the wait
+  std::optional<std::string> cycle;  ///< describes a deadlock; setting it fails the wait
   scheduler::ListHook<Waiter> hook;
 
  private:
@@ -53,8 +52,7 @@ class Waiter {
 
   PoolCore& core_;
   Worker* const worker_;
-  std::deque<Job*> maybe_queued_;  ///< of this pool
-  std::vector<Job*> elsewhere_;
+  std::deque<Job*> maybe_queued_;  ///< the jobs that may still be queued in the self-tuning pool
 };
 
 }  // namespace reeve::threads

@@ -41,15 +41,17 @@ class WorkManager final : public Executor {
   ConstraintCounts counts() const;
   Diagnosis why() const;
 
+  std::optional<Refusal> refusal_now(const Task& task) override;
   bool withdraw(Task& task) override;
   void close() override;
   ExecutorCounters counters() const override;
 
  private:
   std::optional<Refusal> admit(Task& task, WhenFull when_full) override;
+  bool refuses_for_stuck_threads();
 
   PoolCore& core_;
-  scheduler::WorkManagerState& state_;  ///< guarded by the crew's mutex
+  scheduler::WorkManagerState& state_;  ///< guarded by the pool's mutex
 };
 
 }  // namespace reeve::threads

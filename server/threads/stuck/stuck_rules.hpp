@@ -1,4 +1,4 @@
-// Which tasks are stuck, and which triggers trip. It sees only snapshots, whose ages are its time.
+// Which tasks are stuck, and which triggers trip. It reads no clock, and goes by the ages in the snapshots.
 #pragma once
 
 #include <cstddef>

@@ -1,7 +1,7 @@
-// Looks at the workers at intervals, raises one alarm for each stuck task, and trips triggers. Thread-safe.
+// Looks at the workers at intervals, logs each stuck task once, and trips triggers. Thread-safe.
 //
-// It has a thread of its own, because reading a stack blocks, and that thread sleeps for good while no task runs.
-// The end of a stuck task is noticed at once.
+// It has a thread of its own, because reading a stack blocks, and that thread sleeps without a deadline while no task
+// runs. The end of a stuck task is noticed at once.
 #pragma once
 
 #include <chrono>

@@ -21,7 +21,7 @@ TEST(EventPool, RunsWhatIsPostedOnEachLoopInTurn) {
   io::EventPool pool{{.size = 2}};
   std::vector<std::string> names;
   for (int count = 0; count < 3; ++count) {
-    io::EventLoop& loop = pool.next();
+    io::EventLoop& loop = pool.loop(count % pool.size());
     loop.post([&] {
       EXPECT_EQ(io::EventLoop::current(), &loop);
       names.emplace_back(this_thread_name);
@@ -69,6 +69,19 @@ TEST(Alarm, RingsOnceInOrderOfTimeAndThenOfSetting) {
   clock.advance(1h);
   EXPECT_EQ(rung, "bca");
   EXPECT_EQ(clock.next_ring(), never);
+}
+
+TEST(Alarm, OthersStillRingAfterACallbackHasThrown) {
+  const CapturedLog log;
+  io::EventPool pool{{.overstay = 1h}, log.logger()};
+  io::EventAlarmClock clock{pool.loop(0)};
+  Gate rung;
+  io::Alarm broken{clock, [] { throw std::runtime_error("broken"); }};
+  io::Alarm later{clock, [&] { rung.open(); }};
+  broken.set(clock.now());
+  later.set(clock.now() + 1ms);
+  EXPECT_TRUE(rung.wait());
+  EXPECT_THAT(log.lines(), ElementsAre("an event failed: broken"));
 }
 
 TEST(Alarm, MayBeDestroyedByItsOwnCallback) {

@@ -8,7 +8,7 @@
 namespace reeve::threads {
 namespace {
 
-/// The test's thread is the borrower. Loans are asked for at times of the test's choosing.
+/// The test's thread is the lease holder. Leases are asked for at times of the test's choosing.
 class Leasing : public testing::Test {
  protected:
   std::shared_ptr<io::LoopLease> ask(io::EventLoop& owner, const std::vector<TimePoint>& times) {
@@ -34,7 +34,7 @@ class Leasing : public testing::Test {
 };
 
 TEST_F(Leasing, TheHolderHandlesTheLoopsEvents) {
-  // A loan may lapse before it has been used.
+  // A lease may lapse before it has been used.
   EXPECT_TRUE(eventually([&] {
     const auto lease = take_lease();
     auto handler = std::make_shared<std::promise<std::thread::id>>();

@@ -119,7 +119,7 @@ class History {
     Item& item = items_.emplace_back();
     item.manager = manager;
     item.component = &classes_.at(below(2));
-    if (below(2) == 0) item.caller = std::make_shared<Caller>();
+    if (below(2) == 0) item.set_context({.caller = std::make_shared<Caller>()});
     RC_ASSERT(scheduler_.admit(*managers_.at(manager), item).has_value() == is_full);
     if (is_full) item.state = State::ended;
   }

@@ -184,7 +184,7 @@ TEST_F(Rules, AUserBeatsAGroupAndNoMatchGivesTheDefault) {
 TEST_F(Rules, WorkIsCountedUnderTheClassThatItsCallerEarned) {
   const auto members = share(90);
   WorkManagerState& a = manager("a", {scheduler.make_class("context", "", ContextClass{{{"", "users", members}}})});
-  requests.emplace_back().caller = std::make_shared<Caller>(Caller{"ann", {}});
+  requests.emplace_back().set_context({.caller = std::make_shared<Caller>(Caller{"ann", {}})});
   ASSERT_EQ(scheduler.admit(a, requests.back()), std::nullopt);
   submit(a);
   const Started running = start_all();
@@ -289,6 +289,55 @@ TEST_F(Rules, ASlotThatAWaiterHandsOverIsChargedOnceAndComesBack) {
   scheduler.finish(*waiter, {});
   EXPECT_EQ(outer.counters.thread_time, 1s);
   EXPECT_EQ(inner.counters.thread_time, 2s);
+}
+
+TEST_F(Rules, AFullLimitCanBeAskedAboutWithoutQueueingAnything) {
+  WorkManagerState& a = manager("a", {.capacity = capacity(1)});
+  EXPECT_EQ(scheduler.refusal_now(a, requests.emplace_back()), std::nullopt);
+  EXPECT_EQ(submit(a), std::nullopt);
+  pass(2s);
+  EXPECT_EQ(scheduler.refusal_now(a, requests.emplace_back()), Refusal::capacity);
+  EXPECT_EQ(a.counters.rejected, 1);
+  EXPECT_EQ(a.counters.pending, 1);
+  EXPECT_EQ(scheduler.counters(a).oldest_wait, 2s);
+}
+
+TEST_F(Rules, TheTimeThatAReplyTakesIsChargedToItsOwnClassAndNotToTheNextTask) {
+  scheduler.set_cpus(1);
+  WorkManagerState& sender = manager("sender");
+  WorkManagerState& next = manager("next");
+  submit(sender);
+  auto* first = start_all().at(0);
+  const ClassQueue& senders_queue = *first->queue;
+  submit(next);
+  scheduler.finish(*first, {});
+  auto* second = start_all().at(0);
+  Scheduler::note_late_start(*second, senders_queue);
+  submit(sender);
+  submit(next);
+
+  pass(50ms);
+  second->task->began = scheduler.now();
+  pass(20us);
+  scheduler.finish(*second, {});
+  EXPECT_EQ(next.counters.thread_time, 20us);
+  EXPECT_EQ(next.components.at(nullptr).cost.cost_class(), CostClass::brief);
+  EXPECT_EQ(start_all().at(0)->queue->manager, &next);
+}
+
+TEST_F(Rules, SamplesWithoutAnAnswerDoNotMakeRoomOnTheCpus) {
+  scheduler.set_cpus(2);
+  submit(manager("a"), 10);
+  ASSERT_EQ(start_all().size(), 2);
+  pass(5ms);
+  std::vector<Sample> samples;
+  scheduler.choose_samples(samples);
+  scheduler.observe(samples);
+  EXPECT_TRUE(start_all().empty());
+
+  for (Sample& sample : samples) sample.runnable = false;
+  scheduler.observe(samples);
+  EXPECT_EQ(start_all().size(), 2);
 }
 
 TEST_F(Rules, NoTickIsWantedUnlessWorkWaits) {

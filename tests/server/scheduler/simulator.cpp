@@ -61,16 +61,16 @@ void Simulator::run_for(Duration span) {
       burn_ends = now_ + std::chrono::ceil<Duration>(left);
     }
     const TimePoint event_due = events_.empty() ? never : events_.begin()->first;
-    move_to(std::max(now_, std::min({end, burn_ends, event_due, next_tick_})));
+    move_to(std::max(now_, std::min({end, burn_ends, event_due, monitor_due_})));
 
     if (now_ >= burn_ends) {
       finish(*burning_.extract(burning_.begin()).mapped());
     } else if (now_ >= event_due) {
       events_.extract(events_.begin()).mapped()();
-    } else if (now_ >= next_tick_) {
-      tick();
+    } else if (now_ >= monitor_due_) {
+      run_monitor();
     }
-    arrange_wake_up_and_tick();
+    wake();
   }
 }
 
@@ -89,24 +89,46 @@ void Simulator::send(Client& client) {
   if (scheduler.admit(*client.traffic->manager, client)) at(now_ + 1ms, [this, &client] { send(client); });
 }
 
-void Simulator::arrange_wake_up_and_tick() {
-  if (!wake_up_in_flight_ && scheduler.can_start()) {
-    wake_up_in_flight_ = true;
-    at(now_ + wake_up_time, [this] {
-      wake_up_in_flight_ = false;
-      start_one();
-    });
+/// What the real pool does whenever it releases its mutex.
+void Simulator::wake() {
+  if (auto* worker = static_cast<SimulatedWorker*>(policy_.choose_worker_to_wake().worker)) {
+    worker->sleeps_until = never;
+    at(now_ + wake_up_time, [this, worker] { step(*worker); });
   }
-  const auto interval = scheduler.tick_interval();
-  next_tick_ = interval ? last_tick_ + *interval : never;
+  if (policy_.should_wake_monitor()) monitor_due_ = now_;
 }
 
-void Simulator::start_one() {
+void Simulator::run_monitor() {
+  const MonitorStep next = policy_.next_monitor_step();
+  monitor_due_ = next.action == MonitorStep::Action::sleep ? next.until : now_;
+  if (next.action == MonitorStep::Action::tick) tick();
+  if (next.action == MonitorStep::Action::grow) grow();
+}
+
+void Simulator::grow() {
+  const std::optional<Growth> growth = policy_.begin_growth();
+  if (!growth) return;
+  SimulatedWorker& worker = workers_.emplace_back();
+  worker.is_wake_up = growth->is_wake_up;
+  at(now_ + wake_up_time, [this, &worker] { step(worker); });
+  policy_.end_growth(*growth, std::nullopt);
+}
+
+void Simulator::step(SimulatedWorker& worker) {
   Refusals refused;
-  Run* run = scheduler.start({}, refused);
-  if (run == nullptr) return;
-  auto& client = static_cast<Client&>(*run->task);
-  client.run = run;
+  const WorkerStep next = policy_.next_step(worker, refused);
+  worker.sleeps_until = next.until;
+  if (next.run != nullptr) begin(worker, *next.run);
+  if (next.until == never) return;
+  at(next.until, [this, &worker] {
+    if (worker.sleeps_until == now_) step(worker);
+  });
+}
+
+void Simulator::begin(SimulatedWorker& worker, Run& run) {
+  auto& client = static_cast<Client&>(*run.task);
+  client.worker = &worker;
+  client.run = &run;
   client.burn = vary(client.traffic->handler.burn + cost_of_any_request);
   ++client.traffic->running;
   most_busy = std::max(most_busy, ++busy_);
@@ -126,15 +148,16 @@ void Simulator::finish(Client& client) {
   traffic.cpu_seconds += to_seconds(client.burn);
   traffic.response_ms.push_back(to_milliseconds(now_ - client.sent));
   at(now_ + vary(traffic.pause), [this, &client] { send(client); });
-  start_one();
+  step(*client.worker);
 }
 
 void Simulator::tick() {
-  last_tick_ = now_;
+  policy_.begin_tick();
   std::vector<Sample> samples;
   scheduler.choose_samples(samples);
   for (Sample& sample : samples) sample.runnable = static_cast<Client*>(sample.run->task)->runnable_since != never;
   scheduler.observe(samples);
+  policy_.end_tick();
 }
 
 }  // namespace reeve::scheduler

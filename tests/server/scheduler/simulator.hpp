@@ -1,5 +1,6 @@
-// A machine on a virtual clock that drives the scheduler as the pool does. Runnable requests share the CPUs equally.
-// All figures come from the simulator's own books, never from the scheduler's.
+// A machine on a virtual clock. Its simulated workers and monitor follow the same Scheduler and WakePolicy as the real
+// pool's. Runnable tasks share the CPUs equally. The simulator measures all figures itself, and takes none from the
+// scheduler.
 #pragma once
 
 #include <deque>
@@ -10,6 +11,7 @@
 #include <vector>
 
 #include "server/scheduler/scheduler.hpp"
+#include "server/scheduler/wake_policy.hpp"
 
 namespace reeve::scheduler {
 
@@ -59,7 +61,12 @@ class Simulator {
   int most_busy = 0;
 
  private:
+  struct SimulatedWorker : WorkerState {
+    TimePoint sleeps_until = never;  ///< `never` also while it is awake
+  };
+
   struct Client final : Schedulable {
+    SimulatedWorker* worker = nullptr;
     Traffic* traffic = nullptr;
     Run* run = nullptr;
     TimePoint sent;
@@ -71,10 +78,13 @@ class Simulator {
   double speed() const;
   void move_to(TimePoint time);
   void send(Client& client);
-  void start_one();
+  void step(SimulatedWorker& worker);
+  void begin(SimulatedWorker& worker, Run& run);
   void finish(Client& client);
   void tick();
-  void arrange_wake_up_and_tick();
+  void run_monitor();
+  void grow();
+  void wake();
   Duration vary(Duration span);
 
   const double cpus_;
@@ -86,9 +96,9 @@ class Simulator {
   std::deque<Client> clients_;
   int applications_ = 0;
   int busy_ = 0;
-  bool wake_up_in_flight_ = false;
-  TimePoint last_tick_;
-  TimePoint next_tick_ = never;
+  WakePolicy policy_{scheduler};
+  std::deque<SimulatedWorker> workers_;
+  TimePoint monitor_due_ = now_;
   std::minstd_rand random_{1};  // NOLINT(cert-msc32-c,cert-msc51-cpp): runs must repeat
 };
 

@@ -33,7 +33,10 @@ class HeldTask final : public Task {
     started.open();
     release.wait();
   }
-  void complete() noexcept override { ended.open(); }
+  void complete() noexcept override {
+    if (on_complete) on_complete();
+    ended.open();
+  }
   void refuse(const Refusal& reason) noexcept override {
     refusal = reason;
     ended.open();
@@ -46,6 +49,7 @@ class HeldTask final : public Task {
   }
 
   std::function<void()> body;
+  std::function<void()> on_complete;
   std::string thread;
   std::optional<Refusal> refusal;
   Gate started;

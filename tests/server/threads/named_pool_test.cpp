@@ -189,6 +189,19 @@ TEST_F(NamedPoolTest, UnwantedTasksNeverStart) {
   EXPECT_TRUE(prompt.started.wait());
 }
 
+TEST_F(NamedPoolTest, TheTimeThatCompleteTakesIsNotCountedAsTheNextTasks) {
+  HeldTask& slow_to_complete = admit();
+  TimePoint completed;
+  slow_to_complete.on_complete = [&] {
+    std::this_thread::sleep_for(20ms);
+    completed = Clock::now();
+  };
+  HeldTask& next = admit(*blog_);
+  next.release.open();
+  ASSERT_TRUE(slow_to_complete.finish() && next.ended.wait());
+  EXPECT_LE(blog_->counters().thread_time, Clock::now() - completed);
+}
+
 TEST_F(NamedPoolTest, OnlyAThreadOfThePoolRunsAQueuedTaskItself) {
   HeldTask& inner = task();
   inner.release.open();

@@ -14,16 +14,13 @@ TEST_F(Monitoring, TicksOnlyWhileWorkWaits) {
   LambdaJob queued;
   PoolCore core{{}, 2};
   const Monitor monitor{core, workers, factory, kernel.sensor(), {}};
-  const auto sleeps_until = [&] {
-    const Lock lock{core.mutex};
-    return core.monitor_sleeps_until;
-  };
+  const auto sleeps_until = [&] { return SchedulerLock{core}.wake_policy().monitor_sleeps_until(); };
   {
-    const PoolCore::SchedulerLock lock{core};
-    const auto one = core.scheduler.make_constraint(ConstraintKind::max_threads, "one", "", {1});
-    scheduler::WorkManagerState& manager = core.scheduler.add_work_manager("wm", "shop", {.max_threads = one}, &owner);
-    EXPECT_EQ(core.scheduler.admit(manager, holder), std::nullopt);
-    EXPECT_EQ(core.scheduler.admit(manager, queued), std::nullopt);
+    const SchedulerLock lock{core};
+    const auto one = lock.scheduler().make_constraint(ConstraintKind::max_threads, "one", "", {1});
+    auto& state = lock.scheduler().add_work_manager("wm", "shop", {.max_threads = one}, &owner);
+    EXPECT_EQ(lock.scheduler().admit(state, holder), std::nullopt);
+    EXPECT_EQ(lock.scheduler().admit(state, queued), std::nullopt);
   }
   const TimePoint a_few_ticks_on = Clock::now() + std::chrono::milliseconds(30);
   EXPECT_TRUE(eventually([&] {

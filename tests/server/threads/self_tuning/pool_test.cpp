@@ -21,10 +21,12 @@ bool has_decided(const SelfTuningPool& pool, Reason reason) {
 class CompletionTask final : public Task {
  public:
   explicit CompletionTask(std::function<void()> done) : done_(std::move(done)) {}
-  void run() noexcept override {}
+  void run() noexcept override { body(); }
   void complete() noexcept override { std::function{done_}(); }
   void refuse(const Refusal& /*refusal*/) noexcept override { ADD_FAILURE(); }
   std::string describe() const override { return "task"; }
+
+  std::function<void()> body = [] {};
 
  private:
   std::function<void()> done_;
@@ -102,6 +104,23 @@ TEST_F(Pool, CompleteFindsRoomAndMayDestroyTheWorkManager) {
   ASSERT_EQ(shop->submit(task), std::nullopt);
   gate.pass();
   EXPECT_TRUE(pool.status().work_managers.empty());
+}
+
+TEST_F(Pool, TheTimeThatCompleteTakesIsNotCountedAsTheNextTasks) {
+  pool.change({.max_threads = 1});
+  WorkManager& sender = manager("sender");
+  WorkManager& other = manager("other");
+  TimePoint sent;
+  CompletionTask reply{[&] {
+    std::this_thread::sleep_for(20ms);
+    sent = Clock::now();
+  }};
+
+  reply.body = [&] { submit(other); };
+  ASSERT_EQ(sender.submit(reply), std::nullopt);
+  ASSERT_TRUE(eventually([&] { return other.counters().completed == 1; }));
+  const Duration charged = other.counters().thread_time;
+  EXPECT_LE(charged, Clock::now() - sent);
 }
 
 TEST_F(Pool, WorkExpiresWhileItsMaximumIsStillHeld) {

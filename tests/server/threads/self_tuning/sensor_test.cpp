@@ -1,7 +1,9 @@
 #include <pthread.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <atomic>
+#include <system_error>
 
 #include "tests/server/threads/self_tuning/fixture.hpp"
 
@@ -18,8 +20,8 @@ TEST(Sensor, TellsABlockedThreadFromARunnableOneWhateverItsName) {
     sleeper = ::gettid();
     gate.pass();
   }};
-  EXPECT_TRUE(eventually([&] { return sleeper != 0 && !Sensor::is_runnable({::getpid(), sleeper}); }));
-  EXPECT_TRUE(Sensor::is_runnable({::getpid(), ::gettid()}));
+  EXPECT_TRUE(eventually([&] { return sleeper != 0 && Sensor::is_runnable({::getpid(), sleeper}) == false; }));
+  EXPECT_EQ(Sensor::is_runnable({::getpid(), ::gettid()}), true);
   gate.open();
   thread.join();
 }
@@ -29,6 +31,19 @@ TEST(Sensor, SeesAThreadsCpuTimeFromInsideAndOutside) {
   const Duration target = Sensor::own_usage(self).cpu + 5ms;
   EXPECT_TRUE(eventually([&] { return Sensor::usage_of(self).cpu >= target; }));
   EXPECT_GE(Sensor::own_usage(self).cpu, target);
+}
+
+TEST(Sensor, SaysThatItDoesNotKnowWhenOutOfFileDescriptors) {
+  const scheduler::ThreadId self{::getpid(), ::gettid()};
+  rlimit limit{};
+  ASSERT_EQ(::getrlimit(RLIMIT_NOFILE, &limit), 0);
+  const rlimit none{0, limit.rlim_max};
+  ASSERT_EQ(::setrlimit(RLIMIT_NOFILE, &none), 0);
+  EXPECT_EQ(Sensor::is_runnable(self), std::nullopt);
+  EXPECT_EQ(Sensor::cpu_wait_of(self), std::nullopt);
+  EXPECT_THROW(Sensor{}.usable_cpus(), std::system_error);
+  EXPECT_THROW(Sensor{}.free_memory(), std::system_error);
+  ASSERT_EQ(::setrlimit(RLIMIT_NOFILE, &limit), 0);
 }
 
 TEST(Sensor, TakesTheTightestLimitsOfNestedVersion2Cgroups) {
