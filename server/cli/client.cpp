@@ -3,7 +3,7 @@
 #include <boost/json/serialize.hpp>
 #include <fmt/format.h>
 
-#include "server/admin/replies.hpp"
+#include "server/admin/api/replies.hpp"
 #include "server/http/client.hpp"
 
 namespace reeve::cli {

@@ -9,7 +9,7 @@
 #include <cstdlib>
 #include <set>
 
-#include "server/admin/control_socket.hpp"
+#include "server/admin/api/control_socket.hpp"
 #include "server/deployment/lifecycle/run_and_wait.hpp"
 #include "server/threads/submit_function.hpp"
 

@@ -9,7 +9,7 @@ from harness.domain import ROOT, library
 from harness.xml import server, tag
 
 # Read from the source, so that a new route cannot be left out.
-ROUTES = dict(re.findall(r'Route\{"([^"]+)", Lane::(\w+)', (ROOT / "server/admin/routes.cpp").read_text()))
+ROUTES = dict(re.findall(r'ApiRoute\{"([^"]+)", CallKind::(\w+)', (ROOT / "server/admin/api/routes.cpp").read_text()))
 NEW_CAPACITY = {"action": "create", "kind": "capacity", "name": "Room", "settings": ["count=3"]}
 
 
@@ -38,9 +38,9 @@ def test_every_route_refuses_a_caller_without_credentials(domain, port):
 
 def test_a_monitor_may_only_look(domain, port):
     add_user(domain, MONITOR, "Monitors")
-    for route, lane in ROUTES.items():
+    for route, kind in ROUTES.items():
         fields = {"target": "default"} if route == "/why" else {}
-        assert port.post(route, fields, user=MONITOR).status == (200 if lane == "reading" else 403), route
+        assert port.post(route, fields, user=MONITOR).status == (200 if kind == "reading" else 403), route
     assert port.post("/console", user=ADMIN).status == 403
 
 

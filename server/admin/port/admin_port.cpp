@@ -4,10 +4,10 @@
 #include <stdexcept>
 
 #include "descriptors/text.hpp"
-#include "server/admin/metrics/metrics.hpp"
 #include "server/admin/port/browser_guard.hpp"
-#include "server/admin/port/open_pages.hpp"
-#include "server/admin/reports.hpp"
+#include "server/admin/port/public_pages.hpp"
+#include "server/admin/reports/metric_set.hpp"
+#include "server/admin/reports/reports.hpp"
 #include "server/http/listener.hpp"
 
 namespace reeve::admin {
@@ -37,17 +37,19 @@ void ask_for_credentials(http::Exchange& exchange, std::string_view reason) {
 AdminPort::AdminPort(domain::RunningDomain& domain, CallRunner& runner, UniqueFd listener)
     : domain_(domain),
       runner_(runner),
-      at_start_(domain.life_cycle().configuration()->domain.server.administration),
+      settings_at_start_(domain.life_cycle().configuration()->domain.server.administration),
       configured_port_(listener ? std::optional{http::bound_port(listener)} : std::nullopt),
       hashing_(domain.runtime().workers, "password", 1),
-      authenticator_(domain.life_cycle().configuration()->users, hashing_.lane),
-      configured_(listen(std::move(listener),
-                         at_start_.ssl_enabled ? domain.life_cycle().configuration()->certificate : nullptr)) {
+      authenticator_(domain.life_cycle().configuration()->users, hashing_.executor),
+      configured_server_(listen(std::move(listener), settings_at_start_.ssl_enabled
+                                                         ? domain.life_cycle().configuration()->certificate
+                                                         : nullptr)) {
   domain.reloader().attach([this](const deployment::Configuration& configuration) {
     authenticator_.replace_users(configuration.users);
-    if (configured_) configured_->renew(configuration.certificate);
+    if (configured_server_) configured_server_->renew(configuration.certificate);
   });
-  if (configured_port_) runner_.log().info("the admin port is {} port {}", at_start_.listen_address, *configured_port_);
+  if (configured_port_)
+    runner_.log().info("the admin port is {} port {}", settings_at_start_.listen_address, *configured_port_);
 }
 
 std::unique_ptr<http::Server> AdminPort::listen(UniqueFd listener, http::CertificateRef certificate) {
@@ -60,15 +62,15 @@ std::unique_ptr<http::Server> AdminPort::listen(UniqueFd listener, http::Certifi
 std::string AdminPort::open_console(std::uint16_t port) {
   const Lock lock{mutex_};
   const auto link_to = [this](std::uint16_t open) {
-    return fmt::format("http://127.0.0.1:{}/#ticket={}", open, sign_ins_.issue_ticket(Clock::now()));
+    return fmt::format("http://127.0.0.1:{}/#ticket={}", open, sessions_.issue_ticket(Clock::now()));
   };
-  const bool configured_will_do = !at_start_.ssl_enabled && at_start_.listen_address == "127.0.0.1";
+  const bool configured_will_do = !settings_at_start_.ssl_enabled && settings_at_start_.listen_address == "127.0.0.1";
   if (configured_port_ && configured_will_do && (port == 0 || port == *configured_port_))
     return link_to(*configured_port_);
-  if (!on_demand_) {
+  if (!on_demand_server_) {
     UniqueFd listener = http::listen_tcp("127.0.0.1", port);
     on_demand_port_ = http::bound_port(listener);
-    on_demand_ = listen(std::move(listener), nullptr);
+    on_demand_server_ = listen(std::move(listener), nullptr);
   } else if (port != 0 && port != on_demand_port_) {
     throw std::runtime_error{
         fmt::format("the console is already open on port {}: 'reeve console --close' closes it", on_demand_port_)};
@@ -78,13 +80,13 @@ std::string AdminPort::open_console(std::uint16_t port) {
 
 void AdminPort::close_console() {
   const Lock lock{mutex_};
-  on_demand_.reset();
-  sign_ins_.revoke_tickets();
+  on_demand_server_.reset();
+  sessions_.revoke_tickets();
 }
 
 void AdminPort::close(TimePoint deadline) {
   const Lock lock{mutex_};
-  const std::array servers{configured_.get(), on_demand_.get()};
+  const std::array servers{configured_server_.get(), on_demand_server_.get()};
   for (http::Server* server : servers) {
     if (server != nullptr) server->begin_shutdown();
   }
@@ -99,7 +101,7 @@ void AdminPort::receive(http::Exchange& exchange) {
   // A listener without TLS is on loopback.
   if (!has_own_host(request, configuration->domain.server.administration, !exchange.peer().is_secure)) {
     refuse_call(exchange, 403, "that is not a name of this server: add it to <administration> as a <host-name>");
-  } else if (answer_open_page(exchange, domain_)) {
+  } else if (answer_public_page(exchange, domain_)) {
     return;
   } else if (is_cross_site(request)) {
     refuse_call(exchange, 403, "another site's page may not call the admin port");
@@ -110,7 +112,7 @@ void AdminPort::receive(http::Exchange& exchange) {
 
 void AdminPort::identify(http::Exchange& exchange, std::string_view authorization) {
   if (const auto token = secret_in(authorization, "Bearer ")) {
-    const std::optional<SignedIn> session = sign_ins_.resume(*token, Clock::now());
+    const std::optional<SignedIn> session = sessions_.resume(*token, Clock::now());
     if (!session) {
       ask_for_credentials(exchange, "the session has ended");
     } else if (session->user.empty()) {
@@ -119,7 +121,7 @@ void AdminPort::identify(http::Exchange& exchange, std::string_view authorizatio
       admit_user(exchange, session->user, &session->password_hash);
     }
   } else if (const auto ticket = secret_in(authorization, "Ticket ")) {
-    if (exchange.request().path == "/api/sign-in" && sign_ins_.redeem(*ticket, Clock::now())) {
+    if (exchange.request().path == "/api/sign-in" && sessions_.redeem(*ticket, Clock::now())) {
       admit(exchange, {.role = Role::administrator});
     } else {
       ask_for_credentials(exchange, "the link has been used or has run out: 'reeve console' prints another");
@@ -168,7 +170,7 @@ void AdminPort::admit(http::Exchange& exchange, const Operator& caller) {
   const std::string& user = caller.identity.user;
   std::string who =
       fmt::format("{} at {}", user.empty() ? "the holder of a console link" : "user " + user, exchange.peer().address);
-  const Route* route =
+  const ApiRoute* route =
       request.path.starts_with(api_prefix) ? find_route(request.path.substr(api_prefix.size())) : nullptr;
 
   if (is_post && !declares_json(request)) {
@@ -182,11 +184,11 @@ void AdminPort::admit(http::Exchange& exchange, const Operator& caller) {
   } else if (request.path == "/api/sign-in" && is_post) {
     sign_in(exchange, caller, who);
   } else if (request.path == "/api/sign-out" && is_post) {
-    sign_ins_.end(secret_in(request.header("Authorization").value_or(""), "Bearer ").value_or(""));
+    sessions_.end(secret_in(request.header("Authorization").value_or(""), "Bearer ").value_or(""));
     reply_with(exchange, {});
-  } else if (route != nullptr && route->use == Use::local) {
+  } else if (route != nullptr && route->flag == RouteFlag::control_socket_only) {
     refuse_call(exchange, 403, "this route is only for the control socket");
-  } else if (route != nullptr && route->lane != Lane::reading && caller.role != Role::administrator) {
+  } else if (route != nullptr && route->kind != CallKind::reading && caller.role != Role::administrator) {
     refuse_call(exchange, 403, user + " may look, but not change anything");
   } else {
     runner_.run(exchange, route, std::move(who), *this);
@@ -196,7 +198,7 @@ void AdminPort::admit(http::Exchange& exchange, const Operator& caller) {
 void AdminPort::sign_in(http::Exchange& exchange, const Operator& caller, const std::string& who) {
   runner_.read(exchange, [this, &exchange, caller, who] {
     runner_.log().info("{} has signed in", who);
-    reply_with(exchange, {{"token", sign_ins_.begin(caller.identity, Clock::now())},
+    reply_with(exchange, {{"token", sessions_.begin(caller.identity, Clock::now())},
                           {"user", caller.identity.user},
                           {"may_change", caller.role == Role::administrator}});
   });

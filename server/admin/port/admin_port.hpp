@@ -9,8 +9,8 @@
 #include <optional>
 #include <string>
 
-#include "server/admin/call_runner.hpp"
-#include "server/admin/port/sign_ins.hpp"
+#include "server/admin/api/call_runner.hpp"
+#include "server/admin/port/console_sessions.hpp"
 
 namespace reeve::admin {
 
@@ -48,15 +48,15 @@ class AdminPort {
 
   domain::RunningDomain& domain_;
   CallRunner& runner_;
-  const descriptors::Administration at_start_;
+  const descriptors::Administration settings_at_start_;
   const std::optional<std::uint16_t> configured_port_;
-  SignIns sign_ins_;
+  ConsoleSessions sessions_;
   ReservedPool hashing_;
   resources::Authenticator authenticator_;
-  const std::unique_ptr<http::Server> configured_;
+  const std::unique_ptr<http::Server> configured_server_;
 
   Mutex mutex_;  ///< never taken on an event thread
-  std::unique_ptr<http::Server> on_demand_ GUARDED_BY(mutex_);
+  std::unique_ptr<http::Server> on_demand_server_ GUARDED_BY(mutex_);
   std::uint16_t on_demand_port_ GUARDED_BY(mutex_) = 0;
 };
 

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "descriptors/explain.hpp"
-#include "server/admin/replies.hpp"
+#include "server/admin/api/replies.hpp"
 #include "server/cli/verbs.hpp"
 #include "server/deployment/offline.hpp"
 

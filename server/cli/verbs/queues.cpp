@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "server/admin/replies.hpp"
+#include "server/admin/api/replies.hpp"
 #include "server/cli/client.hpp"
 #include "server/cli/output.hpp"
 #include "server/cli/verbs.hpp"

@@ -9,7 +9,7 @@
 #include <fmt/format.h>
 
 #include "descriptors/text.hpp"
-#include "server/admin/replies.hpp"
+#include "server/admin/api/replies.hpp"
 #include "server/cli/client.hpp"
 #include "server/cli/output.hpp"
 #include "server/cli/verbs.hpp"

@@ -1,4 +1,4 @@
-#include "server/admin/control_socket.hpp"
+#include "server/admin/api/control_socket.hpp"
 
 #include <unistd.h>
 

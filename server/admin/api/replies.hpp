@@ -33,9 +33,9 @@ deployment::ConfigEdit config_edit_from(const json::object& request);
 descriptors::Kind kind_named(std::string_view element);
 
 /// A request's fields. Each throws, naming the key, if the value has another type.
-class Fields {
+class RequestFields {
  public:
-  explicit Fields(const json::object& object) : object_(object) {}
+  explicit RequestFields(const json::object& object) : object_(object) {}
 
   bool has(std::string_view key) const { return object_.contains(key); }
   std::string text(std::string_view key) const;

@@ -20,10 +20,10 @@ struct SignedIn {
   std::string password_hash;  ///< the user's at the time; the session ends when it changes
 };
 
-class SignIns {
+class ConsoleSessions {
  public:
   static constexpr std::chrono::minutes ticket_lifetime{10};
-  static constexpr std::chrono::hours longest_pause{12};
+  static constexpr std::chrono::hours idle_timeout{12};
 
   std::string issue_ticket(TimePoint now) EXCLUDES(mutex_);
 

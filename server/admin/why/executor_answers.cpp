@@ -1,8 +1,7 @@
-#include "server/admin/answer.hpp"
-
 #include <fmt/format.h>
 
 #include "descriptors/explain.hpp"
+#include "server/admin/why/answer.hpp"
 
 namespace reeve::admin {
 namespace {

@@ -5,22 +5,22 @@
 #include <functional>
 #include <string_view>
 
-#include "server/admin/replies.hpp"
+#include "server/admin/api/replies.hpp"
 #include "server/domain/running_domain.hpp"
 
 namespace reeve::admin {
 
 /// Each has threads of its own, so a call never queues behind a slower kind.
-enum class Lane : std::uint8_t {
-  reading,      ///< changes nothing, and waits for nothing
-  configuring,  ///< waits for the disk
-  working,      ///< waits for application code
+enum class CallKind : std::uint8_t {
+  reading,       ///< changes nothing, and waits for nothing
+  configuring,   ///< waits for the disk
+  running_code,  ///< waits for application code
 };
 
-enum class Use : std::uint8_t {
-  plain,
-  preparatory,  ///< it changes nothing that is worth a line in the log
-  local,        ///< only for the control socket
+enum class RouteFlag : std::uint8_t {
+  none,
+  not_logged,           ///< it changes nothing that is worth a line in the log
+  control_socket_only,  ///< only for the control socket
 };
 
 class AdminPort;
@@ -34,18 +34,18 @@ struct ApiCall {
   AdminPort& port;
 };
 
-struct Route {
+struct ApiRoute {
   std::string_view path;
-  Lane lane;
+  CallKind kind;
   json::object (*serve)(const ApiCall&);  ///< throws what is to be the reply's `error`
   std::string_view fields = {};           ///< all that its request may have, with spaces between
-  Use use = Use::plain;
+  RouteFlag flag = RouteFlag::none;
 };
 
 /// Throws for a field that the route does not take: a misspelt `dry_run` must not make the change.
-void check_fields(const Route& route, const json::object& request);
+void check_fields(const ApiRoute& route, const json::object& request);
 
 /// Null if there is none.
-const Route* find_route(std::string_view path);
+const ApiRoute* find_route(std::string_view path);
 
 }  // namespace reeve::admin

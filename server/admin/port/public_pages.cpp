@@ -1,4 +1,4 @@
-#include "server/admin/port/open_pages.hpp"
+#include "server/admin/port/public_pages.hpp"
 
 #include <algorithm>
 #include <array>
@@ -32,7 +32,7 @@ std::string_view console_type_of(std::string_view name) {
   return name.ends_with(".svg") ? "image/svg+xml" : "text/html; charset=utf-8";
 }
 
-void send_open_page(http::Exchange& exchange, int status, std::string_view type, std::string_view text) {
+void send_public_page(http::Exchange& exchange, int status, std::string_view type, std::string_view text) {
   const std::array headers{http::Header{"Content-Type", type}, http::Header{"Cache-Control", "no-store"},
                            http::Header{"Content-Security-Policy", console_policy},
                            http::Header{"X-Content-Type-Options", "nosniff"},
@@ -42,18 +42,18 @@ void send_open_page(http::Exchange& exchange, int status, std::string_view type,
 
 }  // namespace
 
-bool answer_open_page(http::Exchange& exchange, const domain::RunningDomain& domain) {
+bool answer_public_page(http::Exchange& exchange, const domain::RunningDomain& domain) {
   const http::Request& request = exchange.request();
   if (request.method != "GET" && request.method != "HEAD") return false;
   if (request.path == "/health/live" || request.path == "/health/ready") {
     const domain::DomainState state = domain.state();
     const bool passes =
         request.path == "/health/live" ? state != domain::DomainState::failed : state == domain::DomainState::running;
-    send_open_page(exchange, passes ? 200 : 503, "text/plain; charset=utf-8", std::string{to_string(state)} + "\n");
+    send_public_page(exchange, passes ? 200 : 503, "text/plain; charset=utf-8", std::string{to_string(state)} + "\n");
     return true;
   }
   const EmbeddedFile* file = console_file_at(request.path);
-  if (file != nullptr) send_open_page(exchange, 200, console_type_of(file->path), file->text);
+  if (file != nullptr) send_public_page(exchange, 200, console_type_of(file->path), file->text);
   return file != nullptr;
 }
 

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "server/admin/replies.hpp"
+#include "server/admin/api/replies.hpp"
 
 namespace reeve::admin {
 

@@ -1,4 +1,4 @@
-#include "server/admin/metrics/metrics.hpp"
+#include "server/admin/reports/metric_set.hpp"
 
 #include <algorithm>
 #include <iterator>
@@ -7,7 +7,7 @@
 #include <boost/json/serialize.hpp>
 #include <fmt/format.h>
 
-#include "server/admin/metrics/catalogue.hpp"
+#include "server/admin/reports/status_fields.hpp"
 #include "server/scheduler/histogram.hpp"
 
 namespace reeve::admin {

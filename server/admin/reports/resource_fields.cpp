@@ -1,4 +1,4 @@
-#include "server/admin/reports.hpp"
+#include "server/admin/reports/reports.hpp"
 #include "server/resources/cluster/work_exchange.hpp"
 
 namespace reeve::admin {

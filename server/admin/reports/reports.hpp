@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string>
 
-#include "server/admin/replies.hpp"
+#include "server/admin/api/replies.hpp"
 #include "server/domain/running_domain.hpp"
 
 namespace reeve::admin {

@@ -1,4 +1,4 @@
-#include "server/admin/call_runner.hpp"
+#include "server/admin/api/call_runner.hpp"
 
 #include <boost/json/serialize.hpp>
 
@@ -51,25 +51,25 @@ CallRunner::CallRunner(domain::RunningDomain& domain)
              ReservedPool{domain.runtime().workers, "config", 8},
              ReservedPool{domain.runtime().workers, "deploy", 32}} {
   // Started now and kept, so that the operator can still ask once the system gives no more threads.
-  threads::submit_function(pools_.at(static_cast<std::size_t>(Lane::reading)).lane, log_, "starting", [] {});
+  threads::submit_function(pools_.at(static_cast<std::size_t>(CallKind::reading)).executor, log_, "starting", [] {});
 }
 
-void CallRunner::run(http::Exchange& exchange, const Route* route, std::string who, AdminPort& port) {
+void CallRunner::run(http::Exchange& exchange, const ApiRoute* route, std::string who, AdminPort& port) {
   const std::string_view method = exchange.request().method;
   if (route == nullptr) {
     refuse_call(exchange, 404, "this server does not know that route");
-  } else if (method != "POST" && (method != "GET" || route->lane != Lane::reading)) {
+  } else if (method != "POST" && (method != "GET" || route->kind != CallKind::reading)) {
     refuse_call(exchange, 405, "this route takes POST");
-  } else if (route->lane != Lane::reading && domain_.state() == domain::DomainState::starting &&
+  } else if (route->kind != CallKind::reading && domain_.state() == domain::DomainState::starting &&
              route->path != "/shutdown") {
     refuse_call(exchange, 503, "the server is still starting its applications");
   } else {
-    submit(route->lane, exchange,
+    submit(route->kind, exchange,
            [this, &exchange, route, who = std::move(who), &port] { serve(exchange, *route, who, port); });
   }
 }
 
-void CallRunner::submit(Lane lane, http::Exchange& exchange, std::function<void()> answer) {
+void CallRunner::submit(CallKind kind, http::Exchange& exchange, std::function<void()> answer) {
   const auto answer_or_fail = [&exchange, answer = std::move(answer)] {
     try {
       answer();
@@ -79,12 +79,12 @@ void CallRunner::submit(Lane lane, http::Exchange& exchange, std::function<void(
     }
   };
   threads::submit_function(
-      pools_.at(static_cast<std::size_t>(lane)).lane, log_, std::string{exchange.request().path}, answer_or_fail,
+      pools_.at(static_cast<std::size_t>(kind)).executor, log_, std::string{exchange.request().path}, answer_or_fail,
       [&exchange](threads::Refusal refusal) { refuse_call(exchange, 503, scheduler::describe(refusal)); });
 }
 
 /// Once progress has been reported the status has gone, so the last line alone tells a failure.
-void CallRunner::serve(http::Exchange& exchange, const Route& route, const std::string& who, AdminPort& port) {
+void CallRunner::serve(http::Exchange& exchange, const ApiRoute& route, const std::string& who, AdminPort& port) {
   bool streaming = false;
   const auto report_progress = [&](const json::object& progress) {
     if (!std::exchange(streaming, true)) exchange.begin(200, json_headers);
@@ -96,13 +96,14 @@ void CallRunner::serve(http::Exchange& exchange, const Route& route, const std::
     const json::object request = parse_object(body.empty() ? "{}" : body);
     if (!exchange.request().query.empty()) throw std::runtime_error{"fields go in a JSON body, not in the query"};
     check_fields(route, request);
-    is_change = route.lane != Lane::reading && route.use != Use::preparatory && !Fields{request}.flag("dry_run");
+    is_change = route.kind != CallKind::reading && route.flag != RouteFlag::not_logged &&
+                !RequestFields{request}.flag("dry_run");
     // Beforehand, since the change may be the server's end, or the log's.
     if (is_change) log_.info("{} calls {}{}", who, route.path, change_summary(request));
     return route.serve({domain_, request, diagnostics, report_progress, port});
   });
   if (is_change && reply.contains("error")) {
-    log_.info("the call of {} by {} has failed: {}", route.path, who, Fields{reply}.text("error"));
+    log_.info("the call of {} by {} has failed: {}", route.path, who, RequestFields{reply}.text("error"));
   }
   if (streaming) {
     exchange.end(json::serialize(reply) + "\n");

@@ -1,4 +1,4 @@
-#include "server/admin/metrics/catalogue.hpp"
+#include "server/admin/reports/status_fields.hpp"
 
 namespace reeve::admin {
 

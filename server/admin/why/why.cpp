@@ -6,8 +6,8 @@
 #include "descriptors/explain.hpp"
 #include "descriptors/spelling.hpp"
 #include "descriptors/text.hpp"
-#include "server/admin/answer.hpp"
-#include "server/admin/reports.hpp"
+#include "server/admin/reports/reports.hpp"
+#include "server/admin/why/answer.hpp"
 
 namespace reeve::admin {
 namespace {

@@ -1,6 +1,6 @@
 #include <map>
 
-#include "server/admin/reports.hpp"
+#include "server/admin/reports/reports.hpp"
 
 namespace reeve::admin {
 namespace {

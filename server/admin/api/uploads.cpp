@@ -1,4 +1,4 @@
-#include "server/admin/uploads.hpp"
+#include "server/admin/api/uploads.hpp"
 
 #include <fstream>
 #include <stdexcept>

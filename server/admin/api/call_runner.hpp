@@ -8,7 +8,7 @@
 #include <memory>
 #include <string>
 
-#include "server/admin/routes.hpp"
+#include "server/admin/api/routes.hpp"
 #include "server/threads/named/named_pool.hpp"
 
 namespace reeve::admin {
@@ -24,7 +24,7 @@ struct ReservedPool {
   ReservedPool(threads::Workers& workers, const std::string& name, std::size_t size, std::size_t kept = 0);
 
   threads::NamedPool pool;
-  const std::shared_ptr<threads::Executor> lane = pool.open_lane("", true);
+  const std::shared_ptr<threads::Executor> executor = pool.open_lane("", true);
 };
 
 class CallRunner {
@@ -32,22 +32,22 @@ class CallRunner {
   explicit CallRunner(domain::RunningDomain& domain);
 
   /// For a caller who has been let in. `route` may be null. Does not block.
-  void run(http::Exchange& exchange, const Route* route, std::string who, AdminPort& port);
+  void run(http::Exchange& exchange, const ApiRoute* route, std::string who, AdminPort& port);
 
   /// Has `answer`, which must not throw once it has, finish the exchange on a thread of the reading lane.
   void read(http::Exchange& exchange, std::function<void()> answer) {
-    submit(Lane::reading, exchange, std::move(answer));
+    submit(CallKind::reading, exchange, std::move(answer));
   }
 
   const Logger& log() const { return log_; }
 
  private:
-  void submit(Lane lane, http::Exchange& exchange, std::function<void()> answer);
-  void serve(http::Exchange& exchange, const Route& route, const std::string& who, AdminPort& port);
+  void submit(CallKind kind, http::Exchange& exchange, std::function<void()> answer);
+  void serve(http::Exchange& exchange, const ApiRoute& route, const std::string& who, AdminPort& port);
 
   domain::RunningDomain& domain_;
   const Logger log_;
-  std::array<ReservedPool, 3> pools_;  ///< by Lane
+  std::array<ReservedPool, 3> pools_;  ///< by CallKind
 };
 
 }  // namespace reeve::admin

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "descriptors/explain.hpp"
-#include "server/admin/reports.hpp"
+#include "server/admin/reports/reports.hpp"
 #include "server/threads/stuck/thread_stack.hpp"
 
 namespace reeve::admin {

@@ -1,4 +1,4 @@
-#include "server/admin/port/sign_ins.hpp"
+#include "server/admin/port/console_sessions.hpp"
 
 #include <algorithm>
 
@@ -19,7 +19,7 @@ bool same_secret(std::string_view known, std::string_view offered) {
 }  // namespace
 
 /// A user who has too many loses the oldest, and never somebody else's.
-std::string SignIns::add(std::vector<Entry>& entries, TimePoint expires, SignedIn who) {
+std::string ConsoleSessions::add(std::vector<Entry>& entries, TimePoint expires, SignedIn who) {
   const auto is_own = [&who](const Entry& entry) { return entry.who.user == who.user; };
   if (static_cast<std::size_t>(std::ranges::count_if(entries, is_own)) >= most_for_one_user) {
     entries.erase(std::ranges::find_if(entries, is_own));
@@ -28,39 +28,39 @@ std::string SignIns::add(std::vector<Entry>& entries, TimePoint expires, SignedI
   return entries.back().secret;
 }
 
-std::string SignIns::issue_ticket(TimePoint now) {
+std::string ConsoleSessions::issue_ticket(TimePoint now) {
   const Lock lock{mutex_};
   return add(tickets_, now + ticket_lifetime, {});
 }
 
-bool SignIns::redeem(std::string_view ticket, TimePoint now) {
+bool ConsoleSessions::redeem(std::string_view ticket, TimePoint now) {
   const Lock lock{mutex_};
   std::erase_if(tickets_, [now](const Entry& entry) { return entry.expires <= now; });
   return std::erase_if(tickets_, [ticket](const Entry& entry) { return same_secret(entry.secret, ticket); }) > 0;
 }
 
-std::string SignIns::begin(SignedIn who, TimePoint now) {
+std::string ConsoleSessions::begin(SignedIn who, TimePoint now) {
   const Lock lock{mutex_};
-  return add(sessions_, now + longest_pause, std::move(who));
+  return add(sessions_, now + idle_timeout, std::move(who));
 }
 
-std::optional<SignedIn> SignIns::resume(std::string_view token, TimePoint now) {
+std::optional<SignedIn> ConsoleSessions::resume(std::string_view token, TimePoint now) {
   const Lock lock{mutex_};
   std::erase_if(sessions_, [now](const Entry& entry) { return entry.expires <= now; });
   for (Entry& entry : sessions_) {
     if (!same_secret(entry.secret, token)) continue;
-    entry.expires = now + longest_pause;
+    entry.expires = now + idle_timeout;
     return entry.who;
   }
   return std::nullopt;
 }
 
-void SignIns::end(std::string_view token) {
+void ConsoleSessions::end(std::string_view token) {
   const Lock lock{mutex_};
   std::erase_if(sessions_, [token](const Entry& entry) { return same_secret(entry.secret, token); });
 }
 
-void SignIns::revoke_tickets() {
+void ConsoleSessions::revoke_tickets() {
   const Lock lock{mutex_};
   tickets_.clear();
   std::erase_if(sessions_, [](const Entry& entry) { return entry.who.user.empty(); });

@@ -7,6 +7,6 @@
 namespace reeve::admin {
 
 /// Finishes the exchange and returns true, if its request is for one of them.
-bool answer_open_page(http::Exchange& exchange, const domain::RunningDomain& domain);
+bool answer_public_page(http::Exchange& exchange, const domain::RunningDomain& domain);
 
 }  // namespace reeve::admin

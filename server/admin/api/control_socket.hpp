@@ -1,7 +1,7 @@
 // Serves the control API on the domain's Unix socket, to the server's own user and to root, and keeps the admin port.
 #pragma once
 
-#include "server/admin/call_runner.hpp"
+#include "server/admin/api/call_runner.hpp"
 #include "server/admin/port/admin_port.hpp"
 
 namespace reeve::admin {

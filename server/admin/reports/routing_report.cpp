@@ -1,5 +1,5 @@
 #include "descriptors/explain.hpp"
-#include "server/admin/reports.hpp"
+#include "server/admin/reports/reports.hpp"
 
 namespace reeve::admin {
 namespace {

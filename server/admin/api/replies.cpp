@@ -1,4 +1,4 @@
-#include "server/admin/replies.hpp"
+#include "server/admin/api/replies.hpp"
 
 #include <stdexcept>
 
@@ -75,7 +75,7 @@ descriptors::Kind kind_named(std::string_view element) {
 
 deployment::ConfigEdit config_edit_from(const json::object& request) {
   using Action = deployment::ConfigEdit::Action;
-  const Fields fields{request};
+  const RequestFields fields{request};
   const std::string action = fields.text("action");
   if (action == "rollback") return {.action = Action::roll_back};
   if (action != "create" && action != "set" && action != "delete") {
@@ -86,13 +86,13 @@ deployment::ConfigEdit config_edit_from(const json::object& request) {
           fields.texts("settings")};
 }
 
-std::string Fields::text(std::string_view key) const {
+std::string RequestFields::text(std::string_view key) const {
   const json::value* value = object_.if_contains(key);
   if (value == nullptr || !value->is_string()) throw wrong_field(key, "a string");
   return std::string{value->get_string()};
 }
 
-std::vector<std::string> Fields::texts(std::string_view key) const {
+std::vector<std::string> RequestFields::texts(std::string_view key) const {
   const json::value* value = object_.if_contains(key);
   if (value == nullptr) return {};
   if (!value->is_array()) throw wrong_field(key, "an array of strings");
@@ -104,13 +104,13 @@ std::vector<std::string> Fields::texts(std::string_view key) const {
   return all;
 }
 
-bool Fields::flag(std::string_view key) const {
+bool RequestFields::flag(std::string_view key) const {
   const json::value* value = object_.if_contains(key);
   if (value != nullptr && !value->is_bool()) throw wrong_field(key, "true or false");
   return value != nullptr && value->get_bool();
 }
 
-std::optional<Duration> Fields::seconds(std::string_view key) const {
+std::optional<Duration> RequestFields::seconds(std::string_view key) const {
   const json::value* value = object_.if_contains(key);
   if (value == nullptr) return std::nullopt;
   const double count = value->is_number() ? value->to_number<double>() : -1;
