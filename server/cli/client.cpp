@@ -39,7 +39,7 @@ json::object ask(const deployment::DomainFolder& domain, std::string_view route,
 
 json::object ask_or_do(const deployment::DomainFolder& domain, std::string_view route, const json::object& request,
                        const std::function<json::object()>& offline) {
-  // The lock's holder may be a server that does not listen yet, or another command that will soon let go.
+  // Try both repeatedly: the lock may be held by a server that is not listening yet, or briefly by another command.
   for (const TimePoint deadline = Clock::now() + std::chrono::seconds{10}; Clock::now() < deadline;) {
     try {
       return ask(domain, route, request);

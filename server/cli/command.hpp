@@ -1,4 +1,4 @@
-// A verb, and one use of it.
+// The description of a verb, and a command: one verb with the operands and options that were typed.
 #pragma once
 
 #include <cstdint>
@@ -29,7 +29,7 @@ struct Command {
   std::optional<std::string> value(const std::string& option) const;
   std::vector<std::string> values(const std::string& option) const;
 
-  /// Throws UsageError unless it lies from 0 to `most`.
+  /// Empty if the option is not given. Throws UsageError unless it is a number from 0 to `most`.
   std::optional<double> number(const std::string& option, double most) const;
 
   /// From --port. Throws UsageError.
@@ -57,12 +57,12 @@ struct Verb {
   std::vector<Option> options;
   /// Returns what --json prints. A reply with an `error`, or a throw, is a refusal.
   json::object (*run)(const Command&);
-  /// The same for people.
+  /// Turns that reply into the text that is printed without --json.
   std::string (*show)(const json::object&);
   std::string_view details = {};  ///< for the end of its help
 };
 
-/// What the loader runs to try a library in a process of its own.
+/// The hidden verb with which the loader tries out a library in a separate process.
 inline constexpr std::string_view trial_verb = "try-library";
 inline std::vector<std::string> trial_command() { return {"/proc/self/exe", std::string{trial_verb}}; }
 

@@ -46,7 +46,7 @@ std::string help_for(const Verb& verb) {
                      verb.details);
 }
 
-/// Of the verbs that start with `prefix`.
+/// The help text that lists the verbs whose names start with `prefix`.
 std::string overview(std::string_view prefix) {
   Table list;
   for (const Verb& verb : verbs()) {
@@ -95,7 +95,8 @@ void check_operands(const Verb& verb, const Command& command) {
   }
 }
 
-/// Takes the verb's words out. The options that every verb has may stand before them.
+/// Removes the verb's words from `words`, and puts them in `written`. The options that every verb has may come before
+/// them. Returns null if the words end before a verb is complete.
 const Verb* take_verb(std::vector<std::string>& words, std::string& written) {
   for (auto word = words.begin(); word != words.end();) {
     if (word->starts_with('-')) {
@@ -115,6 +116,7 @@ const Verb* take_verb(std::vector<std::string>& words, std::string& written) {
   return nullptr;
 }
 
+/// Prints a reply, and returns the exit code for it.
 ExitCode conclude(json::object reply, ExitCode on_error, const Verb* verb, bool as_json) {
   const bool failed = reply.contains("error");
   const std::string report = text_at(reply, "report");
@@ -124,7 +126,7 @@ ExitCode conclude(json::object reply, ExitCode on_error, const Verb* verb, bool 
     print(stdout, json::serialize(reply) + "\n");
     return failed ? on_error : done;
   }
-  // `explain` prints what it could read even beside errors.
+  // A reply with `text` is printed even if it has errors: `explain` shows what it could read.
   const std::string text = reply.contains("text") || failed ? text_at(reply, "text") : verb->show(reply);
   if (reply.contains("text")) print(stdout, text);
   print(stderr, report);

@@ -10,7 +10,7 @@
 namespace reeve::cli {
 namespace {
 
-/// In code points, which is right for most names.
+/// Counts code points, which is the width on a terminal for most names.
 std::size_t width_of(std::string_view text) {
   return static_cast<std::size_t>(
       std::ranges::count_if(text, [](unsigned char byte) { return (byte & 0xC0U) != 0x80U; }));

@@ -1,4 +1,5 @@
-// Text for a terminal. Whatever a client or an application has put in a reply stays text.
+// Text for a terminal. Control characters in a reply are escaped, so a client or an application cannot send
+// commands to the operator's terminal.
 #pragma once
 
 #include <cstdio>
@@ -13,19 +14,19 @@ namespace reeve::cli {
 /// Writes and flushes.
 void print(std::FILE* stream, std::string_view text);
 
-/// With control characters escaped.
+/// Returns `text` with its control characters escaped.
 std::string printable(std::string_view text);
 
-/// A string as it is; empty if the key is missing.
+/// The string under `key`, not escaped. Empty if the key is missing.
 std::string text_at(const boost::json::object& object, std::string_view key);
 
-/// Any value, fit for one line. Null and the empty string are a dash.
+/// Any value as one escaped line. Null and the empty string are a dash.
 std::string cell(const boost::json::value& value);
 
 /// Such as "850 ms", "12.4 s" or "3 h 5 min".
 std::string span_text(double milliseconds);
 
-/// Columns as wide as their contents.
+/// Rows of text in aligned columns.
 class Table {
  public:
   void add(std::vector<std::string> row) { rows_.push_back(std::move(row)); }

@@ -1,4 +1,4 @@
-// The whole terminal, for as long as this exists. The terminal is left as it was found, also after Ctrl-C.
+// Takes over the whole terminal, and restores it when it is destroyed, also after Ctrl-C.
 #pragma once
 
 #include <termios.h>
@@ -14,7 +14,7 @@ namespace reeve::cli {
 
 class Screen {
  public:
-  /// For a process's only thread, whose standard output is a terminal.
+  /// Standard output must be a terminal, and the process must have no other thread.
   Screen();
   ~Screen();
   Screen(const Screen&) = delete;

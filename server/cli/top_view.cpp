@@ -52,11 +52,11 @@ json::object top_frame(const json::object& earlier, const json::object& status) 
   for (const json::value& row : status.at("work_managers").as_array()) {
     rows.push_back(with_rates(row.as_object(), before[instance_key(row.as_object())], seconds));
   }
-  const auto business = [](const json::value& row) {
+  const auto busyness = [](const json::value& row) {
     return std::tuple{std::max(figure_at(row, "executing"), figure_at(row, "threads_used")), figure_at(row, "pending")};
   };
   std::stable_sort(rows.begin(), rows.end(),
-                   [&](const json::value& left, const json::value& right) { return business(left) > business(right); });
+                   [&](const json::value& left, const json::value& right) { return busyness(left) > busyness(right); });
   return {{"server", status.at("server")},
           {"pool", status.at("pool")},
           {"work_managers", std::move(rows)},

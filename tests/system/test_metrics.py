@@ -15,7 +15,8 @@ from harness.xml import manager, policy, pool, queue, server, subsystem
 
 # Numbers that identify something or tell of one event, and so are not metrics.
 NOT_COUNTERS = re.compile(
-    r"server\.(pid|\w*port)|work_managers\.version|applications\.(pid|isolated)|.*\.(decisions|versions|configured)\b"
+    r"server\.(pid|\w*port)|(work_managers|shared_resources\.accounts)\.version|"
+    r"applications\.(pid|isolated)|.*\.(decisions|versions|configured)\b"
 )
 
 

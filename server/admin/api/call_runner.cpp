@@ -1,7 +1,13 @@
 #include "server/admin/api/call_runner.hpp"
 
-#include <boost/json/serialize.hpp>
+#include <algorithm>
+#include <stdexcept>
+#include <utility>
 
+#include <boost/json/serialize.hpp>
+#include <fmt/format.h>
+
+#include "descriptors/text.hpp"
 #include "server/threads/submit_function.hpp"
 
 namespace reeve::admin {
@@ -11,15 +17,25 @@ constexpr std::array json_headers{http::Header{"Content-Type", "application/json
                                   http::Header{"Cache-Control", "no-store"},
                                   http::Header{"X-Content-Type-Options", "nosniff"}};
 
-/// Says what a call asked for, without the messages and arguments that are the applications' data.
+/// What a call asked for, for the log. Messages and bean arguments are left out: they are the applications' data.
 std::string change_summary(const json::object& request) {
   json::object shown;
   for (const char* key : {"action", "kind", "name", "settings", "path", "plan", "upload", "subscription", "bean",
-                          "method", "force", "close"}) {
+                          "method", "force", "close", "expect_version"}) {
     const json::value* value = request.if_contains(key);
     if (value != nullptr && *value != false) shown[key] = *value;
   }
   return shown.empty() ? "" : " " + json::serialize(shown);
+}
+
+/// Throws for a field that the route does not take. Otherwise a misspelt `dry_run` would make the change.
+void check_fields(const ApiRoute& route, const json::object& request) {
+  const std::vector<std::string> known = descriptors::split(route.fields, ' ');
+  for (const auto& [key, value] : request) {
+    if (descriptors::contains(known, std::string_view{key})) continue;
+    throw std::runtime_error{fmt::format("{} has no field {}; it takes {}", route.path, descriptors::quote(key),
+                                         route.fields.empty() ? "none" : descriptors::join(known))};
+  }
 }
 
 }  // namespace
@@ -44,14 +60,20 @@ ReservedPool::ReservedPool(threads::Workers& workers, const std::string& name, s
             .keep_alive = std::chrono::seconds{1}},
            std::make_shared<ThreadFactory>(ThreadFactorySettings{.group = name, .name_pattern = "%G-%t"})) {}
 
-CallRunner::CallRunner(domain::RunningDomain& domain)
-    : domain_(domain),
-      log_(domain.runtime().logging.logger("reeve.admin")),
-      pools_{ReservedPool{domain.runtime().workers, "status", 4, 1},
-             ReservedPool{domain.runtime().workers, "config", 8},
-             ReservedPool{domain.runtime().workers, "deploy", 32}} {
-  // Started now and kept, so that the operator can still ask once the system gives no more threads.
+CallRunner::CallRunner(threads::Workers& workers, Logger log, std::vector<ApiRoute> routes,
+                       std::function<bool()> is_starting)
+    : log_(std::move(log)),
+      routes_(std::move(routes)),
+      is_starting_(std::move(is_starting)),
+      pools_{ReservedPool{workers, "status", 4, 1}, ReservedPool{workers, "config", 8},
+             ReservedPool{workers, "deploy", 32}} {
+  // One thread is started now and kept, so that `status` and `why` work even when the system refuses new threads.
   threads::submit_function(pools_.at(static_cast<std::size_t>(CallKind::reading)).executor, log_, "starting", [] {});
+}
+
+const ApiRoute* CallRunner::find_route(std::string_view path) const {
+  const auto found = std::ranges::find(routes_, path, &ApiRoute::path);
+  return found != routes_.end() ? &*found : nullptr;
 }
 
 void CallRunner::run(http::Exchange& exchange, const ApiRoute* route, std::string who, AdminPort& port) {
@@ -60,8 +82,7 @@ void CallRunner::run(http::Exchange& exchange, const ApiRoute* route, std::strin
     refuse_call(exchange, 404, "this server does not know that route");
   } else if (method != "POST" && (method != "GET" || route->kind != CallKind::reading)) {
     refuse_call(exchange, 405, "this route takes POST");
-  } else if (route->kind != CallKind::reading && domain_.state() == domain::DomainState::starting &&
-             route->path != "/shutdown") {
+  } else if (route->kind != CallKind::reading && is_starting_() && route->path != "/shutdown") {
     refuse_call(exchange, 503, "the server is still starting its applications");
   } else {
     submit(route->kind, exchange,
@@ -83,7 +104,7 @@ void CallRunner::submit(CallKind kind, http::Exchange& exchange, std::function<v
       [&exchange](threads::Refusal refusal) { refuse_call(exchange, 503, scheduler::describe(refusal)); });
 }
 
-/// Once progress has been reported the status has gone, so the last line alone tells a failure.
+/// The first line of progress is sent with status 200. After that, only the `error` of the last line shows a failure.
 void CallRunner::serve(http::Exchange& exchange, const ApiRoute& route, const std::string& who, AdminPort& port) {
   bool streaming = false;
   const auto report_progress = [&](const json::object& progress) {
@@ -98,9 +119,9 @@ void CallRunner::serve(http::Exchange& exchange, const ApiRoute& route, const st
     check_fields(route, request);
     is_change = route.kind != CallKind::reading && route.flag != RouteFlag::not_logged &&
                 !RequestFields{request}.flag("dry_run");
-    // Beforehand, since the change may be the server's end, or the log's.
+    // Logged before it is made, because the change may shut the server down or redirect the log.
     if (is_change) log_.info("{} calls {}{}", who, route.path, change_summary(request));
-    return route.serve({domain_, request, diagnostics, report_progress, port});
+    return route.handler({request, diagnostics, report_progress, port});
   });
   if (is_change && reply.contains("error")) {
     log_.info("the call of {} by {} has failed: {}", route.path, who, RequestFields{reply}.text("error"));

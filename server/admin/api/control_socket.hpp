@@ -1,4 +1,5 @@
-// Serves the control API on the domain's Unix socket, to the server's own user and to root, and keeps the admin port.
+// Serves the control API on the domain's Unix socket, to the server's own user and to root.
+// It also owns the admin port, which serves the same routes over TCP.
 #pragma once
 
 #include "server/admin/api/call_runner.hpp"
@@ -8,7 +9,7 @@ namespace reeve::admin {
 
 class ControlSocket {
  public:
-  /// `admin_listener` is closed unless config.xml keeps the admin port open.
+  /// `admin_listener` is an open socket only if config.xml asks for an admin port.
   ControlSocket(domain::RunningDomain& domain, UniqueFd listener, UniqueFd admin_listener);
 
   /// Takes no more calls, and waits for the replies that are under way.

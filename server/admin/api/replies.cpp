@@ -104,6 +104,18 @@ std::vector<std::string> RequestFields::texts(std::string_view key) const {
   return all;
 }
 
+std::vector<int> RequestFields::integers(std::string_view key) const {
+  const json::value* value = object_.if_contains(key);
+  if (value == nullptr || !value->is_array()) throw wrong_field(key, "an array of whole numbers");
+  std::vector<int> all;
+  for (const json::value& each : value->get_array()) {
+    json::error_code error;
+    all.push_back(each.to_number<int>(error));
+    if (error) throw wrong_field(key, "an array of whole numbers");
+  }
+  return all;
+}
+
 bool RequestFields::flag(std::string_view key) const {
   const json::value* value = object_.if_contains(key);
   if (value != nullptr && !value->is_bool()) throw wrong_field(key, "true or false");

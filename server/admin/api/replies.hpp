@@ -1,4 +1,4 @@
-// The shapes that the control API's replies have in common. The verbs that work without a server give the same.
+// The shapes that the control API's replies have in common. The verbs that work without a server use them too.
 #pragma once
 
 #include <functional>
@@ -16,23 +16,24 @@ namespace reeve::admin {
 
 namespace json = boost::json;
 
-/// Strings are bytes: a path, a message or a bean's argument need not be UTF-8.
+/// Throws unless `text` is a JSON object. Its strings may hold any bytes, because
+/// a path, a message or a bean's argument need not be UTF-8.
 json::object parse_object(std::string_view text);
 
-/// What `action` returns, or `error` for what it throws. Diagnostics are added as `diagnostics`, and as they are
-/// printed under `report`.
+/// Returns the reply of `action`, or a reply with an `error` if it throws. If it gave diagnostics, the reply has them
+/// as a list under `diagnostics` and as text under `report`.
 json::object attempt(const std::function<json::object(descriptors::Diagnostics&)>& action);
 
 json::object to_json(const deployment::Changes& changes);
 json::object to_json(const std::vector<descriptors::ConfigEntry>& entries);
 
-/// From `action`, `kind`, `name` and `settings`. Throws.
+/// Reads the request's `action`, `kind`, `name` and `settings`. Throws if they are not valid.
 deployment::ConfigEdit config_edit_from(const json::object& request);
 
-/// The kind of this element of config.xml. Throws, with the list of them.
+/// The kind that this element of config.xml declares. Throws for any other name, and lists the valid ones.
 descriptors::Kind kind_named(std::string_view element);
 
-/// A request's fields. Each throws, naming the key, if the value has another type.
+/// A request's fields. Each getter throws an error that names the key if the value has another type.
 class RequestFields {
  public:
   explicit RequestFields(const json::object& object) : object_(object) {}
@@ -40,6 +41,7 @@ class RequestFields {
   bool has(std::string_view key) const { return object_.contains(key); }
   std::string text(std::string_view key) const;
   std::vector<std::string> texts(std::string_view key) const;
+  std::vector<int> integers(std::string_view key) const;
   bool flag(std::string_view key) const;
   std::optional<Duration> seconds(std::string_view key) const;
 

@@ -14,8 +14,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::chrono::hours upload_patience{1};
+constexpr std::chrono::hours upload_lifetime{1};
 constexpr std::size_t upload_id_bytes = 8;
+
+bool is_upload_id(const std::string& id) {
+  return id.size() == 2 * upload_id_bytes && id.find_first_not_of("0123456789abcdef") == std::string::npos;
+}
 
 }  // namespace
 
@@ -27,7 +31,7 @@ std::string Uploads::begin(const std::string& file_name) const {
   create_directories(folder_);
   for (const fs::path& old : std::vector<fs::path>{fs::directory_iterator{folder_}, {}}) {
     std::error_code gone;
-    if (last_write_time(old, gone) < fs::file_time_type::clock::now() - upload_patience) remove_all(old, gone);
+    if (last_write_time(old, gone) < fs::file_time_type::clock::now() - upload_lifetime) remove_all(old, gone);
   }
   std::string id = random_hex(upload_id_bytes);
   create_directory(folder_ / id);
@@ -41,7 +45,7 @@ void Uploads::append(const std::string& id, std::string_view piece) const {
   const std::optional<std::string> bytes = resources::decode_base64(piece);
   if (!bytes) throw std::runtime_error{"the request's 'data' must be in base64"};
   if (const std::uint64_t most = deployment::UnpackLimits{}.bytes; file_size(file) + bytes->size() > most) {
-    discard(&file);
+    discard(id);
     throw std::runtime_error{"an upload may have at most " + std::to_string(most >> 20U) + " MiB"};
   }
   std::ofstream output{file, std::ios::binary | std::ios::app};
@@ -51,16 +55,16 @@ void Uploads::append(const std::string& id, std::string_view piece) const {
 }
 
 fs::path Uploads::file_of(const std::string& id) const {
-  const bool is_id = id.size() == 2 * upload_id_bytes && id.find_first_not_of("0123456789abcdef") == std::string::npos;
   std::error_code unknown;
-  const fs::directory_iterator entry = is_id ? fs::directory_iterator{folder_ / id, unknown} : fs::directory_iterator{};
+  const fs::directory_iterator entry =
+      is_upload_id(id) ? fs::directory_iterator{folder_ / id, unknown} : fs::directory_iterator{};
   if (entry == fs::directory_iterator{}) throw std::runtime_error{"there is no upload " + descriptors::quote(id)};
   return entry->path();
 }
 
-void Uploads::discard(const fs::path* file) noexcept {
-  std::error_code left_for_the_next_upload;
-  remove_all(file->parent_path(), left_for_the_next_upload);
+void Uploads::discard(const std::string& id) const {
+  std::error_code ignored;  // a later upload removes what is left
+  if (is_upload_id(id)) remove_all(folder_ / id, ignored);
 }
 
 }  // namespace reeve::admin

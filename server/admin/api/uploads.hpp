@@ -1,5 +1,5 @@
-// Applications that arrive over the API, a piece at a time so that no request has to be large. Everything blocks, and
-// throws exceptions fit for the operator.
+// Applications that arrive over the API, a piece at a time so that no request has to be large. Every function
+// blocks, and throws exceptions whose text is meant for the operator.
 #pragma once
 
 #include <filesystem>
@@ -14,7 +14,7 @@ class Uploads {
  public:
   explicit Uploads(const deployment::DomainFolder& domain) : folder_(domain.state() / "uploads") {}
 
-  /// Makes an empty file of that name and returns its id. Removes uploads that were given up long ago.
+  /// Makes an empty file of that name and returns its id. It also removes uploads that began over an hour ago.
   std::string begin(const std::string& file_name) const;
 
   /// `piece` is in base64.
@@ -22,8 +22,8 @@ class Uploads {
 
   std::filesystem::path file_of(const std::string& id) const;
 
-  /// Removes the upload that file_of() gave this for.
-  static void discard(const std::filesystem::path* file) noexcept;
+  /// Does nothing if there is no such upload.
+  void discard(const std::string& id) const;
 
  private:
   std::filesystem::path folder_;

@@ -6,14 +6,12 @@
 #include "descriptors/text.hpp"
 #include "server/admin/port/browser_guard.hpp"
 #include "server/admin/port/public_pages.hpp"
-#include "server/admin/reports/metric_set.hpp"
-#include "server/admin/reports/reports.hpp"
 #include "server/http/listener.hpp"
 
 namespace reeve::admin {
 namespace {
 
-/// A body is read before its sender is known, so together these bound what strangers can make the server hold.
+/// A body is read before its sender is authenticated. These limits bound the memory that strangers can take.
 constexpr http::Limits port_limits{
     .shutdown_grace = {}, .max_body_size = std::size_t{1} << 20U, .max_connections = 256};
 
@@ -24,7 +22,8 @@ std::optional<std::string_view> secret_in(std::string_view authorization, std::s
   return authorization.substr(scheme.size());
 }
 
-/// A Basic challenge would have the browser put its own dialog over the console's, and then remember the password.
+/// The console gets a Bearer challenge. With a Basic one, the browser would show its own password dialog over the
+/// console's, and then remember the password.
 void ask_for_credentials(http::Exchange& exchange, std::string_view reason) {
   const bool from_page = exchange.request().header("Sec-Fetch-Site") == "same-origin";
   refuse_call(exchange, 401, reason,
@@ -34,17 +33,17 @@ void ask_for_credentials(http::Exchange& exchange, std::string_view reason) {
 
 }  // namespace
 
-AdminPort::AdminPort(domain::RunningDomain& domain, CallRunner& runner, UniqueFd listener)
-    : domain_(domain),
+AdminPort::AdminPort(AdminPortParts parts, CallRunner& runner, UniqueFd listener)
+    : parts_(std::move(parts)),
       runner_(runner),
-      settings_at_start_(domain.life_cycle().configuration()->domain.server.administration),
+      settings_at_start_(parts_.life_cycle.configuration()->domain.server.administration),
       configured_port_(listener ? std::optional{http::bound_port(listener)} : std::nullopt),
-      hashing_(domain.runtime().workers, "password", 1),
-      authenticator_(domain.life_cycle().configuration()->users, hashing_.executor),
+      hashing_(parts_.workers, "password", 1),
+      authenticator_(parts_.life_cycle.configuration()->users, hashing_.executor),
       configured_server_(listen(std::move(listener), settings_at_start_.ssl_enabled
-                                                         ? domain.life_cycle().configuration()->certificate
+                                                         ? parts_.life_cycle.configuration()->certificate
                                                          : nullptr)) {
-  domain.reloader().attach([this](const deployment::Configuration& configuration) {
+  parts_.reloader.attach([this](const deployment::Configuration& configuration) {
     authenticator_.replace_users(configuration.users);
     if (configured_server_) configured_server_->renew(configuration.certificate);
   });
@@ -54,7 +53,7 @@ AdminPort::AdminPort(domain::RunningDomain& domain, CallRunner& runner, UniqueFd
 
 std::unique_ptr<http::Server> AdminPort::listen(UniqueFd listener, http::CertificateRef certificate) {
   if (!listener) return nullptr;
-  return std::make_unique<http::Server>(domain_.runtime().events, std::move(listener), port_limits, runner_.log(),
+  return std::make_unique<http::Server>(parts_.events, std::move(listener), port_limits, runner_.log(),
                                         http::after_whole_body([this](http::Exchange& exchange) { receive(exchange); }),
                                         std::move(certificate));
 }
@@ -64,8 +63,8 @@ std::string AdminPort::open_console(std::uint16_t port) {
   const auto link_to = [this](std::uint16_t open) {
     return fmt::format("http://127.0.0.1:{}/#ticket={}", open, sessions_.issue_ticket(Clock::now()));
   };
-  const bool configured_will_do = !settings_at_start_.ssl_enabled && settings_at_start_.listen_address == "127.0.0.1";
-  if (configured_port_ && configured_will_do && (port == 0 || port == *configured_port_))
+  const bool configured_is_usable = !settings_at_start_.ssl_enabled && settings_at_start_.listen_address == "127.0.0.1";
+  if (configured_port_ && configured_is_usable && (port == 0 || port == *configured_port_))
     return link_to(*configured_port_);
   if (!on_demand_server_) {
     UniqueFd listener = http::listen_tcp("127.0.0.1", port);
@@ -97,11 +96,11 @@ void AdminPort::close(TimePoint deadline) {
 
 void AdminPort::receive(http::Exchange& exchange) {
   const http::Request& request = exchange.request();
-  const deployment::ConfigurationRef configuration = domain_.life_cycle().configuration();
-  // A listener without TLS is on loopback.
+  const deployment::ConfigurationRef configuration = parts_.life_cycle.configuration();
+  // The configuration allows a listener without TLS only on loopback.
   if (!has_own_host(request, configuration->domain.server.administration, !exchange.peer().is_secure)) {
     refuse_call(exchange, 403, "that is not a name of this server: add it to <administration> as a <host-name>");
-  } else if (answer_public_page(exchange, domain_)) {
+  } else if (answer_public_page(exchange, parts_.state)) {
     return;
   } else if (is_cross_site(request)) {
     refuse_call(exchange, 403, "another site's page may not call the admin port");
@@ -114,7 +113,10 @@ void AdminPort::identify(http::Exchange& exchange, std::string_view authorizatio
   if (const auto token = secret_in(authorization, "Bearer ")) {
     const std::optional<SignedIn> session = sessions_.resume(*token, Clock::now());
     if (!session) {
-      ask_for_credentials(exchange, "the session has ended");
+      ask_for_credentials(
+          exchange,
+          fmt::format("the session has ended: the server has restarted, or it was signed out or unused for {} hours",
+                      ConsoleSessions::idle_timeout.count()));
     } else if (session->user.empty()) {
       admit(exchange, {.role = Role::administrator});
     } else {
@@ -142,14 +144,14 @@ void AdminPort::identify(http::Exchange& exchange, std::string_view authorizatio
   }
 }
 
-/// The user is looked up for every call, so a change of groups or password holds at once for open sessions too.
+/// The user is looked up for every call, so a change of groups or password applies at once, also to open sessions.
 void AdminPort::admit_user(http::Exchange& exchange, const std::string& user, const std::string* password_hash) {
-  const deployment::ConfigurationRef configuration = domain_.life_cycle().configuration();
+  const deployment::ConfigurationRef configuration = parts_.life_cycle.configuration();
   const descriptors::Administration& settings = configuration->domain.server.administration;
   const auto found = configuration->users.find(user);
   if (found == configuration->users.end() ||
       (password_hash != nullptr && *password_hash != found->second.password_hash)) {
-    ask_for_credentials(exchange, "the session has ended");
+    ask_for_credentials(exchange, "the session has ended: its user has been removed or has a new password");
     return;
   }
   Operator caller{{user, found->second.password_hash}};
@@ -171,7 +173,7 @@ void AdminPort::admit(http::Exchange& exchange, const Operator& caller) {
   std::string who =
       fmt::format("{} at {}", user.empty() ? "the holder of a console link" : "user " + user, exchange.peer().address);
   const ApiRoute* route =
-      request.path.starts_with(api_prefix) ? find_route(request.path.substr(api_prefix.size())) : nullptr;
+      request.path.starts_with(api_prefix) ? runner_.find_route(request.path.substr(api_prefix.size())) : nullptr;
 
   if (is_post && !declares_json(request)) {
     refuse_call(exchange, 415, "a call needs 'Content-Type: application/json'");
@@ -179,10 +181,12 @@ void AdminPort::admit(http::Exchange& exchange, const Operator& caller) {
     runner_.read(exchange, [this, &exchange] {
       static constexpr std::array headers{http::Header{"Content-Type", "text/plain; version=0.0.4; charset=utf-8"},
                                           http::Header{"Cache-Control", "no-store"}};
-      exchange.reply(200, headers, metrics_text(status_report(domain_, Histograms::included)));
+      exchange.reply(200, headers, parts_.metrics());
     });
   } else if (request.path == "/api/sign-in" && is_post) {
     sign_in(exchange, caller, who);
+  } else if (request.path == "/api/session") {
+    reply_with(exchange, {{"user", user}, {"may_change", caller.role == Role::administrator}});
   } else if (request.path == "/api/sign-out" && is_post) {
     sessions_.end(secret_in(request.header("Authorization").value_or(""), "Bearer ").value_or(""));
     reply_with(exchange, {});

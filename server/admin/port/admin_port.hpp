@@ -1,31 +1,44 @@
-// The control API, the metrics and the console over TCP, for those who prove who they are. Thread-safe.
+// The control API, the metrics and the console over TCP, for callers who authenticate. Thread-safe.
 //
-// It has the listener that config.xml keeps open, the one that `reeve console` opens, both or neither. Passwords are
-// hashed on a thread of its own, so that an operator gets in while every worker is blocked.
+// It has up to two listeners: the one that config.xml asks for, and the one that `reeve console` opens on demand.
+// Passwords are hashed on a reserved thread, so that an operator can sign in while every worker is blocked.
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 
 #include "server/admin/api/call_runner.hpp"
 #include "server/admin/port/console_sessions.hpp"
+#include "server/domain/running_domain.hpp"
 
 namespace reeve::admin {
 
+/// What the admin port uses of the server. These parts outlive it.
+struct AdminPortParts {
+  io::EventPool& events;
+  threads::Workers& workers;
+  const deployment::LifeCycle& life_cycle;  ///< has the current configuration
+  deployment::Reloader& reloader;
+  std::function<domain::DomainState()> state;
+  std::function<std::string()> metrics;
+};
+
 class AdminPort {
  public:
-  /// `listener` may be closed.
-  AdminPort(domain::RunningDomain& domain, CallRunner& runner, UniqueFd listener);
+  /// `listener` is an open socket only if config.xml asks for an admin port.
+  AdminPort(AdminPortParts parts, CallRunner& runner, UniqueFd listener);
 
-  /// A link that signs in once. Opens a port on loopback if there is none yet; 0 is any free one. For workers.
+  /// Returns a link that signs in once. If no port is open on loopback, opens `port`, or any free one if that is 0.
+  /// For workers.
   std::string open_console(std::uint16_t port) EXCLUDES(mutex_);
 
   /// Closes the port that open_console() opened, and ends its links and their sessions. For workers.
   void close_console() EXCLUDES(mutex_);
 
-  /// That of config.xml's listener.
+  /// The port of the listener that config.xml asks for.
   std::optional<std::uint16_t> configured_port() const { return configured_port_; }
 
   /// Takes no more calls, and waits for the replies that are under way.
@@ -46,7 +59,7 @@ class AdminPort {
   void admit(http::Exchange& exchange, const Operator& caller);
   void sign_in(http::Exchange& exchange, const Operator& caller, const std::string& who);
 
-  domain::RunningDomain& domain_;
+  const AdminPortParts parts_;
   CallRunner& runner_;
   const descriptors::Administration settings_at_start_;
   const std::optional<std::uint16_t> configured_port_;

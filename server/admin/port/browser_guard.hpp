@@ -1,4 +1,5 @@
-// What keeps another site's page, open in an administrator's browser, away from the admin port. Pure functions.
+// Checks that stop another site's page, open in an administrator's browser, from calling the admin port. Pure
+// functions.
 #pragma once
 
 #include "descriptors/model/server.hpp"
@@ -6,14 +7,15 @@
 
 namespace reeve::admin {
 
-/// Whether the request's Host is one that leads here by the operator's doing. A page whose own name has been pointed
-/// at this address sends that name. The port is not compared, since a tunnel changes it.
+/// Whether the request's Host is a name that the operator gave this server. This stops DNS rebinding, in which another
+/// site points its own name at this address. The port is not compared, since a tunnel changes it.
 bool has_own_host(const http::Request& request, const descriptors::Administration& settings, bool on_loopback);
 
 /// Whether a browser says that a page of another origin made the request.
 bool is_cross_site(const http::Request& request);
 
-/// No form can send this type, and no other site's script without a permission that is never given.
+/// Whether the body is declared as JSON. An HTML form cannot send that type, and another site's script would need a
+/// CORS permission, which the server never gives.
 bool declares_json(const http::Request& request);
 
 }  // namespace reeve::admin

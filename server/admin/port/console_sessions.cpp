@@ -18,7 +18,7 @@ bool same_secret(std::string_view known, std::string_view offered) {
 
 }  // namespace
 
-/// A user who has too many loses the oldest, and never somebody else's.
+/// If the user already has too many entries, that user's oldest is dropped. So nobody can end another user's session.
 std::string ConsoleSessions::add(std::vector<Entry>& entries, TimePoint expires, SignedIn who) {
   const auto is_own = [&who](const Entry& entry) { return entry.who.user == who.user; };
   if (static_cast<std::size_t>(std::ranges::count_if(entries, is_own)) >= most_for_one_user) {

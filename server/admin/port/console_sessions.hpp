@@ -1,8 +1,8 @@
 // The console's sessions, and the tickets of `reeve console` that start them. Thread-safe. Time is an argument, and
-// nothing here has a timer: what has run out is dropped when it is next met.
+// there is no timer: expired entries are dropped by the next lookup.
 //
-// A session is a bearer token that the page sends itself. A cookie would also go to the applications' port, and with
-// other sites' requests.
+// A session is a bearer token that the page sends itself. A cookie would be unsafe: a browser would also send it to
+// the applications' port, and with requests that other sites make.
 #pragma once
 
 #include <optional>
@@ -17,7 +17,7 @@ namespace reeve::admin {
 
 struct SignedIn {
   std::string user;           ///< empty for the holder of a ticket, who could use the control socket anyway
-  std::string password_hash;  ///< the user's at the time; the session ends when it changes
+  std::string password_hash;  ///< as it was at sign-in; the session ends when it changes
 };
 
 class ConsoleSessions {
@@ -27,7 +27,7 @@ class ConsoleSessions {
 
   std::string issue_ticket(TimePoint now) EXCLUDES(mutex_);
 
-  /// True once for each ticket.
+  /// Returns true the first time that a valid ticket is offered, and false after that.
   bool redeem(std::string_view ticket, TimePoint now) EXCLUDES(mutex_);
 
   /// Returns the token.

@@ -13,7 +13,7 @@ std::span<const EmbeddedFile> chart_library();
 namespace reeve::admin {
 namespace {
 
-/// Even if text of an application's were ever taken for markup, it could neither run nor fetch anything.
+/// With this policy, text from an application could neither run nor fetch anything even if the page took it for HTML.
 constexpr std::string_view console_policy =
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; base-uri 'none'; "
     "form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'";
@@ -42,11 +42,11 @@ void send_public_page(http::Exchange& exchange, int status, std::string_view typ
 
 }  // namespace
 
-bool answer_public_page(http::Exchange& exchange, const domain::RunningDomain& domain) {
+bool answer_public_page(http::Exchange& exchange, const std::function<domain::DomainState()>& state_now) {
   const http::Request& request = exchange.request();
   if (request.method != "GET" && request.method != "HEAD") return false;
   if (request.path == "/health/live" || request.path == "/health/ready") {
-    const domain::DomainState state = domain.state();
+    const domain::DomainState state = state_now();
     const bool passes =
         request.path == "/health/live" ? state != domain::DomainState::failed : state == domain::DomainState::running;
     send_public_page(exchange, passes ? 200 : 503, "text/plain; charset=utf-8", std::string{to_string(state)} + "\n");

@@ -1,12 +1,14 @@
-// What the admin port answers without credentials: the console's own files, which hold nothing of the domain, and the
+// What the admin port answers without credentials: the console's own files, which say nothing about the domain, and the
 // two health checks. For event threads.
 #pragma once
+
+#include <functional>
 
 #include "server/domain/running_domain.hpp"
 
 namespace reeve::admin {
 
-/// Finishes the exchange and returns true, if its request is for one of them.
-bool answer_public_page(http::Exchange& exchange, const domain::RunningDomain& domain);
+/// If the request is for one of them, finishes the exchange and returns true.
+bool answer_public_page(http::Exchange& exchange, const std::function<domain::DomainState()>& state_now);
 
 }  // namespace reeve::admin

@@ -2,129 +2,93 @@
 
 #include <algorithm>
 #include <iterator>
-#include <map>
+#include <utility>
 
-#include <boost/json/serialize.hpp>
+#include <boost/locale/utf.hpp>
 #include <fmt/format.h>
-
-#include "server/admin/reports/status_fields.hpp"
-#include "server/scheduler/histogram.hpp"
 
 namespace reeve::admin {
 namespace {
 
 using scheduler::Histogram;
 
-struct LabelledRow {
-  const json::object* values;
-  std::string labels;  ///< each with a comma before it
-};
-
-struct Series {
-  double value = 0;
-  Histogram histogram;
-};
-
-std::string label_text(std::string_view name, const json::value* value) {
-  if (value == nullptr || value->is_null() || *value == "") return {};
-  std::string text = fmt::format(",{}=\"", name);
-  for (const char character : value->is_string() ? std::string{value->get_string()} : json::serialize(*value)) {
-    if (character == '\\' || character == '"' || character == '\n') text += '\\';
-    text += character == '\n' ? 'n' : character;
-  }
-  return text + '"';
-}
-
-std::vector<const json::object*> objects_in(const json::value& value) {
-  if (value.is_object()) return {&value.get_object()};
-  std::vector<const json::object*> objects;
-  for (const json::value& each : value.as_array()) objects.push_back(&each.as_object());
-  return objects;
-}
-
-std::vector<LabelledRow> rows_of(const MetricSection& section, const json::object& status) {
-  const std::size_t dot = section.path.find('.');
-  const bool is_nested = dot != std::string_view::npos;
-  std::vector<LabelledRow> rows;
-  for (const json::object* outer :
-       is_nested ? objects_in(status.at(section.path.substr(0, dot))) : std::vector{&status}) {
-    for (const json::object* row : objects_in(outer->at(is_nested ? section.path.substr(dot + 1) : section.path))) {
-      const json::value position(rows.size());
-      std::string labels;
-      for (const auto& [name, key] : section.labels) {
-        const json::value* value = key.starts_with('^') ? outer->if_contains(key.substr(1)) : row->if_contains(key);
-        labels += label_text(name, key == "#" ? &position : value);
-      }
-      rows.push_back({row, std::move(labels)});
+void append_label_value(std::string& text, std::string_view value) {
+  namespace utf = boost::locale::utf;
+  while (!value.empty()) {
+    const char* end = value.data();
+    const utf::code_point character = utf::utf_traits<char>::decode(end, value.data() + value.size());
+    const bool is_valid = character != utf::illegal && character != utf::incomplete;
+    const std::size_t length = is_valid ? static_cast<std::size_t>(end - value.data()) : 1;
+    if (!is_valid) {
+      text += fmt::format(R"(\\x{:02x})", static_cast<unsigned char>(value.front()));
+    } else if (character == '\n') {
+      text += "\\n";
+    } else {
+      if (character == '\\' || character == '"') text += '\\';
+      text += value.substr(0, length);
     }
+    value.remove_prefix(length);
   }
-  return rows;
 }
 
-/// Rows may have the same labels, as a class has in two versions of an application. A series may be given only once.
-std::map<std::string, Series> series_of(const Metric& metric, const std::vector<LabelledRow>& rows) {
-  std::map<std::string, Series> all;
-  for (const auto& [row, labels] : rows) {
-    const json::value* value = row->if_contains(metric.key);
-    if (value == nullptr || value->is_null()) continue;
-    if (metric.type == MetricType::state) {
-      all[labels + label_text("state", value)].value += 1;
-      continue;
-    }
-    double number = value->is_bool() ? static_cast<double>(value->get_bool()) : value->to_number<double>();
-    if (metric.key.ends_with("_ms")) number /= 1000;
-    Series& series = all[labels];
-    series.value = metric.type == MetricType::setting ? std::max(series.value, number) : series.value + number;
-    if (metric.type != MetricType::histogram) continue;
-    const json::array& counts = row->at("histograms").at(metric.key).as_array();
-    for (std::size_t bucket = 0; bucket < counts.size(); ++bucket) {
-      series.histogram.counts.at(bucket) += counts[bucket].to_number<std::uint64_t>();
-    }
-  }
-  return all;
-}
-
-void write_sample(std::string& text, std::string_view name, std::string_view labels, double value) {
-  const std::string braced = labels.empty() ? "" : fmt::format("{{{}}}", labels.substr(1));
+void write_sample(std::string& text, std::string_view name, const Labels& labels, double value) {
+  const std::string braced = labels.text().empty() ? "" : "{" + labels.text() + "}";
   fmt::format_to(std::back_inserter(text), "{}{} {:.15g}\n", name, braced, value);
 }
 
-void write_histogram(std::string& text, const std::string& name, const std::string& labels, const Series& series) {
-  double so_far = 0;
-  for (std::size_t bucket = 0; bucket < series.histogram.counts.size(); ++bucket) {
-    so_far += static_cast<double>(series.histogram.counts.at(bucket));
+/// In Prometheus a bucket also counts all the buckets below it.
+void write_histogram(std::string& text, const std::string& name, const Labels& labels, double sum,
+                     const Histogram& buckets) {
+  double count = 0;
+  for (std::size_t bucket = 0; bucket < buckets.counts.size(); ++bucket) {
+    count += static_cast<double>(buckets.counts.at(bucket));
     const bool is_last = bucket == Histogram::bounds_in_microseconds.size();
     const std::string bound = is_last ? "+Inf" : fmt::format("{:g}", to_seconds(Histogram::bound(bucket)));
-    write_sample(text, name + "_bucket", fmt::format(R"({},le="{}")", labels, bound), so_far);
+    write_sample(text, name + "_bucket", labels.with("le", bound), count);
   }
-  write_sample(text, name + "_sum", labels, series.value);
-  write_sample(text, name + "_count", labels, so_far);
+  write_sample(text, name + "_sum", labels, sum);
+  write_sample(text, name + "_count", labels, count);
 }
 
-void write_metric(std::string& text, const MetricSection& section, const Metric& metric,
-                  const std::vector<LabelledRow>& rows) {
-  const std::map<std::string, Series> all = series_of(metric, rows);
-  if (all.empty()) return;
-  const std::string name = fmt::format("reeve_{}_{}", section.prefix, metric.name);
-  const std::string_view unless_histogram = metric.type == MetricType::counter ? "counter" : "gauge";
-  const bool is_histogram = metric.type == MetricType::histogram;
-  text += fmt::format("# HELP {0} {1} (status: {2}.{3}).\n# TYPE {0} {4}\n", name, metric.help, section.path,
-                      metric.key, is_histogram ? "histogram" : unless_histogram);
-  for (const auto& [labels, series] : all) {
-    is_histogram ? write_histogram(text, name, labels, series) : write_sample(text, name, labels, series.value);
-  }
+std::string_view prometheus_type(MetricType type) {
+  if (type == MetricType::histogram) return "histogram";
+  return type == MetricType::counter ? "counter" : "gauge";
 }
 
 }  // namespace
 
-std::string metrics_text(const json::object& status) {
-  std::string text = "# HELP reeve_build_info The server's name and release.\n# TYPE reeve_build_info gauge\n";
-  const json::value& server = status.at("server");
-  write_sample(text, "reeve_build_info",
-               label_text("server", &server.at("name")) + label_text("version", &server.at("version")), 1);
-  for (const MetricSection& section : metric_sections()) {
-    const std::vector<LabelledRow> rows = rows_of(section, status);
-    for (const Metric& metric : section.metrics) write_metric(text, section, metric, rows);
+Labels Labels::with(std::string_view name, std::string_view value) const {
+  Labels more = *this;
+  if (value.empty()) return more;
+  more.text_.append(text_.empty() ? "" : ",").append(name).append("=\"");
+  append_label_value(more.text_, value);
+  more.text_ += '"';
+  return more;
+}
+
+void MetricSet::add(Metric metric, const Labels& labels, double value, const Histogram& buckets) {
+  Family& family = families_[metric.name];
+  if (family.series.empty()) family.metric = std::move(metric);
+  Series& series = family.series[labels.text()];
+  series.labels = labels;
+  series.value = family.metric.type == MetricType::setting ? std::max(series.value, value) : series.value + value;
+  for (std::size_t bucket = 0; bucket < buckets.counts.size(); ++bucket) {
+    series.buckets.counts.at(bucket) += buckets.counts.at(bucket);
+  }
+}
+
+std::string MetricSet::text() const {
+  std::string text;
+  for (const auto& [name, family] : families_) {
+    text +=
+        fmt::format("# HELP {0} {1}\n# TYPE {0} {2}\n", name, family.metric.help, prometheus_type(family.metric.type));
+    for (const auto& [key, series] : family.series) {
+      if (family.metric.type == MetricType::histogram) {
+        write_histogram(text, name, series.labels, series.value, series.buckets);
+      } else {
+        write_sample(text, name, series.labels, series.value);
+      }
+    }
   }
   return text;
 }

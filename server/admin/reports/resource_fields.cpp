@@ -1,92 +1,96 @@
-#include "server/admin/reports/reports.hpp"
-#include "server/resources/cluster/work_exchange.hpp"
+// The field tables of the shared resources, the data sources and the queues.
+
+#include "server/admin/api/replies.hpp"
+#include "server/admin/reports/exhaustion.hpp"
+#include "server/admin/reports/status_fields.hpp"
 
 namespace reeve::admin {
 namespace {
 
-json::object consumer_json(const containers::ConsumerReport& consumer) {
+void lease_fields(FieldWriter& fields, const resources::DataSourceStatus::Holder& holder) {
+  fields.plain("holder", holder.label);
+  fields.plain("age_ms", milliseconds_of(holder.age));
+}
+
+void subscription_fields(FieldWriter& fields, const resources::SubscriptionStatus& subscription) {
+  fields.label({"name", "subscription"}, subscription.name);
+  fields.plain("durable", subscription.durable);
+  fields.gauge("depth", subscription.backlog.depth, "Messages that wait");
+}
+
+void consumer_fields(FieldWriter& fields, const containers::ConsumerReport& consumer) {
   const resources::ConsumerStatus& status = consumer.status;
-  return {{"name", status.label},          {"work_manager", consumer.work_manager},
-          {"consuming", status.consuming}, {"waiting", status.waiting},
-          {"limit", status.limit},         {"limited_by", consumer.limited_by},
-          {"paused", status.paused},       {"held_back", status.held_back},
-          {"handled", status.handled},     {"failed", status.failed}};
+  fields.label({"name", "consumer"}, status.label);
+  fields.label("work_manager", consumer.work_manager);
+  fields.gauge("paused", status.paused, "1 while it is paused");
+  fields.gauge("consuming", status.consuming, "Messages being handled");
+  fields.gauge("waiting", status.waiting, "Messages that wait for a thread");
+  fields.gauge("limit", status.limit, "Most messages at once");
+  fields.plain("limited_by", consumer.limited_by);
+  fields.plain("held_back", status.held_back);
+  fields.counter("handled", status.handled, "Messages handled");
+  fields.counter("failed", status.failed, "Deliveries that failed");
 }
 
-json::object subscription_json(const resources::SubscriptionStatus& subscription) {
-  return {{"name", subscription.name}, {"durable", subscription.durable}, {"depth", subscription.backlog.depth}};
-}
-
-json::object data_source_json(const resources::DataSourceStatus& status) {
-  const auto holder_json = [](const resources::DataSourceStatus::Holder& holder) {
-    return json::object{{"holder", holder.label}, {"age_ms", to_milliseconds(holder.age)}};
-  };
-  return {{"name", status.name},
-          {"jndi_names", array_of(status.jndi_names)},
-          {"url", status.url},
-          {"state", name_of(status.state)},
-          {"reason", status.reason},
-          {"max_capacity", status.max_capacity},
-          {"in_use", status.holders.size()},
-          {"idle", status.idle},
-          {"waiting", status.waiting},
-          {"holders", array_of(status.holders, holder_json)},
-          {"leases", status.leases},
-          {"timeouts", status.timeouts},
-          {"connects", status.connects},
-          {"failed_connects", status.failed_connects}};
+void account_fields(FieldWriter& fields, const accounts::AccountStatement& account, bool exhausted) {
+  fields.label("application", account.owner.application);
+  fields.label("version", account.owner.version != 0 ? std::optional{account.owner.version} : std::nullopt);
+  fields.gauge("used", account.used, "How much it holds, in the resource's unit");
+  fields.gauge("floor", account.floor, "How much is kept for it");
+  fields.setting("available", account.available, "How much more it could take now");
+  fields.setting("exhausted", exhausted, "1 while it can take no more");
+  fields.counter("refused", account.refused, "Times that it was refused or had to give something back");
 }
 
 }  // namespace
 
-json::array queues_report(domain::RunningDomain& domain) {
-  std::map<std::string, json::array> consumers;
-  for (const deployment::VersionRef& version : domain.life_cycle().table().versions()) {
-    for (const auto& each : version->application().consumers())
-      consumers[each.destination].push_back(consumer_json(each));
-  }
-  return array_of(domain.runtime().broker.status(), [&](const resources::DestinationStatus& status) {
-    return json::object{{"name", status.name},
-                        {"jndi_names", array_of(status.jndi_names)},
-                        {"kind", status.kind == resources::DestinationKind::queue ? "queue" : "topic"},
-                        {"configured", status.configured},
-                        {"subject", status.subject},
-                        {"trouble", status.trouble},
-                        {"paused", status.paused},
-                        {"depth", status.backlog.depth},
-                        {"in_flight", status.backlog.in_flight},
-                        {"delayed", status.backlog.delayed},
-                        {"bytes", status.backlog.bytes},
-                        {"sent", status.sent},
-                        {"acknowledged", status.acknowledged},
-                        {"redelivered", status.redelivered},
-                        {"dead", status.dead},
-                        {"subscriptions", array_of(status.subscriptions, subscription_json)},
-                        {"consumers", consumers[status.name]}};
+void shared_resource_fields(FieldWriter& fields, const accounts::Statement& statement) {
+  fields.label({"name", "resource"}, statement.resource.name);
+  fields.plain("unit", statement.resource.unit);
+  fields.plain("setting", statement.resource.setting);
+  fields.setting({"total", "limit"}, statement.total, "How much there is, in the resource's unit");
+  fields.gauge("used", statement.used, "How much is in use, in the resource's unit");
+  fields.array("accounts", "account", statement.accounts, [&](FieldWriter& row, const auto& account) {
+    account_fields(row, account, is_exhausted(statement, account));
   });
 }
 
-json::value cluster_report(domain::RunningDomain& domain) {
-  const auto& cluster = domain.runtime().cluster;
-  if (!cluster) return nullptr;
-  const auto member_json = [&](const resources::Member& member) {
-    return json::object{{"name", member.server},
-                        {"process", member.process},
-                        {"self", member.process == cluster->process()},
-                        {"silent_ms", to_milliseconds(Clock::now() - member.heard)},
-                        {"remote_work", array_of(resources::WorkExchange::kinds_of(member))}};
-  };
-  const resources::LinkStatus link = cluster->link().status();
-  return json::object{{"name", cluster->settings().name},
-                      {"connected", link.connected},
-                      {"url", link.url},
-                      {"reason", link.reason},
-                      {"max_payload", link.max_payload},
-                      {"members", array_of(cluster->members(), member_json)}};
+void data_source_fields(FieldWriter& fields, const resources::DataSourceStatus& source) {
+  fields.label({"name", "data_source"}, source.name);
+  fields.plain("jndi_names", array_of(source.jndi_names));
+  fields.plain("url", source.url);
+  fields.state(name_of(source.state), "1 for the state that the data source is in");
+  fields.plain("reason", source.reason);
+  fields.setting("max_capacity", source.max_capacity, "Most connections that it may have");
+  fields.gauge("in_use", source.holders.size(), "Connections that are leased");
+  fields.gauge("idle", source.idle, "Connections that are free");
+  fields.gauge("waiting", source.waiting, "Callers that wait for a connection");
+  fields.array("holders", "", source.holders, lease_fields);
+  fields.counter("leases", source.leases, "Connections leased");
+  fields.counter("timeouts", source.timeouts, "Waits for a connection that ran out");
+  fields.counter("connects", source.connects, "Connections opened");
+  fields.counter("failed_connects", source.failed_connects, "Failures to connect");
 }
 
-json::array data_sources_report(domain::RunningDomain& domain) {
-  return array_of(domain.runtime().data_sources.status(), data_source_json);
+void queue_fields(FieldWriter& fields, const QueueStatus& queue) {
+  const resources::DestinationStatus& status = queue.destination;
+  fields.label({"name", "queue"}, status.name);
+  fields.plain("jndi_names", array_of(status.jndi_names));
+  fields.plain("kind", status.kind == resources::DestinationKind::queue ? "queue" : "topic");
+  fields.plain("configured", status.configured);
+  fields.plain("subject", status.subject);
+  fields.plain("trouble", status.trouble);
+  fields.gauge("paused", status.paused, "1 while delivery is paused");
+  fields.gauge("depth", status.backlog.depth, "Messages that wait");
+  fields.gauge("in_flight", status.backlog.in_flight, "Messages being handled");
+  fields.gauge("delayed", status.backlog.delayed, "Messages that wait for redelivery");
+  fields.gauge("bytes", status.backlog.bytes, "Size of the stored messages");
+  fields.counter("sent", status.sent, "Messages sent");
+  fields.counter("acknowledged", status.acknowledged, "Messages handled");
+  fields.counter("redelivered", status.redelivered, "Redeliveries");
+  fields.counter("dead", status.dead, "Messages past their redelivery limit");
+  fields.array("subscriptions", "subscription", status.subscriptions, subscription_fields);
+  fields.array("consumers", "consumer", queue.consumers, consumer_fields);
 }
 
 }  // namespace reeve::admin

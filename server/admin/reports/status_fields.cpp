@@ -1,160 +1,81 @@
 #include "server/admin/reports/status_fields.hpp"
 
-namespace reeve::admin {
+#include "server/admin/api/replies.hpp"
 
-const std::vector<MetricSection>& metric_sections() {
-  using enum MetricType;
-  static const std::vector<MetricSection> all{
-      {"server",
-       "server",
-       {},
-       {{state, "state", "state", "1 for the state that the server is in"},
-        {gauge, "uptime_ms", "uptime_seconds", "Time since the server started"}}},
-      {"http",
-       "http",
-       {},
-       {{gauge, "open_connections", "open_connections", "Connections open to applications"},
-        {counter, "accepted_connections", "accepted_connections_total", "Connections accepted"},
-        {counter, "refused_connections", "refused_connections_total", "Connections past max-connections"},
-        {counter, "accept_failures", "accept_failures_total", "Failures to accept a connection"},
-        {counter, "requests", "requests_total", "Requests read"},
-        {counter, "bad_requests", "bad_requests_total", "Requests that were malformed or too large"},
-        {counter, "timeouts", "timeouts_total", "Headers, bodies and writes that took too long"}}},
-      {"sign_ins",
-       "sign_in",
-       {},
-       {{gauge, "users", "users", "Users of the domain"},
-        {gauge, "waiting", "waiting", "Passwords that wait to be checked for applications"},
-        {counter, "hashed", "hashed_total", "Passwords hashed"},
-        {counter, "wrong", "wrong_total", "Wrong credentials"},
-        {counter, "too_busy", "too_busy_total", "Sign-ins refused because too many were waiting"}}},
-      {"pool",
-       "pool",
-       {},
-       {{gauge, "threads", "threads", "Threads of the self-tuning pool"},
-        {gauge, "idle", "idle_threads", "Threads without work"},
-        {gauge, "busy", "busy_threads", "Threads with work"},
-        {gauge, "hogging", "hogging_threads", "Threads that have held one request for long"},
-        {gauge, "stuck", "stuck_threads", "Threads past stuck-thread-max-time"},
-        {gauge, "queued", "queued", "Requests that wait for a thread"},
-        {counter, "completed", "completed_total", "Requests completed"},
-        {setting, "min", "min_threads", "Fewest threads that the pool keeps"},
-        {setting, "max", "max_threads", "Most threads that the pool may have"},
-        {setting, "shared_capacity", "shared_capacity", "Most requests that work managers may hold together"},
-        {gauge, "cpus", "cpus", "CPUs that the server may use"},
-        {gauge, "load", "load", "CPUs that the running work wants"}}},
-      {"event_threads",
-       "event_thread",
-       {{"thread", "#"}},
-       {{counter, "events", "events_total", "Events handled"},
-        {counter, "overstays", "overstays_total", "Events that passed overstay-millis"},
-        {gauge, "longest_event_ms", "longest_event_seconds", "The longest event"},
-        {gauge, "lag_ms", "lag_seconds", "How late the thread last was"},
-        {gauge, "longest_lag_ms", "longest_lag_seconds", "The most that the thread has been late"}}},
-      {"work_managers",
-       "work_manager",
-       {{"application", "application"}, {"module", "module"}, {"work_manager", "name"}, {"version", "version"}},
-       {{state, "state", "state", "1 for the state that the instance is in"},
-        {gauge, "pending", "pending", "Requests that wait"},
-        {gauge, "executing", "executing", "Requests that run"},
-        {gauge, "stuck", "stuck_threads", "Stuck threads"},
-        {counter, "completed", "completed_total", "Requests completed"},
-        {counter, "rejected", "rejected_total", "Requests refused"},
-        {counter, "abandoned", "abandoned_total", "Requests whose client left while they waited"},
-        {counter, "expired", "expired_total", "Requests past max-queue-wait-millis"},
-        {setting, "longest_wait_ms", "longest_wait_seconds", "The longest wait for a thread"},
-        {histogram, "wait_ms", "queue_wait_seconds", "Time from admission to a thread"},
-        {histogram, "thread_ms", "thread_time_seconds", "Time on a thread"}}},
-      {"request_classes",
-       "request_class",
-       {{"application", "application"}, {"request_class", "name"}, {"kind", "kind"}},
-       {{setting, "share", "share", "The configured fair share"},
-        {setting, "goal_ms", "goal_seconds", "The configured response time"},
-        {setting, "mean_response_ms", "mean_response_seconds", "Recent response time, wait included"},
-        {counter, "completed", "completed_total", "Requests completed"},
-        {counter, "thread_ms", "thread_time_seconds_total", "Time on threads"}}},
-      {"constraints",
-       "constraint",
-       {{"application", "application"}, {"constraint", "name"}, {"kind", "kind"}},
-       {{gauge, "count", "limit", "The count that holds now"},
-        {gauge, "in_use", "in_use", "Requests that run, and for a capacity those that wait"},
-        {gauge, "waiting", "waiting", "Requests that wait"}}},
-      {"thread_pools",
-       "thread_pool",
-       {{"thread_pool", "name"}},
-       {{setting, "max_threads", "max_threads", "Most threads that the pool may have"},
-        {gauge, "current_thread_count", "threads", "Threads"},
-        {gauge, "largest_thread_count", "largest_threads", "Most threads that the pool has had"},
-        {gauge, "active_count", "active_threads", "Threads with work"},
-        {gauge, "queue_size", "queued", "Tasks in the queue"},
-        {gauge, "blocked_count", "blocked", "Tasks that wait for room"},
-        {counter, "task_count", "tasks_total", "Tasks accepted"},
-        {counter, "completed_task_count", "completed_total", "Tasks completed"},
-        {counter, "rejected_count", "rejected_total", "Tasks refused"},
-        {counter, "handed_off_count", "handed_off_total", "Tasks handed off"}}},
-      {"data_sources",
-       "data_source",
-       {{"data_source", "name"}},
-       {{state, "state", "state", "1 for the state that the data source is in"},
-        {setting, "max_capacity", "max_capacity", "Most connections that it may have"},
-        {gauge, "in_use", "in_use", "Connections that are leased"},
-        {gauge, "idle", "idle", "Connections that are free"},
-        {gauge, "waiting", "waiting", "Callers that wait for a connection"},
-        {counter, "leases", "leases_total", "Connections leased"},
-        {counter, "timeouts", "timeouts_total", "Waits for a connection that ran out"},
-        {counter, "connects", "connects_total", "Connections opened"},
-        {counter, "failed_connects", "failed_connects_total", "Failures to connect"}}},
-      {"queues",
-       "queue",
-       {{"queue", "name"}},
-       {{gauge, "paused", "paused", "1 while delivery is paused"},
-        {gauge, "depth", "depth", "Messages that wait"},
-        {gauge, "in_flight", "in_flight", "Messages being handled"},
-        {gauge, "delayed", "delayed", "Messages that wait for redelivery"},
-        {gauge, "bytes", "bytes", "Size of the stored messages"},
-        {counter, "sent", "sent_total", "Messages sent"},
-        {counter, "acknowledged", "acknowledged_total", "Messages handled"},
-        {counter, "redelivered", "redelivered_total", "Redeliveries"},
-        {counter, "dead", "dead_total", "Messages past their redelivery limit"}}},
-      {"queues.subscriptions",
-       "subscription",
-       {{"queue", "^name"}, {"subscription", "name"}},
-       {{gauge, "depth", "depth", "Messages that wait"}}},
-      {"queues.consumers",
-       "consumer",
-       {{"queue", "^name"}, {"consumer", "name"}, {"work_manager", "work_manager"}},
-       {{gauge, "paused", "paused", "1 while it is paused"},
-        {gauge, "consuming", "consuming", "Messages being handled"},
-        {gauge, "waiting", "waiting", "Messages that wait for a thread"},
-        {gauge, "limit", "limit", "Most messages at once"},
-        {counter, "handled", "handled_total", "Messages handled"},
-        {counter, "failed", "failed_total", "Deliveries that failed"}}},
-      {"applications",
-       "application",
-       {{"application", "name"}},
-       {{state, "state", "state", "1 for the state that the application is in"},
-        {setting, "version", "version", "The current version"},
-        {counter, "crashes", "crashes_total", "Restarts of its own process after a crash"},
-        {gauge, "waiting_for_restart", "waiting_for_restart", "Requests that wait for its process to be restarted"},
-        {gauge, "timers", "timers", "Timers that are pending"}}},
-      {"applications.caches",
-       "cache",
-       {{"application", "^name"}, {"cache", "name"}},
-       {{gauge, "in_memory", "in_memory", "Sessions or instances in memory"},
-        {gauge, "on_disk", "on_disk", "Sessions or instances on disk"},
-        {counter, "created", "created_total", "Those created"},
-        {counter, "removed", "removed_total", "Those removed"},
-        {counter, "expired", "expired_total", "Those that timed out"},
-        {counter, "passivated", "passivated_total", "Writes to disk"},
-        {counter, "activated", "activated_total", "Reads from disk"},
-        {counter, "refused", "refused_total", "Those refused"},
-        {counter, "failed", "failed_total", "Failures to write or read one"}}},
-      {"libraries",
-       "library",
-       {{"application", "application"}},
-       {{state, "state", "state", "Libraries of ended versions that are still mapped"}}},
+namespace reeve::admin {
+namespace {
+
+void process_fields(FieldWriter& fields, const ProcessStatus& server) {
+  fields.plain("name", server.name);
+  fields.plain("version", REEVE_VERSION);
+  fields.state(to_string(server.state), "1 for the state that the server is in");
+  fields.plain("pid", server.pid);
+  fields.plain("address", server.address);
+  fields.plain("port", server.port);
+  fields.plain("scheme", server.scheme);
+  fields.plain("tls_port", or_null(server.tls_port));
+  fields.gauge("uptime_ms", server.uptime, "Time since the server started");
+}
+
+void http_fields(FieldWriter& fields, const http::Counters& http) {
+  fields.gauge("open_connections", http.open_connections, "Connections open to applications");
+  fields.counter("accepted_connections", http.accepted_connections, "Connections accepted");
+  fields.counter("refused_connections", http.refused_connections, "Connections past max-connections");
+  fields.counter("accept_failures", http.accept_failures, "Failures to accept a connection");
+  fields.counter("requests", http.requests, "Requests read");
+  fields.counter("bad_requests", http.bad_requests, "Requests that were malformed or too large");
+  fields.counter("timeouts", http.timeouts, "Headers, bodies and writes that took too long");
+}
+
+void sign_in_fields(FieldWriter& fields, const resources::AuthenticatorCounters& sign_ins) {
+  fields.gauge("users", sign_ins.users, "Users of the domain");
+  fields.gauge("waiting", sign_ins.waiting, "Passwords that wait to be checked for applications");
+  fields.counter("hashed", sign_ins.hashed, "Passwords hashed");
+  fields.counter("wrong", sign_ins.wrong, "Wrong credentials");
+  fields.counter("too_busy", sign_ins.too_busy, "Sign-ins refused because too many were waiting");
+}
+
+void event_thread_fields(FieldWriter& fields, const io::EventLoopStatus& thread) {
+  fields.counter("events", thread.events, "Events handled");
+  fields.counter("overstays", thread.overstays, "Events that passed overstay-millis");
+  fields.gauge("longest_event_ms", thread.longest_event, "The longest event");
+  fields.gauge("lag_ms", thread.last_lag, "How late the thread last was");
+  fields.gauge("longest_lag_ms", thread.longest_lag, "The most that the thread has been late");
+}
+
+void status_fields(FieldWriter& fields, const ServerStatus& status) {
+  const auto numbered_event_thread = [number = 0](FieldWriter& row, const io::EventLoopStatus& thread) mutable {
+    row.metric_label("thread", std::to_string(number++));
+    event_thread_fields(row, thread);
   };
-  return all;
+  fields.object("server", "server", status.server, process_fields);
+  fields.object("http", "http", status.http, http_fields);
+  fields.object("sign_ins", "sign_in", status.sign_ins, sign_in_fields);
+  fields.object("pool", "pool", status.self_tuning, self_tuning_fields);
+  fields.array("event_threads", "event_thread", status.event_threads, numbered_event_thread);
+  fields.array("work_managers", "work_manager", status.executors, executor_fields);
+  fields.array("request_classes", "request_class", status.self_tuning.pool.classes, request_class_fields);
+  fields.array("constraints", "constraint", status.self_tuning.pool.constraints, constraint_fields);
+  fields.array("thread_pools", "thread_pool", status.thread_pools, thread_pool_fields);
+  fields.array("shared_resources", "resource", status.shared_resources, shared_resource_fields);
+  fields.array("data_sources", "data_source", status.data_sources, data_source_fields);
+  fields.array("queues", "queue", status.queues, queue_fields);
+  fields.array("applications", "application", status.applications, application_fields);
+  fields.array("libraries", "library", status.libraries, library_fields);
+}
+
+}  // namespace
+
+json::object status_json(const ServerStatus& status) { return json_of(status, status_fields); }
+
+std::string metrics_text(const ServerStatus& status) {
+  MetricSet metrics;
+  metrics.add({"reeve_build_info", MetricType::gauge, "The server's name and release."},
+              Labels{}.with("server", status.server.name).with("version", REEVE_VERSION), 1);
+  json::object unused;
+  FieldWriter fields{unused, &metrics};
+  status_fields(fields, status);
+  return metrics.text();
 }
 
 }  // namespace reeve::admin

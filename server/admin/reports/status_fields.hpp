@@ -1,37 +1,42 @@
-// Which value of the status report becomes which metric.
+// The field tables, which say how each status struct appears in the JSON and in the metrics. Pure functions.
+//
+// To add a counter: give it a member in its status struct, count it, add one line to that struct's table, and list the
+// metric in docs/metrics.md. Keys and metric names that have been released must not change.
 #pragma once
 
-#include <cstdint>
-#include <string_view>
-#include <utility>
-#include <vector>
+#include <string>
+
+#include "server/admin/reports/field_writer.hpp"
+#include "server/admin/reports/server_status.hpp"
 
 namespace reeve::admin {
 
-enum class MetricType : std::uint8_t {
-  counter,
-  gauge,
-  setting,    ///< a gauge that is not added up where rows have the same labels
-  state,      ///< a text, given as the label `state` on a count of the rows that have it
-  histogram,  ///< a sum, whose buckets the row has under the same key in `histograms`
-};
+json::object status_json(const ServerStatus& status);
+std::string metrics_text(const ServerStatus& status);
 
-/// A key that ends in "_ms" is given in seconds.
-struct Metric {
-  MetricType type;
-  std::string_view key;
-  std::string_view name;
-  std::string_view help;
-};
+// In scheduling_fields.cpp
+void self_tuning_fields(FieldWriter& fields, const SelfTuningStatus& status);
+void executor_fields(FieldWriter& fields, const ExecutorStatus& executor);
+void request_class_fields(FieldWriter& fields, const scheduler::ClassStatus& request_class);
+void constraint_fields(FieldWriter& fields, const scheduler::ConstraintStatus& constraint);
+void thread_pool_fields(FieldWriter& fields, const ThreadPoolStatus& status);
 
-struct MetricSection {
-  std::string_view path;  ///< of an object or an array of them; "a.b" is the b of each a
-  std::string_view prefix;
-  /// Each label and its key. "^key" is the outer row's, and "#" is the row's position.
-  std::vector<std::pair<std::string_view, std::string_view>> labels;
-  std::vector<Metric> metrics;
-};
+// In resource_fields.cpp
+void shared_resource_fields(FieldWriter& fields, const accounts::Statement& statement);
+void data_source_fields(FieldWriter& fields, const resources::DataSourceStatus& source);
+void queue_fields(FieldWriter& fields, const QueueStatus& queue);
 
-const std::vector<MetricSection>& metric_sections();
+// In application_fields.cpp
+void application_fields(FieldWriter& fields, const ApplicationStatus& application);
+void library_fields(FieldWriter& fields, const containers::MappedLibrary& library);
+
+/// The JSON that a table gives for one row.
+template <typename Row, typename Table>
+json::object json_of(const Row& row, Table table) {
+  json::object object;
+  FieldWriter fields{object};
+  table(fields, row);
+  return object;
+}
 
 }  // namespace reeve::admin

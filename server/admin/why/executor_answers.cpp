@@ -1,13 +1,18 @@
+#include "server/admin/why/executor_answers.hpp"
+
+#include <tuple>
+#include <utility>
+
 #include <fmt/format.h>
 
 #include "descriptors/explain.hpp"
-#include "server/admin/why/answer.hpp"
 
 namespace reeve::admin {
 namespace {
 
 using scheduler::Limit;
 
+/// The remedy for a constraint that is full.
 std::string raise(const std::optional<descriptors::ResolvedConstraint>& constraint, std::string_view setting) {
   if (!constraint) return {};
   const descriptors::Identity& id = constraint->id;
@@ -19,7 +24,7 @@ std::string raise(const std::optional<descriptors::ResolvedConstraint>& constrai
   return fmt::format("{}: reeve config set {} {} {}=N", change, element_name(id.kind), id.name, setting);
 }
 
-/// The reason and the remedy.
+/// Returns the reason and the remedy.
 std::pair<std::string, std::string> words_for(const threads::Diagnosis& found,
                                               const descriptors::ResolvedWorkManager& manager) {
   const std::string use = fmt::format("{} of {}", found.in_use, found.allowed);
@@ -60,7 +65,16 @@ std::pair<std::string, std::string> words_for(const threads::Diagnosis& found,
       return {"Work waits: the system would not give another thread.", "raise 'ulimit -u', or the unit's TasksMax"};
     case Limit::none: break;
   }
-  return {"Nothing holds it back.", ""};
+  return {std::string{nothing_holds_it_back}, ""};
+}
+
+/// The console can edit only what config.xml declares.
+std::optional<RemedyAction> action_for(Limit limit, const descriptors::ResolvedWorkManager& manager) {
+  if (limit == Limit::shut_down) return RemedyAction{"threads"};
+  if (limit != Limit::capacity && limit != Limit::queue_size && limit != Limit::max_threads) return std::nullopt;
+  const auto& constraint = limit == Limit::capacity ? manager.capacity : manager.max_threads;
+  if (!constraint || constraint->id.scope != descriptors::Scope::domain) return std::nullopt;
+  return RemedyAction{"edit", constraint->id.name, std::string{element_name(constraint->id.kind)}};
 }
 
 void diagnose(Answer& answer, const threads::WorkManager& instance, const descriptors::ResolvedWorkManager& manager) {
@@ -76,13 +90,14 @@ void diagnose(Answer& answer, const threads::WorkManager& instance, const descri
   answer.constraint = found.constraint;
   answer.holders = found.holders;
   std::tie(answer.reason, answer.remedy) = words_for(found, manager);
+  answer.action = action_for(found.limit, manager);
 }
 
 void diagnose(Answer& answer, const threads::NamedPool* running, const descriptors::ThreadPool& pool) {
   answer.kind = "pool";
   answer.location = pool.location;
   answer.subject = fmt::format("thread pool {} ({}): {}", pool.name, pool.location.to_string(), describe(pool));
-  answer.reason = "Nothing holds it back.";
+  answer.reason = nothing_holds_it_back;
   const threads::PoolWhy found =
       running != nullptr ? running->why() : threads::PoolWhy{.policy = threads::PoolPolicy{{}}};
   if (found.limit == threads::PoolLimit::none) return;
@@ -108,73 +123,34 @@ void diagnose(Answer& answer, const threads::NamedPool* running, const descripto
 
 }  // namespace
 
-Answer answer_for(const deployment::ExecutorInfo& instance, const deployment::SharedLimits& limits) {
+Answer executor_answer(const deployment::ExecutorInfo& info, const deployment::SharedLimits& limits) {
   Answer answer;
-  if (instance.pool) {
-    diagnose(answer, limits.find_pool(instance.pool->name).get(), *instance.pool);
+  if (info.pool) {
+    diagnose(answer, limits.find_pool(info.pool->name).get(), *info.pool);
   } else {
-    diagnose(answer, *instance.as_work_manager(), *instance.work_manager);
+    diagnose(answer, *info.as_work_manager(), info.work_manager.value_or(descriptors::ResolvedWorkManager{}));
+    if (!info.work_manager) answer.subject = "the built-in work manager " + info.executor->name();
   }
-  answer.name = instance.executor->name();
-  answer.application = instance.executor->application();
-  const threads::ExecutorCounters counters = instance.executor->counters();
+  answer.name = info.executor->name();
+  answer.application = info.executor->application();
+  const threads::ExecutorCounters counters = info.executor->counters();
   answer.reason += fmt::format(" It has {} running and {} waiting.", counters.executing, counters.pending);
   return answer;
 }
 
-Answer answer_for(const resources::DataSourceStatus& source) {
-  Answer answer{.kind = "data-source",
-                .name = source.name,
-                .subject = "data source " + source.name + (source.url.empty() ? "" : " (" + source.url + ")"),
-                .reason = fmt::format("{} of {} connections are in use, and {} wait for one.", source.holders.size(),
-                                      source.max_capacity, source.waiting)};
-  if (source.state != resources::DataSourceStatus::State::running) {
-    answer.limit = name_of(source.state);
-    answer.reason = fmt::format("It is {}: {}", answer.limit, source.reason);
-  } else if (source.holders.size() >= source.max_capacity) {
-    answer.limit = "max-capacity";
-    answer.remedy = "raise its max-capacity; a max-threads-constraint that names it keeps the waiters off the threads";
-    for (const auto& holder : source.holders) {
-      answer.reason += fmt::format("\nHeld for {:.1f} s by {}.", to_seconds(holder.age), holder.label);
-    }
-  }
-  return answer;
-}
-
-Answer answer_for(const resources::DestinationStatus& destination, const containers::ConsumerReport* consumer) {
-  Answer answer{.kind = "queue",
-                .name = destination.name,
-                .subject = fmt::format("{}, with {} waiting and {} being handled", destination.name,
-                                       destination.backlog.depth, destination.backlog.in_flight),
-                .reason = "Nothing holds it back."};
-  if (!destination.trouble.empty()) {
-    answer.limit = "broker";
-    answer.reason = "The cluster's broker fails it: " + destination.trouble;
-    answer.remedy = "bring the NATS servers back; the consumers then resume by themselves";
-  } else if (destination.paused) {
-    answer.limit = "paused";
-    answer.reason = "Delivery is paused.";
-    answer.remedy = "reeve queue resume " + destination.name;
-  } else if (consumer == nullptr) {
-    answer.limit = "no-consumer";
-    answer.reason = "Nothing consumes it.";
-    answer.remedy = "start an application with a message-driven bean or a listener for it";
-  } else if (const resources::ConsumerStatus& status = consumer->status; status.consuming >= status.limit) {
-    const bool by_default = consumer->limited_by == "default";
-    answer.limit = "consumers";
-    answer.constraint = consumer->limited_by;
-    answer.reason =
-        fmt::format("{} handles {} at once under {}, {}.", status.label, status.limit, consumer->work_manager,
-                    by_default ? "the default for a work manager without a max-threads-constraint"
-                               : fmt::format("as its {} says", consumer->limited_by));
-    answer.remedy = by_default ? "give that work manager a max-threads-constraint" : "raise its " + answer.constraint;
-  } else if (status.waiting > 0 || !status.held_back.empty()) {
-    answer.limit = "work-manager";
-    answer.reason = fmt::format("{} is held back under {}{}{}.", status.label, consumer->work_manager,
-                                status.held_back.empty() ? "" : ": ", status.held_back);
-    answer.remedy = "ask 'reeve why " + consumer->work_manager + "'";
-  }
-  return answer;
+std::optional<Answer> stuck_threads_answer(const threads::Executor& executor, const ThreadUse& threads) {
+  if (threads.stuck == 0) return std::nullopt;
+  const std::string& application = executor.application();
+  return Answer{.kind = "work-manager",
+                .name = executor.name(),
+                .application = application,
+                .subject = fmt::format("the threads of {} under {}", application.empty() ? "the server" : application,
+                                       executor.name()),
+                .limit = "stuck-threads",
+                .reason = fmt::format("{} of {} are stuck, and a new request may get stuck in the same place.",
+                                      threads.stuck, threads.busy),
+                .remedy = "find what they wait for with 'reeve threads --stuck'",
+                .action = RemedyAction{"threads"}};
 }
 
 }  // namespace reeve::admin

@@ -1,178 +1,233 @@
+#include "server/admin/why/why.hpp"
+
 #include <algorithm>
 #include <stdexcept>
+#include <utility>
 
+#include <fmt/format.h>
 #include <reeve/detail/http_text.hpp>
 
 #include "descriptors/explain.hpp"
 #include "descriptors/spelling.hpp"
 #include "descriptors/text.hpp"
-#include "server/admin/reports/reports.hpp"
-#include "server/admin/why/answer.hpp"
+#include "server/admin/why/executor_answers.hpp"
+#include "server/admin/why/obstacles.hpp"
+#include "server/admin/why/resource_answers.hpp"
 
 namespace reeve::admin {
 namespace {
 
-using Answers = std::vector<Answer>;
-
-/// Why an application serves nothing, if it does not.
-std::optional<Answer> out_of_service(domain::RunningDomain& domain, const std::string& name) {
-  const deployment::Deployed deployed = domain.life_cycle().table().find(name).value_or(deployment::Deployed{});
-  using State = deployment::ApplicationState;
-  const State state = deployed.state();
-  const bool in_admin_mode =
-      state == State::admin || (state == State::running && domain.runtime().web_router.in_admin_state());
-  if (state == State::running && !in_admin_mode) return std::nullopt;
-  if (state == State::restarting) {
-    return Answer{.kind = "application",
-                  .name = name,
-                  .application = name,
-                  .subject = "application " + name,
-                  .limit = "restarting",
-                  .reason = fmt::format("Requests wait for it to be restarted: {}.", deployed.reason()),
-                  .remedy = "the log has the stack"};
-  }
-  return Answer{
-      .kind = "application",
-      .name = name,
-      .application = name,
-      .subject = "application " + name,
-      .limit = in_admin_mode ? "admin-mode" : "stopped",
-      .reason = in_admin_mode ? "Requests are refused: stuck threads have put it in admin mode."
-                              : fmt::format("Requests are refused: it is {}.", to_string(state)),
-      .remedy = in_admin_mode ? "find what they wait for with 'reeve threads --stuck'" : "reeve start " + name};
+bool is_url(const std::string& target) {
+  return target.starts_with('/') || target.starts_with("http://") || target.starts_with("https://");
 }
 
-/// The path of a URL as an operator would paste it.
+/// The decoded path of a URL as an operator would paste it.
 std::string path_in(std::string_view url) {
   if (!url.starts_with('/')) url.remove_prefix(std::min(url.size(), url.find('/', url.find("://") + 3)));
   std::string path;
-  for (const char character : url.substr(0, url.find_first_of("?#")))
+  for (const char character : url.substr(0, url.find_first_of("?#"))) {
     path += character == '+' ? "%2B" : std::string{character};
+  }
   return path.empty() ? "/" : http_text::form_decode(path);
 }
 
-Answer answer_for_path(domain::RunningDomain& domain, const std::string& path) {
-  const auto [module, pass, stopped] = domain.runtime().web_router.routes().enter_by_prefix(path);
-  if (module == nullptr && stopped.empty()) {
+bool has_constraint(const deployment::ExecutorInfo& info, const std::string& name) {
+  if (!info.work_manager) return false;
+  const auto is_it = [&name](const auto& constraint) { return constraint && constraint->id.name == name; };
+  return is_it(info.work_manager->min_threads) || is_it(info.work_manager->max_threads) ||
+         is_it(info.work_manager->capacity);
+}
+
+bool has_work(const threads::Executor& executor) {
+  const threads::ExecutorCounters counters = executor.counters();
+  return counters.pending + counters.executing > 0;
+}
+
+accounts::Owner account_owner(const deployment::Version& version) { return {version.name(), version.number()}; }
+
+/// One question. Each add_ function adds the answers for one kind of thing that the target may name.
+class Question {
+ public:
+  Question(const Situation& situation, const std::string& target)
+      : situation_(situation), target_(target), nearest_(target), obstacles_(situation) {}
+
+  Answers answer() {
+    if (is_url(target_)) {
+      add_path(path_in(target_));
+    } else if (!target_.empty()) {
+      add_application();
+      add_executors();
+      add_data_sources();
+      add_destinations();
+      add_shared_resources();
+    }
+    if (own_.empty() && obstacles_.found().empty()) {
+      throw std::runtime_error{
+          fmt::format("{} is not a path, an application, a work manager, a constraint in use, a pool, a queue, a data "
+                      "source, a bean or a shared resource; {}",
+                      descriptors::quote(target_), nearest_.suggestion())};
+    }
+    return with_obstacles(std::move(own_), obstacles_.found());
+  }
+
+ private:
+  void add_path(const std::string& path) {
+    const auto [module, pass, stopped] = situation_.context_roots.enter_by_prefix(path);
+    const std::string application = module != nullptr ? module->context().application : stopped;
+    obstacles_.add_for_server();
+    if (module == nullptr) {
+      obstacles_.add_for_version({application.empty() ? starting_application_at(path) : application});
+      if (!obstacles_.found().empty()) return;
+      throw std::runtime_error{fmt::format("{} is being switched to another version: ask again", application)};
+    }
+    const containers::WebModule::Target target = module->find(path);
+    const containers::Binding* binding = module->binding_of(target);
+    if (binding == nullptr) {
+      throw std::runtime_error{"no servlet answers at " + descriptors::quote(path) + ", and no file"};
+    }
+    obstacles_.add_for_version({application, module->context().version});
+    obstacles_.add_for_sign_ins();
+
+    const containers::Servlet* servlet = target.found_servlet();
+    const std::string what = servlet != nullptr ? "servlet " + servlet->descriptor.name : "a static file";
+    const threads::Executor& executor = binding->executor();
+    for (const auto& info : static_cast<const deployment::Executors&>(module->context().dispatcher).list()) {
+      if (info.executor.get() == &executor) add_executor(info, fmt::format("{} is {} of {}", path, what, application));
+    }
+  }
+
+  /// An application gets its context roots only when its first start has ended.
+  std::string starting_application_at(const std::string& path) const {
+    for (const deployment::VersionRef& version : situation_.versions) {
+      const auto deployed = situation_.applications.find(version->name());
+      if (!deployed || deployed->running) continue;
+      for (const descriptors::Module& module : version->application().descriptor().modules) {
+        if (module.web && (path + "/").starts_with(module.context_root.value + "/")) return version->name();
+      }
+    }
     throw std::runtime_error{
         fmt::format("no application has a context root that {} is under", descriptors::quote(path))};
   }
-  if (auto answer = out_of_service(domain, module != nullptr ? module->context().application : stopped)) return *answer;
-  const auto target = module != nullptr ? module->find(path) : containers::WebModule::Target{};
-  const containers::Binding* binding = module != nullptr ? module->binding_of(target) : nullptr;
-  if (binding == nullptr)
-    throw std::runtime_error{"no servlet answers at " + descriptors::quote(path) + ", and no file"};
 
-  const containers::Servlet* servlet = target.found_servlet();
-  const auto& executors = static_cast<const deployment::Executors&>(module->context().dispatcher);
-  const threads::Executor* executor = &binding->executor();
-  const auto instances = executors.list();
-  const auto instance = std::ranges::find(instances, executor, [](const auto& each) { return each.executor.get(); });
-  Answer answer = answer_for(*instance, domain.runtime().limits);
-  answer.subject = fmt::format("{} is {} of {}, under {}", path,
-                               servlet != nullptr ? "servlet " + servlet->descriptor.name : "a static file",
-                               answer.application, answer.subject);
-  return answer;
-}
-
-bool has_constraint(const deployment::ExecutorInfo& instance, const std::string& name) {
-  if (!instance.work_manager) return false;
-  const auto is_it = [&name](const auto& constraint) { return constraint && constraint->id.name == name; };
-  return is_it(instance.work_manager->min_threads) || is_it(instance.work_manager->max_threads) ||
-         is_it(instance.work_manager->capacity);
-}
-
-/// `name` may be a work manager's or a pool's, APPLICATION/NAME, or for several an application's or a constraint's.
-void add_executors(domain::RunningDomain& domain, const std::string& name, Answers& answers,
-                   descriptors::Nearest& nearest) {
-  const auto add_from = [&](const deployment::Executors& executors) {
-    for (const deployment::ExecutorInfo& instance : executors.list()) {
-      const std::string& own = instance.executor->name();
-      const std::string& application = instance.executor->application();
-      nearest.consider(own);
-      if (name != own && name != application && name != application + "/" + own && !has_constraint(instance, name))
-        continue;
-      Answer& answer = answers.emplace_back(answer_for(instance, domain.runtime().limits));
-      answer.subject = fmt::format("{}, under {}", application.empty() ? "the server" : application, answer.subject);
+  /// Its executors are added by add_executors().
+  void add_application() {
+    for (const deployment::Deployed& application : situation_.applications.all()) {
+      nearest_.consider(application.manifest.name);
+      if (application.manifest.name != target_) continue;
+      obstacles_.add_for_server();
+      obstacles_.add_for_sign_ins();
+      obstacles_.add_for_version({target_, application.running ? application.running->number() : 0});
     }
-  };
-  for (const deployment::VersionRef& version : domain.life_cycle().table().versions()) add_from(version->executors());
-  add_from(domain.runtime().own_executors);
-  if (!answers.empty()) return;
-
-  const auto resolution = domain.runtime().own_executors.resolution();
-  for (const auto& manager : resolution->work_managers()) nearest.consider(manager.id.name);
-  for (const auto& pool : resolution->thread_pools()) nearest.consider(pool.name);
-  if (const descriptors::Dispatch found = resolution->find("", name); !found.missing) {
-    answers.push_back(
-        {.kind = found.pool != nullptr ? "pool" : "work-manager",
-         .name = name,
-         .location = found.location(),
-         .subject =
-             fmt::format("{}: {}", name, found.pool != nullptr ? describe(*found.pool) : describe(*found.work_manager)),
-         .reason = "No running application uses it."});
   }
-}
 
-void add_resources(domain::RunningDomain& domain, const std::string& name, Answers& answers,
-                   descriptors::Nearest& nearest) {
-  const std::string key = descriptors::jndi_key(name);
-  const auto is_meant = [&](const auto& status) {
-    nearest.consider(status.name);
-    return status.name == name || std::ranges::count(status.jndi_names, key, descriptors::jndi_key) > 0;
-  };
-  for (const auto& source : domain.runtime().data_sources.status()) {
-    if (is_meant(source)) answers.push_back(answer_for(source));
-  }
-  for (const auto& destination : domain.runtime().broker.status()) {
-    if (!is_meant(destination)) continue;
-    const std::size_t before = answers.size();
-    for (const deployment::VersionRef& version : domain.life_cycle().table().versions()) {
-      for (const auto& consumer : version->application().consumers()) {
-        if (consumer.destination == destination.name) answers.push_back(answer_for(destination, &consumer));
+  /// The target may be NAME or APPLICATION/NAME. An application's or a constraint's name stands for several executors.
+  void add_executors() {
+    const std::size_t before = own_.size();
+    // Executors that take new work come first. The others are listed only while they finish what they have.
+    for (const bool takes_new_work : {true, false}) {
+      for (const deployment::VersionRef& version : situation_.versions) {
+        const bool is_draining = version->wait_until_retired({});
+        for (const deployment::ExecutorInfo& info : version->executors().list()) {
+          if ((info.in_use && !is_draining) != takes_new_work || !is_asked_for(info)) continue;
+          if (takes_new_work) {
+            add_executor(info, version->name());
+            obstacles_.add_for_server();
+            obstacles_.add_for_version(account_owner(*version));
+          } else if (has_work(*info.executor)) {
+            add_executor(info, fmt::format("the remaining work of {} version {}", version->name(), version->number()));
+          }
+        }
       }
     }
-    if (answers.size() == before) answers.push_back(answer_for(destination, nullptr));
+    for (const deployment::ExecutorInfo& info : situation_.own_executors.list()) {
+      if (is_asked_for(info) && (info.in_use || has_work(*info.executor))) add_executor(info, "the server");
+    }
+    const deployment::ExecutorInfo background{.executor = situation_.background};
+    if (is_asked_for(background)) add_executor(background, "the server");
+    if (own_.size() == before) add_unused_declaration();
   }
-}
 
-json::object answer_json(const Answer& answer) {
-  const auto holder_json = [](const scheduler::Holder& holder) {
-    return json::object{
-        {"application", holder.application}, {"work_manager", holder.work_manager}, {"count", holder.count}};
-  };
-  return {{"kind", answer.kind},
-          {"name", answer.name},
-          {"application", answer.application},
-          {"file", answer.location.file()},
-          {"line", answer.location.line()},
-          {"subject", answer.subject},
-          {"limit", answer.limit},
-          {"constraint", answer.constraint},
-          {"reason", answer.reason},
-          {"holders", array_of(answer.holders, holder_json)},
-          {"remedy", answer.remedy}};
-}
+  bool is_asked_for(const deployment::ExecutorInfo& info) {
+    const std::string& name = info.executor->name();
+    const std::string& application = info.executor->application();
+    nearest_.consider(name);
+    return target_ == name || target_ == application || target_ == application + "/" + name ||
+           has_constraint(info, target_);
+  }
+
+  void add_executor(const deployment::ExecutorInfo& info, const std::string& whose_work) {
+    Answer& answer = own_.emplace_back(executor_answer(info, situation_.limits));
+    answer.subject = fmt::format("{}, under {}", whose_work, answer.subject);
+    obstacles_.add_for_executor(*info.executor);
+  }
+
+  void add_unused_declaration() {
+    const auto resolution = situation_.own_executors.resolution();
+    for (const auto& manager : resolution->work_managers()) nearest_.consider(manager.id.name);
+    for (const auto& pool : resolution->thread_pools()) nearest_.consider(pool.name);
+    const descriptors::Dispatch found = resolution->find("", target_);
+    if (found.missing) return;
+    const std::string settings = found.pool != nullptr ? describe(*found.pool) : describe(*found.work_manager);
+    own_.push_back({.kind = found.pool != nullptr ? "pool" : "work-manager",
+                    .name = target_,
+                    .location = found.location(),
+                    .subject = fmt::format("{}: {}", target_, settings),
+                    .reason = "No running application uses it."});
+  }
+
+  template <typename Status>
+  bool is_named_or_bound(const Status& status) {
+    nearest_.consider(status.name);
+    return status.name == target_ ||
+           std::ranges::count(status.jndi_names, descriptors::jndi_key(target_), descriptors::jndi_key) > 0;
+  }
+
+  void add_data_sources() {
+    for (const resources::DataSourceStatus& source : situation_.data_sources) {
+      if (is_named_or_bound(source)) own_.push_back(data_source_answer(source));
+    }
+  }
+
+  void add_destinations() {
+    for (const resources::DestinationStatus& destination : situation_.destinations) {
+      if (!is_named_or_bound(destination)) continue;
+      const std::size_t before = own_.size();
+      for (const deployment::VersionRef& version : situation_.versions) {
+        for (const containers::ConsumerReport& consumer : version->application().consumers()) {
+          // The consumer of a version that has been replaced is paused for good, and holds nothing back.
+          const bool is_replaced = own_.size() > before && consumer.status.paused && version->wait_until_retired({});
+          if (consumer.destination == destination.name && !is_replaced) add_consumer(destination, consumer, *version);
+        }
+      }
+      if (own_.size() == before) own_.push_back(queue_answer(destination, nullptr));
+    }
+  }
+
+  void add_consumer(const resources::DestinationStatus& destination, const containers::ConsumerReport& consumer,
+                    deployment::Version& version) {
+    own_.push_back(queue_answer(destination, &consumer));
+    obstacles_.add_for_version(account_owner(version));
+    for (const deployment::ExecutorInfo& info : version.executors().list()) {
+      if (info.in_use && info.executor->name() == consumer.work_manager) obstacles_.add_for_executor(*info.executor);
+    }
+  }
+
+  void add_shared_resources() {
+    for (const accounts::Statement& statement : situation_.shared_resources) {
+      nearest_.consider(statement.resource.name);
+      if (statement.resource.name == target_) own_.push_back(shared_resource_answer(statement));
+    }
+  }
+
+  const Situation& situation_;
+  const std::string& target_;
+  descriptors::Nearest nearest_;  ///< of all the names that were passed over, for a suggestion
+  Answers own_;
+  Obstacles obstacles_;
+};
 
 }  // namespace
 
-json::array why_report(domain::RunningDomain& domain, const std::string& target) {
-  Answers answers;
-  descriptors::Nearest nearest{target};
-  if (target.starts_with('/') || target.starts_with("http://") || target.starts_with("https://")) {
-    answers.push_back(answer_for_path(domain, path_in(target)));
-  } else if (!target.empty()) {
-    const auto idle = domain.life_cycle().table().find(target) ? out_of_service(domain, target) : std::nullopt;
-    add_executors(domain, target, answers, nearest);
-    if (idle) answers.insert(answers.begin(), *idle);
-    add_resources(domain, target, answers, nearest);
-  }
-  if (answers.empty()) {
-    throw std::runtime_error{fmt::format(
-        "{} is not a path, an application, a work manager, a constraint in use, a pool, a queue or a data source; {}",
-        descriptors::quote(target), nearest.suggestion())};
-  }
-  return array_of(answers, answer_json);
-}
+Answers why(const Situation& situation, const std::string& target) { return Question{situation, target}.answer(); }
 
 }  // namespace reeve::admin

@@ -79,7 +79,7 @@ json::object call_method(const Command& command) {
   return reply;
 }
 
-/// A pipe gets the very bytes.
+/// A line break is added only for a terminal. A pipe gets exactly the bytes that the bean returned.
 std::string show_result(const json::object& reply) {
   const std::string result = text_at(reply, "result");
   return result.empty() || result.ends_with('\n') || ::isatty(STDOUT_FILENO) == 0 ? result : result + "\n";

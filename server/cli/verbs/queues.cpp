@@ -13,7 +13,7 @@
 namespace reeve::cli {
 namespace {
 
-/// The lines that are there to be read, so that a slow writer's messages do not wait for each other.
+/// Reads the lines that are available now, and at least one. So a slow writer's messages are sent without delay.
 json::array read_batch() {
   constexpr std::size_t most_lines = 1000;
   constexpr std::size_t most_bytes = std::size_t{1} << 20U;
@@ -53,7 +53,7 @@ json::object send_lines(const Command& command) {
       reply["error"] = fmt::format("lines {} to {}: {}", sent + 1, sent + batch.size(), text_at(reply, "error"));
       break;
     }
-    // A batch is all or none. One by one, those that fit are sent, and the error names the line.
+    // The server refuses a batch as a whole. So send its lines one by one, until the one that it refuses is found.
     for (const json::value& line : batch) {
       reply = send(json::array(1, line));
       if (!reply.contains("error")) continue;

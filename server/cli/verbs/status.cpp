@@ -1,8 +1,11 @@
 // `status`, `threads` and `why`.
 
+#include <utility>
+
 #include <fmt/format.h>
 
 #include "descriptors/text.hpp"
+#include "server/admin/why/resource_answers.hpp"
 #include "server/cli/client.hpp"
 #include "server/cli/output.hpp"
 #include "server/cli/verbs.hpp"
@@ -67,6 +70,30 @@ std::string show_work_managers(json::array rows) {
                          {"THREAD TIME", "thread_ms"}});
 }
 
+/// One row for each account that holds something or has been refused.
+std::string show_shared_resources(const json::array& resources) {
+  Table table;
+  table.add({"SHARED RESOURCE", "IN USE", "OF", "APPLICATION", "HOLDS", "MAY TAKE", "REFUSED"});
+  for (const json::value& resource : resources) {
+    const auto amount = [&resource](const json::value& count) {
+      return resource.at("unit") == "bytes" ? admin::amount_text(count.to_number<std::size_t>(), "bytes") : cell(count);
+    };
+    const std::vector<std::string> totals{cell(resource.at("name")), amount(resource.at("used")),
+                                          amount(resource.at("total"))};
+    bool has_row = false;
+    for (const json::value& account : resource.at("accounts").as_array()) {
+      if (account.at("used") == 0 && account.at("refused") == 0) continue;
+      std::vector<std::string> row = std::exchange(has_row, true) ? std::vector<std::string>(totals.size()) : totals;
+      const std::string version = account.at("version").is_null() ? "" : " version " + cell(account.at("version"));
+      row.insert(row.end(), {account.at("application") == "" ? "(server)" : cell(account.at("application")) + version,
+                             amount(account.at("used")), amount(account.at("available")), cell(account.at("refused"))});
+      table.add(std::move(row));
+    }
+    if (!has_row) table.add(totals);
+  }
+  return resources.empty() ? "" : table.text();
+}
+
 std::string show_cluster(const json::object& status) {
   const json::value* report = status.if_contains("cluster");
   if (report == nullptr || report->is_null()) return "";
@@ -112,6 +139,7 @@ std::string show_status(const json::object& status) {
                                {"COMPLETED", "completed_task_count"},
                                {"REJECTED", "rejected_count"},
                                {"HANDED OFF", "handed_off_count"}}),
+      show_shared_resources(status.at("shared_resources").as_array()),
       section("data_sources", {{"DATA SOURCE", "name"},
                                {"STATE", "state"},
                                {"IN USE", "in_use"},
@@ -149,6 +177,13 @@ std::string show_threads(const json::object& reply) {
   return text;
 }
 
+std::string show_holder(const json::object& holder, const std::string& unit) {
+  const auto count = holder.at("count").to_number<std::size_t>();
+  return fmt::format("{} by {}{}", unit == "bytes" ? admin::amount_text(count, unit) : std::to_string(count),
+                     holder.at("application") == "" ? "the server" : cell(holder.at("application")),
+                     holder.at("work_manager") == "" ? "" : " under " + cell(holder.at("work_manager")));
+}
+
 std::string show_answer(const json::value& answer) {
   std::string text = cell(answer.at("subject")) + "\n";
   for (const std::string& line : descriptors::split(answer.at("reason").as_string(), '\n'))
@@ -161,9 +196,7 @@ std::string show_answer(const json::value& answer) {
       named.push_back(fmt::format("and {} more", holders.size() - holders_shown));
       break;
     }
-    named.push_back(fmt::format("{} by {} under {}", cell(holder.at("count")),
-                                holder.at("application") == "" ? "the server" : cell(holder.at("application")),
-                                cell(holder.at("work_manager"))));
+    named.push_back(show_holder(holder.as_object(), text_at(answer.as_object(), "unit")));
   }
   if (!named.empty()) text += fmt::format("  Held: {}.\n", descriptors::join(named));
   if (answer.at("remedy") != "") text += fmt::format("  To lift it: {}\n", cell(answer.at("remedy")));
@@ -198,7 +231,7 @@ std::vector<Verb> status_verbs() {
        show_threads},
       {"why",
        "PATH|NAME",
-       "Say what holds back a URL path, work manager, pool, queue or data source",
+       "Say what holds back a URL path, application, work manager, queue or resource",
        {},
        [](const Command& command) { return ask(command.domain(), "/why", {{"target", command.operands[0]}}); },
        show_answers}};

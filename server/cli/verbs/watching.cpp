@@ -29,7 +29,8 @@ std::string show_console_link(const json::object& reply) {
                      cell(reply.at("url")));
 }
 
-/// Off a terminal, or with --json, the frames follow each other as plain text; the last is the verb's result.
+/// Redraws the screen on a terminal. Otherwise it prints the frames one after another, and returns the last as the
+/// verb's reply.
 json::object watch_top(const Command& command) {
   const double seconds = command.number("interval", 3600).value_or(1);
   if (seconds < 0.05) throw UsageError{"--interval is at least 0.05 seconds"};

@@ -1,0 +1,1 @@
+reeve_test(admin DEPENDS reeve_admin)
