@@ -55,11 +55,11 @@ def test_files_have_types_validators_and_ranges(domain):
 
 def test_nothing_private_is_served(domain):
     private = ["WEB-INF/a.txt", "META-INF/a.txt", "web-inf/b.txt", "sub/WEB-INF/a.txt", ".git/config", "page.jsp"]
-    web = tag("welcome-file-list", welcome_file="WEB-INF/a.txt") + error_page("/WEB-INF/a.txt", error_code=404)
+    web = tag("welcome-file-list", welcome_file="WEB-INF/a.txt") + error_page("/page.jsp", error_code=404)
     folder = site(domain, {name: "private" for name in private} | {".well-known/a.txt": "public"}, web)
     (folder / "lib").mkdir()
     shutil.move(folder / "WEB-INF/lib/probe.so", folder / "lib")
-    assert "the error page '/WEB-INF/a.txt' is unused" in domain.serve().run("deploy", folder)
+    assert "the error page '/page.jsp' is unused" in domain.serve().run("deploy", folder)
     assert domain.get("/shop/.well-known/a.txt") == "public"
     detours = ["sub/../WEB-INF/a.txt", "%57EB-INF/a.txt", "WEB-INF;x/a.txt", "/WEB-INF/web.xml", "WEB-INF%2fa.txt"]
     outside = ["../../manifest.json", "%2e%2e/%2e%2e/manifest.json", "..%5cmanifest.json", "sub/", ""]

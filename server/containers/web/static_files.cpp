@@ -12,6 +12,7 @@
 #include "descriptors/text.hpp"
 #include "server/http/message.hpp"
 #include "server/support/errors.hpp"
+#include "server/support/files.hpp"
 
 namespace reeve::containers {
 namespace {
@@ -65,11 +66,14 @@ std::string content_type_of(const std::filesystem::path& file, const descriptors
   return "application/octet-stream";
 }
 
-bool is_private(const std::filesystem::path& path, const descriptors::Module& module) {
+bool is_code(const std::filesystem::path& path, const descriptors::Module& module) {
   static constexpr std::array<std::string_view, 3> sources{"jsp", "jspx", "jspf"};
+  return descriptors::contains(sources, extension_of(path)) || descriptors::contains(module.libraries, path);
+}
+
+bool is_private(const std::filesystem::path& path, const descriptors::Module& module) {
   const std::string name = path.filename();
-  return is_reserved_folder(name) || (name.starts_with('.') && name != ".well-known") ||
-         descriptors::contains(sources, extension_of(path)) || descriptors::contains(module.libraries, path);
+  return is_reserved_folder(name) || (name.starts_with('.') && name != ".well-known") || is_code(path, module);
 }
 
 StaticFile static_file_at(const std::filesystem::path& path, const descriptors::Parameters& own_types) {
@@ -80,6 +84,7 @@ StaticFile static_file_at(const std::filesystem::path& path, const descriptors::
       .type = content_type_of(path, own_types),
       .size = static_cast<std::uint64_t>(status.st_size),
       .entity_tag = fmt::format(R"("{:x}-{:x}.{:x}")", status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec),
+      .modified = status.st_mtim.tv_sec,
       .last_modified = fmt::format("{:%a, %d %b %Y %H:%M:%S} GMT", fmt::gmtime(status.st_mtim.tv_sec))};
 }
 
@@ -87,6 +92,14 @@ StaticFile static_file_at(const std::filesystem::path& path, const descriptors::
 
 bool is_reserved_folder(std::string_view name) {
   return http::same_name(name, "WEB-INF") || http::same_name(name, "META-INF");
+}
+
+std::optional<FixedPage> read_error_page(const descriptors::Module& module, std::string_view path) {
+  constexpr std::uintmax_t largest = std::uintmax_t{1} << 20U;
+  const std::filesystem::path file = module.folder / std::filesystem::path{path}.relative_path();
+  std::error_code absent;
+  if (!is_regular_file(file, absent) || is_code(file, module) || file_size(file) > largest) return std::nullopt;
+  return FixedPage{content_type_of(file, module.pages.mime_types), read_file(file)};
 }
 
 StaticFiles::StaticFiles(const descriptors::Module& module) {

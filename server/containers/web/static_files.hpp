@@ -5,8 +5,10 @@
 #pragma once
 
 #include <cstdint>
+#include <ctime>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -21,7 +23,8 @@ struct StaticFile {
   std::string type;
   std::uint64_t size = 0;
   std::string entity_tag;
-  std::string last_modified;
+  std::time_t modified = 0;
+  std::string last_modified;  ///< `modified` as an HTTP date
 };
 
 /// A page held in memory, so that it can be sent without a worker.
@@ -32,6 +35,10 @@ struct FixedPage {
 
 /// WEB-INF or META-INF, in any case.
 bool is_reserved_folder(std::string_view name);
+
+/// The file at `path` within the module, if it can be an error page. It may be under WEB-INF, but it must not be a JSP
+/// page or a library, or have more than 1 MiB. Blocks, and may throw.
+std::optional<FixedPage> read_error_page(const descriptors::Module& module, std::string_view path);
 
 class StaticFiles {
  public:

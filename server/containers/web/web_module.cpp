@@ -14,11 +14,13 @@ WebModule::WebModule(const Module& module, const descriptors::Resolution& resolu
       sessions_(module.context(), module.descriptor()),
       files_(module.descriptor()) {
   collect_servlets(diagnostics);
-  map_servlets(diagnostics);
-  for (Servlet& servlet : servlets_) {
-    const auto policy =
-        resolution.dispatch_policy(name(), descriptors::ComponentKind::servlet, servlet.descriptor.name);
-    servlet.binding = &context().dispatcher.bind(name(), policy ? policy->value : "");
+  for (std::deque<Servlet>* list : {&servlets_, &file_servlets_}) {
+    for (Servlet& servlet : *list) {
+      map_servlet(servlet, diagnostics);
+      const auto policy =
+          resolution.dispatch_policy(name(), descriptors::ComponentKind::servlet, servlet.descriptor.name);
+      servlet.binding = &context().dispatcher.bind(name(), policy ? policy->value : "");
+    }
   }
   if (!files_.all().empty()) {
     files_binding_ =
@@ -34,6 +36,8 @@ void WebModule::collect_servlets(descriptors::Diagnostics& diagnostics) {
     if (const Registration* registration = module_.find(servlet.class_name, {REEVE_SERVLET})) {
       servlets_.push_back({servlet, registration});
       declared.insert(registration);
+    } else if (servlet.is_file_servlet) {
+      file_servlets_.push_back({servlet});
     } else {
       diagnostics.error(servlet.location, fmt::format("no library registers a servlet '{}'", servlet.class_name),
                         module_.list_classes({REEVE_SERVLET}));
@@ -45,25 +49,23 @@ void WebModule::collect_servlets(descriptors::Diagnostics& diagnostics) {
   }
 }
 
-void WebModule::map_servlets(descriptors::Diagnostics& diagnostics) {
-  for (Servlet& servlet : servlets_) {
-    descriptors::Servlet& descriptor = servlet.descriptor;
-    if (descriptor.url_patterns.empty()) {
-      const std::string& path = servlet.registration->path;
-      descriptor.url_patterns.push_back(path.empty() ? "/" + descriptor.name : path);
-    }
-    for (const std::string& pattern : descriptor.url_patterns) {
-      const Servlet* rival = std::exchange(mappings_[pattern], &servlet);
-      if (!PatternMap<const Servlet*>::is_valid(pattern)) {
-        diagnostics.error(descriptor.location,
-                          fmt::format("servlet '{}' is registered at '{}'", descriptor.name, pattern),
-                          "a path starts with '/' or '*.'");
-      } else if (rival != nullptr && rival != &servlet) {
-        diagnostics.error(
-            descriptor.location,
-            fmt::format("servlets '{}' and '{}' both answer at '{}'", rival->descriptor.name, descriptor.name, pattern),
-            "give one of them a servlet-mapping in web.xml");
-      }
+void WebModule::map_servlet(Servlet& servlet, descriptors::Diagnostics& diagnostics) {
+  descriptors::Servlet& descriptor = servlet.descriptor;
+  if (descriptor.url_patterns.empty() && servlet.registration != nullptr) {
+    const std::string& path = servlet.registration->path;
+    descriptor.url_patterns.push_back(path.empty() ? "/" + descriptor.name : path);
+  }
+  for (const std::string& pattern : descriptor.url_patterns) {
+    const Servlet* rival = std::exchange(mappings_[pattern], &servlet);
+    if (!PatternMap<const Servlet*>::is_valid(pattern)) {
+      diagnostics.error(descriptor.location,
+                        fmt::format("servlet '{}' is registered at '{}'", descriptor.name, pattern),
+                        "a path starts with '/' or '*.'");
+    } else if (rival != nullptr && rival != &servlet) {
+      diagnostics.error(
+          descriptor.location,
+          fmt::format("servlets '{}' and '{}' both answer at '{}'", rival->descriptor.name, descriptor.name, pattern),
+          "give one of them a servlet-mapping in web.xml");
     }
   }
 }

@@ -17,7 +17,7 @@ namespace reeve::containers {
 
 struct Servlet {
   descriptors::Servlet descriptor;
-  const Registration* registration = nullptr;
+  const Registration* registration = nullptr;  ///< null for the server's own servlet for static files
   const Binding* binding = nullptr;
   ObjectRef object;
 };
@@ -32,6 +32,7 @@ class WebModule {
     const StaticFile* file = nullptr;
     std::string_view welcome_path;  ///< the welcome file's path in the module, if a folder was asked for
     bool lacks_slash = false;       ///< it names a folder that has a welcome file
+    const Binding* file_binding = nullptr;
 
     const Servlet* found_servlet() const { return servlet.value != nullptr ? *servlet.value : nullptr; }
   };
@@ -75,12 +76,13 @@ class WebModule {
   void collect_welcome_paths();
   void collect_error_pages(descriptors::Diagnostics& diagnostics);
   void collect_servlets(descriptors::Diagnostics& diagnostics);
-  void map_servlets(descriptors::Diagnostics& diagnostics);
+  void map_servlet(Servlet& servlet, descriptors::Diagnostics& diagnostics);
 
   const Module& module_;
   AccessRules access_rules_;
   Sessions sessions_;
   std::deque<Servlet> servlets_;
+  std::deque<Servlet> file_servlets_;  ///< such as "default", whose paths lead to files
   PatternMap<const Servlet*> mappings_;
   StaticFiles files_;
   const Binding* files_binding_ = nullptr;

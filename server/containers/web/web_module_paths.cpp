@@ -2,25 +2,22 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include <reeve/detail/http_text.hpp>
 
 #include "descriptors/text.hpp"
 #include "server/containers/web/web_module.hpp"
-#include "server/support/files.hpp"
 
 namespace reeve::containers {
-namespace {
-
-constexpr std::uint64_t largest_error_page = std::uint64_t{1} << 20U;
-
-}  // namespace
 
 WebModule::Target WebModule::find_exactly(std::string_view path) const {
   std::string_view rest = path.substr(std::min<std::size_t>(path.size(), 1));
   if (is_reserved_folder(http_text::take_until(rest, '/'))) return {};
   const Match servlet = mappings_.match(path);
-  return {.servlet = servlet, .file = servlet.value == nullptr ? files_.find(path) : nullptr};
+  if (servlet.value != nullptr && (*servlet.value)->registration != nullptr) return {.servlet = servlet};
+  return {.file = files_.find(path),
+          .file_binding = servlet.value != nullptr ? (*servlet.value)->binding : files_binding_};
 }
 
 const std::string* WebModule::welcome_path(std::string_view folder) const {
@@ -42,7 +39,7 @@ WebModule::Target WebModule::find(std::string_view path) const {
 
 const Binding* WebModule::binding_of(const Target& target) const {
   if (const Servlet* servlet = target.found_servlet()) return servlet->binding;
-  return target.file != nullptr ? files_binding_ : nullptr;
+  return target.file != nullptr ? target.file_binding : nullptr;
 }
 
 /// As the servlet specification has it, a welcome file that exists comes before one that only a servlet answers for.
@@ -70,16 +67,13 @@ void WebModule::collect_welcome_paths() {
 
 void WebModule::collect_error_pages(descriptors::Diagnostics& diagnostics) {
   for (const auto& [status, path] : module_.descriptor().pages.error_pages) {
-    const StaticFile* file = files_.find(path.value);
-    const Match servlet = find_exactly(path.value).servlet;
-    if (file != nullptr && file->size <= largest_error_page) {
-      error_pages_[status].fixed = {file->type, read_file(file->place)};
-    } else if (file == nullptr && servlet.value != nullptr) {
+    if (auto page = read_error_page(module_.descriptor(), path.value)) {
+      error_pages_[status].fixed = std::move(*page);
+    } else if (const Match servlet = find_exactly(path.value).servlet; servlet.value != nullptr) {
       error_pages_[status].servlet = servlet;
     } else {
-      diagnostics.warning(
-          path.location, fmt::format("the error page {} is unused", descriptors::quote(path.value)),
-          "name a servlet's path, or a file of at most 1 MiB outside WEB-INF and META-INF that is not a JSP page");
+      diagnostics.warning(path.location, fmt::format("the error page {} is unused", descriptors::quote(path.value)),
+                          "name a servlet's path, or a file of at most 1 MiB that is not a JSP page");
     }
   }
 }
