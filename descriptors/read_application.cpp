@@ -5,6 +5,7 @@
 
 #include "descriptors/layout.hpp"
 #include "descriptors/read.hpp"
+#include "descriptors/shared_cookies.hpp"
 #include "descriptors/unique_names.hpp"
 #include "descriptors/weblogic/module_reader.hpp"
 #include "descriptors/weblogic/naming_reader.hpp"
@@ -47,6 +48,7 @@ class ApplicationReader {
     names.reserve(application_.modules.size());
     for (const Module& module : application_.modules) names.push_back(module.name);
     plan_.report_unapplied(names);
+    report_shared_cookies(application_, diagnostics_);
     reader_.report_unused();
     return std::move(application_);
   }

@@ -4,6 +4,7 @@
 
 #include "server/containers/module.hpp"
 #include "server/deployment/configuration/configuration.hpp"
+#include "server/deployment/offline_names.hpp"
 #include "server/deployment/store/application_store.hpp"
 #include "server/support/errors.hpp"
 
@@ -46,6 +47,10 @@ descriptors::Application read_source(const fs::path& source, descriptors::Applic
     unpack(source, readable);
   }
   descriptors::Application application = descriptors::read_application(readable, options, diagnostics);
+  if (!trial_command.empty() && !application.modules.empty() && is_directory(source) &&
+      !holds_module_archives(source)) {
+    unpack(source, scratch / "application");  // a deploy copies the folder, and refuses some links and special files
+  }
   for (const descriptors::Module& module : application.modules) {
     if (trial_command.empty() || !is_directory(readable) || !module.libraries.empty()) continue;
     diagnostics.note({}, fmt::format("module '{}' has no library, so only its descriptors were checked", module.name));
@@ -55,6 +60,32 @@ descriptors::Application read_source(const fs::path& source, descriptors::Applic
                   {scratch / "libraries", trial_command}, diagnostics);
   }
   return application;
+}
+
+/// Without --server, two app-deployments that have targets may be meant for different servers.
+bool is_surely_on_server(const descriptors::Application& application, const descriptors::Domain& domain) {
+  const descriptors::AppDeployment* element = descriptors::find_named(domain.app_deployments, application.name);
+  return domain.targets_applied || element == nullptr || element->targets.empty();
+}
+
+void add_names(OfflineNames& names, const std::vector<descriptors::Application>& applications,
+               const descriptors::Domain& domain, descriptors::Diagnostics& diagnostics) {
+  for (const descriptors::Application& application : applications) {
+    if (is_surely_on_server(application, domain)) names.add(application, diagnostics);
+  }
+}
+
+/// Checks the application against those that the domain already has. Their own faults are not reported.
+void check_against_deployed(const descriptors::Application& application, const DomainFolder& folder,
+                            const descriptors::Domain& domain, descriptors::Diagnostics& diagnostics) {
+  OfflineNames names;
+  try {
+    descriptors::Diagnostics of_others;
+    add_names(names, applications_of(folder, domain, {}, of_others), domain, of_others);
+  } catch (const std::exception& error) {
+    diagnostics.note({}, fmt::format("it was not checked against the deployed applications: {}", error.what()));
+  }
+  names.add(application, diagnostics);
 }
 
 }  // namespace
@@ -89,9 +120,18 @@ std::vector<descriptors::Application> applications_of(const DomainFolder& folder
   folder.check_format();
   const ApplicationStore store{folder.applications()};
   for (const Manifest& manifest : store.manifests()) {
-    if (!manifest.from_config) applications.push_back(store.read(manifest.name, *manifest.current, diagnostics));
+    if (manifest.from_config) continue;
+    applications.push_back(store.read(manifest.name, *manifest.current, diagnostics));
+    if (const auto* element = descriptors::find_named(domain.app_deployments, manifest.name)) {
+      report_deployed_twice(*element, diagnostics);
+    }
   }
   return applications;
+}
+
+void report_deployed_twice(const descriptors::AppDeployment& element, descriptors::Diagnostics& diagnostics) {
+  diagnostics.error(element.location, element.name + " has also been deployed from the command line",
+                    "take this element out, or first run 'reeve undeploy' without it");
 }
 
 Inspection inspect(const InspectionRequest& request, descriptors::Diagnostics& diagnostics) {
@@ -103,12 +143,19 @@ Inspection inspect(const InspectionRequest& request, descriptors::Diagnostics& d
     if (request.domain) inspection.domain = read_configuration(*request.domain, options, diagnostics)->domain;
     applications.push_back(
         read_source(request.path, {.name = request.name, .plan = request.plan}, request.trial_command, diagnostics));
+    if (!request.trial_command.empty() && !applications.front().modules.empty()) {
+      ApplicationStore::check_name(applications.front().name);
+      if (request.domain)
+        check_against_deployed(applications.front(), *request.domain, *inspection.domain, diagnostics);
+    }
   } else if (request.plan || !request.name.empty()) {
     throw std::runtime_error{"--plan and --name are for an application, and " + request.path.string() + " is not one"};
   } else if (is_directory(request.path)) {
     const DomainFolder folder{request.path};
     inspection.domain = read_configuration(folder, options, diagnostics)->domain;
     applications = applications_of(folder, *inspection.domain, request.trial_command, diagnostics);
+    OfflineNames names;
+    add_names(names, applications, *inspection.domain, diagnostics);
   } else {
     inspection.domain = descriptors::read_domain(request.path, options, diagnostics);
   }

@@ -33,6 +33,9 @@ std::vector<descriptors::Application> applications_of(const DomainFolder& folder
                                                       const std::vector<std::string>& trial_command,
                                                       descriptors::Diagnostics& diagnostics);
 
+/// Reports that an application of the element's name has been deployed from the command line.
+void report_deployed_twice(const descriptors::AppDeployment& element, descriptors::Diagnostics& diagnostics);
+
 /// Reports each library that could not be loaded. None of them enters this process.
 void try_libraries(const descriptors::Application& application, const std::filesystem::path& folder,
                    const containers::Staging& staging, descriptors::Diagnostics& diagnostics);

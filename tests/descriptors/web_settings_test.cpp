@@ -91,6 +91,18 @@ TEST_F(WebSettings, AFaultInTheCookieIsAWarningAndTheDefaultIsUsed) {
   }
 }
 
+TEST_F(WebSettings, TwoModulesThatSetOneCookieGetAWarning) {
+  const auto with_cookie = [this](const std::string& module, const std::string& settings) {
+    write("shop/" + module + "/WEB-INF/web.xml", tag("web-app", cookie_config(settings)));
+  };
+  with_cookie("a", tag("path", "/"));
+  with_cookie("b", tag("path", "/") + tag("name", "B"));
+  with_cookie("c", "");
+  with_cookie("d", tag("path", "/"));
+  application();
+  EXPECT_THAT(problems(), ElementsAre(HasSubstr("the module 'd' sets the same session cookie as the module 'a'")));
+}
+
 TEST_F(WebSettings, TheServletForStaticFilesIsKnownByItsNameOrItsClass) {
   const std::string listings = tag("init-param", tag("param-name", "listings") + tag("param-value", "true"));
   web_xml(
