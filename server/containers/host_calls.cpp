@@ -7,7 +7,6 @@
 #include "server/containers/data/data_source_handle.hpp"
 #include "server/containers/messaging/destination_handle.hpp"
 #include "server/containers/work/work.hpp"
-#include "server/logging/logging.hpp"
 #include "server/resources/data/data_sources.hpp"
 #include "server/resources/messaging/broker.hpp"
 
@@ -36,11 +35,13 @@ bool HostCalls::receive(const Module& module, Call& call) const {
 }
 
 void HostCalls::log(Call& call) const {
-  const auto [level, category, text] = call.message.read<LogLevel, wire::Text, wire::Text>();
-  const Logger logger =
-      category.empty() ? context_.log
-                       : context_.services.logging.logger(fmt::format("app.{}.{}", context_.application, category));
-  logger.write(std::clamp(level, LogLevel::debug, LogLevel::error), text);
+  const auto [given_level, category, text] = call.message.read<LogLevel, wire::Text, wire::Text>();
+  const LogLevel level = std::clamp(given_level, LogLevel::debug, LogLevel::error);
+  if (category.empty()) {
+    context_.log.write(level, text);
+  } else {
+    context_.log.write_under(category, level, text);
+  }
 }
 
 void HostCalls::describe_call(const Call& call) const {

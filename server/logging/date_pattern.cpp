@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <ctime>
 #include <stdexcept>
 
@@ -33,10 +34,17 @@ std::string strftime_conversion(char letter, std::size_t repeats) {
     case 'm': return number + 'M';
     case 's': return number + 'S';
     case 'z': return "%Z";
-    case 'X':
     case 'Z': return "%z";
     default: throw std::invalid_argument(fmt::format("unknown date letter '{}'", letter));
   }
+}
+
+/// Java's X, XX and XXX: "+05", "+0530" and "+05:30", or "Z" for no offset.
+std::string iso_offset(long seconds_east, std::size_t repeats) {
+  if (seconds_east == 0) return "Z";
+  const long minutes = std::abs(seconds_east) / 60;
+  const std::string hours = fmt::format("{}{:02}", seconds_east < 0 ? '-' : '+', minutes / 60);
+  return repeats == 1 ? hours : fmt::format("{}{}{:02}", hours, repeats == 2 ? "" : ":", minutes % 60);
 }
 
 bool is_date_letter(char letter) { return (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z'); }
@@ -49,18 +57,20 @@ DatePattern::DatePattern(std::string_view pattern) {
     const char letter = rest.front();
     std::size_t taken = 1;
     if (rest.starts_with("''")) {
-      pieces_.back() += letter;
+      pieces_.back().format += letter;
       taken = 2;
     } else if (letter == '\'') {
       quoted = !quoted;
     } else if (quoted || !is_date_letter(letter)) {
-      pieces_.back().append(letter == '%' ? 2 : 1, letter);
+      pieces_.back().format.append(letter == '%' ? 2 : 1, letter);
     } else {
       taken = std::min(rest.find_first_not_of(letter), rest.size());
-      if (letter == 'S') {
+      if (letter == 'S' || letter == 'X') {
+        pieces_.back().letter = letter;
+        pieces_.back().repeats = taken;
         pieces_.emplace_back();
       } else {
-        pieces_.back() += strftime_conversion(letter, taken);
+        pieces_.back().format += strftime_conversion(letter, taken);
       }
     }
     rest.remove_prefix(taken);
@@ -76,9 +86,10 @@ std::string DatePattern::format(std::chrono::system_clock::time_point time) cons
 
   std::string text;
   std::array<char, 256> buffer{};
-  for (const std::string& piece : pieces_) {
-    if (&piece != &pieces_.front()) text += fmt::format("{:03}", milliseconds);
-    text.append(buffer.data(), std::strftime(buffer.data(), buffer.size(), piece.c_str(), &local));
+  for (const Piece& piece : pieces_) {
+    text.append(buffer.data(), std::strftime(buffer.data(), buffer.size(), piece.format.c_str(), &local));
+    if (piece.letter == 'S') text += fmt::format("{:03}", milliseconds);
+    if (piece.letter == 'X') text += iso_offset(local.tm_gmtoff, piece.repeats);
   }
   return text;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstddef>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,8 +17,14 @@ class DatePattern {
   std::string format(std::chrono::system_clock::time_point time) const;
 
  private:
-  /// Formats for strftime, which has none for the milliseconds that go between them.
-  std::vector<std::string> pieces_{1};
+  /// A format for strftime, followed by a field that strftime cannot write.
+  struct Piece {
+    std::string format;
+    char letter = 0;  ///< 'S' for milliseconds, 'X' for an ISO 8601 offset, 0 for neither
+    std::size_t repeats = 0;
+  };
+
+  std::vector<Piece> pieces_{1};
 };
 
 }  // namespace reeve

@@ -5,17 +5,17 @@
 #include <csignal>
 #include <cstdio>
 #include <exception>
+#include <string>
 #include <utility>
+#include <vector>
 
 #include "server/support/log_patience.hpp"
 
 namespace reeve {
 namespace {
 
-/// Bounds memory when lines are long and the disk has stalled.
-constexpr std::size_t most_queued_log_bytes = std::size_t{16} << 20;
-
-/// A thread started within its life takes no signal: not the operator's, nor the SIGPIPE of a closed console.
+/// Blocks all signals while it lives. A thread that is started meanwhile inherits that, so it gets neither the
+/// operator's signals nor the SIGPIPE of a closed console.
 class SignalsBlocked {
  public:
   SignalsBlocked() {
@@ -28,6 +28,12 @@ class SignalsBlocked {
  private:
   sigset_t previous_{};
 };
+
+std::uint64_t count_dropped_lines(const LogQueue::Contents& batch) {
+  std::uint64_t sum = 0;
+  for (const auto& [application, count] : batch.dropped) sum += count;
+  return sum;
+}
 
 }  // namespace
 
@@ -48,98 +54,99 @@ LogOutput::~LogOutput() {
 void LogOutput::set_destination(const LogDestination& destination, const LogPattern& pattern) {
   {
     const Lock lock{mutex_};
-    next_.destination = destination;
-    next_.pattern = pattern;
+    next_setup_ = {destination, pattern};
   }
   reopen();
 }
 
 void LogOutput::reopen() {
   const Lock lock{mutex_};
-  next_.reopen = true;
+  reopen_requested_ = true;
   work_added_.notify_one();
 }
 
-void LogOutput::push(std::chrono::system_clock::time_point time, std::string text, LogQueueing queueing) {
-  if (queueing.overflow == LogOverflow::block && !may_wait_for_log) queueing = {};
+void LogOutput::push(const accounts::OwnerRef& owner, LogLine line) {
+  if (line.queueing.overflow == LogOverflow::block && !may_wait_for_log) line.queueing = {};
   const Lock lock{mutex_};
-  while (next_.lines.size() >= queueing.length || queued_bytes_ >= most_queued_log_bytes) {
-    if (queueing.overflow == LogOverflow::discard) {
-      ++next_.dropped;
+  for (;;) {
+    if (queue_.empty()) work_added_.notify_one();
+    if (queue_.try_push(owner, line)) return;
+    if (line.queueing.overflow == LogOverflow::discard) {
+      queue_.count_dropped(owner);
       return;
     }
     progressed_.wait(mutex_);
   }
-  queued_bytes_ += text.size();
-  next_.lines.push_back({time, std::move(text)});
-  if (next_.lines.size() == 1) work_added_.notify_one();
 }
 
 bool LogOutput::flush(TimePoint deadline) {
   const Lock lock{mutex_};
-  const std::uint64_t last = batches_taken_ + (next_.lines.empty() && !next_.reopen ? 0 : 1);
+  const std::uint64_t last = batches_taken_ + (queue_.empty() && !reopen_requested_ ? 0 : 1);
   while (batches_done_ < last && progressed_.wait(mutex_, deadline)) {
   }
   return batches_done_ >= last;
 }
 
-void LogOutput::run() {
-  ::pthread_setname_np(::pthread_self(), "log-writer");
-  for (Batch batch; take(batch); batch.lines.clear()) write(batch);
+accounts::Statement LogOutput::statement() {
+  const Lock lock{mutex_};
+  return queue_.statement();
 }
 
-bool LogOutput::take(Batch& batch) {
+void LogOutput::run() {
+  ::pthread_setname_np(::pthread_self(), "log-writer");
+  while (auto batch = take_batch()) write(std::move(*batch));
+}
+
+std::optional<LogQueue::Contents> LogOutput::take_batch() {
   const Lock lock{mutex_};
   batches_done_ = batches_taken_;
   progressed_.notify_all();
-  while (next_.lines.empty() && !next_.reopen) {
-    if (stopping_) return false;
+  while (queue_.empty() && !reopen_requested_) {
+    if (stopping_) return std::nullopt;
     work_added_.wait(mutex_);
   }
 
   ++batches_taken_;
-  queued_bytes_ = 0;
-  batch.lines.swap(next_.lines);
-  batch.dropped = std::exchange(next_.dropped, 0);
-  batch.reopen = std::exchange(next_.reopen, false);
-  if (batch.reopen) {
-    batch.destination = next_.destination;
-    batch.pattern = next_.pattern;
-  }
+  must_reopen_ = std::exchange(reopen_requested_, false);
+  if (must_reopen_) setup_ = next_setup_;
   progressed_.notify_all();
-  return true;
+  return queue_.take_all();
 }
 
-void LogOutput::write(const Batch& batch) {
-  const LogDestination& destination = batch.destination;
+void LogOutput::write(LogQueue::Contents batch) {
+  const LogDestination& destination = setup_.destination;
+  const std::vector<LogLine> lines = batch.merge();
   try {
     if (!std::exchange(opened_before_, true) && !destination.append &&
         std::filesystem::is_regular_file(destination.path)) {
       std::filesystem::resize_file(destination.path, 0);
     }
-    if (batch.reopen) sink_.reset();
+    if (must_reopen_) sink_.reset();
     LogSink& sink = sink_ ? *sink_ : sink_.emplace(destination);
-    if (batch.lines.empty()) return;
-    if (failing_) sink.write(batch.lines.front().time, "\n");  // the failure may have cut a line short
-    for (const Line& line : batch.lines) sink.write(line.time, line.text);
-    if (lost_ + batch.dropped > 0) write_notice(batch, sink);
+    if (lines.empty()) return;
+    if (failing_) sink.write(lines.front().time, "\n");  // the failure may have cut a line short
+    for (const LogLine& line : lines) sink.write(line.time, line.text);
+    if (lost_ > 0 || !batch.dropped.empty()) write_loss_notice(batch, sink);
     sink.flush();
     failing_ = false;
     lost_ = 0;
   } catch (const std::exception& error) {
-    sink_.reset();  // the next batch starts afresh
-    lost_ += batch.lines.size() + batch.dropped;
+    sink_.reset();  // the next batch opens it again
+    lost_ += lines.size() + count_dropped_lines(batch);
     if (std::exchange(failing_, true)) return;
     std::fprintf(stderr, "reeve: lines for %s are lost until it can be written again: %s\n", destination.path.c_str(),
                  error.what());
   }
 }
 
-void LogOutput::write_notice(const Batch& batch, LogSink& sink) const {
+void LogOutput::write_loss_notice(const LogQueue::Contents& batch, LogSink& sink) const {
+  std::string message = fmt::format("up to {} lines were lost: the log could not be written{}",
+                                    lost_ + count_dropped_lines(batch), lost_ > 0 ? "" : " fast enough");
+  for (const auto& [application, count] : batch.dropped) {
+    if (!application.empty()) message += fmt::format("; {} of application '{}'", count, application);
+  }
   const auto now = std::chrono::system_clock::now();
-  const std::string message = fmt::format("up to {} lines were lost: the log could not be written{}",
-                                          lost_ + batch.dropped, lost_ > 0 ? "" : " fast enough");
-  sink.write(now, batch.pattern.format({now, LogLevel::warn, "reeve.logging", message, {.thread = "log-writer"}}));
+  sink.write(now, setup_.pattern.format({now, LogLevel::warn, "reeve.logging", message, {.thread = "log-writer"}}));
 }
 
 }  // namespace reeve

@@ -1,6 +1,6 @@
 // JBoss's pattern formatter. Immutable once built.
 //
-// No field can start a line: control characters are escaped, and a message's later lines are indented.
+// No text can forge a line of the log: control characters are escaped, and a message's later lines are indented.
 #pragma once
 
 #include <chrono>
@@ -56,7 +56,7 @@ class LogPattern {
   std::vector<Field> fields_;
 };
 
-/// What is wrong with a formatter's pattern, naming the bad token; nothing if it is sound.
+/// What is wrong with a formatter's pattern, naming the bad token; nothing if it is valid.
 std::optional<std::string> log_pattern_error(std::string_view pattern);
 
 }  // namespace reeve

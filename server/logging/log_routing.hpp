@@ -5,16 +5,16 @@
 #include <string_view>
 #include <vector>
 
-#include "server/logging/log_output.hpp"
+#include "server/logging/log_queue.hpp"
 #include "server/logging/log_settings.hpp"
 
 namespace reeve {
 
-/// One way for a line to reach a destination. An async handler adds no stage, since every destination has a queue:
-/// it sets that queue's length and overflow for the lines that come through it.
+/// One way for a line to reach a destination. Every destination has a queue already, so an async handler adds no second
+/// one. It only sets the length and the overflow action for the lines that come through it.
 struct LogRoute {
   LogLevel level = LogLevel::trace;
-  const LogHandlerSettings* handler = nullptr;  ///< the routing's own
+  const LogHandlerSettings* handler = nullptr;  ///< points into LogRouting::settings()
   LogQueueing queueing;
 };
 
@@ -28,7 +28,7 @@ class LogRouting {
   std::vector<LogRoute> routes_of(std::string_view category) const;
 
  private:
-  /// Those that cover `category`, nearest first.
+  /// The configured categories that are `category` or lie above it, nearest first.
   std::vector<const LogCategorySettings*> covering_categories(std::string_view category) const;
   void follow(const std::string& handler, LogRoute route, std::vector<LogRoute>& routes, std::size_t depth = 0) const;
 

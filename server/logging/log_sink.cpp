@@ -70,7 +70,7 @@ void LogSink::check(const LogDestination& destination) {
     }
   }
 
-  // Missing folders are made on opening, so the nearest thing that exists decides.
+  // Opening the file creates missing folders. So what must be writable is the file, or its nearest existing folder.
   const std::filesystem::path file = std::filesystem::absolute(destination.path);
   std::filesystem::path nearest = file;
   while (::access(nearest.c_str(), F_OK) != 0 && errno == ENOENT) nearest = nearest.parent_path();

@@ -33,7 +33,7 @@ class LogSink {
 
   const LogDestination destination_;
   const DatePattern suffix_;
-  std::chrono::sys_seconds latest_{};  ///< of the lines in a periodic file; zero while it is empty
+  std::chrono::sys_seconds latest_{};  ///< the time of a periodic file's newest line; zero while it is empty
   std::shared_ptr<spdlog::sinks::sink> sink_;
 };
 

@@ -5,11 +5,8 @@
 #include <stdexcept>
 #include <utility>
 
-#include "server/logging/log_output.hpp"
+#include "server/logging/log_category.hpp"
 #include "server/logging/log_routing.hpp"
-#include "server/support/call_context.hpp"
-#include "server/support/log_patience.hpp"
-#include "server/support/thread_name.hpp"
 
 namespace reeve {
 namespace {
@@ -20,53 +17,25 @@ std::string output_key(const LogDestination& destination) {
   return destination.kind == LogDestination::Kind::standard_output ? "standard output" : "standard error";
 }
 
+void add_statement(accounts::Statement& sum, const accounts::Statement& part) {
+  sum.total += part.total;
+  sum.used += part.used;
+  for (const accounts::AccountStatement& account : part.accounts) {
+    const auto same = std::ranges::find(sum.accounts, account.owner, &accounts::AccountStatement::owner);
+    if (same == sum.accounts.end()) {
+      sum.accounts.push_back(account);
+      continue;
+    }
+    same->used += account.used;
+    same->floor += account.floor;
+    same->refused += account.refused;
+    same->available = std::min(same->available, account.available);  // one full queue is enough to lose a line
+  }
+}
+
 }  // namespace
 
-class Logging::Channel final : public LogChannel {
- public:
-  struct Target {
-    LogLevel level;
-    LogPattern pattern;
-    LogQueueing queueing;
-    std::shared_ptr<LogOutput> output;
-  };
-
-  explicit Channel(std::string_view category) : category_(category) {}
-
-  void set_targets(LogLevel level, std::vector<Target> targets) {
-    LogLevel lowest_accepted = LogLevel::off;
-    for (const Target& target : targets) lowest_accepted = std::min(lowest_accepted, target.level);
-    auto replacement = std::make_shared<const std::vector<Target>>(std::move(targets));
-    const Lock lock{mutex_};
-    targets_.swap(replacement);
-    threshold.store(std::max(level, lowest_accepted));
-  }
-
-  void write(LogLevel level, std::string_view message) noexcept override {
-    const LogContext context{this_thread_name.empty() ? "main" : this_thread_name, CallScope::current_application(),
-                             CallScope::current_work_manager()};
-    const LogRecord record{std::chrono::system_clock::now(), level, category_, message, context};
-    const auto targets = current_targets();
-    for (const Target& target : *targets) {
-      if (level < target.level) continue;
-      target.output->push(record.time, target.pattern.format(record), target.queueing);
-      // The process may be about to end.
-      if (level == LogLevel::fatal && may_wait_for_log) target.output->flush(Clock::now() + std::chrono::seconds(1));
-    }
-  }
-
- private:
-  std::shared_ptr<const std::vector<Target>> current_targets() {
-    const Lock lock{mutex_};
-    return targets_;
-  }
-
-  const std::string category_;
-  Mutex mutex_;
-  std::shared_ptr<const std::vector<Target>> targets_ GUARDED_BY(mutex_);
-};
-
-Logging::Logging() : routing_(std::make_shared<const LogRouting>(LogSettings{})) {}
+Logging::Logging() : table_(std::make_shared<const LogTable>()) {}
 
 Logging::~Logging() { flush(); }
 
@@ -89,77 +58,89 @@ void Logging::check(const LogSettings& settings) {
 
 void Logging::configure(const LogSettings& settings) {
   check(settings);
-  auto routing = std::make_shared<const LogRouting>(settings);
-  std::vector<std::shared_ptr<LogOutput>> outputs;  // ends as the old ones, which drain after the lock has gone
-  const Lock lock{mutex_};
+  const LogRouting routing{settings};
+  // This ends up holding the old outputs. Destroying one waits for its lines to be written, so no lock is held by then.
+  std::vector<std::shared_ptr<LogOutput>> outputs;
   outputs.reserve(settings.handlers.size());
-  for (const LogHandlerSettings& handler : settings.handlers) outputs.push_back(output_for(handler.destination));
-
-  for (const LogHandlerSettings& handler : settings.handlers) {
-    output_for(handler.destination)->set_destination(handler.destination, LogPattern{handler.pattern});
+  {
+    const Lock lock{mutex_};
+    for (const LogHandlerSettings& handler : settings.handlers) outputs.push_back(output_for(handler.destination));
+    for (const LogHandlerSettings& handler : settings.handlers) {
+      output_for(handler.destination)->set_destination(handler.destination, LogPattern{handler.pattern});
+    }
+    table_ = compile(routing);
+    handler_outputs_.swap(outputs);
+    for (const auto& category : categories_.living()) category->set_table(table_);
   }
-  routing_ = std::move(routing);
-  handler_outputs_.swap(outputs);
-  for (const auto& [category, weak] : channels_) {
-    if (const auto channel = weak.lock()) connect(*channel, category);
-  }
-  const auto is_a_handlers = [&](const auto& output) {
-    mutex_.assume_held();
-    return std::ranges::count(outputs, output) + std::ranges::count(handler_outputs_, output) > 0;
-  };
+  // An output that the new settings do not name is about to end, and must not create its file again.
   for (const auto& output : live_outputs()) {
-    if (!is_a_handlers(output)) output->reopen();
+    if (std::ranges::find(outputs, output) == outputs.end()) output->reopen();
   }
 }
 
-void Logging::connect(Channel& channel, std::string_view category) {
-  std::vector<Channel::Target> targets;
-  for (const LogRoute& route : routing_->routes_of(category)) {
-    targets.push_back(
-        {route.level, LogPattern{route.handler->pattern}, route.queueing, output_for(route.handler->destination)});
+std::shared_ptr<const LogTable> Logging::compile(const LogRouting& routing) {
+  const auto row_for = [&](std::string_view category) {
+    mutex_.assume_held();
+    LogTable::Row row;
+    for (const LogRoute& route : routing.routes_of(category)) {
+      row.targets.push_back(
+          {route.level, LogPattern{route.handler->pattern}, route.queueing, output_for(route.handler->destination)});
+      row.threshold = std::min(row.threshold, route.level);
+    }
+    row.threshold = std::max(row.threshold, routing.level_of(category));
+    return row;
+  };
+  auto table = std::make_shared<LogTable>();
+  table->root = row_for("");
+  for (const LogCategorySettings& each : routing.settings().categories) {
+    table->categories[each.category] = row_for(each.category);
   }
-  channel.set_targets(routing_->level_of(category), std::move(targets));
+  return table;
 }
 
-Logger Logging::logger(std::string_view category) {
+void Logging::reopen() {
+  for (const auto& output : live_outputs()) output->reopen();
+}
+
+Logger Logging::logger(std::string_view category, accounts::OwnerRef owner) {
+  auto channel = std::make_shared<LogCategory>(std::string{category}, std::move(owner));
   const Lock lock{mutex_};
-  if (const auto known = channels_.find(category); known != channels_.end()) {
-    if (auto channel = known->second.lock()) return Logger{std::move(channel)};
-  }
-  std::erase_if(channels_, [](const auto& entry) { return entry.second.expired(); });
-  auto channel = std::make_shared<Channel>(category);
-  connect(*channel, category);
-  channels_[std::string(category)] = channel;
+  channel->set_table(table_);
+  categories_.add(channel);
   return Logger{std::move(channel)};
 }
 
 Logger Logging::file_logger(const std::filesystem::path& path) {
   const LogDestination destination{.kind = LogDestination::Kind::file, .path = path};
   LogSink::check(destination);
-  const LogPattern bare{"%s%n"};
+  const LogPattern message_only{"%s%n"};
   const Lock lock{mutex_};
   const std::shared_ptr<LogOutput> output = output_for(destination);
   if (std::ranges::find(handler_outputs_, output) != handler_outputs_.end()) {
     throw std::runtime_error(path.string() + " is already written by a log handler");
   }
-  output->set_destination(destination, bare);
-  auto channel = std::make_shared<Channel>("");
-  channel->set_targets(LogLevel::trace, {{LogLevel::trace, bare, {}, output}});
+  output->set_destination(destination, message_only);
+  auto table = std::make_shared<LogTable>();
+  table->root = {LogLevel::trace, {{LogLevel::trace, message_only, {}, output}}};
+  auto channel = std::make_shared<LogCategory>("", nullptr);
+  channel->set_table(std::move(table));
   return Logger{std::move(channel)};
 }
 
 bool Logging::flush(Duration timeout) {
   const TimePoint deadline = after(Clock::now(), timeout);
-  std::vector<std::shared_ptr<LogOutput>> outputs;
-  {
-    const Lock lock{mutex_};
-    outputs = live_outputs();
-  }
-  return std::ranges::all_of(outputs, [deadline](const auto& output) { return output->flush(deadline); });
+  return std::ranges::all_of(live_outputs(), [deadline](const auto& output) { return output->flush(deadline); });
+}
+
+accounts::Statement Logging::statement() {
+  accounts::Statement sum{.resource = LogQueue::description()};
+  for (const auto& output : live_outputs()) add_statement(sum, output->statement());
+  return sum;
 }
 
 std::vector<std::shared_ptr<LogOutput>> Logging::live_outputs() {
   std::vector<std::shared_ptr<LogOutput>> outputs;
+  const Lock lock{mutex_};
   for (const auto& [key, weak] : outputs_) {
     if (auto output = weak.lock()) outputs.push_back(std::move(output));
   }

@@ -13,13 +13,18 @@ namespace reeve {
 
 enum class LogLevel : std::uint8_t { trace, debug, info, warn, error, fatal, off };
 
-/// The far end of one category. Thread-safe.
+/// What a Logger writes to. logging/ has one for each category. Thread-safe.
 class LogChannel {
  public:
   virtual ~LogChannel() = default;
 
-  /// Whatever `message` holds, it cannot pass for a line of its own.
+  /// Line breaks and control characters in `message` are escaped, so that it cannot forge another line.
   virtual void write(LogLevel level, std::string_view message) noexcept = 0;
+
+  /// See Logger::write_under(). A channel that has no categories treats it as write().
+  virtual void write_under(std::string_view /*subcategory*/, LogLevel level, std::string_view message) noexcept {
+    if (level >= threshold) write(level, message);
+  }
 
   std::atomic<LogLevel> threshold{LogLevel::info};
 };
@@ -36,6 +41,12 @@ class Logger {
 
   void write(LogLevel level, std::string_view message) const {
     if (enabled(level)) channel_->write(level, message);
+  }
+
+  /// Writes under the category "CATEGORY.subcategory", whose level may differ. Nothing is kept for the name, so there
+  /// may be any number of them.
+  void write_under(std::string_view subcategory, LogLevel level, std::string_view message) const {
+    if (channel_) channel_->write_under(subcategory, level, message);
   }
 
   template <typename... Args>

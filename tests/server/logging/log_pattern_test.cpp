@@ -1,5 +1,6 @@
 #include "server/logging/log_pattern.hpp"
 
+#include <cstdlib>
 #include <ctime>
 
 #include <gmock/gmock.h>
@@ -27,6 +28,20 @@ TEST(LogPattern, FormatsDates) {
   EXPECT_EQ(formatted("%d"), "2025-02-03 14:05:09,042\n");
   EXPECT_EQ(formatted("%d{yyyy-MM-dd'T'HH}"), "2025-02-03T14\n");
   EXPECT_EQ(formatted("%d{EEE d MMM yy, h 'o''clock' a %}"), "Mon 3 Feb 25, 2 o'clock PM %\n");
+}
+
+TEST(LogPattern, WritesTheZoneAsJavaDoes) {
+  const auto in_zone = [](const char* zone) {
+    ::setenv("TZ", zone, 1);
+    ::tzset();
+    std::string text = formatted("%d{X XX XXX Z ss.SSSXXX}");
+    ::unsetenv("TZ");
+    ::tzset();
+    return text;
+  };
+  EXPECT_EQ(in_zone("UTC0"), "Z Z Z +0000 09.042Z\n");
+  EXPECT_EQ(in_zone("IST-5:30"), "+05 +0530 +05:30 +0530 09.042+05:30\n");
+  EXPECT_EQ(in_zone("NST3:30"), "-03 -0330 -03:30 -0330 09.042-03:30\n");
 }
 
 TEST(LogPattern, PadsTruncatesAndNamesTheContext) {

@@ -99,6 +99,43 @@ TEST_F(LoggingTest, CategoriesInheritLevelsAndHandlersAlongTheirDots) {
   EXPECT_EQ(contents("errors"), "server\n");
 }
 
+TEST_F(LoggingTest, ASubcategoryHasItsOwnLevelAndNeedsNoLoggerOfItsOwn) {
+  LogSettings settings = only(file("log"));
+  settings.handlers[0].pattern = "%c %s%n";
+  settings.categories = {{"app.shop.mail", LogLevel::debug}};
+  // The subsystem is gone, so these lines cannot have asked it for a logger.
+  Logger shop = Logging{settings}.logger("app.shop");
+  shop.write_under("mail.smtp", LogLevel::debug, "one");
+  shop.write_under("cart", LogLevel::debug, "hidden");
+  shop.write_under("cart", LogLevel::info, "two");
+  shop = {};
+  EXPECT_EQ(read("log"), "app.shop.mail.smtp one\napp.shop.cart two\n");
+}
+
+TEST_F(LoggingTest, AVeryLongMessageIsCut) {
+  logging_.configure(only(file("log")));
+  const std::string most(std::size_t{1} << 20U, 'x');
+  logging_.logger("reeve").write(LogLevel::info, most + "12345");
+  EXPECT_TRUE(contents("log") == most + " [and 5 more bytes]\n");
+}
+
+TEST_F(LoggingTest, OnAStalledDiskAFloodLosesOnlyItsOwnLines) {
+  ASSERT_EQ(::mkfifo((folder_ / "pipe").c_str(), 0600), 0);
+  logging_.configure(only(file("pipe")));
+  const Logger bad = logging_.logger("app.bad", std::make_shared<const accounts::Owner>(accounts::Owner{"bad", 1}));
+  const Logger good = logging_.logger("app.good", std::make_shared<const accounts::Owner>(accounts::Owner{"good", 1}));
+  while (logging_.statement().accounts.empty() || logging_.statement().accounts[0].refused == 0) {
+    bad.write(LogLevel::info, std::string(4096, 'x'));
+  }
+  for (int line = 0; line < 100; ++line) {
+    good.write(LogLevel::error, "!");
+    bad.write(LogLevel::info, std::string(4096, 'x'));
+  }
+  const std::string text = drain_pipe();
+  EXPECT_EQ(std::ranges::count(text, '!'), 100);
+  EXPECT_TRUE(text.ends_with(" of application 'bad'\n"));
+}
+
 TEST_F(LoggingTest, LoggersFollowANewConfiguration) {
   const Logger log = logging_.logger("reeve");
   logging_.configure(only(file("first")));
