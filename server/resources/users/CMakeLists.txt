@@ -1,1 +1,1 @@
-reeve_library(users PUBLIC reeve_threads PRIVATE OpenSSL::Crypto PkgConfig::libxcrypt)
+reeve_library(users PUBLIC reeve_accounts reeve_threads PRIVATE OpenSSL::Crypto PkgConfig::libxcrypt)

@@ -4,6 +4,7 @@
 #include <bit>
 #include <deque>
 #include <map>
+#include <new>
 #include <set>
 #include <utility>
 #include <vector>
@@ -11,7 +12,6 @@
 #include "server/resources/users/attempt_queue.hpp"
 #include "server/resources/users/password.hpp"
 #include "server/support/mutex.hpp"
-#include "server/threads/submit_function.hpp"
 
 namespace reeve::resources {
 
@@ -26,7 +26,8 @@ class Authenticator::Core : public std::enable_shared_from_this<Core> {
     return known_verdict(credentials, fingerprint);
   }
 
-  void verify(Credentials credentials, std::string_view peer, Callback callback) EXCLUDES(mutex_) {
+  void verify(Credentials credentials, std::string_view peer, Callback callback, const accounts::OwnerRef& application)
+      EXCLUDES(mutex_) {
     const Fingerprint fingerprint = fingerprint_of_(credentials.user, credentials.password);
     Verdict verdict{Verdict::Outcome::too_busy, nullptr};
     std::vector<Callback> answered;
@@ -40,7 +41,7 @@ class Authenticator::Core : public std::enable_shared_from_this<Core> {
         auto attempt = std::make_shared<Attempt>(Attempt{std::move(credentials), fingerprint, std::string{peer}});
         attempt->callbacks.push_back(std::move(callback));
         in_flight_.emplace(fingerprint, attempt);
-        if (const auto displaced = queue_.push(std::move(attempt))) refuse(*displaced, answered);
+        if (const auto displaced = queue_.push(application, std::move(attempt))) refuse(*displaced, answered);
       } else if (same->second->callbacks.size() < limits_.sharing) {
         same->second->callbacks.push_back(std::move(callback));
       } else {
@@ -88,7 +89,51 @@ class Authenticator::Core : public std::enable_shared_from_this<Core> {
     return counters;
   }
 
+  accounts::Statement statement() EXCLUDES(mutex_) {
+    const Lock lock{mutex_};
+    return queue_.statement();
+  }
+
  private:
+  /// Hashes one password. A task that went on to the next would look like a stuck thread under a steady flood.
+  class HashTask final : public threads::Task {
+   public:
+    static void submit(const std::shared_ptr<Core>& core) {
+      const auto task = std::make_shared<HashTask>(core);
+      task->self_ = task;
+      if (const auto refusal = core->executor_->submit(*task)) task->refuse(*refusal);
+    }
+
+    explicit HashTask(std::shared_ptr<Core> core) : core_(std::move(core)) {}
+
+    void run() noexcept override {
+      const std::shared_ptr<Attempt> attempt = core_->next_attempt();
+      try {
+        if (attempt) core_->check_password(*attempt);
+      } catch (const std::bad_alloc&) {
+        core_->give_up(*attempt);
+      }
+    }
+
+    /// The next task is submitted from here, where this one no longer takes up room in the executor.
+    void complete() noexcept override {
+      const auto self = std::move(self_);
+      core_->end_task();
+      core_->start_hashing();
+    }
+
+    void refuse(const threads::Refusal& /*refusal*/) noexcept override {
+      const auto self = std::move(self_);
+      if (core_->end_task() == 0) core_->refuse_waiting();
+    }
+
+    std::string describe() const override { return "checking a password"; }
+
+   private:
+    const std::shared_ptr<Core> core_;
+    std::shared_ptr<HashTask> self_;  ///< until it has ended
+  };
+
   struct KnownUser {
     std::string hash;
     CallerRef caller;
@@ -115,38 +160,36 @@ class Authenticator::Core : public std::enable_shared_from_this<Core> {
     in_flight_.erase(attempt.fingerprint);
   }
 
-  /// One task takes attempts until none is left, so it is never refused for the room that its predecessor still has.
   void start_hashing() EXCLUDES(mutex_) {
     {
       const Lock lock{mutex_};
-      if (hashers_ >= std::min(limits_.hashing, in_flight_.size())) return;
-      ++hashers_;
+      if (tasks_ >= std::min(limits_.hashing, in_flight_.size())) return;
+      ++tasks_;
     }
-    const auto self = shared_from_this();
-    threads::submit_function(
-        executor_, {}, "checking passwords",
-        [self] {
-          while (const auto attempt = self->next_attempt()) self->check_password(*attempt);
-        },
-        [self](threads::Refusal /*refusal*/) {
-          if (self->lose_hasher()) self->refuse_waiting();
-        });
+    HashTask::submit(shared_from_this());
   }
 
-  /// True if none is left.
-  bool lose_hasher() EXCLUDES(mutex_) {
+  /// Returns the number of tasks that are left.
+  std::size_t end_task() EXCLUDES(mutex_) {
     const Lock lock{mutex_};
-    return --hashers_ == 0;
+    return --tasks_;
   }
 
   std::shared_ptr<Attempt> next_attempt() EXCLUDES(mutex_) {
     const Lock lock{mutex_};
-    auto attempt = queue_.pop();
-    if (!attempt) --hashers_;
-    return attempt;
+    return queue_.pop();
   }
 
-  /// An unknown user is tried against the hash of a known one, always the same, so that the time taken tells nothing.
+  void give_up(Attempt& attempt) EXCLUDES(mutex_) {
+    {
+      const Lock lock{mutex_};
+      in_flight_.erase(attempt.fingerprint);
+    }
+    for (const auto& callback : attempt.callbacks) callback({Verdict::Outcome::too_busy, nullptr});
+  }
+
+  /// An unknown user's password is checked against the hash of a known user, and always the same one. So the time that
+  /// it takes does not reveal whether the user exists.
   std::string hash_for(const std::string& user) const REQUIRES(mutex_) {
     if (const auto known_user = known_users_.find(user); known_user != known_users_.end())
       return known_user->second.hash;
@@ -158,7 +201,7 @@ class Authenticator::Core : public std::enable_shared_from_this<Core> {
     std::string hash;
     bool matches = false;
     Verdict verdict;
-    // Around again if the user's hash was replaced meanwhile.
+    // The first round only reads the hash. Hashing is repeated if the user's hash was replaced in the meantime.
     for (;; matches = password_matches(attempt.credentials.password, hash)) {
       const Lock lock{mutex_};
       const std::string current = hash_for(attempt.credentials.user);
@@ -199,7 +242,7 @@ class Authenticator::Core : public std::enable_shared_from_this<Core> {
   std::deque<Fingerprint> wrong_in_order_ GUARDED_BY(mutex_);
   std::map<Fingerprint, std::shared_ptr<Attempt>> in_flight_ GUARDED_BY(mutex_);  ///< waiting or being hashed
   AttemptQueue queue_ GUARDED_BY(mutex_);
-  std::size_t hashers_ GUARDED_BY(mutex_) = 0;
+  std::size_t tasks_ GUARDED_BY(mutex_) = 0;
   AuthenticatorCounters counters_ GUARDED_BY(mutex_);
 };
 
@@ -212,12 +255,15 @@ Authenticator::~Authenticator() { core_->refuse_waiting(); }
 
 std::optional<Verdict> Authenticator::check(const Credentials& credentials) { return core_->check(credentials); }
 
-void Authenticator::verify(Credentials credentials, std::string_view peer, Callback callback) {
-  core_->verify(std::move(credentials), peer, std::move(callback));
+void Authenticator::verify(Credentials credentials, std::string_view peer, Callback callback,
+                           const accounts::OwnerRef& application) {
+  core_->verify(std::move(credentials), peer, std::move(callback), application);
 }
 
 void Authenticator::replace_users(Users users) { core_->replace_users(std::move(users)); }
 
 AuthenticatorCounters Authenticator::counters() const { return core_->counters(); }
+
+accounts::Statement Authenticator::statement() const { return core_->statement(); }
 
 }  // namespace reeve::resources

@@ -1,5 +1,7 @@
-// Proves HTTP Basic credentials against the domain's users. Thread-safe, and no call blocks: password hashes are
-// computed on an executor, once for each credential, and the verdict is remembered under a keyed digest.
+// Checks HTTP Basic credentials against the domain's users. Thread-safe, and no call blocks.
+//
+// Hashing a password is slow on purpose, so it is done on an executor, and only once for each pair of name and
+// password. The verdict is remembered under a fingerprint of that pair. The password itself is not kept.
 #pragma once
 
 #include <cstddef>
@@ -10,6 +12,7 @@
 #include <string>
 #include <string_view>
 
+#include "server/accounts/account_table.hpp"
 #include "server/resources/users/credentials.hpp"
 #include "server/resources/users/users.hpp"
 #include "server/support/caller.hpp"
@@ -27,9 +30,9 @@ struct Verdict {
 struct AuthenticatorLimits {
   std::size_t hashing = 1;                    ///< hashes computed at once, and so the CPUs that a flood can take
   std::size_t waiting = 256;                  ///< distinct attempts that wait for a hash
-  std::size_t waiting_per_peer_and_user = 4;  ///< of those, from one peer for one user name
+  std::size_t waiting_per_peer_and_user = 4;  ///< of those, in one application
   std::size_t sharing = 4096;                 ///< requests that wait for the same attempt
-  std::size_t remembered = 16384;             ///< wrong credentials
+  std::size_t remembered = 16384;             ///< wrong credentials that are refused without hashing again
 };
 
 struct AuthenticatorCounters {
@@ -54,13 +57,16 @@ class Authenticator {
   /// The verdict, if it is known without hashing.
   std::optional<Verdict> check(const Credentials& credentials);
 
-  /// Finds the verdict. `peer` is the client's address without its port: turns are shared among peers and user names.
-  void verify(Credentials credentials, std::string_view peer, Callback callback);
+  /// Finds the verdict, hashing the password if need be. `peer` is the client's address without its port, and
+  /// `application` is the one that the request is for. They decide the attempt's place in the queue.
+  void verify(Credentials credentials, std::string_view peer, Callback callback,
+              const accounts::OwnerRef& application = nullptr);
 
   /// Users whose hash is unchanged stay proven, with their new groups.
   void replace_users(Users users);
 
   AuthenticatorCounters counters() const;
+  accounts::Statement statement() const;
 
  private:
   class Core;

@@ -18,11 +18,11 @@ struct Credentials {
 /// Reads the value of an Authorization header. Empty for another scheme, or a malformed value.
 std::optional<Credentials> parse_basic_credentials(std::string_view authorization);
 
-/// Stands for credentials without giving them away.
+/// A keyed digest of a name and a password, from which neither can be recovered.
 struct Fingerprint {
   std::array<unsigned char, 16> bytes{};
 
-  /// In constant time.
+  /// Compares in constant time.
   bool operator==(const Fingerprint& other) const;
   bool operator<(const Fingerprint& other) const { return bytes < other.bytes; }
 };

@@ -20,7 +20,8 @@ std::string run_crypt(const std::string& password, const char* setting) {
   return hash != nullptr ? hash : "";
 }
 
-// A hash reads $method$cost$salt$digest, give or take a field. Its shape is all but the text of the last two.
+// A hash looks like $method$cost$salt$digest; some methods have one field more or less. Its shape is the text before
+// the salt, together with the lengths of the salt and the digest.
 std::string shape_of(std::string_view hash) {
   const auto last = hash.rfind('$');
   const auto before = last == 0 || last == std::string_view::npos ? 0 : hash.rfind('$', last - 1);
@@ -54,7 +55,7 @@ bool HashChecker::is_verifiable(const std::string& hash) {
   if (method != CRYPT_SALT_OK && method != CRYPT_SALT_METHOD_LEGACY) return false;
   std::string shape = shape_of(hash);
   if (good_shapes_.contains(shape)) return true;
-  // libxcrypt reads only the setting at the front, so a hash that was cut short, or a plain password, shows only here.
+  // crypt_checksalt() reads only the front. A hash that was cut short, or a plain password, is found out by its length.
   if (run_crypt("probe", hash.c_str()).size() != hash.size()) return false;
   good_shapes_.insert(std::move(shape));
   return true;

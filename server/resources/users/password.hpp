@@ -10,13 +10,13 @@ namespace reeve::resources {
 /// False for what libxcrypt would cut short or refuse: a NUL byte, or 512 bytes and more.
 bool is_hashable(std::string_view password);
 
-/// By libxcrypt's preferred method, with a fresh salt.
+/// Uses libxcrypt's preferred method and a fresh salt.
 std::string hash_password(const std::string& password);
 
 bool password_matches(const std::string& password, const std::string& hash);
 
-/// Tells whether hashes are whole and of a method that libxcrypt has. It computes one hash for each shape that it
-/// meets, not one for each user.
+/// Tells whether a hash is complete and uses a method that libxcrypt has. Finding that out means computing a hash, so
+/// the answer is remembered for all hashes that have the same method, cost and length.
 class HashChecker {
  public:
   bool is_verifiable(const std::string& hash);

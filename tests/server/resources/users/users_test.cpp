@@ -98,13 +98,17 @@ class Authentication : public ::testing::Test {
  protected:
   using Outcome = Verdict::Outcome;
 
-  void try_password(const std::string& user, const std::string& password, std::string_view peer = "peer") {
-    authenticator.verify({user, password}, peer, [this, user](const Verdict& verdict) {
-      const char* word = verdict.outcome == Outcome::proven  ? "proven"
-                         : verdict.outcome == Outcome::wrong ? "wrong"
-                                                             : "busy";
-      verdicts.push_back(user + " " + word);
-    });
+  void try_password(const std::string& user, const std::string& password, std::string_view peer = "peer",
+                    const accounts::OwnerRef& application = nullptr) {
+    authenticator.verify(
+        {user, password}, peer,
+        [this, user](const Verdict& verdict) {
+          const char* word = verdict.outcome == Outcome::proven  ? "proven"
+                             : verdict.outcome == Outcome::wrong ? "wrong"
+                                                                 : "busy";
+          verdicts.push_back(user + " " + word);
+        },
+        application);
   }
   std::optional<Outcome> known(const std::string& user, const std::string& password) {
     const auto verdict = authenticator.check({user, password});
@@ -161,6 +165,32 @@ TEST_F(Authentication, AFloodFromOnePeerOrOnOneNameQueuesBehindItself) {
     executor->drain();
     EXPECT_THAT(verdicts.at(1), HasSubstr("proven"));
   }
+}
+
+TEST_F(Authentication, EachTaskHashesOnePasswordSoThatAFloodNeverLooksLikeAStuckThread) {
+  for (const char* password : {"a", "b", "c"}) try_password("eve", password);
+  for (std::size_t tasks = 1; tasks <= 3; ++tasks) {
+    ASSERT_TRUE(executor->step());
+    EXPECT_EQ(verdicts.size(), tasks);
+  }
+  EXPECT_FALSE(executor->step());
+}
+
+TEST_F(Authentication, AFloodOnOneApplicationLeavesRoomForAnotherBehindTheSameProxy) {
+  const auto bad = std::make_shared<const accounts::Owner>(accounts::Owner{"bad", 1});
+  const auto good = std::make_shared<const accounts::Owner>(accounts::Owner{"good", 1});
+  const auto flood = [&](const std::string& password) {
+    for (int i = 0; i < 100; ++i)
+      try_password(i % 10 == 0 ? "ann" : std::to_string(i), password + std::to_string(i), "proxy", bad);
+  };
+  flood("before");
+  try_password("ann", "one", "proxy", good);
+  flood("after");
+  EXPECT_EQ(authenticator.counters().waiting, 8U);
+  verdicts.clear();
+  executor->drain();
+  EXPECT_EQ(verdicts.at(1), "ann proven");
+  EXPECT_EQ(authenticator.statement().accounts.at(1).refused, 0U);
 }
 
 TEST_F(Authentication, ProvenUsersPassWhileTheExecutorRefuses) {
