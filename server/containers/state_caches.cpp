@@ -1,5 +1,7 @@
 #include "server/containers/state_caches.hpp"
 
+#include <exception>
+
 namespace reeve::containers {
 
 std::shared_ptr<resources::StateCache> StateCaches::open(const std::string& application, const std::string& kind,
@@ -19,6 +21,12 @@ void StateCaches::passivate(const std::string& application, TimePoint deadline) 
     if (const std::size_t left = cache->passivate_all(deadline); left > 0) {
       log_.warn("{}: {} entries of {} could not be written to disk", application, left, kind);
     }
+  }
+  try {
+    store_.record_clock();
+  } catch (const std::exception& error) {
+    log_.warn("the system's clock has been set, and that could not be recorded, so sessions may expire early: {}",
+              error.what());
   }
 }
 

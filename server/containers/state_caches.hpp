@@ -1,5 +1,6 @@
 // The caches of sessions and stateful beans. They belong to an application rather than to a version, so what is in them
-// carries over a redeployment. Thread-safe. All functions but counters() may block, so they are called on workers.
+// carries over a redeployment. Thread-safe. All functions but counters() and statements() may block, so they are called
+// on workers.
 #pragma once
 
 #include <filesystem>
@@ -7,6 +8,7 @@
 #include <memory>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "server/resources/passivation/state_cache.hpp"
 #include "server/resources/passivation/state_store.hpp"
@@ -32,6 +34,8 @@ class StateCaches {
 
   /// By kind.
   std::map<std::string, resources::StateCacheCounters> counters(const std::string& application) const EXCLUDES(mutex_);
+
+  std::vector<accounts::Statement> statements() const { return store_.statements(); }
 
  private:
   using Caches = std::map<std::string, std::shared_ptr<resources::StateCache>>;

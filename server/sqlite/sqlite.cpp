@@ -129,10 +129,24 @@ void Database::initialize(const Format& format) {
   const bool is_empty = check_format(format);
   sqlite3_db_config(handle_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, nullptr);
   execute("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16777216");
-  if (!is_empty) return;
+  if (!is_empty) {
+    upgrade(format);
+    return;
+  }
   transact(Durability::power_loss, [&] {
     execute(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}; {}", format.application_id,
                         format.version, format.schema));
+  });
+}
+
+void Database::upgrade(const Format& format) {
+  const std::int64_t found = read_integer("PRAGMA user_version");
+  if (found == format.version) return;
+  if (found < 1) throw Error{fmt::format("{} has no format number", sqlite3_db_filename(handle_.get(), "main"))};
+  REEVE_INVARIANT(std::ssize(format.upgrades) == format.version - 1);
+  transact(Durability::power_loss, [&] {
+    for (const char* script : format.upgrades.subspan(static_cast<std::size_t>(found - 1))) execute(script);
+    execute(fmt::format("PRAGMA user_version = {}", format.version));
   });
 }
 

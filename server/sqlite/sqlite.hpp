@@ -7,6 +7,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <span>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -67,6 +68,8 @@ struct Format {
   std::int32_t application_id;  ///< tells one kind of store from another
   std::int32_t version;
   const char* schema;
+  /// One script for each earlier version: the first turns version 1 into version 2, and so on.
+  std::span<const char* const> upgrades{};
 };
 
 /// The worst failure that a commit must survive.
@@ -108,6 +111,7 @@ class Database {
   /// Throws if the file is of another kind or a newer version. Returns whether it is still empty.
   bool check_format(const Format& format);
   void initialize(const Format& format);
+  void upgrade(const Format& format);
   sqlite3_stmt* prepared(std::string_view sql);
   std::int64_t changes() const;
 

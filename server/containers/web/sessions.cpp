@@ -14,13 +14,38 @@ namespace {
 struct SessionData final : resources::LiveState {
   using Attributes = std::map<std::string, std::string, std::less<>>;
 
+  /// The two texts, and about what their node in the map takes.
+  static std::size_t size_of(std::string_view name, std::string_view value) { return name.size() + value.size() + 128; }
+
   std::string save() override { return wire::pack(attributes); }
+
+  std::size_t size() const override {
+    std::size_t sum = sizeof(SessionData);
+    for (const auto& [name, value] : attributes) sum += size_of(name, value);
+    return sum;
+  }
 
   Attributes attributes;
 };
 
 SessionData::Attributes& attributes_of(const resources::StateLease& lease) {
   return static_cast<SessionData&>(lease.value()).attributes;
+}
+
+/// Removes the attribute if there is no `value`. If the session may not grow so much, this throws and changes nothing.
+void set_attribute(const resources::StateLease& session, const std::string& name,
+                   std::optional<std::string_view> value) {
+  SessionData::Attributes& attributes = attributes_of(session);
+  const auto old = attributes.find(name);
+  try {
+    session.resize(session.size() - (old != attributes.end() ? SessionData::size_of(name, old->second) : 0) +
+                   (value ? SessionData::size_of(name, *value) : 0));
+  } catch (const resources::StateRefused& refusal) {
+    throw Failure{REEVE_REJECTED, refusal.what()};
+  }
+  // Assigning a short value would keep the long one's memory.
+  if (old != attributes.end()) attributes.erase(old);
+  if (value) attributes.emplace(name, *value);
 }
 
 /// Percent-encodes the context root, because a browser compares a cookie's path with the URL as it sends it. A
@@ -85,9 +110,9 @@ bool SessionAccess::receive(Call& call, bool headers_sent) {
       return true;
     case REEVE_SESSION_SET: {
       const auto [name, present, value] = call.message.read<std::string, bool, wire::Text>();
-      const auto session = lease(present, headers_sent);
-      if (session && present) attributes_of(*session)[name] = value;
-      if (session && !present) attributes_of(*session).erase(name);
+      if (const auto session = lease(present, headers_sent)) {
+        set_attribute(*session, name, present ? std::optional{value} : std::nullopt);
+      }
       return true;
     }
     case REEVE_SESSION_INVALIDATE:

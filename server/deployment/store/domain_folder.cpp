@@ -12,7 +12,7 @@
 #include "descriptors/text.hpp"
 #include "server/deployment/store/application_store.hpp"
 #include "server/resources/messaging/message_tables.hpp"
-#include "server/resources/passivation/state_table.hpp"
+#include "server/resources/passivation/state_store.hpp"
 #include "server/support/errors.hpp"
 #include "server/support/files.hpp"
 
@@ -25,7 +25,7 @@ constexpr std::string_view state_format = "1";
 void check_stores(const DomainFolder& folder) {
   ApplicationStore{folder.applications()}.manifests();
   resources::MessageTables::check(folder.message_store());
-  resources::StateFile::check(folder.passivated_state());
+  resources::StateStore::check(folder.passivated_state());
 }
 
 }  // namespace

@@ -1,1 +1,1 @@
-reeve_library(passivation PUBLIC reeve_sqlite reeve_threads)
+reeve_library(passivation PUBLIC reeve_accounts reeve_sqlite reeve_threads)

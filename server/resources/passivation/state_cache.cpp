@@ -23,10 +23,15 @@ const std::string& StateLease::id() const { return entry_->id; }
 
 LiveState& StateLease::value() const { return *entry_->value; }
 
+std::size_t StateLease::size() const { return entry_->charge - state_entry_overhead; }
+
+void StateLease::resize(std::size_t bytes) const { core_->resize(*entry_, bytes); }
+
 StateCache::StateCache(StateStore& store, const std::string& application, const std::string& kind,
                        StateCacheSettings settings, io::AlarmClock& alarms, Logger log, WallClock clock)
     : core_(std::make_shared<StateCacheCore>(store.table(application, kind), kind + " of " + application, alarms,
-                                             std::move(log), std::move(clock))) {
+                                             std::move(log), clock ? std::move(clock) : store.clock())) {
+  core_->account().add_cache(core_);
   core_->configure(std::move(settings));
 }
 

@@ -1,8 +1,11 @@
 // Per-client state that moves between memory and disk: HTTP sessions and stateful beans. Thread-safe.
 //
-// An entry is in memory or on disk, never both, so no old copy can come back. One lease at a time has it. An alarm on
-// the event thread picks the idle entries and those beyond the cache size; workers save, write and destroy them.
-// Calls that may block or run a value's code are marked "workers only".
+// An entry is either in memory or on disk, never both, so an old copy can never come back. To use an entry, take a
+// lease on it; there is one at a time. An entry is passivated, which means written to disk, when it has been idle for
+// long, or is the least recently used of a cache that has too many entries or too many bytes. An alarm on the event
+// thread chooses these entries, and workers save, write and destroy them.
+//
+// Functions that may block or run a value's code are marked "workers only".
 #pragma once
 
 #include <chrono>
@@ -30,10 +33,15 @@ class LiveState {
 
   /// If this throws, the value stays in memory. It also stays, and is used again, if the bytes cannot be written.
   virtual std::string save() = 0;
+
+  /// The bytes that it takes in the server's memory, if that is known. It is asked when the value is created or
+  /// restored. After that, use StateLease::resize(). A restored value counts as at least the size of its saved bytes.
+  virtual std::size_t size() const { return 0; }
 };
 
 struct StateCacheSettings {
-  /// Workers that create or restore entries write others out themselves once this is passed by an eighth.
+  /// The number of entries in memory. Tasks on `executor` passivate those beyond it. If they fall behind by an eighth
+  /// of it, a worker that creates or restores an entry must first passivate others itself.
   std::size_t cache_size = 1000;
   std::size_t max_entries = 1'000'000;                  ///< in memory and on disk together
   Duration passivate_after = std::chrono::minutes{10};  ///< without use; Duration::max() for never
@@ -56,7 +64,7 @@ struct StateCacheCounters {
   std::uint64_t failed = 0;  ///< saves and writes
 };
 
-/// There is no room for another entry.
+/// There is no room for another entry, or for one to grow.
 class StateRefused : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
@@ -82,6 +90,13 @@ class StateLease {
   const std::string& id() const;
   LiveState& value() const;
 
+  /// The bytes that the value is counted as.
+  std::size_t size() const;
+
+  /// Call it before changing the value's size. To make room, it may passivate other entries. Throws StateRefused, or
+  /// std::length_error if `bytes` is more than one entry may have. Workers only.
+  void resize(std::size_t bytes) const;
+
  private:
   std::shared_ptr<StateCacheCore> core_;
   StateEntry* entry_;
@@ -89,9 +104,10 @@ class StateLease {
 
 class StateCache {
  public:
-  /// Finds what earlier caches of this application and `kind` left in the store. Workers only.
+  /// Finds what earlier caches of this application and `kind` left in the store. Entries age by the store's clock,
+  /// unless `clock` is given.
   StateCache(StateStore& store, const std::string& application, const std::string& kind, StateCacheSettings settings,
-             io::AlarmClock& alarms, Logger log = {}, WallClock clock = wall_now);
+             io::AlarmClock& alarms, Logger log = {}, WallClock clock = {});
   /// Destroys the values that are still in memory; leased ones when their leases end. Does not wait. Workers only.
   ~StateCache();
   StateCache(const StateCache&) = delete;
@@ -108,7 +124,7 @@ class StateCache {
   bool remove(const std::string& id, TimePoint deadline = never);
 
   /// Writes everything out on the calling thread, waiting for leases until `deadline`. Returns how many entries stay
-  /// in memory; at 0 no code of any value is running. The cache stays usable. Workers only.
+  /// in memory. If that is 0, no value's code is running any more. The cache stays usable. Workers only.
   std::size_t passivate_all(TimePoint deadline = never);
 
   void configure(StateCacheSettings settings);

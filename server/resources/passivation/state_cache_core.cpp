@@ -1,5 +1,7 @@
 #include "server/resources/passivation/state_cache_core.hpp"
 
+#include <algorithm>
+#include <stdexcept>
 #include <utility>
 
 #include <fmt/core.h>
@@ -37,7 +39,10 @@ void StateCacheCore::close() {
   const Lock lock{mutex_};
   alarm.swap(alarm_);
   for (Entries* list : {&idle_, &to_evict_, &unsaveable_}) values.splice(values.end(), *list);
-  for (const auto& entry : values) by_id_.erase(entry.id);
+  for (auto& entry : values) {
+    by_id_.erase(entry.id);
+    set_charge(entry, 0);
+  }
   counters_.in_memory -= values.size();
 }
 
@@ -50,13 +55,17 @@ StateCacheCounters StateCacheCore::counters() const {
 
 StateEntry& StateCacheCore::create(std::unique_ptr<LiveState> value) {
   const std::string id = random_hex(state_id_bytes);
-  make_room();
+  const std::size_t charge = state_entry_overhead + value->size();
+  require_storage(charge);
+  make_room_for_entry();
+  make_room_for_bytes(charge);
   const Lock lock{mutex_};
   if (counters_.in_memory + table_->count() >= settings_.max_entries) {
     refuse(fmt::format("the limit of {} is reached", settings_.max_entries));
   }
   StateEntry& entry = add_in_use(id);
   entry.value = std::move(value);
+  set_charge(entry, charge);
   ++counters_.in_memory;
   ++counters_.created;
   return entry;
@@ -78,13 +87,15 @@ StateEntry* StateCacheCore::acquire(const std::string& id, TimePoint deadline) {
 bool StateCacheCore::activate(StateEntry& entry) {
   const auto stored = table_->read(entry.id);
   if (!stored || has_expired(stored->last_used)) return false;
-  make_room();
+  make_room_for_entry();
+  make_room_for_bytes(state_entry_overhead + stored->bytes.size());
   const auto restore = [this] {
     const Lock lock{mutex_};
     return settings_.restore;
   }();
   auto value = restore(stored->bytes);
   if (!value || !table_->erase(entry.id)) return false;
+  set_charge(entry, state_entry_overhead + std::max(value->size(), stored->bytes.size()));
   entry.value = std::move(value);
   const Lock lock{mutex_};
   table_->add_to_count(-1);
@@ -136,6 +147,32 @@ void StateCacheCore::release(StateEntry& entry) {
   discard(entry, nullptr);
 }
 
+void StateCacheCore::resize(StateEntry& entry, std::size_t bytes) {
+  const std::size_t charge = state_entry_overhead + bytes;
+  if (charge > entry.charge) {
+    if (const std::size_t most = account().limits().entry; bytes > most) {
+      throw std::length_error{
+          fmt::format("an entry of {} would have {} bytes, and the limit is {}", name_, bytes, most)};
+    }
+    require_storage(charge - entry.charge);
+    make_room_for_bytes(charge - entry.charge);
+  }
+  set_charge(entry, charge);
+}
+
+void StateCacheCore::set_charge(StateEntry& entry, std::size_t charge) const {
+  const auto change = static_cast<std::int64_t>(charge) - static_cast<std::int64_t>(entry.charge);
+  entry.charge = charge;
+  if (change != 0) account().add_in_memory(change);
+}
+
+void StateCacheCore::require_storage(std::size_t bytes) {
+  if (const std::optional<std::string> refusal = account().storage_refusal(bytes)) {
+    const Lock lock{mutex_};
+    refuse(*refusal);
+  }
+}
+
 void StateCacheCore::discard(StateEntry& entry, std::uint64_t StateCacheCounters::* outcome) {
   const bool had_value = entry.value != nullptr;
   entry.value.reset();
@@ -163,6 +200,7 @@ void StateCacheCore::move_to(Entries& list, StateEntry& entry) {
 }
 
 void StateCacheCore::erase(StateEntry& entry) {
+  set_charge(entry, 0);
   by_id_.erase(entry.id);
   in_use_.erase(entry.place);
   released_.notify_all();

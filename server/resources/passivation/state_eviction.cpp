@@ -10,7 +10,7 @@
 namespace reeve::resources {
 namespace {
 
-// A batch shares one commit. Its entries cannot be leased until then, so it is also cut short by time.
+// The entries of a batch are written in one commit. They cannot be leased until then, so a batch also has a time limit.
 constexpr std::size_t batch_entries = 64;
 constexpr Duration batch_time = std::chrono::milliseconds{10};
 
@@ -41,7 +41,8 @@ void StateCacheCore::schedule() {
   if (is_over_size() || tasks_wanted() != 0) due = {};
   due = std::max(due, retry_time_);
 
-  // Each lease puts the time off. Rather than follow it, the alarm rings early once and is set again then.
+  // Every lease makes the due time later. Setting the alarm again each time would be costly, so it is left to ring
+  // early, and sweep() then sets it again.
   if (due >= alarm_time_) return;
   alarm_time_ = due;
   alarm_->set(after(alarms_.now(), std::max(due - clock_(), Duration::zero())));
@@ -124,8 +125,9 @@ void StateCacheCore::expire_on_disk() {
   }
 }
 
-// The tasks may be slow or queued, so memory is bounded only if those who fill it also help to empty it.
-void StateCacheCore::make_room() {
+// The passivating tasks may be slow or still queued. So memory stays bounded only if the workers that add entries also
+// help to write others out.
+void StateCacheCore::make_room_for_entry() {
   for (;;) {
     {
       const Lock lock{mutex_};
@@ -134,14 +136,52 @@ void StateCacheCore::make_room() {
       if (to_evict_.empty() && unsaveable_.size() > settings_.cache_size) {
         refuse(fmt::format("its cache of {} is full of entries that cannot be saved", settings_.cache_size));
       }
-      if (to_evict_.empty()) return;  // the rest are in use, or on their way out
+      if (to_evict_.empty()) return;  // the rest are in use, or are being written
     }
-    try {
-      write_batch();
-    } catch (const sqlite::Error& error) {
-      const Lock lock{mutex_};
-      refuse(fmt::format("its cache is full and cannot be written out: {}", error.what()));
+    write_batch_or_refuse();
+  }
+}
+
+void StateCacheCore::make_room_for_bytes(std::size_t bytes) {
+  // The wait has an end because a bean's passivate() may hang, or may itself be what is calling.
+  const TimePoint stop_waiting = Clock::now() + std::chrono::seconds{1};
+  while (const auto shortage = account().memory_shortage(bytes)) {
+    for (const auto& cache : shortage->caches) cache->start_evicting(bytes);
+    if (shortage->may_go_ahead) return;
+
+    // A worker writes only entries of its own cache, since saving one may run its application's code.
+    start_evicting(bytes);
+    if (const Lock lock{mutex_}; to_evict_.empty()) {
+      if (being_evicted_ == 0 && idle_.empty() && !unsaveable_.empty()) {
+        refuse("its share of state-memory is full of entries that cannot be saved");
+      }
+      // If nothing is being written, the entries that remain are in use, and the share is passed until they are free.
+      if (being_evicted_ == 0 || !released_.wait(mutex_, stop_waiting)) return;
+      continue;
     }
+    write_batch_or_refuse();
+  }
+}
+
+/// Marks the least recently used entries for eviction, unless some are marked already.
+void StateCacheCore::start_evicting(std::size_t bytes) {
+  // Freeing a good part at once lets small entries share a commit.
+  const std::size_t wanted = std::max(bytes, account().limits().memory / 128);
+  const Lock lock{mutex_};
+  if (!to_evict_.empty()) return;
+  for (std::size_t marked = 0; marked < wanted && !idle_.empty();) {
+    marked += idle_.front().charge;
+    move_to(to_evict_, idle_.front());
+  }
+  schedule();
+}
+
+void StateCacheCore::write_batch_or_refuse() {
+  try {
+    write_batch();
+  } catch (const sqlite::Error& error) {
+    const Lock lock{mutex_};
+    refuse(fmt::format("its cache is full and cannot be written out: {}", error.what()));
   }
 }
 
@@ -159,7 +199,7 @@ std::size_t StateCacheCore::passivate_all(TimePoint deadline) {
         while (!idle_.empty()) move_to(to_evict_, idle_.front());
         more = !to_evict_.empty() && Clock::now() < deadline;
       }
-      while (write_batch()) continue;
+      while (write_batch(IfOverShare::write)) continue;
     }
   } catch (const sqlite::Error& error) {
     log_.error("{} cannot be passivated: {}", name_, error.what());
@@ -176,8 +216,8 @@ StateEntry* StateCacheCore::next_to_evict() {
   return &entry;
 }
 
-/// Adds the entry to `states`, or else lets go of it.
-bool StateCacheCore::save(StateEntry& entry, std::vector<StoredState>& states) {
+/// Adds the entry to `states` and returns true. Otherwise it has expired or cannot be saved, and is no longer in use.
+bool StateCacheCore::save(StateEntry& entry, std::vector<StoredState>& states, IfOverShare if_over_share) {
   if (has_expired(entry.last_used)) {
     entry.value.reset();
     const Lock lock{mutex_};
@@ -189,7 +229,15 @@ bool StateCacheCore::save(StateEntry& entry, std::vector<StoredState>& states) {
   }
   std::string failure = "an exception of unknown type";
   try {
-    states.push_back({entry.id, entry.value->save(), entry.last_used});
+    std::string bytes = entry.value->save();
+    // Only now does it show how much a stateful bean has grown.
+    if (const std::size_t charge = state_entry_overhead + bytes.size(); charge > entry.charge) {
+      const auto refusal =
+          if_over_share == IfOverShare::write ? std::nullopt : account().storage_refusal(charge - entry.charge);
+      set_charge(entry, charge);
+      if (refusal) throw StateRefused{*refusal};
+    }
+    states.push_back({entry.id, std::move(bytes), entry.last_used});
     return true;
   } catch (const std::exception& error) {
     failure = error.what();
@@ -205,16 +253,20 @@ bool StateCacheCore::save(StateEntry& entry, std::vector<StoredState>& states) {
   return false;
 }
 
-/// False if nothing was picked.
-bool StateCacheCore::write_batch() {
+/// Returns false if `to_evict_` was empty.
+bool StateCacheCore::write_batch(IfOverShare if_over_share) {
   std::vector<StateEntry*> entries;
   std::vector<StoredState> states;
   const TimePoint cut_off = Clock::now() + batch_time;
   StateEntry* next = next_to_evict();
   if (next == nullptr) return false;
-  while (next != nullptr) {
-    if (save(*next, states)) entries.push_back(next);
-    next = entries.size() < batch_entries && Clock::now() < cut_off ? next_to_evict() : nullptr;
+  for (std::size_t bytes = 0; next != nullptr;) {
+    if (save(*next, states, if_over_share)) {
+      entries.push_back(next);
+      bytes += states.back().bytes.size();
+    }
+    const bool has_room = entries.size() < batch_entries && bytes < state_batch_bytes && Clock::now() < cut_off;
+    next = has_room ? next_to_evict() : nullptr;
   }
 
   try {

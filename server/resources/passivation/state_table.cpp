@@ -1,84 +1,124 @@
 #include "server/resources/passivation/state_table.hpp"
 
+#include <string_view>
+
 namespace reeve::resources {
 namespace {
 
-constexpr sqlite::Format state_format{"state store", 0x52767374, 1, R"(
-  CREATE TABLE states (application TEXT, kind TEXT, id TEXT, last_used INTEGER, bytes BLOB,
-                       PRIMARY KEY (application, kind, id));
-  CREATE INDEX states_by_age ON states (application, kind, last_used);
-)"};
+constexpr std::size_t most_rows_erased_at_once = 256;
+
+/// Erases one batch of the rows that `select` finds. Its columns are the rowid and the length of the value.
+template <typename... Parameters>
+StateTotals erase_batch(sqlite::Database& database, std::string_view select, const Parameters&... parameters) {
+  std::vector<std::int64_t> row_ids;
+  std::int64_t bytes = 0;
+  for (auto row = database.query(select, parameters...);
+       row_ids.size() < most_rows_erased_at_once && std::cmp_less(bytes, state_batch_bytes) && row.step();) {
+    row_ids.push_back(row.integer(0));
+    bytes += row.integer(1);
+  }
+  for (const std::int64_t row_id : row_ids) database.run("DELETE FROM states WHERE rowid = ?", row_id);
+  return {std::ssize(row_ids), bytes};
+}
 
 }  // namespace
 
-StateFile::StateFile(const std::filesystem::path& path) : database(path, state_format) {}
+void StatePartition::read(const StateFile::Work& work) {
+  const Lock lock{mutex_};
+  if (!is_dropped_) file_->read(work);
+}
 
-void StateFile::check(const std::filesystem::path& path) { sqlite::Database::check(path, state_format); }
+void StatePartition::write(const StateFile::Work& work) {
+  const Lock lock{mutex_};
+  if (!is_dropped_) file_->write(work);
+}
 
-StateTable::StateTable(std::shared_ptr<StateFile> file, std::string application, std::string kind)
-    : file_(std::move(file)), application_(std::move(application)), kind_(std::move(kind)) {
-  file_->mutex.assume_held();
-  oldest_ = find_oldest(file_->database);
-  auto row =
-      file_->database.query("SELECT count(*) FROM states WHERE application = ? AND kind = ?", application_, kind_);
-  if (row.step()) count_ = row.integer(0);
+void StatePartition::drop() {
+  {
+    const Lock lock{mutex_};  // waits for a write that has begun
+    is_dropped_ = true;
+  }
+  // In the order of their age, rows lie next to each other in the table and in one index, so a batch changes few pages.
+  constexpr std::string_view select =
+      "SELECT rowid, length(bytes) FROM states WHERE application = ? ORDER BY kind, last_used";
+  for (bool found_some = true; found_some;) {
+    file_->write(
+        [&](sqlite::Database& database) { found_some = erase_batch(database, select, application_).rows > 0; });
+  }
+}
+
+StateTable::StateTable(std::shared_ptr<StatePartition> partition, std::string kind, const StateTotals& found,
+                       WallTime oldest)
+    : partition_(std::move(partition)), kind_(std::move(kind)), count_(found.rows), oldest_(oldest) {
+  account().add_on_disk(found.charge());
 }
 
 void StateTable::put(const std::vector<StoredState>& states) {
-  change([&](sqlite::Database& database) {
-    for (const auto& [id, bytes, last_used] : states) {
-      database.run("INSERT OR REPLACE INTO states VALUES (?, ?, ?, ?, ?)", application_, kind_, id,
-                   to_stored(last_used), sqlite::Bytes{bytes});
-    }
-  });
+  StateTotals added{.rows = std::ssize(states)};
+  for (const StoredState& state : states) added.bytes += std::ssize(state.bytes);
+  // Charged first: as soon as the rows are written, expiry may erase them and give their bytes back.
+  account().add_on_disk(added.charge());
+  try {
+    change([&](sqlite::Database& database) {
+      for (const auto& [id, bytes, last_used] : states) {
+        database.run("INSERT OR REPLACE INTO states VALUES (?, ?, ?, ?, ?)", partition_->application(), kind_, id,
+                     to_stored(last_used), sqlite::Bytes{bytes});
+      }
+    });
+  } catch (...) {
+    account().add_on_disk(-added.charge());
+    throw;
+  }
 }
 
 std::optional<StoredState> StateTable::read(const std::string& id) {
-  const Lock lock{file_->mutex};
-  auto row = file_->database.query("SELECT bytes, last_used FROM states WHERE application = ? AND kind = ? AND id = ?",
-                                   application_, kind_, id);
-  if (dropped_ || !row.step()) return std::nullopt;
-  return StoredState{id, std::string{row.bytes(0)}, from_stored(row.integer(1))};
+  std::optional<StoredState> found;
+  partition_->read([&](sqlite::Database& database) {
+    auto row = database.query("SELECT bytes, last_used FROM states WHERE application = ? AND kind = ? AND id = ?",
+                              partition_->application(), kind_, id);
+    if (row.step()) found = StoredState{id, std::string{row.bytes(0)}, from_stored(row.integer(1))};
+  });
+  return found;
 }
 
 bool StateTable::erase(const std::string& id) {
-  bool erased = false;
+  StateTotals erased;
   change([&](sqlite::Database& database) {
     erased =
-        database.run("DELETE FROM states WHERE application = ? AND kind = ? AND id = ?", application_, kind_, id) != 0;
+        erase_batch(database, "SELECT rowid, length(bytes) FROM states WHERE application = ? AND kind = ? AND id = ?",
+                    partition_->application(), kind_, id);
   });
-  return erased;
+  account().add_on_disk(-erased.charge());
+  return erased.rows > 0;
 }
 
 std::int64_t StateTable::erase_older(WallTime cutoff) {
-  std::int64_t erased = 0;
+  StateTotals erased;
   change([&](sqlite::Database& database) {
-    erased = database.run(
-        "DELETE FROM states WHERE rowid IN "
-        "(SELECT rowid FROM states WHERE application = ? AND kind = ? AND last_used <= ? LIMIT 1000)",
-        application_, kind_, to_stored(cutoff));
+    erased = erase_batch(
+        database, "SELECT rowid, length(bytes) FROM states WHERE application = ? AND kind = ? AND last_used <= ?",
+        partition_->application(), kind_, to_stored(cutoff));
   });
-  return erased;
+  account().add_on_disk(-erased.charge());
+  return erased.rows;
 }
 
-void StateTable::change(const std::function<void(sqlite::Database&)>& work) {
-  const Lock lock{file_->mutex};
-  if (dropped_) return;
-  sqlite::Database& database = file_->database;
-  WallTime oldest;
-  database.transact(sqlite::Durability::power_loss, [&] {
-    file_->mutex.assume_held();
-    work(database);
-    oldest = find_oldest(database);
-  });
-  oldest_ = oldest;
-}
-
-WallTime StateTable::find_oldest(sqlite::Database& database) const {
-  auto row =
-      database.query("SELECT last_used FROM states WHERE application = ? AND kind = ? ORDER BY last_used LIMIT 1",
-                     application_, kind_);
-  return row.step() ? from_stored(row.integer(0)) : WallTime::max();
+void StateTable::change(const StateFile::Work& work) {
+  // `oldest_` is set inside the transaction, so that changes update it in their own order. If the commit then fails, it
+  // must not be left later than the truth, or the rows would never expire.
+  std::optional<WallTime> before;
+  try {
+    partition_->write([&](sqlite::Database& database) {
+      work(database);
+      auto row =
+          database.query("SELECT last_used FROM states WHERE application = ? AND kind = ? ORDER BY last_used LIMIT 1",
+                         partition_->application(), kind_);
+      before = oldest_.exchange(row.step() ? from_stored(row.integer(0)) : WallTime::max());
+    });
+  } catch (...) {
+    if (before && *before < oldest_.load()) oldest_ = *before;
+    throw;
+  }
 }
 
 }  // namespace reeve::resources
