@@ -1,10 +1,12 @@
 #include "server/containers/work/work.hpp"
 
+#include <memory>
 #include <utility>
 #include <vector>
 
 #include "server/containers/boundary/library.hpp"
 #include "server/containers/work/remote_work.hpp"
+#include "server/containers/work/untaken_failure.hpp"
 #include "server/threads/self_tuning/pool.hpp"
 
 namespace reeve::containers {
@@ -22,11 +24,20 @@ class WorkItem final : public ModuleJob {
 
   std::string describe() const override { return "work item"; }
 
+  void note_result_taken() override {
+    if (untaken_failure_) untaken_failure_->note_taken();
+  }
+
  private:
   void execute() noexcept override {
     const ObjectRef object = std::move(object_);
     try {
-      failure_ = wire::Reader{object->call(REEVE_RUN_WORK)}.next<std::string>();
+      auto [if_dropped, if_held] = wire::Reader{object->call(REEVE_RUN_WORK)}.read<std::string, std::string>();
+      failure_ = std::move(if_dropped);
+      if (!if_held.empty()) {
+        untaken_failure_ =
+            std::make_unique<UntakenFailure>(application_.services.alarms, application_.log, std::move(if_held));
+      }
     } catch (const std::exception& error) {
       failure_ = error.what();
     }
@@ -45,6 +56,7 @@ class WorkItem final : public ModuleJob {
   ApplicationContext& application_;
   ObjectRef object_;
   Gate::Pass pass_;
+  std::unique_ptr<UntakenFailure> untaken_failure_;  ///< set, if at all, before the job ends
 };
 
 }  // namespace
@@ -96,7 +108,11 @@ void wait_for_jobs(Call& call) {
     if (result.outcome == threads::WaitResult::Outcome::deadlock) throw Failure{REEVE_DEADLOCK, result.cycle};
   }
   std::string outcomes;
-  for (const auto& job : held) job->pack_outcome(outcomes);
+  const bool takes_results = call.message.next<bool>();
+  for (const auto& job : held) {
+    if (takes_results && job->ended()) job->note_result_taken();
+    job->pack_outcome(outcomes);
+  }
   call.reply(outcomes);
 }
 

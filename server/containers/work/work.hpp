@@ -20,6 +20,9 @@ class ModuleJob : public threads::Job, public HandleTarget {
   /// Appends a reeve_job_state and a reason.
   virtual void pack_outcome(std::string& outcomes) const;
 
+  /// The job has ended, and the module has asked for its result with get().
+  virtual void note_result_taken() {}
+
  protected:
   explicit ModuleJob(const threads::Executor& executor) : executor_name_(executor.name()) {}
 

@@ -37,7 +37,7 @@ enum reeve_module_operation {
                              [name, value of each header], body, peer, [the caller's roles], whether over TLS,
                              the path that was asked for if a welcome file or error page stands in for it
                              -> status, [headers], body */
-  REEVE_RUN_WORK = 22,    /* -> what it threw, if anything */
+  REEVE_RUN_WORK = 22,    /* -> what it threw if its item has been dropped, what it threw if its item is still held */
   REEVE_REJECT_WORK = 23, /* reason */
   REEVE_TIMER_EVENT = 24, /* a reeve_timer_event */
   REEVE_INVOKE = 25,      /* method, argument -> result */
@@ -59,7 +59,8 @@ enum reeve_host_operation {
   REEVE_LOG = 100,           /* a reeve_log_level, category, text */
   REEVE_DESCRIBE_CALL = 101, /* -> application, work manager, whether the caller is proven, user, [groups] */
   REEVE_LOOKUP = 102,        /* a reeve_resource_kind, name -> resource, value */
-  REEVE_WAIT = 103,          /* whether for all, timeout or -1, [jobs] -> [a reeve_job_state, reason of each] */
+  REEVE_WAIT =
+      103, /* whether for all, timeout or -1, [jobs], whether for get() -> [a reeve_job_state, reason of each] */
   /* To the server, from the thread that is in REEVE_SERVE for the exchange. */
   REEVE_STREAM = 110,             /* exchange, status, [headers], bytes; the first call's status and headers count */
   REEVE_IS_CANCELLED = 111,       /* exchange -> flag */

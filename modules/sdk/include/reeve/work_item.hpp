@@ -100,11 +100,11 @@ class AnyWorkItem {
 
   /// For the SDK: waits, and returns the positions of the items that have finished.
   static std::vector<std::size_t> finished_among(const std::vector<AnyWorkItem>& items, bool all,
-                                                 std::chrono::nanoseconds timeout) {
+                                                 std::chrono::nanoseconds timeout, bool takes_results = false) {
     std::vector<wire::Number> jobs;
     jobs.reserve(items.size());
     for (const AnyWorkItem& item : items) jobs.push_back(item.job_.handle());
-    const auto answer = detail::call_server(REEVE_WAIT, all, timeout, jobs);
+    const auto answer = detail::call_server(REEVE_WAIT, all, timeout, jobs, takes_results);
     auto outcomes = answer.first<wire::Reader>();
     std::vector<std::size_t> finished;
     for (std::size_t position = 0; position < items.size(); ++position) {
@@ -131,7 +131,7 @@ class WorkItem : public AnyWorkItem {
 
   /// Waits, then returns the result, or throws what the work threw, or Rejected. The result stays in the item.
   std::add_lvalue_reference_t<Result> get() const& {
-    wait();
+    finished_among({*this}, true, wire::no_timeout, /*takes_results=*/true);
     auto& result = static_cast<detail::WorkResult<Result>&>(state());
     if (!result.value) std::rethrow_exception(result.error);
     if constexpr (!std::is_void_v<Result>) return *result.value;

@@ -39,8 +39,11 @@ class WorkObject final : public Object {
   bool receive(std::uint32_t operation, wire::Reader& message, std::string& answer) override {
     if (operation == REEVE_RUN_WORK) {
       run();
-      // With no handle left, nobody will ever ask for the result: the server logs the exception instead.
-      if (state_->error && state_.use_count() == 1) wire::append(answer, describe(state_->error));
+      if (!state_->error) return true;
+      // The server logs the exception: at once if the item has been dropped, and otherwise unless get() is called soon.
+      const std::string thrown = describe(state_->error);
+      const bool is_dropped = state_.use_count() == 1;
+      wire::append(answer, is_dropped ? thrown : std::string{}, is_dropped ? std::string{} : thrown);
     } else if (operation == REEVE_REJECT_WORK) {
       state_->reject(message.next<std::string>());
     } else {

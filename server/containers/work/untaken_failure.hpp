@@ -1,0 +1,42 @@
+// What a work item threw, while the application still holds the item and may yet call get(). If it does not do so soon,
+// the exception is written to the log, once. Thread-safe.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <string>
+#include <utility>
+
+#include "server/io/alarm.hpp"
+#include "server/support/log.hpp"
+
+namespace reeve::containers {
+
+class UntakenFailure {
+ public:
+  static constexpr std::chrono::seconds time_to_take{2};
+
+  UntakenFailure(io::AlarmClock& alarms, Logger log, std::string text)
+      : log_(std::move(log)), text_(std::move(text)), alarm_(alarms, [this] { report(); }) {
+    alarm_.set(alarms.now() + time_to_take);
+  }
+
+  /// The application has dropped the item, so it will never ask.
+  ~UntakenFailure() { report(); }
+  UntakenFailure(const UntakenFailure&) = delete;
+  UntakenFailure& operator=(const UntakenFailure&) = delete;
+
+  void note_taken() { is_settled_ = true; }
+
+ private:
+  void report() {
+    if (!is_settled_.exchange(true)) log_.warn("work threw, and nobody has asked for its result: {}", text_);
+  }
+
+  const Logger log_;
+  const std::string text_;
+  std::atomic<bool> is_settled_{false};
+  io::Alarm alarm_;  ///< last, so that its callback has returned before the rest is destroyed
+};
+
+}  // namespace reeve::containers

@@ -1,0 +1,1 @@
+reeve_test(containers THREADED DEPENDS reeve_containers)
