@@ -16,14 +16,15 @@ std::string read_file(const std::filesystem::path& path);
 std::optional<std::string> read_file_if_present(const std::filesystem::path& path);
 
 /// Afterwards, and after a crash at any moment, `path` holds the old content or the new. The file gets exactly `mode`,
-/// whatever the umask. A symbolic link is followed, not replaced. What root writes belongs to the owner of the old
-/// file, or else of the folder, so that `sudo reeve ...` does not lock the server out of its own domain.
+/// whatever the umask. A symbolic link is followed, not replaced. If root writes it, it is given to the owner of the
+/// old file, or else of the folder, so that `sudo reeve ...` does not lock the server out of its own domain.
 void write_file_atomically(const std::filesystem::path& path, std::string_view content, mode_t mode = 0644);
 
-/// If it is there. Like the above, it fails without a change when no descriptor is free.
+/// Does nothing if there is no such file. If no file descriptor is free, it fails before it has changed anything, as
+/// write_file_atomically() does.
 void remove_file_durably(const std::filesystem::path& path);
 
-/// For its owner alone, unless it exists. What root creates belongs to the owner of the parent.
+/// Creates a folder that only its owner may use, unless it exists. If root creates it, the parent's owner gets it.
 void create_private_folder(const std::filesystem::path& folder);
 
 /// Makes the creations, renames and removals directly in `folder` durable.
