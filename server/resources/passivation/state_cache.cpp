@@ -45,6 +45,8 @@ std::optional<StateLease> StateCache::lease(const std::string& id, TimePoint dea
   return StateLease{core_, *entry};
 }
 
+bool StateCache::touch(std::string_view id) { return core_->touch(id); }
+
 bool StateCache::remove(const std::string& id, TimePoint deadline) { return core_->remove(id, deadline); }
 
 std::size_t StateCache::passivate_all(TimePoint deadline) { return core_->passivate_all(deadline); }

@@ -120,6 +120,10 @@ class StateCache {
   /// the store's error; the entry is then as it was. Workers only.
   std::optional<StateLease> lease(const std::string& id, TimePoint deadline = never);
 
+  /// Counts as a use of the entry, so that its idle time starts again. It does not block, and so may be called on an
+  /// event thread. Returns false, and does nothing, unless the entry is in memory, not leased and not expired.
+  bool touch(std::string_view id);
+
   /// Does not restore the entry first. False if there is none. Throws StateBusy or the store's error. Workers only.
   bool remove(const std::string& id, TimePoint deadline = never);
 

@@ -104,6 +104,19 @@ bool StateCacheCore::activate(StateEntry& entry) {
   return true;
 }
 
+bool StateCacheCore::touch(std::string_view id) {
+  const Lock lock{mutex_};
+  const auto found = by_id_.find(id);
+  if (found == by_id_.end() || found->second->list == &in_use_) return false;
+  StateEntry& entry = *found->second;
+  const WallTime now = clock_();
+  if (wall_after(entry.last_used, settings_.expire_after) <= now) return false;
+  entry.last_used = now;
+  move_to(idle_, entry);
+  schedule();
+  return true;
+}
+
 bool StateCacheCore::remove(const std::string& id, TimePoint deadline) {
   StateEntry& entry = claim(id, deadline);
   bool found = entry.value != nullptr;

@@ -48,6 +48,7 @@ class StateCacheCore : public std::enable_shared_from_this<StateCacheCore> {
   void release(StateEntry& entry) EXCLUDES(mutex_);
   void resize(StateEntry& entry, std::size_t bytes) EXCLUDES(mutex_);
 
+  bool touch(std::string_view id) EXCLUDES(mutex_);
   bool remove(const std::string& id, TimePoint deadline) EXCLUDES(mutex_);
   std::size_t passivate_all(TimePoint deadline) EXCLUDES(mutex_);
 

@@ -87,6 +87,18 @@ TEST_F(Passivation, APickedEntryCanBeLeasedBeforeItsTaskRuns) {
   EXPECT_EQ(cache->counters().passivated, 0U);
 }
 
+TEST_F(Passivation, TouchingKeepsAnEntryInMemoryAndBringsNoneBack) {
+  const auto touched = create("touched");
+  const auto idle = create("idle");
+  pass(9min);
+  EXPECT_TRUE(cache->touch(touched));
+  pass(9min);
+  EXPECT_FALSE(cache->touch(idle));
+  EXPECT_EQ(cache->counters().in_memory, 1U);
+  time.advance(1h);
+  EXPECT_FALSE(cache->touch(touched)) << "it has expired, though no task has removed it yet";
+}
+
 TEST_F(Passivation, TheLeastRecentlyUsedLeaveAFullCache) {
   const auto first = create("first");
   const auto second = create("second");
