@@ -32,7 +32,7 @@ std::string_view proper_place(std::string_view name) {
   if (name == "self-tuning" || name == "subsystem") return "it belongs directly in <domain>, in config.xml";
   if (name == "shared-capacity-for-work-managers") return "it belongs in a <server>'s <overload-protection>";
   if (name == "overload-response-code" || name == "max-post-size" || name == "max-post-memory" ||
-      name == "max-header-size" || name == "max-connections" || name == "trusted-proxy") {
+      name == "max-reply-memory" || name == "max-header-size" || name == "max-connections" || name == "trusted-proxy") {
     return "it belongs in a <server>'s <web-server>";
   }
   if (name == "event-pool" || name == "overload-protection" || name.starts_with("self-tuning-thread-") ||

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "server/http/budget.hpp"
 #include "server/logging/logging.hpp"
 #include "server/threads/dedicated_executor.hpp"
 #include "server/threads/self_tuning/work_manager.hpp"
@@ -17,6 +18,7 @@ Application::Application(const Services& services, descriptors::Application desc
                .version = version,
                .log = services.logging.logger("app." + descriptor_.name),
                .dispatcher = dispatcher,
+               .http_accounts = services.http_budget.open({descriptor_.name, version}),
                .daemons = std::make_shared<threads::DedicatedExecutor>(
                    services.workers, ThreadFactory{{.group = "daemon", .name_pattern = "daemon-%g"}}, "daemon",
                    descriptor_.name, true),
@@ -118,6 +120,7 @@ void Application::hold_background() {
 
 void Application::quiesce() {
   context_.calls.close();
+  context_.http_accounts->give_up_floors();
   remote_work_.close();
   hold_background();
   beans_.wake_adapters();

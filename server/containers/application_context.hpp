@@ -13,6 +13,7 @@
 #include "server/containers/name_table.hpp"
 #include "server/containers/restart_queue.hpp"
 #include "server/containers/version_state.hpp"
+#include "server/http/resource.hpp"
 #include "server/support/log.hpp"
 
 namespace reeve {
@@ -53,6 +54,7 @@ struct Staging {
 /// The server's parts. They outlive every application.
 struct Services {
   Logging& logging;
+  http::Budget& http_budget;
   threads::Workers& workers;
   threads::SelfTuningPool& pool;
   io::AlarmClock& alarms;
@@ -72,6 +74,7 @@ struct ApplicationContext {
   const int version;
   const Logger log;
   Dispatcher& dispatcher;
+  const std::shared_ptr<http::Accounts> http_accounts;
   /// Starts a thread for each task.
   const std::shared_ptr<threads::Executor> daemons;
   /// A work manager without limits. It runs application code on behalf of threads that may not run any, as when an
@@ -83,14 +86,10 @@ struct ApplicationContext {
   Gate objects{};  ///< counts the objects in its modules that the server has yet to destroy
 
   VersionState state{};
-  // Read-only views of `state`, for code that does not use it yet.
-  const std::atomic<bool>& in_admin_mode = state.in_admin_mode_;
-  const std::atomic<bool>& forced = state.is_forced_;
-  const std::atomic<bool>& crashed = state.has_crashed_;
 
   host::Process* process = nullptr;  ///< null unless it is isolated; set before its first library is opened
-  mutable RestartQueue restart_queue{};
   mutable DataSourceClient data_source_client{{application, version}};
+  mutable RestartQueue restart_queue{services.alarms};
 
   /// Runs `function` under `notices`. Does not block.
   void notify(std::string description, std::function<void()> function, CallContext context = {}) const;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -20,10 +21,19 @@ class Binding {
     std::optional<std::size_t> max;
   };
 
+  /// How many requests may wait for the executor, and for how long.
+  struct QueueLimits {
+    std::string name;  ///< of the limit on their number, which several executors may share
+    std::size_t most_requests = SIZE_MAX;
+    threads::Refusal when_full = threads::Refusal::capacity;
+    Duration longest_wait = Duration::max();
+  };
+
   struct Target {
     std::shared_ptr<threads::Executor> executor;
     std::function<ThreadCounts()> thread_counts;  ///< does not block
     bool is_scheduled_pool = false;
+    QueueLimits queue_limits;
   };
 
   /// Takes no lock. That is safe because every executor that a binding has ever had lives as long as the binding.

@@ -35,8 +35,6 @@ class VersionState {
   void note_crash() { has_crashed_ = true; }
 
  private:
-  friend struct ApplicationContext;
-
   enum class Phase : std::uint8_t { starting, started, answering };
 
   std::atomic<Phase> phase_{Phase::starting};

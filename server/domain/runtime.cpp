@@ -1,5 +1,9 @@
 #include "server/domain/runtime.hpp"
 
+#include <sys/resource.h>
+
+#include <algorithm>
+
 #include "server/deployment/configuration/settings.hpp"
 #include "server/deployment/lifecycle/run_and_wait.hpp"
 #include "server/resources/cluster/jetstream_store.hpp"
@@ -9,6 +13,16 @@
 
 namespace reeve::domain {
 namespace {
+
+/// Requests may hold at most three quarters of the process's file descriptors. The rest are for files, databases, the
+/// operator's commands and connections that are idle.
+http::Budget::Totals budget_totals(const descriptors::WebServer& web) {
+  rlimit files{};
+  ::getrlimit(RLIMIT_NOFILE, &files);
+  return {.connections = std::min<std::size_t>(web.max_connections, files.rlim_cur / 4 * 3),
+          .request_bodies = web.max_post_memory,
+          .unsent_replies = web.max_reply_memory};
+}
 
 std::shared_ptr<threads::Executor> own_work_manager(threads::SelfTuningPool& pool, std::string name) {
   return std::make_shared<threads::WorkManager>(pool, std::move(name), "",
@@ -61,6 +75,7 @@ Runtime::Runtime(const deployment::DomainFolder& domain_folder, const deployment
              logging.logger("reeve.messaging")),
       state_caches(folder.passivated_state(), alarms, housekeeping, logging.logger("reeve.passivation")),
       services{logging,
+               *http_budget,
                workers,
                pool,
                alarms,
@@ -85,6 +100,7 @@ void Runtime::configure(const deployment::Configuration& configuration) {
   broker.configure(deployment::destination_settings(domain));
 
   web_router.configure(std::move(web));
+  http_budget->set_totals(budget_totals(server.web));
   authenticator.replace_users(configuration.users);
   data_sources.configure(deployment::data_source_settings(domain, folder));
   events.set_overstay(server.event_pool.overstay);

@@ -15,6 +15,7 @@
 #include "server/deployment/configuration/configuration.hpp"
 #include "server/deployment/dispatch/executors.hpp"
 #include "server/deployment/lifecycle/server_parts.hpp"
+#include "server/http/budget.hpp"
 #include "server/io/event_alarm_clock.hpp"
 #include "server/logging/logging.hpp"
 #include "server/resources/data/data_sources.hpp"
@@ -41,6 +42,8 @@ struct Runtime {
   const deployment::DomainFolder folder;
   Logging logging;
   const Logger log = logging.logger("reeve.server");
+  const std::shared_ptr<http::Budget> http_budget =
+      std::make_shared<http::Budget>(http::Budget::Totals{}, logging.logger("reeve.http"));
 
   threads::Workers workers;
   io::EventPool events;

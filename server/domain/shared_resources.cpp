@@ -1,14 +1,18 @@
 #include "server/domain/shared_resources.hpp"
 
+#include <algorithm>
+#include <iterator>
+
 #include "server/domain/running_domain.hpp"
 
 namespace reeve::domain {
 
-std::vector<accounts::Statement> shared_resources([[maybe_unused]] RunningDomain& domain) {
+std::vector<accounts::Statement> shared_resources(RunningDomain& domain) {
   std::vector<accounts::Statement> all;
   // The pool
 
   // HTTP
+  std::ranges::move(domain.runtime().http_budget->statements(), std::back_inserter(all));
 
   // The containers and the log
 

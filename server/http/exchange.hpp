@@ -17,6 +17,7 @@
 
 #include "server/http/body_buffer.hpp"
 #include "server/http/message.hpp"
+#include "server/http/resource.hpp"
 
 namespace reeve::http {
 
@@ -40,6 +41,11 @@ class ClientWatcher {
   /// take a lock that is held while one is answered.
   virtual Verdict client_changed(ClientState state) noexcept = 0;
 
+  /// Called as client_changed() is, once Exchange::taken_back() is set, and then about once a second until the exchange
+  /// is finished. If the watcher can take the exchange out of whatever queue it waits in, it returns a function that
+  /// answers it. That is called with no lock held, and must not throw.
+  virtual std::function<void()> give_way() noexcept { return {}; }
+
  protected:
   ~ClientWatcher() = default;
 };
@@ -60,7 +66,8 @@ class BodyReader {
   /// The last part has been added. This may throw as a Handler may.
   virtual void body_ended() = 0;
 
-  /// The body is malformed, too large or too slow, or the client has gone. The exchange must still be finished.
+  /// The body is malformed, too large or too slow, there is no room for it, or the client has gone. The exchange must
+  /// still be finished.
   virtual void body_failed(const Rejection& rejection) noexcept = 0;
 };
 
@@ -80,6 +87,23 @@ class Exchange {
   /// Only in the Server's handler, before the exchange is handed to another thread. The watcher is first called after
   /// the handler has returned, even for a change that came earlier, and never once the exchange is being finished.
   virtual void watch(ClientWatcher& watcher) = 0;
+
+  // Its application's accounts. An exchange that is never charged is bounded only by the Server's Limits.
+
+  /// Counts the exchange against these accounts until the last byte of its reply has gone. Only in the Server's
+  /// handler. If something is short, returns what, and the owner should refuse the request.
+  virtual std::optional<Resource> charge_to(std::shared_ptr<Accounts> accounts) = 0;
+
+  /// Until mark_started(), the exchange may be taken back for the sake of an application that holds less. This then
+  /// says which resource was needed, and the owner must refuse the request.
+  virtual std::optional<Resource> taken_back() const = 0;
+
+  /// Says that work on the request begins. False if it has been taken back.
+  virtual bool mark_started() = 0;
+
+  /// Before reply() or end(): takes room for what is unsent and `size` more bytes, in case the client is slow. False if
+  /// the account may not take that much. A reply that is unsent may later be dropped for another application's sake.
+  virtual bool reserve_reply(std::size_t size) = 0;
 
   // The request's body.
 

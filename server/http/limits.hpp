@@ -17,8 +17,7 @@ struct Limits {
 
   std::size_t max_header_size = std::size_t{32} << 10;  ///< request line included: 431, or 414
   std::size_t max_body_size = std::size_t{16} << 20;    ///< 413
-  std::size_t max_body_memory = std::size_t{1} << 30;   ///< for all bodies, beyond the first 64 KiB of each: 503
-  std::size_t max_connections = 10'000;                 ///< 503
+  std::size_t max_connections = 10'000;                 ///< past it an idle connection is closed; if none is idle, 503
 };
 
 }  // namespace reeve::http

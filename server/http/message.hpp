@@ -9,6 +9,8 @@
 #include <string>
 #include <string_view>
 
+#include "server/http/resource.hpp"
+
 namespace reeve::http {
 
 struct Header {
@@ -37,7 +39,8 @@ struct Request {
 /// Why the server will not serve a request.
 struct Rejection {
   int status = 0;
-  std::string reason;  ///< for the client; it quotes nothing that the client sent
+  std::string reason;               ///< for the client; it quotes nothing that the client sent
+  std::optional<Resource> lacking;  ///< set if it is refused only because this is short
 };
 
 /// The other end of a connection.

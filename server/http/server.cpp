@@ -1,11 +1,53 @@
 #include "server/http/server.hpp"
 
+#include <functional>
+#include <utility>
 #include <vector>
 
 #include "server/http/internal/acceptor.hpp"
 #include "server/http/internal/shard.hpp"
 
 namespace reeve::http {
+namespace {
+
+/// Asks the shards, one after another, to close an idle connection, until one has. It uses one search at a time.
+class RoomMaker : public std::enable_shared_from_this<RoomMaker> {
+ public:
+  RoomMaker(std::vector<std::shared_ptr<Shard>> shards, io::EventLoop& acceptor_loop)
+      : shards_(std::move(shards)), acceptor_loop_(acceptor_loop) {}
+
+  /// On the acceptor's thread.
+  void start() {
+    if (!std::exchange(is_searching_, true)) ask(++turn_, shards_.size());
+  }
+
+  std::weak_ptr<Acceptor> acceptor;
+
+ private:
+  void ask(std::size_t turn, std::size_t left) {
+    Shard& shard = *shards_[turn % shards_.size()];
+    shard.loop().post([self = shared_from_this(), &shard, turn, left] {
+      const bool has_closed = shard.close_an_idle_connection();
+      if (!has_closed && left > 1) {
+        self->ask(turn + 1, left - 1);
+      } else {
+        self->acceptor_loop_.post([self, has_closed] { self->end(has_closed); });
+      }
+    });
+  }
+
+  void end(bool has_closed) {
+    is_searching_ = false;
+    if (const auto waiting = acceptor.lock(); waiting && has_closed) waiting->room_made();
+  }
+
+  const std::vector<std::shared_ptr<Shard>> shards_;
+  io::EventLoop& acceptor_loop_;
+  std::size_t turn_ = 0;
+  bool is_searching_ = false;
+};
+
+}  // namespace
 
 // Every change goes to the acceptor's thread and from there to the shards, behind the connections that were accepted
 // before it. So a shard that has been closed is given no more.
@@ -22,8 +64,11 @@ class Server::Parts {
       shard->loop().post(
           [shard, moved = std::make_shared<AcceptedSocket>(std::move(accepted))] { shard->adopt(std::move(*moved)); });
     };
+    const auto room_maker = std::make_shared<RoomMaker>(shards, acceptor_loop_);
     acceptor_ = std::make_shared<Acceptor>(acceptor_loop_, std::move(listener), shared, limits.max_connections,
-                                           std::move(certificate), place);
+                                           std::move(certificate),
+                                           Acceptor::Shards{place, std::bind_front(&RoomMaker::start, room_maker)});
+    room_maker->acceptor = acceptor_;
     acceptor_loop_.post([acceptor = acceptor_] { acceptor->start(); });
   }
 

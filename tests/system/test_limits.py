@@ -139,10 +139,12 @@ def test_all_bodies_together(domain):
 
 def test_connections(domain):
     domain.configure(server(tag("web-server", max_connections=20))).serve(prefix=CAPPED).deploy("shop")
-    kept = domain.send_many(20, "/shop/wm")
+    held = domain.send_many(18, "/shop/hold")
+    domain.latch.wait_held(18)
     refusal = domain.request("/shop/wm")
-    assert refusal.status == 503 and "too many connections" in refusal.text and refusal.headers["Retry-After"]
-    assert statuses(kept) == {200: 20}
+    assert refusal.status == 503 and "too many requests open" in refusal.text and refusal.headers["Retry-After"]
+    domain.latch.open()
+    assert statuses(held) == {200: 18}
     until(lambda: domain.request("/shop/wm").status == 200)
 
 
@@ -152,7 +154,8 @@ def test_the_warning_of_one_limit_does_not_hide_that_of_another(domain):
     held = domain.send("/shop/hold", **upload)
     domain.wait_for("work_managers", "default", "shop", executing=1)
     assert domain.request("/shop/wm", **upload).status == 503
-    kept = domain.send_many(20, "/shop/wm")
+    kept = domain.send_many(17, "/shop/hold")
+    domain.latch.wait_held(18)
     assert domain.request("/shop/wm").status == 503
     domain.wait_for_log("refusing large request bodies")
     domain.wait_for_log("refusing connections")

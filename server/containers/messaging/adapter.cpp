@@ -62,7 +62,7 @@ void Adapter::run() {
       object->call(REEVE_RUN_ADAPTER, object->library().handles().add(shared_from_this()));
       return;
     } catch (const std::exception& failure) {
-      if (context.calls.is_closed() || context.crashed) return;
+      if (context.calls.is_closed() || context.state.has_crashed()) return;
       context.log.error("adapter '{}' of '{}' starts again in {} s: {}", registration_.class_name, bean.name,
                         span.count(), failure.what());
       pause(span);
@@ -90,7 +90,8 @@ bool Adapter::receive(Call& call) {
 Gate::Pass Adapter::reserve() {
   ApplicationContext& context = bean_.context();
   const Lock lock{mutex_};
-  while (!context.calls.is_closed() && (context.in_admin_mode || in_flight_ >= bean_.limit())) changed_.wait(mutex_);
+  while (!context.calls.is_closed() && (context.state.in_admin_mode() || in_flight_ >= bean_.limit()))
+    changed_.wait(mutex_);
   Gate::Pass pass = context.calls.try_enter();
   if (!pass) throw Failure{REEVE_REJECTED, "the application is stopping"};
   ++in_flight_;

@@ -66,29 +66,25 @@ bool check_target(WebRequest& request) {
   return false;
 }
 
-void submit(WebRequest& request) {
-  const WebModule::Target& target = request.target();
-  // The scheduler learns the cost of each servlet apart, and of a module's files together.
-  request.task().component = target.found_servlet();
-  if (target.file != nullptr) request.task().component = &request.module();
-  request.task().submit_to(request.module().binding_of(target)->executor());
-}
-
-class SubmitAfterBody final : public http::BodyReader {
+/// A slow upload must not keep a version loaded, so the request leaves its route while the body is read. It is then
+/// admitted afresh, perhaps to a newer version.
+class AdmitAfterBody final : public http::BodyReader {
  public:
-  explicit SubmitAfterBody(std::shared_ptr<WebRequest> request) : request_(std::move(request)) {}
+  AdmitAfterBody(std::shared_ptr<WebRequest> request, SignIn sign_in)
+      : request_(std::move(request)), sign_in_(sign_in) {}
 
   void body_ended() override {
     try {
-      submit(*request_);
+      request_->move_to(WebRequest::State::admitting);
+      if (route(*request_)) admit(request_, sign_in_);
     } catch (const std::bad_alloc&) {
       // The request answers with a 500 when this reader lets go of it.
     }
   }
 
   void body_failed(const http::Rejection& rejection) noexcept override {
-    if (rejection.status == 503) {
-      request_->refuse(rejection.status, "request-bodies", rejection.reason);
+    if (rejection.lacking) {
+      request_->refuse(*rejection.lacking);
     } else {
       request_->answer(rejection.status, rejection.reason);
     }
@@ -96,31 +92,46 @@ class SubmitAfterBody final : public http::BodyReader {
 
  private:
   const std::shared_ptr<WebRequest> request_;
+  const SignIn sign_in_;
 };
 
 }  // namespace
 
+bool route(WebRequest& request) {
+  const WebRequest::Route route = request.find_route();
+  // "OPTIONS *" asks about the server, which exists even if no application is at its root.
+  if (route == WebRequest::Route::unknown) request.answer(request.head().target == "*" ? 200 : 404);
+  if (route == WebRequest::Route::stopped)
+    request.refuse(503, "stopped", scheduler::describe(threads::Refusal::stopped));
+  return route == WebRequest::Route::found;
+}
+
 void admit(const std::shared_ptr<WebRequest>& request, SignIn sign_in) {
   if (!check_access(*request, sign_in) || !check_target(*request)) return;
-  if (request->exchange().has_unread_body()) {
+
+  // The scheduler learns the cost of each servlet apart, and of a module's files together.
+  RequestTask& task = request->task();
+  task.component = request->target().found_servlet();
+  if (request->target().file != nullptr) task.component = &request->module();
+
+  threads::Executor& executor = request->module().binding_of(request->target())->executor();
+  if (!request->exchange().has_unread_body()) {
+    task.submit_to(executor);
+  } else if (!task.refuse_if_full(executor)) {
+    request->leave_route();
     request->move_to(WebRequest::State::reading_body);
-    request->exchange().read_body(std::make_shared<SubmitAfterBody>(request));
-  } else {
-    submit(*request);
+    request->exchange().read_body(std::make_shared<AdmitAfterBody>(request, sign_in));
   }
 }
 
-void wait_for_restart(const std::shared_ptr<WebRequest>& request) {
-  request->move_to(WebRequest::State::waiting_for_restart);
-  request->module().context().restart_queue.wait([request] {
-    const WebModule* crashed = &request->module();
-    request->move_to(WebRequest::State::admitting);
-    if (request->find_route() == WebRequest::Route::found && &request->module() != crashed) {
-      admit(request);
-    } else {
-      request->refuse(503, "crashed", "the application has crashed");
-    }
-  });
+void admit_again(const std::shared_ptr<WebRequest>& request) {
+  const WebModule* crashed = &request->module();
+  request->move_to(WebRequest::State::admitting);
+  if (request->find_route() == WebRequest::Route::found && &request->module() != crashed) {
+    admit(request);
+  } else {
+    request->refuse(503, "crashed", "the application has crashed");
+  }
 }
 
 }  // namespace reeve::containers

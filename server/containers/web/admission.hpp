@@ -3,7 +3,7 @@
 //
 //   1. check the security constraints
 //   2. answer what needs no handler: a redirection, a wrong method, a path that nothing serves
-//   3. read the body
+//   3. refuse it if a limit is already full, and otherwise read the body
 //   4. submit the request's task to the executor of its target, which admits or refuses it
 #pragma once
 
@@ -20,10 +20,12 @@ enum class SignIn : std::uint8_t {
   unchecked,  ///< too many others were waiting to be checked
 };
 
+/// Finds the request's module. Returns false if it has answered the request, since none is running at its path.
+bool route(WebRequest& request);
+
 void admit(const std::shared_ptr<WebRequest>& request, SignIn sign_in = SignIn::checked);
 
-/// For a request that found its application's process ended, and has not run. Admits it again when the process has
-/// been replaced.
-void wait_for_restart(const std::shared_ptr<WebRequest>& request);
+/// For a request that has waited for its application's process to be replaced.
+void admit_again(const std::shared_ptr<WebRequest>& request);
 
 }  // namespace reeve::containers

@@ -18,9 +18,6 @@
 namespace reeve::containers {
 namespace {
 
-/// A file up to this size leaves its worker at once, however slow the client.
-constexpr std::uint64_t file_piece_size = std::uint64_t{256} << 10U;
-
 bool lists_tag(std::string_view tags, std::string_view wanted, bool weak_counts) {
   while (!tags.empty()) {
     std::string_view tag = http_text::trim(http_text::take_until(tags, ','));
@@ -105,13 +102,12 @@ bool FileReply::open() {
   return fd >= 0;
 }
 
-void FileReply::read(std::string& piece) {
-  piece.resize(std::min(remaining_, file_piece_size));
+void FileReply::read(std::string& piece, std::size_t most) {
+  piece.resize(std::min<std::uint64_t>(remaining_, most));
   if (piece.empty()) return;
   const ssize_t size = ::pread(fd_.get(), piece.data(), piece.size(), static_cast<off_t>(offset_));
   if (size < 0) throw_errno("cannot read " + file_.place);
-  if (size == 0) throw std::runtime_error{file_.place + " is shorter than when it was deployed"};
-  piece.resize(static_cast<std::size_t>(size));
+  if (size < std::ssize(piece)) throw std::runtime_error{file_.place + " is shorter than when it was deployed"};
   offset_ += piece.size();
   remaining_ -= piece.size();
 }

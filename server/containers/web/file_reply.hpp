@@ -29,8 +29,8 @@ class FileReply {
   /// longer matters. Throws for any other failure.
   bool open();
 
-  /// Replaces `piece` with the next bytes of the body. Throws.
-  void read(std::string& piece);
+  /// Replaces `piece` with the next bytes of the body: `most` of them, or all that remain. Throws.
+  void read(std::string& piece, std::size_t most);
   std::uint64_t remaining() const { return remaining_; }
 
  private:

@@ -9,6 +9,7 @@ class WebRequest;
 
 enum class HandlerResult : std::uint8_t {
   replied,        ///< the request's Reply is ready to be sent
+  goes_on,        ///< the handler has given RequestTask::continue_with() a function that will finish the request
   failed,         ///< the handler threw, and that has been logged
   rejected,       ///< something that the handler needs was refused, and may be had later
   client_gone,    ///< a streamed reply could not go on

@@ -11,6 +11,12 @@
 
 namespace reeve::containers {
 
+/// Whether a header says something about the body, and so does not hold for an error page that replaces that body.
+inline bool describes_body(std::string_view header) {
+  return http::same_name(header, "Content-Type") || http::same_name(header, "Content-Length") ||
+         http::same_name(header, "Content-Encoding");
+}
+
 class Reply {
  public:
   Reply() = default;
@@ -19,10 +25,6 @@ class Reply {
 
   /// Returns a copy of `text` that lives as long as the reply, for a header or the body to point into.
   std::string_view keep(std::string text) { return kept_.emplace_front(std::move(text)); }
-
-  void remove_header(std::string_view name) {
-    std::erase_if(headers, [name](const http::Header& header) { return http::same_name(header.name, name); });
-  }
 
   int status = 0;
   std::vector<http::Header> headers;

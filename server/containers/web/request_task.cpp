@@ -7,6 +7,15 @@
 
 namespace reeve::containers {
 
+bool RequestTask::refuse_if_full(threads::Executor& executor) {
+  const auto refusal = executor.refusal_now(*this);
+  // The executors of a crashed version are closed, but the request will wait for the next one.
+  if (!refusal || request_.module().context().state.has_crashed()) return false;
+  executor_.store(&executor, std::memory_order_release);
+  request_.refuse(*refusal);
+  return true;
+}
+
 void RequestTask::submit_to(threads::Executor& executor) {
   request_.move_to(WebRequest::State::queued);
   hold_ = request_.shared_from_this();
@@ -21,11 +30,18 @@ void RequestTask::submit_to(threads::Executor& executor) {
 
 std::shared_ptr<WebRequest> RequestTask::withdraw() {
   threads::Executor* executor = executor_.load(std::memory_order_acquire);
-  return executor != nullptr && executor->withdraw(*this) ? std::move(hold_) : nullptr;
+  RestartQueue* restart_queue = restart_queue_;
+  const bool is_withdrawn = (executor != nullptr && executor->withdraw(*this)) ||
+                            (restart_queue != nullptr && restart_queue->withdraw(*this));
+  return is_withdrawn ? std::move(hold_) : nullptr;
 }
 
 void RequestTask::run() noexcept {
   request_.move_to(WebRequest::State::running);
+  if (!request_.exchange().mark_started()) {
+    result_ = HandlerResult::rejected;
+    return;
+  }
   const bool is_timed = request_.settings().access_log.enabled(LogLevel::info);
   const TimePoint started = is_timed ? Clock::now() : TimePoint{};
   result_ = run_handlers(request_);
@@ -33,20 +49,43 @@ void RequestTask::run() noexcept {
 }
 
 void RequestTask::complete() noexcept {
-  const std::shared_ptr<WebRequest> request = std::move(hold_);
   if (result_ == HandlerResult::not_delivered) {
-    wait_for_restart(request);
+    wait_for_restart();
+    return;
+  }
+  const std::shared_ptr<WebRequest> request = std::move(hold_);
+  if (result_ == HandlerResult::goes_on) {
+    request->move_to(WebRequest::State::sending);
+    std::exchange(next_, nullptr)();
   } else {
     request->finish_after(result_);
   }
 }
 
 void RequestTask::refuse(const threads::Refusal& refusal) noexcept {
-  const std::shared_ptr<WebRequest> request = std::move(hold_);
-  if (refusal == threads::Refusal::stopped && request->module().context().crashed) {
-    wait_for_restart(request);
+  if (refusal == threads::Refusal::stopped && request_.module().context().state.has_crashed()) {
+    wait_for_restart();
   } else {
-    request->refuse(refusal);
+    std::exchange(hold_, nullptr)->refuse(refusal);
+  }
+}
+
+// The application's process has ended, and no handler has run.
+void RequestTask::wait_for_restart() {
+  request_.move_to(WebRequest::State::waiting_for_restart);
+  const WebModule& module = request_.module();
+  RestartQueue& queue = module.context().restart_queue;
+  restart_queue_ = &queue;
+  const std::shared_ptr<WebRequest> request = hold_;  // the queue must outlive the call, which may end the request
+  queue.wait(*this, module.binding_of(request_.target())->target().queue_limits);
+}
+
+void RequestTask::resume(std::optional<threads::Refusal> refusal) noexcept {
+  const std::shared_ptr<WebRequest> request = std::move(hold_);
+  if (refusal) {
+    request->refuse(*refusal);
+  } else {
+    admit_again(request);
   }
 }
 

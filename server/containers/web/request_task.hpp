@@ -1,26 +1,37 @@
-// The task by which a request gets a worker. While it is submitted, it keeps the request alive.
+// The task by which a request gets a worker. While it is submitted or waits for a restart, it keeps the request alive.
 //
 // It may be submitted more than once in a request's life, and the request may go on after it has ended.
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <memory>
+#include <optional>
 #include <string>
+#include <utility>
 
+#include "server/containers/restart_queue.hpp"
 #include "server/containers/web/handler.hpp"
 #include "server/threads/executor.hpp"
 
 namespace reeve::containers {
 
-class RequestTask final : public threads::Task {
+class RequestTask final : public threads::Task, private RestartQueue::Waiter {
  public:
   explicit RequestTask(WebRequest& request) : request_(request) {}
+
+  /// Answers the request, and returns true, if a limit that is full now would refuse the task. It takes no place.
+  bool refuse_if_full(threads::Executor& executor);
 
   /// If the executor refuses the task, the request is answered before this returns.
   void submit_to(threads::Executor& executor);
 
-  /// Takes the task out of its queue if `interest` says that it is no longer wanted. Returns its hold on the request,
-  /// or null if it is not queued or is still wanted. May be called from any thread.
+  /// For a handler that returns `goes_on`. `next` is called when the task has ended and its slots are free. It must not
+  /// block.
+  void continue_with(std::function<void()> next) { next_ = std::move(next); }
+
+  /// Takes the task out of its executor's queue, or the restart queue, if `interest` says that it is no longer wanted.
+  /// Returns its hold on the request, or null if it is not queued or is still wanted. May be called from any thread.
   std::shared_ptr<WebRequest> withdraw();
 
   /// The executor that it was last submitted to; null before that.
@@ -35,9 +46,15 @@ class RequestTask final : public threads::Task {
   std::string describe() const override;
 
  private:
+  void wait_for_restart();
+  bool is_wanted() const noexcept override { return interest == Interest::wanted; }
+  void resume(std::optional<threads::Refusal> refusal) noexcept override;
+
   WebRequest& request_;
   std::shared_ptr<WebRequest> hold_;  ///< on request_, while submitted
   std::atomic<threads::Executor*> executor_{nullptr};
+  std::atomic<RestartQueue*> restart_queue_{nullptr};  ///< the last that it has waited in
+  std::function<void()> next_;
   HandlerResult result_ = HandlerResult::failed;
   Duration thread_time_{};
 };

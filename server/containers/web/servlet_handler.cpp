@@ -45,8 +45,12 @@ class ServletCall final : private HandleTarget {
   }
 
   void stream(wire::Reader& piece) {
+    // Nothing follows the head of a reply that has no body, so the server would never learn that its client has gone.
+    if (request_.is_streaming() && !request_.can_have_reply_body()) {
+      throw Failure{REEVE_CLIENT_GONE, "the reply has no body, and its head has been sent"};
+    }
     take_head(piece);
-    if (request_.stream(piece.next<wire::Text>())) return;
+    if (request_.write(piece.next<wire::Text>())) return;
     if (request_.is_client_gone()) throw Failure{REEVE_CLIENT_GONE, "the client has gone"};
     throw Failure{REEVE_FAILED, "the reply is longer than its Content-Length"};
   }

@@ -45,6 +45,7 @@ bool TrustedProxy::is_proxy(std::string_view address) const {
 Origin TrustedProxy::origin_of(const http::Request& request, const http::Peer& peer) const {
   Origin origin{peer.address, peer.is_secure};
   if (!is_proxy(peer.address)) return origin;
+  origin.is_proxied = true;
 
   // Each proxy appends the address of its own peer. So read from the right, and stop at the first address that is not a
   // trusted proxy's: anything to the left of it came from the client.

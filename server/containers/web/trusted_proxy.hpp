@@ -16,6 +16,7 @@ namespace reeve::containers {
 struct Origin {
   std::string_view address;
   bool is_secure = false;
+  bool is_proxied = false;  ///< the connection is the trusted proxy's
 };
 
 class TrustedProxy {

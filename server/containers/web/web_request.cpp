@@ -50,8 +50,8 @@ std::string WebRequest::describe() const { return fmt::format("{} {}", head().me
 WebRequest::Route WebRequest::find_route() {
   auto [module, pass, stopped] = routes_.enter_by_prefix(head().path);
   if (module == nullptr) {
-    stopped_application_ = std::move(stopped);
-    return stopped_application_.empty() ? Route::unknown : Route::stopped;
+    application_ = std::move(stopped);
+    return application_.empty() ? Route::unknown : Route::stopped;
   }
   if (pass_) earlier_passes_.push_back(std::move(pass_));
   pass_ = std::move(pass);
@@ -59,6 +59,13 @@ WebRequest::Route WebRequest::find_route() {
   target_ = module->find(head().path);
   error_status_ = 0;
   return Route::found;
+}
+
+void WebRequest::leave_route() {
+  application_ = module_->context().application;
+  module_ = nullptr;
+  target_ = {};
+  pass_.reset();
 }
 
 bool WebRequest::turn_to_error_servlet(int status) {
@@ -74,16 +81,25 @@ SessionAccess& WebRequest::session() {
   return *session_;
 }
 
-bool WebRequest::stream(std::string_view piece) {
-  if (!std::exchange(is_streaming_, true)) {
-    exchange_.begin(reply_.status, reply_.headers, http::declared_length(reply_.headers));
-  }
+void WebRequest::begin_streaming() {
+  if (std::exchange(is_streaming_, true)) return;
+  exchange_.begin(reply_.status, reply_.headers, http::declared_length(reply_.headers));
+}
+
+bool WebRequest::write(std::string_view piece) {
+  begin_streaming();
   streamed_ += piece.size();
   return exchange_.write(piece);
 }
 
+bool WebRequest::send(std::string_view piece) {
+  begin_streaming();
+  streamed_ += piece.size();
+  return exchange_.send(piece);
+}
+
 bool WebRequest::is_cancelled() const {
-  return task_.interest != threads::Task::Interest::wanted || module_->context().forced;
+  return task_.interest != threads::Task::Interest::wanted || module_->context().state.is_forced();
 }
 
 void WebRequest::count_refusal(std::string_view reason) {
@@ -95,9 +111,10 @@ std::string_view WebRequest::work_manager() const {
 }
 
 WebRequest::Verdict WebRequest::client_changed(http::ClientState state) noexcept {
-  if (state == http::ClientState::done_sending) return Verdict::keep;
-  using Interest = threads::Task::Interest;
-  task_.interest = state == http::ClientState::gone ? Interest::none : Interest::only_if_prompt;
+  // A proxy never half-closes: it ends its connection to the server when its own client has gone.
+  const bool has_gone = state == http::ClientState::gone || origin_.is_proxied;
+  if (state == http::ClientState::done_sending && !has_gone) return Verdict::keep;
+  task_.interest = has_gone ? threads::Task::Interest::none : threads::Task::Interest::only_if_prompt;
 
   const std::shared_ptr<WebRequest> self = task_.withdraw();
   if (!self) return Verdict::keep;
@@ -107,10 +124,21 @@ WebRequest::Verdict WebRequest::client_changed(http::ClientState state) noexcept
   return Verdict::give_up;
 }
 
+std::function<void()> WebRequest::give_way() noexcept {
+  task_.interest = threads::Task::Interest::none;
+  std::shared_ptr<WebRequest> self = task_.withdraw();
+  if (!self) return {};
+  return [self = std::move(self)] { self->refuse(threads::Refusal::abandoned); };
+}
+
 void WebRequest::finish_after(HandlerResult result) {
-  if (result == HandlerResult::replied) {
-    if (reply_.status >= 400 && reply_.body.empty() && !is_streaming_) use_fixed_error_page();
-    finish(Delivery::send);
+  const auto lacking = exchange_.taken_back();
+  if (lacking && !is_streaming_) {
+    refuse(*lacking);
+  } else if (result == HandlerResult::replied) {
+    send_reply();
+  } else if (result == HandlerResult::client_gone && is_streaming_ && !can_have_reply_body()) {
+    finish(Delivery::send);  // the head was the whole reply
   } else if (is_streaming_) {
     finish(Delivery::abort);
   } else if (result == HandlerResult::rejected) {
@@ -120,10 +148,23 @@ void WebRequest::finish_after(HandlerResult result) {
   }
 }
 
+void WebRequest::send_reply() {
+  if (reply_.status >= 400 && reply_.body.empty() && !is_streaming_) use_fixed_error_page();
+  if (!can_have_reply_body() || exchange_.reserve_reply(reply_.body.size())) {
+    finish(Delivery::send);
+  } else if (is_streaming_) {
+    refusal_ = name_of(http::Resource::unsent_replies);
+    finish(Delivery::abort);
+  } else {
+    refuse(http::Resource::unsent_replies);
+  }
+}
+
 void WebRequest::answer(int status, std::string_view detail, std::optional<http::Header> header) {
   reply_.status = status;
   reply_.headers = {{"Content-Type", "text/plain; charset=utf-8"}};
   if (header) reply_.headers.push_back(*header);
+  if (refusal_ == name_of(http::Resource::connections)) reply_.headers.push_back({"Connection", "close"});
   reply_.body =
       reply_.keep(fmt::format("{} {}{}{}\n", status, http::reason_phrase(status), detail.empty() ? "" : ": ", detail));
   use_fixed_error_page();
@@ -136,6 +177,10 @@ void WebRequest::refuse(int status, std::string_view word, std::string_view reas
 }
 
 void WebRequest::refuse(threads::Refusal refusal) {
+  if (const auto lacking = exchange_.taken_back()) {
+    refuse(*lacking);
+    return;
+  }
   if (refusal == threads::Refusal::abandoned) {
     reply_.status = client_left;
     refusal_ = name_of(refusal);
@@ -147,10 +192,12 @@ void WebRequest::refuse(threads::Refusal refusal) {
          scheduler::describe(refusal));
 }
 
+void WebRequest::refuse(http::Resource lacking) { refuse(503, name_of(lacking), describe_lack_of(lacking)); }
+
 void WebRequest::use_fixed_error_page() {
   const FixedPage* page = module_ != nullptr ? module_->fixed_error_page(reply_.status) : nullptr;
   if (page == nullptr) return;
-  reply_.remove_header("Content-Type");
+  std::erase_if(reply_.headers, [](const http::Header& header) { return describes_body(header.name); });
   reply_.headers.push_back({"Content-Type", page->type});
   reply_.body = page->text;
 }
@@ -161,7 +208,7 @@ void WebRequest::finish(Delivery delivery) {
                {.status = reply_.status,
                 .bytes = streamed_ + (delivery == Delivery::send ? reply_.body.size() : 0),
                 .caller = caller().get(),
-                .application = module_ != nullptr ? module_->context().application : stopped_application_,
+                .application = module_ != nullptr ? module_->context().application : application_,
                 .work_manager = work_manager(),
                 .queue_wait = task_.queue_wait,
                 .thread_time = task_.thread_time(),

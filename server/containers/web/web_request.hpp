@@ -1,16 +1,17 @@
 // One HTTP request for an application, from the end of its head until it has been answered.
 //
-//   admitting -> reading_body -> queued -> running -> finished
+//   admitting -> reading_body -> queued -> running -> sending -> finished
 //       ^                          |          |
 //       +--- waiting_for_restart <-+----------+      (an isolated application's process has ended)
 //
 // It can be finished from any state. Whatever is to act on it next holds a shared_ptr: a password check, the body's
-// reader, its task or the restart queue. If the last holder lets go of an unfinished request, the client gets a 500.
+// reader, its task or a download. If the last holder lets go of an unfinished request, the client gets a 500.
 //
 // One thread uses it at a time, except that the event thread may report at any time that the client has gone.
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -29,7 +30,7 @@ class RefusalLog;
 
 class WebRequest final : public std::enable_shared_from_this<WebRequest>, private http::ClientWatcher {
  public:
-  enum class State : std::uint8_t { admitting, reading_body, queued, running, waiting_for_restart, finished };
+  enum class State : std::uint8_t { admitting, reading_body, queued, running, sending, waiting_for_restart, finished };
 
   /// Only in the HTTP server's handler. `routes` and `refusals` outlive the request.
   WebRequest(http::Exchange& exchange, std::shared_ptr<const WebSettings> settings, const NameTable<WebModule>& routes,
@@ -63,6 +64,9 @@ class WebRequest final : public std::enable_shared_from_this<WebRequest>, privat
   /// Finds the module that serves the request's path now, and keeps that version loaded until the request ends.
   Route find_route();
 
+  /// Lets that version go again. Only before the task has been submitted.
+  void leave_route();
+
   /// These two are for after find_route() has found one.
   const WebModule& module() const { return *module_; }
   const WebModule::Target& target() const { return target_; }
@@ -83,9 +87,13 @@ class WebRequest final : public std::enable_shared_from_this<WebRequest>, privat
   /// The value of a Set-Cookie header for the session; empty if none is needed.
   std::string_view session_cookie() const { return session_ ? std::string_view{session_->cookie()} : ""; }
 
-  /// Sends the reply's head if it has not been sent, and then `piece`. Blocks while the client is far behind. False if
-  /// the client has gone or the piece passes the declared length.
-  bool stream(std::string_view piece);
+  /// These send the reply's head if it has not been sent, and then `piece`. They return false if the client has gone or
+  /// the piece passes the declared length. write() blocks while the client is far behind, and send() never does.
+  bool write(std::string_view piece);
+  bool send(std::string_view piece);
+
+  /// False for HEAD, 204 and 304.
+  bool can_have_reply_body() const { return head().method != "HEAD" && reply_.status != 204 && reply_.status != 304; }
   bool is_streaming() const { return is_streaming_; }
   bool is_client_gone() const { return exchange_.client_state() == http::ClientState::gone; }
 
@@ -106,6 +114,7 @@ class WebRequest final : public std::enable_shared_from_this<WebRequest>, privat
   /// As answer(), with Retry-After. `word` names the cause in the access log.
   void refuse(int status, std::string_view word, std::string_view reason);
   void refuse(threads::Refusal refusal);
+  void refuse(http::Resource lacking);
 
  private:
   enum class Delivery : std::uint8_t {
@@ -115,6 +124,9 @@ class WebRequest final : public std::enable_shared_from_this<WebRequest>, privat
   };
 
   Verdict client_changed(http::ClientState state) noexcept override;
+  std::function<void()> give_way() noexcept override;
+  void begin_streaming();
+  void send_reply();
 
   /// The only place where the request ends. Writes the access log.
   void finish(Delivery delivery);
@@ -133,7 +145,7 @@ class WebRequest final : public std::enable_shared_from_this<WebRequest>, privat
 
   State state_ = State::admitting;
   const WebModule* module_ = nullptr;
-  std::string stopped_application_;
+  std::string application_;  ///< for the access log, while there is no module
   WebModule::Target target_;
   int error_status_ = 0;
 

@@ -21,20 +21,17 @@ void WebRouter::receive(http::Exchange& exchange) {
   const auto request = std::make_shared<WebRequest>(exchange, settings(), routes_, refusals_);
   // The request owns the exchange from here on, so no exception may reach the HTTP layer, which would answer it too.
   try {
-    if (route(*request)) authenticate(request);
+    if (route(*request) && let_in(*request)) authenticate(request);
   } catch (const std::exception& error) {
     log_.error("a request could not be admitted: {}", error.what());
   }
 }
 
-bool WebRouter::route(WebRequest& request) const {
-  const WebRequest::Route route = request.find_route();
-  if (route == WebRequest::Route::unknown) {
-    request.answer(404);
-  } else if (route == WebRequest::Route::stopped) {
-    request.refuse(503, "stopped", scheduler::describe(threads::Refusal::stopped));
-  } else if (admin_state_ || request.module().context().in_admin_mode) {
+bool WebRouter::let_in(WebRequest& request) const {
+  if (admin_state_ || request.module().context().state.in_admin_mode()) {
     request.refuse(503, "admin-mode", "the application is in admin mode until stuck threads return");
+  } else if (const auto lacking = request.exchange().charge_to(request.module().context().http_accounts)) {
+    request.refuse(*lacking);
   } else {
     return true;
   }

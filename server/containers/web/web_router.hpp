@@ -41,8 +41,8 @@ class WebRouter {
  private:
   std::shared_ptr<const WebSettings> settings() const EXCLUDES(mutex_);
 
-  /// Returns false if it has answered the request.
-  bool route(WebRequest& request) const;
+  /// Charges the request to its application's accounts. Returns false if it has refused the request instead.
+  bool let_in(WebRequest& request) const;
   void authenticate(const std::shared_ptr<WebRequest>& request);
 
   resources::Authenticator& authenticator_;

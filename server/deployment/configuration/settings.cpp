@@ -176,7 +176,6 @@ http::Limits settings_of(const descriptors::WebServer& web) {
           .write_timeout = web.write_timeout,
           .max_header_size = web.max_header_size,
           .max_body_size = web.max_post_size,
-          .max_body_memory = web.max_post_memory,
           .max_connections = size_of(web.max_connections)};
 }
 

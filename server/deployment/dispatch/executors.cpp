@@ -6,6 +6,35 @@
 #include "server/deployment/configuration/settings.hpp"
 
 namespace reeve::deployment {
+namespace {
+
+using QueueLimits = containers::Binding::QueueLimits;
+
+QueueLimits queue_limits_of(const descriptors::ThreadPool& pool) {
+  QueueLimits limits{.name = "pool " + pool.name, .when_full = threads::Refusal::pool_full};
+  if (pool.queue_length && !pool.blocking) {
+    limits.most_requests = static_cast<std::size_t>(pool.max_threads) + static_cast<std::size_t>(*pool.queue_length);
+  }
+  return limits;
+}
+
+QueueLimits queue_limits_of(const descriptors::ResolvedWorkManager& work_manager) {
+  QueueLimits limits;
+  if (const auto& maximum = work_manager.max_threads; maximum && maximum->count > 0 && maximum->queue_size) {
+    limits = {
+        .name = "maximum " + maximum->id.name,
+        .most_requests = static_cast<std::size_t>(*maximum->count) + static_cast<std::size_t>(*maximum->queue_size),
+        .when_full = threads::Refusal::queue_size};
+  }
+  if (const auto& capacity = work_manager.capacity; capacity && capacity->count > 0) {
+    const auto count = static_cast<std::size_t>(*capacity->count);
+    if (count <= limits.most_requests) limits = {.name = "capacity " + capacity->id.name, .most_requests = count};
+  }
+  if (const auto& longest_wait = work_manager.options.max_queue_wait) limits.longest_wait = *longest_wait;
+  return limits;
+}
+
+}  // namespace
 
 Executors::Executors(SharedLimits& limits, threads::StuckWatch& stuck_watch, descriptors::Resolution resolution,
                      Logger log, std::function<void()> on_stuck)
@@ -42,13 +71,15 @@ containers::Binding::Target Executors::target_for(const descriptors::Dispatch& d
   if (dispatch.pool != nullptr) {
     const Counts counts{.max = dispatch.pool->max_threads};
     return {entry_for(*dispatch.pool).executor, [counts] { return counts; },
-            dispatch.pool->kind == descriptors::PoolKind::scheduled};
+            dispatch.pool->kind == descriptors::PoolKind::scheduled, queue_limits_of(*dispatch.pool)};
   }
   const Entry& entry = entry_for(*dispatch.work_manager);
-  return {entry.executor, [manager = entry.as_work_manager()] {
+  return {entry.executor,
+          [manager = entry.as_work_manager()] {
             const threads::ConstraintCounts counts = manager->counts();
             return Counts{counts.min_threads, counts.max_threads};
-          }};
+          },
+          false, queue_limits_of(*dispatch.work_manager)};
 }
 
 Executors::Entry& Executors::entry_for(const descriptors::ResolvedWorkManager& work_manager) {

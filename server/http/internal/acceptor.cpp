@@ -15,6 +15,8 @@ namespace {
 
 constexpr int accepts_per_turn = 64;
 constexpr Duration pause_after_failure = std::chrono::milliseconds(100);
+constexpr Duration patience_for_room = std::chrono::milliseconds(250);
+constexpr Duration between_looks_for_room = std::chrono::milliseconds(5);
 constexpr std::uint64_t max_open_refusals = 256;
 
 Peer numeric_peer(int family, const void* address, in_port_t port) {
@@ -43,10 +45,10 @@ Peer identify_peer(int fd, const sockaddr_storage& address) {
 }  // namespace
 
 Acceptor::Acceptor(io::EventLoop& loop, UniqueFd listener, std::shared_ptr<ServerState> shared,
-                   std::size_t max_connections, CertificateRef certificate, std::function<void(AcceptedSocket)> place)
+                   std::size_t max_connections, CertificateRef certificate, Shards shards)
     : loop_(loop),
       shared_(std::move(shared)),
-      place_(std::move(place)),
+      shards_(std::move(shards)),
       listener_(std::move(listener)),
       retry_(loop.poller(), [this] { on_ready(EPOLLIN); }),
       max_connections_(max_connections),
@@ -61,6 +63,7 @@ Acceptor::Acceptor(io::EventLoop& loop, UniqueFd listener, std::shared_ptr<Serve
 void Acceptor::start() { loop_.poller().watch(listener_.get(), EPOLLIN, *this); }
 
 void Acceptor::finish() {
+  is_finishing_ = true;
   if (listener_) accept_some(SOMAXCONN);
   close();
 }
@@ -69,24 +72,32 @@ void Acceptor::close() {
   if (!listener_) return;
   loop_.poller().forget(listener_.get(), *this);
   listener_ = {};
+  held_back_.reset();
   retry_.close();
   shared_->end_use();
 }
 
 void Acceptor::on_ready(std::uint32_t /*events*/) {
+  if (!listener_) return;
   const io::EventLoop::Event event{loop_, "accepting connections"};
   if (const TimePoint again = accept_some(accepts_per_turn); again != never) retry_.set(again);
 }
 
 TimePoint Acceptor::accept_some(int most) {
   for (int attempt = 0; attempt < most; ++attempt) {
+    if (held_back_ && !admit(*held_back_)) {
+      shards_.make_room();
+      return Clock::now() + between_looks_for_room;
+    }
+    held_back_.reset();
+
     sockaddr_storage address{};
     socklen_t size = sizeof address;
     UniqueFd fd{::accept4(listener_.get(), reinterpret_cast<sockaddr*>(&address), &size, SOCK_NONBLOCK | SOCK_CLOEXEC)};
     if (fd) {
       Peer peer = identify_peer(fd.get(), address);
       peer.is_secure = certificate_ != nullptr;
-      admit({.fd = std::move(fd), .peer = std::move(peer), .certificate = certificate_});
+      held_back_ = {.fd = std::move(fd), .peer = std::move(peer), .certificate = certificate_};
     } else if (const int error = errno; error == EAGAIN) {
       return never;
     } else if (error != ECONNABORTED) {
@@ -100,23 +111,29 @@ TimePoint Acceptor::accept_some(int most) {
   return Clock::now();
 }
 
-void Acceptor::admit(AcceptedSocket accepted) {
+bool Acceptor::admit(AcceptedSocket& accepted) {
   accepted.is_refused = shared_->open_connections >= max_connections_;
   if (accepted.is_refused) {
+    const TimePoint now = Clock::now();
+    // Once clients are being refused, the rest of their burst is not kept waiting. A later burst is.
+    if (refuses_from_ == never || now > refuses_from_ + patience_for_room) refuses_from_ = now + patience_for_room;
+    if (now < refuses_from_ && !is_finishing_) return false;
     ++shared_->refused_connections;
     if (shared_->connection_warnings.allows(Clock::now())) {
       shared_->log.warn("refusing connections: the limit of {} is reached", max_connections_);
     }
-    // Saying why holds a descriptor for a moment, so in a flood the rest are just closed. So is a client
+    // Saying why holds a file descriptor for a moment, so in a flood the rest are just closed. So is a client
     // of TLS, which could be told only after a handshake.
-    if (certificate_ || shared_->open_refusals >= max_open_refusals) return;
+    if (certificate_ || shared_->open_refusals >= max_open_refusals) return true;
     ++shared_->open_refusals;
   } else {
+    refuses_from_ = never;
     ++shared_->accepted_connections;
     ++shared_->open_connections;
   }
   shared_->add_use();
-  place_(std::move(accepted));
+  shards_.place(std::move(accepted));
+  return true;
 }
 
 }  // namespace reeve::http

@@ -47,14 +47,10 @@ class ServerState {
   std::atomic<std::uint64_t> bad_requests{0};
   std::atomic<std::uint64_t> timeouts{0};
 
-  /// A connection can outlive the ServerState.
-  const std::shared_ptr<std::atomic<std::size_t>> body_memory = std::make_shared<std::atomic<std::size_t>>(0);
-
   // One for each kind of trouble, so that none hides another.
   static constexpr auto between_warnings = std::chrono::minutes(1);
   Throttle accept_warnings{between_warnings};
   Throttle connection_warnings{between_warnings};
-  Throttle body_warnings{between_warnings};
 
  private:
   Mutex mutex_;

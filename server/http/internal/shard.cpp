@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <exception>
+#include <functional>
 
 #include "server/http/internal/http1/http1_connection.hpp"
 
@@ -20,6 +21,25 @@ void Shard::adopt(AcceptedSocket accepted) {
     shared_->log.error("dropped a new connection: {}", error.what());
     connection ? connection->close() : count_closed(is_refused);
   }
+}
+
+bool Shard::close_an_idle_connection() {
+  if (idle_.empty()) find_idle_connections();
+  while (!idle_.empty()) {
+    const auto [since, candidate] = std::move(idle_.back());
+    idle_.pop_back();
+    if (const auto connection = candidate.lock(); connection && connection->close_if_idle(since)) return true;
+  }
+  return false;
+}
+
+void Shard::find_idle_connections() {
+  const TimePoint now = Clock::now();
+  for (auto next = connections_.begin(); next != connections_.end();) {
+    const std::shared_ptr<Connection> connection = *next++;  // it may remove itself
+    if (const TimePoint since = connection->idle_since(); since <= now) idle_.emplace_back(since, connection);
+  }
+  std::ranges::sort(idle_, std::greater{}, &decltype(idle_)::value_type::first);
 }
 
 void Shard::set_limits(const Limits& limits) {
@@ -49,6 +69,7 @@ void Shard::count_closed(bool is_refused) {
 
 void Shard::sweep() {
   is_sweep_due_ = false;
+  idle_.clear();
   const TimePoint now = Clock::now();
   const io::EventLoop::Event event{loop_, "checking connections for time-outs", now};
   for (auto next = connections_.begin(); next != connections_.end();) {

@@ -8,6 +8,8 @@
 #include <cstdint>
 #include <memory>
 #include <unordered_set>
+#include <utility>
+#include <vector>
 
 #include "server/http/internal/server_state.hpp"
 #include "server/io/event_pool.hpp"
@@ -29,6 +31,8 @@ class Shard {
   std::uint64_t requests() const { return requests_.load(std::memory_order_relaxed); }
 
   void adopt(AcceptedSocket accepted);
+  /// Closes the connection that has been idle longest. False if none is idle.
+  bool close_an_idle_connection();
   void set_limits(const Limits& limits);
   void begin_shutdown();
   void close();
@@ -38,6 +42,7 @@ class Shard {
   void remove(const std::shared_ptr<Connection>& connection, bool is_refused);
 
  private:
+  void find_idle_connections();
   void count_closed(bool is_refused);
   void sweep();
   void schedule_sweep();
@@ -48,6 +53,10 @@ class Shard {
   TimePoint shutdown_began_ = never;
   std::atomic<std::uint64_t> requests_{0};
   std::unordered_set<std::shared_ptr<Connection>> connections_;
+
+  /// Connections that were idle at the last search, with the time since which. The one idle longest comes last.
+  std::vector<std::pair<TimePoint, std::weak_ptr<Connection>>> idle_;
+
   io::PollerTimer timer_;
   bool is_sweep_due_ = false;
 };

@@ -28,6 +28,11 @@ void Stream::when_sent(std::size_t most_unsent, std::function<void()> ready) {
   ready();
 }
 
+std::optional<Resource> Stream::charge_to(std::shared_ptr<Accounts> accounts) {
+  const std::uint64_t size = has_unread_body() ? declared_length(request().headers).value_or(0) : 0;
+  return charge_.open(std::move(accounts), size);
+}
+
 void Stream::open(std::shared_ptr<void> connection) {
   const Lock lock{mutex_};
   connection_ = std::move(connection);
@@ -38,16 +43,19 @@ void Stream::open(std::shared_ptr<void> connection) {
 
 Stream::Progress Stream::check(bool wake_at_finish) {
   std::function<void()> ready;
+  std::function<void()> refuse;
   Progress progress;
   {
     const Lock lock{mutex_};
     is_being_announced_ = false;
     wake_at_finish_ = wake_at_finish;
     tell_watcher();
+    if (watcher_ != nullptr && taken_back()) refuse = watcher_->give_way();
     if (on_sent_ && unsent() <= most_unsent_) ready.swap(on_sent_);
     progress = {connection_ == nullptr, finished_at_, after_reply_, std::move(body_reader_)};
   }
   if (ready) ready();
+  if (refuse) refuse();
   return progress;
 }
 
@@ -80,12 +88,16 @@ void Stream::stop_watching() {
 }
 
 void Stream::mark_finished(AfterReply after_reply) {
+  // If some of the reply is unsent, the event thread closes the charge when that has gone.
+  const bool has_unsent = unsent() > 0;
+  if (!has_unsent) charge_.close();
+
   std::shared_ptr<void> connection;  // released after the lock, since the mutex is a part of it
   const Lock lock{mutex_};
   finished_at_ = Clock::now();
   after_reply_ = after_reply;
   connection.swap(connection_);
-  if (wake_at_finish_ || after_reply != AfterReply::next_request) wake();
+  if (wake_at_finish_ || has_unsent || after_reply != AfterReply::next_request) wake();
 }
 
 void Stream::wake_event_thread() {

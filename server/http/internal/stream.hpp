@@ -13,6 +13,7 @@
 #include <memory>
 #include <utility>
 
+#include "server/http/budget.hpp"
 #include "server/http/exchange.hpp"
 #include "server/support/clock.hpp"
 #include "server/support/mutex.hpp"
@@ -30,8 +31,15 @@ class Stream : public Exchange {
   void watch(ClientWatcher& watcher) final EXCLUDES(mutex_);
   void read_body(std::shared_ptr<BodyReader> reader) final EXCLUDES(mutex_);
   void when_sent(std::size_t most_unsent, std::function<void()> ready) final EXCLUDES(mutex_);
+  std::optional<Resource> charge_to(std::shared_ptr<Accounts> accounts) final;
+  std::optional<Resource> taken_back() const final { return charge_.taken_back(); }
+  bool mark_started() final { return charge_.start(); }
+  bool reserve_reply(std::size_t size) final { return charge_.hold_bytes(Resource::unsent_replies, unsent() + size); }
 
   // For the event thread.
+
+  /// Only while the event thread owns the exchange, or once that is finished.
+  Charge& charge() { return charge_; }
 
   struct Progress {
     bool is_finished = false;
@@ -88,6 +96,9 @@ class Stream : public Exchange {
   bool is_being_announced_ GUARDED_BY(mutex_) = false;  ///< between open() and the first check()
   bool wake_at_finish_ GUARDED_BY(mutex_) = false;
   bool is_detached_ GUARDED_BY(mutex_) = false;
+
+  /// Last, so that it leaves its accounts before the members that its callback uses are destroyed.
+  Charge charge_{[this] { wake_event_thread(); }};
 };
 
 }  // namespace reeve::http

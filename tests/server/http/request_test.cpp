@@ -88,6 +88,9 @@ TEST_F(Requests, ThatBreakTheRulesAreRefusedAndEndTheConnection) {
       {get("http://:80/a"), 400},
       {"CONNECT / HTTP/1.1\r\nHost: h\r\n\r\n", 400},
       {"GET / HTTP/1.1\nHost: h\n\n", 400},
+      {"GET /\r\n", 400},
+      {"GET /\r\n\r\n", 400},
+      {"GET / \r\n\r\n", 400},
       {"GET / HTTP/2.0\r\nHost: h\r\n\r\n", 400},
       {get("/", "Host: test\r\n"), 400},
       {get("/", "Name : value\r\n"), 400},
@@ -129,6 +132,14 @@ TEST_F(Requests, ThatBreakTheRulesAreRefusedAndEndTheConnection) {
   }
   EXPECT_EQ(server->counters().requests, 0U);
   EXPECT_EQ(server->counters().bad_requests, cases.size());
+}
+
+TEST_F(Requests, DoNotTakeProxyConnectionForConnection) {
+  start();
+  WireClient client{port};
+  client.send(get("/", "Proxy-Connection: close\r\n") + "GET / HTTP/1.0\r\nProxy-Connection: keep-alive\r\n\r\n");
+  EXPECT_THAT(client.read_reply().head, testing::Not(HasSubstr("Connection: close")));
+  EXPECT_THAT(client.read_reply().head, HasSubstr("Connection: close"));
 }
 
 TEST_F(Requests, MayFillTheLimitsExactly) {

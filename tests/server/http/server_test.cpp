@@ -86,40 +86,37 @@ TEST_F(Serving, TimesOutABodyThatTrickles) {
   EXPECT_EQ(client.read_reply().status, 408);
 }
 
-TEST_F(Serving, RefusesALargeBodyWhileOthersHoldTheMemory) {
-  const auto put = [](const std::string& path, std::size_t size) {
-    return "PUT " + path + " HTTP/1.1\r\nHost: h\r\nContent-Length: " + std::to_string(size) + "\r\n\r\n" +
-           std::string(size, 'a');
-  };
-  const auto status_of = [&](std::size_t size) {
-    WireClient client{port};
-    client.send(put("/", size));
-    return client.read_reply().status;
-  };
-  constexpr std::size_t small = std::size_t{64} << 10;
-  start({.max_body_memory = 1000});
-  WireClient holder{port};
-  holder.send(put("/hold", small + 2000));  // alone, it may pass the limit
+TEST_F(Serving, ClosesTheLongestIdleConnectionToMakeRoom) {
+  start({.max_connections = 3});
+  // The acceptor gives connections to the two loops in turn, so only the second loop has an idle one.
+  WireClient busy{port};
+  busy.send(get("/hold"));
   Exchange& first = held();
-  EXPECT_EQ(status_of(small + 1), 503);
-  EXPECT_EQ(status_of(small), 200);
-
-  first.reply(200, {}, "");
-  EXPECT_EQ(holder.read_reply().status, 200);
-  holder.send(put("/hold", small + 600));
+  WireClient idle{port};
+  idle.send("GET / HT");
+  WireClient also_busy{port};
+  also_busy.send(get("/hold"));
   Exchange& second = held();
-  EXPECT_EQ(status_of(small + 401), 503);
-  EXPECT_TRUE(eventually([&] { return status_of(small + 400) == 200; }));
 
-  holder.reset();
-  ASSERT_TRUE(eventually([&] { return second.client_state() != ClientState::connected; }));
-  second.abort();
-  EXPECT_TRUE(eventually([&] { return status_of(small + 2000) == 200; }));
+  for (int newcomers = 0; newcomers < 2; ++newcomers) {
+    WireClient newcomer{port};
+    newcomer.send(get("/"));
+    EXPECT_EQ(newcomer.read_reply().status, 200);
+    ASSERT_TRUE(eventually([&] { return server->counters().open_connections == 3; }));
+    EXPECT_EQ(idle.read_to_end(), WireClient::Ending::orderly);
+    idle = std::move(newcomer);
+  }
+  first.reply(200, {}, {});
+  second.reply(200, {}, {});
+  EXPECT_EQ(busy.read_reply().status, 200);
+  EXPECT_EQ(server->counters().refused_connections, 0U);
 }
 
 TEST_F(Serving, RefusesConnectionsPastTheLimitUntilThereIsRoom) {
   start({.max_connections = 1});
   WireClient first{port};
+  first.send(get("/hold"));
+  Exchange& exchange = held();
   WireClient second{port};
   second.send(get("/"));
   const WireReply refusal = second.read_reply();
@@ -127,7 +124,7 @@ TEST_F(Serving, RefusesConnectionsPastTheLimitUntilThereIsRoom) {
   EXPECT_THAT(refusal.head, HasSubstr("Retry-After"));
   EXPECT_EQ(server->counters().refused_connections, 1U);
 
-  first.reset();
+  exchange.abort();
   ASSERT_TRUE(eventually([&] { return server->counters().open_connections == 0; }));
   WireClient third{port};
   third.send(get("/"));

@@ -179,6 +179,12 @@ class Domain:
         (row,) = [row for row in rows if application in (None, row.get("application"))]
         return row
 
+    def account(self, resource, application):
+        """What the newest version of an application holds of a shared resource."""
+        return [
+            each for each in self.row("shared_resources", resource)["accounts"] if each["application"] == application
+        ][-1]
+
     def wait_for(self, section, name, application=None, **wanted):
         until(lambda: wanted.items() <= self.row(section, name, application).items())
 

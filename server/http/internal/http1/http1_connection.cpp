@@ -1,5 +1,7 @@
 #include "server/http/internal/http1/http1_connection.hpp"
 
+#include <sys/epoll.h>
+
 #include <algorithm>
 #include <new>
 #include <utility>
@@ -12,6 +14,8 @@ namespace {
 constexpr std::size_t max_read_ahead = std::size_t{64} << 10;  // behind a request that is being answered
 constexpr std::size_t max_idle_memory = 768;
 constexpr int requests_per_pass = 16;
+/// A new connection does not count as idle for so long, since its client is probably about to send.
+constexpr Duration time_for_first_request = std::chrono::milliseconds(50);
 constexpr Duration linger_time = std::chrono::seconds(5);
 
 using Stage = RequestReader::Stage;
@@ -23,7 +27,6 @@ Http1Connection::Http1Connection(Shard& shard, AcceptedSocket accepted)
       loop_(shard.loop()),
       is_refused_(accepted.is_refused),
       transport_(std::move(accepted.fd), accepted.certificate.get()),
-      body_memory_(shard.shared().body_memory),
       stream_(transport_, reader_, std::move(accepted.peer), shard.shared().log, [this] { wake(); }) {}
 
 void Http1Connection::start() {
@@ -191,6 +194,17 @@ void Http1Connection::check_exchange(TimePoint now) {
     go_on_later();
   } else if (progress.is_finished && transport_.unsent() == 0) {
     end_exchange(progress, now);
+  } else if (progress.is_finished) {
+    charge_for_unsent();
+  }
+}
+
+// The charge shrinks as the client reads. If it has been taken back, the client is dropped.
+void Http1Connection::charge_for_unsent() {
+  if (stream_.taken_back() == Resource::unsent_replies) {
+    close();
+  } else {
+    stream_.charge().shrink_reply(transport_.unsent());
   }
 }
 
@@ -205,12 +219,9 @@ void Http1Connection::read_body(TimePoint now) {
   if (reader_.stage() == Stage::rejected || (input_ended_ && reader_.stage() != Stage::complete)) {
     ++shard_.shared().bad_requests;
     fail_body(reader_.stage() == Stage::rejected ? reader_.rejection() : Stream::broken_off());
-  } else if (!body_memory_.grow_to(reader_.body_size(), shard_.limits().max_body_memory)) {
-    if (shard_.shared().body_warnings.allows(now)) {
-      shard_.shared().log.warn("refusing large request bodies: together they have reached the limit of {} bytes",
-                               shard_.limits().max_body_memory);
-    }
-    fail_body({503, "the server holds too many large request bodies"});
+  } else if (stream_.taken_back() || !stream_.charge().hold_bytes(Resource::request_bodies, reader_.body_size())) {
+    const Resource lacking = stream_.taken_back().value_or(Resource::request_bodies);
+    fail_body({503, std::string{describe_lack_of(lacking)}, lacking});
   } else if (reader_.stage() == Stage::complete) {
     is_counted_ = true;
     shard_.count_request();
@@ -230,9 +241,10 @@ void Http1Connection::end_exchange(const Stream::Progress& progress, TimePoint n
   if (!is_counted_) shard_.count_request();  // it was answered before its body was read
   const bool expects_nothing = reader_.stage() == Stage::complete && reader_.request().wants_close && unread().empty();
   reader_.reset();
-  body_memory_.release();
+  stream_.charge().close();
   if (progress.after_reply == AfterReply::next_request) {
     phase_ = Phase::awaiting_head;
+    has_served_ = true;
     since_ = std::max(progress.finished_at, since_);
   } else if (input_ended_ || expects_nothing) {
     close();
@@ -293,6 +305,22 @@ void Http1Connection::expire() {
   } else {
     close();
   }
+}
+
+TimePoint Http1Connection::idle_since() {
+  if (phase_ == Phase::exchanging) advance(Clock::now());  // its reply may have gone without waking this thread
+  if (is_refused_) return never;                           // it does not count against the limit
+  if (phase_ == Phase::lingering) return {};               // it has nothing to lose, so it goes first
+  if (phase_ != Phase::awaiting_head) return never;
+  return has_served_ ? since_ : since_ + time_for_first_request;
+}
+
+bool Http1Connection::close_if_idle(TimePoint since) {
+  if (phase_ == Phase::closed) return false;
+  transport_.socket().note(EPOLLIN);
+  advance(Clock::now());
+  if (phase_ != Phase::closed && idle_since() <= since) close();
+  return phase_ == Phase::closed;
 }
 
 void Http1Connection::release_memory() {

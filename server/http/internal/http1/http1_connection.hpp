@@ -13,7 +13,6 @@
 #include <string>
 #include <string_view>
 
-#include "server/http/internal/body_memory.hpp"
 #include "server/http/internal/connection.hpp"
 #include "server/http/internal/http1/http1_stream.hpp"
 #include "server/http/internal/http1/request_reader.hpp"
@@ -33,6 +32,8 @@ class Http1Connection final : public Connection,
 
   void start() override;
   void tick(TimePoint now) override;
+  TimePoint idle_since() override;
+  bool close_if_idle(TimePoint since) override;
   void close() override;
 
  private:
@@ -67,6 +68,7 @@ class Http1Connection final : public Connection,
   void check_exchange(TimePoint now);
   void read_body(TimePoint now);
   void fail_body(const Rejection& rejection);
+  void charge_for_unsent();
   void end_exchange(const Stream::Progress& progress, TimePoint now);
   void linger(TimePoint now);
   template <typename Call>
@@ -88,7 +90,6 @@ class Http1Connection final : public Connection,
 
   Transport transport_;
   RequestReader reader_;
-  BodyMemory body_memory_;
   Http1Stream stream_;
   std::shared_ptr<BodyReader> body_reader_;  ///< set while the body is being read
 
@@ -99,6 +100,7 @@ class Http1Connection final : public Connection,
   Phase phase_ = Phase::awaiting_head;
   TimePoint since_ = Clock::now();  ///< where the present time-out for input counts from
   bool is_counted_ = false;         ///< this exchange has been counted as a request, or as a bad one
+  bool has_served_ = false;
   bool input_ended_ = false;
   bool goes_on_later_ = false;
 };

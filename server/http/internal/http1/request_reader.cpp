@@ -3,13 +3,31 @@
 #include <algorithm>
 #include <limits>
 
+#include <boost/beast/http/rfc7230.hpp>
 #include <fmt/core.h>
 
 #include "server/http/internal/request_head.hpp"
 
 namespace reeve::http {
 
+namespace {
+
 using ParseError = boost::beast::http::error;
+
+/// Whether `input` holds a whole first line that has no version. Beast would wait for more of it.
+bool lacks_version(std::string_view input) {
+  const std::size_t end = input.find('\n');
+  return end != std::string_view::npos && input.substr(0, end).find(" HTTP/1.") == std::string_view::npos;
+}
+
+/// Whether a Connection header lists `option`. Beast's own answer also takes Proxy-Connection for that header.
+bool has_option(Headers headers, std::string_view option) {
+  return std::ranges::any_of(headers, [option](const Header& header) {
+    return same_name(header.name, "Connection") && boost::beast::http::token_list{header.value}.exists(option);
+  });
+}
+
+}  // namespace
 
 RequestReader::Parser::Parser(RequestReader& reader) : reader_(reader) {
   header_limit(std::numeric_limits<std::uint32_t>::max());
@@ -73,6 +91,8 @@ std::size_t RequestReader::read_head(std::string_view input, const Limits& limit
     }
   } else if (error != ParseError::need_more) {
     reject(400, error.message());
+  } else if (method_size_ == 0 && lacks_version(input.substr(0, room))) {
+    reject(400, "the first line does not end with a version of HTTP");
   } else if (input.size() >= room) {
     const bool in_first_line = method_size_ == 0 && input.substr(0, room).find('\n') == std::string_view::npos;
     reject(in_first_line ? 414 : 431, fmt::format("the header is larger than {} bytes", limits.max_header_size));
@@ -83,7 +103,7 @@ std::size_t RequestReader::read_head(std::string_view input, const Limits& limit
 void RequestReader::end_head(const Parser& parser) {
   stage_ = Stage::body;
   lay_out_request();
-  request_.wants_close = !parser.keep_alive();
+  request_.wants_close = has_option(headers_, "close") || (is_http_1_0_ && !has_option(headers_, "keep-alive"));
   check_framing(parser);
   if (auto rejection = resolve_head(request_, headers_, path_, !is_http_1_0_)) {
     reject(rejection->status, std::move(rejection->reason));
