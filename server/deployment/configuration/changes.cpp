@@ -1,6 +1,8 @@
 #include "server/deployment/configuration/changes.hpp"
 
+#include <algorithm>
 #include <chrono>
+#include <iterator>
 #include <map>
 #include <set>
 #include <tuple>
@@ -18,6 +20,7 @@ using descriptors::Domain;
 using descriptors::Server;
 
 std::string shown(const std::string& text) { return text.empty() ? "none" : text; }
+std::string shown(const std::vector<std::string>& texts) { return shown(descriptors::join(texts)); }
 std::string shown(const descriptors::Name& name) { return name.value; }
 std::string shown(std::integral auto number) { return fmt::format("{}", number); }
 std::string shown(std::chrono::seconds span) { return fmt::format("{} s", span.count()); }
@@ -44,13 +47,14 @@ class ChangeList {
     if (before != after) lines.push_back(fmt::format("{}: {} -> {}", name, shown(before), shown(after)));
   }
 
-  /// For what has no short form, or holds secrets.
+  /// Says only that it has changed. It is for a value that has no short form, or that holds secrets.
   template <typename Value>
   void section(std::string_view name, const Value& before, const Value& after) {
     if (before != after) lines.push_back(fmt::format("{}: changed", name));
   }
 
-  /// `title` names an item among all the others. compare_details() reports what `summary` leaves out.
+  /// Compares two lists. `title` gives an item's unique name, and `summary` its main values in a few words. Its other
+  /// values are compared by compare_details().
   template <typename Items, typename Title, typename Summary>
   void items(const Items& before, const Items& after, Title title, Summary summary) {
     std::map<std::string, const typename Items::value_type*> earlier;
@@ -131,26 +135,66 @@ std::string work_manager_summary(const descriptors::WorkManager& manager) {
   return parts.empty() ? "no class or constraint" : descriptors::join(parts);
 }
 
-void compare_servers(ChangeList& list, const Server& before, const Server& after) {
-  list.setting("self-tuning-thread-pool-size-min", before.pool_size_min, after.pool_size_min);
-  list.setting("self-tuning-thread-pool-size-max", before.pool_size_max, after.pool_size_max);
-  list.setting("idle-thread-timeout-secs", before.idle_thread_timeout, after.idle_thread_timeout);
-  list.setting("graceful-shutdown-timeout", before.graceful_shutdown_timeout, after.graceful_shutdown_timeout);
-  list.setting("stuck-thread-max-time", before.stuck_thread_max_time, after.stuck_thread_max_time);
-  list.setting("stuck-thread-timer-interval", before.stuck_thread_timer_interval, after.stuck_thread_timer_interval);
-  list.setting("shared-capacity-for-work-managers", before.overload.shared_capacity, after.overload.shared_capacity);
-  list.section("server-failure-trigger", before.overload.failure_trigger, after.overload.failure_trigger);
-  list.section("failure-action", before.overload.failure_action, after.overload.failure_action);
-  list.setting("overstay-millis", before.event_pool.overstay, after.event_pool.overstay);
-  list.section("web-server", before.web, after.web);
+/// Compares the settings of the server and of its cluster, and sorts their changes by when they take effect.
+class ServerChanges {
+ public:
+  ServerChanges(const Domain& old, const Domain& now) {
+    const Server& before = old.server;
+    const Server& after = now.server;
+    // Each setting is declared by one line: its name, when a change takes effect, and the path to its member.
+    const auto setting = [&](std::string_view name, ChangeList& when, auto... path) {
+      when.setting(name, (before.*....*path), (after.*....*path));
+    };
+    const auto section = [&](std::string_view name, ChangeList& when, auto... path) {
+      when.section(name, (before.*....*path), (after.*....*path));
+    };
+    using descriptors::Administration;
+    using descriptors::EventPool;
+    using descriptors::OverloadProtection;
 
-  const descriptors::Administration& old = before.administration;
-  const descriptors::Administration& now = after.administration;
-  list.setting("administrators-group", old.administrators_group, now.administrators_group);
-  list.setting("monitors-group", old.monitors_group, now.monitors_group);
-  list.setting("host-name", descriptors::join(old.host_names), descriptors::join(now.host_names));
-  list.setting("shutdown-delay-secs", old.shutdown_delay, now.shutdown_delay);
-}
+    at_restart.section("cluster", old.cluster, now.cluster);
+    setting("listen-address", at_restart, &Server::listen_address);
+    setting("listen-port", at_restart, &Server::listen_port);
+    compare_tls(before.ssl.value_or(descriptors::Ssl{}), after.ssl.value_or(descriptors::Ssl{}));
+    setting("accept-backlog", at_restart, &Server::accept_backlog);
+    section("web-server", at_once, &Server::web);
+
+    setting("self-tuning-thread-pool-size-min", at_once, &Server::pool_size_min);
+    setting("self-tuning-thread-pool-size-max", at_once, &Server::pool_size_max);
+    setting("idle-thread-timeout-secs", at_once, &Server::idle_thread_timeout);
+    section("self-tuning-thread-factory", at_restart, &Server::self_tuning_thread_factory);
+    setting("housekeeping-dispatch-policy", at_restart, &Server::housekeeping_dispatch_policy);
+    setting("graceful-shutdown-timeout", at_once, &Server::graceful_shutdown_timeout);
+    setting("stuck-thread-max-time", at_once, &Server::stuck_thread_max_time);
+    setting("stuck-thread-timer-interval", at_once, &Server::stuck_thread_timer_interval);
+
+    setting("shared-capacity-for-work-managers", at_once, &Server::overload, &OverloadProtection::shared_capacity);
+    section("server-failure-trigger", at_once, &Server::overload, &OverloadProtection::failure_trigger);
+    section("failure-action", at_once, &Server::overload, &OverloadProtection::failure_action);
+
+    setting("event-pool size", at_restart, &Server::event_pool, &EventPool::size);
+    section("event-pool threads", at_restart, &Server::event_pool, &EventPool::thread_factory);
+    setting("overstay-millis", at_once, &Server::event_pool, &EventPool::overstay);
+
+    setting("administration listen-address", at_restart, &Server::administration, &Administration::listen_address);
+    setting("administration listen-port", at_restart, &Server::administration, &Administration::listen_port);
+    setting("administration ssl-enabled", at_restart, &Server::administration, &Administration::ssl_enabled);
+    setting("administrators-group", at_once, &Server::administration, &Administration::administrators_group);
+    setting("monitors-group", at_once, &Server::administration, &Administration::monitors_group);
+    setting("host-name", at_once, &Server::administration, &Administration::host_names);
+    setting("shutdown-delay-secs", at_once, &Server::administration, &Administration::shutdown_delay);
+  }
+
+  ChangeList at_once;
+  ChangeList at_restart;
+
+ private:
+  /// The certificate is compared by its content, in live_changes().
+  void compare_tls(const descriptors::Ssl& before, const descriptors::Ssl& after) {
+    at_restart.setting("listen-port-enabled", !before.is_only_listener, !after.is_only_listener);
+    at_restart.setting("ssl listen-port", before.listen_port, after.listen_port);
+  }
+};
 
 std::string place_of(const descriptors::Dispatch& dispatch) {
   if (dispatch.pool != nullptr) return "thread pool " + dispatch.name();
@@ -186,31 +230,12 @@ std::vector<std::string> live_changes(const Configuration& before, const Configu
   if (before.certificate && after.certificate) {
     list.setting("certificate", before.certificate->summary(), after.certificate->summary());
   }
-  compare_servers(list, old.server, now.server);
+  std::ranges::move(ServerChanges{old, now}.at_once.lines, std::back_inserter(list.lines));
   return std::move(list.lines);
 }
 
 std::vector<std::string> restart_changes(const Domain& old, const Domain& now) {
-  const Server& before = old.server;
-  const Server& after = now.server;
-  ChangeList list;
-  list.section("cluster", old.cluster, now.cluster);
-  list.setting("listen-address", before.listen_address, after.listen_address);
-  list.setting("listen-port", before.listen_port, after.listen_port);
-  const descriptors::Ssl old_ssl = before.ssl.value_or(descriptors::Ssl{});
-  const descriptors::Ssl new_ssl = after.ssl.value_or(descriptors::Ssl{});
-  list.setting("listen-port-enabled", !old_ssl.is_only_listener, !new_ssl.is_only_listener);
-  list.setting("ssl listen-port", old_ssl.listen_port, new_ssl.listen_port);
-  list.setting("administration listen-address", before.administration.listen_address,
-               after.administration.listen_address);
-  list.setting("administration listen-port", before.administration.listen_port, after.administration.listen_port);
-  list.setting("administration ssl-enabled", before.administration.ssl_enabled, after.administration.ssl_enabled);
-  list.setting("accept-backlog", before.accept_backlog, after.accept_backlog);
-  list.setting("event-pool size", before.event_pool.size, after.event_pool.size);
-  list.section("event-pool threads", before.event_pool.thread_factory, after.event_pool.thread_factory);
-  list.section("self-tuning-thread-factory", before.self_tuning_thread_factory, after.self_tuning_thread_factory);
-  list.setting("housekeeping-dispatch-policy", before.housekeeping_dispatch_policy, after.housekeeping_dispatch_policy);
-  return std::move(list.lines);
+  return ServerChanges{old, now}.at_restart.lines;
 }
 
 void compare_resolutions(const descriptors::Application& application,
@@ -221,10 +246,10 @@ void compare_resolutions(const descriptors::Application& application,
   const descriptors::Resolution old{application, &before, known};
   const descriptors::Resolution now{application, &after, found};
 
-  std::set<std::pair<std::string, std::string>> old_news;
-  for (const auto& each : known.sorted()) old_news.emplace(each.location.to_string(), each.message);
+  std::set<std::pair<std::string, std::string>> known_problems;
+  for (const auto& each : known.sorted()) known_problems.emplace(each.location.to_string(), each.message);
   for (const auto& each : found.sorted()) {
-    if (!old_news.contains({each.location.to_string(), each.message})) diagnostics.add(each);
+    if (!known_problems.contains({each.location.to_string(), each.message})) diagnostics.add(each);
   }
 
   std::set<std::pair<std::string, std::string>> compared;

@@ -24,10 +24,10 @@ struct Changes {
   std::vector<std::string> need_restart;
 };
 
-/// Those that apply at once, a line each. App-deployments are left out.
+/// The changes that take effect at once, a line each. App-deployments are left out.
 std::vector<std::string> live_changes(const Configuration& before, const Configuration& after);
 
-/// Those that wait for the next start.
+/// The changes that take effect only at the next start.
 std::vector<std::string> restart_changes(const descriptors::Domain& old, const descriptors::Domain& now);
 
 /// Adds the application's moves to `moves`, and to `diagnostics` what is wrong with it under `after` and was not under
