@@ -40,8 +40,8 @@ timers and tasks under work managers. This package has the server and the SDK.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION httpd)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-# The two libraries are loaded on demand, so dpkg-shlibdeps does not find them.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "libarchive13, libpq5, systemd | systemd-standalone-sysusers | systemd-sysusers")
+# The three libraries are loaded on demand, so dpkg-shlibdeps does not find them.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libarchive13, libpq5, zlib1g, systemd | systemd-standalone-sysusers | systemd-sysusers")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "g++, cmake, bash-completion")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA postinst prerm postrm)
 list(TRANSFORM CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA PREPEND ${PROJECT_SOURCE_DIR}/config/debian/)

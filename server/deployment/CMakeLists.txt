@@ -1,2 +1,3 @@
 reeve_library(deployment PUBLIC reeve_containers PRIVATE Boost::json)
-target_include_directories(reeve_deployment SYSTEM PRIVATE ${LibArchive_INCLUDE_DIRS})  # it is loaded on demand
+# These are loaded on demand, so only their headers are needed.
+target_include_directories(reeve_deployment SYSTEM PRIVATE ${LibArchive_INCLUDE_DIRS} ${ZLIB_INCLUDE_DIRS})

@@ -16,8 +16,10 @@ struct Libarchive {
   REEVE_ON_DEMAND(file, archive_entry_pathname);
   REEVE_ON_DEMAND(file, archive_entry_size);
   REEVE_ON_DEMAND(file, archive_error_string);
+  REEVE_ON_DEMAND(file, archive_format);
   REEVE_ON_DEMAND(file, archive_read_data);
   REEVE_ON_DEMAND(file, archive_read_free);
+  REEVE_ON_DEMAND(file, archive_read_header_position);
   REEVE_ON_DEMAND(file, archive_read_new);
   REEVE_ON_DEMAND(file, archive_read_next_header);
   REEVE_ON_DEMAND(file, archive_read_open_filename);

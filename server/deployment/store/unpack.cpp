@@ -5,14 +5,13 @@
 #include <algorithm>
 #include <array>
 #include <fstream>
-#include <memory>
 #include <stdexcept>
 #include <vector>
 
 #include <fmt/format.h>
 
 #include "descriptors/text.hpp"
-#include "server/deployment/store/libarchive.hpp"
+#include "server/deployment/store/archive_reader.hpp"
 #include "server/support/errors.hpp"
 
 namespace reeve::deployment {
@@ -43,7 +42,8 @@ bool is_within(const fs::path& path, const fs::path& folder) {
   return *weakly_canonical(path).lexically_relative(canonical(folder)).begin() != "..";
 }
 
-/// The copy would be served as a static file. Libraries and descriptors may come from elsewhere.
+/// A link to outside would let the application serve any file of the machine as a static file. Libraries, descriptors
+/// and modules are not served, so links to those are allowed.
 void refuse_link_to_outside(const fs::path& link, const fs::path& source) {
   const auto is_reserved = [](const fs::path& part) { return part == "WEB-INF" || part == "META-INF"; };
   const fs::path place = link.lexically_relative(source);
@@ -52,41 +52,6 @@ void refuse_link_to_outside(const fs::path& link, const fs::path& source) {
   throw std::runtime_error{link.string() +
                            " is a link that leads out of the application: put a copy there, or remove it"};
 }
-
-class ArchiveReader {
- public:
-  explicit ArchiveReader(const fs::path& file) : name_(file.filename()) {
-    libarchive().archive_read_support_format_zip_seekable(archive_.get());
-    libarchive().archive_read_support_format_tar(archive_.get());
-    libarchive().archive_read_support_filter_gzip(archive_.get());
-    check(libarchive().archive_read_open_filename(archive_.get(), file.c_str(), block_size));
-  }
-
-  /// Null at the end.
-  archive_entry* next() {
-    archive_entry* entry = nullptr;
-    return check(libarchive().archive_read_next_header(archive_.get(), &entry)) == ARCHIVE_EOF ? nullptr : entry;
-  }
-
-  la_ssize_t read(std::vector<char>& buffer) {
-    return check(libarchive().archive_read_data(archive_.get(), buffer.data(), buffer.size()));
-  }
-
-  [[noreturn]] void fail(std::string_view cause) const {
-    throw std::runtime_error{fmt::format("cannot unpack {}: {}", name_, cause)};
-  }
-
- private:
-  la_ssize_t check(la_ssize_t result) const {
-    if (result >= 0) return result;
-    const char* cause = libarchive().archive_error_string(archive_.get());
-    fail(cause != nullptr ? cause : "it is cut short");
-  }
-
-  const std::string name_;
-  const std::unique_ptr<archive, int (*)(archive*)> archive_{libarchive().archive_read_new(),
-                                                             libarchive().archive_read_free};
-};
 
 class Unpacker {
  public:
@@ -117,13 +82,15 @@ class Unpacker {
   }
 
   void extract(const fs::path& file, const fs::path& to) {
-    // What the archive says of itself is enough to refuse most that are too large, before anything is written.
+    // The sizes that the entries declare are enough to refuse most archives that are too large before writing anything.
     std::uint64_t files = files_;
     std::uint64_t bytes = bytes_;
-    for (ArchiveReader survey{file}; archive_entry* entry = survey.next();) {
+    ArchiveReader survey{file};
+    while (archive_entry* entry = survey.next()) {
       bytes += static_cast<std::uint64_t>(std::max<la_int64_t>(libarchive().archive_entry_size(entry), 0));
       check_limits(++files, bytes);
     }
+    survey.verify_whole();
 
     for (ArchiveReader reader{file}; archive_entry* entry = reader.next();) {
       const char* written = libarchive().archive_entry_pathname(entry);
@@ -165,7 +132,7 @@ class Unpacker {
   }
 
  private:
-  /// Folders that an archive only implies count too.
+  /// A folder counts towards the limit even if the archive has no entry for it.
   void make_folder(const fs::path& folder) {
     if (folder.empty() || is_directory(folder)) return;
     make_folder(folder.parent_path());

@@ -1,5 +1,5 @@
 // Turns what an operator deploys into a plain folder: a folder, a bare library or an archive, with the archives of its
-// modules unpacked too. Everything here blocks, and throws exceptions fit for the operator.
+// modules unpacked too. Everything here blocks, and throws exceptions whose text is meant for the operator.
 #pragma once
 
 #include <cstdint>
@@ -14,7 +14,7 @@ struct UnpackLimits {
   std::uint64_t files = 100'000;
 };
 
-/// Hears how much has been written so far.
+/// Is told how much has been written so far. It may throw, to give the copy up.
 using Progress = std::function<void(std::uint64_t files, std::uint64_t bytes)>;
 
 bool is_archive(const std::filesystem::path& file);
