@@ -30,6 +30,12 @@ void StateCaches::passivate(const std::string& application, TimePoint deadline) 
   }
 }
 
+void StateCaches::passivate_idle(const std::string& application, std::string_view kind_prefix) {
+  for (const auto& [kind, cache] : caches_of(application)) {
+    if (kind.starts_with(kind_prefix)) cache->passivate_all(Clock::now());
+  }
+}
+
 void StateCaches::drop(const std::string& application) {
   store_.drop_application(application);
   const Caches destroyed_after_the_lock = caches_of(application);

@@ -7,6 +7,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -28,6 +29,9 @@ class StateCaches {
 
   /// Writes an application's state to disk.
   void passivate(const std::string& application, TimePoint deadline) EXCLUDES(mutex_);
+
+  /// Writes the entries that are not in use, of the caches whose kind begins with `kind_prefix`.
+  void passivate_idle(const std::string& application, std::string_view kind_prefix) EXCLUDES(mutex_);
 
   /// Deletes an application's state, in memory and on disk.
   void drop(const std::string& application) EXCLUDES(mutex_);

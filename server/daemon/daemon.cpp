@@ -11,6 +11,7 @@
 
 #include "server/admin/api/control_socket.hpp"
 #include "server/deployment/lifecycle/run_and_wait.hpp"
+#include "server/threads/stuck/thread_stack.hpp"
 #include "server/threads/submit_function.hpp"
 
 /// Defined only under LeakSanitizer, whose check at exit _exit() would skip.
@@ -19,7 +20,8 @@ extern "C" [[gnu::weak]] void __lsan_do_leak_check();
 namespace reeve::daemon {
 namespace {
 
-/// Growing the descriptor table later, under a burst, would stop every thread for milliseconds.
+/// Raises the limit on file descriptors, and makes the kernel grow its table of them now. Growing it later, under a
+/// burst of connections, would stop every thread for milliseconds.
 void make_room_for_descriptors(int wanted, const UniqueFd& any) {
   rlimit limit{};
   ::getrlimit(RLIMIT_NOFILE, &limit);
@@ -32,7 +34,10 @@ void reload_for_signal(domain::RunningDomain& domain) {
   const Logger& log = domain.runtime().log;
   descriptors::Diagnostics diagnostics;
   try {
-    if (domain.state() == domain::DomainState::starting) throw std::runtime_error{"the server is still starting"};
+    if (domain.state() == domain::DomainState::starting) {
+      domain.runtime().logging.reopen();
+      throw std::runtime_error{"the server is still starting"};
+    }
     const deployment::Changes changes = domain.reloader().reload(false, diagnostics);
     for (const std::string& setting : changes.need_restart) log.warn("this needs a restart: {}", setting);
     if (diagnostics.count(descriptors::Severity::warning) > 0) log.warn("{}", diagnostics.to_string());
@@ -41,8 +46,24 @@ void reload_for_signal(domain::RunningDomain& domain) {
   }
 }
 
-/// The first request to end drains, and the second forces. A terminal or a service manager may signal the parent too,
-/// which passes that on, so what comes through it is counted apart.
+/// Java's operators expect this of SIGQUIT.
+void log_thread_dump(const threads::Workers& workers, const Logger& log) {
+  std::vector<threads::ThreadSnapshot> busy = workers.snapshot();
+  const std::size_t idle =
+      std::erase_if(busy, [](const auto& each) { return each.state == threads::ThreadState::idle; });
+  log.warn("thread dump: {} workers are busy and {} are idle", busy.size(), idle);
+  for (const threads::ThreadSnapshot& thread : busy) {
+    std::string stack;
+    for (const std::string& frame : threads::stack_of(thread.thread_id)) stack += "\nat " + frame;
+    const threads::TaskSnapshot& task = thread.task;
+    log.warn("thread '{}' has run {} of {} under '{}' for {:.1f} s{}", thread.name, task.request,
+             task.application.empty() ? "the server" : task.application, task.work_manager, to_seconds(task.age),
+             stack);
+  }
+}
+
+/// The first SIGTERM or SIGINT drains, and the second forces. A terminal or a service manager may signal both this
+/// process and the supervisor, which passes the signal on. So the supervisor's signals are counted apart from the rest.
 [[noreturn]] void handle_signals(domain::RunningDomain& domain, const sigset_t& signals,
                                  std::optional<pid_t> supervisor) {
   const auto reloads = deployment::thread_per_task(domain.runtime().workers, "reload");
@@ -52,6 +73,8 @@ void reload_for_signal(domain::RunningDomain& domain) {
     const int signal = ::sigwaitinfo(&signals, &sender);
     if (signal == SIGHUP) {
       threads::submit_function(reloads, domain.runtime().log, "reloading", [&domain] { reload_for_signal(domain); });
+    } else if (signal == SIGQUIT) {
+      log_thread_dump(domain.runtime().workers, domain.runtime().log);
     } else if (signal > 0) {
       const bool is_first = has_asked_to_end.insert(sender.si_pid == supervisor).second;
       domain.request_shutdown(is_first ? std::nullopt : std::optional{Duration::zero()});
@@ -59,7 +82,7 @@ void reload_for_signal(domain::RunningDomain& domain) {
   }
 }
 
-/// Without destructors: a stuck thread may still be using anything.
+/// Runs no destructors, because a stuck thread may still be using anything.
 [[noreturn]] void end_process(int code) {
   std::fflush(nullptr);
   if (&__lsan_do_leak_check != nullptr) __lsan_do_leak_check();
@@ -71,7 +94,7 @@ void reload_for_signal(domain::RunningDomain& domain) {
 sigset_t block_operator_signals() {
   sigset_t signals;
   sigemptyset(&signals);
-  for (const int signal : {SIGTERM, SIGINT, SIGHUP}) sigaddset(&signals, signal);
+  for (const int signal : {SIGTERM, SIGINT, SIGHUP, SIGQUIT}) sigaddset(&signals, signal);
   ::pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
@@ -104,12 +127,15 @@ void run_daemon(const deployment::DomainFolder& folder, const deployment::Config
                              domain->address(), domain->port());
   on_event({.daemon = ::getpid()});
 
-  const domain::ShutdownReport report = domain->run_until_shutdown([&] { on_event({DaemonEvent::stopping}); });
+  const domain::ShutdownReport report = domain->run_until_shutdown(
+      [&](bool failed) { on_event({DaemonEvent::stopping, failed ? "its server-failure-trigger has tripped" : ""}); });
   std::error_code already_gone;
   std::filesystem::remove(folder.control_socket(), already_gone);
   control->close(Clock::now() + std::chrono::seconds{1});
   domain->runtime().logging.flush();
-  end_process(report.failed || !report.abandoned.empty() ? EXIT_FAILURE : EXIT_SUCCESS);
+  // A service manager would undo the operator's shutdown if abandoned work counted as a failure.
+  const bool has_failed = report.failed || (!report.abandoned.empty() && !options.under_service_manager);
+  end_process(has_failed ? EXIT_FAILURE : EXIT_SUCCESS);
 }
 
 }  // namespace reeve::daemon

@@ -10,10 +10,11 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <optional>
 
 #include <reeve/detail/wire.hpp>
 
-#include "server/deployment/lifecycle/recovery.hpp"
+#include "server/daemon/crash_history.hpp"
 #include "server/support/errors.hpp"
 
 namespace reeve::daemon {
@@ -21,8 +22,10 @@ namespace {
 
 constexpr std::string_view event_mark = "news";
 
-/// A server that dies so often in a row before it serves, with no application to blame, will not get better.
+/// If the very first start dies so often in a row, with no application to suspect, it will not get better.
 constexpr int most_failed_starts = 5;
+
+void tell_operator(const std::string& text) { std::fputs((text + "\n").c_str(), stderr); }
 
 class Supervisor {
  public:
@@ -40,32 +43,61 @@ class Supervisor {
     if (!signals_) throw_errno("cannot watch for signals");
   }
 
+  /// Returns the process's exit code. Throws if the last server has crashed, or if none has ever served.
   int run(const deployment::ConfigurationRef& first) {
     deployment::ConfigurationRef configuration = first;
     for (int failed_starts = 0;;) {
+      const TimePoint began = Clock::now();
       start(configuration);
-      const host::ProcessExit ending = watch();
-      if (is_ending_ && WIFEXITED(ending.wait_status) && !ending.crash) return WEXITSTATUS(ending.wait_status);
+      const ServerDeath death{watch(), active_calls_->versions(), Clock::now()};
+      const host::ProcessExit& exit = death.exit;
+      if (is_ending_ && WIFEXITED(exit.wait_status) && !exit.crash) return WEXITSTATUS(exit.wait_status);
 
-      const bool is_explained = history_.note(ending, Clock::now());
-      options_.previous_crash = history_.previous_crash();
-      failed_starts = is_serving_ || is_explained ? 0 : failed_starts + 1;
+      // A server that has said why it cannot start has not crashed.
+      if (!has_refused_to_start_) {
+        failed_starts = history_.note(death) || has_served_ ? 0 : failed_starts + 1;
+        options_.previous_crash = history_.previous_crash();
+      }
+      if (is_ending_ && is_asked_to_end_ && options_.under_service_manager) return EXIT_SUCCESS;
       if (is_ending_ || failed_starts == most_failed_starts) throw std::runtime_error{options_.previous_crash.record};
+      if (!pause_until(Clock::now() + history_.next_pause(death.time - began))) return EXIT_SUCCESS;
       configuration = domain::with_listeners_of(*first, *applied_configuration(configuration));
     }
   }
 
  private:
-  /// A crash is no occasion to apply an edit that the operator may still be making.
+  /// The configuration that was applied last. The files may hold an edit that the operator is still making.
   deployment::ConfigurationRef applied_configuration(const deployment::ConfigurationRef& otherwise) const {
-    descriptors::DomainOptions options = deployment::domain_options(options_.server, true);
-    const deployment::ConfigFile file{folder_};
-    options.config_text = file.last_applied();
     descriptors::Diagnostics diagnostics;
-    auto applied = read_configuration(folder_, options, diagnostics, file.applied_resources());
-    if (!diagnostics.has_errors()) return applied;
-    std::fputs((diagnostics.to_string() + "reeve: the server starts with an earlier configuration\n").c_str(), stderr);
+    try {
+      descriptors::DomainOptions options = deployment::domain_options(options_.server, true);
+      const deployment::ConfigFile file{folder_};
+      options.config_text = file.last_applied();
+      auto applied = read_configuration(folder_, options, diagnostics, file.applied_resources());
+      if (!diagnostics.has_errors()) return applied;
+    } catch (const std::exception& error) {
+      diagnostics.error({}, error.what());
+    }
+    tell_operator(diagnostics.to_string() + "reeve: the server starts with an earlier configuration");
     return otherwise;
+  }
+
+  /// Returns false if the operator ends the supervisor meanwhile.
+  bool pause_until(TimePoint end) {
+    pollfd watched{.fd = signals_.get(), .events = POLLIN};
+    for (TimePoint now = Clock::now(); now < end && !is_ending_; now = Clock::now()) {
+      const auto left = std::chrono::ceil<std::chrono::milliseconds>(end - now);
+      if (::poll(&watched, 1, static_cast<int>(left.count())) > 0) read_signal();
+    }
+    return !is_ending_;
+  }
+
+  /// Returns the signal to pass on to the server, or 0.
+  int read_signal() {
+    signalfd_siginfo info{};
+    if (::read(signals_.get(), &info, sizeof info) <= 0 || info.ssi_signo == SIGCHLD) return 0;
+    if (info.ssi_signo == SIGTERM || info.ssi_signo == SIGINT) is_ending_ = is_asked_to_end_ = true;
+    return static_cast<int>(info.ssi_signo);
   }
 
   void start(const deployment::ConfigurationRef& configuration) {
@@ -74,7 +106,8 @@ class Supervisor {
     from_child_ = UniqueFd{ends[0]};
     const UniqueFd to_parent{ends[1]};
     const pid_t parent = ::getpid();
-    is_serving_ = false;
+    has_refused_to_start_ = false;
+    active_calls_.emplace();
     child_ = ::fork();
     if (child_ < 0) throw_errno("cannot fork");
     if (child_ > 0) return;
@@ -83,6 +116,7 @@ class Supervisor {
     if (::getppid() != parent) ::_exit(EXIT_FAILURE);
     from_child_ = {};
     signals_ = {};
+    active_calls_->record_this_process();
     host::report_crashes_to(to_parent.get());
     run_daemon(folder_, configuration, std::move(listeners_), options_, [&to_parent](const DaemonEvent& event) {
       const std::string message =
@@ -98,18 +132,14 @@ class Supervisor {
     while (::waitpid(child_, &ending.wait_status, WNOHANG) == 0) {
       ::poll(watched.data(), watched.size(), -1);
       if (watched[1].revents != 0 && !read_message(ending)) watched[1].fd = -1;
-      signalfd_siginfo signal{};
-      if (watched[0].revents == 0 || ::read(signals_.get(), &signal, sizeof signal) <= 0) continue;
-      if (signal.ssi_signo == SIGCHLD) continue;
-      is_ending_ = is_ending_ || signal.ssi_signo != SIGHUP;
-      ::kill(child_, static_cast<int>(signal.ssi_signo));
+      if (const int signal = watched[0].revents != 0 ? read_signal() : 0) ::kill(child_, signal);
     }
     while (read_message(ending)) {
     }
     return ending;
   }
 
-  /// False if there is none.
+  /// Reads a crash record or an event from the server. Returns false if there is none.
   bool read_message(host::ProcessExit& ending) {
     std::string message(host::crash_record_size, '\0');
     const ssize_t size = ::recv(from_child_.get(), message.data(), message.size(), MSG_DONTWAIT);
@@ -125,26 +155,35 @@ class Supervisor {
   }
 
   void handle_event(const DaemonEvent& event) {
-    is_serving_ = is_serving_ || event.kind == DaemonEvent::serving;
-    if (event.kind != DaemonEvent::serving) {
+    if (event.kind == DaemonEvent::serving) {
+      if (!std::exchange(has_served_, true)) on_event_(event);
+    } else if (event.kind == DaemonEvent::failed && has_served_) {
+      // The cause, such as a full disk, may pass.
+      has_refused_to_start_ = true;
+      tell_operator("reeve: the server cannot start, and is tried again: " + event.failure);
+    } else {
       is_ending_ = true;
+      if (event.kind == DaemonEvent::stopping && event.failure.empty()) is_asked_to_end_ = true;
       listeners_ = {};  // so that new connections are refused, and not left waiting
+      on_event_(event);
     }
-    if (event.kind != DaemonEvent::serving || !std::exchange(has_served_, true)) on_event_(event);
   }
 
   const deployment::DomainFolder& folder_;
   Listeners listeners_;
   domain::ServeOptions options_;
   const DaemonListener& on_event_;
-  deployment::CrashHistory history_;
+  CrashHistory history_;
   UniqueFd signals_;
   bool has_served_ = false;
-  bool is_ending_ = false;
+  bool is_ending_ = false;        ///< no further server is to be started
+  bool is_asked_to_end_ = false;  ///< and the operator is the cause of that
 
+  // The present server.
   pid_t child_ = 0;
   UniqueFd from_child_;
-  bool is_serving_ = false;
+  std::optional<containers::ActiveCalls> active_calls_;
+  bool has_refused_to_start_ = false;
 };
 
 }  // namespace

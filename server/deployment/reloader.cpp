@@ -5,17 +5,19 @@
 #include <stdexcept>
 
 #include "descriptors/text.hpp"
-#include "server/deployment/lifecycle/app_deployments.hpp"
 #include "server/deployment/offline.hpp"
+#include "server/logging/logging.hpp"
 
 namespace reeve::deployment {
 namespace {
 
 constexpr std::string_view unchanged = "nothing has changed";
 
-/// Something is in use if an application would notice that it has gone.
+/// Refuses a `config delete` that would move a component to another work manager, or give an application a new problem.
 void refuse_if_in_use(const ConfigEdit& edit, const Changes& changes, const descriptors::Diagnostics& of_applications) {
   if (edit.action != ConfigEdit::Action::remove) return;
+  // No application has asked for this one by name, and the built-in default takes its place.
+  if (edit.kind == descriptors::Kind::work_manager && edit.name == "default") return;
   std::vector<std::string> users;
   users.reserve(changes.moves.size());
   for (const Move& move : changes.moves) users.push_back(fmt::format("{} ({})", move.application, move.component));
@@ -44,13 +46,7 @@ void write_edit(ConfigFile& file, const ConfigEdit& edit, const std::string& tex
   }
 }
 
-void finish_draining(const std::vector<Draining>& draining, descriptors::Diagnostics& diagnostics) {
-  for (const Draining& each : draining) {
-    if (const std::string held = each.finish(); !held.empty()) diagnostics.warning({}, held);
-  }
-}
-
-/// Compares `text` with `earlier`, whatever is wrong with that.
+/// Compares two texts of config.xml. Errors in `earlier` are ignored, since the change may be what mends them.
 Changes compare_texts(const DomainFolder& folder, const std::string& earlier, const std::string& text,
                       descriptors::Diagnostics& diagnostics, descriptors::Diagnostics& of_applications) {
   descriptors::DomainOptions options = domain_options(std::nullopt, false);
@@ -77,11 +73,12 @@ struct Reloader::Proposal {
   ConfigurationRef configuration;
   bool dry_run = false;
   ConfigFile& file;
-  const ConfigEdit* edit = nullptr;  ///< null: the file holds it already
+  const ConfigEdit* edit = nullptr;  ///< null for a reload, whose configuration is already in the file
 };
 
-Reloader::Reloader(DomainFolder folder, LifeCycle& life_cycle, std::optional<std::string> server)
+Reloader::Reloader(DomainFolder folder, Logging& logging, LifeCycle& life_cycle, std::optional<std::string> server)
     : folder_(std::move(folder)),
+      logging_(logging),
       life_cycle_(life_cycle),
       server_(std::move(server)),
       at_start_(life_cycle.configuration()->domain) {}
@@ -99,19 +96,20 @@ ConfigurationRef Reloader::read(std::string text, descriptors::Diagnostics& diag
 }
 
 Changes Reloader::reload(bool dry_run, descriptors::Diagnostics& diagnostics) {
-  std::vector<Draining> draining;
+  if (!dry_run) logging_.reopen();
+  std::optional<AppDeployments> deployments;
   Changes changes;
   {
     const Lock lock{mutex_};
     ConfigFile file{folder_};
-    changes = apply({read(file.text(), diagnostics), dry_run, file}, draining, diagnostics);
+    changes = apply({read(file.text(), diagnostics), dry_run, file}, deployments, diagnostics);
   }
-  finish_draining(draining, diagnostics);
+  if (deployments && !dry_run) deployments->finish(diagnostics);
   return changes;
 }
 
 Changes Reloader::edit(const ConfigEdit& edit, bool dry_run, descriptors::Diagnostics& diagnostics) {
-  std::vector<Draining> draining;
+  std::optional<AppDeployments> deployments;
   Changes changes;
   {
     const Lock lock{mutex_};
@@ -126,21 +124,20 @@ Changes Reloader::edit(const ConfigEdit& edit, bool dry_run, descriptors::Diagno
           "config.xml has been edited since the server read it. 'reeve config diff' shows how, 'reeve reload' "
           "applies that, and 'reeve config rollback' gives it up"};
     }
-    changes = apply({read(file.edited(edit), diagnostics, running->resource_texts), dry_run, file, &edit}, draining,
+    changes = apply({read(file.edited(edit), diagnostics, running->resource_texts), dry_run, file, &edit}, deployments,
                     diagnostics);
   }
-  finish_draining(draining, diagnostics);
+  if (deployments && !dry_run) deployments->finish(diagnostics);
   return changes;
 }
 
-Changes Reloader::apply(const Proposal& proposal, std::vector<Draining>& draining,
+Changes Reloader::apply(const Proposal& proposal, std::optional<AppDeployments>& deployments,
                         descriptors::Diagnostics& diagnostics) {
   require_no_errors(diagnostics, unchanged);
   const ConfigurationRef before = life_cycle_.configuration();
   const Configuration& after = *proposal.configuration;
 
   // Setting a limit must not redeploy a source that happens to have changed.
-  std::optional<AppDeployments> deployments;
   if (proposal.edit == nullptr || proposal.edit->action == ConfigEdit::Action::roll_back) {
     deployments.emplace(life_cycle_, after.domain, diagnostics);
   }
@@ -181,7 +178,7 @@ Changes Reloader::apply(const Proposal& proposal, std::vector<Draining>& drainin
     throw;
   }
   describe_deployments();
-  if (deployments) draining = deployments->commit();
+  if (deployments) deployments->commit();
   for (const Follower& follower : followers_) follower(after);
   life_cycle_.log().info("the configuration is applied: {}",
                          changes.changed.empty() ? unchanged : descriptors::join(changes.changed, "; "));

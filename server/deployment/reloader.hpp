@@ -1,4 +1,5 @@
-// Changes a running server's configuration, all or nothing. Thread-safe; for workers. Changes are made one at a time.
+// Changes a running server's configuration, all or nothing. Thread-safe. Its calls block, and are carried out one at a
+// time.
 #pragma once
 
 #include <functional>
@@ -8,22 +9,23 @@
 
 #include "server/deployment/configuration/changes.hpp"
 #include "server/deployment/configuration/config_file.hpp"
-#include "server/deployment/lifecycle/life_cycle.hpp"
+#include "server/deployment/lifecycle/app_deployments.hpp"
 
 namespace reeve::deployment {
 
 class Reloader {
  public:
   /// `server` is the name that the daemon was started with.
-  Reloader(DomainFolder folder, LifeCycle& life_cycle, std::optional<std::string> server);
+  Reloader(DomainFolder folder, Logging& logging, LifeCycle& life_cycle, std::optional<std::string> server);
 
-  /// Must not block or throw, and must stay valid for as long as changes can be made.
+  /// Is told of each configuration that is applied. It must not block or throw, and must stay valid for as long as
+  /// changes can be made.
   using Follower = std::function<void(const Configuration&)>;
 
-  /// It hears of each configuration that is applied from now on.
   void attach(Follower follower) EXCLUDES(mutex_);
 
-  /// Applies the files as they are.
+  /// Applies the files as they are. It reopens the log files even if it refuses the rest, since logrotate relies on
+  /// that.
   Changes reload(bool dry_run, descriptors::Diagnostics& diagnostics) EXCLUDES(mutex_);
 
   /// Writes the edit to config.xml and applies it. Refuses while the file has changes that have not been applied.
@@ -37,10 +39,11 @@ class Reloader {
 
   ConfigurationRef read(std::string text, descriptors::Diagnostics& diagnostics,
                         const ResourceTexts& pinned = {}) const;
-  Changes apply(const Proposal& proposal, std::vector<Draining>& draining, descriptors::Diagnostics& diagnostics)
-      REQUIRES(mutex_);
+  Changes apply(const Proposal& proposal, std::optional<AppDeployments>& deployments,
+                descriptors::Diagnostics& diagnostics) REQUIRES(mutex_);
 
   const DomainFolder folder_;
+  Logging& logging_;
   LifeCycle& life_cycle_;
   const std::optional<std::string> server_;
   const descriptors::Domain at_start_;

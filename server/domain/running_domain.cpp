@@ -1,10 +1,9 @@
 #include "server/domain/running_domain.hpp"
 
 #include <algorithm>
-#include <thread>
+#include <utility>
 
-#include "server/deployment/lifecycle/app_deployments.hpp"
-#include "server/deployment/lifecycle/run_and_wait.hpp"
+#include "server/deployment/lifecycle/restore.hpp"
 #include "server/http/listener.hpp"
 
 namespace reeve::domain {
@@ -12,9 +11,8 @@ namespace {
 
 /// How soon a shutdown notices that its deadline has been brought forward.
 constexpr std::chrono::milliseconds shutdown_step{20};
-/// For each of the steps that follow the deadline.
+/// How long each step may take once the deadline has passed.
 constexpr std::chrono::seconds last_grace{1};
-constexpr std::chrono::seconds time_to_save_state{60};
 
 }  // namespace
 
@@ -37,13 +35,13 @@ RunningDomain::RunningDomain(const deployment::DomainFolder& folder, const deplo
       tls_port_(tls_listener ? std::optional{http::bound_port(tls_listener)} : std::nullopt),
       listener_(std::move(listener)),
       tls_listener_(std::move(tls_listener)),
-      runtime_(folder, *configuration, options.trial_command,
+      runtime_(folder, *configuration, options.trial_command, options.previous_crash.crash,
                [this] {
                  failed_ = true;
                  request_shutdown(Duration::zero());
                }),
       life_cycle_(deployment::ApplicationStore{folder.applications()}, runtime_.for_deployment(), configuration),
-      reloader_(folder, life_cycle_, options.server) {
+      reloader_(folder, runtime_.logging, life_cycle_, options.server) {
   std::filesystem::remove_all(folder.library_copies());
 }
 
@@ -53,11 +51,18 @@ void RunningDomain::serve(const deployment::PreviousCrash& previous_crash) {
   const deployment::ConfigFile file{runtime_.folder};
   file.record(configuration->text);
   file.record_resources(configuration->resource_texts);
-  deployment::restore_applications(life_cycle_, runtime_.workers, previous_crash);
+  deployment::restore_applications(life_cycle_, runtime_.workers, previous_crash, [this] { start_accepting(); });
+  start_accepting();
+  const Lock lock{mutex_};
+  has_started_ = true;
+}
 
-  auto server =
-      std::make_unique<WebListeners>(runtime_.events, runtime_.web_router, runtime_.logging.logger("reeve.http"),
-                                     *configuration, std::move(listener_), std::move(tls_listener_));
+/// Does nothing the second time.
+void RunningDomain::start_accepting() {
+  if (!listener_) return;
+  auto server = std::make_unique<WebListeners>(runtime_.events, runtime_.web_router,
+                                               runtime_.logging.logger("reeve.http"), *life_cycle_.configuration(),
+                                               std::exchange(listener_, {}), std::move(tls_listener_));
   reloader_.attach(std::bind_front(&WebListeners::follow, server.get()));
   const Lock lock{mutex_};
   http_ = std::move(server);
@@ -71,7 +76,7 @@ http::Counters RunningDomain::http_counters() const {
 DomainState RunningDomain::state() const {
   const Lock lock{mutex_};
   if (asked_at_) return DomainState::shutting_down;
-  if (!http_) return DomainState::starting;
+  if (!has_started_) return DomainState::starting;
   if (runtime_.web_router.in_admin_state()) return DomainState::admin;
   return runtime_.failed ? DomainState::failed : DomainState::running;
 }
@@ -85,24 +90,20 @@ void RunningDomain::request_shutdown(std::optional<Duration> timeout) {
   changed_.notify_all();
 }
 
-ShutdownReport RunningDomain::run_until_shutdown(const std::function<void()>& on_request) {
+ShutdownReport RunningDomain::run_until_shutdown(const std::function<void(bool failed)>& on_request) {
   WebListeners* http = nullptr;
   {
     const Lock lock{mutex_};
     while (!asked_at_) changed_.wait(mutex_);
     http = http_.get();
   }
-  on_request();
+  on_request(failed_);
   runtime_.log.info("shutting down");
   life_cycle_.close();
-  // Readiness fails by now. Requests go on being served until a load balancer has had time to notice.
-  const TimePoint noticed = Clock::now() + life_cycle_.configuration()->domain.server.administration.shutdown_delay;
-  wait(Until::half_time, [noticed](TimePoint limit) {
-    std::this_thread::sleep_until(std::min(limit, noticed));
-    return Clock::now() >= noticed;
-  });
-  const ShutdownReport report{failed_, drain(*http)};
-  save_state();
+  wait_for_load_balancer();
+  StateSaver saver{runtime_.state_caches, runtime_.workers, runtime_.log};
+  const ShutdownReport report{failed_, drain(*http, saver)};
+  finish_saving(saver);
   for (const std::string& work : report.abandoned) runtime_.log.warn("abandoned: {}", work);
   runtime_.log.info("the server has shut down");
 
@@ -118,32 +119,51 @@ ShutdownReport RunningDomain::wait_for_shutdown() {
   return *report_;
 }
 
+TimePoint RunningDomain::limit_of(Until until) const {
+  return until == Until::deadline ? deadline_ : *asked_at_ + (deadline_ - *asked_at_) / 2;
+}
+
+/// The readiness check fails by now. Requests are still served until a load balancer has had time to notice that.
+void RunningDomain::wait_for_load_balancer() {
+  const TimePoint noticed = Clock::now() + life_cycle_.configuration()->domain.server.administration.shutdown_delay;
+  const Lock lock{mutex_};
+  while (changed_.wait(mutex_, std::min(noticed, limit_of(Until::half_time)))) continue;
+}
+
+/// Returns whether `ended_by` came true in time. It waits in steps, because a second request may move the deadline.
 bool RunningDomain::wait(Until until, const std::function<bool(TimePoint)>& ended_by) {
   for (;;) {
     TimePoint limit;
     {
       const Lock lock{mutex_};
-      limit = until == Until::deadline ? deadline_ : *asked_at_ + (deadline_ - *asked_at_) / 2;
+      limit = limit_of(until);
     }
     if (ended_by(std::min(limit, Clock::now() + shutdown_step))) return true;
     if (Clock::now() >= limit) return false;
   }
 }
 
-/// In the first half of the time, requests finish with every application still there for them, and the applications
-/// then stop one by one, the latest first. In the second, all that is left is asked to end at once.
-std::vector<std::string> RunningDomain::drain(WebListeners& http) {
+/// In the first half of the time, requests finish while every application still runs. Then the state is saved, and the
+/// applications stop one by one, the latest first. In the second half, all that is left is asked to end at once.
+std::vector<std::string> RunningDomain::drain(WebListeners& http, StateSaver& saver) {
   http.begin_shutdown();
+  std::vector<std::string> names;
   for (const deployment::Deployed& each : life_cycle_.table().all()) {
+    names.push_back(each.manifest.name);
     if (each.running) each.running->application().hold_background();
   }
   const auto connections_closed = [&http](TimePoint limit) { return http.wait_until_closed(limit); };
   wait(Until::half_time, connections_closed);
 
+  saver.begin(names);
+  if (!wait(Until::half_time, std::bind_front(&StateSaver::wait_for_beans, &saver))) {
+    saver.wait_for_beans(Clock::now() + last_grace);
+  }
+
   const std::vector<deployment::VersionRef> versions = life_cycle_.table().versions();
   for (auto version = versions.rbegin(); version != versions.rend(); ++version) {
     (*version)->retire(Clock::now());
-    wait(Until::half_time, std::bind_front(&deployment::Version::wait_until_unloaded, *version));
+    wait(Until::half_time, [&](TimePoint limit) { return (*version)->wait_until_unloaded(limit); });
   }
   const auto all_ended = [&](TimePoint limit) {
     return std::ranges::all_of(
@@ -166,32 +186,14 @@ std::vector<std::string> RunningDomain::drain(WebListeners& http) {
   return abandoned;
 }
 
-void RunningDomain::save_state() {
-  // An instance of a bean that is still loaded is saved by its application's code, which may hang.
-  const auto writers = deployment::thread_per_task(runtime_.workers, "shutdown");
+void RunningDomain::finish_saving(StateSaver& saver) {
   const std::vector<deployment::VersionRef> loaded = life_cycle_.table().versions();
   for (const deployment::Deployed& each : life_cycle_.table().all()) {
     const std::string& name = each.manifest.name;
-    const bool is_loaded = std::ranges::find(loaded, name, &deployment::Version::name) != loaded.end();
-    const std::chrono::seconds patience = is_loaded ? 5 * last_grace : time_to_save_state;
-    const auto save = [this, name] { runtime_.state_caches.passivate(name, Clock::now()); };
-    try {
-      if (!deployment::run_and_wait(writers, "saving the state of " + name, save, Clock::now() + patience)) {
-        runtime_.log.error("the state of {} is not saved after {} s, so what is still in memory is lost", name,
-                           patience.count());
-      }
-    } catch (const std::exception& error) {
-      runtime_.log.error("the sessions of {} are lost: {}", name, error.what());
-    }
+    saver.finish(name, std::ranges::find(loaded, name, &deployment::Version::name) != loaded.end());
   }
-
   // Libraries close, and run their static destructors, once the workers that entered them have been joined.
-  const auto is_closing = [](const containers::MappedLibrary& library) { return library.pinned != nullptr; };
-  const TimePoint limit = Clock::now() + last_grace;
-  while (loaded.empty() && std::ranges::any_of(runtime_.mapped_libraries.entries(), is_closing) &&
-         Clock::now() < limit) {
-    std::this_thread::sleep_for(std::chrono::milliseconds{1});
-  }
+  if (loaded.empty()) runtime_.mapped_libraries.wait_until_closed(Clock::now() + last_grace);
 }
 
 }  // namespace reeve::domain

@@ -9,21 +9,25 @@
 #include <string>
 #include <vector>
 
+#include "server/deployment/lifecycle/previous_crash.hpp"
 #include "server/deployment/reloader.hpp"
 #include "server/domain/runtime.hpp"
+#include "server/domain/state_saver.hpp"
 #include "server/domain/web_listeners.hpp"
 
 namespace reeve::domain {
 
 struct ServeOptions {
-  std::optional<std::string> server;
+  std::optional<std::string> server;  ///< which of config.xml's servers this is
   std::vector<std::string> trial_command;
   deployment::PreviousCrash previous_crash;
   std::optional<pid_t> supervisor;
+  /// A service manager such as systemd takes any exit code but 0 as a reason to start the server again.
+  bool under_service_manager = false;
 };
 
 struct ShutdownReport {
-  bool failed = false;                 ///< the failure trigger asked for it
+  bool failed = false;                 ///< the server-failure-trigger caused the shutdown
   std::vector<std::string> abandoned;  ///< what was still running at the deadline
 };
 
@@ -51,7 +55,7 @@ class RunningDomain {
 
   const std::string& address() const { return address_; }
   std::uint16_t port() const { return port_; }
-  /// That of port(): "https" if plain HTTP is switched off.
+  /// The scheme of port(): "https" if plain HTTP is switched off.
   std::string_view scheme() const { return scheme_; }
   std::optional<std::uint16_t> tls_port() const { return tls_port_; }
   Duration uptime() const { return Clock::now() - started_; }
@@ -59,14 +63,16 @@ class RunningDomain {
 
   DomainState state() const EXCLUDES(mutex_);
 
-  /// Brings the applications back and starts to accept.
+  /// Starts the applications, and begins to accept connections.
   void serve(const deployment::PreviousCrash& previous_crash) EXCLUDES(mutex_);
 
-  /// Without a timeout, config.xml's counts. A later call can only bring the deadline forward. Does not block.
+  /// Without a timeout, the one in config.xml applies. A later call can only bring the deadline forward. Does not
+  /// block.
   void request_shutdown(std::optional<Duration> timeout = std::nullopt) EXCLUDES(mutex_);
 
-  /// Waits for that request, tells `on_request`, and carries it out. For one thread.
-  ShutdownReport run_until_shutdown(const std::function<void()>& on_request) EXCLUDES(mutex_);
+  /// Waits until a shutdown is requested, and carries it out. Before that it tells `on_request` whether the
+  /// server-failure-trigger is the cause. Only one thread may call it.
+  ShutdownReport run_until_shutdown(const std::function<void(bool failed)>& on_request) EXCLUDES(mutex_);
 
   /// Waits for the end of run_until_shutdown().
   ShutdownReport wait_for_shutdown() EXCLUDES(mutex_);
@@ -74,9 +80,12 @@ class RunningDomain {
  private:
   enum class Until : std::uint8_t { half_time, deadline };
 
+  void start_accepting() EXCLUDES(mutex_);
+  TimePoint limit_of(Until until) const REQUIRES(mutex_);
+  void wait_for_load_balancer() EXCLUDES(mutex_);
   bool wait(Until until, const std::function<bool(TimePoint)>& ended_by) EXCLUDES(mutex_);
-  std::vector<std::string> drain(WebListeners& http) EXCLUDES(mutex_);
-  void save_state();
+  std::vector<std::string> drain(WebListeners& http, StateSaver& saver) EXCLUDES(mutex_);
+  void finish_saving(StateSaver& saver);
 
   const TimePoint started_ = Clock::now();
   const std::string address_;
@@ -88,6 +97,7 @@ class RunningDomain {
 
   mutable Mutex mutex_;
   Condition changed_;
+  bool has_started_ GUARDED_BY(mutex_) = false;
   std::optional<TimePoint> asked_at_ GUARDED_BY(mutex_);
   TimePoint deadline_ GUARDED_BY(mutex_) = never;
   std::optional<ShutdownReport> report_ GUARDED_BY(mutex_);

@@ -29,7 +29,7 @@ std::shared_ptr<threads::Executor> own_work_manager(threads::SelfTuningPool& poo
                                                 threads::WorkManagerSettings{.exempt_from_shared_capacity = true});
 }
 
-/// The server's executors need the pools in place.
+/// Resolves the domain after creating its named pools, which the server's own executors may refer to.
 descriptors::Resolution with_pools(deployment::SharedLimits& limits, const descriptors::Domain& domain) {
   limits.configure(domain);
   return descriptors::Resolution{domain};
@@ -51,7 +51,8 @@ std::shared_ptr<resources::MessageStore> open_message_store(const deployment::Do
 }  // namespace
 
 Runtime::Runtime(const deployment::DomainFolder& domain_folder, const deployment::Configuration& configuration,
-                 std::vector<std::string> trial_command, std::function<void()> on_failure)
+                 std::vector<std::string> trial_command,
+                 [[maybe_unused]] const std::optional<host::Crash>& previous_crash, std::function<void()> on_failure)
     : folder(domain_folder),
       logging(deployment::log_settings(configuration.domain, folder)),
       events(deployment::event_pool_settings(configuration.domain.server, threads::Sensor{}.usable_cpus()),
@@ -92,7 +93,7 @@ void Runtime::configure(const deployment::Configuration& configuration) {
   const descriptors::Domain& domain = configuration.domain;
   const descriptors::Server& server = domain.server;
 
-  // What can fail comes first.
+  // The steps that can fail come first, so that a failure leaves little to undo.
   containers::WebSettings web{.overload_status = server.web.overload_response_code};
   if (server.web.trusted_proxy) web.proxy.emplace(*server.web.trusted_proxy);
   if (server.web.access_log) web.access_log = logging.file_logger(folder.root() / *server.web.access_log);
@@ -113,7 +114,7 @@ void Runtime::configure(const deployment::Configuration& configuration) {
 deployment::ServerParts Runtime::for_deployment() {
   return {.for_versions = {services, limits, stuck_watch, log},
           .names = {web_router.routes(), beans},
-          .housekeeping = housekeeping,
+          .copier = housekeeping != background ? housekeeping : nullptr,
           .configure = std::bind_front(&Runtime::configure, this)};
 }
 

@@ -1,5 +1,5 @@
-// The server's parts, built from a configuration and kept in step with it. Each part is thread-safe; configure() is for
-// one thread at a time.
+// The composition root: the server's parts, built from a configuration and kept in step with it. Each part is
+// thread-safe; configure() is for one thread at a time.
 #pragma once
 
 #include <atomic>
@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "modules/host/crash.hpp"
 #include "server/containers/application_context.hpp"
 #include "server/containers/boundary/mapped_libraries.hpp"
 #include "server/containers/state_caches.hpp"
@@ -29,9 +30,10 @@ class Cluster;
 namespace reeve::domain {
 
 struct Runtime {
-  /// `on_failure` hears that the failure trigger asks for a shutdown. It must not block.
+  /// `on_failure` is called when the server-failure-trigger asks for a shutdown. It must not block.
   Runtime(const deployment::DomainFolder& domain_folder, const deployment::Configuration& configuration,
-          std::vector<std::string> trial_command, std::function<void()> on_failure);
+          std::vector<std::string> trial_command, const std::optional<host::Crash>& previous_crash,
+          std::function<void()> on_failure);
 
   /// Applies all that can change while the server runs. Throws if a log or a store cannot be written.
   void configure(const deployment::Configuration& configuration);
@@ -53,7 +55,8 @@ struct Runtime {
   threads::SelfTuningPool pool;
   deployment::SharedLimits limits{workers, pool, logging.logger("reeve.threads")};
 
-  /// The server's own work stands outside the shared capacity, unless the operator points it at a policy.
+  /// The server's own work does not count against the shared capacity. Housekeeping runs in the background too, unless
+  /// the operator names a housekeeping-dispatch-policy.
   const std::shared_ptr<threads::Executor> background;
   deployment::Executors own_executors;
   const std::shared_ptr<threads::Executor> housekeeping;

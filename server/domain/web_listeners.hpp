@@ -13,14 +13,15 @@ namespace reeve::domain {
 /// At the server's address, with its accept-backlog. Throws as http::listen_tcp does.
 UniqueFd open_web_listener(const descriptors::Server& server, std::uint16_t port);
 
-/// Each is closed unless config.xml asks for it. They throw likewise.
+/// Each returns an empty UniqueFd unless config.xml asks for that listener. They throw as http::listen_tcp does.
 UniqueFd open_tls_listener(const descriptors::Server& server);
 UniqueFd open_admin_listener(const descriptors::Server& server);
 
-/// That of the server's listen_port.
+/// "http" or "https", for the server's listen_port.
 std::string_view scheme_of(const descriptors::Server& server);
 
-/// `applied`, but with all that `first` says about the sockets that were opened for it.
+/// Returns `applied` with the addresses, ports and TLS choices of `first`. The supervisor opened its sockets for
+/// `first`, and every later server inherits those.
 deployment::ConfigurationRef with_listeners_of(const deployment::Configuration& first,
                                                deployment::Configuration applied);
 
@@ -30,7 +31,7 @@ class WebListeners {
   WebListeners(io::EventPool& events, containers::WebRouter& router, const Logger& log,
                const deployment::Configuration& configuration, UniqueFd listener, UniqueFd tls_listener);
 
-  /// Takes the limits and the certificate.
+  /// Applies the limits and the certificate of a new configuration.
   void follow(const deployment::Configuration& configuration);
 
   http::Counters counters() const;

@@ -80,6 +80,7 @@ Deployer ApplicationCalls::deployer_for(const ApiCall& call) const {
   deployment::DeployOptions options{.strict = fields.flag("strict")};
   options.start = fields.seconds("start_timeout").value_or(options.start);
   options.drain = fields.seconds("timeout").value_or(options.drain);
+  options.expected_version = fields.positive_number("expect_version");
   return {life_cycle_, options, call.diagnostics};
 }
 

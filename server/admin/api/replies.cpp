@@ -122,6 +122,15 @@ bool RequestFields::flag(std::string_view key) const {
   return value != nullptr && value->get_bool();
 }
 
+std::optional<int> RequestFields::positive_number(std::string_view key) const {
+  const json::value* value = object_.if_contains(key);
+  if (value == nullptr) return std::nullopt;
+  boost::system::error_code not_whole;
+  const int number = value->to_number<int>(not_whole);
+  if (not_whole || number < 1) throw wrong_field(key, "a whole number from 1");
+  return number;
+}
+
 std::optional<Duration> RequestFields::seconds(std::string_view key) const {
   const json::value* value = object_.if_contains(key);
   if (value == nullptr) return std::nullopt;

@@ -44,6 +44,7 @@ class RequestFields {
   std::vector<int> integers(std::string_view key) const;
   bool flag(std::string_view key) const;
   std::optional<Duration> seconds(std::string_view key) const;
+  std::optional<int> positive_number(std::string_view key) const;
 
  private:
   const json::object& object_;

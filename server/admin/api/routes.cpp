@@ -99,9 +99,11 @@ std::vector<ApiRoute> make_routes(domain::RunningDomain& domain) {
       life_cycle, runtime.state_caches, Uploads{runtime.folder},
       json::object{{"address", domain.address()}, {"port", domain.port()}, {"scheme", domain.scheme()}});
   const auto of = [&applications](auto member) { return std::bind_front(member, applications); };
-  constexpr std::string_view of_name = "name timeout start_timeout strict";
-  constexpr std::string_view of_stop = "name timeout start_timeout strict force";
+  constexpr std::string_view of_name = "name timeout start_timeout strict expect_version";
+  constexpr std::string_view of_stop = "name timeout start_timeout strict expect_version force";
   constexpr std::string_view of_source = "name timeout start_timeout strict path upload plan no_start isolate progress";
+  constexpr std::string_view of_new_source =
+      "name timeout start_timeout strict path upload plan no_start isolate progress expect_version";
 
   return {
       ApiRoute{"/status", CallKind::reading, with(report_status, domain)},
@@ -124,7 +126,7 @@ std::vector<ApiRoute> make_routes(domain::RunningDomain& domain) {
       ApiRoute{"/applications/upload", CallKind::running_code, of(&Apps::upload), "upload file data discard",
                RouteFlag::not_logged},
       ApiRoute{"/applications/deploy", CallKind::running_code, of(&Apps::deploy), of_source},
-      ApiRoute{"/applications/redeploy", CallKind::running_code, of(&Apps::redeploy), of_source},
+      ApiRoute{"/applications/redeploy", CallKind::running_code, of(&Apps::redeploy), of_new_source},
       ApiRoute{"/applications/rollback", CallKind::running_code, of(&Apps::roll_back), of_name},
       ApiRoute{"/applications/undeploy", CallKind::running_code, of(&Apps::undeploy), of_name},
       ApiRoute{"/applications/start", CallKind::running_code, of(&Apps::start), of_name},

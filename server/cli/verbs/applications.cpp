@@ -21,6 +21,7 @@ json::object common_fields(const Command& command) {
   }
   if (const auto seconds = command.number("timeout", longest_timeout)) request["timeout"] = *seconds;
   if (const auto seconds = command.number("start-timeout", longest_timeout)) request["start_timeout"] = *seconds;
+  if (const auto version = command.number("expect-version", 1e9)) request["expect_version"] = *version;
   return request;
 }
 
@@ -120,6 +121,7 @@ std::vector<Verb> application_verbs() {
   const Option strict{"strict", "", "refuse it if its descriptors give warnings"};
   const Option drain{"timeout", "S", "seconds for the running version to finish its work (30)"};
   const Option start{"start-timeout", "S", "seconds for the application to start (120)"};
+  const Option expect{"expect-version", "N", "refuse unless this is the application's current version"};
   return {
       {"deploy",
        "PATH",
@@ -137,31 +139,32 @@ std::vector<Verb> application_verbs() {
         {"no-isolate", "", "undo an earlier --isolate"},
         strict,
         drain,
-        start},
+        start,
+        expect},
        [](const Command& command) { return send_source(command, "/applications/redeploy"); },
        show_application},
       {"rollback",
        "APP",
        "Return to the previous version",
-       {drain, start},
+       {drain, start, expect},
        [](const Command& command) { return send_name(command, "/applications/rollback"); },
        show_application},
       {"undeploy",
        "APP",
        "Stop an application and remove it, with its sessions",
-       {drain},
+       {drain, expect},
        [](const Command& command) { return send_name(command, "/applications/undeploy"); },
        show_application},
       {"start",
        "APP",
        "Start a stopped application",
-       {start},
+       {start, expect},
        [](const Command& command) { return send_name(command, "/applications/start"); },
        show_application},
       {"stop",
        "APP",
        "Stop an application once its work has ended",
-       {drain, {"force", "", "refuse its queued work, and do not wait for what runs"}},
+       {drain, {"force", "", "refuse its queued work, and do not wait for what runs"}, expect},
        [](const Command& command) { return send_name(command, "/applications/stop"); },
        show_application},
       {"list",

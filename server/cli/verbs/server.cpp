@@ -37,9 +37,11 @@ daemon::Listeners open_listeners(const deployment::DomainFolder& folder, const d
           domain::open_admin_listener(server)};
 }
 
+std::string service_manager_socket() { return descriptors::process_environment("NOTIFY_SOCKET").value_or(""); }
+
 /// As sd_notify(3) does.
 void tell_service_manager(std::string_view state) {
-  std::string path = descriptors::process_environment("NOTIFY_SOCKET").value_or("");
+  std::string path = service_manager_socket();
   sockaddr_un address{.sun_family = AF_UNIX};
   if (path.empty() || path.size() > sizeof address.sun_path) return;
   if (path[0] == '@') path[0] = '\0';
@@ -81,7 +83,9 @@ UniqueFd detach(const deployment::DomainFolder& folder, json::object& child_repl
 json::object serve_domain(const Command& command, std::optional<std::uint16_t> port,
                           descriptors::Diagnostics& diagnostics) {
   const deployment::DomainFolder folder = command.domain();
-  const domain::ServeOptions options{command.value("server"), trial_command()};
+  const domain::ServeOptions options{.server = command.value("server"),
+                                     .trial_command = trial_command(),
+                                     .under_service_manager = !service_manager_socket().empty()};
   const auto configuration = read_configuration(folder, deployment::domain_options(options.server, true), diagnostics);
   deployment::require_no_errors(diagnostics, "the server does not start");
 

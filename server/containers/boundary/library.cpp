@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "server/containers/boundary/active_calls.hpp"
 #include "server/containers/boundary/mapped_libraries.hpp"
 #include "server/containers/boundary/module_transport.hpp"
 #include "server/resources/data/value.hpp"
@@ -91,6 +92,7 @@ std::string Library::send(std::uint32_t operation, wire::Text message, std::stri
   if (threads::Worker* worker = threads::Worker::current(); worker != nullptr && self_) worker->pin(self_);
   const host::CallInfo info{application_, version_, context_.state.is_starting(), component, operation, message};
   const host::ModuleCallScope call_scope{info};
+  const ActiveCallScope active_call{context_.process == nullptr ? &info : nullptr};
   std::string answer;
   std::uint32_t status = REEVE_OK;
   try {

@@ -30,11 +30,18 @@ class MappedLibraries {
   void closed(const void* pinned, std::shared_ptr<void> still_needed) EXCLUDES(mutex_) {
     const Lock lock{mutex_};
     auto entry = unloading_.extract(pinned);
+    closed_.notify_all();
     if (!still_needed) return;
     kept_.push_back(std::move(still_needed));
     if (entry.empty()) return;
     entry.mapped().pinned = nullptr;
     staying_.push_back(std::move(entry.mapped()));
+  }
+
+  /// Waits until no library is still to be closed, or until the deadline.
+  void wait_until_closed(TimePoint deadline) EXCLUDES(mutex_) {
+    const Lock lock{mutex_};
+    while (!unloading_.empty() && closed_.wait(mutex_, deadline)) continue;
   }
 
   std::vector<MappedLibrary> entries() const EXCLUDES(mutex_) {
@@ -46,6 +53,7 @@ class MappedLibraries {
 
  private:
   mutable Mutex mutex_;
+  Condition closed_;
   std::map<const void*, MappedLibrary> unloading_ GUARDED_BY(mutex_);
   std::vector<MappedLibrary> staying_ GUARDED_BY(mutex_);
   std::vector<std::shared_ptr<void>> kept_ GUARDED_BY(mutex_);

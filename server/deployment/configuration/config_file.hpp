@@ -21,14 +21,14 @@ struct ConfigEdit {
   std::vector<std::string> settings;
 };
 
-/// Reads the file when it is made.
+/// config.xml as it was when this object was constructed.
 class ConfigFile {
  public:
   explicit ConfigFile(DomainFolder folder);
 
   const std::string& text() const { return text_; }
 
-  /// Empty if none has been.
+  /// The text that a server applied last. Empty if none has run yet.
   std::optional<std::string> last_applied() const;
 
   /// What the file would hold after `edit`. A rollback first gives up changes that were never applied.
@@ -41,7 +41,7 @@ class ConfigFile {
   /// Adds a version to the history, unless it is the last one already.
   void record(const std::string& text) const;
 
-  /// Those that went with the version that was last applied, for the server that follows a crash.
+  /// Store and read the JDBC and JMS files that were applied last, so that the server after a crash gets the same.
   void record_resources(const ResourceTexts& texts) const;
   ResourceTexts applied_resources() const;
 

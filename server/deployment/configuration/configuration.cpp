@@ -16,7 +16,7 @@
 namespace reeve::deployment {
 namespace {
 
-/// Makes an error of what a part of the server throws about its settings.
+/// Runs `check`, and reports what it throws as an error at `location`.
 template <typename Check>
 void report_failure(const descriptors::Location& location, descriptors::Diagnostics& diagnostics, Check check) {
   try {
@@ -49,7 +49,7 @@ void check_settings(const DomainFolder& folder, const descriptors::Domain& domai
   report_failure(file, diagnostics, [&] { resources::Broker::check(destination_settings(domain)); });
 }
 
-/// What is wrong with any other file is the descriptor reader's to say.
+/// Empty for a file that is too large or cannot be read. The descriptor reader then reports why.
 std::optional<std::string> read_if_plausible(const std::filesystem::path& file) try {
   return file_size(file) <= descriptors::xml::max_file_size ? std::optional{read_file(file)} : std::nullopt;
 } catch (const std::system_error&) {

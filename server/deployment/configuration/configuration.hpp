@@ -28,10 +28,11 @@ struct Configuration {
 
 using ConfigurationRef = std::shared_ptr<const Configuration>;
 
-/// With what `per-cpu` multiplies on this machine.
+/// The options for reading config.xml here, with this machine's number of CPUs for `per-cpu` values.
 descriptors::DomainOptions domain_options(std::optional<std::string> server, bool serving);
 
-/// Unless `diagnostics` has errors, a server can take the result. `pinned` stand in for their files. Blocks.
+/// Unless `diagnostics` has errors, a server can apply the result. A text in `pinned` is used instead of the file at
+/// its path. Blocks.
 ConfigurationRef read_configuration(const DomainFolder& folder, descriptors::DomainOptions options,
                                     descriptors::Diagnostics& diagnostics, const ResourceTexts& pinned = {});
 

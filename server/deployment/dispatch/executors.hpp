@@ -1,4 +1,4 @@
-// One version's instances of work managers and its lanes into named pools, and which dispatch policy leads to which.
+// One version's instances of work managers and its executors in named pools, and which dispatch policy leads to which.
 // Thread-safe.
 //
 // An executor that a reload leaves unused lives on until the version ends, so the work that it has queued still runs.
@@ -22,17 +22,17 @@ namespace reeve::deployment {
 /// An executor, with what the descriptors say about it.
 struct ExecutorInfo {
   std::shared_ptr<threads::Executor> executor;
-  std::optional<descriptors::ResolvedWorkManager> work_manager;  ///< else it is a lane
+  std::optional<descriptors::ResolvedWorkManager> work_manager;  ///< if not set, `pool` is
   std::optional<descriptors::ThreadPool> pool;
   bool in_use = true;  ///< false once a reload has removed it
 
-  /// Null for a lane.
+  /// Null if it is an executor in a named pool.
   threads::WorkManager* as_work_manager() const { return dynamic_cast<threads::WorkManager*>(executor.get()); }
 };
 
 class Executors final : public containers::Dispatcher {
  public:
-  /// `on_stuck` hears when a work manager's shutdown trigger trips. It must not block.
+  /// `on_stuck` is called when a work manager's shutdown trigger trips. It must not block.
   Executors(
       SharedLimits& limits, threads::StuckWatch& stuck_watch, descriptors::Resolution resolution, Logger log,
       std::function<void()> on_stuck = [] {});

@@ -7,7 +7,14 @@ namespace reeve::deployment {
 namespace {
 
 /// An interrupted holder needs up to three seconds to end the version that it was starting.
-constexpr std::chrono::seconds wait_for_interrupted_holder{5};
+constexpr std::chrono::seconds wait_for_interrupted_holder{10};
+
+bool may_interrupt(DeploymentLock::Interrupt interrupt, ApplicationState wanted, ApplicationState holder) {
+  if (interrupt == DeploymentLock::Interrupt::restart) return holder == ApplicationState::restarting;
+  // A repeated `undeploy` must not cut short the drain of the first.
+  const bool is_repeated = wanted == ApplicationState::undeploying && holder == wanted;
+  return interrupt == DeploymentLock::Interrupt::anybody && !is_repeated;
+}
 
 }  // namespace
 
@@ -23,43 +30,31 @@ std::string Deployed::reason() const {
 }
 
 DeploymentLock::DeploymentLock(ApplicationTable& table, const ApplicationStore& store, std::string name,
-                               ApplicationState activity, Interrupt interrupt)
-    : table_(table), store_(store), name_(std::move(name)) {
+                               ApplicationState activity, Interrupt interrupt, std::stop_source operation)
+    : table_(table), store_(store), name_(std::move(name)), interruption_(operation.get_token()) {
   ApplicationStore::check_name(name_);
-  const Lock lock{table_.mutex_};
-  ApplicationTable::Entry& entry = table_.entries_[name_];
-  Deployed& deployed = entry.deployed;
-  if (interrupt == Interrupt::restart && deployed.activity == ApplicationState::restarting) interrupt_holder(entry);
-  if (deployed.activity) {
-    throw std::runtime_error{
-        fmt::format("{} is {}: try again when that has ended", name_, to_string(*deployed.activity))};
-  }
-  deployed.manifest.name = name_;
-  deployed.activity = activity;
-}
-
-void DeploymentLock::interrupt_holder(ApplicationTable::Entry& entry) {
-  ++entry.interrupters;
-  VersionRef starting = entry.starting.lock();
-  table_.mutex_.unlock();
-  if (starting) starting->abandon_start();
-  starting.reset();
-  table_.mutex_.lock();
-
   const TimePoint deadline = Clock::now() + wait_for_interrupted_holder;
-  while (entry.deployed.activity && Clock::now() < deadline) table_.unlocked_.wait(table_.mutex_, deadline);
-  --entry.interrupters;
+  const Lock lock{table_.mutex_};
+  while (const std::optional<ApplicationState> holder = table_.entries_[name_].deployed.activity) {
+    if (!may_interrupt(interrupt, activity, *holder) || Clock::now() >= deadline) {
+      throw std::runtime_error{fmt::format("{} is {}: try again when that has ended", name_, to_string(*holder))};
+    }
+    was_taken_over_ = true;
+    table_.entries_[name_].holder.request_stop();  // its callbacks take only a version's mutex, which is a leaf
+    table_.unlocked_.wait(table_.mutex_, deadline);
+  }
+  ApplicationTable::Entry& entry = table_.entries_[name_];
+  entry.deployed.manifest.name = name_;
+  entry.deployed.activity = activity;
+  entry.holder = std::move(operation);
 }
 
 DeploymentLock::~DeploymentLock() {
   store_.sweep(get().manifest);
   const Lock lock{table_.mutex_};
-  ApplicationTable::Entry& entry = table_.entries_[name_];
-  entry.deployed.activity.reset();
-  entry.starting.reset();
-  if (!entry.deployed.manifest.current && entry.deployed.failure.empty() && entry.interrupters == 0) {
-    table_.entries_.erase(name_);
-  }
+  Deployed& deployed = table_.entries_[name_].deployed;
+  deployed.activity.reset();
+  if (!deployed.manifest.current && deployed.failure.empty()) table_.entries_.erase(name_);
   table_.unlocked_.notify_all();
 }
 
@@ -73,11 +68,8 @@ void DeploymentLock::set(Deployed deployed) const {
   std::swap(table_.entries_[name_].deployed, deployed);  // the old value is destroyed after the mutex is released
 }
 
-void DeploymentLock::add_starting(const VersionRef& version) const {
+void DeploymentLock::add_version(const VersionRef& version) const {
   const Lock lock{table_.mutex_};
-  ApplicationTable::Entry& entry = table_.entries_[name_];
-  if (entry.interrupters > 0) throw std::runtime_error{"the start was abandoned for another command of the operator's"};
-  entry.starting = version;
   table_.versions_.add(version);
 }
 

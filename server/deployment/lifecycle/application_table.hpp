@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <vector>
 
@@ -44,8 +45,7 @@ class ApplicationTable {
 
   struct Entry {
     Deployed deployed;
-    std::weak_ptr<Version> starting;  ///< the last version that the lock's holder began to start
-    int interrupters = 0;             ///< the commands that wait for the holder to give the lock up
+    std::stop_source holder{std::nostopstate};  ///< interrupts the holder of the lock
   };
 
   mutable Mutex mutex_;
@@ -54,18 +54,21 @@ class ApplicationTable {
   WeakList<Version> versions_ GUARDED_BY(mutex_);
 };
 
-/// The sole right to change one application, whether or not it exists yet.
+/// The sole right to change one application, whether or not it exists yet. Another command may interrupt the holder,
+/// who then gives up every wait for application code and releases the lock.
 class DeploymentLock {
  public:
-  /// Whose work the new holder may interrupt in order to get the lock.
+  /// Whom to interrupt if the lock is taken.
   enum class Interrupt : std::uint8_t {
     nobody,
-    restart,  ///< the server's own restart of an isolated application
+    restart,  ///< only the server's own restart of an isolated application
+    anybody,
   };
 
-  /// Throws if somebody else holds the lock and is not to be interrupted.
+  /// Throws if somebody else holds the lock and keeps it. An operation that locks several applications passes the same
+  /// `operation` for each, so that an interruption of one reaches it wherever it waits.
   DeploymentLock(ApplicationTable& table, const ApplicationStore& store, std::string name, ApplicationState activity,
-                 Interrupt interrupt);
+                 Interrupt interrupt, std::stop_source operation);
   /// Removes the application's files that its manifest does not name.
   ~DeploymentLock();
   DeploymentLock(const DeploymentLock&) = delete;
@@ -75,15 +78,21 @@ class DeploymentLock {
   Deployed get() const;
   void set(Deployed deployed) const;
 
-  /// Lists a version that is about to start, so that reports show it and its start can be interrupted.
-  void add_starting(const VersionRef& version) const;
+  /// Lists a version that is about to start, so that reports show it.
+  void add_version(const VersionRef& version) const;
+
+  /// A stop is requested when another command wants this lock.
+  const std::stop_token& interruption() const { return interruption_; }
+
+  /// Whether another holder was interrupted to get this lock.
+  bool was_taken_over() const { return was_taken_over_; }
 
  private:
-  void interrupt_holder(ApplicationTable::Entry& entry) REQUIRES(table_.mutex_);
-
   ApplicationTable& table_;
   const ApplicationStore& store_;
   const std::string name_;
+  const std::stop_token interruption_;
+  bool was_taken_over_ = false;
 };
 
 }  // namespace reeve::deployment

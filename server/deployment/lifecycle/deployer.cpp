@@ -4,15 +4,26 @@
 
 #include "descriptors/spelling.hpp"
 #include "descriptors/text.hpp"
+#include "server/deployment/lifecycle/app_deployments.hpp"
 
 namespace reeve::deployment {
 
-Manifest Deployer::require_deployed(const DeploymentLock& lock, Owner owner) const {
-  const std::string& name = lock.name();
+/// A verb that interrupts others calls this first, so that a command that will be refused interrupts nothing.
+void Deployer::check_request(const std::string& name, Owner owner) const {
   if (owner == Owner::command_line &&
       descriptors::find_named(life_cycle_.configuration()->domain.app_deployments, name)) {
     throw std::runtime_error{name + " is an app-deployment of config.xml: change it there, and run 'reeve reload'"};
   }
+  const std::optional<StoredVersion> current = life_cycle_.table().find(name).value_or(Deployed{}).manifest.current;
+  if (options_.expected_version && current && current->number != *options_.expected_version) {
+    throw std::runtime_error{fmt::format("{} is at version {}, not the expected {}, so nothing has changed", name,
+                                         current->number, *options_.expected_version)};
+  }
+}
+
+Manifest Deployer::require_deployed(const DeploymentLock& lock, Owner owner) const {
+  const std::string& name = lock.name();
+  check_request(name, owner);
   const Deployed deployed = lock.get();
   if (deployed.manifest.current) return deployed.manifest;
   if (!deployed.failure.empty())
@@ -27,8 +38,14 @@ Manifest Deployer::require_deployed(const DeploymentLock& lock, Owner owner) con
                                        suggestion.empty() ? "" : "; ", suggestion)};
 }
 
-void Deployer::finish(const Draining& draining) {
-  if (const std::string held = draining.finish(); !held.empty()) {
+std::vector<VersionRef> Deployer::loaded_versions(const std::string& name) const {
+  std::vector<VersionRef> versions = life_cycle_.table().versions();
+  std::erase_if(versions, [&](const VersionRef& version) { return version->name() != name; });
+  return versions;
+}
+
+void Deployer::finish(const Draining& draining, const std::stop_token& interruption) {
+  if (const std::string held = draining.finish(interruption); !held.empty()) {
     life_cycle_.log().warn("{}", held);
     diagnostics_.warning({}, held);
   }
@@ -81,32 +98,52 @@ void Deployer::roll_back(const std::string& name) {
 }
 
 void Deployer::undeploy(const std::string& name) {
-  const DeploymentLock lock = life_cycle_.lock(name, ApplicationState::undeploying);
-  require_deployed(lock, Owner::command_line);
-  finish(life_cycle_.apply(lock, {.name = name}, options_, diagnostics_));
+  check_request(name, Owner::command_line);
+  const DeploymentLock lock = life_cycle_.lock(name, ApplicationState::undeploying, DeploymentLock::Interrupt::anybody);
+  // If this has interrupted the first deployment, there is no version yet.
+  if (!lock.was_taken_over() || lock.get().manifest.current) require_deployed(lock, Owner::command_line);
+  // The lock is kept during the drain, so that a new application of this name cannot see the old sessions.
+  finish(life_cycle_.apply(lock, {.name = name}, options_, diagnostics_), lock.interruption());
   life_cycle_.drop_state(name);
   life_cycle_.log().info("{} is undeployed", name);
 }
 
 void Deployer::start(const std::string& name) {
   const DeploymentLock lock = life_cycle_.lock(name, ApplicationState::starting);
-  Manifest wanted = require_deployed(lock, Owner::anyone);
-  wanted.started = true;
-  life_cycle_.apply(lock, wanted, options_, diagnostics_);
+  check_request(name, Owner::anyone);
+  const Deployed known = lock.get();
+  const ConfigurationRef configuration = life_cycle_.configuration();
+  const auto* element = descriptors::find_named(configuration->domain.app_deployments, name);
+  try {
+    const bool has_failed = !known.failure.empty() || !known.manifest.current;
+    const bool needs_copy = element != nullptr && has_failed && !is_up_to_date(known.manifest, *element);
+    Manifest wanted = needs_copy ? stage_element(life_cycle_, lock, *element) : require_deployed(lock, Owner::anyone);
+    wanted.started = true;
+    life_cycle_.apply(lock, wanted, options_, diagnostics_);
+  } catch (const std::exception& error) {
+    // `list` then shows the cause of this attempt, not that of the last.
+    if (!known.failure.empty()) set_failure(lock, diagnostics_, error);
+    throw;
+  }
 }
 
 void Deployer::stop(const std::string& name, bool forced) {
-  const DeployOptions options{.drain = forced ? Duration::zero() : options_.drain};
+  const DeployOptions options{.drain = forced ? Duration::zero() : options_.drain, .must_be_recorded = !forced};
   const TimePoint deadline = after(Clock::now(), options.drain);
-  std::vector<VersionRef> versions;
+  std::vector<VersionRef> versions;  // also those that an earlier stop or redeployment left draining
   {
-    const DeploymentLock lock = life_cycle_.lock(name, ApplicationState::stopping);
-    Manifest wanted = require_deployed(lock, Owner::anyone);
-    wanted.started = false;
-    life_cycle_.apply(lock, wanted, options, diagnostics_);
-    // Also those that an earlier stop or redeployment left draining.
-    versions = life_cycle_.table().versions();
-    std::erase_if(versions, [&](const VersionRef& version) { return version->name() != name; });
+    using Interrupt = DeploymentLock::Interrupt;
+    check_request(name, Owner::anyone);
+    const DeploymentLock lock =
+        life_cycle_.lock(name, ApplicationState::stopping, forced ? Interrupt::anybody : Interrupt::restart);
+    // After an interrupted first deployment, or an undeployment, there is nothing to record but maybe a version to end.
+    const bool ends_leftovers = forced && (lock.was_taken_over() || !loaded_versions(name).empty());
+    if (lock.get().manifest.current || !ends_leftovers) {
+      Manifest wanted = require_deployed(lock, Owner::anyone);
+      wanted.started = false;
+      life_cycle_.apply(lock, wanted, options, diagnostics_);
+    }
+    versions = loaded_versions(name);
   }
 
   std::vector<std::string> held;

@@ -1,10 +1,11 @@
 // The operator's verbs on applications. Each returns when its effect holds, or throws and has changed nothing.
-// Thread-safe; for workers.
+// They block, so they are called on workers. Make one Deployer for each command.
 #pragma once
 
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "server/deployment/lifecycle/life_cycle.hpp"
 
@@ -28,17 +29,25 @@ class Deployer {
   void deploy(const DeployRequest& request);
   void redeploy(const DeployRequest& request);
   void roll_back(const std::string& name);
+
+  /// Interrupts whatever else is being done to the application, such as a redeployment whose start hangs.
   void undeploy(const std::string& name);
+
+  /// An app-deployment whose source could not be deployed gets a new attempt.
   void start(const std::string& name);
 
+  /// If `forced`, it interrupts as undeploy() does, and works even if the disk is full.
   /// Unless `forced`, it also throws when work is still running at the deadline. The application is stopped even so.
   void stop(const std::string& name, bool forced);
 
  private:
+  /// Whose applications a verb may change. config.xml's app-deployments can only be started and stopped.
   enum class Owner : std::uint8_t { anyone, command_line };
 
+  void check_request(const std::string& name, Owner owner) const;
   Manifest require_deployed(const DeploymentLock& lock, Owner owner) const;
-  void finish(const Draining& draining);
+  std::vector<VersionRef> loaded_versions(const std::string& name) const;
+  void finish(const Draining& draining, const std::stop_token& interruption = {});
 
   LifeCycle& life_cycle_;
   const DeployOptions options_;

@@ -1,55 +1,61 @@
 #include "server/deployment/lifecycle/life_cycle.hpp"
 
+#include <algorithm>
 #include <stdexcept>
 
 #include "descriptors/text.hpp"
 #include "server/containers/state_caches.hpp"
+#include "server/deployment/lifecycle/isolated_restart.hpp"
 #include "server/deployment/lifecycle/published_names.hpp"
-#include "server/deployment/lifecycle/recovery.hpp"
 #include "server/deployment/lifecycle/run_and_wait.hpp"
 #include "server/deployment/offline.hpp"
 
 namespace reeve::deployment {
 namespace {
 
-/// For handlers that notice that they are cancelled, and for the stop hooks after them.
+/// After a version is forced, its handlers have this long to notice that they are cancelled, and its stop hooks to run.
 constexpr std::chrono::seconds grace_after_force{1};
-constexpr std::size_t most_holders_named = 5;
 
 std::string_view consequence_for(const Deployed& before) {
   if (before.running) return "the running version stays";
   return before.manifest.current ? "nothing has changed" : "it is not deployed";
 }
 
+/// The wait for timers knows only a deadline, so it is made in steps between which an interruption is noticed.
+void wait_for_timers(const Draining& old, const std::stop_token& interruption) {
+  constexpr std::chrono::milliseconds step{100};
+  for (;;) {
+    const TimePoint step_end = std::min(old.deadline, Clock::now() + step);
+    old.version->application().wait_for_timers(step_end);
+    const bool have_ended = Clock::now() < step_end;
+    if (have_ended || step_end == old.deadline || interruption.stop_requested()) return;
+  }
+}
+
 }  // namespace
 
-std::string Draining::finish() const {
-  if (ends_in_time()) return {};
+std::string Draining::finish(const std::stop_token& interruption) const {
+  if (ends_in_time(interruption)) return {};
   version->force();
   if (version->wait_until_unloaded(Clock::now() + grace_after_force)) return {};
   if (version->application().isolation().kill("it did not stop in time") &&
       version->wait_until_unloaded(Clock::now() + 2 * grace_after_force))
     return {};
-  std::vector<std::string> holders = version->holders();
-  if (const std::size_t count = holders.size(); count > most_holders_named) {
-    holders.resize(most_holders_named);
-    holders.push_back(fmt::format("and {} more", count - most_holders_named));
-  }
   return fmt::format("version {} of {} takes no more work, but stays loaded until this ends: {}", version->number(),
-                     version->name(), descriptors::join(holders, "; "));
+                     version->name(), descriptors::join(version->holders(), "; "));
 }
 
 LifeCycle::LifeCycle(ApplicationStore store, ServerParts server, ConfigurationRef configuration)
     : server_(std::move(server)), store_(std::move(store)), configuration_(std::move(configuration)) {}
 
 ConfigurationRef LifeCycle::configuration() const {
-  const Lock lock{configuration_mutex_};
+  const Lock lock{settings_mutex_};
   return configuration_;
 }
 
-DeploymentLock LifeCycle::lock(const std::string& name, ApplicationState activity,
-                               DeploymentLock::Interrupt interrupt) {
-  return {table_, store_, name, activity, interrupt};
+DeploymentLock LifeCycle::lock(const std::string& name, ApplicationState activity, DeploymentLock::Interrupt interrupt,
+                               std::stop_source operation) {
+  return {table_, store_, name, activity, interrupt, std::move(operation)};
 }
 
 void LifeCycle::save_state(const std::string& name) const {
@@ -62,12 +68,26 @@ Manifest LifeCycle::stage(const DeploymentLock& lock, StoredVersion version, con
                           const Progress& progress) const {
   Manifest manifest = lock.get().manifest;
   if (!manifest.current) {
+    ApplicationStore::check_new_name(lock.name());
     manifest.sequence = to_stored(wall_now());
-    drop_state(lock.name());  // of a namesake whose undeployment a crash cut short
+    drop_state(lock.name());  // a crash may have cut short the undeployment of an earlier application of this name
   }
+  // After a failed write, the manifest on disk may name a version that the table does not know.
+  manifest.last_number = std::max(manifest.last_number, store_.find(lock.name()).value_or(Manifest{}).last_number);
   version.number = ++manifest.last_number;
-  run_and_wait(server_.housekeeping, "copying " + lock.name(),
-               [&] { store_.stage(lock.name(), version, plan, progress); });
+
+  const Progress unless_interrupted = [&](std::uint64_t files, std::uint64_t bytes) {
+    if (lock.interruption().stop_requested()) {
+      throw std::runtime_error{fmt::format("the copy was given up because {}", interrupted_by_command)};
+    }
+    if (progress) progress(files, bytes);
+  };
+  const auto copy = [&] { store_.stage(lock.name(), version, plan, unless_interrupted); };
+  if (server_.copier) {
+    run_and_wait(server_.copier, "copying " + lock.name(), copy);
+  } else {
+    copy();
+  }
   manifest.previous = std::exchange(manifest.current, std::move(version));
   return manifest;
 }
@@ -76,7 +96,7 @@ Draining LifeCycle::apply(const DeploymentLock& lock, Manifest wanted, const Dep
                           descriptors::Diagnostics& diagnostics) {
   const Deployed before = lock.get();
   const bool is_new = wanted.current != before.manifest.current;
-  // It was a crash that stopped it, not the operator, and another version may be the cure.
+  // If crashes have stopped it and the operator has not, another version is started, since it may be the cure.
   if (is_new && !wanted.stopped_because.empty()) wanted.started = true;
   if (wanted.started) wanted.stopped_because.clear();
   Deployed next{.manifest = wanted, .activity = before.activity};
@@ -89,7 +109,7 @@ Draining LifeCycle::apply(const DeploymentLock& lock, Manifest wanted, const Dep
   }
   try {
     if (wanted.current && (wanted.started ? !next.running : is_new)) prepare(lock, next, options, diagnostics);
-    if (!diagnostics.has_errors()) switch_to(lock, next, diagnostics);
+    if (!diagnostics.has_errors()) switch_to(lock, next, options, diagnostics);
     require_no_errors(diagnostics, consequence_for(before));
   } catch (const std::exception&) {
     if (next.running && next.running != before.running) {
@@ -100,31 +120,46 @@ Draining LifeCycle::apply(const DeploymentLock& lock, Manifest wanted, const Dep
   }
   if (next.running == before.running) return {};
 
-  // The old version falls silent before the new one's consumers and timers begin.
+  // The old version's consumers and timers stop before the new one's begin.
   const TimePoint now = Clock::now();
   const Draining draining{before.running, after(now, options.drain)};
   if (before.running) {
-    if (options.drain == Duration::zero()) before.running->force();  // before a release can let queued work start
+    // Forcing comes first, or queued work could start on a thread that released work has just left.
+    if (options.drain == Duration::zero()) before.running->force();
     before.running->retire(after(now, options.drain / 2));
     log().info("{} version {} has left service", lock.name(), before.running->number());
   }
   if (next.running) {
     next.running->application().activate();
-    if (before.running) before.running->application().wait_for_timers(draining.deadline);
+    if (before.running) wait_for_timers(draining, lock.interruption());
     next.running->application().take_over();
     log().info("{} version {} is running", lock.name(), next.running->number());
   }
   return draining;
 }
 
-/// Reads the version and, if it is to run, starts it. Nothing reaches it yet.
+descriptors::Application LifeCycle::read(const Manifest& manifest, descriptors::Diagnostics& diagnostics) const {
+  descriptors::Application application = store_.read(manifest.name, *manifest.current, diagnostics);
+  const Lock lock{settings_mutex_};
+  const auto found = isolated_versions_.find(manifest.name);
+  if (found != isolated_versions_.end() && found->second == manifest.current->number && !application.isolation) {
+    application.isolation.emplace();
+  }
+  return application;
+}
+
+void LifeCycle::isolate(std::map<std::string, int> versions) {
+  const Lock lock{settings_mutex_};
+  isolated_versions_ = std::move(versions);
+}
+
+/// Reads the version and, if it is to run, starts it. No request reaches it yet.
 void LifeCycle::prepare(const DeploymentLock& lock, Deployed& next, const DeployOptions& options,
                         descriptors::Diagnostics& diagnostics) {
   const Manifest& manifest = next.manifest;
   const ConfigurationRef configuration = this->configuration();
   const std::filesystem::path folder = store_.folder_of(manifest.name, *manifest.current);
-  next.descriptor =
-      std::make_shared<const descriptors::Application>(store_.read(manifest.name, *manifest.current, diagnostics));
+  next.descriptor = std::make_shared<const descriptors::Application>(read(manifest, diagnostics));
   descriptors::Resolution resolution{*next.descriptor, &configuration->domain, diagnostics};
   PublishedNames{next}.check(server_.names, diagnostics);
   if (options.strict) diagnostics.promote_warnings();
@@ -134,12 +169,14 @@ void LifeCycle::prepare(const DeploymentLock& lock, Deployed& next, const Deploy
   const auto version =
       std::make_shared<Version>(server_.for_versions, *next.descriptor, std::move(resolution), manifest.current->number,
                                 [this](const VersionRef& crashed) { restart_isolated(*this, crashed); });
-  lock.add_starting(version);
+  lock.add_version(version);
   next.running = version;
-  next.running->start(folder, configuration, options.start, diagnostics);
+  next.running->start(folder, configuration, options.start,
+                      options.interruptible ? lock.interruption() : std::stop_token{}, diagnostics);
 }
 
-void LifeCycle::switch_to(const DeploymentLock& lock, const Deployed& next, descriptors::Diagnostics& diagnostics) {
+void LifeCycle::switch_to(const DeploymentLock& lock, const Deployed& next, const DeployOptions& options,
+                          descriptors::Diagnostics& diagnostics) {
   const Lock switching{switch_mutex_};
   require_open();
   // The domain may have changed while the version was starting.
@@ -153,7 +190,12 @@ void LifeCycle::switch_to(const DeploymentLock& lock, const Deployed& next, desc
   names.check(server_.names, diagnostics);
   if (diagnostics.has_errors()) return;
 
-  if (next.manifest != lock.get().manifest) store_.commit(next.manifest);
+  try {
+    if (const Manifest before = lock.get().manifest; next.manifest != before) store_.replace(before, next.manifest);
+  } catch (const std::exception& error) {
+    if (options.must_be_recorded) throw;
+    diagnostics.warning({}, fmt::format("the next start of the server will not know of this change: {}", error.what()));
+  }
   if (resolution) next.running->follow(std::move(*resolution));
   names.publish(server_.names);
   lock.set(next);
@@ -163,8 +205,7 @@ void LifeCycle::register_stored(const DeploymentLock& lock, const Manifest& stor
   descriptors::Diagnostics reported_when_it_starts;
   Deployed entry = lock.get();
   entry.manifest = stored;
-  entry.descriptor = std::make_shared<const descriptors::Application>(
-      store_.read(stored.name, *stored.current, reported_when_it_starts));
+  entry.descriptor = std::make_shared<const descriptors::Application>(read(stored, reported_when_it_starts));
   lock.set(entry);
 
   const Lock switching{switch_mutex_};
@@ -194,13 +235,20 @@ void LifeCycle::reconfigure(const ConfigurationRef& configuration, const std::se
     throw;
   }
   for (auto& [version, resolution] : resolved) version->follow(std::move(resolution));
-  const Lock swap{configuration_mutex_};
+  const Lock swap{settings_mutex_};
   configuration_ = configuration;
 }
 
 void LifeCycle::close() {
   const Lock switching{switch_mutex_};
   closed_ = true;
+  closing_.notify_all();
+}
+
+bool LifeCycle::wait_until_closed(TimePoint deadline) {
+  const Lock switching{switch_mutex_};
+  while (!closed_ && Clock::now() < deadline) closing_.wait(switch_mutex_, deadline);
+  return closed_;
 }
 
 void LifeCycle::require_open() const {

@@ -1,5 +1,5 @@
 // The names by which an application is reached from outside: context roots and beans' global names. A stopped
-// application keeps its names, so that callers hear that it is stopped and nobody else takes them.
+// application keeps its names, so that callers are told that it is stopped and nobody else takes them.
 #pragma once
 
 #include "server/deployment/lifecycle/application_table.hpp"

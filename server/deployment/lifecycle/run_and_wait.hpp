@@ -1,3 +1,4 @@
+// Runs steps of the life cycle on other threads.
 #pragma once
 
 #include <functional>
@@ -18,8 +19,8 @@ inline std::shared_ptr<threads::Executor> thread_per_task(threads::Workers& work
       workers, ThreadFactory{{.group = name, .name_pattern = name + "-%t"}}, name, "", true);
 }
 
-/// Runs `function` on `executor`, and throws what it threw, or why it was refused. False at the deadline, after which
-/// the function goes on: it must then own all that it uses.
+/// Runs `function` on `executor`, and throws what it threw, or why it was refused. Returns false at the deadline. The
+/// function then goes on running, so it must own all that it uses.
 inline bool run_and_wait(const std::shared_ptr<threads::Executor>& executor, const std::string& description,
                          std::function<void()> function, TimePoint deadline = never) {
   // The failure crosses threads as text, so that no exception is shared between them.

@@ -33,7 +33,9 @@ struct NameTables {
 struct ServerParts {
   VersionServices for_versions;
   NameTables names;
-  std::shared_ptr<threads::Executor> housekeeping;  ///< copies new versions into the store
+  /// Copies new versions into the store, if the operator has named a housekeeping-dispatch-policy. Otherwise it is
+  /// null and the command's own thread copies, so that deploying needs no thread that an application could hold.
+  std::shared_ptr<threads::Executor> copier;
   /// Applies a configuration to the rest of the server. It may throw.
   std::function<void(const Configuration&)> configure;
 };

@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "descriptors/text.hpp"
+#include "descriptors/xml/encoding.hpp"
 #include "server/support/files.hpp"
 
 namespace reeve::deployment {
@@ -84,6 +85,17 @@ void ApplicationStore::check_name(const std::string& name) {
                   descriptors::quote(name))};
 }
 
+void ApplicationStore::check_new_name(const std::string& name) {
+  check_name(name);
+  if (descriptors::xml::encode(name, {.name = "UTF-8"}) == name) return;
+  throw std::runtime_error{"the application's name is not valid UTF-8: rename its source, or give it a --name"};
+}
+
+std::optional<Manifest> ApplicationStore::find(const std::string& name) const {
+  if (!exists(folder_ / name / manifest_file)) return std::nullopt;
+  return read_manifest(folder_ / name);
+}
+
 std::vector<Manifest> ApplicationStore::manifests() const {
   std::vector<Manifest> all;
   for (const fs::path& folder : entries_of(folder_)) {
@@ -138,26 +150,38 @@ void ApplicationStore::commit(const Manifest& manifest) const {
   write_file_atomically(file, json::serialize(value) + "\n");
 }
 
-void ApplicationStore::sweep(const Manifest& committed) const {
+void ApplicationStore::replace(const Manifest& before, const Manifest& next) const {
+  try {
+    commit(next);
+  } catch (const std::exception&) {
+    try {
+      if (find(next.name).value_or(Manifest{.name = next.name}) == next) commit(before);
+    } catch (const std::exception&) {
+      // The first failure is the one to report. sweep() keeps the versions of both manifests.
+    }
+    throw;
+  }
+}
+
+void ApplicationStore::sweep(const Manifest& in_use) const try {
   std::vector<std::string> kept;
-  if (committed.current) kept = {std::string{manifest_file}, std::to_string(committed.current->number)};
-  if (committed.previous) kept.push_back(std::to_string(committed.previous->number));
+  for (const Manifest& manifest : {in_use, find(in_use.name).value_or(Manifest{})}) {
+    if (manifest.current)
+      kept.insert(kept.end(), {std::string{manifest_file}, std::to_string(manifest.current->number)});
+    if (manifest.previous) kept.push_back(std::to_string(manifest.previous->number));
+  }
 
   std::error_code left_for_the_next_sweep;
-  try {
-    for (const fs::path& path : entries_of(folder_ / committed.name)) {
-      if (!descriptors::contains(kept, path.filename().string())) remove_all(path, left_for_the_next_sweep);
-    }
-  } catch (const fs::filesystem_error&) {
-    return;  // as when no descriptor is free; a lock sweeps in its destructor
+  for (const fs::path& path : entries_of(folder_ / in_use.name)) {
+    if (!descriptors::contains(kept, path.filename().string())) remove_all(path, left_for_the_next_sweep);
   }
-  if (kept.empty()) fs::remove(folder_ / committed.name, left_for_the_next_sweep);
+  if (kept.empty()) fs::remove(folder_ / in_use.name, left_for_the_next_sweep);
+} catch (const std::exception&) {
+  // For example, no file descriptor is free. The next sweep will try again.
 }
 
 void ApplicationStore::sweep_all() const {
-  for (const fs::path& folder : entries_of(folder_)) {
-    sweep(exists(folder / manifest_file) ? read_manifest(folder) : Manifest{.name = folder.filename()});
-  }
+  for (const fs::path& folder : entries_of(folder_)) sweep({.name = folder.filename()});
 }
 
 }  // namespace reeve::deployment

@@ -24,15 +24,15 @@ struct StoredVersion {
   int number = 0;  ///< from 1
   std::string source;
   std::string plan;         ///< where it came from; empty for none
-  std::string fingerprint;  ///< of both, for an application of config.xml
-  bool isolated = false;    ///< whatever its descriptors say
+  std::string fingerprint;  ///< of the source and the plan; only an app-deployment has one
+  bool isolated = false;    ///< deployed with --isolate, whatever its descriptors say
 
   bool operator==(const StoredVersion&) const = default;
 };
 
 struct Manifest {
   std::string name;
-  bool started = true;        ///< what the operator intends
+  bool started = true;        ///< whether the operator wants it to run
   bool from_config = false;   ///< it is an app-deployment
   std::int64_t sequence = 0;  ///< applications start in the order in which they were first deployed
   int last_number = 0;
@@ -50,10 +50,16 @@ class ApplicationStore {
   /// Throws unless `name` can be an application's.
   static void check_name(const std::string& name);
 
+  /// The same, and requires UTF-8. Names that are already stored need not be UTF-8.
+  static void check_new_name(const std::string& name);
+
+  /// The application's manifest, if it has one. Throws if that cannot be read.
+  std::optional<Manifest> find(const std::string& name) const;
+
   /// By sequence. A manifest that cannot be read is an error that names it.
   std::vector<Manifest> manifests() const;
 
-  /// Copies the version's source, and `plan` if it has one. Whatever is left after a failure is sweep()'s to remove.
+  /// Copies the version's source, and `plan` if it has one. After a failure, sweep() removes what was written.
   void stage(const std::string& name, const StoredVersion& version, const std::filesystem::path& plan,
              const Progress& progress) const;
 
@@ -67,8 +73,12 @@ class ApplicationStore {
   /// A manifest without a current version removes the application.
   void commit(const Manifest& manifest) const;
 
-  /// Removes what no committed manifest names. What cannot be listed or removed is left for the next sweep.
-  void sweep(const Manifest& committed) const;
+  /// Commits `next`. If that fails, it tries to put `before` back, since the failure may have come after the rename.
+  void replace(const Manifest& before, const Manifest& next) const;
+
+  /// Removes the application's files that neither `in_use` nor the manifest on disk names. The two differ only after a
+  /// failed write. What cannot be read or removed is left for the next sweep, so this never throws.
+  void sweep(const Manifest& in_use) const;
   void sweep_all() const;
 
  private:

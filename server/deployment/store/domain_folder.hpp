@@ -1,4 +1,4 @@
-// Where things are in a domain, and the right to change them. Failures are exceptions fit for the operator.
+// Where things are in a domain, and the right to change them. Failures are exceptions whose text is for the operator.
 #pragma once
 
 #include <filesystem>
@@ -32,7 +32,7 @@ class DomainFolder {
   void check_format() const;
 
   /// Whoever holds the lock may write to the state, which this creates if need be. Empty if another process still
-  /// holds it at the deadline. The lock goes with the last copy of the descriptor.
+  /// holds it at the deadline. The lock is released when the last copy of the file descriptor is closed.
   std::optional<UniqueFd> lock(TimePoint deadline) const;
 
  private:
