@@ -1,5 +1,7 @@
 #include "descriptors/config_editor.hpp"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "descriptors/spelling.hpp"
@@ -87,6 +89,17 @@ class ConfigFile {
     editor_.append(section().children.back(), "name", name);
   }
 
+  void set_all(Kind kind, std::string_view name, std::span<const std::string> settings) {
+    std::vector<std::string> keys;
+    for (const std::string& setting : settings) {
+      set(kind, name, setting);
+      const std::string key{trim(setting.substr(0, setting.find('=')))};
+      std::erase(keys, key);
+      keys.push_back(key);
+    }
+    if (kind == Kind::context) order_cases(name, keys);
+  }
+
   void set(Kind kind, std::string_view name, const std::string& setting) {
     const std::size_t equals = setting.find('=');
     if (equals == std::string::npos) throw EditError{quote(setting) + " is not of the form key=value"};
@@ -170,6 +183,23 @@ class ConfigFile {
     editor_.append(context().children.back(), "request-class-name", value);
   }
 
+  // Moves cases forward until those that have these keys stand in this order. The first case that matches a caller
+  // wins.
+  void order_cases(std::string_view name, std::vector<std::string> keys) {
+    const auto find_case = [&](const std::string& key) -> const xml::Node* {
+      const std::vector<xml::Node>& children = entry(Kind::context, name).children;
+      const auto found = std::ranges::find_if(
+          children, [&](const xml::Node& node) { return node.name == "context-case" && case_key(node) == key; });
+      return found != children.end() ? &*found : nullptr;
+    };
+    std::erase_if(keys, [&](const std::string& key) { return find_case(key) == nullptr; });
+    for (std::size_t next = keys.size(); next > 1; --next) {
+      const xml::Node* first = find_case(keys[next - 2]);
+      const xml::Node* second = find_case(keys[next - 1]);
+      if (first > second) editor_.move_before(*first, *second);
+    }
+  }
+
   static bool refers_to(const xml::Node& node, const xml::Node& parent, Kind kind) {
     if (kind == Kind::work_manager) {
       return node.name == "housekeeping-dispatch-policy" || node.name == "handoff-executor" ||
@@ -217,7 +247,7 @@ std::string config_create(std::string_view config, Kind kind, std::string_view n
                           std::span<const std::string> settings) {
   ConfigFile file{config};
   file.create(kind, name);
-  for (const std::string& setting : settings) file.set(kind, name, setting);
+  file.set_all(kind, name, settings);
   return file.bytes();
 }
 
@@ -225,7 +255,7 @@ std::string config_set(std::string_view config, Kind kind, std::string_view name
                        std::span<const std::string> settings) {
   if (settings.empty()) throw EditError{"there is nothing to set: give key=value"};
   ConfigFile file{config};
-  for (const std::string& setting : settings) file.set(kind, name, setting);
+  file.set_all(kind, name, settings);
   return file.bytes();
 }
 

@@ -24,7 +24,8 @@ class EditError : public std::runtime_error {
 
 // Settings are "key=value". A key is a child element (`count=8`) or a path to one
 // (`work-manager-shutdown-trigger.stuck-thread-count=2`); a context class takes `user:NAME=CLASS` and
-// `group:NAME=CLASS`. An empty value removes the setting.
+// `group:NAME=CLASS`. An empty value removes the setting. The cases that are given end up in the given order: a case
+// moves forward only as far as that needs, and a new one is otherwise added last.
 std::string config_create(std::string_view config, Kind kind, std::string_view name,
                           std::span<const std::string> settings);
 std::string config_set(std::string_view config, Kind kind, std::string_view name,

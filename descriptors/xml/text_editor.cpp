@@ -139,6 +139,14 @@ void TextEditor::remove(const Node& element) {
   replace(begin, end, "");
 }
 
+void TextEditor::move_before(const Node& element, const Node& sibling) {
+  const std::size_t place = sibling.extent.begin;
+  const auto indentation = indentation_at(place);
+  const std::string moved = file_.text.substr(element.extent.begin, element.extent.end - element.extent.begin);
+  remove(element);
+  replace(place, place, indentation ? moved + line_end_ + *indentation : moved);
+}
+
 std::string TextEditor::bytes() const {
   auto encoded = encode(file_.text, file_.encoding);
   if (!encoded) throw EditError{fmt::format("{} is in {}, which cannot hold that text", name_, file_.encoding.name)};

@@ -22,6 +22,9 @@ class TextEditor {
   // Also removes the element's line, if nothing else is on it.
   void remove(const Node& element);
 
+  // Moves an element, with all that it holds, to just before `sibling`, which must come earlier in the file.
+  void move_before(const Node& element, const Node& sibling);
+
   std::string bytes() const;
 
  private:

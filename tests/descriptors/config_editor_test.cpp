@@ -97,5 +97,15 @@ TEST_F(EditedConfig, IsReadAsItWasSetAndShownAsItIsSet) {
   EXPECT_THAT(refusal_of([&] { config_delete(config, Kind::fair_share, "High"); }), HasSubstr("'ByCaller'"));
 }
 
+TEST_F(EditedConfig, KeepsCasesInTheOrderTyped) {
+  const auto create = [](const Settings& cases) { return config_create("<domain/>\n", Kind::context, "C", cases); };
+  const auto set = [&](const Settings& cases) {
+    return config_set(create({"user:a=X", "user:b=X", "user:c=X"}), Kind::context, "C", cases);
+  };
+  EXPECT_EQ(set({"group:new=X", "user:a=X"}), create({"group:new=X", "user:a=X", "user:b=X", "user:c=X"}));
+  EXPECT_EQ(set({"user:c=X", "user:b=Y", "user:a=X"}), create({"user:c=X", "user:b=Y", "user:a=X"}));
+  EXPECT_EQ(set({"user:b=Y", "user:a=", "group:new=X"}), create({"user:b=Y", "user:c=X", "group:new=X"}));
+}
+
 }  // namespace
 }  // namespace reeve::descriptors

@@ -16,7 +16,7 @@ constexpr std::string_view kinds_and_keys = R"(
 KIND                         KEY
 fair-share-request-class     fair-share
 response-time-request-class  goal-ms
-context-request-class        user:NAME and group:NAME, whose values are classes
+context-request-class        user:NAME and group:NAME, whose values are classes; they are kept in the order typed
 min-threads-constraint       count
 max-threads-constraint       count or connection-pool-name; queue-size
 capacity                     count
