@@ -15,8 +15,11 @@ std::vector<accounts::Statement> shared_resources(RunningDomain& domain) {
   std::ranges::move(domain.runtime().http_budget->statements(), std::back_inserter(all));
 
   // The containers and the log
+  all.push_back(domain.runtime().logging.statement());
+  for (const accounts::Statement& state : domain.runtime().state_caches.statements()) all.push_back(state);
 
   // Data sources
+  for (const accounts::Statement& source : domain.runtime().data_sources.statements()) all.push_back(source);
 
   return all;
 }

@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -26,6 +27,20 @@ constexpr std::string_view name_of(ThreadState state) {
   return "stuck";
 }
 
+/// What a running task can wait for inside the server. See ReportedWait.
+enum class WaitKind : std::uint8_t {
+  work,           ///< a task that it gave to an executor
+  bean_instance,  ///< a free instance of a stateless bean
+  held_state,     ///< a session or a stateful bean that another task is using
+  send,           ///< a message store's acknowledgement
+};
+
+struct WaitSnapshot {
+  WaitKind kind = WaitKind::work;
+  std::string name;                    ///< of the executor, the bean or the destination
+  const Executor* executor = nullptr;  ///< for WaitKind::work. Only to compare with: it may be gone
+};
+
 struct TaskSnapshot {
   const Executor* executor = nullptr;  ///< to compare with; it may be gone
   const void* owner = nullptr;         ///< the executor's
@@ -35,6 +50,7 @@ struct TaskSnapshot {
   Duration age{};
   std::uint64_t serial = 0;  ///< tells this run from every other on the same thread
   bool ignores_stuck_threads = false;
+  std::optional<WaitSnapshot> wait;
 };
 
 struct ThreadSnapshot {
@@ -44,6 +60,9 @@ struct ThreadSnapshot {
   ThreadState state = ThreadState::idle;
   TaskSnapshot task;                 ///< blank when idle
   std::vector<TaskSnapshot> nested;  ///< what `task` runs itself while it waits, innermost last
+
+  /// The task whose code the thread is in now.
+  const TaskSnapshot& innermost() const { return nested.empty() ? task : nested.back(); }
 };
 
 }  // namespace reeve::threads

@@ -10,6 +10,7 @@
 
 #include "server/support/call_context.hpp"
 #include "server/support/thread_name.hpp"
+#include "server/threads/reported_wait.hpp"
 #include "server/threads/workers.hpp"
 
 namespace reeve::threads {
@@ -68,6 +69,11 @@ bool Worker::holds(const void* library) const {
   return std::ranges::any_of(pins_, [library](const auto& pin) { return pin.get() == library; });
 }
 
+void Worker::report_wait(const ReportedWait* wait) {
+  const Lock lock{mutex_};
+  if (Frame* frame = innermost()) frame->wait = wait;
+}
+
 void Worker::retire() {
   must_retire_.store(true, std::memory_order_release);
   unpark();
@@ -108,6 +114,7 @@ ThreadSnapshot Worker::snapshot(TimePoint now, Duration hogging_time) const {
                       .age = std::max(now - frame->started, Duration::zero()),
                       .serial = frame->serial,
                       .ignores_stuck_threads = frame->executor.ignores_stuck_threads()};
+    if (frame->wait != nullptr) task.wait = frame->wait->snapshot();
     const bool hogging = task.age >= hogging_time && !task.ignores_stuck_threads;
     thread.state = std::max(thread.state, hogging ? ThreadState::hogging : ThreadState::busy);
     if (frame->stuck) thread.state = ThreadState::stuck;

@@ -20,6 +20,7 @@
 
 namespace reeve::threads {
 
+class ReportedWait;
 class Workers;
 
 /// Whoever may call unpark() after the thread has ended holds it by shared_from_this().
@@ -53,6 +54,7 @@ class Worker : public std::enable_shared_from_this<Worker> {
   pid_t thread_id() const { return thread_id_.load(std::memory_order_relaxed); }
 
  private:
+  friend class ReportedWait;
   friend class Workers;
 
   /// What other threads may read of a running task. It lives on the worker's stack.
@@ -63,6 +65,7 @@ class Worker : public std::enable_shared_from_this<Worker> {
     std::uint64_t serial;
     Frame* outer;
     bool stuck = false;
+    const ReportedWait* wait = nullptr;
   };
 
   enum Parking : std::uint8_t { awake, unparked, asleep };
@@ -70,6 +73,7 @@ class Worker : public std::enable_shared_from_this<Worker> {
   Frame* innermost() const { return innermost_.load(std::memory_order_acquire); }
   void adopt_calling_thread();
   bool holds(const void* library) const;
+  void report_wait(const ReportedWait* wait);
   void retire();
   bool mark_stuck(std::uint64_t serial);
   ThreadSnapshot snapshot(TimePoint now, Duration hogging_time) const;

@@ -75,6 +75,7 @@ void executor_fields(FieldWriter& fields, const ExecutorStatus& executor) {
   fields.counter("abandoned", counters.abandoned, "Requests whose client left while they waited");
   fields.counter("expired", counters.expired, "Requests past max-queue-wait-millis");
   fields.setting("longest_wait_ms", counters.longest_wait, "The longest wait for a thread");
+  fields.setting("oldest_wait_ms", counters.oldest_wait, "How long the oldest waiting request has waited so far");
   fields.gauge("running_ms", executor.threads.running_time, "Time so far of the requests that run, in all");
   fields.histogram({"wait_ms", "queue_wait_seconds"}, counters.wait_time, counters.waits,
                    "Time from admission to a thread");

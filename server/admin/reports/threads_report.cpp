@@ -7,6 +7,7 @@
 #include "descriptors/text.hpp"
 #include "server/admin/api/replies.hpp"
 #include "server/admin/reports/field_writer.hpp"
+#include "server/admin/why/wait_answers.hpp"
 #include "server/threads/stuck/thread_stack.hpp"
 
 namespace reeve::admin {
@@ -35,6 +36,7 @@ json::array threads_report(const threads::Workers& workers, const ThreadQuery& q
         {"name", thread.name}, {"id", thread.thread_id}, {"pool", thread.pool}, {"state", name_of(thread.state)}};
     if (thread.state != threads::ThreadState::idle) {
       for (const auto& field : task_json(thread.task)) row.insert(field);
+      if (const auto& wait = thread.innermost().wait) row["waits_for"] = describe_wait(*wait);
       row["nested"] = array_of(thread.nested, task_json);
       if (wants_stack(query, thread)) row["stack"] = array_of(threads::stack_of(thread.thread_id));
     }

@@ -5,6 +5,16 @@
 #include "server/admin/api/replies.hpp"
 
 namespace reeve::admin {
+namespace {
+
+/// An obstacle may be found more than once, and a work manager names the pool's resources among its own limits.
+bool says_the_same(const Answer& answer, const Answer& obstacle) {
+  if (answer.application != obstacle.application) return false;
+  if (obstacle.limit == "threads" && (answer.limit == "ceiling" || answer.limit == "reserve")) return true;
+  return answer.limit == obstacle.limit && (answer.name == obstacle.name || obstacle.kind == "resource");
+}
+
+}  // namespace
 
 Answers with_obstacles(Answers own, const Answers& obstacles) {
   if (obstacles.empty()) return own;
@@ -13,12 +23,8 @@ Answers with_obstacles(Answers own, const Answers& obstacles) {
     answer.reason.replace(0, nothing_holds_it_back.size(), "It is within its own limits.");
   }
   for (const Answer& obstacle : obstacles) {
-    // An obstacle may be found more than once, and a work manager may already have named it as its own limit.
-    const auto says_the_same = [&obstacle](const Answer& answer) {
-      return answer.limit == obstacle.limit && answer.application == obstacle.application &&
-             (answer.name == obstacle.name || obstacle.kind == "resource");
-    };
-    if (std::ranges::none_of(own, says_the_same)) own.push_back(obstacle);
+    if (std::ranges::none_of(own, [&](const Answer& answer) { return says_the_same(answer, obstacle); }))
+      own.push_back(obstacle);
   }
   std::ranges::stable_sort(own, {}, &Answer::is_clear);
   return own;

@@ -1,10 +1,16 @@
 #include "server/admin/why/obstacles.hpp"
 
+#include <algorithm>
+#include <map>
+#include <tuple>
 #include <utility>
+
+#include <fmt/format.h>
 
 #include "server/admin/why/application_answers.hpp"
 #include "server/admin/why/executor_answers.hpp"
 #include "server/admin/why/resource_answers.hpp"
+#include "server/admin/why/wait_answers.hpp"
 
 namespace reeve::admin {
 
@@ -24,17 +30,71 @@ void Obstacles::add_for_server() {
 void Obstacles::add_for_sign_ins() { add(sign_in_answer(situation_.sign_ins)); }
 
 void Obstacles::add_for_version(const accounts::Owner& owner) {
+  if (!versions_seen_.insert(owner).second) return;
   if (const auto application = situation_.applications.find(owner.application)) {
     add(application_state_answer(owner.application, application->state(), application->reason()));
   }
   for (const accounts::Statement& statement : situation_.shared_resources) {
-    // A full data source is exhausted for every application, but holds back only those that use it.
-    if (!statement.resource.name.starts_with("data-source/")) add(exhausted_account_answer(statement, owner));
+    // A name such as "data-source/Db" is that of one data source or named pool. It holds back only the work that uses
+    // it, and its own answer covers that.
+    if (statement.resource.name.find('/') == std::string::npos) add(exhausted_account_answer(statement, owner));
   }
+  for (const resources::DataSourceStatus& source : situation_.data_sources) add(data_source_obstacle(source, owner));
 }
 
 void Obstacles::add_for_executor(const threads::Executor& executor) {
+  if (!executors_seen_.insert(&executor).second) return;
   add(stuck_threads_answer(executor, threads_.of(executor)));
+  std::vector<const threads::TaskSnapshot*> tasks;
+  for (const threads::ThreadSnapshot& thread : situation_.threads) {
+    const bool runs_its_task = thread.task.executor == &executor ||
+                               std::ranges::count(thread.nested, &executor, &threads::TaskSnapshot::executor) > 0;
+    if (runs_its_task) tasks.push_back(&thread.innermost());
+  }
+  add_waits(tasks);
+}
+
+void Obstacles::add_for_bean(const std::string& name) {
+  std::vector<const threads::TaskSnapshot*> tasks;
+  for (const threads::ThreadSnapshot& thread : situation_.threads) {
+    const auto& wait = thread.innermost().wait;
+    if (wait && wait->kind == threads::WaitKind::bean_instance && wait->name == name)
+      tasks.push_back(&thread.innermost());
+  }
+  add_waits(tasks);
+}
+
+void Obstacles::add_waits(const std::vector<const threads::TaskSnapshot*>& tasks) {
+  std::map<std::tuple<std::string, threads::WaitKind, std::string>, std::size_t> counts;
+  for (const threads::TaskSnapshot* task : tasks) {
+    if (!task->wait) continue;
+    if (task->wait->kind == threads::WaitKind::work) {
+      add_awaited_executor(task->wait->executor, task->application);
+    } else {
+      ++counts[{task->application, task->wait->kind, task->wait->name}];
+    }
+  }
+  for (const auto& [key, count] : counts) {
+    const auto& [application, kind, name] = key;
+    add(wait_answer({kind, name}, application, count));
+  }
+}
+
+/// To wait for work is normal. It is an obstacle only if that work is itself held back.
+void Obstacles::add_awaited_executor(const threads::Executor* executor, const std::string& waiting_application) {
+  if (executors_seen_.contains(executor)) return;
+  for (const deployment::VersionRef& version : situation_.versions) {
+    for (const deployment::ExecutorInfo& info : version->executors().list()) {
+      if (info.executor.get() != executor) continue;
+      Answer answer = executor_answer(info, situation_.limits);
+      answer.subject = fmt::format("the running work of {} waits for work of {}, under {}", waiting_application,
+                                   version->name(), answer.subject);
+      if (!answer.is_clear() && executor->counters().pending > 0) add(std::move(answer));
+      add_for_version({version->name(), version->number()});
+      add_for_executor(*executor);
+    }
+  }
+  executors_seen_.insert(executor);
 }
 
 }  // namespace reeve::admin

@@ -3,6 +3,11 @@
 // true.
 #pragma once
 
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
 #include "server/admin/reports/thread_use.hpp"
 #include "server/admin/why/answer.hpp"
 #include "server/admin/why/situation.hpp"
@@ -17,18 +22,26 @@ class Obstacles {
   void add_for_server();
   /// The passwords that wait to be checked, which only HTTP requests wait behind.
   void add_for_sign_ins();
-  /// The application's state, and the shared resources of which this version can take no more.
+  /// The application's state, the shared resources of which this version can take no more, and the data sources that
+  /// keep it waiting.
   void add_for_version(const accounts::Owner& owner);
-  /// What the executor's running tasks wait for.
+  /// Its stuck threads, and what its running tasks wait for. If that is work under another executor, this goes on to
+  /// what holds that one back.
   void add_for_executor(const threads::Executor& executor);
+  /// The callers, in any application, that wait for an instance of a bean of this name.
+  void add_for_bean(const std::string& name);
 
   const Answers& found() const { return found_; }
 
  private:
   void add(std::optional<Answer> answer);
+  void add_waits(const std::vector<const threads::TaskSnapshot*>& tasks);
+  void add_awaited_executor(const threads::Executor* executor, const std::string& waiting_application);
 
   const Situation& situation_;
   const ThreadUseTable threads_;
+  std::set<const threads::Executor*> executors_seen_;
+  std::set<accounts::Owner> versions_seen_;
   Answers found_;
 };
 

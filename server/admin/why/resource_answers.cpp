@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <set>
+#include <span>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -14,20 +15,26 @@
 namespace reeve::admin {
 namespace {
 
+constexpr std::size_t oldest_leases_shown = 10;
+
 std::string owner_name(const accounts::Owner& owner) {
   return owner.application.empty() ? "the server" : owner.application;
 }
 
-/// The versions of an application are added up. The largest holder comes first.
-std::vector<scheduler::Holder> holders_of(const accounts::Statement& statement) {
-  std::map<std::string, std::size_t> used;
-  for (const accounts::AccountStatement& account : statement.accounts) used[account.owner.application] += account.used;
+std::vector<scheduler::Holder> largest_first(const std::map<std::string, std::size_t>& held_by_application) {
   std::vector<scheduler::Holder> holders;
-  for (const auto& [application, count] : used) {
+  for (const auto& [application, count] : held_by_application) {
     if (count > 0) holders.push_back({application, "", count});
   }
   std::ranges::stable_sort(holders, std::greater{}, &scheduler::Holder::count);
   return holders;
+}
+
+/// The versions of an application are added up.
+std::vector<scheduler::Holder> holders_of(const accounts::Statement& statement) {
+  std::map<std::string, std::size_t> used;
+  for (const accounts::AccountStatement& account : statement.accounts) used[account.owner.application] += account.used;
+  return largest_first(used);
 }
 
 Answer about_resource(const accounts::Statement& statement) {
@@ -141,9 +148,29 @@ Answer data_source_answer(const resources::DataSourceStatus& source) {
     if (source.holders.size() < source.max_capacity) {
       answer.reason += " The others are being opened, or are kept for other applications.";
     }
-    for (const auto& holder : source.holders) {
+    for (const auto& holder : std::span{source.holders}.first(std::min(source.holders.size(), oldest_leases_shown))) {
       answer.reason += fmt::format("\nHeld for {:.1f} s by {}.", to_seconds(holder.age), holder.label);
     }
+    std::map<std::string, std::size_t> held;
+    for (const auto& client : source.clients) held[client.owner.application] += client.held;
+    answer.holders = largest_first(held);
+  }
+  return answer;
+}
+
+std::optional<Answer> data_source_obstacle(const resources::DataSourceStatus& source, const accounts::Owner& owner) {
+  const auto client = std::ranges::find(source.clients, owner, &resources::DataSourceStatus::Client::owner);
+  if (client == source.clients.end()) return std::nullopt;
+  Answer answer = data_source_answer(source);
+  const bool has_one_free =
+      source.state == resources::DataSourceStatus::State::running && source.holders.size() < source.max_capacity;
+  if (answer.is_clear() || (has_one_free && client->waiting == 0)) return std::nullopt;
+
+  answer.application = owner.application;
+  answer.subject = fmt::format("{} uses {}", owner.application, answer.subject);
+  if (client->waiting > 0) {
+    answer.reason = fmt::format("{} of its callers wait for a connection, the longest for {:.1f} s.\n{}",
+                                client->waiting, to_seconds(client->longest_wait), answer.reason);
   }
   return answer;
 }

@@ -20,6 +20,9 @@ std::optional<Answer> exhausted_account_answer(const accounts::Statement& statem
 
 Answer data_source_answer(const resources::DataSourceStatus& source);
 
+/// An answer if `owner` has used the data source, and now waits for a connection or would have to.
+std::optional<Answer> data_source_obstacle(const resources::DataSourceStatus& source, const accounts::Owner& owner);
+
 /// `consumer` is null if the destination has none.
 Answer queue_answer(const resources::DestinationStatus& destination, const containers::ConsumerReport* consumer);
 

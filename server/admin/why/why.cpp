@@ -13,6 +13,7 @@
 #include "server/admin/why/executor_answers.hpp"
 #include "server/admin/why/obstacles.hpp"
 #include "server/admin/why/resource_answers.hpp"
+#include "server/containers/beans/session_bean.hpp"
 
 namespace reeve::admin {
 namespace {
@@ -59,6 +60,7 @@ class Question {
       add_executors();
       add_data_sources();
       add_destinations();
+      add_bean();
       add_shared_resources();
     }
     if (own_.empty() && obstacles_.found().empty()) {
@@ -90,10 +92,7 @@ class Question {
 
     const containers::Servlet* servlet = target.found_servlet();
     const std::string what = servlet != nullptr ? "servlet " + servlet->descriptor.name : "a static file";
-    const threads::Executor& executor = binding->executor();
-    for (const auto& info : static_cast<const deployment::Executors&>(module->context().dispatcher).list()) {
-      if (info.executor.get() == &executor) add_executor(info, fmt::format("{} is {} of {}", path, what, application));
-    }
+    add_bound_executor(module->context(), *binding, fmt::format("{} is {} of {}", path, what, application));
   }
 
   /// An application gets its context roots only when its first start has ended.
@@ -161,6 +160,14 @@ class Question {
     obstacles_.add_for_executor(*info.executor);
   }
 
+  void add_bound_executor(const containers::ApplicationContext& context, const containers::Binding& binding,
+                          const std::string& whose_work) {
+    const threads::Executor& executor = binding.executor();
+    for (const auto& info : static_cast<const deployment::Executors&>(context.dispatcher).list()) {
+      if (info.executor.get() == &executor) add_executor(info, whose_work);
+    }
+  }
+
   void add_unused_declaration() {
     const auto resolution = situation_.own_executors.resolution();
     for (const auto& manager : resolution->work_managers()) nearest_.consider(manager.id.name);
@@ -210,6 +217,26 @@ class Question {
     for (const deployment::ExecutorInfo& info : version.executors().list()) {
       if (info.in_use && info.executor->name() == consumer.work_manager) obstacles_.add_for_executor(*info.executor);
     }
+  }
+
+  /// The target may be the bean's JNDI name, or APPLICATION/EJB-NAME.
+  void add_bean() {
+    const auto [bean, pass, stopped] = situation_.beans.enter(target_);
+    if (!stopped.empty()) obstacles_.add_for_version({stopped});
+    if (bean == nullptr) return;
+    const containers::ApplicationContext& context = bean->module().context();
+    const std::string what = fmt::format("bean {} of {}", bean->descriptor().name, context.application);
+    obstacles_.add_for_version({context.application, context.version});
+    obstacles_.add_for_bean(bean->descriptor().name);
+    if (bean->policy() != nullptr) {
+      add_bound_executor(context, *bean->policy(), what);
+      return;
+    }
+    own_.push_back({.kind = "bean",
+                    .name = bean->descriptor().name,
+                    .application = context.application,
+                    .subject = what + ", which runs on its caller's thread",
+                    .reason = std::string{nothing_holds_it_back}});
   }
 
   void add_shared_resources() {

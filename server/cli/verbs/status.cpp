@@ -165,7 +165,8 @@ std::string show_threads(const json::object& reply) {
                                         {"APPLICATION", "application"},
                                         {"WORK MANAGER", "work_manager"},
                                         {"AGE", "age_ms"},
-                                        {"REQUEST", "request"}});
+                                        {"REQUEST", "request"},
+                                        {"WAITS FOR", "waits_for"}});
   for (const json::value& thread : threads) {
     if (!thread.as_object().contains("stack")) continue;
     text += fmt::format("\n{} is in {}\n", cell(thread.at("name")), cell(thread.at("request")));

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "server/threads/reported_wait.hpp"
+
 namespace reeve::containers {
 
 InstancePool::InstancePool(const Registration& registration, const descriptors::Bean& bean)
@@ -39,6 +41,7 @@ ObjectRef InstancePool::take() {
   const TimePoint deadline = Clock::now() + bean_access_timeout;
   const Lock lock{mutex_};
   while (in_use_ >= limit_) {
+    const threads::ReportedWait wait{threads::WaitKind::bean_instance, bean_.name};
     if (!returned_.wait(mutex_, deadline) && in_use_ >= limit_) {
       throw Failure{REEVE_REJECTED, fmt::format("all {} instances of bean '{}' have been busy for {} s", limit_,
                                                 bean_.name, bean_access_timeout.count())};

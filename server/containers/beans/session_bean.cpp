@@ -4,6 +4,7 @@
 #include <exception>
 
 #include "server/containers/work/work.hpp"
+#include "server/threads/reported_wait.hpp"
 #include "server/threads/self_tuning/pool.hpp"
 
 namespace reeve::containers {
@@ -89,6 +90,7 @@ std::pair<std::string, std::string> SessionBean::call_from_outside(BeanRequest r
 void SessionBean::await(const std::shared_ptr<Job>& job, const Binding& binding, TimePoint deadline) {
   using Outcome = threads::WaitResult::Outcome;
   threads::Executor& executor = binding.executor();
+  const threads::ReportedWait wait{executor};
   if (!job->submit_to(executor, job, threads::WhenFull::block)) {
     const std::array<threads::Job*, 1> jobs{job.get()};
     threads::SelfTuningPool& pool = module_.context().services.pool;

@@ -24,6 +24,8 @@ class SessionBean {
 
   const Module& module() const { return module_; }
   const descriptors::Bean& descriptor() const { return bean_; }
+  /// Null if the bean has no dispatch policy, so that calls run on the caller's thread.
+  const Binding* policy() const { return policy_; }
   bool is_in_service() const { return !module_.context().state.in_admin_mode(); }
 
   void start();

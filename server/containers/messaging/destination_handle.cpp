@@ -4,6 +4,7 @@
 #include "server/containers/work/work.hpp"
 #include "server/resources/messaging/broker.hpp"
 #include "server/support/call_context.hpp"
+#include "server/threads/reported_wait.hpp"
 
 namespace reeve::containers {
 namespace {
@@ -32,6 +33,7 @@ bool DestinationHandle::receive(Call& call) {
 
 void DestinationHandle::send(Call& call) const {
   auto [body, properties] = call.message.read<std::string, resources::MessageProperties>();
+  const threads::ReportedWait wait{threads::WaitKind::send, name_};
   try {
     call.library.context().services.broker.send(name_, {std::move(body), std::move(properties)});
   } catch (const resources::MessagingError& error) {

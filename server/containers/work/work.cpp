@@ -1,5 +1,6 @@
 #include "server/containers/work/work.hpp"
 
+#include <algorithm>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -7,6 +8,7 @@
 #include "server/containers/boundary/library.hpp"
 #include "server/containers/work/remote_work.hpp"
 #include "server/containers/work/untaken_failure.hpp"
+#include "server/threads/reported_wait.hpp"
 #include "server/threads/self_tuning/pool.hpp"
 
 namespace reeve::containers {
@@ -88,6 +90,7 @@ bool WorkManagerHandle::receive(Call& call) {
   Gate::Pass pass = context.work.try_enter();
   if (!pass) throw Failure{REEVE_REJECTED, refusal_text(executor.name(), threads::Refusal::stopped)};
   const auto item = std::make_shared<WorkItem>(executor, std::move(object), std::move(pass));
+  const threads::ReportedWait wait_for_room{executor};
   if (const auto refusal = item->submit_to(executor, item, threads::WhenFull::block)) {
     throw Failure{REEVE_REJECTED, refusal_text(executor.name(), *refusal)};
   }
@@ -104,6 +107,8 @@ void wait_for_jobs(Call& call) {
     jobs.push_back(held.emplace_back(call.library.handles().get<ModuleJob>(handle)).get());
   }
   if (!jobs.empty()) {
+    const auto unfinished = std::ranges::find(held, false, &ModuleJob::ended);
+    const threads::ReportedWait wait{(unfinished != held.end() ? *unfinished : held.front())->executor()};
     const threads::WaitResult result = call.library.context().services.pool.wait(jobs, mode, deadline);
     if (result.outcome == threads::WaitResult::Outcome::deadlock) throw Failure{REEVE_DEADLOCK, result.cycle};
   }

@@ -23,9 +23,13 @@ class ModuleJob : public threads::Job, public HandleTarget {
   /// The job has ended, and the module has asked for its result with get().
   virtual void note_result_taken() {}
 
- protected:
-  explicit ModuleJob(const threads::Executor& executor) : executor_name_(executor.name()) {}
+  /// It belongs to the job's application, and lives as long as that can wait for the job.
+  const threads::Executor& executor() const { return submitted_to_; }
 
+ protected:
+  explicit ModuleJob(const threads::Executor& executor) : submitted_to_(executor), executor_name_(executor.name()) {}
+
+  const threads::Executor& submitted_to_;
   const std::string executor_name_;
   std::string failure_;  ///< set, if at all, before the job ends
 };

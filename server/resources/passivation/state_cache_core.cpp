@@ -8,6 +8,7 @@
 
 #include "server/support/errors.hpp"
 #include "server/support/random.hpp"
+#include "server/threads/reported_wait.hpp"
 
 namespace reeve::resources {
 namespace {
@@ -135,7 +136,7 @@ bool StateCacheCore::remove(const std::string& id, TimePoint deadline) {
 
 StateEntry& StateCacheCore::claim(const std::string& id, TimePoint deadline) {
   const Lock lock{mutex_};
-  for (bool in_time = true;; in_time = released_.wait(mutex_, deadline)) {
+  for (bool in_time = true;;) {
     const auto found = by_id_.find(id);
     if (found == by_id_.end()) return add_in_use(id);
     if (found->second->list != &in_use_) {
@@ -143,6 +144,8 @@ StateEntry& StateCacheCore::claim(const std::string& id, TimePoint deadline) {
       return *found->second;
     }
     if (!in_time) throw StateBusy{name_ + ": another call is still using this entry"};
+    const threads::ReportedWait wait{threads::WaitKind::held_state, name_};
+    in_time = released_.wait(mutex_, deadline);
   }
 }
 
