@@ -27,6 +27,10 @@ reeve_fuzzer(channel RUNS 5000 DEPENDS reeve_host)
 reeve_fuzzer(descriptors RUNS 1000 DEPENDS reeve_descriptors Boost::json
              SOURCES ${PROJECT_SOURCE_DIR}/server/support/errors.cpp)
 reeve_fuzzer(expression RUNS 10000 DEPENDS reeve_descriptors)
+set(data ${PROJECT_SOURCE_DIR}/server/resources/data)
+reeve_fuzzer(jdbc RUNS 5000 DEPENDS reeve_support Boost::url
+             SOURCES ${data}/jdbc_url.cpp ${data}/placeholders.cpp ${data}/postgresql_url.cpp ${data}/sqlite_pragmas.cpp)
+target_include_directories(jdbc_fuzz SYSTEM PRIVATE ${PostgreSQL_INCLUDE_DIRS})
 reeve_fuzzer(plan_path RUNS 10000 DEPENDS reeve_descriptors)
 reeve_fuzzer(url RUNS 5000 DEPENDS reeve_descriptors Boost::headers
              SOURCES ${PROJECT_SOURCE_DIR}/server/http/internal/target.cpp ${PROJECT_SOURCE_DIR}/server/http/message.cpp)
