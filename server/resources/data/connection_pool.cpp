@@ -1,7 +1,6 @@
 #include "server/resources/data/connection_pool.hpp"
 
 #include <algorithm>
-#include <chrono>
 #include <utility>
 
 #include <fmt/core.h>
@@ -10,55 +9,8 @@
 #include "server/threads/submit_function.hpp"
 
 namespace reeve::resources {
-namespace {
 
 using PoolState = DataSourceStatus::State;
-
-/// The limits for the statements that the pool runs itself: init-sql, the test query and ROLLBACK. They always have a
-/// timeout, so that a frozen database cannot keep a connection reserved for ever.
-StatementLimits own_limits(const Reservation& reservation) {
-  StatementLimits limits = reservation.limits();
-  limits.timeout = std::min<Duration>(limits.timeout, std::chrono::seconds{10});
-  return limits;
-}
-
-/// Runs one of the pool's own statements. An error starts with `what`.
-void run_own(Connection& connection, const std::string& sql, const Reservation& reservation,
-             std::string_view what) try {
-  connection.execute(sql, {}, own_limits(reservation));
-  if (connection.in_transaction()) throw DataError{"it leaves a transaction open"};
-} catch (const DataError& error) {
-  throw DataError{fmt::format("{}: {}", what, error.what())};
-}
-
-bool needs_test(const IdleConnection& idle, const DataSourceSettings& settings) {
-  const Duration idle_for = Clock::now() - idle.since;
-  return (settings.test_on_reserve && idle_for >= settings.trust_idle_for) || idle_for >= settings.test_idle_after;
-}
-
-bool passes_test(Connection& connection, const Reservation& reservation) {
-  try {
-    connection.execute(reservation.settings->test_query, {}, own_limits(reservation));
-    return true;
-  } catch (const DataError&) {
-    return false;
-  }
-}
-
-/// Returns false if the connection must be closed, which also rolls back.
-bool reset_for_reuse(Connection& connection, const Reservation& reservation) noexcept {
-  try {
-    if (connection.in_transaction()) {
-      if (reservation.borrower.cancellation.stop_requested()) return false;
-      connection.execute("ROLLBACK", {}, own_limits(reservation));
-    }
-    return connection.is_alive();
-  } catch (const std::exception&) {
-    return false;
-  }
-}
-
-}  // namespace
 
 void ConnectionPool::configure(DataSourceSettings settings) {
   std::shared_ptr<Driver> driver;
@@ -205,31 +157,18 @@ std::string ConnectionPool::describe_holders() const {
 }
 
 void ConnectionPool::prepare_connection(Reservation& reservation) {
-  const DataSourceSettings& settings = *reservation.settings;
-  IdleConnection idle = std::move(reservation.offered);
-  const bool is_due = idle.connection && needs_test(idle, settings);
-  if (idle.connection && idle.connection->is_alive() && (!is_due || passes_test(*idle.connection, reservation))) {
-    reservation.connection = std::move(idle.connection);
-    return;
-  }
-  idle.connection.reset();
+  if (reservation.accept_offer()) return;
   connect(reservation);
   // Test the new connection too. Otherwise a test query that always fails would go unreported, and every lease would
   // open a new connection.
-  if (settings.test_on_reserve) {
-    run_own(*reservation.connection, settings.test_query, reservation, "fails its test query");
-  }
+  if (reservation.settings->test_on_reserve) reservation.test();
 }
 
 void ConnectionPool::connect(Reservation& reservation) {
-  const std::stop_token& cancellation = reservation.borrower.cancellation;
-  const std::string& init_sql = reservation.settings->connection.init_sql;
   try {
-    std::unique_ptr<Connection> connection = reservation.driver->connect(cancellation);
-    if (!init_sql.empty()) run_own(*connection, init_sql, reservation, "its init-sql fails");
-    reservation.connection = std::move(connection);
+    reservation.connect();
   } catch (const std::exception& error) {
-    if (!cancellation.stop_requested()) record_attempt(reservation, PoolState::down, error.what());
+    if (!reservation.borrower.cancellation.stop_requested()) record_attempt(reservation, PoolState::down, error.what());
     throw DataError{fmt::format("cannot connect: {}", error.what())};
   }
   record_attempt(reservation, PoolState::running, "");
@@ -251,8 +190,7 @@ void ConnectionPool::record_attempt(const Reservation& reservation, PoolState st
 void ConnectionPool::release(Reservation& reservation) noexcept {
   const Lock in_use{reservation.mutex};
   if (std::exchange(reservation.is_released, true)) return;
-  std::unique_ptr<Connection> connection = std::move(reservation.connection);
-  if (connection && !reset_for_reuse(*connection, reservation)) connection.reset();
+  std::unique_ptr<Connection> connection = reservation.take_for_reuse();
 
   const Lock lock{mutex_};
   granted_.remove_if([&](const auto& each) { return each.get() == &reservation; });

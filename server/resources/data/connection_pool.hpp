@@ -4,7 +4,6 @@
 // closing a connection included.
 #pragma once
 
-#include <cstdint>
 #include <list>
 #include <memory>
 #include <stop_token>
@@ -15,41 +14,10 @@
 #include "server/resources/data/data_source.hpp"
 #include "server/resources/data/driver.hpp"
 #include "server/resources/data/lease_queue.hpp"
+#include "server/resources/data/reservation.hpp"
 #include "server/support/mutex.hpp"
 
 namespace reeve::resources {
-
-struct IdleConnection {
-  std::unique_ptr<Connection> connection;
-  TimePoint since;
-};
-
-/// One unit of a pool's capacity, from the wait for it until its connection is put back.
-struct Reservation : LeaseQueue::Request, std::enable_shared_from_this<Reservation> {
-  enum class Answer : std::uint8_t { none, granted, too_many_waiters };
-
-  Reservation(Borrower by, std::string holder) : Request{std::move(by), Clock::now()}, label(std::move(holder)) {}
-
-  /// The limits for the statements of the lease.
-  StatementLimits limits() const {
-    return {borrower.cancellation, settings->statement_timeout, settings->max_result_size};
-  }
-
-  const std::string label;
-
-  // These are set under the pool's mutex while the request waits. After that, other threads only read `granted_at`.
-  Answer answer = Answer::none;
-  Condition answered;
-  TimePoint granted_at;
-  std::shared_ptr<const DataSourceSettings> settings;
-  std::shared_ptr<Driver> driver;
-  IdleConnection offered;  ///< without a connection if none was idle
-
-  /// Held during each call to the database, so that a connection is never taken back in the middle of one.
-  Mutex mutex;
-  std::unique_ptr<Connection> connection GUARDED_BY(mutex);
-  bool is_released GUARDED_BY(mutex) = false;
-};
 
 class ConnectionPool : public std::enable_shared_from_this<ConnectionPool> {
  public:
