@@ -160,6 +160,24 @@ TEST_F(PostgresqlSource, ChoosesAmongServersAsTheUrlSays) {
   ::unsetenv("PGSERVICEFILE");
 }
 
+TEST_F(PostgresqlSource, LargeValuesPassThroughTls) {
+  const auto make_key = fmt::format(
+      "cd '{}/data' && openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes "
+      "-subj /CN=127.0.0.1 -keyout server.key -out server.crt 2>/dev/null && chown --reference=. server.* && "
+      "echo ssl=on >> postgresql.conf",
+      folder.path().string());
+  ASSERT_EQ(std::system(make_key.c_str()), 0);
+  ASSERT_EQ(control("restart"), 0);
+  settings.connection.url += "&ssl=true&sslrootcert=" + (folder / "data/server.crt").string();
+  DataSource source{settings, background};
+  auto lease = source.lease("test");
+  EXPECT_EQ(number_from(lease, "SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()"), 1);
+  for (const std::size_t size : {8000U, 16'300U, 5'000'000U}) {
+    const Row row{std::string(size, 'x')};
+    EXPECT_TRUE(lease.execute("SELECT ?::text FROM generate_series(1, 3)", row).rows == std::vector(3, row)) << size;
+  }
+}
+
 TEST(SilentPostgresql, ConnectingEndsAtItsTimeoutOrWhenTheSourceIsClosed) {
   const SilentPort silent;
   RealPool pool{2};
