@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <filesystem>
 #include <map>
 #include <optional>
@@ -29,7 +30,16 @@ struct DataSource {
   int initial_capacity = 1;
   int max_capacity = 15;
   std::optional<std::chrono::seconds> reserve_timeout = std::chrono::seconds{10};  // none: for ever; 0: no wait
+  std::optional<int> max_waiters;
+
   bool test_on_reserve = false;
+  std::chrono::seconds trust_idle_for{0};
+  std::optional<std::chrono::seconds> test_idle_after;
+  std::string test_query = "SELECT 1";
+
+  std::string init_sql;  // never show it: it may set a key or a password
+  std::optional<std::chrono::seconds> statement_timeout;
+  std::optional<std::int64_t> max_result_size;  // none: the server's default
 
   bool operator==(const DataSource&) const = default;
 };

@@ -1,10 +1,16 @@
 #include "descriptors/weblogic/jdbc_reader.hpp"
 
 #include <algorithm>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
 
 #include <fmt/format.h>
 
+#include "descriptors/text.hpp"
 #include "descriptors/unique_names.hpp"
+#include "descriptors/weblogic/unsupported.hpp"
 
 namespace reeve::descriptors::weblogic {
 
@@ -60,8 +66,51 @@ void read_connection_pool(const Element& params, DataSource& source) {
     source.reserve_timeout = std::chrono::seconds{std::max<std::int64_t>(*seconds, 0)};
     if (*seconds == 0) source.reserve_timeout.reset();
   }
+  params.lenient().child("highest-num-waiters").read_limit(source.max_waiters, 0);
+}
+
+// WebLogic takes "SQL " and a statement, or the name of a table to read. Returns nothing for the usual ways to write
+// "any trivial statement", which need Oracle's table DUAL or a Java driver.
+std::optional<std::string> statement_in(const Element& element) {
+  const std::string text = element.text_or("");
+  const std::string lower = lower_case(text);
+  const bool is_statement = lower.starts_with("sql") && text.size() > 3 && trim(text.substr(3, 1)).empty();
+  if (!is_statement)
+    return text.empty() || lower == "dual" ? std::nullopt : std::optional{"SELECT 1 FROM " + text + " LIMIT 1"};
+
+  const std::string statement{trim(std::string_view{text}.substr(3))};
+  const std::set<std::string> trivial{"isvalid",
+                                      "pingdatabase",
+                                      "select 1 from dual",
+                                      "select * from dual",
+                                      "select 'x' from dual",
+                                      "select count(*) from dual",
+                                      "select sysdate from dual"};
+  return trivial.contains(lower_case(statement)) ? std::nullopt : std::optional{statement};
+}
+
+void read_connection_tests(const Element& params, DataSource& source) {
   params.child("test-connections-on-reserve").read(source.test_on_reserve);
-  params.child("min-capacity").leave_unused();
+  const Element lenient = params.lenient();
+  lenient.child("seconds-to-trust-an-idle-pool-connection").read(source.trust_idle_for, 0);
+  lenient.child("test-frequency-seconds").read_limit(source.test_idle_after);
+  source.test_query = statement_in(lenient.child("test-table-name")).value_or(source.test_query);
+}
+
+void read_statement_settings(const Element& params, DataSource& source) {
+  source.init_sql = statement_in(params.lenient().child("init-sql")).value_or("");
+  params.lenient().child("statement-timeout").read_limit(source.statement_timeout);
+  source.max_result_size = params.child("max-result-size").size(1024, std::int64_t{1} << 30);
+}
+
+// A name that is repeated, in either spelling, is kept once.
+std::vector<std::string> read_data_source_names(const Element& params) {
+  std::vector<std::string> names;
+  std::set<std::string> keys;
+  for (std::string& name : params.texts("jndi-name")) {
+    if (keys.insert(jndi_key(name)).second) names.push_back(std::move(name));
+  }
+  return names;
 }
 
 }  // namespace
@@ -69,8 +118,12 @@ void read_connection_pool(const Element& params, DataSource& source) {
 DataSource read_data_source(const Element& root, const std::filesystem::path& domain_folder) {
   DataSource source{.name = root.child("name").text_or(""), .location = root.location()};
   read_driver_params(root.required("jdbc-driver-params"), domain_folder, source);
-  read_connection_pool(root.child("jdbc-connection-pool-params"), source);
-  source.jndi_names = root.child("jdbc-data-source-params").texts("jndi-name");
+  const Element pool = root.child("jdbc-connection-pool-params");
+  read_connection_pool(pool, source);
+  read_connection_tests(pool, source);
+  read_statement_settings(pool, source);
+  source.jndi_names = read_data_source_names(root.child("jdbc-data-source-params"));
+  report_unsupported_in_jdbc(root);
   return source;
 }
 

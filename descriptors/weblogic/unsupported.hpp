@@ -12,6 +12,7 @@ void report_unsupported_in_web_module(const xml::Element& web_app, const xml::El
 void report_unsupported_in_beans(const xml::Element& ejb_jar, const xml::Element& weblogic_ejb_jar);
 void report_unsupported_in_application(const xml::Element& application, const xml::Element& weblogic_application);
 void report_unsupported_in_config(const xml::Element& domain);
+void report_unsupported_in_jdbc(const xml::Element& data_source);
 
 // What web.xml, application.xml and each bean may declare under java:comp/env.
 void report_unsupported_in_environment(const xml::Element& parent);

@@ -192,3 +192,19 @@ def test_a_database_that_never_answers_holds_up_neither_another_source_nor_shutd
         domain.wait_for("data_sources", "Db", idle=3)
         until(lambda: domain.status()["pool"]["busy"] == 0)
         domain.shut_down()
+
+
+def test_init_sql_and_the_limits_of_statements_apply_and_follow_a_reload(domain, postgres):
+    def configured(**limits):
+        password = tag("password", PASSWORD)
+        return domain.with_data_source(
+            "Db", postgres.url, USER, password, init_sql="SQL SET ROLE pg_read_all_data", **limits
+        )
+
+    assert "unused" not in configured(statement_timeout=1, max_result_size="1k").configure().run("check", "--strict")
+    domain.serve().deploy("shop")
+    assert domain.get(sql("SELECT current_user")) == "pg_read_all_data;"
+    assert domain.get(sql("SELECT pg_sleep(600)")).startswith("error [57014]")
+    assert domain.get(sql("SELECT repeat('x', 2000)")).startswith("error [54000]")
+    configured().run("reload")
+    assert domain.get(sql("SELECT repeat('x', 2000)")) == "x" * 2000 + ";"

@@ -71,11 +71,18 @@ resources::DataSourceSettings settings_of(const descriptors::DataSource& source,
   resources::DataSourceSettings settings{
       .name = source.name,
       .jndi_names = source.jndi_names,
-      .connection = {source.url, source.properties, source.password, source.password_file.value_or(""), folder.root()},
+      .connection = {source.url, source.properties, source.password, source.password_file.value_or(""), folder.root(),
+                     source.init_sql},
       .initial_capacity = size_of(source.initial_capacity),
       .max_capacity = size_of(source.max_capacity),
       .reserve_timeout = or_for_ever(source.reserve_timeout),
-      .test_on_reserve = source.test_on_reserve};
+      .test_on_reserve = source.test_on_reserve,
+      .trust_idle_for = source.trust_idle_for,
+      .test_idle_after = or_for_ever(source.test_idle_after),
+      .test_query = source.test_query,
+      .statement_timeout = or_for_ever(source.statement_timeout)};
+  if (source.max_waiters) settings.max_waiters = size_of(*source.max_waiters);
+  if (source.max_result_size) settings.max_result_size = static_cast<std::size_t>(*source.max_result_size);
   if (!source.user.empty()) settings.connection.properties["user"] = source.user;
   return settings;
 }
