@@ -4,7 +4,7 @@
 
 #include <csignal>
 
-#include "tests/server/deployment/fixture.hpp"
+#include "tests/server/deployment/fixture/in_process_server.hpp"
 #include "tests/server/support/failures.hpp"
 
 namespace reeve::daemon {

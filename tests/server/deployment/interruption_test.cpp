@@ -1,6 +1,6 @@
 // `stop --force` and `undeploy` work whatever else is being done to an application.
 
-#include "tests/server/deployment/fixture.hpp"
+#include "tests/server/deployment/fixture/in_process_server.hpp"
 #include "tests/server/threads/waiting.hpp"
 
 namespace reeve::deployment {

@@ -1,4 +1,4 @@
-#include "tests/server/deployment/fixture.hpp"
+#include "tests/server/deployment/fixture/in_process_server.hpp"
 #include "tests/server/threads/waiting.hpp"
 
 namespace reeve::deployment {

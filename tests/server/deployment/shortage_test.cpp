@@ -8,7 +8,7 @@
 #include <cerrno>
 
 #include "server/support/files.hpp"
-#include "tests/server/deployment/fixture.hpp"
+#include "tests/server/deployment/fixture/in_process_server.hpp"
 #include "tests/server/support/failures.hpp"
 #include "tests/server/threads/waiting.hpp"
 

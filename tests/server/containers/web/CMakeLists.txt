@@ -1,0 +1,1 @@
+reeve_test(web THREADED DEPENDS reeve_in_process_server)
