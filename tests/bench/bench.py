@@ -16,6 +16,7 @@ import chart
 import cluster
 import executors
 import isolation
+import neighbours
 import peers
 import queues
 import scale
@@ -49,6 +50,7 @@ SUITES = {
     "scale": Suite(["reeve", "samples"], scale.ROWS, scale.prepare),
     "scheduler": Suite(["reeve", "samples"], [*sharing.ROWS, *sizing.ROWS]),
     "isolation": Suite(["reeve", "samples"], isolation.ROWS),
+    "neighbours": Suite(["system_tests"], neighbours.ROWS),
     "queues": Suite(["queue_bench"], queues.ROWS),
     "cluster": Suite(["reeve", "sleeper"], cluster.ROWS),
 }

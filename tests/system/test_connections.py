@@ -3,7 +3,7 @@
 import socket
 
 import pytest
-from harness.client import Client, statuses
+from harness.client import slow_reader, start_upload, statuses
 from harness.waiting import until
 from harness.xml import manager, policy, server, tag
 
@@ -12,23 +12,6 @@ MIB = 1 << 20
 
 def web_server(*content, **settings):
     return server(tag("web-server", *content, **settings))
-
-
-def start_upload(domain, path, size, sent=0, **headers):
-    """Sends the head of a POST of `size` bytes, and the first `sent` of them."""
-    client = Client(domain.port)
-    client.send(path, "POST", headers={"Content-Length": size, **headers})
-    client.connection.send(b"a" * sent)
-    return client
-
-
-def slow_reader(domain, path):
-    """A client that asks, and whose socket takes little until it reads."""
-    client = Client(domain.port)
-    client.connection.sock = socket.socket()
-    client.connection.sock.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
-    client.connection.sock.connect(("127.0.0.1", domain.port))
-    return client.send(path)
 
 
 def test_clients_that_gave_up_on_a_hung_application_leave_room_for_its_neighbour(domain):

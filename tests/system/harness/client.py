@@ -55,6 +55,23 @@ class Client:
         self.close()
 
 
+def start_upload(domain, path, size, sent=0, **headers):
+    """Sends the head of a POST of `size` bytes, and the first `sent` of them."""
+    client = Client(domain.port)
+    client.send(path, "POST", headers={"Content-Length": size, **headers})
+    client.connection.send(b"a" * sent)
+    return client
+
+
+def slow_reader(domain, path):
+    """A client that asks, and whose socket takes little until it reads."""
+    client = Client(domain.port)
+    client.connection.sock = socket.socket()
+    client.connection.sock.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+    client.connection.sock.connect(("127.0.0.1", domain.port))
+    return client.send(path)
+
+
 def statuses(clients):
     return Counter(client.reply().status for client in clients)
 

@@ -3,6 +3,7 @@
 REEVE_MODULE(registry) {
   Actions actions = web_actions();
   actions.merge(reply_actions());
+  actions.merge(greed_actions());
   actions.merge(work_actions());
   actions.merge(resource_actions());
   actions.merge(fault_actions());

@@ -19,6 +19,7 @@ struct Exchange {
 using Actions = std::map<std::string, std::function<std::string(const Exchange&)>, std::less<>>;
 
 Actions web_actions();
+Actions greed_actions();
 Actions reply_actions();
 Actions work_actions();
 Actions resource_actions();
