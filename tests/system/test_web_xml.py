@@ -45,6 +45,22 @@ def test_no_made_up_method_passes_a_constraint_that_lists_methods(domain):
     assert answers("/shop/admin/echo", ["GET", "PUT"]) == {"GET": 401, "PUT": 403}
 
 
+def test_a_servlet_knows_a_role_by_the_name_that_it_links_to_it(domain):
+    for user, group in ("ann", "manager"), ("bob", "clerk"):
+        domain.run("user", "add", user, "--group", group, input="secret\n")
+
+    def linked(name, role):
+        return servlet(name, f"/{name}/*", tag("security-role-ref", role_name="clerk", role_link=role))
+
+    roles = tag("security-role", role_name="manager") + tag("security-role", role_name="clerk")
+    web = linked("managers", "manager") + linked("users", "**") + servlet("plain", "/plain/*") + roles
+    domain.serve().run("deploy", domain.application("shop", web=web), "--strict")
+    for name, expected in ("managers", "yes no no"), ("plain", "no yes no"), ("users", "yes yes no"):
+        replies = [domain.request(f"/shop/{name}/echo", user=user) for user in ("ann:secret", "bob:secret", None)]
+        assert [reply.fields()["is_clerk"] for reply in replies] == expected.split(), name
+    assert [domain.get("/shop/plain/role?name=**", user=user) for user in ("bob:secret", None)] == ["yes", "no"]
+
+
 def test_the_default_servlet_serves_files_beside_a_servlet_at_the_root(domain):
     web = servlet("App", "/") + mapping("default", "/css/*") + mapping("default", "*.js")
     files = {"css/a.css": "style", "css/index.html": "index", "lib.js": "script", "other.txt": "", "WEB-INF/own.js": ""}

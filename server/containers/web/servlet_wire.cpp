@@ -31,7 +31,8 @@ std::string_view pack_request(WebRequest& request, wire::Number servlet, wire::N
   wire::append(storage, body.size());
   const std::size_t body_at = storage.size();
   if (!is_large) storage += body;
-  wire::append(storage, request.origin().address, module.access_rules().roles_of(request.caller().get()),
+  wire::append(storage, request.origin().address,
+               module.access_rules().roles_of(request.caller().get(), request.target().found_servlet()->descriptor),
                request.origin().is_secure, is_substitute ? head.path : std::string_view{});
   return is_large ? request.body().surround(storage, body_at) : storage;
 }

@@ -103,6 +103,10 @@ Actions web_actions() {
           {"version", [](const Exchange&) { return setting("version"); }},
           {"throw", [](const Exchange&) -> std::string { throw std::runtime_error{"the probe's own failure"}; }},
           {"big", [](const Exchange& exchange) { return std::string(exchange.number("size"), 'x'); }},
+          {"role",
+           [](const Exchange& exchange) -> std::string {
+             return exchange.request.is_in_role(exchange["name"]) ? "yes" : "no";
+           }},
           {"status", set_bare_status},
           {"hold", hold},
           {"loopback", call_over_loopback},
