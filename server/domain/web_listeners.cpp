@@ -54,6 +54,7 @@ WebListeners::WebListeners(io::EventPool& events, containers::WebRouter& router,
                            const deployment::Configuration& configuration, UniqueFd listener, UniqueFd tls_listener) {
   const descriptors::Server& server = configuration.domain.server;
   if (tls_listener && !configuration.certificate) throw std::runtime_error{"the TLS port has no certificate"};
+  if (tls_listener) router.set_tls_port(http::bound_port(tls_listener));
   const auto serve = [&](UniqueFd socket, http::CertificateRef certificate) {
     servers_.emplace_back(
         events, std::move(socket), deployment::settings_of(server.web), log,

@@ -61,10 +61,36 @@ def test_curl_speaks_tls_1_2_and_later_only(domain):
     old = ["--tlsv1.1", "--tls-max", "1.1", "--ciphers", "DEFAULT:@SECLEVEL=0"]
     assert "alert protocol version" in curl(certificate, port, "/shop/echo", *old, code=35)
     assert domain.request("/shop/echo").fields()["scheme"] == "http"
-    assert domain.request("/shop/private/echo").status == 403
+    assert domain.request("/shop/private/echo").status == 302
     with socket.create_connection(("127.0.0.1", port), PATIENCE) as plain:
         plain.sendall(b"GET /shop/echo HTTP/1.0\r\n\r\n")
         assert b"HTTP" not in plain.recv(100)
+
+
+def test_a_confidential_path_is_redirected_to_the_tls_port(domain):
+    proxy = tag("web-server", tag("trusted-proxy", address="127.0.0.2"))
+    _, port = serve(domain, proxy)
+    for method, host, status, wanted in [
+        ("GET", "example.com:7001", 302, "example.com"),
+        ("POST", "[::1]", 307, "[::1]"),
+    ]:
+        reply = domain.request("//shop/x/../private/a%20b%0d%0a?q=%26", method, headers={"Host": host})
+        assert (reply.status, reply.headers["Location"]) == (
+            status,
+            f"https://{wanted}:{port}/shop/private/a%20b%0D%0A?q=%26",
+        )
+    for source, host in ("127.0.0.1", ""), ("127.0.0.2", "Host: example.com\r\n"):
+        with socket.create_connection(("127.0.0.1", domain.port), PATIENCE, (source, 0)) as plain:
+            plain.sendall(f"GET /shop/private/echo HTTP/1.0\r\n{host}\r\n".encode())
+            assert b" 403 " in plain.recv(100)
+
+
+def test_a_session_that_is_made_over_tls_has_a_secure_cookie(domain):
+    certificate, port = serve(domain, tag("web-server", tag("trusted-proxy", address="127.0.0.1")))
+    assert "; Path=/shop; HttpOnly; SameSite=Lax; Secure\n" in curl(certificate, port, "/shop/session?set=a", "-i")
+    for scheme, is_secure in ("http", False), ("https", True):
+        reply = domain.request("/shop/session?set=a", headers={"X-Forwarded-Proto": scheme})
+        assert reply.headers["Set-Cookie"].endswith("; Secure") == is_secure
 
 
 def test_large_streamed_and_pipelined_exchanges_arrive_whole(domain):

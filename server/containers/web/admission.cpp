@@ -1,7 +1,14 @@
 #include "server/containers/web/admission.hpp"
 
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <utility>
+
+#include <boost/url/authority_view.hpp>
+#include <boost/url/encode.hpp>
+#include <boost/url/rfc/unreserved_chars.hpp>
+#include <fmt/format.h>
 
 #include "server/containers/web/file_reply.hpp"
 #include "server/containers/web/web_request.hpp"
@@ -20,6 +27,12 @@ std::string basic_challenge(const std::string& realm) {
   return challenge + R"(", charset="UTF-8")";
 }
 
+/// The request's path with `suffix` added, and its query, as they are written in a Location header.
+std::string path_and_query(const http::Request& head, std::string_view suffix) {
+  const std::string path = boost::urls::encode(head.path, boost::urls::unreserved_chars + '/');
+  return fmt::format("{}{}{}{}", path, suffix, head.query.empty() ? "" : "?", head.query);
+}
+
 /// A welcome file is guarded by its own path's constraints as well as by its folder's.
 Decision decide_access(const WebRequest& request) {
   const auto decide_for = [&request](std::string_view path) {
@@ -31,14 +44,33 @@ Decision decide_access(const WebRequest& request) {
   return decision == Decision::allowed && !welcome_path.empty() ? decide_for(welcome_path) : decision;
 }
 
+/// Answers 403 if there is no address to redirect to. Behind a proxy, only the proxy knows where clients reach TLS.
+void redirect_to_tls(WebRequest& request) {
+  constexpr std::uint16_t default_https_port = 443;
+  const http::Request& head = request.head();
+  const std::optional<std::uint16_t> port = request.settings().tls_port;
+  const auto authority = boost::urls::parse_authority(head.header("Host").value_or(""));
+  if (!port || request.origin().is_proxied || !authority || authority->encoded_host().empty()) {
+    request.answer(403, "this path needs TLS");
+    return;
+  }
+  const std::string location =
+      fmt::format("https://{}{}{}", std::string_view{authority->encoded_host()},
+                  *port == default_https_port ? "" : fmt::format(":{}", *port), path_and_query(head, ""));
+  // After a 302, a client repeats a POST as a GET.
+  request.answer(is_read_method(head.method) ? 302 : 307, {}, http::Header{"Location", location});
+}
+
 /// Returns false if it has answered the request. A forbidden request goes on only to its error page.
 bool check_access(WebRequest& request, SignIn sign_in) {
   const Decision decision = decide_access(request);
   if (decision == Decision::allowed) return true;
   if (decision == Decision::forbidden && request.turn_to_error_servlet(403)) return true;
 
-  if (decision != Decision::needs_login) {
-    request.answer(403, decision == Decision::needs_tls ? "this path needs TLS" : "");
+  if (decision == Decision::needs_tls) {
+    redirect_to_tls(request);
+  } else if (decision == Decision::forbidden) {
+    request.answer(403);
   } else if (sign_in == SignIn::unchecked) {
     request.refuse(request.settings().overload_status, "sign-ins", "too many sign-ins are waiting");
   } else {
@@ -54,7 +86,7 @@ bool check_access(WebRequest& request, SignIn sign_in) {
 bool check_target(WebRequest& request) {
   const WebModule::Target& target = request.target();
   if (target.lacks_slash) {
-    const std::string location = folder_location(request.head());
+    const std::string location = path_and_query(request.head(), "/");
     request.answer(302, {}, http::Header{"Location", location});
   } else if (target.file != nullptr && !is_read_method(request.head().method)) {
     request.answer(405, {}, http::Header{"Allow", "GET, HEAD"});
@@ -107,6 +139,8 @@ bool route(WebRequest& request) {
 }
 
 void admit(const std::shared_ptr<WebRequest>& request, SignIn sign_in) {
+  // A user who is refused, or whose request waits for long, is still active.
+  request->module().sessions().touch_in_memory(request->head());
   if (!check_access(*request, sign_in) || !check_target(*request)) return;
 
   // The scheduler learns the cost of each servlet apart, and of a module's files together.

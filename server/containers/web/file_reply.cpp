@@ -5,11 +5,10 @@
 #include <algorithm>
 #include <cerrno>
 #include <charconv>
+#include <ctime>
 #include <optional>
 #include <stdexcept>
 
-#include <boost/url/encode.hpp>
-#include <boost/url/rfc/unreserved_chars.hpp>
 #include <fmt/format.h>
 #include <reeve/detail/http_text.hpp>
 
@@ -33,6 +32,23 @@ bool client_has(const StaticFile& file, const http::Request& request) {
   return request.header("If-Modified-Since") == file.last_modified;
 }
 
+/// Takes each of the three formats of RFC 9110, section 5.6.7.
+std::optional<std::time_t> parse_http_date(const std::string& text) {
+  for (const char* format : {"%a, %d %b %Y %H:%M:%S GMT", "%A, %d-%b-%y %H:%M:%S GMT", "%a %b %e %H:%M:%S %Y"}) {
+    std::tm fields{};
+    if (::strptime(text.c_str(), format, &fields) == text.c_str() + text.size()) return ::timegm(&fields);
+  }
+  return std::nullopt;
+}
+
+/// If-Match takes the place of If-Unmodified-Since, and a date that is not valid is ignored.
+bool meets_precondition(const StaticFile& file, const http::Request& request) {
+  if (const auto tags = request.header("If-Match")) return lists_tag(*tags, file.entity_tag, false);
+  const auto text = request.header("If-Unmodified-Since");
+  const auto date = text ? parse_http_date(std::string{*text}) : std::nullopt;
+  return !date || file.modified <= *date;
+}
+
 std::optional<std::uint64_t> byte_position(std::string_view digits) {
   std::uint64_t number = 0;
   const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
@@ -41,15 +57,10 @@ std::optional<std::uint64_t> byte_position(std::string_view digits) {
 
 }  // namespace
 
-std::string folder_location(const http::Request& request) {
-  const std::string path = boost::urls::encode(request.path, boost::urls::unreserved_chars + '/');
-  return fmt::format("{}/{}{}", path, request.query.empty() ? "" : "?", request.query);
-}
-
 FileReply::FileReply(const StaticFile& file, const http::Request& request) : file_(file), remaining_(file.size) {
   const auto range = request.header("Range");
   const std::string_view condition = request.header("If-Range").value_or(file.entity_tag);
-  if (!lists_tag(request.header("If-Match").value_or("*"), file.entity_tag, false)) {
+  if (!meets_precondition(file, request)) {
     status_ = 412;
   } else if (client_has(file, request)) {
     status_ = 304;
@@ -96,8 +107,8 @@ std::vector<http::Header> FileReply::headers() const {
 
 bool FileReply::open() {
   if (remaining_ == 0) return true;
-  const int fd = ::open(file_.place.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
-  if (fd < 0 && errno != ENOENT) throw_errno("cannot open " + file_.place);
+  const int fd = ::open(file_.disk_path.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
+  if (fd < 0 && errno != ENOENT) throw_errno("cannot open " + file_.disk_path);
   fd_ = UniqueFd{fd};
   return fd >= 0;
 }
@@ -106,8 +117,8 @@ void FileReply::read(std::string& piece, std::size_t most) {
   piece.resize(std::min<std::uint64_t>(remaining_, most));
   if (piece.empty()) return;
   const ssize_t size = ::pread(fd_.get(), piece.data(), piece.size(), static_cast<off_t>(offset_));
-  if (size < 0) throw_errno("cannot read " + file_.place);
-  if (size < std::ssize(piece)) throw std::runtime_error{file_.place + " is shorter than when it was deployed"};
+  if (size < 0) throw_errno("cannot read " + file_.disk_path);
+  if (size < std::ssize(piece)) throw std::runtime_error{file_.disk_path + " is shorter than when it was deployed"};
   offset_ += piece.size();
   remaining_ -= piece.size();
 }

@@ -14,9 +14,6 @@ namespace reeve::containers {
 
 inline bool is_read_method(std::string_view method) { return method == "GET" || method == "HEAD"; }
 
-/// Where to send a request that names a folder without its last slash.
-std::string folder_location(const http::Request& request);
-
 class FileReply {
  public:
   FileReply(const StaticFile& file, const http::Request& request);

@@ -42,6 +42,7 @@ void add_missing(const std::vector<http::Header>& first_headers, Reply& reply) {
 }  // namespace
 
 HandlerResult run_handlers(WebRequest& request) noexcept {
+  request.module().sessions().touch(request.head());
   const HandlerResult result = handler_of(request.target()).handle(request);
 
   Reply& reply = request.reply();

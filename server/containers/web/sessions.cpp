@@ -1,10 +1,8 @@
 #include "server/containers/web/sessions.hpp"
 
+#include <algorithm>
 #include <map>
-
-#include <boost/url/encode.hpp>
-#include <boost/url/rfc/pchars.hpp>
-#include <reeve/detail/http_text.hpp>
+#include <utility>
 
 #include "server/containers/state_caches.hpp"
 
@@ -48,19 +46,10 @@ void set_attribute(const resources::StateLease& session, const std::string& name
   if (value) attributes.emplace(name, *value);
 }
 
-/// Percent-encodes the context root, because a browser compares a cookie's path with the URL as it sends it. A
-/// semicolon would end the attribute.
-std::string cookie_path(const std::string& context_root) {
-  constexpr auto unescaped = boost::urls::pchars + boost::urls::grammar::lut_chars{"/[]^|"} - ';';
-  return context_root.empty() ? "/" : boost::urls::encode(context_root, unescaped);
-}
-
 }  // namespace
 
 Sessions::Sessions(const ApplicationContext& context, const descriptors::Module& module)
-    : cookie_name_(module.sessions.cookie.name),
-      cookie_attributes_(fmt::format("; Path={}; HttpOnly; SameSite=Lax{}", cookie_path(module.context_root.value),
-                                     module.sessions.cookie.always_secure ? "; Secure" : "")) {
+    : cookie_(module.sessions.cookie, module.context_root.value) {
   resources::StateCacheSettings settings;
   settings.cache_size = module.sessions.cache_size;
   if (const auto& most = module.sessions.max_sessions) settings.max_entries = *most;
@@ -74,23 +63,39 @@ Sessions::Sessions(const ApplicationContext& context, const descriptors::Module&
   cache_ = context.services.state_caches.open(context.application, "sessions " + module.name, std::move(settings));
 }
 
-SessionAccess::SessionAccess(const Sessions& sessions, const http::Request& request) : sessions_(sessions) {
-  for (const auto& [name, value] : request.headers) {
-    if (id_.empty() && http::same_name(name, "Cookie")) {
-      id_ = http_text::find_cookie(value, sessions.cookie_name_).value_or("");
-    }
+bool Sessions::touch_in_memory(const http::Request& request) const {
+  return std::ranges::any_of(cookie_.ids_in(request), [this](const std::string& id) { return cache_->touch(id); });
+}
+
+void Sessions::touch(const http::Request& request) const noexcept {
+  try {
+    if (touch_in_memory(request)) return;
+    std::vector<std::string> ids = cookie_.ids_in(request);
+    if (!ids.empty() && cache_->counters().on_disk > 0) lease_first(ids);
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+    // The request may not need its session. If it does, its handler gets this failure.
   }
 }
+
+std::optional<resources::StateLease> Sessions::lease_first(std::vector<std::string>& ids) const {
+  for (; !ids.empty(); ids.erase(ids.begin())) {
+    if (auto found = cache_->lease(ids.front())) return found;
+  }
+  return std::nullopt;
+}
+
+SessionAccess::SessionAccess(const Sessions& sessions, const http::Request& request, bool is_secure)
+    : sessions_(sessions), is_secure_(is_secure), ids_(sessions.cookie_.ids_in(request)) {}
 
 /// A new session always gets a new id, never the one that the client sent. This prevents session fixation.
 std::optional<resources::StateLease> SessionAccess::lease(bool create, bool headers_sent) {
   try {
-    auto found = id_.empty() ? std::nullopt : sessions_.cache_->lease(id_);
+    auto found = sessions_.lease_first(ids_);
     if (found || !create) return found;
     if (headers_sent) throw Failure{REEVE_FAILED, "a session cannot be created after flush(): it needs a cookie"};
     auto created = sessions_.cache_->create(std::make_unique<SessionData>());
-    id_ = created.id();
-    cookie_ = sessions_.cookie_name_ + "=" + id_ + sessions_.cookie_attributes_;
+    ids_ = {created.id()};
+    cookie_ = sessions_.cookie_.to_set(created.id(), is_secure_);
     return created;
   } catch (const resources::StateRefused& refusal) {
     throw Failure{REEVE_REJECTED, refusal.what()};
@@ -100,7 +105,7 @@ std::optional<resources::StateLease> SessionAccess::lease(bool create, bool head
 bool SessionAccess::receive(Call& call, bool headers_sent) {
   switch (call.operation) {
     case REEVE_SESSION_ID:
-      if (lease(call.message.next<bool>(), headers_sent)) call.reply(id_);
+      if (lease(call.message.next<bool>(), headers_sent)) call.reply(ids_.front());
       return true;
     case REEVE_SESSION_GET:
       if (const auto session = lease(false, headers_sent)) {
@@ -116,8 +121,9 @@ bool SessionAccess::receive(Call& call, bool headers_sent) {
       return true;
     }
     case REEVE_SESSION_INVALIDATE:
-      if (!id_.empty()) sessions_.cache_->remove(std::exchange(id_, {}));
-      cookie_ = sessions_.cookie_name_ + "=; Max-Age=0" + sessions_.cookie_attributes_;
+      // All of them, or else the client's next request would find the session of another.
+      for (const std::string& id : std::exchange(ids_, {})) sessions_.cache_->remove(id);
+      cookie_ = sessions_.cookie_.to_delete(is_secure_);
       return true;
     default: return false;
   }

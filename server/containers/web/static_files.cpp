@@ -80,7 +80,7 @@ StaticFile static_file_at(const std::filesystem::path& path, const descriptors::
   struct stat status{};
   if (::stat(path.c_str(), &status) != 0) throw_errno("cannot read " + path.string());
   return {
-      .place = path,
+      .disk_path = path,
       .type = content_type_of(path, own_types),
       .size = static_cast<std::uint64_t>(status.st_size),
       .entity_tag = fmt::format(R"("{:x}-{:x}.{:x}")", status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec),

@@ -19,7 +19,7 @@ struct Module;
 namespace reeve::containers {
 
 struct StaticFile {
-  std::string place;  ///< on disk
+  std::string disk_path;
   std::string type;
   std::uint64_t size = 0;
   std::string entity_tag;

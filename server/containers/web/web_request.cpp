@@ -77,7 +77,7 @@ bool WebRequest::turn_to_error_servlet(int status) {
 }
 
 SessionAccess& WebRequest::session() {
-  if (!session_) session_.emplace(module_->sessions(), head());
+  if (!session_) session_.emplace(module_->sessions(), head(), origin_.is_secure);
   return *session_;
 }
 

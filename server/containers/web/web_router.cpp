@@ -1,5 +1,7 @@
 #include "server/containers/web/web_router.hpp"
 
+#include <utility>
+
 #include "server/containers/web/admission.hpp"
 #include "server/containers/web/web_request.hpp"
 #include "server/resources/users/authenticator.hpp"
@@ -7,9 +9,17 @@
 namespace reeve::containers {
 
 void WebRouter::configure(WebSettings settings) {
-  auto replaced = std::make_shared<const WebSettings>(std::move(settings));
+  std::shared_ptr<const WebSettings> destroyed_after_the_lock;
   const Lock lock{mutex_};
-  settings_.swap(replaced);
+  settings.tls_port = settings_->tls_port;
+  destroyed_after_the_lock = std::exchange(settings_, std::make_shared<const WebSettings>(std::move(settings)));
+}
+
+void WebRouter::set_tls_port(std::uint16_t port) {
+  const Lock lock{mutex_};
+  auto changed = std::make_shared<WebSettings>(*settings_);
+  changed->tls_port = port;
+  settings_ = std::move(changed);
 }
 
 std::shared_ptr<const WebSettings> WebRouter::settings() const {

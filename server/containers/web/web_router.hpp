@@ -3,6 +3,7 @@
 #pragma once
 
 #include <atomic>
+#include <cstdint>
 #include <memory>
 #include <utility>
 
@@ -29,7 +30,9 @@ class WebRouter {
   NameTable<WebModule>& routes() { return routes_; }
   const NameTable<WebModule>& routes() const { return routes_; }
 
+  /// Keeps the TLS port, which is known only once its listener is open.
   void configure(WebSettings settings) EXCLUDES(mutex_);
+  void set_tls_port(std::uint16_t port) EXCLUDES(mutex_);
 
   /// In the admin state no application is served.
   void set_admin_state(bool admin_state) { admin_state_ = admin_state; }

@@ -1,6 +1,7 @@
 // What config.xml says about serving requests. A request keeps the settings with which it began.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 
 #include "server/containers/web/trusted_proxy.hpp"
@@ -10,6 +11,7 @@ namespace reeve::containers {
 
 struct WebSettings {
   int overload_status = 503;
+  std::optional<std::uint16_t> tls_port;  ///< of the TLS listener beside the plain one
   std::optional<TrustedProxy> proxy;
   Logger access_log;
 };
