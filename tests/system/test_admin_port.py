@@ -25,7 +25,7 @@ def test_every_route_refuses_a_caller_without_credentials(domain, port):
     add_user(domain, "clerk:secret", "Clerks")
     strangers = [{}, {"user": "ann:wrong"}, {"user": "nobody:secret"}]
     strangers += [{"headers": {"Authorization": value}} for value in ("Bearer ", "Bearer " + "0" * 48, "Ticket 00")]
-    for route in [*ROUTES, "/sign-in", "/sign-out", "/unknown"]:
+    for route in [*ROUTES, "/sign-in", "/sign-out", "/session", "/unknown"]:
         for stranger in strangers:
             assert port.post(route, NEW_CAPACITY, **stranger).status == 401, (route, stranger)
             assert port.get("/api" + route, **stranger).status == 401, (route, stranger)

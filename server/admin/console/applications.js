@@ -1,83 +1,58 @@
-// The applications, the verbs on them, and where their components run.
-import { call, mayChange, upload } from "./api.js";
-import { openDialog } from "./dialog.js";
-import { button, card, field, h, patch, replace, table } from "./dom.js";
-import { numberColumn, stateColumn, whyColumn } from "./format.js";
-import { routeDiagram } from "./routes.js";
+// The applications with their versions and URLs, and where their components run.
+import { mayChange, read } from "./api.js";
+import { actionButtons, openDeployDialog, versionName } from "./application_actions.js";
+import { routingDiagram } from "./diagram.js";
+import { button, card, h, patch, table } from "./dom.js";
+import { state, whyColumn } from "./format.js";
 
-/** Warnings keep the dialog open until they have been read.
- * @type {(reply: Row) => import("./dialog.js").Step | string} */
-function outcome(reply) {
-  const text = `${reply.name} is ${reply.state}.`;
-  if (!reply.report) return text;
-  const content = [h("p", {}, text), h("pre", { class: "warn" }, reply.report)];
-  return { content, verb: "Close", act: async () => text };
+/** The server's address as a browser reaches it. If it listens on every address, that is the console's own host.
+ * @type {(server: Row) => string} */
+function originOf({ scheme, address, port }) {
+  const named = address.includes(":") ? `[${address}]` : address;
+  return `${scheme}://${["0.0.0.0", "::", ""].includes(address) ? location.hostname : named}:${port}`;
 }
 
-/** `existing` is the application to redeploy, or null.
- * @type {(existing: string | null) => void} */
-function deploy(existing) {
-  const accept = ".so,.war,.ear,.jar,.zip,.tar,.gz,.tgz";
-  const chooser = h("input", { type: "file", name: "file", required: true, accept });
-  const name = h("input", { name: "name", placeholder: "that of the file", autocomplete: "off" });
-  const start = h("input", { type: "checkbox", checked: true });
-  const progress = h("p", { class: "quiet", role: "status" });
-  openDialog(existing ? `Redeploy ${existing}` : "Deploy an application", {
-    content: [
-      field("Archive or library", chooser),
-      !existing && [field("Name", name), field("Start it", start)],
-      progress,
-    ],
-    verb: existing ? "Redeploy" : "Deploy",
-    async act() {
-      try {
-        const file = /** @type {FileList} */ (chooser.files)[0];
-        const id = await upload(file, (fraction) => replace(progress, `Uploading: ${Math.round(100 * fraction)}%`));
-        replace(progress, "Deploying…");
-        const request = { upload: id, name: existing || name.value.trim() || undefined, no_start: !start.checked };
-        return outcome(await call(existing ? "/applications/redeploy" : "/applications/deploy", request));
-      } finally {
-        replace(progress, null);
-      }
-    },
-  });
+/** A pattern such as "*.do" stands for no one URL, so it is shown without a link.
+ * @type {(origin: string, entry: Row) => HTMLElement} */
+function urlLink(origin, { path, servlet }) {
+  const prefix = path.replace(/\/\*$/, "/");
+  if (prefix.includes("*")) return h("div", { title: servlet }, path);
+  const href = origin + prefix.split("/").map(encodeURIComponent).join("/");
+  return h("div", {}, h("a", { href, title: servlet, target: "_blank", rel: "noreferrer" }, path));
 }
 
-/** @type {(verb: string, route: string, name: string, consequence: string) => HTMLElement} */
-const verbButton = (verb, route, name, consequence) => button(verb, () => openDialog(`${verb} ${name}`, {
-  content: h("p", {}, consequence),
-  verb,
-  act: () => call(`/applications/${route}`, { name }).then(outcome),
-}), name);
-
-/** @type {(row: Row) => Content} */
-function verbs({ name, state, owner, version, versions }) {
-  const previous = versions.find((/** @type {Row} */ each) => each.state === "previous");
-  return mayChange() && version !== null && h("div", { class: "actions" },
-    state === "running" || state === "admin"
-      ? verbButton("Stop", "stop", name, "Work that has been accepted may finish. New requests get a 503.")
-      : verbButton("Start", "start", name, `Version ${version} is loaded and takes requests.`),
-    owner !== "config" && [
-      button("Redeploy", () => deploy(name), name),
-      previous !== undefined &&
-        verbButton("Roll back", "rollback", name, `Version ${previous.version} takes the place of version ${version}.`),
-      verbButton("Undeploy", "undeploy", name, "It stops, and its stored versions and sessions are removed for good."),
-    ]);
+/** @type {(application: Row) => Content} */
+function details({ reason, owner, crashes, version, versions }) {
+  /** @type {string[]} */
+  const others = versions.slice(version === null ? 0 : 1).map((/** @type {Row} */ each) =>
+    `${versionName(each)} is ${each.state}${(each.held_by || []).length > 0 ? `: ${each.held_by.join("; ")}` : ""}`);
+  const lines = [
+    reason,
+    crashes > 0 && `its process has crashed ${crashes === 1 ? "once" : `${crashes} times`}`,
+    ...others,
+    owner === "config" && "deployed by config.xml",
+  ].filter(Boolean);
+  return lines.length > 0 ? lines.map((line) => h("div", { class: "long" }, line)) : "–";
 }
 
-/** @type {(row: Row) => string} */
-const detail = (row) => row.reason || row.versions.slice(1).map((/** @type {Row} */ each) =>
-  [`version ${each.version} is ${each.state}`, ...(each.held_by || [])].join(": ")).join("; ") ||
-  (row.owner === "config" ? "deployed by config.xml" : "–");
-
-/** @type {Column[]} */
-const columns = [
+/** @type {(server: Row, urls: Row[]) => Column[]} */
+const columns = (server, urls) => [
   whyColumn,
-  stateColumn,
-  numberColumn("Version", "version"),
-  { title: "Context roots", cell: (row) => row.context_roots.join(", ") || "–" },
-  { title: "Detail", cell: detail },
-  { title: "", cell: verbs },
+  { title: "State", cell: (row) => [state(row.state), !["", row.state].includes(row.activity) && state(row.activity)] },
+  {
+    title: "Version",
+    cell: (row) => h("div", { class: "long" }, row.version === null ? "–" : `${row.version} (${row.versions[0].file})`),
+  },
+  {
+    title: "URLs",
+    cell(row) {
+      const own = urls.filter((entry) => entry.application === row.name);
+      if (own.length === 0) return row.context_roots.join(", ") || "–";
+      return own.map((entry) => urlLink(originOf(server), entry));
+    },
+  },
+  { title: "Detail", cell: details },
+  { title: "", cell: (row) => mayChange() && h("div", { class: "actions" }, actionButtons(row)) },
 ];
 
 /** @type {() => Page} */
@@ -86,11 +61,12 @@ export function applicationsPage() {
   return {
     content,
     async update(status) {
-      const { components } = await call("/routing");
+      const routing = await read("/routing");
       patch(content, [
-        card("Applications", table(status.applications, columns, "No application is deployed."),
-          mayChange() && button("Deploy", () => deploy(null))),
-        card("Where each component runs", routeDiagram(components)),
+        card("Applications",
+          table(status.applications, columns(status.server, routing.urls), "No application is deployed."),
+          mayChange() && button("Deploy", () => openDeployDialog(null))),
+        card("Where each component runs", routingDiagram(routing)),
       ]);
     },
   };

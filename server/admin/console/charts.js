@@ -1,8 +1,8 @@
-// One of the overview's charts: a figure for now, over the last minutes.
+// One of the overview's charts: the present value as a headline, above a plot of the last two minutes.
 import { card, h, patch } from "./dom.js";
 import { samples } from "./history.js";
 
-/** In seconds. The axis grows from this to all that is kept. */
+/** The time axis starts at this many seconds, and grows as samples are recorded. */
 const shortestSpan = 20;
 
 /** @typedef {{label: string, colour: string, value: (sample: Sample) => number}} Series */
@@ -10,8 +10,8 @@ const shortestSpan = 20;
 /** @type {(name: string) => string} */
 const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 
-/** @type {(series: Series[]) => Row} */
-function configuration(series) {
+/** @type {(series: Series[], stacked: boolean) => Row} */
+function configuration(series, stacked) {
   const ticks = { color: colour("quiet"), font: { size: 11 } };
   const labels = { ...ticks, boxWidth: 8, boxHeight: 8, padding: 8 };
   const title = (/** @type {Row[]} */ [item]) => `${Math.round(-item.parsed.x)} s ago`;
@@ -24,7 +24,7 @@ function configuration(series) {
         data: [],
         borderColor: colour(each.colour),
         backgroundColor: `${colour(each.colour)}40`,
-        fill: index === 0 ? "origin" : "-1",
+        fill: index === 0 || !stacked ? "origin" : "-1",
       })),
     },
     options: {
@@ -42,7 +42,7 @@ function configuration(series) {
           ticks: { ...ticks, maxTicksLimit: 3, maxRotation: 0, callback },
         },
         y: {
-          stacked: true,
+          stacked,
           min: 0,
           suggestedMax: 1,
           grid: { color: colour("line") },
@@ -53,8 +53,10 @@ function configuration(series) {
   };
 }
 
-/** @type {(title: string, headline: (sample: Sample) => [string, string], series: Series[]) => Required<Page>} */
-export function liveChart(title, headline, series) {
+/** @typedef {(sample: Sample) => [string, string]} Headline A value and its unit. */
+
+/** @type {(title: string, headline: Headline, series: Series[], stacked?: boolean) => Required<Page>} */
+export function liveChart(title, headline, series, stacked = true) {
   const now = h("div", { class: "figure" }, "–");
   const canvas = h("canvas", { role: "img", "aria-label": `${title}, over the last minutes` });
   /** @type {Chart | null} */
@@ -62,7 +64,7 @@ export function liveChart(title, headline, series) {
   return {
     content: card(title, [now, h("div", { class: "plot" }, canvas)]),
     update() {
-      if (!chart) chart = new Chart(canvas, configuration(series));
+      if (!chart) chart = new Chart(canvas, configuration(series, stacked));
       const latest = samples[samples.length - 1];
       if (!latest) return;
       const [value, unit] = headline(latest);

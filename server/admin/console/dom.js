@@ -32,17 +32,22 @@ export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(
 /** @type {(parent: Element, content: Content) => void} */
 export const replace = (parent, content) => parent.replaceChildren(...nodesOf(content));
 
+/** @type {(node: Node) => string | null} */
+const keyOf = (node) => (node instanceof Element ? node.getAttribute("data-key") : null);
+
 /**
- * Makes `parent` show `content` by changing only what differs, so that the focus and a selection outlast a refresh.
+ * Makes `parent` show `content` by changing only what differs, so that a refresh keeps the focus and selected text.
+ * An element with a `data-key` is reused only for the same key. So a focused button never turns into another row's.
  * @type {(parent: Element, content: Content) => void}
  */
 export function patch(parent, content) {
   const wanted = nodesOf(content);
-  for (const extra of [...parent.childNodes].slice(wanted.length)) extra.remove();
+  const wantedKeys = new Set([null, ...wanted.map(keyOf)]);
+  for (const old of [...parent.childNodes]) if (!wantedKeys.has(keyOf(old))) old.remove();
   wanted.forEach((next, index) => {
     const old = parent.childNodes[index];
-    if (!old) {
-      parent.append(next);
+    if (!old || keyOf(old) !== keyOf(next)) {
+      parent.insertBefore(next, old || null);
     } else if (old instanceof Element && next instanceof Element && old.tagName === next.tagName) {
       for (const name of old.getAttributeNames()) if (!next.hasAttribute(name)) old.removeAttribute(name);
       for (const { name, value } of next.attributes) {
@@ -54,6 +59,7 @@ export function patch(parent, content) {
       old.replaceWith(next);
     }
   });
+  for (const extra of [...parent.childNodes].slice(wanted.length)) extra.remove();
 }
 
 /** @type {(title: string, content: Content, actions?: Content) => HTMLElement} */
@@ -66,24 +72,34 @@ export function table(rows, columns, whenEmpty) {
   if (rows.length === 0) return h("p", { class: "quiet" }, whenEmpty);
   /** @type {(column: Column) => Row} */
   const look = (column) => ({ class: Boolean(column.numeric) && "number" });
+  /** @type {(row: Row) => HTMLElement} */
+  const line = (row) => h("tr", { "data-key": JSON.stringify([row.application, row.kind, row.name]) },
+    columns.map((column) => h("td", look(column), column.cell(row))));
   return h("table", {},
     h("thead", {}, h("tr", {}, columns.map((column) => h("th", { scope: "col", ...look(column) }, column.title)))),
-    h("tbody", {}, rows.map((row) => h("tr", {}, columns.map((column) => h("td", look(column), column.cell(row)))))));
+    h("tbody", {}, rows.map(line)));
 }
 
-/** `subject` tells a screen reader one row's button from another's.
+/** `subject` is added to the label that a screen reader speaks, as in "Stop shop".
  * @type {(text: string, onclick: () => void, subject?: string) => HTMLElement} */
 export const button = (text, onclick, subject = "") =>
-  h("button", { type: "button", onclick, "aria-label": subject !== "" && `${text} ${subject}` }, text);
+  h("button", {
+    type: "button",
+    onclick,
+    "aria-label": subject !== "" && `${text} ${subject}`,
+    "data-key": `${text} ${subject}`,
+  }, text);
 
 /** @type {(text: string, control: HTMLElement) => HTMLElement} */
 export const field = (text, control) => h("label", {}, h("span", {}, text), control);
 
 let noticeTimer = 0;
 
-/** @type {(text: string) => void} */
-export function notify(text) {
-  replace(byId("notice"), text);
+/** Shows a message at the foot of the window, in place of the one before.
+ * @type {(text: string, stays?: "briefly" | "until closed") => void} */
+export function notify(text, stays = "briefly") {
+  const clear = () => replace(byId("notice"), null);
+  replace(byId("notice"), [h("span", {}, text), stays === "until closed" && button("Dismiss", clear)]);
   clearTimeout(noticeTimer);
-  noticeTimer = setTimeout(() => replace(byId("notice"), null), 5000);
+  if (stays === "briefly") noticeTimer = setTimeout(clear, 5000);
 }

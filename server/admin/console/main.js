@@ -1,8 +1,9 @@
-// Signs in, shows the page that the address names, and keeps it fresh while the tab can be seen.
-import { base64, call, reasonOf, session, signIn, signOut } from "./api.js";
+// Signs in, shows the page that the address names, and refreshes it while the tab is visible.
+import { base64, mayChange, read, reasonOf, refreshRights, session, signIn } from "./api.js";
 import { applicationsPage } from "./applications.js";
-import { button, byId, field, h, patch, replace } from "./dom.js";
-import { state } from "./format.js";
+import { closeDialogs } from "./dialog.js";
+import { byId, field, h, notify, patch, replace } from "./dom.js";
+import { clearHeader, expectRefresh, showFailure, showRefreshed } from "./header.js";
 import { record } from "./history.js";
 import { overviewPage } from "./overview.js";
 import { resourcesPage } from "./resources.js";
@@ -34,37 +35,25 @@ function present(page, content) {
   replace(byId("page"), content);
 }
 
-/** @type {(server: Row) => void} */
-function showIdentity(server) {
-  const { user } = session() || { user: "" };
-  document.title = `${server.name} · Reeve`;
-  patch(byId("identity"), [
-    h("span", {}, server.name),
-    state(server.state),
-    button(user ? `Sign out ${user}` : "Sign out", () => signOut().then(() => showSignIn(""))),
-  ]);
-}
-
-function refreshLater() {
-  clearTimeout(timer);
-  timer = setTimeout(refresh, refreshMilliseconds);
-}
-
 async function refresh() {
   const page = current;
-  const turn = ++latestRefresh;
+  const number = ++latestRefresh;
   if (!page || document.hidden) return;
   try {
-    const status = await call("/status");
-    if (turn !== latestRefresh || page !== current) return;
+    const [status, rightsChanged] = await Promise.all([read("/status"), refreshRights()]);
+    if (rightsChanged) notify(`Your groups have changed: you may ${mayChange() ? "now" : "no longer"} make changes.`);
+    if (number !== latestRefresh || page !== current) return;
     record(status);
-    showIdentity(status.server);
     await page.update(status);
-    patch(byId("trouble"), null);
+    if (page !== current) return;
+    showRefreshed(status);
+    dispatchEvent(new CustomEvent("status", { detail: status }));
   } catch (error) {
-    if (current) patch(byId("trouble"), `What you see is out of date: ${reasonOf(error)}.`);
+    if (current && number === latestRefresh) showFailure(error);
   }
-  if (turn === latestRefresh) refreshLater();
+  if (number !== latestRefresh) return;
+  clearTimeout(timer);
+  timer = setTimeout(refresh, refreshMilliseconds);
 }
 
 /** @type {(reason: string) => void} */
@@ -78,8 +67,8 @@ function showSignIn(reason) {
     const credentials = base64(new TextEncoder().encode(`${user.value}:${password.value}`));
     signIn(`Basic ${credentials}`).then(navigate, (error) => replace(failure, reasonOf(error)));
   };
-  for (const id of ["pages", "identity", "trouble"]) replace(byId(id), null);
-  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+  clearHeader();
+  closeDialogs();
   present(null, h("form", { class: "card sign-in", onsubmit },
     h("h2", {}, "Sign in"), field("User", user), field("Password", password), failure,
     h("button", { class: "primary" }, "Sign in"),
@@ -87,30 +76,56 @@ function showSignIn(reason) {
   user.focus();
 }
 
+/** Signs in with the ticket of a link from `reeve console`. If that fails, a session that the tab has is kept.
+ * @type {(ticket: string) => Promise<void>} */
+function redeem(ticket) {
+  history.replaceState(null, "", location.pathname);
+  expectRefresh();
+  return signIn(`Ticket ${ticket}`).then(navigate, (error) => {
+    if (!session()) return showSignIn(reasonOf(error));
+    notify(`You are still signed in as before, because ${reasonOf(error)}.`);
+    return navigate();
+  });
+}
+
+/** An address that was typed by hand may have a "%" that starts no escape.
+ * @type {(text: string) => string} */
+function decoded(text) {
+  try {
+    return decodeURIComponent(text);
+  } catch (malformed) {
+    return text;
+  }
+}
+
 /** @type {() => Promise<void>} */
 async function navigate() {
   const ticket = /^#ticket=(\w+)$/.exec(location.hash);
-  if (ticket) {
-    history.replaceState(null, "", location.pathname);
-    return signIn(`Ticket ${ticket[1]}`).then(navigate, (error) => showSignIn(reasonOf(error)));
-  }
+  if (ticket) return redeem(ticket[1]);
   if (!session()) return showSignIn("");
-  const [name, argument = ""] = location.hash.slice(1).split("/");
+  if (!current) expectRefresh();
+  const [name, ...argument] = location.hash.slice(1).split("/");
   const chosen = pages.find((each) => each.name === name) || pages[0];
   patch(byId("pages"), pages.map((each, index) => h("a",
     { href: `#${each.name}`, "aria-current": each === chosen && "page", title: `Key ${index + 1}` }, each.title)));
-  const page = chosen.make(decodeURIComponent(argument));
+  const page = chosen.make(decoded(argument.join("/")));
   present(page, page.content);
   byId("page").focus({ preventScroll: true });
   return refresh();
 }
 
-addEventListener("hashchange", navigate);
-// A chart is drawn in the colours that held when it was made.
+addEventListener("hashchange", () => {
+  closeDialogs();
+  navigate();
+});
+// A chart keeps the colours that it was made with, so the page is built again when they change.
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => current && navigate());
 addEventListener("changed", refresh);
 addEventListener("signedout", (event) => showSignIn(/** @type {CustomEvent} */ (event).detail));
-document.addEventListener("visibilitychange", refresh);
+document.addEventListener("visibilitychange", () => {
+  expectRefresh();
+  refresh();
+});
 addEventListener("keydown", (event) => {
   const page = pages[Number(event.key) - 1];
   const isTyping = document.querySelector("dialog, input:focus");

@@ -1,7 +1,7 @@
 // The overview: what the threads do, and who gets them.
 import { liveChart } from "./charts.js";
 import { card, h, patch, table } from "./dom.js";
-import { figure, numberColumn, span, state, textColumn, whyLink } from "./format.js";
+import { figure, managerLink, numberColumn, span, state, textColumn } from "./format.js";
 import { gained, identityOf, meanWait, samples } from "./history.js";
 
 const defaultShare = 50;
@@ -9,6 +9,18 @@ const shareSamples = 10;
 
 /** @type {(...keys: string[]) => (sample: Sample) => number} */
 const perSecond = (...keys) => (sample) => gained(sample.managers, ...keys) / sample.seconds;
+
+/** How long the request that has waited longest has been waiting, in milliseconds.
+ * @type {(sample: Sample) => number} */
+const oldestWait = (sample) => sample.managers.reduce((longest, row) => Math.max(longest, row.oldest_wait_ms), 0);
+
+/** The mean counts only requests that have got a thread, so it says nothing while none does.
+ * @type {(sample: Sample) => [string, string]} */
+function waitHeadline(sample) {
+  const waiting = sample.managers.reduce((sum, row) => sum + row.pending, 0);
+  if (waiting === 0) return [span(meanWait(sample.managers)), "mean, none waiting"];
+  return [span(oldestWait(sample)), `for the oldest of ${figure(waiting)} waiting`];
+}
 
 const makeCharts = () => [
   liveChart("Threads", ({ pool }) => [figure(pool.busy), `busy of ${pool.threads}`], [
@@ -20,9 +32,10 @@ const makeCharts = () => [
   liveChart("Throughput", (sample) => [figure(perSecond("completed")(sample)), "a second"], [
     { label: "completed a second", colour: "good", value: perSecond("completed") },
   ]),
-  liveChart("Queue wait", (sample) => [span(meanWait(sample.managers)), `mean, ${sample.pool.queued} queued`], [
-    { label: "mean wait, ms", colour: "accent", value: (sample) => meanWait(sample.managers) },
-  ]),
+  liveChart("Queue wait", waitHeadline, [
+    { label: "mean, ms", colour: "accent", value: (sample) => meanWait(sample.managers) },
+    { label: "oldest waiting, ms", colour: "warn", value: oldestWait },
+  ], false),
   liveChart("Refusals", (sample) => [figure(perSecond("rejected", "expired", "abandoned")(sample)), "a second"], [
     { label: "rejected", colour: "bad", value: perSecond("rejected") },
     { label: "expired", colour: "warn", value: perSecond("expired") },
@@ -33,19 +46,26 @@ const makeCharts = () => [
 /** A work manager without a request class is a class of its own.
  * @type {(sample: Sample) => Row[]} */
 const classesIn = (sample) => [
-  ...sample.classes.filter((row) => row.kind !== "context"),
+  ...sample.classes.filter((row) => row.kind !== "context" || row.running_ms > 0),
   ...sample.managers
     .filter((row) => row.kind === "work-manager" && row.request_class === null && row.application !== "")
     .map((row) => ({ ...row, name: `${row.name} (no class)`, share: defaultShare })),
 ];
 
-/** A share counts only against the other classes that have work, so it is given as a part of theirs. */
+/** The versions of an application share one row.
+ * @type {(row: Row) => string} */
+const shareKey = (row) => JSON.stringify([row.application, row.kind, row.module, row.name]);
+
+/** One row for each class, with its part of the shares (`wanted`) and of the recent thread time (`got`). Only classes
+ * that had work count, since only those compete. */
 function shareRows() {
+  const recent = samples.slice(-shareSamples).map(classesIn);
   /** @type {Map<string, Row>} */
-  const rows = new Map();
-  for (const row of samples.slice(-shareSamples).flatMap(classesIn)) {
-    const earlier = rows.get(identityOf(row));
-    rows.set(identityOf(row), { ...row, used: row.gain.thread_ms + (earlier ? earlier.used : 0) });
+  const rows = new Map((recent[recent.length - 1] || []).map((row) => [shareKey(row), { ...row, used: 0 }]));
+  for (const each of recent.flat()) {
+    const row = rows.get(shareKey(each));
+    // When a request completes, its time moves from running_ms to thread_ms.
+    if (row) row.used += Math.max(0, each.gain.thread_ms + each.gain.running_ms);
   }
   const active = [...rows.values()].filter((row) => row.used > 0);
   const shares = active.reduce((sum, row) => sum + (row.share || 0), 0);
@@ -64,29 +84,39 @@ const barColumn = (title, key) => ({
       h("span", {}, `${Math.round(100 * row[key])}%`))),
 });
 
+/** @type {(row: Row) => string} */
+function classSetting(row) {
+  if (row.kind === "context") return "chosen for each caller";
+  return row.share ? `share ${row.share}` : `goal ${span(row.goal_ms)}, now ${span(row.mean_response_ms)}`;
+}
+
 /** @type {Column[]} */
 const shareColumns = [
   textColumn("Request class", "name"),
   { title: "Application", cell: (row) => row.application || "any" },
-  {
-    title: "Setting",
-    cell: (row) => (row.share ? `share ${row.share}` : `goal ${span(row.goal_ms)}, now ${span(row.mean_response_ms)}`),
-  },
+  { title: "Setting", cell: classSetting },
   barColumn("Configured share", "wanted"),
   barColumn("Share of thread time that it gets", "got"),
 ];
 
 /** @type {Column[]} */
 const managerColumns = [
-  { title: "Work manager", cell: (row) => whyLink(row.name, `${row.application}/${row.name}`) },
+  { title: "Work manager", cell: (row) => managerLink(row.name, row) },
   { title: "Application", cell: (row) => row.application || "the server" },
-  { title: "State", cell: (row) => state(row.stuck > 0 ? "stuck" : row.state) },
+  numberColumn("Version", "version"),
+  {
+    title: "State",
+    cell: (row) => [(row.stuck === 0 || row.state !== "running") && state(row.state), row.stuck > 0 && state("stuck")],
+  },
   numberColumn("Running", "executing"),
   numberColumn("Waiting", "pending"),
+  numberColumn("Oldest waiting", "oldest_wait_ms"),
   numberColumn("Done a second", "rate"),
   numberColumn("Mean wait", "mean_wait_ms"),
   numberColumn("Completed", "completed"),
   numberColumn("Rejected", "rejected"),
+  numberColumn("Expired", "expired"),
+  numberColumn("Abandoned", "abandoned"),
 ];
 
 /** @type {(status: Row) => Row[]} */

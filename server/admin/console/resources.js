@@ -1,8 +1,33 @@
-// Named pools, data sources and queues.
+// What applications share: the server's own resources, named pools, data sources and queues.
 import { call, mayChange } from "./api.js";
 import { openDialog } from "./dialog.js";
 import { button, card, h, patch, table } from "./dom.js";
-import { numberColumn, state, stateColumn, textColumn, whyColumn } from "./format.js";
+import { bytes, figure, numberColumn, state, stateColumn, textColumn, whyColumn } from "./format.js";
+
+/** @type {(resource: Row, count: number) => string} */
+const amount = (resource, count) => (resource.unit === "bytes" ? bytes(count) : figure(count));
+
+/** Lists the accounts that hold something or have been refused, the largest first.
+ * @type {(resource: Row) => Content} */
+function accountList(resource) {
+  /** @type {Row[]} */
+  const accounts = resource.accounts.filter((/** @type {Row} */ each) => each.used > 0 || each.refused > 0);
+  if (accounts.length === 0) return "–";
+  return accounts.sort((a, b) => b.used - a.used).map((each) => h("div", {},
+    each.application ? `${each.application} version ${each.version}` : "the server",
+    `: ${amount(resource, each.used)}`,
+    each.refused > 0 && `, ${figure(each.refused)} refused`,
+    each.exhausted && [" ", state("exhausted")]));
+}
+
+/** @type {Column[]} */
+const sharedColumns = [
+  whyColumn,
+  { title: "In use", numeric: true, cell: (row) => amount(row, row.used) },
+  { title: "Total", numeric: true, cell: (row) => amount(row, row.total) },
+  { title: "Used by", cell: accountList },
+  textColumn("Set by", "setting"),
+];
 
 const poolColumns = [
   whyColumn,
@@ -10,6 +35,7 @@ const poolColumns = [
   numberColumn("Threads", "current_thread_count"),
   numberColumn("Maximum", "max_threads"),
   numberColumn("Active", "active_count"),
+  numberColumn("Stuck", "stuck"),
   numberColumn("Queued", "queue_size"),
   numberColumn("Blocked", "blocked_count"),
   numberColumn("Completed", "completed_task_count"),
@@ -29,24 +55,32 @@ const sourceColumns = [
   textColumn("Reason", "reason"),
 ];
 
-/** @type {(row: Row) => Content} */
-function pauseButton({ name, paused }) {
+/** Resumes a queue that is paused, and pauses one that is not.
+ * @type {(name: string, paused: boolean) => HTMLElement} */
+export function pauseButton(name, paused) {
   const verb = paused ? "Resume" : "Pause";
-  return mayChange() && h("div", { class: "actions" }, button(verb, () => openDialog(`${verb} ${name}`, {
+  return button(verb, () => openDialog(`${verb} ${name}`, {
     content: h("p", {}, paused ? "Its messages are delivered again." : "It takes messages, but delivers none."),
     verb,
-    act: () => call(`/queues/${verb.toLowerCase()}`, { name })
-      .then(() => `${name} is ${paused ? "resumed" : "paused"}.`),
-  }), name));
+    act: (attempt) => attempt.send(() => call(`/queues/${verb.toLowerCase()}`, { name }))
+      .then(() => ({ notice: `${name} is ${paused ? "resumed" : "paused"}.` })),
+  }), name);
+}
+
+/** @type {(row: Row) => Content} */
+function queueState(row) {
+  if (!row.trouble) return state(row.paused ? "paused" : "running");
+  return [state("trouble"), h("div", { class: "bad" }, `These figures are out of date: ${row.trouble}`)];
 }
 
 /** @type {Column[]} */
 const queueColumns = [
   whyColumn,
   textColumn("Kind", "kind"),
-  { title: "State", cell: (row) => state(row.paused ? "paused" : "running") },
+  { title: "State", cell: queueState },
   numberColumn("Waiting", "depth"),
   numberColumn("In flight", "in_flight"),
+  numberColumn("Delayed", "delayed"),
   numberColumn("Sent", "sent"),
   numberColumn("Handled", "acknowledged"),
   numberColumn("Redelivered", "redelivered"),
@@ -56,7 +90,7 @@ const queueColumns = [
     cell: (row) => row.consumers.map((/** @type {Row} */ each) =>
       `${each.name}: ${each.consuming} of ${each.limit}`).join(", ") || "–",
   },
-  { title: "", cell: pauseButton },
+  { title: "", cell: (row) => mayChange() && h("div", { class: "actions" }, pauseButton(row.name, row.paused)) },
 ];
 
 /** @type {() => Page} */
@@ -65,6 +99,7 @@ export function resourcesPage() {
   return {
     content,
     update: (status) => patch(content, [
+      card("Shared resources", table(status.shared_resources, sharedColumns, "There are none.")),
       card("Thread pools", table(status.thread_pools, poolColumns, "config.xml has none.")),
       card("Data sources", table(status.data_sources, sourceColumns, "config.xml has none.")),
       card("Queues and topics", table(status.queues, queueColumns, "config.xml has none.")),

@@ -1,5 +1,5 @@
 // The domain's work managers, request classes and constraints, and how full each constraint is.
-import { call, mayChange } from "./api.js";
+import { mayChange, read } from "./api.js";
 import { button, card, h, patch, table } from "./dom.js";
 import { classKinds, constraintKinds, edit, remove } from "./editor.js";
 import { numberColumn, textColumn } from "./format.js";
@@ -40,7 +40,7 @@ export function tuningPage() {
   return {
     content,
     async update(status) {
-      const { entries } = await call("/config");
+      const { entries } = await read("/config");
       patch(content, [
         section("Work managers", ["work-manager"], entries),
         section("Request classes", classKinds, entries),
