@@ -44,6 +44,11 @@ class ExecutorList {
     rows_.push_back(std::move(status));
   }
 
+  /// For a work manager of the server's own that no descriptor declares.
+  void add_of_server(const threads::Executor& executor) {
+    rows_.push_back(status_of(executor, ExecutorStatus::Kind::work_manager, std::nullopt));
+  }
+
   std::vector<ExecutorStatus> take() { return std::move(rows_); }
 
  private:
@@ -70,7 +75,7 @@ std::vector<ExecutorStatus> collect_executors(const domain::Runtime& runtime,
     list.add_if_used(*version->application().context().daemons, ExecutorStatus::Kind::daemon, version->number());
   }
   list.add(runtime.own_executors, std::nullopt);
-  list.add_if_used(*runtime.background, ExecutorStatus::Kind::work_manager, std::nullopt);
+  list.add_of_server(*runtime.background);
   return list.take();
 }
 
