@@ -53,8 +53,6 @@ void RunningDomain::serve(const deployment::PreviousCrash& previous_crash) {
   file.record_resources(configuration->resource_texts);
   deployment::restore_applications(life_cycle_, runtime_.workers, previous_crash, [this] { start_accepting(); });
   start_accepting();
-  const Lock lock{mutex_};
-  has_started_ = true;
 }
 
 /// Does nothing the second time.
@@ -76,7 +74,7 @@ http::Counters RunningDomain::http_counters() const {
 DomainState RunningDomain::state() const {
   const Lock lock{mutex_};
   if (asked_at_) return DomainState::shutting_down;
-  if (!has_started_) return DomainState::starting;
+  if (!http_) return DomainState::starting;
   if (runtime_.web_router.in_admin_state()) return DomainState::admin;
   return runtime_.failed ? DomainState::failed : DomainState::running;
 }

@@ -32,7 +32,7 @@ struct ShutdownReport {
 };
 
 enum class DomainState : std::uint8_t {
-  starting,
+  starting,  ///< it accepts no connections yet
   running,
   failed,  ///< the server-failure-trigger has tripped
   admin,   ///< the same, and its failure-action makes the server refuse requests
@@ -63,7 +63,7 @@ class RunningDomain {
 
   DomainState state() const EXCLUDES(mutex_);
 
-  /// Starts the applications, and begins to accept connections.
+  /// Starts the applications, and begins to accept connections. If a start is slow, that is before it returns.
   void serve(const deployment::PreviousCrash& previous_crash) EXCLUDES(mutex_);
 
   /// Without a timeout, the one in config.xml applies. A later call can only bring the deadline forward. Does not
@@ -97,7 +97,6 @@ class RunningDomain {
 
   mutable Mutex mutex_;
   Condition changed_;
-  bool has_started_ GUARDED_BY(mutex_) = false;
   std::optional<TimePoint> asked_at_ GUARDED_BY(mutex_);
   TimePoint deadline_ GUARDED_BY(mutex_) = never;
   std::optional<ShutdownReport> report_ GUARDED_BY(mutex_);

@@ -71,6 +71,20 @@ def test_only_the_whole_archive_deploys(domain):
         assert domain.get(f"/{name[0]}/p.txt") == "price=100\n"
 
 
+def test_unusual_zips_are_not_taken_for_damaged_ones(domain, monkeypatch):
+    comment = b"built by hand"
+    whole = {
+        "comment": zipped()[:-2] + len(comment).to_bytes(2, "little") + comment,
+        "script": b"#!/bin/sh\n" + zipped(),
+    }
+    whole["inner"] = zipped({**FILES, "inner.zip": zipped()})
+    monkeypatch.setattr(zipfile, "ZIP_FILECOUNT_LIMIT", 0)
+    whole["zip64"] = zipped()
+    for name, content in whole.items():
+        (domain.folder / f"{name}.war").write_bytes(content)
+        domain.run("check", f"{name}.war")
+
+
 def test_start_makes_a_new_attempt_at_an_app_deployment_that_failed(domain):
     domain.expected_errors.append("shop failed")
     source = domain.folder / "sources/shop"

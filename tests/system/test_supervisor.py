@@ -146,8 +146,8 @@ def test_slow_starts_keep_no_other_application_waiting(domain):
     domain.wait_for("applications", "last", state="running")
     assert domain.request("/slow2/wm").status == 503 and "starting" in domain.run("why", "/slow2/wm")
 
-    wait_for_next_server(domain)
     assert "slow2 version 1 is stopped" in domain.run("stop", "slow2", "--force")
+    wait_for_next_server(domain)
     domain.latch.open()
     for name in ("slow1", "slow3"):
         domain.wait_for("applications", name, state="running")

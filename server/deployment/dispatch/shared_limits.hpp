@@ -1,6 +1,7 @@
 // What applications share by naming it: request classes, constraints and named thread pools. Thread-safe.
 //
-// One identity is one object, for as long as anybody uses it. So a constraint holds across applications, across the two
+// All who name the same class or constraint get the same object, for as long as any of them uses it.
+// So a constraint holds across applications, across the two
 // versions of a redeployment, and across reloads.
 #pragma once
 
@@ -22,13 +23,14 @@ class SharedLimits {
   SharedLimits(threads::Workers& workers, threads::SelfTuningPool& pool, Logger log)
       : workers_(workers), pool_(pool), log_(std::move(log)) {}
 
-  /// Makes the pools and the domain's own classes and constraints those of `domain`.
+  /// Creates, changes and drops the named pools and the domain's classes and constraints, to match `domain`.
   void configure(const descriptors::Domain& domain) EXCLUDES(mutex_);
 
-  /// Gives the values in `resolution` to those of its classes and constraints that are in use.
+  /// Updates an application's own classes and constraints to the values in `resolution`.
   void apply(const descriptors::Resolution& resolution) EXCLUDES(mutex_);
 
-  /// Makes the objects that do not exist yet, and changes none that does.
+  /// Links a work manager to its class and constraints. It creates those that are missing, and changes none that
+  /// exists, so a version that is only starting has no effect on the one in service.
   scheduler::WorkManagerSettings settings_for(const descriptors::ResolvedWorkManager& work_manager) EXCLUDES(mutex_);
 
   /// Null once a reload has removed it.
@@ -56,7 +58,7 @@ class SharedLimits {
   mutable Mutex mutex_;
   std::map<descriptors::Identity, std::weak_ptr<scheduler::RequestClass>> classes_ GUARDED_BY(mutex_);
   std::map<descriptors::Identity, std::weak_ptr<scheduler::Constraint>> constraints_ GUARDED_BY(mutex_);
-  /// Keeps the domain's in `status` while no application uses them.
+  /// Keeps the domain's classes and constraints alive, and so in `status`, while no application uses them.
   std::vector<scheduler::WorkManagerSettings> domain_settings_ GUARDED_BY(mutex_);
   std::map<std::string, std::shared_ptr<threads::NamedPool>> pools_ GUARDED_BY(mutex_);
   Factories factories_ GUARDED_BY(mutex_);

@@ -13,7 +13,7 @@ constexpr Duration longest_pause = 10s;
 }  // namespace
 
 void restart_isolated(LifeCycle& life_cycle, const VersionRef& crashed) {
-  // Starting costs CPU that no work manager accounts for, so it is kept to a third of the time.
+  // Starting costs CPU that no work manager accounts for, so the pause is at least twice as long as a start.
   Duration pause = std::max(shortest_pause, 2 * crashed->time_to_start());
   if (!crashed->has_answered()) {
     pause = std::max(pause, 2 * life_cycle.table().find(crashed->name()).value_or(Deployed{}).restart_pause);

@@ -21,7 +21,8 @@ namespace {
 
 constexpr std::string_view state_format = "1";
 
-/// Each store refuses a newer format when it is opened, but by then those opened before it have been written to.
+/// Checks the formats of all stores before any is opened. Each would refuse a newer format itself, but by then the
+/// stores opened before it would have been written to.
 void check_stores(const DomainFolder& folder) {
   ApplicationStore{folder.applications()}.manifests();
   resources::MessageTables::check(folder.message_store());
