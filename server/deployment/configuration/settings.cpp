@@ -5,11 +5,28 @@
 namespace reeve::deployment {
 namespace {
 
-// Each layer has its own copy of these lists, in the same order.
-static_assert(static_cast<int>(descriptors::LogLevel::off) == static_cast<int>(LogLevel::off));
-static_assert(static_cast<int>(descriptors::PoolKind::scheduled) == static_cast<int>(threads::PoolKind::scheduled));
+LogLevel level_of(descriptors::LogLevel level) {
+  switch (level) {
+    case descriptors::LogLevel::trace: return LogLevel::trace;
+    case descriptors::LogLevel::debug: return LogLevel::debug;
+    case descriptors::LogLevel::info: return LogLevel::info;
+    case descriptors::LogLevel::warn: return LogLevel::warn;
+    case descriptors::LogLevel::error: return LogLevel::error;
+    case descriptors::LogLevel::fatal: return LogLevel::fatal;
+    case descriptors::LogLevel::off: break;
+  }
+  return LogLevel::off;
+}
 
-LogLevel level_of(descriptors::LogLevel level) { return static_cast<LogLevel>(level); }
+threads::PoolKind kind_of(descriptors::PoolKind kind) {
+  switch (kind) {
+    case descriptors::PoolKind::bounded: return threads::PoolKind::bounded;
+    case descriptors::PoolKind::unbounded: return threads::PoolKind::unbounded;
+    case descriptors::PoolKind::queueless: return threads::PoolKind::queueless;
+    case descriptors::PoolKind::scheduled: break;
+  }
+  return threads::PoolKind::scheduled;
+}
 
 std::size_t size_of(int count) { return static_cast<std::size_t>(count); }
 
@@ -157,7 +174,8 @@ io::EventPoolSettings event_pool_settings(const descriptors::Server& server, dou
   io::EventPoolSettings settings{.size = size_of(server.event_pool.size.value_or(by_default)),
                                  .overstay = server.event_pool.overstay};
   if (server.event_pool.thread_factory) settings.factory = settings_of(*server.event_pool.thread_factory);
-  // A borrower would handle events on other CPUs, or at another priority, than the operator has chosen.
+  // A worker that leases a loop would handle its events on other CPUs, or at another priority, than the operator has
+  // chosen.
   settings.allows_leases = !server.event_pool.thread_factory && !server.self_tuning_thread_factory;
   return settings;
 }
@@ -167,7 +185,7 @@ threads::StuckSettings stuck_settings(const descriptors::Server& server) {
 }
 
 threads::NamedPoolSettings settings_of(const descriptors::ThreadPool& pool) {
-  return {.kind = static_cast<threads::PoolKind>(pool.kind),
+  return {.kind = kind_of(pool.kind),
           .max_threads = size_of(pool.max_threads),
           .core_threads = size_of(pool.core_threads),
           .queue_length = size_of(pool.queue_length.value_or(1)),

@@ -33,7 +33,7 @@ ThreadFactorySettings settings_of(const descriptors::ThreadFactory& factory);
 threads::NamedPoolSettings settings_of(const descriptors::ThreadPool& pool);
 http::Limits settings_of(const descriptors::WebServer& web);
 
-/// `scope` with the trigger's time and count.
+/// Returns `scope`, which says whose threads count, with the trigger's time and count filled in.
 threads::TriggerRule rule_of(const descriptors::StuckTrigger& trigger, threads::TriggerRule scope);
 
 }  // namespace reeve::deployment
