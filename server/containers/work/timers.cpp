@@ -70,15 +70,9 @@ class TimerManagerHandle final : public HandleTarget, public std::enable_shared_
     Callbacks& operator=(const Callbacks&) = delete;
     ~Callbacks() { manager->forget(number); }
 
-    void call_listener(reeve_timer_event event) const {
-      const CallScope scope{context};
-      object->call(REEVE_TIMER_EVENT, event);
-    }
-
     const ObjectRef object;
     const wire::Number number;
     const std::shared_ptr<TimerManagerHandle> manager;
-    const CallContext context = CallContext::current();
   };
 
   void schedule(Call& call) EXCLUDES(mutex_) {
@@ -88,7 +82,7 @@ class TimerManagerHandle final : public HandleTarget, public std::enable_shared_
 
     const auto callbacks = std::make_shared<Callbacks>(std::move(object), number, shared_from_this());
     const auto listener_for = [&](reeve_timer_event event) {
-      return [callbacks, event](threads::Timer& /*timer*/) { callbacks->call_listener(event); };
+      return [callbacks, event](threads::Timer& /*timer*/) { callbacks->object->call(REEVE_TIMER_EVENT, event); };
     };
     // The lock is held until the timer is in timers_, since its callback may run at once and look for it there.
     const Lock lock{mutex_};
@@ -96,7 +90,7 @@ class TimerManagerHandle final : public HandleTarget, public std::enable_shared_
                                         {.expired = listener_for(REEVE_TIMER_EXPIRED),
                                          .cancelled = listener_for(REEVE_TIMER_CANCELLED),
                                          .stopped = listener_for(REEVE_TIMER_STOPPED),
-                                         .caller = callbacks->context.caller});
+                                         .context = CallContext::current()});
   }
 
   void control(std::uint32_t action) EXCLUDES(mutex_) {

@@ -7,7 +7,7 @@ namespace reeve::threads {
 
 bool call_listener(const TimerListener& listener, const std::function<void(Timer&)>& function, Timer& timer,
                    const Logger& log) {
-  const CallScope scope{CallContext{.caller = listener.caller}};
+  const CallScope scope{listener.context};
   try {
     if (function) function(timer);
     return true;

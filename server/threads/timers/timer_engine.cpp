@@ -17,7 +17,7 @@ TimerEngine::TimerTask::TimerTask(std::shared_ptr<TimerEngine> owner, const Time
       description(what.description),
       listener(std::move(what)),
       planned(when.first) {
-  set_context({.caller = listener.caller});
+  set_context(listener.context);
 }
 
 TimePoint TimerEngine::TimerTask::scheduled_time() const {

@@ -14,7 +14,7 @@
 #include <string>
 
 #include "server/io/alarm.hpp"
-#include "server/support/caller.hpp"
+#include "server/support/call_context.hpp"
 #include "server/support/log.hpp"
 #include "server/threads/executor.hpp"
 #include "server/threads/timers/timer_schedule.hpp"
@@ -38,7 +38,7 @@ struct TimerListener {
   std::function<void(Timer&)> cancelled;  ///< optional; after a cancel() that returned true
   std::function<void(Timer&)> stopped;    ///< optional; when the manager stops before the timer has ended
   std::string description = "timer";      ///< for thread dumps and the log
-  CallerRef caller;
+  CallContext context;                    ///< in which all three run
 };
 
 class TimerManagerStopped : public std::logic_error {
