@@ -1,6 +1,7 @@
 """The logging subsystem and the access log, as config.xml sets them."""
 
 import re
+import signal
 
 from harness.waiting import until
 from harness.xml import manager, policy, server, subsystem, tag
@@ -70,3 +71,17 @@ def test_a_full_disk_does_not_stop_requests(domain):
     domain.configure(logging("DEBUG", "full.log")).serve().deploy("shop")
     assert {domain.get("/shop/log?text=lost") for _ in range(100)} == {"logged"}
     until(lambda: "full.log" in (domain.folder / "server.err").read_text())
+
+
+def test_sighup_reopens_the_logs_even_while_config_xml_is_invalid(domain):
+    domain.expected_errors.append("the reload was refused")
+    domain.serve().deploy("shop")
+    log = domain.root / "logs/server.log"
+    domain.wait_for_log("shop version 1 is running")
+    rotated = log.rename(domain.root / "logs/rotated")
+    domain.config.write_text("<domain>")
+    domain.process.send_signal(signal.SIGHUP)
+    until(log.exists)
+    domain.get("/shop/log?text=after+the+rotation")
+    domain.wait_for_log("after the rotation")
+    assert "after the rotation" not in rotated.read_text()
