@@ -54,3 +54,11 @@ def test_work_that_throws_gives_one_log_line_unless_its_result_is_asked_for(doma
     domain.wait_for_log("nobody has asked for its result: out of ink")
     domain.shut_down()
     assert (domain.log().count("out of ink"), domain.log().count("out of paper")) == (1, 0)
+
+
+def test_a_shutdown_saves_every_one_of_many_sessions(domain):
+    deploy(domain.serve(), "shop")
+    for _ in range(400):
+        new_session(domain, "shop", 100)
+    domain.shut_down()
+    assert session_cache(domain.serve(), "shop")["on_disk"] == 400

@@ -80,6 +80,7 @@ class StateCacheCore : public std::enable_shared_from_this<StateCacheCore> {
   void start_evicting(std::size_t bytes) EXCLUDES(mutex_);
   void write_batch_or_refuse() EXCLUDES(mutex_);
   bool write_batch(IfOverShare if_over_share = IfOverShare::keep_in_memory) EXCLUDES(mutex_);
+  bool wait_for_other_writers() EXCLUDES(mutex_);
   StateEntry* next_to_evict() EXCLUDES(mutex_);
   bool save(StateEntry& entry, std::vector<StoredState>& states, IfOverShare if_over_share) EXCLUDES(mutex_);
   bool is_over_size() const REQUIRES(mutex_);

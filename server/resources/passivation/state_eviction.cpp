@@ -199,12 +199,23 @@ std::size_t StateCacheCore::passivate_all(TimePoint deadline) {
         while (!idle_.empty()) move_to(to_evict_, idle_.front());
         more = !to_evict_.empty() && Clock::now() < deadline;
       }
-      while (write_batch(IfOverShare::write)) continue;
+      do {
+        while (write_batch(IfOverShare::write)) continue;
+      } while (wait_for_other_writers());
     }
   } catch (const sqlite::Error& error) {
     log_.error("{} cannot be passivated: {}", name_, error.what());
   }
   return counters().in_memory;
+}
+
+/// The passivating tasks take batches too, and the process may end as soon as passivate_all() returns. So their writes
+/// are waited for whatever its deadline. Returns true if there is more to write, as there is after a write has failed.
+bool StateCacheCore::wait_for_other_writers() {
+  const TimePoint give_up = Clock::now() + std::chrono::seconds{10};  // a bean's passivate() may hang
+  const Lock lock{mutex_};
+  while (being_evicted_ > 0 && released_.wait(mutex_, give_up)) continue;
+  return !to_evict_.empty();
 }
 
 StateEntry* StateCacheCore::next_to_evict() {

@@ -247,6 +247,22 @@ TEST_F(Passivation, ALeaseWaitsForAWriteInProgress) {
   EXPECT_EQ(cache->counters().activated, 1U);
 }
 
+TEST_F(Passivation, PassivatingAllWaitsForABatchThatATaskIsWriting) {
+  std::latch saving{1};
+  std::latch proceed{1};
+  create_saving("by the task", [&] {
+    saving.count_down();
+    proceed.wait();
+    std::this_thread::sleep_for(100ms);  // so that it is the later of the two
+  });
+  time.advance(10min);
+  const std::jthread worker{[this] { executor->drain(); }};
+  saving.wait();
+  create_saving("by the caller", [&] { proceed.count_down(); });
+  EXPECT_EQ(cache->passivate_all(Clock::now()), 0U);
+  EXPECT_EQ(cache->counters().on_disk, 2U);
+}
+
 TEST(PassivationRace, NoUpdateIsLost) {
   const TempFolder folder;
   io::EventPool events;
