@@ -12,6 +12,7 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
+import baseline
 import chart
 import cluster
 import executors
@@ -51,6 +52,7 @@ SUITES = {
     "scheduler": Suite(["reeve", "samples"], [*sharing.ROWS, *sizing.ROWS]),
     "isolation": Suite(["reeve", "samples"], isolation.ROWS),
     "neighbours": Suite(["system_tests"], neighbours.ROWS),
+    "baseline": Suite(["reeve", "samples"], baseline.ROWS, baseline.prepare),
     "queues": Suite(["queue_bench"], queues.ROWS),
     "cluster": Suite(["reeve", "sleeper"], cluster.ROWS),
 }
@@ -59,7 +61,8 @@ SPEED_SUITES = [*SUITES_WITH_PEERS, "scale"]
 SUITES_OF_OPTION = {
     "peers": SUITES_WITH_PEERS,
     "warm_up": SUITES_WITH_PEERS,
-    "rounds": SPEED_SUITES,
+    "rounds": [*SPEED_SUITES, "baseline"],
+    "baseline": ["baseline"],
     "chart": SPEED_SUITES,
 }
 
@@ -88,6 +91,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("suite", nargs="?", choices=SUITES, help=f"without one: {', '.join(SPEED_SUITES)}")
     parser.add_argument("rows", nargs="*", default=[], metavar="ROW", help="without any, all of the suite")
     parser.add_argument("--built", type=Path, metavar="DIR", help="measure this build as it is; build nothing")
+    parser.add_argument("--baseline", type=Path, metavar="DIR", help="the build that the suite baseline compares with")
     parser.add_argument("--peers", type=peer_names, metavar="A,B", help=f"of {', '.join(PEERS).lower()}; or none")
     parser.add_argument("--rounds", type=positive, metavar="N", help="runs of each contender, instead of the row's")
     parser.add_argument("--warm-up", type=positive, metavar="S", help=f"for each JVM, instead of {JVM_WARM_UP_SECONDS}")
@@ -102,6 +106,8 @@ def parse_arguments() -> argparse.Namespace:
             parser.error(f"--{option.replace('_', '-')} is only for {', '.join(suites)}")
     if arguments.built and not arguments.built.is_dir():
         parser.error(f"--built: there is no folder {arguments.built}")
+    if arguments.baseline and arguments.suite is None:
+        parser.error("--baseline is only for baseline")
     if arguments.chart and (arguments.chart.is_dir() or not arguments.chart.parent.is_dir()):
         parser.error(f"--chart: {arguments.chart} is not a file in a folder that exists")
     return arguments
@@ -159,6 +165,7 @@ def main() -> int:
         peers=PEERS if arguments.peers is None else arguments.peers,
         rounds=arguments.rounds,
         warm_up_seconds=arguments.warm_up or JVM_WARM_UP_SECONDS,
+        baseline=arguments.baseline.resolve() if arguments.baseline else None,
     )
 
     # A thousand connections do not fit in the usual soft limit.

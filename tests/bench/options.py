@@ -21,3 +21,4 @@ class Options:
     peers: Sequence[str]
     rounds: int | None  # None leaves it to the row
     warm_up_seconds: int
+    baseline: Path | None
