@@ -139,6 +139,8 @@ def test_a_neighbour_gets_the_next_free_connection_whatever_the_backlog(domain):
     domain.wait_for("data_sources", "Db", in_use=5, waiting=20)
     neighbour = domain.send("/blog/sql?source=Db")
     domain.wait_for("data_sources", "Db", waiting=21)
+    assert "5 by shop" in domain.run("why", "/blog/sql")
+    assert domain.account("data-source/Db", "shop")["used"] == 5
     domain.latch.release()
     assert neighbour.reply().text == "1;"
     domain.latch.open()
@@ -206,5 +208,5 @@ def test_init_sql_and_the_limits_of_statements_apply_and_follow_a_reload(domain,
     assert domain.get(sql("SELECT current_user")) == "pg_read_all_data;"
     assert domain.get(sql("SELECT pg_sleep(600)")).startswith("error [57014]")
     assert domain.get(sql("SELECT repeat('x', 2000)")).startswith("error [54000]")
-    configured().run("reload")
+    assert "Db statement-timeout: 1 s -> none" in configured().run("reload")
     assert domain.get(sql("SELECT repeat('x', 2000)")) == "x" * 2000 + ";"

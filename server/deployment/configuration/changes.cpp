@@ -93,6 +93,13 @@ void compare_details(ChangeList& list, const std::string& of, const descriptors:
   list.setting(of + "initial-capacity", before.initial_capacity, after.initial_capacity);
   list.setting(of + "connection-reserve-timeout-seconds", before.reserve_timeout, after.reserve_timeout);
   list.setting(of + "test-connections-on-reserve", before.test_on_reserve, after.test_on_reserve);
+  list.setting(of + "seconds-to-trust-an-idle-pool-connection", before.trust_idle_for, after.trust_idle_for);
+  list.setting(of + "test-frequency-seconds", before.test_idle_after, after.test_idle_after);
+  list.section(of + "test-table-name", before.test_query, after.test_query);
+  list.setting(of + "highest-num-waiters", before.max_waiters, after.max_waiters);
+  list.section(of + "init-sql", before.init_sql, after.init_sql);
+  list.setting(of + "statement-timeout", before.statement_timeout, after.statement_timeout);
+  list.setting(of + "max-result-size", before.max_result_size, after.max_result_size);
 }
 
 void compare_details(ChangeList& list, const std::string& of, const descriptors::Destination& before,
