@@ -84,8 +84,8 @@ PostgresqlReply PostgresqlStatement::receive() {
 }
 
 PgResult PostgresqlStatement::next_result() {
-  // libpq buffers a row until all of it has arrived, so one huge row is caught by what the socket has received. A blob
-  // takes twice its size there.
+  // libpq buffers a row until all of it has arrived, so we watch for one huge row in the socket's count of received
+  // bytes. That works only when libpq returns, at a pause in the data. A blob takes twice its size on the socket.
   const std::uint64_t largest_row = 2 * std::uint64_t{meter_.limits().max_result_size} + (1U << 20);
   std::optional<std::uint64_t> row_start;
   for (bool has_read = false; libpq().PQisBusy(connection_) != 0; has_read = true) {
