@@ -1,6 +1,7 @@
 #include "server/sqlite/sqlite.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include <cerrno>
 #include <system_error>
@@ -48,6 +49,12 @@ std::filesystem::path create_private_file(std::filesystem::path file) {
 
 // An empty view may hold a null pointer, which SQLite would bind as NULL and not as an empty value.
 const char* non_null_data(std::string_view view) { return view.empty() ? "" : view.data(); }
+
+/// Zero if there is no such file.
+std::uint64_t inode_of(const std::string& file) {
+  struct stat status{};
+  return ::stat(file.c_str(), &status) == 0 ? status.st_ino : 0;
+}
 
 }  // namespace
 
@@ -100,6 +107,14 @@ Database::Database(const std::filesystem::path& file) {
 Database::Database(const std::filesystem::path& file, const Format& format)
     : Database(create_private_file(absolute(file))) {
   initialize(format);
+  const char* opened = sqlite3_db_filename(handle_.get(), "main");
+  for (const char* each : {opened, sqlite3_filename_wal(opened)}) inodes_[each] = inode_of(each);
+}
+
+void Database::require_files_in_place() const {
+  for (const auto& [file, inode] : inodes_) {
+    if (inode_of(file) != inode) throw Error{file + " has been deleted or replaced, so what is stored now would be lost"};
+  }
 }
 
 void Database::check(const std::filesystem::path& file, const Format& format) {

@@ -103,6 +103,10 @@ class Database {
 
   std::int64_t last_row_id() const;
 
+  /// Throws if the file or its write-ahead log has been deleted or replaced since it was opened. SQLite would go on
+  /// committing to the deleted file, and all of that would be lost at the next start.
+  void require_files_in_place() const;
+
  private:
   explicit Database(const std::filesystem::path& file);
 
@@ -117,6 +121,7 @@ class Database {
 
   std::unique_ptr<sqlite3, Closer> handle_;
   std::map<std::string, std::unique_ptr<sqlite3_stmt, Closer>, std::less<>> statements_;
+  std::map<std::string, std::uint64_t> inodes_;  ///< of the file and its log, by path
   Durability durability_ = Durability::power_loss;
 };
 
