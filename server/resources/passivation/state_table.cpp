@@ -60,6 +60,7 @@ void StateTable::put(const std::vector<StoredState>& states) {
   account().add_on_disk(added.charge());
   try {
     change([&](sqlite::Database& database) {
+      database.require_files_in_place();
       for (const auto& [id, bytes, last_used] : states) {
         database.run("INSERT OR REPLACE INTO states VALUES (?, ?, ?, ?, ?)", partition_->application(), kind_, id,
                      to_stored(last_used), sqlite::Bytes{bytes});
