@@ -66,7 +66,7 @@ void measure(const std::filesystem::path& folder) {
   for (std::size_t sent = 0; sent < backlog; sent += batch.size()) store->send("deep", batch);
   const auto subscription = store->subscribe("deep", "", false, [] {});
   const double consumed = rate_of(1, [&] {
-    if (const auto delivery = subscription->take()) subscription->acknowledge(*delivery);
+    if (const auto delivery = subscription->take("shop")) subscription->acknowledge(*delivery);
   });
 
   fmt::print(R"({{"senders": {}, "body_bytes": {}, "one_commit_each_per_s": {:.0f}, "sends_per_s": {:.0f}, )"

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "server/containers/messaging/crash_report.hpp"
 #include "server/resources/messaging/broker.hpp"
 
 namespace reeve::containers {
@@ -30,6 +31,8 @@ std::shared_ptr<resources::Consumer> Consumers::attach(resources::ConsumerSettin
   settings.executor = [&binding] { return binding.target().executor; };
   settings.limit = [&binding, instances] { return consumer_limit(binding, instances).count; };
   settings.start_paused = true;
+  settings.application = context_.application;
+  if (context_.process != nullptr) settings.isolated_suspects = suspects_;
   try {
     added.consumer = std::make_shared<resources::Consumer>(context_.services.broker.attach(std::move(settings)));
   } catch (const resources::MessagingError& error) {
@@ -69,6 +72,12 @@ void Consumers::stop() {
     stopped_ = true;
   }
   for (const Attached& each : attached()) each.consumer->stop();
+}
+
+void Consumers::note_crash(const std::optional<host::Crash>& crash) {
+  resources::CrashReport report = crash_report_of(crash);
+  if (!crash && context_.state.is_forced()) report.is_unrelated = true;  // the operator had the process killed
+  for (const Attached& each : attached()) each.consumer->note_crash(report);
 }
 
 bool Consumers::wait(TimePoint deadline) const {

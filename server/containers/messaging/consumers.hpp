@@ -3,9 +3,11 @@
 
 #include <limits>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "modules/host/crash.hpp"
 #include "server/containers/application_context.hpp"
 #include "server/containers/boundary/call.hpp"
 #include "server/resources/messaging/consumer.hpp"
@@ -50,6 +52,9 @@ class Consumers {
   /// Takes no more messages. Does not block.
   void stop() EXCLUDES(mutex_);
 
+  /// For an isolated application whose process has ended. Call it before the running handlers fail.
+  void note_crash(const std::optional<host::Crash>& crash) EXCLUDES(mutex_);
+
   /// After stop(): waits for the handlers that run. False at the deadline.
   bool wait(TimePoint deadline) const EXCLUDES(mutex_);
 
@@ -66,6 +71,8 @@ class Consumers {
   std::vector<Attached> attached() const EXCLUDES(mutex_);
 
   ApplicationContext& context_;
+  const std::shared_ptr<resources::SuspectGate> suspects_ = std::make_shared<resources::SuspectGate>();
+
   mutable Mutex mutex_;
   std::vector<Attached> attached_ GUARDED_BY(mutex_);
   bool paused_ GUARDED_BY(mutex_) = true;

@@ -169,7 +169,8 @@ void Cluster::send_heartbeats() {
       messages.swap(outbox_);
       if (std::exchange(heartbeat_requested_, false) || is_due) {
         const protocol::Heartbeat heartbeat{settings_.server, {offers_.begin(), offers_.end()}};
-        messages.push_back(message_to(ClusterService::members, "", protocol::encode(heartbeat)));
+        // It goes first, so that many large results of remote work cannot make this member seem silent.
+        messages.insert(messages.begin(), message_to(ClusterService::members, "", protocol::encode(heartbeat)));
       }
     }
     for (const NatsMessage& each : messages) link_.publish(each);

@@ -278,6 +278,7 @@ DestinationStatus DistributedDestination::status() const {
   DestinationStatus status = status_;
   status.configured = settings_ != nullptr;
   if (settings_) status.jndi_names = settings_->jndi_names;
+  if (!delayed_.empty()) status.next_redelivery = std::max(delayed_.begin()->first - Clock::now(), Duration::zero());
   return status;
 }
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include <boost/json.hpp>
+#include <openssl/evp.h>
 
 #include "server/resources/cluster/message_headers.hpp"
 
@@ -37,19 +38,32 @@ std::string text_in(const json::value& reply, std::string_view pointer) {
   return found != nullptr && found->is_string() ? std::string{found->get_string()} : std::string{};
 }
 
-/// Throws if the reply is an error. With `may_be_missing`, an absent stream or consumer gives an empty result instead.
+/// Throws if the reply is an error. With `may_be_missing`, an absent stream, consumer or message gives an empty result
+/// instead.
 std::optional<json::value> parse_api_reply(const NatsMessage& message, bool may_be_missing = false) {
   constexpr std::uint64_t no_such_consumer = 10014;
+  constexpr std::uint64_t no_such_message = 10037;
   constexpr std::uint64_t no_such_stream = 10059;
   boost::system::error_code error;
   json::value reply = json::parse(message.data, error);
   if (!reply.is_object()) throw MessagingError{MessagingError::Cause::store_failed, "the answer is not JetStream's"};
   if (!reply.get_object().contains("error")) return reply;
   const std::uint64_t code = number_in(reply, "/error/err_code");
-  if (may_be_missing && (code == no_such_consumer || code == no_such_stream)) return std::nullopt;
+  if (may_be_missing && (code == no_such_consumer || code == no_such_message || code == no_such_stream))
+    return std::nullopt;
   throw MessagingError{
       number_in(reply, "/error/code") == 503 ? MessagingError::Cause::unavailable : MessagingError::Cause::store_failed,
       "JetStream refused: " + text_in(reply, "/error/description")};
+}
+
+/// Empty if `text` is not base64.
+std::string from_base64(std::string_view text) {
+  std::string bytes(text.size(), '\0');
+  int size = EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()),
+                             reinterpret_cast<const unsigned char*>(text.data()), static_cast<int>(text.size()));
+  for (; text.ends_with('='); text.remove_suffix(1)) --size;  // OpenSSL decodes padding as zeros
+  bytes.resize(static_cast<std::size_t>(std::max(size, 0)));
+  return bytes;
 }
 
 StreamInfo stream_info_in(const json::value& info) {
@@ -229,6 +243,28 @@ void JetStream::reject(const std::string& ack_subject, Duration delay) const {
 
 void JetStream::mark_in_progress(const std::string& ack_subject) const {
   cluster_.link().publish({ack_subject, "+WPI"});
+}
+
+void JetStream::ensure_table(const std::string& stream, const std::string& subjects, Duration lifetime) const {
+  if (stream_info({stream})) return;
+  const json::object config{{"name", stream},
+                            {"subjects", json::array(1, json::value(subjects))},
+                            {"max_msgs_per_subject", 1},
+                            {"max_age", lifetime.count()},
+                            {"storage", "file"},
+                            {"num_replicas", cluster_.settings().replicas}};
+  parse_api_reply(request("$JS.API.STREAM.CREATE." + stream, json::serialize(config)));
+}
+
+std::string JetStream::table_value(const std::string& stream, const std::string& subject) const {
+  const json::object query{{"last_by_subj", subject}};
+  const auto reply = parse_api_reply(request("$JS.API.STREAM.MSG.GET." + stream, json::serialize(query)), true);
+  return reply ? from_base64(text_in(*reply, "/message/data")) : std::string{};
+}
+
+void JetStream::erase_from_table(const std::string& stream, const std::string& subject) const {
+  const json::object query{{"filter", subject}};
+  parse_api_reply(request("$JS.API.STREAM.PURGE." + stream, json::serialize(query)), true);
 }
 
 }  // namespace reeve::resources

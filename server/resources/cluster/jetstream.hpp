@@ -73,6 +73,12 @@ class JetStream {
   /// Starts the acknowledgement wait again. Waits for no answer, and does not throw.
   void mark_in_progress(const std::string& ack_subject) const;
 
+  // A table is a stream that keeps the latest value that store() has put on each of its subjects.
+  void ensure_table(const std::string& stream, const std::string& subjects, Duration lifetime) const;
+  /// Empty if there is no value, or no table.
+  std::string table_value(const std::string& stream, const std::string& subject) const;
+  void erase_from_table(const std::string& stream, const std::string& subject) const;
+
  private:
   NatsMessage request(std::string subject, std::string text) const;
   StreamInfo put_stream(std::string_view verb, const StreamAddress& address, bool paused) const;

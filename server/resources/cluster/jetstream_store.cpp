@@ -20,7 +20,8 @@ using DestinationRef = std::shared_ptr<DistributedDestination>;
 
 class JetStreamStore final : public MessageStore, public std::enable_shared_from_this<JetStreamStore> {
  public:
-  JetStreamStore(std::shared_ptr<Cluster> cluster, Logger log) : cluster_(std::move(cluster)), log_(std::move(log)) {
+  JetStreamStore(std::shared_ptr<Cluster> cluster, Logger log, const CrashReport& previous_crash)
+      : cluster_(std::move(cluster)), log_(std::move(log)), records_(*cluster_, previous_crash) {
     cluster_->add_handler(ClusterService::messaging, {[this](const std::string& /*from*/, std::string_view payload) {
                                                         return receive_announcement(payload);
                                                       },
@@ -137,43 +138,55 @@ class JetStreamStore final : public MessageStore, public std::enable_shared_from
 
     Availability available() const override { return destination_->available(name_); }
 
-    std::optional<Delivery> take() override {
+    std::optional<Delivery> take(const std::string& application) override {
       auto pulled = destination_->pull(name_);
       if (!pulled) return std::nullopt;
-      Delivery delivery{std::move(pulled->message),
-                        store_->settlements_.add_in_flight({pulled->ack_subject, pulled->unique_key})};
-      const std::uint32_t redeliveries = delivery.message.delivery_count - 1;
-      if (const auto settings = destination_->settings(); settings && is_past_limit(*settings, redeliveries)) {
-        dead_letter(*settings, delivery,
-                    "its last delivery was lost with a member or the broker, or the limit was lowered");
+      Delivery delivery{std::move(pulled->message)};
+      try {
+        delivery.crashes = store_->records_.crashes_of(pulled->unique_key, delivery.message, application);
+      } catch (const MessagingError&) {
+        destination_->note_settled(name_);  // it comes again after the acknowledgement wait
+        throw;
+      }
+      const protocol::DeliveryRecord record{.delivery = delivery.message.delivery_count,
+                                            .crashes = delivery.crashes,
+                                            .is_in_flight = true,
+                                            .server = store_->cluster_->settings().server,
+                                            .process = store_->cluster_->process(),
+                                            .application = application};
+      delivery.receipt = {store_->settlements_.add_in_flight({pulled->ack_subject, pulled->unique_key, record}), true};
+
+      const auto settings = destination_->settings();
+      if (const auto reason = settings ? reason_not_to_deliver(*settings, delivery) : std::nullopt) {
+        dead_letter(*settings, delivery, *reason);
         return std::nullopt;
       }
-      if (redeliveries != 0) destination_->count(&DestinationStatus::redelivered);
+      if (record.delivery > 1) destination_->count(&DestinationStatus::redelivered);
       return delivery;
     }
+
+    void set_alone(Receipt receipt, bool alone) override { store_->settlements_.set_alone(receipt.number, alone); }
 
     void acknowledge(const Delivery& delivery) override {
       const auto held = end_flight(delivery);
       if (!held) return;
       destination_->count(&DestinationStatus::acknowledged);
-      store_->settlements_.record({held->ack_subject});
+      store_->settlements_.record({*held});
     }
 
-    void reject(const Delivery& delivery, std::string_view reason, Duration delay) override {
+    void reject(const Delivery& delivery, const DeliveryFailure& failure) override {
       const auto settings = destination_->settings();
-      if (settings && is_past_limit(*settings, delivery.message.delivery_count)) {
-        return dead_letter(*settings, delivery, reason);
-      }
-      if (settings) delay = settings->redelivery_delay.value_or(delay);
+      const auto next = redelivery_after(settings.get(), delivery, failure);
+      if (!next) return dead_letter(*settings, delivery, failure.reason);
       const auto held = end_flight(delivery);
       if (!held) return;
-      store_->settlements_.record({held->ack_subject, delay});
-      store_->announce_available(*destination_, name_, 1, delay);
+      store_->settlements_.record({*held, next});
+      store_->announce_available(*destination_, name_, 1, next->delay);
     }
 
    private:
     std::optional<Settlements::InFlight> end_flight(const Delivery& delivery) {
-      auto held = store_->settlements_.remove_in_flight(delivery.receipt);
+      auto held = store_->settlements_.remove_in_flight(delivery.receipt.number);
       if (held) destination_->note_settled(name_);
       return held;
     }
@@ -181,8 +194,7 @@ class JetStreamStore final : public MessageStore, public std::enable_shared_from
     void dead_letter(const DestinationSettings& settings, const Delivery& delivery, std::string_view reason) {
       const auto held = end_flight(delivery);
       if (!held) return;
-      Settlements::Decision decision{.ack_subject = held->ack_subject,
-                                     .error_destination = store_->find(settings.error_destination)};
+      Settlements::Decision decision{.message = *held, .error_destination = store_->find(settings.error_destination)};
       if (decision.error_destination) {
         decision.dead_letter =
             store_->make_dead_letter(decision.error_destination->address().subject, held->unique_key, delivery.message,
@@ -281,7 +293,8 @@ class JetStreamStore final : public MessageStore, public std::enable_shared_from
   const JetStream jetstream_{*cluster_};
   const std::string id_prefix_ = random_hex(8);
   std::atomic<std::uint64_t> last_id_{0};
-  Settlements settlements_{*cluster_};
+  DeliveryRecords records_;
+  Settlements settlements_{*cluster_, records_};
 
   mutable Mutex mutex_;
   Condition changed_;
@@ -295,8 +308,9 @@ class JetStreamStore final : public MessageStore, public std::enable_shared_from
 
 }  // namespace
 
-std::shared_ptr<MessageStore> open_jetstream_message_store(std::shared_ptr<Cluster> cluster, Logger log) {
-  return std::make_shared<JetStreamStore>(std::move(cluster), std::move(log));
+std::shared_ptr<MessageStore> open_jetstream_message_store(std::shared_ptr<Cluster> cluster, Logger log,
+                                                           const CrashReport& previous_crash) {
+  return std::make_shared<JetStreamStore>(std::move(cluster), std::move(log), previous_crash);
 }
 
 }  // namespace reeve::resources

@@ -16,6 +16,7 @@
 namespace reeve::resources {
 
 /// One for each cluster.
-std::shared_ptr<MessageStore> open_jetstream_message_store(std::shared_ptr<Cluster> cluster, Logger log = {});
+std::shared_ptr<MessageStore> open_jetstream_message_store(std::shared_ptr<Cluster> cluster, Logger log = {},
+                                                           const CrashReport& previous_crash = {});
 
 }  // namespace reeve::resources

@@ -160,6 +160,28 @@ WorkOutcome decode_outcome(std::string_view bytes) {
   return {fields.enumerator_up_to(WorkOutcome::End::rejected), fields.text()};
 }
 
+std::string encode(const DeliveryRecord& record) {
+  FieldWriter fields;
+  fields.number(record.delivery).number(record.crashes.excused).number(record.crashes.suspicions);
+  fields.number(record.is_in_flight).number(record.is_alone);
+  return fields.text(record.server).text(record.process).text(record.application).finish();
+}
+
+DeliveryRecord decode_delivery_record(std::string_view bytes) {
+  FieldReader fields{bytes};
+  const auto count = [&fields] { return static_cast<std::uint32_t>(fields.number()); };
+  return {count(), {count(), count()}, fields.flag(), fields.flag(), fields.text(), fields.text(), fields.text()};
+}
+
+std::string encode(const CrashReport& crash) {
+  return FieldWriter{}.text(crash.application).text(crash.message_id).number(crash.is_unrelated).finish();
+}
+
+CrashReport decode_crash_report(std::string_view bytes) {
+  FieldReader fields{bytes};
+  return {fields.text(), fields.text(), fields.flag()};
+}
+
 std::string encode_permission(bool may_start) { return FieldWriter{}.number(may_start).finish(); }
 
 bool decode_permission(std::string_view bytes) { return FieldReader{bytes}.flag(); }

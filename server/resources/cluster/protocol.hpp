@@ -21,6 +21,7 @@
 #include <string_view>
 
 #include "server/resources/cluster/work_order.hpp"
+#include "server/resources/messaging/crash_blame.hpp"
 #include "server/support/clock.hpp"
 
 namespace reeve::resources {
@@ -71,6 +72,17 @@ struct Order {
   bool only_if_idle = false;
 };
 
+/// What is kept in JetStream about a message that has been rejected or suspected. See delivery_records.hpp.
+struct DeliveryRecord {
+  std::uint32_t delivery = 0;  ///< the number of the delivery that it describes
+  CrashRecord crashes;
+  bool is_in_flight = false;  ///< the fields below are set only if this is
+  bool is_alone = false;
+  std::string server;
+  std::string process;
+  std::string application;
+};
+
 std::string encode(const Envelope& envelope);
 std::string encode(const Heartbeat& heartbeat);
 std::string encode(const Announcement& announcement);
@@ -78,6 +90,8 @@ std::string encode(const WorkMessage& message);
 std::string encode(const WorkOrder& order, bool only_if_idle);
 std::string encode(const WorkAnswer& answer);
 std::string encode(const WorkOutcome& outcome);
+std::string encode(const DeliveryRecord& record);
+std::string encode(const CrashReport& crash);
 std::string encode_permission(bool may_start);
 
 Envelope decode_envelope(std::string_view bytes);
@@ -87,6 +101,8 @@ WorkMessage decode_work_message(std::string_view bytes);
 Order decode_order(std::string_view bytes);
 WorkAnswer decode_admission(std::string_view bytes);
 WorkOutcome decode_outcome(std::string_view bytes);
+DeliveryRecord decode_delivery_record(std::string_view bytes);
+CrashReport decode_crash_report(std::string_view bytes);
 bool decode_permission(std::string_view bytes);
 
 }  // namespace protocol

@@ -29,11 +29,28 @@ void Settlements::apply(Decision& decision) const {
     jetstream_.store({decision.dead_letter});
     std::exchange(decision.error_destination, nullptr)->note_available(std::nullopt, 1, {});
   }
-  if (!decision.redeliver_after) return jetstream_.acknowledge(decision.ack_subject);
-  // After the acknowledgement wait, JetStream may already have given the message to another handler.
-  if (Clock::now() - decision.decided_at < cluster_.settings().acknowledgement_wait) {
-    jetstream_.reject(decision.ack_subject, *decision.redeliver_after);
+  const auto& [ack_subject, key, record] = decision.message;
+  if (!decision.redelivery) {
+    jetstream_.acknowledge(ack_subject);
+    if (record.delivery > 1) records_.erase(key);
+    return;
   }
+  // After the acknowledgement wait, JetStream may already have given the message to another handler.
+  if (Clock::now() - decision.decided_at >= cluster_.settings().acknowledgement_wait) return;
+  records_.put(key, {.delivery = record.delivery, .crashes = decision.redelivery->crashes});
+  jetstream_.reject(ack_subject, decision.redelivery->delay);
+}
+
+void Settlements::set_alone(std::int64_t number, bool alone) {
+  InFlight message;
+  {
+    const Lock lock{in_flight_mutex_};
+    const auto found = in_flight_.find(number);
+    if (found == in_flight_.end()) return;
+    message = found->second;
+  }
+  message.record.is_alone = alone;
+  records_.put(message.unique_key, message.record);
 }
 
 void Settlements::record(Decision decision) {

@@ -8,7 +8,9 @@
 #include <string>
 #include <vector>
 
+#include "server/resources/cluster/delivery_records.hpp"
 #include "server/resources/cluster/distributed_destination.hpp"
+#include "server/resources/messaging/delivery_rules.hpp"
 
 namespace reeve::resources {
 
@@ -17,23 +19,28 @@ class Settlements {
   struct InFlight {
     std::string ack_subject;
     std::string unique_key;
+    protocol::DeliveryRecord record;  ///< what is stored if it is retried as a suspect
   };
 
   struct Decision {
-    std::string ack_subject;
-    std::optional<Duration> redeliver_after;  ///< if empty, the message is acknowledged
+    InFlight message;
+    std::optional<Redelivery> redelivery;  ///< if empty, the message is acknowledged
     std::shared_ptr<DistributedDestination> error_destination;
     NatsMessage dead_letter;  ///< stored in the error destination first
     TimePoint decided_at = Clock::now();
   };
 
-  explicit Settlements(const Cluster& cluster) : cluster_(cluster), jetstream_(cluster) {}
+  Settlements(const Cluster& cluster, DeliveryRecords& records)
+      : cluster_(cluster), jetstream_(cluster), records_(records) {}
 
   std::int64_t add_in_flight(InFlight message) EXCLUDES(in_flight_mutex_);
   /// Returns nothing if the message is not in flight.
   std::optional<InFlight> remove_in_flight(std::int64_t number) EXCLUDES(in_flight_mutex_);
   /// Tells JetStream that the messages in flight are still being handled, so that it does not redeliver them.
   void mark_all_in_progress() EXCLUDES(in_flight_mutex_);
+
+  /// Blocks, and throws MessagingError. Does nothing if the message is not in flight.
+  void set_alone(std::int64_t number, bool alone) EXCLUDES(in_flight_mutex_);
 
   /// Blocks. If it throws MessagingError, the decision is kept for retry().
   void record(Decision decision) EXCLUDES(mutex_);
@@ -44,6 +51,7 @@ class Settlements {
 
   const Cluster& cluster_;
   const JetStream jetstream_;
+  DeliveryRecords& records_;
 
   Mutex in_flight_mutex_;  ///< also held while messages are marked, since a mark after a rejection cancels its delay
   std::map<std::int64_t, InFlight> in_flight_ GUARDED_BY(in_flight_mutex_);

@@ -77,12 +77,23 @@ std::string Broker::send(std::string_view destination, const OutgoingMessage& me
 }
 
 std::vector<std::string> Broker::send(std::string_view destination, std::span<const OutgoingMessage> messages) {
-  return store_->send(resolve(destination)->name, messages);
+  const auto settings = resolve(destination);
+  try {
+    std::vector<std::string> ids = store_->send(settings->name, messages);
+    const Lock lock{mutex_};
+    if (!messages.empty()) refusals_.erase(settings->name);
+    return ids;
+  } catch (const MessagingError& error) {
+    const Lock lock{mutex_};
+    if (error.cause() != MessagingError::Cause::too_large) refusals_[settings->name] = error.what();
+    throw;
+  }
 }
 
 Consumer Broker::attach(ConsumerSettings settings) {
   settings.destination = resolve(settings.destination)->name;
-  const auto engine = std::make_shared<ConsumerEngine>(std::move(settings), alarms_, log_);
+  auto suspects = settings.isolated_suspects ? settings.isolated_suspects : suspects_;
+  const auto engine = std::make_shared<ConsumerEngine>(std::move(settings), std::move(suspects), alarms_, log_);
   Consumer consumer{engine};
   engine->start(*store_);
   return consumer;
@@ -97,6 +108,13 @@ void Broker::pause(std::string_view destination) { store_->set_paused(resolve(de
 
 void Broker::resume(std::string_view destination) { store_->set_paused(resolve(destination)->name, false); }
 
-std::vector<DestinationStatus> Broker::status() const { return store_->status(); }
+std::vector<DestinationStatus> Broker::status() const {
+  std::vector<DestinationStatus> all = store_->status();
+  const Lock lock{mutex_};
+  for (DestinationStatus& each : all) {
+    if (const auto found = refusals_.find(each.name); found != refusals_.end()) each.refusal = found->second;
+  }
+  return all;
+}
 
 }  // namespace reeve::resources

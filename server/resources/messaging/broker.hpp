@@ -61,9 +61,11 @@ class Broker {
   const std::shared_ptr<MessageStore> store_;
   io::AlarmClock& alarms_;
   const Logger log_;
+  const std::shared_ptr<SuspectGate> suspects_ = std::make_shared<SuspectGate>();  ///< for the server's process
 
   mutable Mutex mutex_;
-  Directory directory_ GUARDED_BY(mutex_);  ///< by name and by JNDI name
+  Directory directory_ GUARDED_BY(mutex_);                          ///< by name and by JNDI name
+  std::map<std::string, std::string> refusals_ GUARDED_BY(mutex_);  ///< see DestinationStatus::refusal
 };
 
 }  // namespace reeve::resources

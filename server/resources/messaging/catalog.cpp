@@ -4,6 +4,8 @@
 #include <iterator>
 #include <utility>
 
+#include <fmt/core.h>
+
 namespace reeve::resources {
 namespace {
 
@@ -11,6 +13,9 @@ namespace {
 bool is_in_use(const SubscriptionState& subscription, const DestinationSettings* settings) {
   return settings != nullptr && subscription.name.empty() == (settings->kind == DestinationKind::queue);
 }
+
+/// An estimate, with 100 bytes for each message's id and rows.
+std::uint64_t size_on_disk(const Backlog& backlog) { return backlog.bytes + 100 * backlog.messages(); }
 
 void add_to_status(DestinationStatus& status, const SubscriptionCounts& counts) {
   status.backlog += counts.backlog;
@@ -53,9 +58,29 @@ void Catalog::count_sent(const std::string& destination, std::uint64_t messages)
   destinations_[destination].sent += messages;
 }
 
+void Catalog::check_disk_share(const std::string& destination, const Backlog& more, std::uint64_t free_disk) {
+  const Lock lock{mutex_};
+  const accounts::Account& account = update_disk_account(destination);
+  disk_.set_total(disk_.used() + free_disk);
+  if (account.may_take(size_on_disk(more))) return;
+  throw MessagingError{MessagingError::Cause::disk_full,
+                       fmt::format("{} has its whole share of the message store's disk: it holds about {} bytes, and "
+                                   "the {} that are free are kept for other queues and topics",
+                                   destination, account.used(), free_disk)};
+}
+
+accounts::Account& Catalog::update_disk_account(const std::string& destination) {
+  Destination& owner = destinations_[destination];
+  accounts::Account& account = owner.disk ? *owner.disk : owner.disk.emplace(disk_, accounts::Owner{destination});
+  account.give_back(account.used());
+  for (const auto& subscription : owner.subscriptions) account.take(size_on_disk(subscription->committed.backlog));
+  return account;
+}
+
 void Catalog::add(const std::shared_ptr<SubscriptionState>& subscription) {
   const Lock lock{mutex_};
   destinations_[subscription->destination].subscriptions.push_back(subscription);
+  update_disk_account(subscription->destination);
 }
 
 std::shared_ptr<SubscriptionState> Catalog::find(const std::string& destination,
@@ -97,6 +122,7 @@ void Catalog::retire_if_unwanted(SubscriptionState& subscription) {
   destination.retired_counts.redelivered += subscription.committed.redelivered;
   destination.retired_counts.dead += subscription.committed.dead;
   retired_.push_back(subscription.id);
+  update_disk_account(subscription.destination);
 }
 
 void Catalog::retire(std::int64_t subscription) {
@@ -124,6 +150,7 @@ void Catalog::end_transaction(const Subscriptions& touched, bool committed) {
       mark_changed(*subscription);
     }
     subscription->committed = subscription->uncommitted;
+    update_disk_account(subscription->destination);
   }
 }
 
@@ -164,7 +191,13 @@ Availability Catalog::available(const SubscriptionState& subscription, WallTime 
   return available;
 }
 
-std::vector<DestinationStatus> Catalog::status() const {
+std::uint64_t Catalog::mean_message_size(const SubscriptionState& subscription) const {
+  const Lock lock{mutex_};
+  const Backlog& backlog = subscription.committed.backlog;
+  return backlog.bytes / std::max<std::uint64_t>(backlog.messages(), 1);
+}
+
+std::vector<DestinationStatus> Catalog::status(WallTime now) const {
   std::vector<DestinationStatus> all;
   const Lock lock{mutex_};
   for (const auto& [name, destination] : destinations_) {
@@ -174,6 +207,10 @@ std::vector<DestinationStatus> Catalog::status() const {
     add_to_status(status, destination.retired_counts);
     for (const auto& subscription : destination.subscriptions) {
       add_to_status(status, subscription->committed);
+      if (const auto due = subscription->committed.next_due) {
+        status.next_redelivery =
+            std::clamp(*due - now, Duration::zero(), status.next_redelivery.value_or(Duration::max()));
+      }
       if (subscription->name.empty()) continue;
       status.kind = DestinationKind::topic;
       status.subscriptions.push_back({subscription->name, subscription->durable, subscription->committed.backlog});

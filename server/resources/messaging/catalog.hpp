@@ -12,6 +12,7 @@
 #include <string>
 #include <vector>
 
+#include "server/accounts/shared_resource.hpp"
 #include "server/resources/messaging/message_store.hpp"
 #include "server/support/mutex.hpp"
 #include "server/support/wall_clock.hpp"
@@ -29,8 +30,7 @@ struct SubscriptionCounts {
 /// The outcome of a delivery. It is kept in memory while it cannot be written to disk.
 struct Settlement {
   Delivery delivery;
-  std::optional<std::string> failure;
-  Duration delay{};
+  std::optional<DeliveryFailure> failure;
 };
 
 using ChangeCallback = std::shared_ptr<const std::function<void()>>;
@@ -67,6 +67,9 @@ class Catalog {
   void set_paused(const std::string& destination, bool paused);
   void count_sent(const std::string& destination, std::uint64_t messages);
 
+  /// Throws MessagingError if storing `more` would take the disk space that is kept for other destinations.
+  void check_disk_share(const std::string& destination, const Backlog& more, std::uint64_t free_disk);
+
   /// The subscription collects messages from now on. Unless it is durable, it is retired when its last reader goes.
   void add(const std::shared_ptr<SubscriptionState>& subscription);
   std::shared_ptr<SubscriptionState> find(const std::string& destination, const std::string& subscription_name) const;
@@ -89,7 +92,8 @@ class Catalog {
   std::vector<Settlement> take_unrecorded(SubscriptionState& subscription);
 
   Availability available(const SubscriptionState& subscription, WallTime now) const;
-  std::vector<DestinationStatus> status() const;
+  std::uint64_t mean_message_size(const SubscriptionState& subscription) const;
+  std::vector<DestinationStatus> status(WallTime now) const;
 
  private:
   struct Destination {
@@ -98,12 +102,16 @@ class Catalog {
     Subscriptions subscriptions;
     std::uint64_t sent = 0;
     SubscriptionCounts retired_counts;
+    std::optional<accounts::Account> disk;  ///< see disk_account()
   };
 
   void retire_if_unwanted(SubscriptionState& subscription) REQUIRES(mutex_);
+  /// Brings the account up to date with the backlog. Messages outlive applications, so destinations own the accounts.
+  accounts::Account& update_disk_account(const std::string& destination) REQUIRES(mutex_);
   void mark_changed(const SubscriptionState& subscription) REQUIRES(mutex_);
 
   mutable Mutex mutex_;
+  accounts::SharedResource disk_ GUARDED_BY(mutex_){{"message-store", "bytes", ""}, 0};
   std::map<std::string, Destination> destinations_ GUARDED_BY(mutex_);  ///< entries are never erased
   std::vector<std::int64_t> retired_ GUARDED_BY(mutex_);
   std::vector<ChangeCallback> to_notify_ GUARDED_BY(mutex_);

@@ -6,12 +6,15 @@
 // whenever only one task runs at a time, whichever setting causes that.
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <functional>
 #include <memory>
 #include <string>
 
+#include "server/resources/messaging/crash_blame.hpp"
 #include "server/resources/messaging/message.hpp"
+#include "server/resources/messaging/suspect_gate.hpp"
 #include "server/threads/executor.hpp"
 
 namespace reeve::resources {
@@ -29,6 +32,12 @@ struct ConsumerSettings {
   std::size_t prefetch = 10;    ///< the most tasks that may wait in the executor; 0 leaves only `limit`
   Duration redelivery_delay{};  ///< used if the destination sets none
   bool start_paused = false;
+
+  std::string application;
+  /// Set only if the handler runs in a process of the application's own, whose consumers all share it.
+  std::shared_ptr<SuspectGate> isolated_suspects;
+  /// How long a suspect of one crash waits to run alone, and may then run alone.
+  Duration suspect_patience = std::chrono::seconds{10};
 
   /// Runs on a worker. If it throws, the message is redelivered.
   std::function<void(const Message&)> handler;
@@ -64,6 +73,10 @@ class Consumer {
 
   /// Takes no more messages and withdraws the tasks that wait. Does not block.
   void stop();
+
+  /// For a consumer whose process has ended. Call it before the running handlers fail, so that their failures are
+  /// judged by `crash`. It takes no more messages, but keeps its subscription alive for its successor until stop().
+  void note_crash(const CrashReport& crash);
 
   /// Call it after stop(). Returns true once no handler runs, the handler has been destroyed, and no function of the
   /// settings will be called again. Returns false at the deadline.

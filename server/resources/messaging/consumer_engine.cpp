@@ -22,6 +22,19 @@ std::optional<std::string> failure_of(const std::function<void(const Message&)>&
   }
 }
 
+/// The patience grows with each crash, so that a message that takes long to cause one is found in the end.
+Duration patience_with(const Delivery& suspect, const ConsumerSettings& settings) {
+  return settings.suspect_patience * std::min<std::uint32_t>(suspect.crashes.suspicions, 6);
+}
+
+void settle_delivery(MessageReader& reader, const Delivery& delivery, const std::optional<DeliveryFailure>& failure) {
+  if (failure) {
+    reader.reject(delivery, *failure);
+  } else {
+    reader.acknowledge(delivery);
+  }
+}
+
 }  // namespace
 
 /// Takes one message when it starts, if there still is one, and handles it.
@@ -55,9 +68,11 @@ class ConsumerEngine::DeliveryTask final : public threads::Task {
   bool started = false;
 };
 
-ConsumerEngine::ConsumerEngine(ConsumerSettings settings, io::AlarmClock& alarms, Logger log)
+ConsumerEngine::ConsumerEngine(ConsumerSettings settings, std::shared_ptr<SuspectGate> suspects, io::AlarmClock& alarms,
+                               Logger log)
     : alarms_(alarms),
       log_(std::move(log)),
+      suspect_gate_(std::move(suspects)),
       handler_(std::make_shared<const Handler>(std::exchange(settings.handler, nullptr))),
       status_{.label = settings.label, .paused = settings.start_paused},
       settings_(std::move(settings)) {}
@@ -131,8 +146,12 @@ void ConsumerEngine::submit_tasks() {
 std::shared_ptr<ConsumerEngine::DeliveryTask> ConsumerEngine::next_task(
     const std::shared_ptr<threads::Executor>& executor) {
   const Lock lock{mutex_};
-  if (!reader_ || status_.paused || holding_back_ || tasks_.size() >= status_.limit) return nullptr;
+  if (!can_deliver() || status_.paused || holding_back_ || tasks_.size() >= status_.limit) return nullptr;
   if (settings_.prefetch != 0 && status_.waiting >= settings_.prefetch) return nullptr;
+  if (is_retrying_suspects()) {
+    alarm_->set(suspects_until_);
+    return nullptr;
+  }
   const Availability available = reader_->available();
   if (available.ready <= status_.waiting + taking_) {
     if (available.next_due) alarm_->set(after(alarms_.now(), *available.next_due));
@@ -156,14 +175,14 @@ void ConsumerEngine::run(DeliveryTask& task) {
     task.started = true;
     --status_.waiting;
     // The limit may have been lowered while this task waited.
-    if (!reader_ || status_.paused || running_ >= status_.limit) return;
+    if (!can_deliver() || status_.paused || running_ >= status_.limit || is_retrying_suspects()) return;
     reader = reader_;
     handler = handler_;
     ++running_;
     ++taking_;
     ++active_calls_;
   }
-  consume(*reader, *handler);
+  consume(reader, *handler);
   // After a stop these are the last references, and the handler's destructor is application code.
   reader.reset();
   handler.reset();
@@ -172,37 +191,27 @@ void ConsumerEngine::run(DeliveryTask& task) {
   end_call();
 }
 
-void ConsumerEngine::consume(MessageReader& reader, const Handler& handler) {
+void ConsumerEngine::consume(const std::shared_ptr<MessageReader>& reader, const Handler& handler) {
   std::optional<Delivery> delivery;
   std::string store_error;
   try {
-    delivery = reader.take();
+    delivery = reader->take(settings_.isolated_suspects ? std::string{} : settings_.application);
   } catch (const std::exception& error) {
     store_error = error.what();
   }
+  const bool is_suspect = delivery && delivery->crashes.is_suspect();
   {
     const Lock lock{mutex_};
     --taking_;
-    if (delivery) ++status_.consuming;
+    if (delivery) ++(is_suspect ? suspects_ : ordinary_);
+    if (is_suspect) suspects_until_ = alarms_.now() + patience_with(*delivery, settings_);
+    ordinary_ended_.notify_all();
   }
 
   if (delivery) {
-    submit_tasks();  // there is room to prefetch another
-    const Message& message = delivery->message;
-    const auto failure = failure_of(handler, message);
-    {
-      const Lock lock{mutex_};
-      --status_.consuming;
-      ++(failure ? status_.failed : status_.handled);
-    }
-    // Log only deliveries 1, 2, 4, 8 and so on, so that a message that always fails does not flood the log.
-    if (failure && std::has_single_bit(message.delivery_count)) {
-      log_.warn("{} failed on delivery {} of message {} from {}: {}", settings_.label, message.delivery_count,
-                message.id, settings_.destination, *failure);
-    }
     try {
-      if (failure) reader.reject(*delivery, *failure, settings_.redelivery_delay);
-      if (!failure) reader.acknowledge(*delivery);
+      if (is_suspect) deliver_suspect(reader, handler, *delivery);
+      if (!is_suspect) deliver_ordinary(*reader, handler, *delivery);
     } catch (const std::exception& error) {
       store_error = error.what();
     }
@@ -210,6 +219,8 @@ void ConsumerEngine::consume(MessageReader& reader, const Handler& handler) {
 
   {
     const Lock lock{mutex_};
+    if (delivery) --(is_suspect ? suspects_ : ordinary_);
+    ordinary_ended_.notify_all();
     if (store_error.empty()) {
       holding_back_ = false;
       retry_ = first_retry;
@@ -221,6 +232,65 @@ void ConsumerEngine::consume(MessageReader& reader, const Handler& handler) {
     if (is_logged) return;
   }
   log_.error("{} cannot consume from {}: {}", settings_.label, settings_.destination, store_error);
+}
+
+void ConsumerEngine::deliver_ordinary(MessageReader& reader, const Handler& handler, const Delivery& delivery) {
+  submit_tasks();  // there is room to prefetch another
+  bool joins_suspect = false;
+  {
+    const Lock lock{mutex_};
+    joins_suspect = suspects_ != 0 && !is_retrying_suspects();
+  }
+  if (joins_suspect) suspect_gate_->join();
+  settle_delivery(reader, delivery, handle(handler, delivery.message, nullptr));
+}
+
+void ConsumerEngine::deliver_suspect(const std::shared_ptr<MessageReader>& reader, const Handler& handler,
+                                     const Delivery& delivery) {
+  submit_tasks();  // sets the alarm for suspects_until_
+  const Duration patience = patience_with(delivery, settings_);
+  {
+    const TimePoint deadline = Clock::now() + patience;
+    const Lock lock{mutex_};
+    while (can_deliver() && ordinary_ + taking_ != 0 && ordinary_ended_.wait(mutex_, deadline)) continue;
+  }
+  SuspectGate::Pass pass{*suspect_gate_, patience, stop_.get_token()};
+  bool is_stopped = false;
+  bool is_quiet = false;
+  {
+    const Lock lock{mutex_};
+    is_stopped = !can_deliver();
+    is_quiet = ordinary_ + taking_ == 0;
+    suspects_until_ = alarms_.now() + patience;
+  }
+  if (is_stopped) return reader->reject(delivery, {.crash = Blame::innocent});
+  suspect_gate_->join();  // in case the wait for the gate has timed out
+  if (is_quiet) pass.claim_alone(reader, delivery.receipt);
+  settle_delivery(*reader, delivery, handle(handler, delivery.message, &pass));
+}
+
+std::optional<DeliveryFailure> ConsumerEngine::handle(const Handler& handler, const Message& message,
+                                                      const SuspectGate::Pass* pass) {
+  {
+    const Lock lock{mutex_};
+    ++status_.consuming;
+  }
+  const std::optional<std::string> reason = failure_of(handler, message);
+  const bool ran_alone = pass != nullptr && pass->is_alone();
+  std::optional<Blame> blame;
+  {
+    const Lock lock{mutex_};
+    --status_.consuming;
+    ++(reason ? status_.failed : status_.handled);
+    if (!reason) return std::nullopt;
+    if (crash_) blame = blame_for(*crash_, {message.id, settings_.application, ran_alone});
+  }
+  // Log only deliveries 1, 2, 4, 8 and so on, so that a message that always fails does not flood the log.
+  if (blame.value_or(Blame::guilty) == Blame::guilty && std::has_single_bit(message.delivery_count)) {
+    log_.warn("{} failed on delivery {} of message {} from {}: {}", settings_.label, message.delivery_count, message.id,
+              settings_.destination, *reason);
+  }
+  return DeliveryFailure{*reason, settings_.redelivery_delay, blame};
 }
 
 void ConsumerEngine::end_task(DeliveryTask& task, std::optional<threads::Refusal> refusal) {
@@ -250,6 +320,7 @@ void ConsumerEngine::withdraw(DeliveryTask& task) {
 }
 
 void ConsumerEngine::stop() {
+  stop_.request_stop();
   std::shared_ptr<const Handler> handler;
   std::shared_ptr<MessageReader> reader;
   std::unique_ptr<io::Alarm> alarm;
@@ -260,11 +331,21 @@ void ConsumerEngine::stop() {
     handler.swap(handler_);
     reader.swap(reader_);
     alarm.swap(alarm_);
+    ordinary_ended_.notify_all();
     for (const auto& task : tasks_) {
       if (task->submitted && !task->started) waiting.push_back(task);
     }
   }
   for (const auto& task : waiting) withdraw(*task);
+}
+
+void ConsumerEngine::note_crash(const CrashReport& crash) {
+  {
+    const Lock lock{mutex_};
+    crash_ = crash;
+    ordinary_ended_.notify_all();
+  }
+  stop_.request_stop();
 }
 
 bool ConsumerEngine::wait(TimePoint deadline) {
@@ -280,7 +361,9 @@ bool ConsumerEngine::is_active() const {
 
 ConsumerStatus ConsumerEngine::status() const {
   const Lock lock{mutex_};
-  return status_;
+  ConsumerStatus status = status_;
+  if (is_retrying_suspects()) status.held_back = "it is retrying the messages that a crash interrupted, one at a time";
+  return status;
 }
 
 }  // namespace reeve::resources

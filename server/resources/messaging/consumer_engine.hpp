@@ -8,6 +8,7 @@
 #include <list>
 #include <memory>
 #include <optional>
+#include <stop_token>
 #include <string>
 
 #include "server/io/alarm.hpp"
@@ -21,13 +22,14 @@ namespace reeve::resources {
 class ConsumerEngine : public std::enable_shared_from_this<ConsumerEngine> {
  public:
   /// `settings.destination` is the name that the store knows.
-  ConsumerEngine(ConsumerSettings settings, io::AlarmClock& alarms, Logger log);
+  ConsumerEngine(ConsumerSettings settings, std::shared_ptr<SuspectGate> suspects, io::AlarmClock& alarms, Logger log);
 
   void start(MessageStore& store) EXCLUDES(mutex_);
   /// Submits tasks for the available messages at once, even if it was pausing after a refusal.
   void submit_now() EXCLUDES(mutex_);
   void set_paused(bool paused) EXCLUDES(mutex_);
   void stop() EXCLUDES(mutex_);
+  void note_crash(const CrashReport& crash) EXCLUDES(mutex_);
   bool wait(TimePoint deadline) EXCLUDES(mutex_);
 
   /// False once it has stopped and its handlers have returned.
@@ -45,13 +47,26 @@ class ConsumerEngine : public std::enable_shared_from_this<ConsumerEngine> {
   std::shared_ptr<DeliveryTask> next_task(const std::shared_ptr<threads::Executor>& executor) EXCLUDES(mutex_);
   void withdraw(DeliveryTask& task) EXCLUDES(mutex_);
   void run(DeliveryTask& task) EXCLUDES(mutex_);
-  void consume(MessageReader& reader, const Handler& handler) EXCLUDES(mutex_);
+  void consume(const std::shared_ptr<MessageReader>& reader, const Handler& handler) EXCLUDES(mutex_);
   void end_task(DeliveryTask& task, std::optional<threads::Refusal> refusal) EXCLUDES(mutex_);
   void hold_back(std::string reason) REQUIRES(mutex_);
   void end_call() REQUIRES(mutex_);
 
+  // The first two of these throw what the store throws.
+  void deliver_ordinary(MessageReader& reader, const Handler& handler, const Delivery& delivery) EXCLUDES(mutex_);
+  void deliver_suspect(const std::shared_ptr<MessageReader>& reader, const Handler& handler, const Delivery& delivery)
+      EXCLUDES(mutex_);
+  /// `pass` is null unless the message is a suspect. Returns nothing if the handler returned.
+  std::optional<DeliveryFailure> handle(const Handler& handler, const Message& message, const SuspectGate::Pass* pass)
+      EXCLUDES(mutex_);
+  bool can_deliver() const REQUIRES(mutex_) { return reader_ && !crash_; }
+  /// While this is true, the consumer takes no messages.
+  bool is_retrying_suspects() const REQUIRES(mutex_) { return suspects_ != 0 && alarms_.now() < suspects_until_; }
+
   io::AlarmClock& alarms_;
   const Logger log_;
+  const std::shared_ptr<SuspectGate> suspect_gate_;
+  std::stop_source stop_;  ///< ends the waits for the gate
 
   mutable Mutex mutex_;
   Condition calls_ended_;
@@ -70,6 +85,12 @@ class ConsumerEngine : public std::enable_shared_from_this<ConsumerEngine> {
   bool holding_back_ GUARDED_BY(mutex_) = false;
   Duration retry_ GUARDED_BY(mutex_) = first_retry;
   ConsumerStatus status_ GUARDED_BY(mutex_);
+
+  Condition ordinary_ended_;
+  std::size_t ordinary_ GUARDED_BY(mutex_) = 0;  ///< deliveries in flight that are not suspects
+  std::size_t suspects_ GUARDED_BY(mutex_) = 0;  ///< those that are, whether they wait for the gate or run
+  TimePoint suspects_until_ GUARDED_BY(mutex_);
+  std::optional<CrashReport> crash_ GUARDED_BY(mutex_);
 
   const ConsumerSettings settings_;  ///< declared last, because handler_ is moved out of it first
 };

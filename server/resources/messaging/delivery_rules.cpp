@@ -5,6 +5,13 @@
 #include "server/resources/messaging/message_tables.hpp"
 
 namespace reeve::resources {
+namespace {
+
+bool is_past_limit(const DestinationSettings& settings, std::uint32_t ended_deliveries, const CrashRecord& crashes) {
+  return settings.redelivery_limit && ended_deliveries > std::uint64_t{*settings.redelivery_limit} + crashes.excused;
+}
+
+}  // namespace
 
 MessagingError no_such_destination(const std::string& destination) {
   return {MessagingError::Cause::unknown_destination, "there is no queue or topic " + destination};
@@ -38,8 +45,20 @@ void check_quota(const DestinationSettings& settings, const std::string& subscri
   check(settings.max_bytes, backlog.bytes, bytes, "bytes");
 }
 
-bool is_past_limit(const DestinationSettings& settings, std::uint32_t redeliveries) {
-  return settings.redelivery_limit && redeliveries > *settings.redelivery_limit;
+std::optional<std::string_view> reason_not_to_deliver(const DestinationSettings& settings, const Delivery& delivery) {
+  if (!is_past_limit(settings, delivery.message.delivery_count - 1, delivery.crashes)) return std::nullopt;
+  return delivery.crashes.is_suspect() ? "the server crashed while it was being handled" : "the limit was lowered";
+}
+
+std::optional<Redelivery> redelivery_after(const DestinationSettings* settings, const Delivery& delivery,
+                                           const DeliveryFailure& failure) {
+  Redelivery next{.crashes = failure.crash ? after_crash(delivery.crashes, *failure.crash)
+                                           : CrashRecord{.excused = delivery.crashes.excused}};
+  if (failure.crash.value_or(Blame::guilty) != Blame::guilty) return next;
+  if (settings != nullptr && is_past_limit(*settings, delivery.message.delivery_count, next.crashes))
+    return std::nullopt;
+  next.delay = settings != nullptr ? settings->redelivery_delay.value_or(failure.delay) : failure.delay;
+  return next;
 }
 
 MessageProperties dead_letter_properties(const DestinationSettings& settings, const Message& message,

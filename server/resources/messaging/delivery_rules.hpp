@@ -3,11 +3,12 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 
-#include "server/resources/messaging/message.hpp"
+#include "server/resources/messaging/message_store.hpp"
 
 namespace reeve::resources {
 
@@ -21,7 +22,18 @@ std::uint64_t checked_size(const DestinationSettings& settings, std::span<const 
 void check_quota(const DestinationSettings& settings, const std::string& subscription, const Backlog& backlog,
                  std::uint64_t messages, std::uint64_t bytes);
 
-bool is_past_limit(const DestinationSettings& settings, std::uint32_t redeliveries);
+/// For a delivery that has just been taken. Returns why the message is a dead letter instead, if it is one.
+std::optional<std::string_view> reason_not_to_deliver(const DestinationSettings& settings, const Delivery& delivery);
+
+struct Redelivery {
+  Duration delay{};
+  CrashRecord crashes;
+};
+
+/// Returns nothing if the failure makes the message a dead letter. `settings` is null for a destination that is no
+/// longer configured, which has no limit.
+std::optional<Redelivery> redelivery_after(const DestinationSettings* settings, const Delivery& delivery,
+                                           const DeliveryFailure& failure);
 
 /// The properties that a dead letter has in its error destination, and the line that is logged about it.
 MessageProperties dead_letter_properties(const DestinationSettings& settings, const Message& message,

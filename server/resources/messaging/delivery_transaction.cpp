@@ -1,25 +1,28 @@
 #include "server/resources/messaging/delivery_transaction.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "server/resources/messaging/delivery_rules.hpp"
 
 namespace reeve::resources {
 
 void DeliveryTransaction::send(const std::string& destination, std::span<const OutgoingMessage> messages,
-                               std::span<const std::string> ids) {
+                               std::span<const std::string> ids, std::uint64_t free_disk) {
   const auto view = catalog_.view(destination);
   if (!view.settings) throw no_such_destination(destination);
   const std::uint64_t bytes = checked_size(*view.settings, messages);
   for (const auto& subscription : view.subscriptions) {
     check_quota(*view.settings, subscription->name, subscription->uncommitted.backlog, messages.size(), bytes);
   }
+  const std::uint64_t copies = view.subscriptions.size();
+  catalog_.check_disk_share(destination, {.depth = copies * messages.size(), .bytes = copies * bytes}, free_disk);
   for (std::size_t i = 0; i < messages.size(); ++i)
     append(view.subscriptions, ids[i], messages[i].body, messages[i].properties);
 }
 
 std::optional<Delivery> DeliveryTransaction::take(const std::shared_ptr<SubscriptionState>& subscription,
-                                                  WallTime now) {
+                                                  const std::string& application, WallTime now) {
   const auto view = catalog_.view(subscription->destination);
   if (view.paused || std::ranges::count(view.subscriptions, subscription) == 0) return std::nullopt;
   SubscriptionCounts& counts = counts_to_change(subscription);
@@ -30,17 +33,15 @@ std::optional<Delivery> DeliveryTransaction::take(const std::shared_ptr<Subscrip
     counts.next_due = tables_.next_due(subscription->id);
   }
 
-  auto delivery = tables_.take(subscription->id);
+  auto delivery = tables_.take(subscription->id, application);
   if (!delivery) return std::nullopt;
   --counts.backlog.depth;
   ++counts.backlog.in_flight;
-  const std::uint32_t redeliveries = delivery->message.delivery_count - 1;
-  if (is_past_limit(*view.settings, redeliveries)) {
-    dead_letter(subscription, *view.settings, *delivery,
-                "the server stopped during its last delivery, or the limit was lowered");
+  if (const auto reason = reason_not_to_deliver(*view.settings, *delivery)) {
+    dead_letter(subscription, *view.settings, *delivery, *reason);
     return std::nullopt;
   }
-  if (redeliveries != 0) ++counts.redelivered;
+  if (delivery->message.delivery_count > 1) ++counts.redelivered;
   return delivery;
 }
 
@@ -50,15 +51,15 @@ void DeliveryTransaction::acknowledge(const std::shared_ptr<SubscriptionState>& 
 }
 
 void DeliveryTransaction::reject(const std::shared_ptr<SubscriptionState>& subscription, const Delivery& delivery,
-                                 std::string_view reason, Duration delay, WallTime now) {
+                                 const DeliveryFailure& failure, WallTime now) {
   const auto settings = catalog_.view(subscription->destination).settings;
-  if (settings && is_past_limit(*settings, delivery.message.delivery_count)) {
-    dead_letter(subscription, *settings, delivery, reason);
+  const auto next = redelivery_after(settings.get(), delivery, failure);
+  if (!next) {
+    dead_letter(subscription, *settings, delivery, failure.reason);
     return;
   }
-  if (settings) delay = settings->redelivery_delay.value_or(delay);
-  const auto due = delay > Duration::zero() ? std::optional{wall_after(now, delay)} : std::nullopt;
-  if (!tables_.put_back(subscription->id, delivery.receipt, due)) return;
+  const auto due = next->delay > Duration::zero() ? std::optional{wall_after(now, next->delay)} : std::nullopt;
+  if (!tables_.put_back(subscription->id, delivery.receipt, due, next->crashes)) return;
   SubscriptionCounts& counts = counts_to_change(subscription);
   --counts.backlog.in_flight;
   ++(due ? counts.backlog.delayed : counts.backlog.depth);
@@ -96,6 +97,7 @@ bool DeliveryTransaction::remove(const std::shared_ptr<SubscriptionState>& subsc
 }
 
 void DeliveryTransaction::purge_retired() {
+  if (std::exchange(has_purged_, true)) return;
   const auto subscription = catalog_.next_retired();
   if (subscription && tables_.purge_subscription(*subscription)) purged_ = subscription;
 }
@@ -112,6 +114,7 @@ void DeliveryTransaction::end_transaction(bool committed) {
     for (const auto& warning : warnings_) log_.write(LogLevel::warn, warning);
   }
   touched_.clear();
+  has_purged_ = false;
   purged_.reset();
   warnings_.clear();
 }

@@ -4,6 +4,7 @@
 // Only the commit leader may use it (see group_commit.hpp).
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
@@ -21,15 +22,16 @@ class DeliveryTransaction {
       : tables_(tables), catalog_(catalog), log_(std::move(log)) {}
 
   /// If it refuses, it throws MessagingError before it has changed anything.
-  void send(const std::string& destination, std::span<const OutgoingMessage> messages,
-            std::span<const std::string> ids);
+  void send(const std::string& destination, std::span<const OutgoingMessage> messages, std::span<const std::string> ids,
+            std::uint64_t free_disk);
 
-  std::optional<Delivery> take(const std::shared_ptr<SubscriptionState>& subscription, WallTime now);
+  std::optional<Delivery> take(const std::shared_ptr<SubscriptionState>& subscription, const std::string& application,
+                               WallTime now);
   void acknowledge(const std::shared_ptr<SubscriptionState>& subscription, const Delivery& delivery);
-  void reject(const std::shared_ptr<SubscriptionState>& subscription, const Delivery& delivery, std::string_view reason,
-              Duration delay, WallTime now);
+  void reject(const std::shared_ptr<SubscriptionState>& subscription, const Delivery& delivery,
+              const DeliveryFailure& failure, WallTime now);
 
-  /// Purges a batch of messages from a retired subscription, if there is one.
+  /// Purges a batch of messages from a retired subscription, if there is one. Does so once in each transaction.
   void purge_retired();
 
   void end_transaction(bool committed);
@@ -48,7 +50,8 @@ class DeliveryTransaction {
 
   // What the open transaction has done so far.
   Subscriptions touched_;
-  std::optional<std::int64_t> purged_;
+  bool has_purged_ = false;
+  std::optional<std::int64_t> purged_;  ///< the subscription whose purge it has completed
   std::vector<std::string> warnings_;
 };
 

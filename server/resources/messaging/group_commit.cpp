@@ -9,8 +9,17 @@
 
 namespace reeve::resources {
 
-void GroupCommit::run(sqlite::Durability durability, const std::function<void()>& change) {
-  Writer self{durability, change};
+bool GroupCommit::Group::try_add(Writer& writer) {
+  constexpr std::uint64_t bytes_for_each_destination = std::uint64_t{1} << 20;
+  std::uint64_t& taken = bytes[{writer.cost.destination, writer.durability}];
+  if (taken >= bytes_for_each_destination) return false;
+  taken += writer.cost.bytes;
+  writers.push_back(&writer);
+  return true;
+}
+
+void GroupCommit::run(sqlite::Durability durability, const std::function<void()>& change, Cost cost) {
+  Writer self{durability, change, cost};
   bool leads = false;
   {
     const Lock lock{mutex_};
@@ -35,23 +44,25 @@ void GroupCommit::lead(Writer& leader) {
       writer.failure = std::current_exception();
     }
   };
-  Group group{&leader};
+  Group group;
+  const std::vector<Writer*>& writers = group.writers;
+  group.try_add(leader);
   add_waiting_writers(group, sqlite::Durability::power_loss);
-  const auto durability = std::ranges::max(group, {}, &Writer::durability)->durability;
+  const auto durability = std::ranges::max(writers, {}, &Writer::durability)->durability;
   const auto failure = try_transaction(durability, [&] {
-    for (std::size_t next = 0; next < group.size() || add_waiting_writers(group, durability); ++next)
-      apply(*group[next]);
+    for (std::size_t next = 0; next < writers.size() || add_waiting_writers(group, durability); ++next)
+      apply(*writers[next]);
   });
-  if (failure && group.size() == 1) {
+  if (failure && writers.size() == 1) {
     leader.failure = failure;
   } else if (failure) {
-    for (Writer* writer : group) {
+    for (Writer* writer : writers) {
       if (const auto own = try_transaction(writer->durability, [&] { apply(*writer); })) writer->failure = own;
     }
   }
 
   // Wake the group before choosing the next leader, so that a thread that writes again at once can join the next group.
-  for (Writer* writer : group) {
+  for (Writer* writer : writers) {
     const Lock lock{writer->mutex};
     writer->done = true;
     writer->woken.notify_one();
@@ -71,13 +82,14 @@ void GroupCommit::lead(Writer& leader) {
 
 bool GroupCommit::add_waiting_writers(Group& group, sqlite::Durability durability) {
   const Lock lock{mutex_};
-  const std::size_t before = group.size();
   // The group cannot grow for ever, because each thread sleeps once it has joined.
-  while (!waiting_.empty() && waiting_.front()->durability <= durability) {
-    group.push_back(waiting_.front());
-    waiting_.pop_front();
+  const std::size_t before = group.writers.size();
+  std::vector<Writer*> left_waiting;
+  for (Writer* writer : waiting_) {
+    if (writer->durability > durability || !group.try_add(*writer)) left_waiting.push_back(writer);
   }
-  return group.size() != before;
+  waiting_.assign(left_waiting.begin(), left_waiting.end());
+  return group.writers.size() != before;
 }
 
 std::exception_ptr GroupCommit::try_transaction(sqlite::Durability durability, const std::function<void()>& changes) {

@@ -101,6 +101,8 @@ struct DestinationStatus {
   std::vector<SubscriptionStatus> subscriptions;
   std::string subject;  ///< where NATS clients send; empty in the embedded store
   std::string trouble;  ///< why the backlog is out of date, if it is
+  std::string refusal;  ///< why the latest send was refused, unless it was too large; empty if it succeeded
+  std::optional<Duration> next_redelivery;  ///< how long until the first delayed message is due
 };
 
 }  // namespace reeve::resources

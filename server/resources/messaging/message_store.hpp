@@ -8,17 +8,31 @@
 #include <optional>
 #include <span>
 #include <string>
-#include <string_view>
 #include <vector>
 
+#include "server/resources/messaging/crash_blame.hpp"
 #include "server/resources/messaging/message.hpp"
 
 namespace reeve::resources {
 
+/// Identifies a delivery to the store that made it.
+struct Receipt {
+  std::int64_t number = 0;
+  bool is_distributed = false;  ///< that store is the cluster's
+};
+
 /// A message that is in flight: nobody else gets it until it is settled or the server restarts.
 struct Delivery {
   Message message;
-  std::int64_t receipt = 0;  ///< identifies the delivery to the store that made it
+  Receipt receipt;
+  CrashRecord crashes;
+};
+
+/// Why a delivery did not succeed.
+struct DeliveryFailure {
+  std::string reason;
+  Duration delay{};            ///< before the redelivery, if the destination sets none
+  std::optional<Blame> crash;  ///< empty if the handler threw
 };
 
 struct Availability {
@@ -34,14 +48,18 @@ class MessageReader {
   /// Does not block.
   virtual Availability available() const = 0;
 
-  /// The oldest ready message, if any. The delivery is counted first, so that one that ends in a crash counts too.
-  virtual std::optional<Delivery> take() = 0;
+  /// The oldest ready message, if any. The delivery is recorded first, so that it can be judged after a crash of the
+  /// server. `application` is the consumer's, or empty if the consumer does not run in the server's process.
+  virtual std::optional<Delivery> take(const std::string& application) = 0;
+
+  /// Records whether a suspect runs alone, which decides whether a crash of the server would count against it. Does
+  /// nothing if the delivery has been settled.
+  virtual void set_alone(Receipt receipt, bool alone) = 0;
 
   /// If acknowledge() or reject() throws, the store remembers the outcome and records it later.
   virtual void acknowledge(const Delivery& delivery) = 0;
-  /// The message is redelivered after the destination's delay, or after `delay` if the destination has none. Past the
-  /// redelivery limit it moves to the error destination instead.
-  virtual void reject(const Delivery& delivery, std::string_view reason, Duration delay) = 0;
+  /// The message is redelivered or, past the redelivery limit, moves to the error destination.
+  virtual void reject(const Delivery& delivery, const DeliveryFailure& failure) = 0;
 };
 
 class MessageStore {

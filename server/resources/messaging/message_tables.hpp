@@ -35,8 +35,9 @@ class MessageTables {
   static void check(const std::filesystem::path& file);
   sqlite::Database& database() { return database_; }
 
-  /// Returns all subscriptions. Messages that were in flight when the server stopped become ready again.
-  std::vector<StoredSubscription> load();
+  /// Returns all subscriptions. Messages that were in flight when the server ended become ready again, and `crash`
+  /// decides whether those deliveries count.
+  std::vector<StoredSubscription> load(const CrashReport& crash);
 
   std::int64_t add_subscription(const std::string& destination, const std::string& subscription_name, bool durable);
   void set_durable(std::int64_t subscription, bool durable);
@@ -49,16 +50,19 @@ class MessageTables {
   void append(std::int64_t subscription, const std::string& id, const std::string& body,
               const MessageProperties& properties);
   /// Puts the oldest ready message in flight, and counts the delivery.
-  std::optional<Delivery> take(std::int64_t subscription);
+  std::optional<Delivery> take(std::int64_t subscription, const std::string& application);
+  void set_alone(std::int64_t subscription, Receipt receipt, bool alone);
   /// These two settle a message that is in flight. They return false if its subscription has been purged.
-  bool erase(std::int64_t subscription, std::int64_t receipt);
-  bool put_back(std::int64_t subscription, std::int64_t receipt, std::optional<WallTime> due);
+  bool erase(std::int64_t subscription, Receipt receipt);
+  bool put_back(std::int64_t subscription, Receipt receipt, std::optional<WallTime> due, const CrashRecord& crashes);
 
   /// Makes ready a batch of the delayed messages that are due, and returns how many.
   std::uint64_t make_due_ready(std::int64_t subscription, WallTime now);
   std::optional<WallTime> next_due(std::int64_t subscription);
 
  private:
+  void put_back_interrupted(std::int64_t subscription, const CrashReport& crash);
+
   sqlite::Database database_;
 };
 

@@ -57,29 +57,27 @@ class ReaderPair {
   std::size_t side_ GUARDED_BY(mutex_) = 0;
 };
 
-/// The lowest bit of a receipt says which side gave it.
 class SplitReader final : public MessageReader {
  public:
   explicit SplitReader(std::shared_ptr<ReaderPair> reader) : reader_(std::move(reader)) {}
 
   Availability available() const override { return reader_->reader_on(reader_->side())->available(); }
 
-  std::optional<Delivery> take() override {
-    const std::size_t side = reader_->side();
-    auto delivery = reader_->reader_on(side)->take();
-    if (delivery) delivery->receipt = delivery->receipt * 2 + static_cast<std::int64_t>(side);
-    return delivery;
+  std::optional<Delivery> take(const std::string& application) override {
+    return reader_->reader_on(reader_->side())->take(application);
   }
 
-  void acknowledge(const Delivery& delivery) override {
-    reader_->reader_on(delivery.receipt % 2)->acknowledge({delivery.message, delivery.receipt / 2});
-  }
-
-  void reject(const Delivery& delivery, std::string_view reason, Duration delay) override {
-    reader_->reader_on(delivery.receipt % 2)->reject({delivery.message, delivery.receipt / 2}, reason, delay);
+  void set_alone(Receipt receipt, bool alone) override { maker_of(receipt)->set_alone(receipt, alone); }
+  void acknowledge(const Delivery& delivery) override { maker_of(delivery.receipt)->acknowledge(delivery); }
+  void reject(const Delivery& delivery, const DeliveryFailure& failure) override {
+    maker_of(delivery.receipt)->reject(delivery, failure);
   }
 
  private:
+  std::shared_ptr<MessageReader> maker_of(Receipt receipt) const {
+    return reader_->reader_on(receipt.is_distributed ? 1 : 0);
+  }
+
   const std::shared_ptr<ReaderPair> reader_;
 };
 

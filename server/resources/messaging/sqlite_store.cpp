@@ -4,7 +4,9 @@
 // Lock order: structure_mutex_, leadership of the group commit, the catalog's mutex.
 #include "server/resources/messaging/sqlite_store.hpp"
 
+#include <algorithm>
 #include <atomic>
+#include <optional>
 #include <utility>
 
 #include <fmt/core.h>
@@ -23,10 +25,14 @@ class SqliteStore final : public MessageStore, public std::enable_shared_from_th
  public:
   SqliteStore(const std::filesystem::path& file, Logger log, SqliteStoreOptions options)
       : file_(std::filesystem::absolute(file)),
+        log_(std::move(log)),
         options_(std::move(options)),
         tables_(file),
-        transaction_(tables_, catalog_, std::move(log)),
-        commits_(tables_.database(), [this](bool committed) { transaction_.end_transaction(committed); }) {
+        transaction_(tables_, catalog_, log_),
+        commits_(tables_.database(), [this](bool committed) {
+          transaction_.end_transaction(committed);
+          free_disk_.reset();
+        }) {
     tables_.database().transact(Durability::process_crash, [this] { load(); });
   }
 
@@ -43,10 +49,12 @@ class SqliteStore final : public MessageStore, public std::enable_shared_from_th
   }
 
   std::vector<std::string> send(const std::string& destination, std::span<const OutgoingMessage> messages) override {
-    check_disk(messages);
+    std::uint64_t bytes = 0;
+    for (const auto& message : messages) bytes += size_of(message.body, message.properties);
     std::vector<std::string> ids(messages.size());
     for (auto& id : ids) id = fmt::format("ID:{}-{}", id_prefix_, ++last_id_);
-    change(Durability::power_loss, [&] { transaction_.send(destination, messages, ids); });
+    change(Durability::power_loss, {destination, bytes},
+           [&] { transaction_.send(destination, messages, ids, check_disk(bytes)); });
     catalog_.count_sent(destination, messages.size());
     return ids;
   }
@@ -80,7 +88,7 @@ class SqliteStore final : public MessageStore, public std::enable_shared_from_th
       if (!subscription || name.empty()) return false;
       set_durable(*subscription, false);
     }
-    while (catalog_.next_retired()) change(Durability::process_crash, [] {});
+    while (catalog_.next_retired()) change(Durability::process_crash, {}, [] {});
     return true;
   }
 
@@ -93,7 +101,7 @@ class SqliteStore final : public MessageStore, public std::enable_shared_from_th
     catalog_.notify_readers();
   }
 
-  std::vector<DestinationStatus> status() const override { return catalog_.status(); }
+  std::vector<DestinationStatus> status() const override { return catalog_.status(options_.clock()); }
 
  private:
   class SqliteReader final : public MessageReader {
@@ -107,32 +115,51 @@ class SqliteStore final : public MessageStore, public std::enable_shared_from_th
       return store_->catalog_.available(*subscription_, store_->options_.clock());
     }
 
-    std::optional<Delivery> take() override {
-      auto unrecorded = store_->catalog_.take_unrecorded(*subscription_);
-      if (!unrecorded.empty()) record(std::move(unrecorded));
+    std::optional<Delivery> take(const std::string& application) override {
+      record_unrecorded();
       std::optional<Delivery> delivery;
-      store_->change(Durability::process_crash,
-                     [&] { delivery = store_->transaction_.take(subscription_, store_->options_.clock()); });
+      change(store_->catalog_.mean_message_size(*subscription_),
+             [&] { delivery = store_->transaction_.take(subscription_, application, store_->options_.clock()); });
       return delivery;
     }
 
-    void acknowledge(const Delivery& delivery) override { record({{delivery, std::nullopt, {}}}); }
+    void set_alone(Receipt receipt, bool alone) override {
+      change(0, [&] { store_->tables_.set_alone(subscription_->id, receipt, alone); });
+    }
 
-    void reject(const Delivery& delivery, std::string_view reason, Duration delay) override {
-      record({{delivery, std::string{reason}, delay}});
+    void acknowledge(const Delivery& delivery) override { record_or_keep(delivery, std::nullopt); }
+    void reject(const Delivery& delivery, const DeliveryFailure& failure) override {
+      record_or_keep(delivery, failure);
     }
 
    private:
-    void record(std::vector<Settlement> settlements) {
+    void change(std::uint64_t bytes, const std::function<void()>& work) {
+      store_->change(Durability::process_crash, {subscription_->destination, bytes}, work);
+    }
+
+    void settle(const Delivery& delivery, const std::optional<DeliveryFailure>& failure) {
+      if (failure) {
+        store_->transaction_.reject(subscription_, delivery, *failure, store_->options_.clock());
+      } else {
+        store_->transaction_.acknowledge(subscription_, delivery);
+      }
+    }
+
+    void record_or_keep(const Delivery& delivery, const std::optional<DeliveryFailure>& failure) {
       try {
-        store_->change(Durability::process_crash, [&] {
-          for (const auto& [delivery, failure, delay] : settlements) {
-            if (failure) {
-              store_->transaction_.reject(subscription_, delivery, *failure, delay, store_->options_.clock());
-            } else {
-              store_->transaction_.acknowledge(subscription_, delivery);
-            }
-          }
+        change(delivery.message.body.size(), [&] { settle(delivery, failure); });
+      } catch (const MessagingError&) {
+        store_->catalog_.keep_unrecorded(*subscription_, {{delivery, failure}});
+        throw;
+      }
+    }
+
+    void record_unrecorded() {
+      std::vector<Settlement> settlements = store_->catalog_.take_unrecorded(*subscription_);
+      if (settlements.empty()) return;
+      try {
+        change(0, [&] {
+          for (const auto& [delivery, failure] : settlements) settle(delivery, failure);
         });
       } catch (const MessagingError&) {
         store_->catalog_.keep_unrecorded(*subscription_, std::move(settlements));
@@ -146,7 +173,7 @@ class SqliteStore final : public MessageStore, public std::enable_shared_from_th
   };
 
   void load() {
-    for (const auto& stored : tables_.load()) {
+    for (const auto& stored : tables_.load(options_.previous_crash)) {
       if (!stored.durable) {
         catalog_.retire(stored.id);
         continue;
@@ -158,12 +185,15 @@ class SqliteStore final : public MessageStore, public std::enable_shared_from_th
     for (const auto& name : tables_.paused_destinations()) catalog_.set_paused(name, true);
   }
 
-  /// Each change also purges one batch, so that ending a large subscription delays nobody for long.
-  void change(Durability durability, const std::function<void()>& work) {
-    commits_.run(durability, [&] {
-      work();
-      transaction_.purge_retired();
-    });
+  /// Each transaction also purges one batch, so that ending a large subscription delays nobody for long.
+  void change(Durability durability, GroupCommit::Cost cost, const std::function<void()>& work) {
+    commits_.run(
+        durability,
+        [&] {
+          work();
+          transaction_.purge_retired();
+        },
+        cost);
     catalog_.notify_readers();
   }
 
@@ -189,22 +219,41 @@ class SqliteStore final : public MessageStore, public std::enable_shared_from_th
     throw no_such_destination(destination);
   }
 
-  void check_disk(std::span<const OutgoingMessage> messages) const {
-    std::uint64_t needed = options_.disk_reserve;
-    for (const auto& message : messages) needed += message.body.size();
-    std::error_code unknown;  // the free space then reads as the largest number
-    const auto free = std::filesystem::space(file_, unknown).available;
-    if (free >= needed) return;
+  /// For the commit leader. Throws MessagingError if `bytes` cannot be stored safely. Otherwise returns how many bytes
+  /// are free for messages.
+  std::uint64_t check_disk(std::uint64_t bytes) {
+    if (!free_disk_) {
+      check_file();
+      // The cap keeps sums of sizes from overflowing.
+      free_disk_ = std::min(options_.free_disk(file_), std::uint64_t{1} << 59);
+    }
+    if (*free_disk_ >= options_.disk_reserve + bytes) return *free_disk_ - options_.disk_reserve;
     throw MessagingError{MessagingError::Cause::disk_full,
                          fmt::format("the message store's disk is full: {} has {} bytes free, and {} are kept so that "
                                      "consumers can go on",
-                                     file_.parent_path().string(), free, options_.disk_reserve)};
+                                     file_.parent_path().string(), *free_disk_, options_.disk_reserve)};
+  }
+
+  /// A deleted file can still be read while it is open, so deliveries go on and only sends are refused.
+  void check_file() {
+    try {
+      tables_.database().require_files_in_place();
+    } catch (const sqlite::Error& error) {
+      const std::string text = fmt::format("{}. Let the consumers finish, and then restart the server", error.what());
+      if (!std::exchange(has_logged_lost_file_, true)) log_.error("sends are refused: {}", text);
+      throw MessagingError{MessagingError::Cause::unavailable, text};
+    }
   }
 
   const std::filesystem::path file_;
+  const Logger log_;
   const SqliteStoreOptions options_;
   const std::string id_prefix_ = random_hex(8);
   std::atomic<std::uint64_t> last_id_{0};
+
+  // Only the commit leader uses these.
+  std::optional<std::uint64_t> free_disk_;  ///< measured once in each transaction
+  bool has_logged_lost_file_ = false;
 
   Mutex structure_mutex_;  ///< for changes that are made first on disk and then in the catalog
   Catalog catalog_;
@@ -214,6 +263,11 @@ class SqliteStore final : public MessageStore, public std::enable_shared_from_th
 };
 
 }  // namespace
+
+std::uint64_t free_bytes_on_disk(const std::filesystem::path& file) {
+  std::error_code unknown;
+  return std::filesystem::space(file, unknown).available;
+}
 
 std::shared_ptr<MessageStore> open_sqlite_message_store(const std::filesystem::path& file, Logger log,
                                                         SqliteStoreOptions options) {

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include <cstdlib>
 #include <map>
 #include <vector>
 
@@ -18,6 +19,9 @@ void note_handled(const std::string& line) {
 }
 
 void consume(const reeve::Message& message) {
+  if (message.body() == "abort") std::abort();
+  if (message.body() == "_exit") ::_exit(1);
+  if (message.body().starts_with("wait")) hold_at_latch("in " + std::to_string(::getpid()));
   if (message.body().starts_with("hold")) hold_at_latch(setting("member"));
   note_handled(setting("member") + " " + message.body() + std::string{message.property("colour").value_or("")} + "\n");
 }

@@ -26,13 +26,13 @@ class Stores : public ::testing::TestWithParam<Kept> {
     broker.reset();
     store.reset();
     cluster.reset();
-    store = open_sqlite_message_store(folder / "queues.db");
+    store = open_sqlite_message_store(folder / "queues.db", {}, {.previous_crash = previous_crash});
     if (nats) {
       cluster = std::make_shared<Cluster>(
           ClusterSettings{.name = "my shop", .server = "a", .nats = {{nats->url()}}, .acknowledgement_wait = wait},
           Logger{});
       EXPECT_TRUE(eventually([this] { return cluster->link().status().connected; }));
-      store = split_message_store(store, open_jetstream_message_store(cluster));
+      store = split_message_store(store, open_jetstream_message_store(cluster, {}, previous_crash));
     }
     broker = std::make_unique<Broker>(store, time);
     reload();
@@ -50,7 +50,7 @@ class Stores : public ::testing::TestWithParam<Kept> {
   /// As a consumer gets it: only when the store says that there is one.
   static Delivery next(const Reader& reader) {
     std::optional<Delivery> delivery;
-    if (!eventually([&] { return reader->available().ready != 0 && (delivery = reader->take()); })) {
+    if (!eventually([&] { return reader->available().ready != 0 && (delivery = reader->take("shop")); })) {
       throw std::runtime_error{"no message came"};
     }
     return *delivery;
@@ -68,7 +68,7 @@ class Stores : public ::testing::TestWithParam<Kept> {
 
   static std::string fail(const Reader& reader) {
     const Delivery delivery = next(reader);
-    reader->reject(delivery, "no good", {});
+    reader->reject(delivery, {"no good"});
     return label(delivery);
   }
 
@@ -88,6 +88,7 @@ class Stores : public ::testing::TestWithParam<Kept> {
   TempFolder folder;
   std::optional<NatsServer> nats;
   Duration wait = 30s;
+  CrashReport previous_crash;
   ManualTime time;
   DestinationSettings orders{.name = "Orders"};
   DestinationSettings errors{.name = "Errors"};
@@ -124,7 +125,7 @@ TEST_P(Stores, ALargeBatchComesInOrderAndOnce) {
   const Reader first = read("Orders");
   const Reader second = read("Orders");
   for (std::size_t i = 0; i < batch.size(); ++i) ASSERT_EQ(handle(i % 2 == 0 ? first : second), batch[i].body + "#1");
-  EXPECT_FALSE(first->take());
+  EXPECT_FALSE(first->take("shop"));
   EXPECT_EQ(status_of("Orders").sent, 600U);
   EXPECT_EQ(status_of("Orders").acknowledged, 600U);
 }
@@ -156,7 +157,7 @@ TEST_P(Stores, ARefusedBatchSendsNothingAndALoweredQuotaDiscardsNothing) {
   const Reader reader = read("Orders");
   EXPECT_EQ(handle(reader), "a#1");
   EXPECT_EQ(handle(reader), "b#1");
-  EXPECT_FALSE(reader->take());
+  EXPECT_FALSE(reader->take("shop"));
 }
 
 TEST_P(Stores, WithoutADelayARedeliveryKeepsItsPlaceUntilItIsDropped) {
@@ -167,7 +168,7 @@ TEST_P(Stores, WithoutADelayARedeliveryKeepsItsPlaceUntilItIsDropped) {
   EXPECT_EQ(fail(reader), "bad#1");
   EXPECT_EQ(fail(reader), "bad#2");
   EXPECT_EQ(handle(reader), "good#1");
-  EXPECT_FALSE(reader->take());
+  EXPECT_FALSE(reader->take("shop"));
   EXPECT_EQ(status_of("Orders").redelivered, 1U);
   EXPECT_EQ(status_of("Orders").dead, 1U);
 }
@@ -175,10 +176,10 @@ TEST_P(Stores, WithoutADelayARedeliveryKeepsItsPlaceUntilItIsDropped) {
 TEST_P(Stores, ADelayedMessageIsOvertakenAndCounted) {
   send("Orders", {"bad", "good"});
   const Reader reader = read("Orders");
-  reader->reject(next(reader), "no good", 1h);
+  reader->reject(next(reader), {"no good", 1h});
   EXPECT_EQ(handle(reader), "good#1");
   EXPECT_TRUE(backlog_becomes("Orders", 0, 0, 1));
-  EXPECT_FALSE(reader->take());
+  EXPECT_FALSE(reader->take("shop"));
 }
 
 TEST_P(Stores, APoisonMessageWaitsOutItsDelayAndEndsInAFullErrorQueue) {
@@ -206,15 +207,71 @@ TEST_P(Stores, ADeliveryThatEndsInACrashCountsTowardsTheLimit) {
   orders.redelivery_limit = 0;
   orders.error_destination = "Errors";
   restart();
-  send("Orders", {"crasher"});
+  previous_crash = {"shop", broker->send("Orders", {"crasher"})};
   EXPECT_EQ(label(next(read("Orders"))), "crasher#1");
   restart();
   const Reader reader = read("Orders");
   EXPECT_TRUE(eventually([&] {
-    EXPECT_FALSE(reader->available().ready != 0 && reader->take());
+    EXPECT_FALSE(reader->available().ready != 0 && reader->take("shop"));
     return status_of("Orders").dead == 1;
   }));
   EXPECT_EQ(handle(read("Errors")), "crasher#1");
+}
+
+TEST_P(Stores, CrashesOfOtherCodeNeverCount) {
+  wait = 500ms;
+  orders.redelivery_limit = 0;
+  send("Orders", {"a"});
+  restart();
+  for (const CrashReport& crash : {CrashReport{"blog"}, {"shop", "", true}, {"shop", "ID:another"}, {"blog"}}) {
+    {
+      const Reader reader = read("Orders");
+      const Delivery delivery = next(reader);
+      if (delivery.crashes.is_suspect()) reader->set_alone(delivery.receipt, true);
+    }
+    previous_crash = crash;
+    restart();
+  }
+  EXPECT_EQ(handle(read("Orders")), "a#5");
+}
+
+TEST_P(Stores, AnUnexplainedCrashCountsOnlyAgainstASuspectThatRanAlone) {
+  wait = 500ms;
+  orders.redelivery_limit = 0;
+  send("Orders", {"guilty", "innocent"});
+  restart();
+  for (const bool are_suspects : {false, true}) {
+    {
+      const Reader reader = read("Orders");
+      for (const Delivery& delivery : {next(reader), next(reader)}) {
+        EXPECT_EQ(delivery.crashes.is_suspect(), are_suspects);
+        if (are_suspects) reader->set_alone(delivery.receipt, true);
+        if (delivery.message.body == "innocent" && are_suspects) reader->set_alone(delivery.receipt, false);
+      }
+    }
+    restart();
+  }
+  const Reader reader = read("Orders");
+  EXPECT_EQ(handle(reader), "innocent#3");
+  EXPECT_TRUE(eventually([&] {
+    EXPECT_FALSE(reader->available().ready != 0 && reader->take("shop"));
+    return status_of("Orders").dead == 1;
+  }));
+}
+
+TEST_P(Stores, ExcusedDeliveriesLeaveTheWholeLimitAndHaveNoDelay) {
+  orders.redelivery_limit = 1;
+  reload();
+  send("Orders", {"a"});
+  const Reader reader = read("Orders");
+  reader->reject(next(reader), {"crash", 1h, Blame::innocent});
+  reader->reject(next(reader), {"crash", 1h, Blame::suspect});
+  EXPECT_EQ(fail(reader), "a#3");
+  const Delivery last = next(reader);
+  EXPECT_FALSE(last.crashes.is_suspect()) << "a handler has thrown on it without a crash";
+  EXPECT_EQ(status_of("Orders").dead, 0U);
+  reader->reject(last, {"crash", {}, Blame::guilty});
+  EXPECT_EQ(status_of("Orders").dead, 1U);
 }
 
 TEST_P(Stores, ASlowHandlersMessageIsNotDeliveredAgain) {
@@ -224,8 +281,8 @@ TEST_P(Stores, ASlowHandlersMessageIsNotDeliveredAgain) {
   const Reader reader = read("Orders");
   const Delivery delivery = next(reader);
   if (nats) std::this_thread::sleep_for(wait + 1s);
-  EXPECT_FALSE(read("Orders")->take());
-  reader->reject(delivery, "at last", {});
+  EXPECT_FALSE(read("Orders")->take("shop"));
+  reader->reject(delivery, {"at last"});
   EXPECT_EQ(handle(reader), "slow#2");
 }
 
@@ -237,7 +294,7 @@ TEST_P(Stores, EachSubscriptionGetsACopyAndDurableOnesCollect) {
     const Reader passing = read("News", "shop/passing");
     send("News", {"a"});
     EXPECT_EQ(handle(sharing), "a#1");
-    EXPECT_FALSE(durable->take());
+    EXPECT_FALSE(durable->take("shop"));
     EXPECT_EQ(handle(passing), "a#1");
     send("News", {"b"});
   }
@@ -262,7 +319,7 @@ TEST_P(Stores, APauseLastsUntilResumed) {
   send("Orders", {"a"});
   EXPECT_TRUE(status_of("Orders").paused);
   EXPECT_EQ(reader->available().ready, 0U);
-  EXPECT_FALSE(reader->take());
+  EXPECT_FALSE(reader->take("shop"));
   broker->resume("Orders");
   EXPECT_EQ(handle(reader), "a#1");
 }
@@ -271,7 +328,7 @@ TEST_P(Stores, ADestinationThatLeavesKeepsItsMessages) {
   const Reader reader = read("Orders");
   send("Orders", {"a"});
   broker->configure({});
-  EXPECT_FALSE(reader->take());
+  EXPECT_FALSE(reader->take("shop"));
   EXPECT_THAT(error_of([&] { store->send("Orders", std::vector<OutgoingMessage>(1)); }),
               HasSubstr("no queue or topic"));
   EXPECT_TRUE(backlog_becomes("Orders", 1, 0, 0));

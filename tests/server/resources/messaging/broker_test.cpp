@@ -15,7 +15,7 @@ TEST_F(Messaging, AMessageSurvivesARestartWhole) {
   const std::string id = broker->send("jms/orders", sent);
   restart();
   EXPECT_NE(broker->send("Orders", OutgoingMessage{}), id);
-  const auto delivery = store->subscribe("Orders", "", false, [] {})->take().value_or(Delivery{});
+  const auto delivery = store->subscribe("Orders", "", false, [] {})->take("shop").value_or(Delivery{});
   EXPECT_EQ(delivery.message.id, id);
   EXPECT_EQ(delivery.message.body, sent.body);
   EXPECT_EQ(delivery.message.properties, sent.properties);
@@ -89,7 +89,7 @@ TEST_F(Messaging, APoisonMessageIsDelayedAndEndsInTheErrorQueueAcrossARestart) {
   EXPECT_EQ(status_of("Orders").dead, 1U);
   EXPECT_EQ(status_of("Orders").redelivered, 1U);
   EXPECT_EQ(time.pending(), 0U);
-  auto dead = store->subscribe("Errors", "", false, [] {})->take().value_or(Delivery{}).message;
+  auto dead = store->subscribe("Errors", "", false, [] {})->take("shop").value_or(Delivery{}).message;
   EXPECT_EQ(dead.body, "bad");
   EXPECT_EQ(dead.properties["reeve.failure"], "no good");
 }
@@ -105,14 +105,58 @@ TEST_F(Messaging, WithoutADelayARedeliveryKeepsItsPlace) {
 TEST_F(Messaging, DeliveriesThatEndInACrashCountTowardsTheLimit) {
   orders.redelivery_limit = 1;
   orders.error_destination = "Errors";
-  send("Orders", {"crasher", "next"});
+  options.previous_crash = {"shop", broker->send("Orders", {"crasher"})};
+  send("Orders", {"next"});
   for (int crash = 0; crash < 2; ++crash) {
-    EXPECT_TRUE(store->subscribe("Orders", "", false, [] {})->take());
+    EXPECT_TRUE(store->subscribe("Orders", "", false, [] {})->take("shop"));
     restart();
   }
   const auto consumer = broker->attach(consumer_of("Orders"));
   EXPECT_THAT(drain(), ElementsAre("next#1"));
   EXPECT_EQ(status_of("Errors").backlog.depth, 1U);
+}
+
+TEST_F(Messaging, ABacklogLeavesDiskSpaceForOtherDestinations) {
+  constexpr std::uint64_t disk = 1'000'000;
+  std::uint64_t stored = 0;
+  options.disk_reserve = 0;
+  options.free_disk = [&](const std::filesystem::path&) { return disk - stored; };
+  restart();
+  const std::string body(10'000, 'x');
+  EXPECT_THAT(error_of([&] {
+                for (;; stored += body.size() + 100) send("Orders", {body});
+              }),
+              HasSubstr("Orders has its whole share of the message store's disk"));
+  EXPECT_GT(stored, disk * 88 / 100);
+  EXPECT_THAT(status_of("Orders").refusal, HasSubstr("whole share"));
+  send("Errors", {body, body});
+
+  const auto consumer = broker->attach(consumer_of("Orders"));
+  drain();
+  send("Orders", {body});
+  EXPECT_EQ(status_of("Orders").refusal, "");
+}
+
+TEST_F(Messaging, TheStatusSaysWhenTheNextRedeliveryIsDue) {
+  orders.redelivery_delay = 10s;
+  reload();
+  send("Orders", {"bad"});
+  EXPECT_EQ(status_of("Orders").next_redelivery, std::nullopt);
+  const auto consumer = broker->attach(consumer_of("Orders"));
+  drain();
+  drain(3s);
+  EXPECT_EQ(status_of("Orders").next_redelivery, 7s);
+}
+
+TEST_F(Messaging, ADeletedFileRefusesSendsAndStillDelivers) {
+  for (const char* file : {"queues.db-wal", "queues.db"}) {
+    restart();
+    send("Orders", {"a"});
+    std::filesystem::remove(folder / file);
+    EXPECT_THAT(error_of([&] { send("Orders", {"b"}); }), HasSubstr(std::string{file} + " has been deleted"));
+    const auto consumer = broker->attach(consumer_of("Orders"));
+    EXPECT_THAT(drain(), ElementsAre("a#1"));
+  }
 }
 
 TEST_F(Messaging, EachSubscriptionGetsACopyAndDurableOnesCollect) {
@@ -198,7 +242,7 @@ struct Ledger {
 };
 
 bool handle_one(MessageReader& subscription, Ledger& ledger) {
-  const auto delivery = subscription.take();
+  const auto delivery = subscription.take("shop");
   if (!delivery) return false;
   ledger.handled.at(std::stoul(delivery->message.body)) = true;
   subscription.acknowledge(*delivery);

@@ -34,6 +34,7 @@ class Messaging : public ::testing::Test {
             .label = "shop/Mailer",
             .executor = [this] { return executor; },
             .limit = [this] { return limit.load(); },
+            .application = "shop",
             .handler =
                 [this](const Message& message) {
                   seen.push_back(fmt::format("{}#{}", message.body, message.delivery_count));
