@@ -1,7 +1,6 @@
 #include "server/resources/cluster/jetstream.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <thread>
 #include <utility>
 
@@ -85,24 +84,15 @@ ConsumerInfo consumer_info_in(const json::value& info) {
   return state;
 }
 
-/// An ack subject is
-/// $JS.ACK.[DOMAIN.ACCOUNT.]STREAM.CONSUMER.DELIVERIES.SEQUENCE.CONSUMER-SEQUENCE.TIME.PENDING[.MORE].
 PulledMessage read_pulled(NatsMessage encoded) {
   PulledMessage pulled{.ack_subject = encoded.reply};
-  std::vector<std::string_view> tokens;
-  for (std::string_view rest = pulled.ack_subject; !rest.empty();) {
-    tokens.push_back(rest.substr(0, rest.find('.')));
-    rest.remove_prefix(std::min(rest.size(), tokens.back().size() + 1));
-  }
-  if (tokens.size() < 9 || tokens.size() == 10) {
-    throw MessagingError{MessagingError::Cause::store_failed, "JetStream gave a receipt of an unknown form"};
-  }
-  const auto fields = std::span{tokens}.subspan(tokens.size() == 9 ? 2 : 4);
+  const auto ack = read_ack_subject(pulled.ack_subject);
+  if (!ack) throw MessagingError{MessagingError::Cause::store_failed, "JetStream gave a receipt of an unknown form"};
   pulled.message = from_nats_message(std::move(encoded));
-  std::from_chars(fields[2].data(), fields[2].data() + fields[2].size(), pulled.message.delivery_count);
-  std::from_chars(fields[6].data(), fields[6].data() + fields[6].size(), pulled.pending);
-  if (pulled.message.id.empty()) pulled.message.id = fmt::format("ID:{}-{}", fields[5], fields[3]);
-  pulled.unique_key = fmt::format("{}.{}.{}.{}", fields[0], fields[1], fields[3], fields[5]);
+  pulled.message.delivery_count = ack->deliveries;
+  pulled.pending = ack->pending;
+  if (pulled.message.id.empty()) pulled.message.id = fmt::format("ID:{}-{}", ack->time, ack->sequence);
+  pulled.unique_key = fmt::format("{}.{}.{}.{}", ack->stream, ack->consumer, ack->sequence, ack->time);
   return pulled;
 }
 
@@ -229,8 +219,8 @@ void JetStream::store(std::vector<NatsMessage> messages) const {
 }
 
 std::optional<PulledMessage> JetStream::pull(const StreamAddress& address, const std::string& consumer) const {
-  NatsMessage reply = request(fmt::format("$JS.API.CONSUMER.MSG.NEXT.{}.{}", address.stream, consumer),
-                              R"({"batch":1,"no_wait":true})");
+  NatsMessage reply =
+      request(fmt::format("{}{}.{}", pull_subject_prefix, address.stream, consumer), R"({"batch":1,"no_wait":true})");
   if (reply.reply.empty()) return std::nullopt;  // a status: no message is free now
   return read_pulled(std::move(reply));
 }

@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "server/resources/cluster/nats_link.hpp"
+#include "server/resources/cluster/nats_message.hpp"
 #include "server/resources/messaging/message.hpp"
 
 namespace reeve::resources {

@@ -2,6 +2,10 @@
 //
 // The client library's own reconnection is turned off, because it buffers messages and sends them late. So while there
 // is no connection, calls fail at once. status() never blocks. Any call that writes may wait for two seconds.
+//
+// All replies arrive on one subscription, which lasts as long as the connection. The library's own requests are not
+// used. They need a subscription for each pull, and nats.c before 3.6.1 can crash if a reply arrives while one is
+// destroyed.
 #pragma once
 
 #include <cstdint>
@@ -12,6 +16,7 @@
 #include <string>
 #include <vector>
 
+#include "server/resources/cluster/pending_requests.hpp"
 #include "server/resources/cluster/settings.hpp"
 #include "server/resources/messaging/message.hpp"
 #include "server/support/log.hpp"
@@ -19,22 +24,6 @@
 #include "server/support/thread_factory.hpp"
 
 namespace reeve::resources {
-
-struct NatsMessage {
-  std::string subject;
-  std::string data;
-  std::map<std::string, std::string> headers;
-  std::string reply;  ///< where an answer goes
-};
-
-struct NatsReply {
-  enum class Kind : std::uint8_t { silence, nobody_listens, answer };
-
-  Kind kind = Kind::silence;  ///< after silence, the request may or may not have arrived
-  NatsMessage message;
-
-  bool is_answer() const { return kind == Kind::answer; }
-};
 
 struct LinkStatus {
   bool connected = false;
@@ -80,14 +69,17 @@ class NatsLink {
   struct SubjectListener;
 
   void keep_connected() EXCLUDES(mutex_);
-  std::shared_ptr<Connection> connect(std::vector<SubjectListener>& listeners) EXCLUDES(mutex_);
+  std::shared_ptr<Connection> connect(const std::string& url, std::vector<SubjectListener>& listeners) EXCLUDES(mutex_);
   std::shared_ptr<Connection> connection() const EXCLUDES(mutex_);
+
+  void receive_reply(const NatsMessage& reply) const EXCLUDES(mutex_);
 
   const NatsSettings settings_;
   const std::string client_name_;
   const std::map<std::string, Handler> subjects_;
   const std::function<void()> on_connect_;
   const Logger log_;
+  mutable PendingRequests pending_;
 
   mutable Mutex mutex_;
   Condition changed_;
