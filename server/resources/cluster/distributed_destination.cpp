@@ -4,6 +4,11 @@
 #include <utility>
 
 namespace reeve::resources {
+namespace {
+
+constexpr std::chrono::seconds idle_poll_interval{1};
+
+}  // namespace
 
 DistributedDestination::DistributedDestination(Cluster& cluster, const DestinationSettings& settings, Logger log)
     : cluster_(cluster),
@@ -13,7 +18,8 @@ DistributedDestination::DistributedDestination(Cluster& cluster, const Destinati
       status_{.name = settings.name,
               .kind = settings.kind,
               .subject = address_.subject,
-              .trouble = "JetStream has not been asked yet"} {
+              .trouble = "JetStream has not been asked yet"},
+      is_paused_at_startup_(settings.delivery_paused_at_startup) {
   if (settings.kind == DestinationKind::queue) subscriptions_[""].durable = true;
 }
 
@@ -26,17 +32,58 @@ void DistributedDestination::configure(std::shared_ptr<const DestinationSettings
   {
     const Lock lock{mutex_};
     settings_ = std::move(settings);
+    ++changes_;
   }
   notify_readers();
 }
 
+void DistributedDestination::poll() {
+  if (const std::optional<Idle> idle = still_idle()) {
+    if (Clock::now() < idle->next_poll) return;
+    try {
+      if (jetstream_.stream_info(address_).value_or(StreamInfo{}) == idle->stream) {
+        const Lock lock{mutex_};
+        if (idle_) idle_->next_poll = Clock::now() + idle_poll_interval;
+        return;
+      }
+    } catch (const MessagingError& error) {
+      const Lock lock{mutex_};
+      status_.trouble = error.what();
+    }
+  }
+  refresh();
+}
+
+std::optional<DistributedDestination::Idle> DistributedDestination::still_idle() const {
+  const auto may_have_ended = [this](const SubscriptionStatus& each) {
+    return !each.durable && !is_read_by_a_member(each.name);
+  };
+  if (!cluster_.link().status().connected || std::ranges::any_of(status().subscriptions, may_have_ended))
+    return std::nullopt;
+  const Lock lock{mutex_};
+  return idle_ && idle_->changes == changes_ ? idle_ : std::nullopt;
+}
+
+bool DistributedDestination::is_read_by_a_member(const std::string& subscription) const {
+  const std::string offer = offer_for(subscription);
+  return std::ranges::any_of(cluster_.members(),
+                             [&offer](const Member& member) { return member.offers.contains(offer); });
+}
+
 void DistributedDestination::refresh() {
   std::string trouble;
+  std::optional<Idle> idle;
+  std::uint64_t changes = 0;
+  {
+    const Lock lock{mutex_};
+    changes = changes_;
+  }
   {
     const Lock structure{structure_mutex_};
     try {
       const StreamInfo stream = sync_stream();
       update_status(stream, sync_consumers());
+      if (stream.messages == 0) idle = Idle{stream, changes, Clock::now() + idle_poll_interval};
     } catch (const MessagingError& error) {
       trouble = error.what();
       unread_since_.clear();  // other members' heartbeats may have been lost too
@@ -45,6 +92,7 @@ void DistributedDestination::refresh() {
   bool is_new = false;
   {
     const Lock lock{mutex_};
+    idle_ = status_.backlog.messages() == 0 ? idle : std::nullopt;
     is_new = std::exchange(status_.trouble, trouble) != trouble;
     delayed_.erase(delayed_.begin(), delayed_.upper_bound(Clock::now()));
   }
@@ -57,7 +105,7 @@ StreamInfo DistributedDestination::sync_stream() {
   if (!settings()) return info.value_or(StreamInfo{});
   if (!info) info = jetstream_.create_stream(address_);
   if (!stream_checked_ && info->replicas != cluster_.settings().replicas) {
-    info = jetstream_.update_stream(address_, info->paused);
+    info = jetstream_.update_stream(address_, {.replicas = cluster_.settings().replicas});
   }
   stream_checked_ = true;
   const Lock lock{mutex_};
@@ -109,8 +157,7 @@ std::vector<ConsumerInfo> DistributedDestination::sync_consumers() {
 // never read is given the member timeout, because its reader's first heartbeat may not have arrived yet.
 bool DistributedDestination::has_ended(const ConsumerInfo& info, bool was_read_here) {
   const std::string offer = offer_for(info.subscription);
-  const auto reads_it = [&offer](const Member& member) { return member.offers.contains(offer); };
-  if (info.durable || std::ranges::any_of(cluster_.members(), reads_it)) {
+  if (info.durable || is_read_by_a_member(info.subscription)) {
     unread_since_.erase(offer);
     return false;
   }
@@ -160,9 +207,10 @@ void DistributedDestination::set_paused(bool paused) {
   {
     const Lock structure{structure_mutex_};
     sync_stream();
-    jetstream_.update_stream(address_, paused);
+    jetstream_.update_stream(address_, {.paused = paused});
     const Lock lock{mutex_};
     status_.paused = paused;
+    is_paused_at_startup_ = false;
   }
   notify_readers();
 }
@@ -192,18 +240,21 @@ void DistributedDestination::add_reader(const std::string& subscription, bool du
   local.durable = local.durable || durable;
   local.abandoned = false;
   local.readers.push_back(reader);
+  ++changes_;
 }
 
 void DistributedDestination::remove_reader(const std::string& subscription, const ChangeCallback& reader) {
   if (!subscription.empty()) cluster_.withdraw(offer_for(subscription));
   const Lock lock{mutex_};
   std::erase(subscriptions_[subscription].readers, reader);
+  ++changes_;
 }
 
 void DistributedDestination::note_available(const std::optional<std::string>& subscription, std::uint64_t messages,
                                             Duration delay) {
   {
     const Lock lock{mutex_};
+    ++changes_;
     if (delay > Duration::zero()) {
       delayed_.emplace(after(Clock::now(), delay), subscription.value_or(""));
       return;
@@ -230,7 +281,8 @@ void DistributedDestination::notify_readers() {
 }
 
 bool DistributedDestination::can_pull(const LocalSubscription& local) const {
-  return settings_ && !status_.paused && local.reachable && cluster_.link().status().connected;
+  return settings_ && !status_.paused && !is_paused_at_startup_ && local.reachable &&
+         cluster_.link().status().connected;
 }
 
 Availability DistributedDestination::available(const std::string& subscription) const {
@@ -252,6 +304,7 @@ std::optional<PulledMessage> DistributedDestination::pull(const std::string& sub
   } catch (const MessagingError&) {
     const Lock lock{mutex_};
     subscriptions_.at(subscription).reachable = false;  // no more workers wait for JetStream until refresh() succeeds
+    ++changes_;
     throw;
   }
   // `pending` leaves out redeliveries, so after one of those, try for another.
@@ -276,6 +329,7 @@ void DistributedDestination::count(std::uint64_t DestinationStatus::* counter, s
 DestinationStatus DistributedDestination::status() const {
   const Lock lock{mutex_};
   DestinationStatus status = status_;
+  status.paused = status.paused || is_paused_at_startup_;
   status.configured = settings_ != nullptr;
   if (settings_) status.jndi_names = settings_->jndi_names;
   if (!delayed_.empty()) status.next_redelivery = std::max(delayed_.begin()->first - Clock::now(), Duration::zero());

@@ -4,6 +4,7 @@
 // A call blocks only if its comment says so. Readers' callbacks are called with the mutex released.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <map>
 #include <memory>
@@ -32,6 +33,8 @@ class DistributedDestination {
   /// Blocks. Creates what is missing in JetStream, removes subscriptions that have ended, and reads the backlog.
   /// A failure shows in status().
   void refresh() EXCLUDES(mutex_, structure_mutex_);
+  /// Blocks. Like refresh(), but while the stream is empty and unchanged it makes only one request a second.
+  void poll() EXCLUDES(mutex_, structure_mutex_);
   // These three block, and throw MessagingError.
   void ensure_stream() EXCLUDES(mutex_, structure_mutex_);
   void set_paused(bool paused) EXCLUDES(mutex_, structure_mutex_);
@@ -67,6 +70,15 @@ class DistributedDestination {
     std::uint64_t in_flight = 0;  ///< on this member
   };
 
+  /// What a refresh found when there were no messages.
+  struct Idle {
+    StreamInfo stream;
+    std::uint64_t changes = 0;  ///< changes_ when that refresh began
+    TimePoint next_poll;
+  };
+
+  std::optional<Idle> still_idle() const EXCLUDES(mutex_);
+  bool is_read_by_a_member(const std::string& subscription) const;
   StreamInfo sync_stream() REQUIRES(structure_mutex_) EXCLUDES(mutex_);
   std::vector<ConsumerInfo> sync_consumers() REQUIRES(structure_mutex_) EXCLUDES(mutex_);
   bool has_ended(const ConsumerInfo& info, bool was_read_here) REQUIRES(structure_mutex_);
@@ -93,6 +105,9 @@ class DistributedDestination {
   std::map<std::string, LocalSubscription> subscriptions_ GUARDED_BY(mutex_);
   std::multimap<TimePoint, std::string> delayed_ GUARDED_BY(mutex_);  ///< with the subscription of each
   DestinationStatus status_ GUARDED_BY(mutex_);
+  std::uint64_t changes_ GUARDED_BY(mutex_) = 0;  ///< counts the events that call for a full refresh
+  std::optional<Idle> idle_ GUARDED_BY(mutex_);
+  bool is_paused_at_startup_ GUARDED_BY(mutex_);  ///< on this member alone
 };
 
 }  // namespace reeve::resources

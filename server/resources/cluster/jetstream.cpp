@@ -22,6 +22,7 @@ constexpr std::size_t most_unanswered_stores = 256;
 
 // Pauses and durability must outlive every member, so they are kept in the descriptions of streams and consumers.
 constexpr std::string_view paused_description = "paused";
+constexpr std::string_view paused_prefix = "paused: ";
 constexpr std::string_view durable_description = "durable subscription ";
 constexpr std::string_view non_durable_description = "subscription ";
 
@@ -65,10 +66,24 @@ std::string from_base64(std::string_view text) {
   return bytes;
 }
 
+bool says_paused(std::string_view description) {
+  return description == paused_description || description.starts_with(paused_prefix);
+}
+
+/// Keeps what an operator has written in a stream's description.
+std::string description_with(std::string_view description, bool paused) {
+  if (says_paused(description)) description.remove_prefix(std::min(description.size(), paused_prefix.size()));
+  if (!paused) return std::string{description};
+  return description.empty() ? std::string{paused_description} : fmt::format("{}{}", paused_prefix, description);
+}
+
 StreamInfo stream_info_in(const json::value& info) {
-  return {number_in(info, "/state/messages"), number_in(info, "/state/bytes"),
-          text_in(info, "/config/description") == paused_description,
-          static_cast<int>(number_in(info, "/config/num_replicas"))};
+  return {number_in(info, "/state/messages"),
+          number_in(info, "/state/bytes"),
+          says_paused(text_in(info, "/config/description")),
+          static_cast<int>(number_in(info, "/config/num_replicas")),
+          number_in(info, "/state/last_seq"),
+          number_in(info, "/state/consumer_count")};
 }
 
 /// A consumer that someone else has made counts as a durable subscription.
@@ -124,21 +139,26 @@ std::optional<StreamInfo> JetStream::stream_info(const StreamAddress& address) c
 
 // Quotas are not set as limits of the stream. Lowering such a limit would discard messages, and it would also refuse
 // dead letters.
-StreamInfo JetStream::put_stream(std::string_view verb, const StreamAddress& address, bool paused) const {
+StreamInfo JetStream::create_stream(const StreamAddress& address) const {
   const json::object config{{"name", address.stream},
-                            {"description", paused ? paused_description : std::string_view{""}},
                             {"subjects", json::array(1, json::value(address.subject))},
                             {"retention", address.kind == DestinationKind::queue ? "workqueue" : "interest"},
                             {"storage", "file"},
                             {"num_replicas", cluster_.settings().replicas}};
-  return stream_info_in(
-      *parse_api_reply(request(fmt::format("$JS.API.STREAM.{}.{}", verb, address.stream), json::serialize(config))));
+  return stream_info_in(*parse_api_reply(request("$JS.API.STREAM.CREATE." + address.stream, json::serialize(config))));
 }
 
-StreamInfo JetStream::create_stream(const StreamAddress& address) const { return put_stream("CREATE", address, false); }
-
-StreamInfo JetStream::update_stream(const StreamAddress& address, bool paused) const {
-  return put_stream("UPDATE", address, paused);
+// An update replaces the whole configuration, so the present one is read first. It may hold an operator's limits.
+StreamInfo JetStream::update_stream(const StreamAddress& address, const StreamChange& change) const {
+  const json::value info = *parse_api_reply(request("$JS.API.STREAM.INFO." + address.stream, ""));
+  const json::value* present = info.get_object().if_contains("config");
+  if (present == nullptr || !present->is_object()) {
+    throw MessagingError{MessagingError::Cause::store_failed, "JetStream did not give the stream's configuration"};
+  }
+  json::object config = present->get_object();
+  if (change.replicas) config["num_replicas"] = *change.replicas;
+  if (change.paused) config["description"] = description_with(text_in(info, "/config/description"), *change.paused);
+  return stream_info_in(*parse_api_reply(request("$JS.API.STREAM.UPDATE." + address.stream, json::serialize(config))));
 }
 
 std::vector<std::string> JetStream::consumer_names(const StreamAddress& address) const {

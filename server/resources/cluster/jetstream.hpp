@@ -26,6 +26,16 @@ struct StreamInfo {
   std::uint64_t bytes = 0;
   bool paused = false;
   int replicas = 0;
+  std::uint64_t last_sequence = 0;
+  std::uint64_t consumers = 0;
+
+  bool operator==(const StreamInfo&) const = default;
+};
+
+/// What is empty stays as it is.
+struct StreamChange {
+  std::optional<bool> paused;
+  std::optional<int> replicas;
 };
 
 struct ConsumerInfo {
@@ -54,7 +64,7 @@ class JetStream {
   /// Empty if there is none.
   std::optional<StreamInfo> stream_info(const StreamAddress& address) const;
   StreamInfo create_stream(const StreamAddress& address) const;
-  StreamInfo update_stream(const StreamAddress& address, bool paused) const;
+  StreamInfo update_stream(const StreamAddress& address, const StreamChange& change) const;
 
   std::vector<std::string> consumer_names(const StreamAddress& address) const;
   std::optional<ConsumerInfo> consumer_info(const StreamAddress& address, const std::string& consumer) const;
@@ -81,7 +91,6 @@ class JetStream {
 
  private:
   NatsMessage request(std::string subject, std::string text) const;
-  StreamInfo put_stream(std::string_view verb, const StreamAddress& address, bool paused) const;
 
   const Cluster& cluster_;
 };

@@ -108,7 +108,9 @@ class JetStreamStore final : public MessageStore, public std::enable_shared_from
   }
 
   void set_paused(const std::string& destination_name, bool paused) override {
-    resolve(destination_name)->set_paused(paused);
+    const DestinationRef destination = resolve(destination_name);
+    destination->set_paused(paused);
+    announce_available(*destination, std::nullopt, 0, {});  // so that members that poll it slowly look now
   }
 
   std::vector<DestinationStatus> status() const override {
@@ -265,7 +267,7 @@ class JetStreamStore final : public MessageStore, public std::enable_shared_from
         woken_ = false;
       }
       settlements_.retry();
-      for (const DestinationRef& destination : destinations()) destination->refresh();
+      for (const DestinationRef& destination : destinations()) destination->poll();
     }
   }
 

@@ -32,6 +32,8 @@ void Catalog::configure(const std::vector<DestinationSettings>& destinations) {
   for (const auto& settings : destinations) {
     auto& destination = destinations_[settings.name];
     destination.settings = std::make_shared<const DestinationSettings>(settings);
+    if (!std::exchange(destination.was_configured, true) && settings.delivery_paused_at_startup)
+      destination.paused = true;
     for (const auto& subscription : destination.subscriptions) mark_changed(*subscription);
   }
 }

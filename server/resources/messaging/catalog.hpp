@@ -99,6 +99,7 @@ class Catalog {
   struct Destination {
     std::shared_ptr<const DestinationSettings> settings;
     bool paused = false;
+    bool was_configured = false;
     Subscriptions subscriptions;
     std::uint64_t sent = 0;
     SubscriptionCounts retired_counts;

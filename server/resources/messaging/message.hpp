@@ -59,6 +59,9 @@ struct DestinationSettings {
   std::optional<std::uint32_t> redelivery_limit;  ///< N allows N + 1 deliveries
   std::string error_destination;                  ///< a name or JNDI name; without one the message is dropped
   bool distributed = false;                       ///< lives in the cluster's store, if there is one
+  // These two hold from the first time that a server is configured with the destination, until it is resumed.
+  bool delivery_paused_at_startup = false;
+  bool sends_paused_at_startup = false;
 
   bool operator==(const DestinationSettings&) const = default;
 };

@@ -19,6 +19,11 @@ void note_handled(const std::string& line) {
 }
 
 void consume(const reeve::Message& message) {
+  if (message.property("report")) {
+    std::string properties;
+    for (const auto& [name, value] : message.properties()) properties += " " + name + "=" + value;
+    tell(message.id() + properties);
+  }
   if (message.body() == "abort") std::abort();
   if (message.body() == "_exit") ::_exit(1);
   if (message.body().starts_with("wait")) hold_at_latch("in " + std::to_string(::getpid()));

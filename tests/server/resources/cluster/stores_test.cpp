@@ -337,6 +337,28 @@ TEST_P(Stores, ADestinationThatLeavesKeepsItsMessages) {
   EXPECT_EQ(handle(reader), "a#1");
 }
 
+TEST_P(Stores, APauseAtStartupLastsUntilResumedAndComesBackAtEachStart) {
+  orders.delivery_paused_at_startup = true;
+  errors.sends_paused_at_startup = true;
+  for (int start = 0; start < 2; ++start) {
+    restart();
+    const Reader reader = read("Orders");
+    send("Orders", {"a"});
+    EXPECT_TRUE(status_of("Orders").paused);
+    EXPECT_FALSE(reader->take("shop"));
+    EXPECT_THAT(error_of([&] { send("Errors", {"b"}); }), HasSubstr("reeve queue resume Errors"));
+    broker->resume("Orders");
+    broker->resume("Errors");
+    reload();
+    EXPECT_EQ(handle(reader), "a#1");
+    send("Errors", {"b"});
+  }
+  restart();
+  orders.delivery_paused_at_startup = false;
+  restart();
+  EXPECT_FALSE(status_of("Orders").paused);
+}
+
 INSTANTIATE_TEST_SUITE_P(Both, Stores, ::testing::Values(Kept::embedded, Kept::jetstream),
                          [](const auto& each) { return each.param == Kept::embedded ? "Embedded" : "JetStream"; });
 
