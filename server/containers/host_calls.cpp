@@ -16,6 +16,12 @@ namespace {
 static_assert(static_cast<int>(LogLevel::debug) == REEVE_LOG_DEBUG &&
               static_cast<int>(LogLevel::error) == REEVE_LOG_ERROR);
 
+void refuse_queue(const resources::Broker& broker, const std::string& name) {
+  const auto found = broker.find(name);
+  if (!found || found->kind == resources::DestinationKind::topic) return;
+  throw Failure{REEVE_NOT_FOUND, fmt::format("the domain has no topic '{}'; that is a queue", name)};
+}
+
 }  // namespace
 
 bool HostCalls::receive(const Module& module, Call& call) const {
@@ -51,12 +57,14 @@ void HostCalls::describe_call(const Call& call) const {
 
 void HostCalls::look_up(const Module& module, Call& call) const {
   constexpr std::string_view prefix = "java:comp/env/";
-  auto [kind, name] = call.message.read<std::uint32_t, wire::Text>();
+  auto [kind, name, must_be_topic] = call.message.read<std::uint32_t, wire::Text, bool>();
   if (name.starts_with(prefix)) name.remove_prefix(prefix.size());
   if (kind == REEVE_VALUE) {
     call.reply(0, value_of(module, name));
   } else {
-    call.reply(call.library.handles().add(handle_target_for(module, kind, target_of(module, name))));
+    const std::string target = target_of(module, name);
+    if (must_be_topic) refuse_queue(context_.services.broker, target);
+    call.reply(call.library.handles().add(handle_target_for(module, kind, target)));
   }
 }
 

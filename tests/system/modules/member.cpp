@@ -69,6 +69,10 @@ class Orders {
       reeve::lookup<reeve::Queue>(given("to")).send(given("body"));
       return "sent";
     }
+    if (action == "publish") {
+      reeve::lookup<reeve::Topic>(given("to")).send(given("body"));
+      return "sent";
+    }
     if (action == "release") item(given("item")).release();
     if (action == "release" || action == "status") return name_of(item(given("item")).status());
     if (action == "get") return item(given("item")).get();

@@ -102,7 +102,15 @@ class Destination {
 };
 
 using Queue = Destination;
-using Topic = Destination;
+
+/// Unlike lookup<Queue>(), which also finds a topic, lookup<Topic>() throws NotFound for the name of a queue.
+class Topic : public Destination {
+ public:
+  static constexpr bool must_be_topic = true;
+
+  using Destination::Destination;
+  Topic(Destination destination) : Destination(std::move(destination)) {}
+};
 
 /// A message on its way from an adapter to a bean.
 class Delivery {

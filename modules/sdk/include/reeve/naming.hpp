@@ -39,7 +39,8 @@ T lookup(std::string_view name) {
     const auto answer = detail::call_server(REEVE_LOOKUP, REEVE_VALUE, name);
     return detail::parse_entry<T>(name, std::get<1>(answer.reader().read<wire::Number, wire::Text>()));
   } else {
-    const detail::Answer answer = detail::call_server(REEVE_LOOKUP, T::resource_kind, name);
+    constexpr bool must_be_topic = requires { T::must_be_topic; };
+    const detail::Answer answer = detail::call_server(REEVE_LOOKUP, T::resource_kind, name, must_be_topic);
     return T{detail::Resource{answer.first<wire::Number>()}};
   }
 }

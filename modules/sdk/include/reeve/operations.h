@@ -58,7 +58,7 @@ enum reeve_host_operation {
   /* To the server. */
   REEVE_LOG = 100,           /* a reeve_log_level, category, text */
   REEVE_DESCRIBE_CALL = 101, /* -> application, work manager, whether the caller is proven, user, [groups] */
-  REEVE_LOOKUP = 102,        /* a reeve_resource_kind, name -> resource, value */
+  REEVE_LOOKUP = 102,        /* a reeve_resource_kind, name, whether it must be a topic -> resource, value */
   REEVE_WAIT =
       103, /* whether for all, timeout or -1, [jobs], whether for get() -> [a reeve_job_state, reason of each] */
   /* To the server, from the thread that is in REEVE_SERVE for the exchange. */
