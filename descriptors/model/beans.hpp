@@ -21,13 +21,22 @@ struct StatefulCache {
   std::optional<std::chrono::seconds> session_timeout = std::chrono::seconds{3600};  // until removal; none: never
 };
 
+// How many copies of a distributed topic's message a bean gets in a cluster.
+enum class TopicDistribution : std::uint8_t { one_per_application, one_per_server, one_per_server_unless_durable };
+
 struct MessageSource {
   std::optional<Name> destination;  // destination-jndi-name, else destinationLookup, destination or mapped-name
   std::optional<DestinationKind> destination_kind;
   bool durable = false;
+  TopicDistribution distribution = TopicDistribution::one_per_application;
   std::optional<Name> connection_factory;
   std::optional<Name> resource_adapter;
   Parameters activation_config;  // every property, as written
+
+  bool wants_copy_on_each_server() const {
+    return distribution == TopicDistribution::one_per_server ||
+           (distribution == TopicDistribution::one_per_server_unless_durable && !durable);
+  }
 };
 
 struct Bean {

@@ -1,8 +1,15 @@
-// Items in the order in which they were declared, found by name without a search.
+// Items in the order in which they were declared, which can be found by name without a search.
+//
+// This is the one rule by which descriptors, lookups and verbs find a data source, queue, topic or connection factory:
+//
+// 1. the item that has exactly that name;
+// 2. else the item that has it as a JNDI name, where a dot and a slash mean the same;
+// 3. else the item whose name it is once its dots are read as slashes.
 #pragma once
 
 #include <cstddef>
 #include <map>
+#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -29,8 +36,28 @@ class NamedList {
   // Both give null when there is none.
   const Item* named(std::string_view name) const { return item_in(by_name_, name); }
   const Item* by_any_name(std::string_view name) const {
-    const Item* item = named(name);
-    return item != nullptr ? item : item_in(by_jndi_name_, jndi_key(name));
+    if (const Item* item = named(name)) return item;
+    const std::string key = jndi_key(name);
+    const Item* item = item_in(by_jndi_name_, key);
+    return item != nullptr ? item : named(key);
+  }
+
+  // Like push_back(), but throws std::invalid_argument if one of the item's names would find another item, or the
+  // other way round. `kinds` names the items in the error, as in "data sources".
+  void add_unique(Item item, std::string_view kinds) {
+    const auto refuse_if_taken = [&](const Item* other, const std::string& name) {
+      if (other == nullptr) return;
+      throw std::invalid_argument{"the " + std::string{kinds} + " " + other->name + " and " + item.name +
+                                  " are both called " + name};
+    };
+    const Item* bound = item_in(by_jndi_name_, jndi_key(item.name));
+    refuse_if_taken(named(item.name), item.name);
+    if (bound != nullptr && contains(bound->jndi_names, item.name)) refuse_if_taken(bound, item.name);
+    for (const std::string& name : item.jndi_names) {
+      refuse_if_taken(named(name), name);
+      refuse_if_taken(item_in(by_jndi_name_, jndi_key(name)), name);
+    }
+    push_back(std::move(item));
   }
 
   auto begin() const { return items_.begin(); }

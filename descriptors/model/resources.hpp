@@ -26,6 +26,9 @@ struct Destination {
   std::optional<std::int64_t> bytes_maximum;
   std::optional<std::int64_t> maximum_message_size;
   bool distributed = false;  // shared by the members, on a server that is in a cluster
+  bool consumption_paused_at_startup = false;
+  bool production_paused_at_startup = false;
+  bool insertion_paused_at_startup = false;
 
   bool operator==(const Destination&) const = default;
 };

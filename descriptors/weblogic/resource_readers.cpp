@@ -8,6 +8,7 @@
 #include "descriptors/spelling.hpp"
 #include "descriptors/text.hpp"
 #include "descriptors/unique_names.hpp"
+#include "descriptors/weblogic/unsupported_jms.hpp"
 
 namespace reeve::descriptors::weblogic {
 
@@ -25,15 +26,15 @@ std::vector<std::string> read_jndi_names(const Element& element) {
   return names;
 }
 
-struct Quota {
+struct DestinationQuota {
   std::optional<std::int64_t> messages;
   std::optional<std::int64_t> bytes;
 };
 
-using Quotas = std::map<std::string, Quota>;
+using Quotas = std::map<std::string, DestinationQuota>;
 
-Quota read_quota(const Element& element) {
-  Quota quota;
+DestinationQuota read_quota(const Element& element) {
+  DestinationQuota quota;
   element.child("messages-maximum").read_limit(quota.messages, 0, long_max);
   element.child("bytes-maximum").read_limit(quota.bytes, 0, long_max);
   // That is how WebLogic writes "unlimited".
@@ -46,7 +47,7 @@ Quotas read_quotas(const Element& root) {
   Quotas quotas;
   UniqueNames names{"quota", root.diagnostics()};
   for (const Element& element : root.children("quota")) {
-    const Quota quota = read_quota(element);
+    const DestinationQuota quota = read_quota(element);
     if (const Element shared = element.child("shared"); shared.boolean().value_or(false)) {
       root.diagnostics().warning(shared.location(),
                                  "a quota is not shared: each destination that names it gets all of it");
@@ -65,8 +66,12 @@ void read_delivery(const Element& element, const Quotas& quotas, Destination& de
   if (auto name = failure.child("error-destination").reference()) destination.error_destination = std::move(name);
   element.child("maximum-message-size").read_limit(destination.maximum_message_size, 0, long_max);
 
+  element.lenient().child("consumption-paused-at-startup").read(destination.consumption_paused_at_startup);
+  element.lenient().child("production-paused-at-startup").read(destination.production_paused_at_startup);
+  element.lenient().child("insertion-paused-at-startup").read(destination.insertion_paused_at_startup);
+
   const Element written = element.child("quota");
-  std::optional<Quota> quota;
+  std::optional<DestinationQuota> quota;
   if (written.has_elements()) {
     quota = read_quota(written);
   } else if (const auto name = written.reference()) {
@@ -148,6 +153,7 @@ void read_jms_module(const Element& root, Domain& domain) {
       domain.connection_factories.push_back(std::move(factory));
     }
   }
+  report_unsupported_in_jms_module(root);
 }
 
 void check_resource_names(const Domain& domain, Diagnostics& diagnostics) {

@@ -113,7 +113,8 @@ Database::Database(const std::filesystem::path& file, const Format& format)
 
 void Database::require_files_in_place() const {
   for (const auto& [file, inode] : inodes_) {
-    if (inode_of(file) != inode) throw Error{file + " has been deleted or replaced, so what is stored now would be lost"};
+    if (inode_of(file) != inode)
+      throw Error{file + " has been deleted or replaced, so what is stored now would be lost"};
   }
 }
 

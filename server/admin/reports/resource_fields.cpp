@@ -80,6 +80,8 @@ void queue_fields(FieldWriter& fields, const QueueStatus& queue) {
   fields.plain("configured", status.configured);
   fields.plain("subject", status.subject);
   fields.plain("trouble", status.trouble);
+  fields.plain("refusal", status.refusal);
+  fields.plain("next_redelivery_ms", FieldValue{status.next_redelivery}.in_json);
   fields.gauge("paused", status.paused, "1 while delivery is paused");
   fields.gauge("depth", status.backlog.depth, "Messages that wait");
   fields.gauge("in_flight", status.backlog.in_flight, "Messages being handled");

@@ -8,6 +8,7 @@
 #include <reeve/detail/http_text.hpp>
 
 #include "descriptors/explain.hpp"
+#include "descriptors/model/named_list.hpp"
 #include "descriptors/spelling.hpp"
 #include "descriptors/text.hpp"
 #include "server/admin/why/executor_answers.hpp"
@@ -182,22 +183,29 @@ class Question {
                     .reason = "No running application uses it."});
   }
 
+  /// The name of the resource that the target means, if any.
   template <typename Status>
-  bool is_named_or_bound(const Status& status) {
-    nearest_.consider(status.name);
-    return status.name == target_ ||
-           std::ranges::count(status.jndi_names, descriptors::jndi_key(target_), descriptors::jndi_key) > 0;
+  std::optional<std::string> meant_among(const std::vector<Status>& resources) {
+    descriptors::NamedList<Status> list;
+    for (const Status& each : resources) {
+      nearest_.consider(each.name);
+      list.push_back(each);
+    }
+    const Status* found = list.by_any_name(target_);
+    return found != nullptr ? std::optional{found->name} : std::nullopt;
   }
 
   void add_data_sources() {
+    const auto meant = meant_among(situation_.data_sources);
     for (const resources::DataSourceStatus& source : situation_.data_sources) {
-      if (is_named_or_bound(source)) own_.push_back(data_source_answer(source));
+      if (source.name == meant) own_.push_back(data_source_answer(source));
     }
   }
 
   void add_destinations() {
+    const auto meant = meant_among(situation_.destinations);
     for (const resources::DestinationStatus& destination : situation_.destinations) {
-      if (!is_named_or_bound(destination)) continue;
+      if (destination.name != meant) continue;
       const std::size_t before = own_.size();
       for (const deployment::VersionRef& version : situation_.versions) {
         for (const containers::ConsumerReport& consumer : version->application().consumers()) {

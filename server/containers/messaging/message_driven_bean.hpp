@@ -1,6 +1,8 @@
 // A message-driven bean's container: its pool of instances, under its dispatch policy. Thread-safe.
 #pragma once
 
+#include <string>
+
 #include "descriptors/model/resources.hpp"
 #include "server/containers/beans/instance_pool.hpp"
 #include "server/containers/messaging/consumers.hpp"
@@ -26,6 +28,9 @@ class MessageDrivenBean {
   void handle(const resources::Message& message);
 
  private:
+  /// Members share a subscription by giving it the same name. This is "@SERVER" if each must have its own.
+  std::string member_suffix(const std::string& destination) const;
+
   const Module& module_;
   const descriptors::Bean& bean_;
   const Binding& binding_;

@@ -126,6 +126,9 @@ std::vector<resources::DestinationSettings> destination_settings(const descripto
     settings.redelivery_limit = destination.redelivery_limit;
     if (destination.error_destination) settings.error_destination = destination.error_destination->value;
     settings.distributed = destination.distributed;
+    settings.delivery_paused_at_startup = destination.consumption_paused_at_startup;
+    settings.sends_paused_at_startup =
+        destination.production_paused_at_startup || destination.insertion_paused_at_startup;
   }
   return all;
 }

@@ -5,24 +5,15 @@
 
 #include <fmt/core.h>
 
-#include "descriptors/text.hpp"
-
 namespace reeve::resources {
 
 DataSources::DataSources(std::shared_ptr<threads::Executor> background, Logger log)
     : background_(std::move(background)), log_(std::move(log)) {}
 
 void DataSources::check(const std::vector<DataSourceSettings>& sources) {
-  std::map<std::string_view, const DataSourceSettings*> owners;
+  descriptors::NamedList<DataSourceSettings> names;
   for (const auto& source : sources) {
-    const auto claim = [&](std::string_view name) {
-      const auto* owner = owners.emplace(name, &source).first->second;
-      if (owner == &source) return;
-      throw std::invalid_argument{
-          fmt::format("the data sources {} and {} are both called {}", owner->name, source.name, name)};
-    };
-    claim(source.name);
-    for (const auto& name : source.jndi_names) claim(name);
+    names.add_unique(source, "data sources");
     if (source.max_capacity == 0) {
       throw std::invalid_argument{fmt::format("data source {} needs a max-capacity of at least 1", source.name)};
     }
@@ -37,7 +28,7 @@ void DataSources::configure(const std::vector<DataSourceSettings>& sources) {
     left_out = by_name_;
   }
   Index by_name;
-  Index by_jndi_name;
+  descriptors::NamedList<Entry> directory;
   for (const auto& settings : sources) {
     auto& source = by_name[settings.name];
     if (auto kept = left_out.extract(settings.name)) {
@@ -46,21 +37,20 @@ void DataSources::configure(const std::vector<DataSourceSettings>& sources) {
     } else {
       source = std::make_shared<DataSource>(settings, background_, log_);
     }
-    for (const auto& name : settings.jndi_names) by_jndi_name[descriptors::jndi_key(name)] = source;
+    directory.push_back({settings.name, settings.jndi_names, source});
   }
   {
     const Lock lock{mutex_};
     by_name_.swap(by_name);
-    by_jndi_name_.swap(by_jndi_name);
+    std::swap(directory_, directory);
   }
   for (const auto& [name, source] : left_out) source->close();
 }
 
 std::shared_ptr<DataSource> DataSources::find(std::string_view name) const {
   const Lock lock{mutex_};
-  if (const auto found = by_name_.find(name); found != by_name_.end()) return found->second;
-  const auto found = by_jndi_name_.find(descriptors::jndi_key(name));
-  return found != by_jndi_name_.end() ? found->second : nullptr;
+  const Entry* found = directory_.by_any_name(name);
+  return found != nullptr ? found->source : nullptr;
 }
 
 std::vector<DataSourceStatus> DataSources::status() const {

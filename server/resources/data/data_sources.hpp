@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "descriptors/model/named_list.hpp"
 #include "server/resources/data/data_source.hpp"
 #include "server/support/mutex.hpp"
 
@@ -37,12 +38,18 @@ class DataSources {
  private:
   using Index = std::map<std::string, std::shared_ptr<DataSource>, std::less<>>;
 
+  struct Entry {
+    std::string name;
+    std::vector<std::string> jndi_names;
+    std::shared_ptr<DataSource> source;
+  };
+
   const std::shared_ptr<threads::Executor> background_;
   const Logger log_;
 
   mutable Mutex mutex_;
   Index by_name_ GUARDED_BY(mutex_);
-  Index by_jndi_name_ GUARDED_BY(mutex_);
+  descriptors::NamedList<Entry> directory_ GUARDED_BY(mutex_);
 };
 
 }  // namespace reeve::resources

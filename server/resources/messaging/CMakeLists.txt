@@ -1,1 +1,1 @@
-reeve_library(messaging PUBLIC reeve_accounts reeve_sqlite reeve_threads PRIVATE reeve_descriptors)
+reeve_library(messaging PUBLIC reeve_accounts reeve_descriptors reeve_sqlite reeve_threads)

@@ -12,6 +12,7 @@
 #include <string_view>
 #include <vector>
 
+#include "descriptors/model/named_list.hpp"
 #include "server/io/alarm.hpp"
 #include "server/resources/messaging/consumer.hpp"
 #include "server/resources/messaging/message_store.hpp"
@@ -46,17 +47,17 @@ class Broker {
 
   /// Pauses delivery until resume(), even across restarts. Sends are still accepted.
   void pause(std::string_view destination);
+  /// Also ends the pauses that the destination had at startup.
   void resume(std::string_view destination);
 
   std::vector<DestinationStatus> status() const;
 
  private:
-  using Directory = std::map<std::string, std::shared_ptr<const DestinationSettings>, std::less<>>;
+  using Directory = descriptors::NamedList<DestinationSettings>;
 
   static Directory index(const std::vector<DestinationSettings>& destinations);
-  /// For an unknown destination, look_up() returns null and resolve() throws.
-  std::shared_ptr<const DestinationSettings> look_up(std::string_view destination) const;
-  std::shared_ptr<const DestinationSettings> resolve(std::string_view destination) const;
+  /// The name that the store knows. Throws MessagingError for an unknown destination.
+  std::string resolve(std::string_view destination) const EXCLUDES(mutex_);
 
   const std::shared_ptr<MessageStore> store_;
   io::AlarmClock& alarms_;
@@ -64,7 +65,9 @@ class Broker {
   const std::shared_ptr<SuspectGate> suspects_ = std::make_shared<SuspectGate>();  ///< for the server's process
 
   mutable Mutex mutex_;
-  Directory directory_ GUARDED_BY(mutex_);                          ///< by name and by JNDI name
+  Directory directory_ GUARDED_BY(mutex_);
+  /// Has every destination that was ever configured.
+  std::map<std::string, bool> are_sends_paused_ GUARDED_BY(mutex_);
   std::map<std::string, std::string> refusals_ GUARDED_BY(mutex_);  ///< see DestinationStatus::refusal
 };
 

@@ -216,6 +216,18 @@ TEST_F(Messaging, ABadConfigurationChangesNothing) {
   EXPECT_EQ(broker->find("Orders").value_or(orders).error_destination, "");
 }
 
+TEST_F(Messaging, AnExactNameComesBeforeAJndiName) {
+  broker->configure({{"jms/a"}, {"Bound", {"jms.a"}}, {"x/y"}, {"p.q"}});
+  const auto found = [&](std::string_view name) { return broker->find(name).value_or(DestinationSettings{}).name; };
+  EXPECT_EQ(found("jms/a"), "jms/a");
+  EXPECT_EQ(found("jms.a"), "Bound");
+  EXPECT_EQ(found("x.y"), "x/y");
+  EXPECT_EQ(found("p/q"), "");
+  EXPECT_THAT(error_of([&] { broker->configure({{"A", {"a.b"}}, {"B", {"a/b"}}}); }), HasSubstr("both called a/b"));
+  EXPECT_THAT(error_of([&] { broker->configure({{"A", {"a.b"}}, {"a.b"}}); }), HasSubstr("both called a.b"));
+  EXPECT_THAT(error_of([&] { broker->configure({{"a.b"}, {"A", {"a.b"}}}); }), HasSubstr("both called a.b"));
+}
+
 TEST_F(Messaging, ConcurrentSendersMeetTheQuotaExactly) {
   orders.max_messages = 100;
   reload();
