@@ -53,7 +53,7 @@ void Application::start(const std::filesystem::path& folder, const descriptors::
 
 /// The gate for calls stays open. New requests find the executors closed, and wait in the restart queue.
 void Application::on_process_lost() {
-  consumers_.note_crash(isolation_.crash());
+  consumers_.note_crash(std::nullopt);
   close_executors();
   context_.data_source_client.cancel();
   on_crash_();

@@ -37,6 +37,7 @@ def test_pauses_at_startup_hold_until_resumed(domain):
     for name in "Closed", "Full":
         assert f"reeve queue resume {name}" in domain.run("queue", "send", name, input="a\n", code=1)
         assert "paused since the server started" in domain.row("queues", name)["refusal"]
+        assert "paused since the server started" in domain.run("why", name)
         domain.run("queue", "resume", name)
         domain.run("queue", "send", name, input="a\n")
 

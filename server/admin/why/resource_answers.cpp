@@ -62,6 +62,10 @@ void explain_consumer(Answer& answer, const containers::ConsumerReport& consumer
   if (status.paused) {
     answer.limit = "consumer-paused";
     answer.reason = fmt::format("{} takes no messages while its application is not in service.", status.label);
+  } else if (status.is_retrying_suspects) {
+    answer.limit = "crash-suspects";
+    answer.reason = fmt::format("{} takes no new messages: {}.", status.label, status.held_back);
+    answer.remedy = "none is needed; it goes on when those have been handled";
   } else if (status.consuming >= status.limit) {
     const bool by_default = consumer.limited_by == "default";
     answer.limit = "consumers";
@@ -80,10 +84,13 @@ void explain_consumer(Answer& answer, const containers::ConsumerReport& consumer
   }
 }
 
-void explain_redelivery(Answer& answer, const resources::Backlog& backlog) {
+void explain_redelivery(Answer& answer, const resources::DestinationStatus& destination) {
+  const resources::Backlog& backlog = destination.backlog;
   answer.limit = "redelivery-delay";
   answer.reason = fmt::format("{} of its {} messages failed, and wait for the redelivery-delay to pass.",
                               backlog.delayed, backlog.messages());
+  if (const auto due = destination.next_redelivery)
+    answer.reason += fmt::format(" The first is due in {:.1f} s.", to_seconds(*due));
   answer.remedy = "the log says why they failed; mend that, or lower the redelivery-delay";
 }
 
@@ -198,7 +205,15 @@ Answer queue_answer(const resources::DestinationStatus& destination, const conta
   } else {
     explain_consumer(answer, *consumer);
     const bool only_delayed_ones_wait = backlog.depth == 0 && answer.limit != "consumer-paused";
-    if (backlog.delayed > 0 && (answer.is_clear() || only_delayed_ones_wait)) explain_redelivery(answer, backlog);
+    if (backlog.delayed > 0 && (answer.is_clear() || only_delayed_ones_wait)) explain_redelivery(answer, destination);
+  }
+  if (destination.refusal.empty() || answer.limit == "broker") return answer;
+  const std::string refusal = fmt::format("Sends have been refused: {}.", destination.refusal);
+  if (answer.is_clear()) {
+    answer.limit = "sends-refused";
+    answer.reason = refusal;
+  } else {
+    answer.reason += " " + refusal;
   }
   return answer;
 }

@@ -49,6 +49,7 @@ struct ConsumerStatus {
   std::size_t waiting = 0;    ///< tasks that wait in the executor
   std::size_t limit = 0;
   bool paused = false;
+  bool is_retrying_suspects = false;
   std::string held_back;  ///< why the last task was refused or failed, until one succeeds
   std::uint64_t handled = 0;
   std::uint64_t failed = 0;

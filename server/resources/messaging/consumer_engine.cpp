@@ -362,7 +362,9 @@ bool ConsumerEngine::is_active() const {
 ConsumerStatus ConsumerEngine::status() const {
   const Lock lock{mutex_};
   ConsumerStatus status = status_;
-  if (is_retrying_suspects()) status.held_back = "it is retrying the messages that a crash interrupted, one at a time";
+  status.is_retrying_suspects = is_retrying_suspects();
+  if (status.is_retrying_suspects)
+    status.held_back = "it is retrying the messages that a crash interrupted, one at a time";
   return status;
 }
 
