@@ -12,7 +12,7 @@
 namespace reeve::containers {
 
 using resources::Member;
-using resources::WorkAnswer;
+using resources::WorkAdmission;
 using resources::WorkOrder;
 using resources::WorkOutcome;
 
@@ -34,15 +34,16 @@ class RemoteWork::MemberSearch {
     std::vector<std::string> refusals;
     const auto is_taken_by = [&](const Member& member, bool only_if_idle) {
       std::shared_ptr<RemoteJob> job;
-      const WorkAnswer answer = member.process == self_ ? ask_self(only_if_idle, job) : ask(member, only_if_idle, job);
-      if (answer.verdict == WorkAnswer::Verdict::taken) {
+      const WorkAdmission answer =
+          member.process == self_ ? ask_self(only_if_idle, job) : ask(member, only_if_idle, job);
+      if (answer.result == WorkAdmission::Result::accepted) {
         call.reply(call.library.handles().add(job), member.process, member.server);
-      } else if (answer.verdict == WorkAnswer::Verdict::busy && only_if_idle) {
+      } else if (answer.result == WorkAdmission::Result::busy && only_if_idle) {
         busy.emplace(answer.backlog, &member);
       } else {
         refusals.push_back(exchange_ != nullptr ? member.server + ": " + answer.reason : answer.reason);
       }
-      return answer.verdict == WorkAnswer::Verdict::taken;
+      return answer.result == WorkAdmission::Result::accepted;
     };
     for (const Member& member : members) {
       if (is_taken_by(member, members.size() > 1)) return;
@@ -77,7 +78,7 @@ class RemoteWork::MemberSearch {
                               exchange_ != nullptr ? " on any member that answers" : "")};
   }
 
-  WorkAnswer ask_self(bool only_if_idle, std::shared_ptr<RemoteJob>& job) const {
+  WorkAdmission ask_self(bool only_if_idle, std::shared_ptr<RemoteJob>& job) const {
     resources::WorkProgress progress;
     progress.may_start = [item = item_] {
       item->call_started_listener();
@@ -88,12 +89,12 @@ class RemoteWork::MemberSearch {
       if (outcome.end == WorkOutcome::End::rejected) notify_ended(item, outcome);
     };
     std::shared_ptr<LocalJob> here;
-    WorkAnswer answer = owner_.run_here(order_, only_if_idle, std::move(progress), here);
+    WorkAdmission answer = owner_.run_here(order_, only_if_idle, std::move(progress), here);
     job = here;
     return answer;
   }
 
-  WorkAnswer ask(const Member& member, bool only_if_idle, std::shared_ptr<RemoteJob>& job) const {
+  WorkAdmission ask(const Member& member, bool only_if_idle, std::shared_ptr<RemoteJob>& job) const {
     const auto forwarded = std::make_shared<ForwardedJob>(order_.kind);
     // The job is ended first. A thread that waits for it then calls the listener itself, and so needs no free worker.
     const auto ended = [item = item_, forwarded](const WorkOutcome& outcome) {
@@ -101,7 +102,7 @@ class RemoteWork::MemberSearch {
       notify_ended(item, outcome);
     };
     auto placement = exchange_->place(member, order_, only_if_idle, {[item = item_] { notify_started(item); }, ended});
-    if (placement.verdict == WorkAnswer::Verdict::taken) {
+    if (placement.result == WorkAdmission::Result::accepted) {
       forwarded->set_controls(placement.release, placement.abandon);
       {
         const Lock lock{owner_.mutex_};
@@ -110,7 +111,7 @@ class RemoteWork::MemberSearch {
       if (owner_.context_.state.is_forced()) forwarded->abandon();
       job = forwarded;
     }
-    return {placement.verdict, placement.backlog, std::move(placement.reason)};
+    return {placement.result, placement.backlog, std::move(placement.reason)};
   }
 
   RemoteWork& owner_;
@@ -162,7 +163,7 @@ void RemoteWork::schedule(Call& call, const std::string& module, const std::stri
       .run(call, pinned);
 }
 
-WorkAnswer RemoteWork::admit(const WorkOrder& order, bool only_if_idle, resources::WorkProgress progress) {
+WorkAdmission RemoteWork::admit(const WorkOrder& order, bool only_if_idle, resources::WorkProgress progress) {
   const Gate::Pass pass = context_.calls.try_enter();
   if (!pass) return {.reason = "the application is stopping"};
   if (context_.state.in_admin_mode()) return {.reason = "the application is in admin mode"};
@@ -170,8 +171,8 @@ WorkAnswer RemoteWork::admit(const WorkOrder& order, bool only_if_idle, resource
   return run_here(order, only_if_idle, std::move(progress), job);
 }
 
-WorkAnswer RemoteWork::run_here(const WorkOrder& order, bool only_if_idle, resources::WorkProgress progress,
-                                std::shared_ptr<LocalJob>& job) {
+WorkAdmission RemoteWork::run_here(const WorkOrder& order, bool only_if_idle, resources::WorkProgress progress,
+                                   std::shared_ptr<LocalJob>& job) {
   Gate::Pass pass = context_.work.try_enter();
   if (!pass) return {.reason = "the application is stopping"};
   const Module* home = module_with(order.kind);
@@ -186,14 +187,14 @@ WorkAnswer RemoteWork::run_here(const WorkOrder& order, bool only_if_idle, resou
     const threads::ExecutorCounters load = executor.counters();
     const auto most = target.thread_counts().max;
     if (most ? load.pending + load.executing >= *most : load.pending != 0) {
-      return {WorkAnswer::Verdict::busy, load.pending};
+      return {WorkAdmission::Result::busy, load.pending};
     }
   }
   const auto made = std::make_shared<LocalJob>(executor, *home->find(order.kind, {REEVE_REMOTE_WORK}), order,
                                                std::move(progress), std::move(pass));
   if (const auto refusal = made->submit_to(executor, made)) return {.reason = refusal_text(executor.name(), *refusal)};
   job = made;
-  return {.verdict = WorkAnswer::Verdict::taken, .release = [weak = std::weak_ptr{made}] {
+  return {.result = WorkAdmission::Result::accepted, .release = [weak = std::weak_ptr{made}] {
             if (const auto alive = weak.lock()) alive->release();
           }};
 }

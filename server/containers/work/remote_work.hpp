@@ -18,7 +18,7 @@ namespace reeve::containers {
 class ForwardedJob;
 class LocalJob;
 
-class RemoteWork final : private resources::WorkSite {
+class RemoteWork final : private resources::WorkReceiver {
  public:
   RemoteWork(ApplicationContext& context, const std::deque<Module>& modules) : context_(context), modules_(modules) {}
   virtual ~RemoteWork() { close(); }
@@ -38,11 +38,11 @@ class RemoteWork final : private resources::WorkSite {
  private:
   class MemberSearch;
 
-  resources::WorkAnswer admit(const resources::WorkOrder& order, bool only_if_idle,
-                              resources::WorkProgress progress) override;
+  resources::WorkAdmission admit(const resources::WorkOrder& order, bool only_if_idle,
+                                 resources::WorkProgress progress) override;
   /// Sets `job` if it takes the work.
-  resources::WorkAnswer run_here(const resources::WorkOrder& order, bool only_if_idle, resources::WorkProgress progress,
-                                 std::shared_ptr<LocalJob>& job);
+  resources::WorkAdmission run_here(const resources::WorkOrder& order, bool only_if_idle,
+                                    resources::WorkProgress progress, std::shared_ptr<LocalJob>& job);
   const Module* module_with(const std::string& kind) const;
 
   ApplicationContext& context_;

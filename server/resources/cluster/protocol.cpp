@@ -144,13 +144,13 @@ Order decode_order(std::string_view bytes) {
   return {std::move(work), only_if_idle};
 }
 
-std::string encode(const WorkAnswer& answer) {
-  return FieldWriter{}.number(answer.verdict).number(answer.backlog).text(answer.reason).finish();
+std::string encode(const WorkAdmission& answer) {
+  return FieldWriter{}.number(answer.result).number(answer.backlog).text(answer.reason).finish();
 }
 
-WorkAnswer decode_admission(std::string_view bytes) {
+WorkAdmission decode_admission(std::string_view bytes) {
   FieldReader fields{bytes};
-  return {fields.enumerator_up_to(WorkAnswer::Verdict::taken), fields.number(), fields.text()};
+  return {fields.enumerator_up_to(WorkAdmission::Result::accepted), fields.number(), fields.text()};
 }
 
 std::string encode(const WorkOutcome& outcome) { return FieldWriter{}.number(outcome.end).text(outcome.text).finish(); }

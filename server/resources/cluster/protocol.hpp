@@ -55,7 +55,7 @@ struct Announcement {
 /// The payload for ClusterService::work.
 struct WorkMessage {
   enum class Kind : std::uint8_t {
-    order,    ///< to the receiver. The body is an Order, and the reply is a WorkAnswer
+    order,    ///< to the receiver. The body is an Order, and the reply is a WorkAdmission
     start,    ///< to the sender. The reply is a permission
     outcome,  ///< to the sender. The body is a WorkOutcome
     release,  ///< to the receiver, which asks the work to end
@@ -88,7 +88,7 @@ std::string encode(const Heartbeat& heartbeat);
 std::string encode(const Announcement& announcement);
 std::string encode(const WorkMessage& message);
 std::string encode(const WorkOrder& order, bool only_if_idle);
-std::string encode(const WorkAnswer& answer);
+std::string encode(const WorkAdmission& answer);
 std::string encode(const WorkOutcome& outcome);
 std::string encode(const DeliveryRecord& record);
 std::string encode(const CrashReport& crash);
@@ -99,7 +99,7 @@ Heartbeat decode_heartbeat(std::string_view bytes);
 Announcement decode_announcement(std::string_view bytes);
 WorkMessage decode_work_message(std::string_view bytes);
 Order decode_order(std::string_view bytes);
-WorkAnswer decode_admission(std::string_view bytes);
+WorkAdmission decode_admission(std::string_view bytes);
 WorkOutcome decode_outcome(std::string_view bytes);
 DeliveryRecord decode_delivery_record(std::string_view bytes);
 CrashReport decode_crash_report(std::string_view bytes);

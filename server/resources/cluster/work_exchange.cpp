@@ -25,13 +25,13 @@ WorkExchange::WorkExchange(std::shared_ptr<Cluster> cluster) : cluster_(std::mov
 
 WorkExchange::~WorkExchange() { cluster_->remove_handler(ClusterService::work); }
 
-void WorkExchange::open(WorkSite& receiver, const std::string& application, const std::vector<std::string>& kinds) {
+void WorkExchange::open(WorkReceiver& receiver, const std::string& application, const std::vector<std::string>& kinds) {
   const Lock lock{receivers_mutex_};
   OpenReceiver& added = *receivers_.insert(receivers_.begin(), {&receiver, application});
   for (const std::string& kind : kinds) cluster_->offer(added.offers.emplace_back(work_offer(application, kind)));
 }
 
-void WorkExchange::close(WorkSite& receiver) {
+void WorkExchange::close(WorkReceiver& receiver) {
   const Lock lock{receivers_mutex_};
   const auto found = std::ranges::find(receivers_, &receiver, &OpenReceiver::receiver);
   if (found == receivers_.end()) return;
@@ -82,7 +82,7 @@ WorkExchange::Placement WorkExchange::place(const Member& member, const WorkOrde
     placement.reason = error.what();
   }
 
-  if (placement.verdict != WorkAnswer::Verdict::taken) {
+  if (placement.result != WorkAdmission::Result::accepted) {
     decltype(sent_)::node_type dropped;
     const Lock lock{mutex_};
     // The work may already have asked to start, or have ended. Then it was accepted, although the reply was lost.
@@ -91,7 +91,7 @@ WorkExchange::Placement WorkExchange::place(const Member& member, const WorkOrde
       return placement;
     }
   }
-  placement.verdict = WorkAnswer::Verdict::taken;
+  placement.result = WorkAdmission::Result::accepted;
   placement.release = [this, work_id] { release(work_id); };
   placement.abandon = [this, work_id, process = member.process] {
     end(work_id, {WorkOutcome::End::rejected, "its application was stopped by force"});
@@ -159,14 +159,14 @@ std::string WorkExchange::receive_order(const Key& key, std::string_view text) {
     const Lock lock{mutex_};
     accepted_[key].since = Clock::now();
   }
-  WorkAnswer answer{.reason = "the application is not running"};
+  WorkAdmission answer{.reason = "the application is not running"};
   {
     const Lock lock{receivers_mutex_};
     const auto found = std::ranges::find(receivers_, order.application, &OpenReceiver::application);
     if (found != receivers_.end()) answer = found->receiver->admit(order, only_if_idle, progress_of(key));
   }
   const Lock lock{mutex_};
-  if (answer.verdict != WorkAnswer::Verdict::taken) accepted_.erase(key);
+  if (answer.result != WorkAdmission::Result::accepted) accepted_.erase(key);
   if (const auto found = accepted_.find(key); found != accepted_.end()) found->second.release = answer.release;
   return protocol::encode(answer);
 }

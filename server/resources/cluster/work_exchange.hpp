@@ -30,7 +30,7 @@ class WorkExchange {
     std::function<void(const WorkOutcome&)> ended;
   };
 
-  struct Placement : WorkAnswer {
+  struct Placement : WorkAdmission {
     /// Set if the work was accepted. It releases the work, and tells the listener at once that it has ended. Does not
     /// block.
     std::function<void()> abandon;
@@ -46,8 +46,8 @@ class WorkExchange {
 
   /// An application's orders go to the receiver that it opened last. Neither call blocks. After close(), the receiver
   /// is not called again.
-  void open(WorkSite& receiver, const std::string& application, const std::vector<std::string>& kinds);
-  void close(WorkSite& receiver);
+  void open(WorkReceiver& receiver, const std::string& application, const std::vector<std::string>& kinds);
+  void close(WorkReceiver& receiver);
 
   /// "APPLICATION/KIND" for each that the member runs.
   static std::vector<std::string> kinds_of(const Member& member);
@@ -64,7 +64,7 @@ class WorkExchange {
   using Key = std::pair<std::string, std::uint64_t>;  ///< the sender's process, and the id that it gave the work
 
   struct OpenReceiver {
-    WorkSite* receiver;
+    WorkReceiver* receiver;
     std::string application;
     std::vector<std::string> offers;
   };

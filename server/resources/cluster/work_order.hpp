@@ -26,10 +26,10 @@ struct WorkOutcome {
 };
 
 /// A member's reply to an order.
-struct WorkAnswer {
-  enum class Verdict : std::uint8_t { refused, busy, taken };
+struct WorkAdmission {
+  enum class Result : std::uint8_t { refused, busy, accepted };
 
-  Verdict verdict = Verdict::refused;
+  Result result = Result::refused;
   std::uint64_t backlog = 0;      ///< when busy: the tasks that wait there
   std::string reason;             ///< when refused
   std::function<void()> release;  ///< when accepted. Does not block, and does nothing once the work has ended
@@ -46,13 +46,13 @@ struct WorkProgress {
 };
 
 /// A running application that can run remote work.
-class WorkSite {
+class WorkReceiver {
  public:
   /// Does not block. With `only_if_idle`, the result is `busy` if the work would have to wait.
-  virtual WorkAnswer admit(const WorkOrder& order, bool only_if_idle, WorkProgress progress) = 0;
+  virtual WorkAdmission admit(const WorkOrder& order, bool only_if_idle, WorkProgress progress) = 0;
 
  protected:
-  ~WorkSite() = default;
+  ~WorkReceiver() = default;
 };
 
 }  // namespace reeve::resources

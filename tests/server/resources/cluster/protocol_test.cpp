@@ -63,9 +63,10 @@ TEST(ClusterProtocol, Order) {
 
 TEST(ClusterProtocol, RepliesAndOutcomes) {
   unsigned char number = 0;
-  for (const auto verdict : {WorkAnswer::Verdict::refused, WorkAnswer::Verdict::busy, WorkAnswer::Verdict::taken}) {
+  for (const auto result :
+       {WorkAdmission::Result::refused, WorkAdmission::Result::busy, WorkAdmission::Result::accepted}) {
     const std::string bytes = n(number++) + n(7) + n(2) + "no";
-    EXPECT_EQ(encode(WorkAnswer{verdict, 7, "no"}), bytes);
+    EXPECT_EQ(encode(WorkAdmission{result, 7, "no"}), bytes);
     EXPECT_EQ(encode(decode_admission(bytes)), bytes);
   }
   number = 0;
