@@ -22,9 +22,9 @@ Application::Application(const Services& services, descriptors::Application desc
                .daemons = std::make_shared<threads::DedicatedExecutor>(
                    services.workers, ThreadFactory{{.group = "daemon", .name_pattern = "daemon-%g"}}, "daemon",
                    descriptor_.name, true),
-               .notices = std::make_shared<threads::WorkManager>(
-                   services.pool, "notices", descriptor_.name,
-                   threads::WorkManagerSettings{.exempt_from_shared_capacity = true})},
+               .notices = std::make_shared<threads::WorkManager>(services.pool, "notices",
+                                                                 accounts::Owner{descriptor_.name, version},
+                                                                 threads::WorkManagerSettings{.is_essential = true})},
       on_crash_(std::move(on_crash)) {
   context_.daemons->set_owner(&dispatcher);
   context_.notices->set_owner(&dispatcher);

@@ -25,8 +25,8 @@ http::Budget::Totals budget_totals(const descriptors::WebServer& web) {
 }
 
 std::shared_ptr<threads::Executor> own_work_manager(threads::SelfTuningPool& pool, std::string name) {
-  return std::make_shared<threads::WorkManager>(pool, std::move(name), "",
-                                                threads::WorkManagerSettings{.exempt_from_shared_capacity = true});
+  return std::make_shared<threads::WorkManager>(pool, std::move(name), accounts::Owner{},
+                                                threads::WorkManagerSettings{.is_essential = true});
 }
 
 /// Resolves the domain after creating its named pools, which the server's own executors may refer to.
@@ -62,7 +62,7 @@ Runtime::Runtime(const deployment::DomainFolder& domain_folder, const deployment
       pool(workers, worker_factory, deployment::pool_settings(configuration.domain.server),
            logging.logger("reeve.threads")),
       background(own_work_manager(pool, "housekeeping")),
-      own_executors(limits, stuck_watch, with_pools(limits, configuration.domain), log),
+      own_executors(limits, stuck_watch, with_pools(limits, configuration.domain), 0, log),
       housekeeping(configuration.domain.server.housekeeping_dispatch_policy
                        ? own_executors.bind("", configuration.domain.server.housekeeping_dispatch_policy->value)
                              .target()

@@ -9,7 +9,10 @@ namespace reeve::domain {
 
 std::vector<accounts::Statement> shared_resources(RunningDomain& domain) {
   std::vector<accounts::Statement> all;
-  // The pool
+  // The pools
+  std::ranges::move(domain.runtime().pool.statements(), std::back_inserter(all));
+  for (const auto& pool : domain.runtime().limits.pools())
+    std::ranges::move(pool->statements(), std::back_inserter(all));
 
   // HTTP
   std::ranges::move(domain.runtime().http_budget->statements(), std::back_inserter(all));

@@ -38,38 +38,39 @@ std::optional<Refusal> Scheduler::check_room(const WorkManagerState& manager, in
   if (manager.closed) return Refusal::stopped;
   if (is_used_up(manager.settings.capacity)) return Refusal::capacity;
   if (has_full_queue(manager.settings.max_threads)) return Refusal::queue_size;
-  if (shared_capacity_in_use_ < settings_.shared_capacity || manager.settings.exempt_from_shared_capacity ||
-      is_promised_thread(manager)) {
-    return std::nullopt;
-  }
+  const LimitUse& capacity = manager.version->capacity;
+  if (manager.settings.is_essential || capacity.room() > 0 || is_promised_thread(manager)) return std::nullopt;
 
-  // Queued work of a lower share does not count against a higher one. So the lowest are refused first, nothing is
+  // Queued tasks of a lower share do not count against a higher one. So the lowest shares are refused first, nothing is
   // evicted, and the total stays bounded.
-  std::size_t in_use = shared_capacity_in_use_;
-  for (const auto& [lower_share, waiting] : waiting_by_share_) {
-    if (lower_share >= share) break;
-    in_use -= waiting;
+  std::size_t of_lower_shares = 0;
+  for (const auto& [other_share, waiting] : waiting_by_share_) {
+    if (other_share >= share) break;
+    of_lower_shares += waiting;
   }
-  if (in_use >= settings_.shared_capacity) return Refusal::shared_capacity;
+  if (capacity.room(of_lower_shares) == 0) return Refusal::shared_capacity;
   return std::nullopt;
 }
 
-std::optional<Refusal> Scheduler::refusal_now(WorkManagerState& manager, const Schedulable& task) {
-  const auto refusal = check_room(manager, share_for(manager, task.context().caller.get()));
+std::optional<Refusal> Scheduler::check_and_count(WorkManagerState& manager, int share) {
+  const auto refusal = check_room(manager, share);
   if (refusal) count_refusal(manager.counters, *refusal);
+  if (refusal == Refusal::shared_capacity) manager.version->capacity.count_refusal();
   return refusal;
+}
+
+std::optional<Refusal> Scheduler::refusal_now(WorkManagerState& manager, const Schedulable& task) {
+  return check_and_count(manager, share_for(manager, task.context().caller.get()));
 }
 
 std::optional<Refusal> Scheduler::admit(WorkManagerState& manager, Schedulable& task) {
   ClassQueue& queue = queue_for(manager, task);
-  if (const auto refusal = check_room(manager, queue.parent->share)) {
-    count_refusal(manager.counters, *refusal);
-    return refusal;
-  }
+  if (const auto refusal = check_and_count(manager, queue.parent->share)) return refusal;
+  if (!manager.settings.is_essential) manager.version->capacity.take();
   task.entry.since = now_;
   task.entry.serial = ++serial_;
-  task.entry.found_no_room = is_used_up(manager.settings.max_threads) ||
-                             (!may_take_thread(*manager.application) && !is_promised_thread(manager));
+  task.entry.found_no_room =
+      is_used_up(manager.settings.max_threads) || (!may_take_thread(manager) && !is_promised_thread(manager));
   enqueue(queue, task);
   return std::nullopt;
 }
@@ -104,10 +105,7 @@ void Scheduler::count_waiting(ClassQueue& queue, int change) {
   if (settings.min_threads) settings.min_threads->waiting += change;
   if (settings.max_threads) settings.max_threads->waiting += change;
   if (settings.capacity) settings.capacity->waiting += change;
-  if (queue.waiting_at_share != nullptr) {
-    *queue.waiting_at_share += change;
-    shared_capacity_in_use_ += change;
-  }
+  if (queue.waiting_at_share != nullptr) *queue.waiting_at_share += change;
 }
 
 void Scheduler::set_queue_waiting(ClassQueue& queue, bool waiting) {
@@ -128,23 +126,32 @@ std::optional<Refusal> Scheduler::reason_to_drop(const Schedulable& task) const 
   return std::nullopt;
 }
 
+void Scheduler::drop(Schedulable& task, Refusal refusal) {
+  WorkManagerState& manager = *task.entry.queue->manager;
+  count_refusal(manager.counters, refusal);
+  if (!manager.settings.is_essential) manager.version->capacity.give_back();
+  dequeue(task);
+}
+
 void Scheduler::drop(Schedulable& task, Refusal refusal, Refusals& refused) {
   refused.push_back({&task, refusal});
-  count_refusal(task.entry.queue->manager->counters, refusal);
-  dequeue(task);
+  drop(task, refusal);
 }
 
 bool Scheduler::withdraw(WorkManagerState& manager, Schedulable& task) {
   if (task.entry.queue == nullptr || task.entry.queue->manager != &manager ||
       reason_to_drop(task) != Refusal::abandoned)
     return false;
-  count_refusal(manager.counters, Refusal::abandoned);
-  dequeue(task);
+  drop(task, Refusal::abandoned);
   return true;
 }
 
 void Scheduler::close(WorkManagerState& manager, Refusals& refused) {
   manager.closed = true;
+  manager.version->set_has_floors(false);
+  for (Run& run : runs_) {
+    if (run.queue->manager == &manager && !run.is_orphan) make_orphan(run);
+  }
   for (auto& [key, component] : manager.components) {
     for (const auto& queue : component.queues) {
       while (!queue->tasks.empty()) drop(queue->tasks.front(), Refusal::stopped, refused);

@@ -7,6 +7,9 @@
 namespace reeve::scheduler {
 namespace {
 
+/// A smaller shared capacity has too few places to keep any back, and is first come, first served.
+constexpr std::size_t least_capacity_to_share = 20;
+
 bool is_of_kind(const ConstraintRef& constraint, ConstraintKind kind) {
   return !constraint || constraint->kind == kind;
 }
@@ -84,23 +87,29 @@ ConstraintRef Scheduler::make_constraint(ConstraintKind kind, std::string name, 
   return made;
 }
 
-WorkManagerState& Scheduler::add_work_manager(std::string name, std::string application, WorkManagerSettings settings,
-                                              void* executor) {
+WorkManagerState& Scheduler::add_work_manager(std::string name, const accounts::Owner& owner,
+                                              WorkManagerSettings settings, void* executor) {
   check_kinds(settings);
   WorkManagerState& manager = managers_.emplace_back();
   manager.name = std::move(name);
-  manager.application = &applications_[application];
-  ++manager.application->managers;
-  manager.application_name = std::move(application);
+  manager.version = &versions_.try_emplace(owner, owner, threads_, shared_capacity_).first->second;
+  ++manager.version->managers;
+  manager.version->set_has_floors(true);
   manager.executor = executor;
   manager.settings = std::move(settings);
+  if (manager.settings.is_essential && !manager.settings.min_threads) {
+    // It is not added to constraints_, since the operator has not declared it.
+    manager.settings.min_threads = std::make_shared<Constraint>();
+    manager.settings.min_threads->kind = ConstraintKind::min_threads;
+    manager.settings.min_threads->count = 1;
+  }
   return manager;
 }
 
 void Scheduler::remove_work_manager(WorkManagerState& manager) {
   REEVE_INVARIANT(manager.counters.pending == 0 && manager.counters.executing == 0);
   drop_queues(manager);
-  if (--manager.application->managers == 0) applications_.erase(manager.application_name);
+  if (--manager.version->managers == 0) versions_.erase(versions_.find(manager.version->owner));
   managers_.erase(std::ranges::find_if(managers_, [&](const WorkManagerState& other) { return &other == &manager; }));
 }
 
@@ -128,8 +137,7 @@ ClassQueue& Scheduler::queue_for(WorkManagerState& manager, const Schedulable& t
   queue.manager = &manager;
   queue.component = &component;
   queue.request_class = request_class;
-  if (!manager.settings.exempt_from_shared_capacity)
-    queue.waiting_at_share = &waiting_by_share_[request_class->share()];
+  if (!manager.settings.is_essential) queue.waiting_at_share = &waiting_by_share_[request_class->share()];
   return queue;
 }
 
@@ -186,6 +194,7 @@ void Scheduler::change(RequestClass& request_class, ClassSettings settings) {
 
 void Scheduler::change(WorkManagerState& manager, WorkManagerSettings settings) {
   check_kinds(settings);
+  REEVE_INVARIANT(!settings.is_essential && !manager.settings.is_essential);
   if (settings != manager.settings)
     change_with_work_removed({&manager}, [&] { manager.settings = std::move(settings); });
 }
@@ -209,12 +218,25 @@ void Scheduler::change(const PoolSettings& settings) {
   settings_ = settings;
   settings_.max_threads = std::max<std::size_t>(settings.max_threads, 1);
   settings_.min_threads = std::min(settings.min_threads, settings_.max_threads);
-  tree_.root().limit = ceiling();
+  shared_capacity_.set_total(settings.shared_capacity);
+  shared_capacity_.set_shared(settings.shared_capacity >= least_capacity_to_share);
+  update_ceiling();
 }
 
 void Scheduler::set_shortage(std::optional<Shortage> shortage) {
   shortage_ = shortage;
+  update_ceiling();
+}
+
+std::size_t Scheduler::ceiling() const {
+  if (!shortage_) return settings_.max_threads;
+  const std::size_t usable = shortage_->threads - std::min(orphaned_threads_, shortage_->threads);
+  return std::clamp<std::size_t>(usable, 1, settings_.max_threads);
+}
+
+void Scheduler::update_ceiling() {
   tree_.root().limit = ceiling();
+  threads_.set_total(ceiling());
 }
 
 }  // namespace reeve::scheduler

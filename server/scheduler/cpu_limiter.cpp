@@ -26,24 +26,28 @@ Demand Demand::expected_of(const Cost& cost) {
 
 Demand Demand::when_runnable(Duration age) {
   // At full weight, a few long tasks would shut out the quick ones of their own component.
-  return {age < long_running_age ? 1 : 0.5, age < endless_age ? Kind::ordinary : Kind::endless};
+  if (age < long_running_age) return {1, Kind::ordinary};
+  return {0.5, age < endless_age ? Kind::long_running : Kind::endless};
 }
 
-bool CpuLimiter::is_crowded() const {
-  // Tasks that spin for ever must not hold everyone else back for ever.
-  return load_ - load_of(Demand::Kind::endless) >= crowded_load_per_cpu * std::max(cpus_, 1.0);
+bool CpuLimiter::is_crowded_for(const ComponentLoad& component) const {
+  // Waiting out a crowd makes sense only if it will soon be gone. So a component does not wait for the long tasks of
+  // others, and nobody waits for tasks that may spin for ever.
+  const double long_of_others = load_of(Demand::Kind::long_running) - component.long_running_load;
+  return load_ - long_of_others - load_of(Demand::Kind::endless) >= crowded_load_per_cpu * std::max(cpus_, 1.0);
 }
 
 bool CpuLimiter::allows(const ComponentLoad& component, bool is_first_in_line, TimePoint now) const {
   const bool may_use_cpus = is_first_in_line || !is_saturated();
   switch (component.cost.cost_class()) {
     case CostClass::brief: return may_use_cpus && load_of(Demand::Kind::brief) < cpus_;
-    case CostClass::computes: return !is_saturated() || (is_first_in_line && component.load < 1 && !is_crowded());
+    case CostClass::computes:
+      return !is_saturated() || (is_first_in_line && component.load < 1 && !is_crowded_for(component));
     case CostClass::blocks: break;
   }
   if (!may_use_cpus && (component.running + 1) * component.cost.weight() > negligible_part_of_cpus * cpus_)
     return false;
-  return component.running == 0 || (!is_crowded() && pacer_ < now + pacer_slack);
+  return component.running == 0 || (!is_crowded_for(component) && pacer_ < now + pacer_slack);
 }
 
 bool CpuLimiter::may_allow_any() const {
@@ -64,6 +68,8 @@ void CpuLimiter::change_demand(ComponentLoad& component, Demand from, Demand to)
   load_by_kind_[static_cast<std::size_t>(to.kind)] += to.weight;
   load_ += to.weight - from.weight;
   component.load += to.weight - from.weight;
+  if (from.kind == Demand::Kind::long_running) component.long_running_load -= from.weight;
+  if (to.kind == Demand::Kind::long_running) component.long_running_load += to.weight;
 }
 
 void CpuLimiter::count_waiting(ComponentLoad& component, int queues) {

@@ -16,6 +16,7 @@ namespace reeve::scheduler {
 struct ComponentLoad {
   Cost cost;
   double load = 0;
+  double long_running_load = 0;
   int running = 0;
   int waiting = 0;                             ///< how many of its queues have tasks
   CostClass counted_as = CostClass::computes;  ///< the class under which the limiter has counted those queues
@@ -26,6 +27,7 @@ struct Demand {
   enum class Kind : std::uint8_t {
     brief,
     ordinary,
+    long_running,
     endless,  ///< has run for so long that it may never end
   };
 
@@ -60,11 +62,11 @@ class CpuLimiter {
  private:
   int waiting(CostClass cost_class) const { return waiting_[static_cast<std::size_t>(cost_class)]; }
   double load_of(Demand::Kind kind) const { return load_by_kind_[static_cast<std::size_t>(kind)]; }
-  bool is_crowded() const;
+  bool is_crowded_for(const ComponentLoad& component) const;
 
   double cpus_ = 1;
   double load_ = 0;
-  std::array<double, 3> load_by_kind_{};
+  std::array<double, 4> load_by_kind_{};
   std::array<int, 3> waiting_{};
   TimePoint pacer_;  ///< when the CPUs will have finished the computing that the blocking tasks started so far will do
 };

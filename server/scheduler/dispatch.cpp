@@ -9,8 +9,6 @@ namespace {
 /// An ordinary search gives up after this many queues that may not start. The search after a tick looks at all of them.
 constexpr std::size_t queues_per_search = 8;
 
-constexpr std::size_t ceilings_per_reserve = 10;
-
 /// The waiting task, `outer` or one further out, that holds a slot of the maximum of `manager`. Null if none does.
 Run* slot_owner_for(const WorkManagerState& manager, Run* outer) {
   if (!manager.settings.max_threads) return nullptr;
@@ -29,7 +27,7 @@ class Scheduler::StartFilter final : public QueueFilter {
 
   bool accepts(ShareNode& node) override {
     const auto& queue = static_cast<const ClassQueue&>(node);
-    if (!scheduler_.may_take_thread(*queue.manager->application)) {
+    if (!may_take_thread(*queue.manager)) {
       if (hold_ == Limit::none) hold_ = Limit::reserve;
     } else if (scheduler_.cpu_limiter_.allows(*queue.component, is_first_in_line_, scheduler_.now_)) {
       return true;
@@ -55,14 +53,6 @@ class Scheduler::StartFilter final : public QueueFilter {
   bool is_first_in_line_ = true;
   Limit hold_ = Limit::none;
 };
-
-std::size_t Scheduler::ceiling() const {
-  return shortage_ ? std::clamp<std::size_t>(shortage_->threads, 1, settings_.max_threads) : settings_.max_threads;
-}
-
-bool Scheduler::may_take_thread(const ApplicationState& application) const {
-  return busy_threads_ + std::min(ceiling() / ceilings_per_reserve, application.threads) < ceiling();
-}
 
 ClassQueue* Scheduler::queue_owed_by(Constraint& minimum) {
   // Queues that share a minimum are still served by share. That matters when their minimum equals their maximum,
@@ -90,7 +80,7 @@ ClassQueue* Scheduler::next_queue() {
   search_cut_short_ = false;
   if (tree_.root().children.empty()) {
     last_hold_ = Limit::none;
-  } else if (busy_threads_ >= ceiling()) {
+  } else if (threads_.is_full()) {
     last_hold_ = Limit::ceiling;
   } else if (!cpu_limiter_.may_allow_any()) {
     last_hold_ = Limit::cpus;
@@ -122,7 +112,7 @@ bool Scheduler::waiter_should_run(const Schedulable& task, Run* outer) const {
   const ConstraintRef& maximum = manager.settings.max_threads;
   if (is_full(maximum)) return slot_owner_for(manager, outer) != nullptr;
   if (is_unmet(manager.settings.min_threads) && !shortage_) return false;
-  return !may_take_thread(*manager.application);
+  return !may_take_thread(manager);
 }
 
 Run* Scheduler::start_for_waiter(Schedulable& task, Run* outer, ThreadId thread, Refusals& refused) {
@@ -155,6 +145,7 @@ Run* Scheduler::begin(Schedulable& task, ThreadId thread, bool on_own_thread, Re
 
   tree_.raise_min_virtual_times(queue);
   cpu_limiter_.note_start(*queue.component, now_);
+  if (on_own_thread) queue.manager->version->threads.take();
   count_running(run, 1);
   dequeue(task);
 

@@ -17,6 +17,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "server/scheduler/accounted_limit.hpp"
 #include "server/scheduler/cpu_limiter.hpp"
 #include "server/scheduler/intrusive_list.hpp"
 #include "server/scheduler/schedulable.hpp"
@@ -69,7 +70,7 @@ struct ClassQueue : ShareNode {
   WorkManagerState* manager = nullptr;
   ComponentState* component = nullptr;
   RequestClass* request_class = nullptr;
-  std::size_t* waiting_at_share = nullptr;  ///< counts all waiting tasks of this share; null if exempt from that limit
+  std::size_t* waiting_at_share = nullptr;  ///< counts the waiting tasks of this share; null for essential work
   IntrusiveList<Schedulable, &Schedulable::queue_hook> tasks;
   ListHook<ClassQueue> minimum_hook;
   ListHook<ClassQueue> expiry_hook;
@@ -100,16 +101,26 @@ struct Constraint {
 inline bool is_full(const ConstraintRef& maximum) { return maximum && maximum->node.full; }
 inline bool is_unmet(const ConstraintRef& minimum) { return minimum && minimum->running < minimum->count; }
 
-struct ApplicationState {
-  std::size_t threads = 0;
+/// What all the work managers of one version of an application use together.
+struct VersionUse {
+  VersionUse(const accounts::Owner& version, AccountedLimit& pool_threads, AccountedLimit& shared_capacity)
+      : owner(version), threads(pool_threads, version), capacity(shared_capacity, version) {}
+
+  void set_has_floors(bool has_floors) {
+    threads.set_has_floor(has_floors);
+    capacity.set_has_floor(has_floors);
+  }
+
+  const accounts::Owner owner;
+  LimitUse threads;
+  LimitUse capacity;
   std::size_t managers = 0;
 };
 
-/// One application's instance of a work manager.
+/// One version's instance of a work manager.
 struct WorkManagerState {
   std::string name;
-  std::string application_name;
-  ApplicationState* application = nullptr;
+  VersionUse* version = nullptr;
   void* executor = nullptr;  ///< the pool's object for it, which the scheduler only stores
   WorkManagerSettings settings;
   bool closed = false;
@@ -129,6 +140,7 @@ struct Run {
   Demand demand;
   bool measure = false;  ///< whether the pool should measure its usage for finish()
   bool seen_blocked = false;
+  bool is_orphan = false;           ///< its work manager has been closed, so it counts against no limit
   bool waits = false;               ///< it is waiting for other tasks
   ShareNode* delayed_by = nullptr;  ///< the class of the task that its worker had to complete first
 

@@ -40,16 +40,19 @@ Diagnosis bound_by(Limit limit, std::string constraint, std::size_t allowed,
   Diagnosis diagnosis{.limit = limit, .constraint = std::move(constraint), .allowed = allowed};
   for (const WorkManagerState& manager : managers) {
     const std::size_t count = held(manager);
-    if (count > 0) diagnosis.holders.push_back({manager.application_name, manager.name, count});
+    if (count > 0) diagnosis.holders.push_back({manager.version->owner.application, manager.name, count});
     diagnosis.in_use += count;
   }
   std::ranges::sort(diagnosis.holders, std::greater{}, &Holder::count);
   return diagnosis;
 }
 
+/// A closed work manager has only orphans, which count against no limit.
 std::size_t admitted_to(const WorkManagerState& manager) {
-  return manager.counters.pending + manager.counters.executing;
+  return manager.closed ? 0 : manager.counters.pending + manager.counters.executing;
 }
+
+bool holds_thread(const Run& run) { return run.on_own_thread && !run.is_orphan; }
 
 }  // namespace
 
@@ -67,6 +70,7 @@ Counters Scheduler::counters(const WorkManagerState& manager) const {
 PoolStatus Scheduler::status() const {
   PoolStatus status{.settings = settings_,
                     .busy = busy_threads_,
+                    .orphaned = orphaned_threads_,
                     .queued = waiting_,
                     .completed = completed_,
                     .cpus = cpu_limiter_.cpus(),
@@ -74,7 +78,7 @@ PoolStatus Scheduler::status() const {
   for (const auto& request_class : classes_.living()) status.classes.push_back(status_of(*request_class));
   for (const auto& constraint : constraints_.living()) status.constraints.push_back(status_of(*constraint));
   for (const WorkManagerState& manager : managers_) {
-    status.work_managers.push_back({manager.name, manager.application_name, counters(manager)});
+    status.work_managers.push_back({manager.name, manager.version->owner.application, counters(manager)});
   }
   return status;
 }
@@ -87,18 +91,19 @@ Diagnosis Scheduler::diagnose(const WorkManagerState& manager) const {
   if (refusal == Refusal::stopped) {
     diagnosis.limit = Limit::stopped;
   } else if (refusal == Refusal::capacity) {
-    diagnosis = bound_by(
-        Limit::capacity, settings.capacity->name, settings.capacity->count, managers_,
-        [&](const WorkManagerState& q) { return q.settings.capacity == settings.capacity ? admitted_to(q) : 0; });
+    diagnosis = bound_by(Limit::capacity, settings.capacity->name, settings.capacity->count, managers_,
+                         [&](const WorkManagerState& other) {
+                           return other.settings.capacity == settings.capacity ? admitted_to(other) : 0;
+                         });
   } else if (refusal == Refusal::queue_size) {
     diagnosis = bound_by(Limit::queue_size, settings.max_threads->name, settings.max_threads->queue_size, managers_,
-                         [&](const WorkManagerState& q) {
-                           return q.settings.max_threads == settings.max_threads ? q.counters.pending : 0;
+                         [&](const WorkManagerState& other) {
+                           return other.settings.max_threads == settings.max_threads ? other.counters.pending : 0;
                          });
   } else if (refusal == Refusal::shared_capacity) {
     diagnosis =
         bound_by(Limit::shared_capacity, {}, settings_.shared_capacity, managers_,
-                 [](const WorkManagerState& q) { return q.settings.exempt_from_shared_capacity ? 0 : admitted_to(q); });
+                 [](const WorkManagerState& other) { return other.settings.is_essential ? 0 : admitted_to(other); });
   } else {
     diagnosis = diagnose_delay(manager);
   }
@@ -113,7 +118,7 @@ Diagnosis Scheduler::diagnose_delay(const WorkManagerState& manager) const {
       if (counts(run)) ++held[run.queue->manager];
     }
     return bound_by(limit, std::move(constraint), allowed, managers_,
-                    [&](const WorkManagerState& q) { return held[&q]; });
+                    [&](const WorkManagerState& other) { return held[&other]; });
   };
 
   if (const ConstraintRef& maximum = manager.settings.max_threads; is_full(maximum)) {
@@ -123,12 +128,11 @@ Diagnosis Scheduler::diagnose_delay(const WorkManagerState& manager) const {
   }
   if (is_unmet(manager.settings.min_threads) && !shortage_) return {};
 
-  if (shortage_ && (!may_take_thread(*manager.application) || shortage_->threads == 0)) {
+  if (shortage_ && (!may_take_thread(manager) || shortage_->threads == 0)) {
     return held_by_runs(shortage_->cause, {}, shortage_->threads, [](const Run& run) { return run.on_own_thread; });
   }
-  if (!may_take_thread(*manager.application)) {
-    return held_by_runs(busy_threads_ >= ceiling() ? Limit::ceiling : Limit::reserve, {}, ceiling(),
-                        [](const Run& run) { return run.on_own_thread; });
+  if (!may_take_thread(manager)) {
+    return held_by_runs(threads_.is_full() ? Limit::ceiling : Limit::reserve, {}, ceiling(), holds_thread);
   }
 
   const bool held_by_cpus = std::ranges::any_of(manager.components, [this](const auto& entry) {

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 
 #include "server/scheduler/scheduler.hpp"
 
@@ -15,22 +16,38 @@ constexpr Duration shortest_transferred_delay = 100us;
 
 }  // namespace
 
+void Scheduler::make_orphan(Run& run) {
+  count_running(run, -1);
+  give_back_limits(run);
+  run.is_orphan = true;
+  run.holds_slot = false;
+  count_running(run, 1);
+  update_ceiling();
+}
+
+/// Gives back the thread that begin() took for the task, and the shared capacity that admit() took.
+void Scheduler::give_back_limits(const Run& run) {
+  const WorkManagerState& manager = *run.queue->manager;
+  if (run.on_own_thread) manager.version->threads.give_back();
+  if (!manager.settings.is_essential) manager.version->capacity.give_back();
+}
+
 void Scheduler::count_running(Run& run, int change) {
-  ClassQueue& queue = *run.queue;
-  WorkManagerState& manager = *queue.manager;
+  ComponentState& component = *run.queue->component;
+  WorkManagerState& manager = *run.queue->manager;
   manager.counters.executing += change;
-  queue.component->running += change;
-  if (queue.waiting_at_share != nullptr) shared_capacity_in_use_ += change;
+  component.running += change;
+  cpu_limiter_.change_demand(component, change > 0 ? Demand{} : run.demand, change > 0 ? run.demand : Demand{});
+  if (run.on_own_thread) busy_threads_ += change;
+  if (run.is_orphan) {
+    if (run.on_own_thread) orphaned_threads_ += change;
+    return;
+  }
   if (manager.settings.capacity) manager.settings.capacity->running += change;
   if (Constraint* minimum = manager.settings.min_threads.get()) {
     minimum->running += change;
     update_constraint(*minimum);
   }
-  if (run.on_own_thread) {
-    busy_threads_ += change;
-    manager.application->threads += change;
-  }
-  cpu_limiter_.change_demand(*queue.component, change > 0 ? Demand{} : run.demand, change > 0 ? run.demand : Demand{});
   if (run.holds_slot) count_slot(run, change);
 }
 
@@ -66,8 +83,13 @@ void Scheduler::finish(Run& run, const std::optional<Usage>& usage) {
     tree_.add_cpu_time(*queue.parent, -to_seconds(delay) * run.demand.weight);
     tree_.add_cpu_time(*run.delayed_by, to_seconds(delay));
   }
-  if (run.slot_owner != nullptr) set_slot_held(*run.slot_owner, true);
+  if (run.slot_owner != nullptr && !run.slot_owner->is_orphan) set_slot_held(*run.slot_owner, true);
   count_running(run, -1);
+  if (run.is_orphan) {
+    update_ceiling();
+  } else {
+    give_back_limits(run);
+  }
 
   const Duration wall = now_ - began;
   if (run.outer != nullptr) run.outer->nested += wall;
@@ -83,6 +105,21 @@ void Scheduler::finish(Run& run, const std::optional<Usage>& usage) {
     queue.parent->tolerable_wait = queue.request_class->tolerable_wait();
 
   runs_.remove(run);
+}
+
+void Scheduler::charge_cpu(const std::string& application, Duration cpu) {
+  std::set<ShareNode*> class_nodes;
+  for (const WorkManagerState& manager : managers_) {
+    if (manager.version->owner.application != application || manager.settings.is_essential) continue;
+    for (const auto& [key, component] : manager.components) {
+      for (const auto& queue : component.queues) class_nodes.insert(queue->parent);
+    }
+  }
+  if (std::ranges::any_of(class_nodes, &ShareNode::has_work)) {
+    std::erase_if(class_nodes, [](const ShareNode* node) { return !node->has_work(); });
+  }
+  for (ShareNode* node : class_nodes)
+    tree_.add_cpu_time(*node, to_seconds(cpu) / static_cast<double>(class_nodes.size()));
 }
 
 void Scheduler::set_waiting(Run& run, bool waits) {

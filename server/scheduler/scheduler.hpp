@@ -1,6 +1,7 @@
 // Decides which tasks are admitted and which starts next, and says why the rest wait. docs/scheduler.md explains the
-// rules. This class keeps the queues and the constraints, and asks three others: the ShareTree for the order, the
-// CpuLimiter for whether the CPUs have room, and the RunTable for what is running. WakePolicy finds it the threads.
+// rules. This class keeps the queues and the constraints, and asks others: the ShareTree for the order, the
+// CpuLimiter whether the CPUs have room, two AccountedLimits whether a version may have a thread or shared capacity,
+// and the RunTable what is running. WakePolicy finds the threads for the tasks that it lets start.
 //
 // Not thread-safe. It has no threads and reads no clock: the pool calls advance() and then says what has happened.
 // An admitted task leaves its queue exactly once: in a Run, in a list of Refusals, or through withdraw().
@@ -50,7 +51,7 @@ class Scheduler {
   RequestClassRef make_class(std::string name, std::string application, ClassSettings settings);
   ConstraintRef make_constraint(ConstraintKind kind, std::string name, std::string application,
                                 const ConstraintSettings& settings);
-  WorkManagerState& add_work_manager(std::string name, std::string application, WorkManagerSettings settings,
+  WorkManagerState& add_work_manager(std::string name, const accounts::Owner& owner, WorkManagerSettings settings,
                                      void* executor = nullptr);
   /// It must have no queued or running task.
   void remove_work_manager(WorkManagerState& manager);
@@ -70,6 +71,9 @@ class Scheduler {
   std::optional<Refusal> refusal_now(WorkManagerState& manager, const Schedulable& task);
   /// Takes the task out and returns true, if it is queued in `manager` and no longer wanted.
   bool withdraw(WorkManagerState& manager, Schedulable& task);
+  /// Refuses what is queued and all that comes later. Tasks that are still running become *orphans*: they may never
+  /// end,
+  /// so they stop counting against the ceiling, the shared capacity and the constraints.
   void close(WorkManagerState& manager, Refusals& refused);
   /// Drops the tasks that have waited longer than their work managers allow.
   void expire(Refusals& refused);
@@ -95,6 +99,9 @@ class Scheduler {
   /// Says that the worker of `run` has yet to complete its previous task, from `previous`: to send its reply, for
   /// example. The worker then sets the task's `began`, and the time until then is charged to the previous task's class.
   static void note_late_start(Run& run, const ClassQueue& previous);
+  /// Charges an application for CPU time that it used outside its tasks. The time is divided among its request classes
+  /// that have work, or among all of them if none has.
+  void charge_cpu(const std::string& application, Duration cpu);
   /// The task has begun, or ceased, to wait for other tasks.
   void set_waiting(Run& run, bool waits);
 
@@ -113,6 +120,8 @@ class Scheduler {
   double load() const { return cpu_limiter_.load(); }
   /// What stopped the last search that found no task to start: the ceiling, the reserve, the CPUs or none.
   Limit last_hold() const { return last_hold_; }
+  std::size_t orphaned_threads() const { return orphaned_threads_; }
+  std::vector<accounts::Statement> statements() const { return {threads_.statement(), shared_capacity_.statement()}; }
   Counters counters(const WorkManagerState& manager) const;
   /// Leaves out the numbers of threads and the sizing decisions, which WakePolicy::status() adds.
   PoolStatus status() const;
@@ -129,19 +138,24 @@ class Scheduler {
   void update_constraint(Constraint& constraint);
 
   std::optional<Refusal> check_room(const WorkManagerState& manager, int share) const;
+  std::optional<Refusal> check_and_count(WorkManagerState& manager, int share);
   void enqueue(ClassQueue& queue, Schedulable& task);
   void dequeue(Schedulable& task);
   void count_waiting(ClassQueue& queue, int change);
   void set_queue_waiting(ClassQueue& queue, bool waiting);
   std::optional<Refusal> reason_to_drop(const Schedulable& task) const;
+  void drop(Schedulable& task, Refusal refusal);
   void drop(Schedulable& task, Refusal refusal, Refusals& refused);
 
   std::size_t ceiling() const;
-  bool may_take_thread(const ApplicationState& application) const;
+  void update_ceiling();
+  static bool may_take_thread(const WorkManagerState& manager) { return manager.version->threads.room() > 0; }
   ClassQueue* next_queue();
   ClassQueue* queue_owed_by(Constraint& minimum);
   Run* begin(Schedulable& task, ThreadId thread, bool on_own_thread, Refusals& refused);
 
+  void make_orphan(Run& run);
+  static void give_back_limits(const Run& run);
   void count_running(Run& run, int change);
   void count_slot(Run& run, int change);
   void set_slot_held(Run& run, bool held);
@@ -167,12 +181,15 @@ class Scheduler {
 
   std::size_t waiting_ = 0;
   std::size_t busy_threads_ = 0;
+  std::size_t orphaned_threads_ = 0;
   std::uint64_t completed_ = 0;
-  std::size_t shared_capacity_in_use_ = 0;
+
   std::map<int, std::size_t> waiting_by_share_;
 
+  AccountedLimit threads_{{"threads", "threads", "self-tuning-thread-pool-size-max"}};
+  AccountedLimit shared_capacity_{{"shared-capacity", "tasks", "shared-capacity-for-work-managers"}};
+  std::map<accounts::Owner, VersionUse> versions_;
   std::list<WorkManagerState> managers_;
-  std::map<std::string, ApplicationState> applications_;
   WeakList<RequestClass> classes_;
   WeakList<Constraint> constraints_;
 };

@@ -57,7 +57,10 @@ struct WorkManagerSettings {
   ConstraintRef max_threads;
   ConstraintRef capacity;
   std::optional<Duration> longest_wait;  ///< work that has waited longer is refused as expired
-  bool exempt_from_shared_capacity = false;
+
+  /// For the server's own work, which must go on whatever applications do. It takes no shared capacity, and has a
+  /// minimum of one thread. The settings of such a work manager are never changed.
+  bool is_essential = false;
 
   bool operator==(const WorkManagerSettings&) const = default;
 };

@@ -137,6 +137,7 @@ struct PoolStatus {
   std::size_t threads = 0;
   std::size_t idle = 0;
   std::size_t busy = 0;
+  std::size_t orphaned = 0;  ///< of the busy threads, those whose work manager has been closed
   std::size_t queued = 0;
   std::uint64_t completed = 0;
   double cpus = 0;  ///< usable ones; a quota may give a fraction

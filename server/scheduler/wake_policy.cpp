@@ -42,7 +42,7 @@ bool WakePolicy::should_wake_monitor() {
 }
 
 bool WakePolicy::can_spare_lease_holder() const {
-  return !stopping_ && !scheduler_.has_shortage() && threads_ < scheduler_.settings().max_threads;
+  return !stopping_ && !scheduler_.has_shortage() && size() < scheduler_.settings().max_threads;
 }
 
 WorkerStep WakePolicy::next_step(WorkerState& worker, Refusals& refused) {
@@ -80,10 +80,10 @@ WorkerStep WakePolicy::next_step_of_lease_holder(WorkerState& worker, Refusals& 
 
 WorkerStep WakePolicy::sleep_or_exit(WorkerState& worker) {
   const PoolSettings& settings = scheduler_.settings();
-  const bool is_surplus = threads_ > settings.max_threads;
+  const bool is_surplus = size() > settings.max_threads;
   const Duration timeout = is_surplus ? std::min(settings.idle_timeout, surplus_idle_timeout) : settings.idle_timeout;
   worker.idle_since = std::min(worker.idle_since, scheduler_.now());
-  const TimePoint deadline = threads_ > settings.min_threads ? after(worker.idle_since, timeout) : never;
+  const TimePoint deadline = size() > settings.min_threads ? after(worker.idle_since, timeout) : never;
 
   const bool stays = !stopping_ && !worker.must_retire && scheduler_.now() < deadline;
   idle_.include(worker, stays);
@@ -95,7 +95,7 @@ WorkerStep WakePolicy::sleep_or_exit(WorkerState& worker) {
 }
 
 TimePoint WakePolicy::monitor_due() const {
-  const bool below_minimum = threads_ < scheduler_.settings().min_threads;
+  const bool below_minimum = size() < scheduler_.settings().min_threads;
   if (stopping_ || thread_wanted_ || (below_minimum && !scheduler_.has_shortage())) return scheduler_.now();
   const auto interval = scheduler_.tick_interval();
   return interval ? last_tick_ + *interval : never;
@@ -134,19 +134,18 @@ void WakePolicy::end_tick() {
 
 std::optional<Growth> WakePolicy::begin_growth() {
   const PoolSettings& settings = scheduler_.settings();
-  Growth growth{.is_wake_up = std::exchange(thread_wanted_, false), .below_minimum = threads_ < settings.min_threads};
+  Growth growth{.is_wake_up = std::exchange(thread_wanted_, false), .below_minimum = size() < settings.min_threads};
   if (growth.is_wake_up && (idle_.size() + starting_threads_ > 0 || !scheduler_.can_start())) {
     wake_up_in_flight_ = growth.is_wake_up = false;  // a worker has become free in the meantime
   }
   // While tasks wait, a shortage ends only when a thread has really started. If we assumed that it had ended, the
   // ceiling would rise, and a flood could take the existing threads that are kept for other applications.
-  const bool tests_shortage =
-      scheduler_.has_shortage() && scheduler_.tick_interval() && threads_ < settings.max_threads;
+  const bool tests_shortage = scheduler_.has_shortage() && scheduler_.tick_interval() && size() < settings.max_threads;
   if (!growth.is_wake_up && !growth.below_minimum && !tests_shortage) {
     scheduler_.set_shortage(std::nullopt);
     return std::nullopt;
   }
-  growth.is_essential = growth.below_minimum || static_cast<double>(threads_) < scheduler_.cpus();
+  growth.is_essential = growth.below_minimum || static_cast<double>(size()) < scheduler_.cpus();
   ++threads_;
   ++starting_threads_;
   return growth;

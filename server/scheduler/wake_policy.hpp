@@ -10,6 +10,7 @@
 // Not thread-safe. It takes the time from the scheduler.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -102,6 +103,8 @@ class WakePolicy {
   PoolStatus status() const;
 
  private:
+  /// Orphans may never end, so their threads do not count towards the size of the pool.
+  std::size_t size() const { return threads_ - std::min(scheduler_.orphaned_threads(), threads_); }
   bool can_spare_lease_holder() const;
   WorkerStep next_step_of_lease_holder(WorkerState& worker, Refusals& refused);
   WorkerStep sleep_or_exit(WorkerState& worker);

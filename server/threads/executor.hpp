@@ -20,7 +20,7 @@ enum class WhenFull : std::uint8_t {
   block,          ///< return when the task has gone in
 };
 
-/// One application's instance of a work manager, or its access to a named pool. Thread-safe. It may be destroyed as
+/// One version's instance of a work manager, or its access to a named pool. Thread-safe. It may be destroyed as
 /// soon as complete() or refuse() has been entered for each task that it admitted, also from within them.
 class Executor {
  public:
@@ -57,7 +57,8 @@ class Executor {
   /// but is still alive. Work managers do nothing here: SelfTuningPool::wait decides when a waiter runs their tasks.
   virtual bool run_here(Task& /*task*/) { return false; }
 
-  /// Refuses what waits, and all that comes later, as `stopped`. Running tasks go on.
+  /// Refuses what waits, and all that comes later, as `stopped`. Running tasks go on, but they no longer count
+  /// against any limit of a pool, so that a version which hangs does not keep threads from its successor.
   virtual void close() = 0;
 
   /// While shut down, new tasks are refused as `stuck_threads`; those that wait still run.

@@ -26,10 +26,11 @@ struct RepeatingRequest final : Schedulable {
 class ClosedLoop {
  public:
   ClosedLoop(std::size_t managers, std::size_t requests)
-      : requests_(requests), scheduler_({.shared_capacity = requests}, 2) {
+      : requests_(requests), scheduler_({.shared_capacity = 2 * requests}, 2) {
     scheduler_.advance(now_);
     std::vector<WorkManagerState*> states(managers);
-    for (std::size_t i = 0; i < managers; ++i) states[i] = &scheduler_.add_work_manager("bench", std::to_string(i), {});
+    for (std::size_t i = 0; i < managers; ++i)
+      states[i] = &scheduler_.add_work_manager("bench", {std::to_string(i)}, {});
     for (std::size_t i = 0; i < requests; ++i) {
       requests_[i].manager = states[i % managers];
       admit(requests_[i]);

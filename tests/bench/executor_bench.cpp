@@ -57,7 +57,7 @@ double rate_of_pool(std::size_t threads, std::size_t tasks) {
   Batch batch{tasks};
   Workers workers;
   NamedPool pool{workers, "bench", {.kind = PoolKind::unbounded, .max_threads = threads}};
-  return batch.rate_through(*pool.open_lane("bench"));
+  return batch.rate_through(*pool.open_executor({"bench"}));
 }
 
 /// Like the pools beside it, it has room for all the tasks.
@@ -68,7 +68,7 @@ double rate_of_manager(std::size_t threads, std::size_t tasks) {
   SelfTuningPool pool{workers, factory, {.shared_capacity = tasks}};
   const ConstraintRef maximum =
       pool.make_constraint(ConstraintKind::max_threads, "bench", "", {.count = threads, .queue_size = tasks});
-  WorkManager manager{pool, "bench", "bench", {.max_threads = maximum}};
+  WorkManager manager{pool, "bench", {"bench"}, {.max_threads = maximum}};
   return batch.rate_through(manager);
 }
 

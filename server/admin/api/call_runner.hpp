@@ -30,7 +30,7 @@ struct ReservedPool {
   ReservedPool(threads::Workers& workers, const std::string& name, std::size_t size, std::size_t kept = 0);
 
   threads::NamedPool pool;
-  const std::shared_ptr<threads::Executor> executor = pool.open_lane("", true);
+  const std::shared_ptr<threads::Executor> executor = pool.open_executor({""}, true);
 };
 
 class CallRunner {

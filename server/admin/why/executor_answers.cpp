@@ -93,13 +93,12 @@ void diagnose(Answer& answer, const threads::WorkManager& instance, const descri
   answer.action = action_for(found.limit, manager);
 }
 
-void diagnose(Answer& answer, const threads::NamedPool* running, const descriptors::ThreadPool& pool) {
+void diagnose(Answer& answer, const threads::PoolExecutor& executor, const descriptors::ThreadPool& pool) {
   answer.kind = "pool";
   answer.location = pool.location;
   answer.subject = fmt::format("thread pool {} ({}): {}", pool.name, pool.location.to_string(), describe(pool));
   answer.reason = nothing_holds_it_back;
-  const threads::PoolWhy found =
-      running != nullptr ? running->why() : threads::PoolWhy{.policy = threads::PoolPolicy{{}}};
+  const threads::PoolWhy found = executor.why();
   if (found.limit == threads::PoolLimit::none) return;
 
   if (found.limit == threads::PoolLimit::core_threads) {
@@ -108,6 +107,11 @@ void diagnose(Answer& answer, const threads::NamedPool* running, const descripto
         fmt::format("Work waits: the pool grows past its {} core threads only when its queue of {} is full.",
                     found.policy.core_threads, found.policy.queue_length);
     answer.remedy = "raise core-threads, or lower queue-length";
+  } else if (found.limit == threads::PoolLimit::reserve) {
+    answer.limit = "reserve";
+    answer.reason = fmt::format("Work waits: the rest of the pool's {} threads are kept for other applications.",
+                                found.policy.max_threads);
+    answer.remedy = "raise max-threads, or give this application a pool of its own";
   } else if (found.limit == threads::PoolLimit::max_threads) {
     answer.limit = "max-threads";
     answer.reason = fmt::format("Work waits: all {} threads are in use.", found.policy.max_threads);
@@ -123,10 +127,10 @@ void diagnose(Answer& answer, const threads::NamedPool* running, const descripto
 
 }  // namespace
 
-Answer executor_answer(const deployment::ExecutorInfo& info, const deployment::SharedLimits& limits) {
+Answer executor_answer(const deployment::ExecutorInfo& info, const deployment::SharedLimits& /*limits*/) {
   Answer answer;
   if (info.pool) {
-    diagnose(answer, limits.find_pool(info.pool->name).get(), *info.pool);
+    diagnose(answer, static_cast<const threads::PoolExecutor&>(*info.executor), *info.pool);
   } else {
     diagnose(answer, *info.as_work_manager(), info.work_manager.value_or(descriptors::ResolvedWorkManager{}));
     if (!info.work_manager) answer.subject = "the built-in work manager " + info.executor->name();

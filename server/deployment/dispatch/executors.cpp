@@ -37,8 +37,12 @@ QueueLimits queue_limits_of(const descriptors::ResolvedWorkManager& work_manager
 }  // namespace
 
 Executors::Executors(SharedLimits& limits, threads::StuckWatch& stuck_watch, descriptors::Resolution resolution,
-                     Logger log, std::function<void()> on_stuck)
-    : limits_(limits), stuck_watch_(stuck_watch), log_(std::move(log)), on_stuck_(std::move(on_stuck)) {
+                     int version, Logger log, std::function<void()> on_stuck)
+    : limits_(limits),
+      stuck_watch_(stuck_watch),
+      version_{resolution.application(), version},
+      log_(std::move(log)),
+      on_stuck_(std::move(on_stuck)) {
   follow(std::move(resolution));
 }
 
@@ -91,9 +95,8 @@ Executors::Entry& Executors::entry_for(const descriptors::ResolvedWorkManager& w
   if (entry.executor) {
     entry.as_work_manager()->change(limits_.settings_for(work_manager));
   } else {
-    entry.executor =
-        std::make_shared<threads::WorkManager>(limits_.self_tuning_pool(), work_manager.id.name,
-                                               resolution_->application(), limits_.settings_for(work_manager));
+    entry.executor = std::make_shared<threads::WorkManager>(limits_.self_tuning_pool(), work_manager.id.name, version_,
+                                                            limits_.settings_for(work_manager));
     adopt(*entry.executor);
   }
   entry.executor->ignore_stuck_threads(work_manager.options.ignore_stuck_threads);
@@ -137,7 +140,7 @@ Executors::Entry& Executors::entry_for(const descriptors::ThreadPool& pool) {
 
   Entry& entry = found != entries_.end() ? *found : entries_.emplace_back();
   if (!entry.executor) {
-    entry.executor = named->open_lane(resolution_->application());
+    entry.executor = named->open_executor(version_);
     entry.named_pool = named;
     adopt(*entry.executor);
   }

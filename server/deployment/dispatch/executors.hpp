@@ -32,10 +32,11 @@ struct ExecutorInfo {
 
 class Executors final : public containers::Dispatcher {
  public:
+  /// `version` is the number of the application's version, or 0 for the server's own executors.
   /// `on_stuck` is called when a work manager's shutdown trigger trips. It must not block.
   Executors(
-      SharedLimits& limits, threads::StuckWatch& stuck_watch, descriptors::Resolution resolution, Logger log,
-      std::function<void()> on_stuck = [] {});
+      SharedLimits& limits, threads::StuckWatch& stuck_watch, descriptors::Resolution resolution, int version,
+      Logger log, std::function<void()> on_stuck = [] {});
   virtual ~Executors() = default;
 
   const containers::Binding& bind(const std::string& module, const std::string& name) override EXCLUDES(mutex_);
@@ -68,6 +69,7 @@ class Executors final : public containers::Dispatcher {
 
   SharedLimits& limits_;
   threads::StuckWatch& stuck_watch_;
+  const accounts::Owner version_;
   const Logger log_;
   const std::function<void()> on_stuck_;
 

@@ -15,7 +15,7 @@ constexpr std::chrono::milliseconds pause_without_threads{200};
 Version::Version(const VersionServices& services, descriptors::Application descriptor,
                  descriptors::Resolution resolution, int number, std::function<void(const VersionRef&)> recover)
     : services_(services),
-      executors_(services.limits, services.stuck_watch, std::move(resolution), services.log,
+      executors_(services.limits, services.stuck_watch, std::move(resolution), number, services.log,
                  [this] { end_stuck_process(); }),
       application_(services.containers, std::move(descriptor), number, executors_,
                    [this, recover = std::move(recover)] {

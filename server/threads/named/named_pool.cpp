@@ -6,9 +6,9 @@
 
 namespace reeve::threads {
 
-PoolExecutor::PoolExecutor(std::shared_ptr<PoolEngine> engine, std::string application, bool ignore_stuck_threads)
-    : Executor(engine->name(), std::move(application), ignore_stuck_threads), engine_(std::move(engine)) {
-  engine_->add(*this);
+PoolExecutor::PoolExecutor(std::shared_ptr<PoolEngine> engine, const accounts::Owner& owner, bool ignore_stuck_threads)
+    : Executor(engine->name(), owner.application, ignore_stuck_threads), engine_(std::move(engine)) {
+  engine_->add(*this, owner);
 }
 
 PoolExecutor::~PoolExecutor() { engine_->remove(*this); }
@@ -20,6 +20,10 @@ void PoolExecutor::set_hand_off(std::shared_ptr<Executor> hand_off) {
 std::optional<Refusal> PoolExecutor::admit(Task& task, WhenFull when_full) {
   return engine_->submit(*this, task, when_full);
 }
+
+PoolWhy PoolExecutor::why() const { return engine_->why(this); }
+
+std::optional<Refusal> PoolExecutor::refusal_now(const Task& task) { return engine_->refusal_now(*this, task); }
 
 bool PoolExecutor::withdraw(Task& task) { return engine_->withdraw(*this, task); }
 
@@ -37,8 +41,8 @@ NamedPool::~NamedPool() { engine_->wind_down(); }
 
 const std::string& NamedPool::name() const { return engine_->name(); }
 
-std::shared_ptr<PoolExecutor> NamedPool::open_lane(std::string application, bool ignore_stuck_threads) {
-  return std::make_shared<PoolExecutor>(engine_, std::move(application), ignore_stuck_threads);
+std::shared_ptr<PoolExecutor> NamedPool::open_executor(const accounts::Owner& owner, bool ignore_stuck_threads) {
+  return std::make_shared<PoolExecutor>(engine_, owner, ignore_stuck_threads);
 }
 
 void NamedPool::configure(const NamedPoolSettings& settings, std::shared_ptr<ThreadFactory> factory) {
@@ -47,6 +51,8 @@ void NamedPool::configure(const NamedPoolSettings& settings, std::shared_ptr<Thr
 
 NamedPoolStatus NamedPool::status() const { return engine_->status(); }
 
-PoolWhy NamedPool::why() const { return engine_->why(); }
+std::vector<accounts::Statement> NamedPool::statements() const { return engine_->statements(); }
+
+PoolWhy NamedPool::why() const { return engine_->why(nullptr); }
 
 }  // namespace reeve::threads

@@ -1,21 +1,32 @@
-// The threads and the queue of a named pool, shared by its handle, its lanes and its threads. Thread-safe.
+// The threads of a named pool, and the one mutex that guards the whole pool. The NamedPool, its executors and its
+// threads share it. It carries out what PoolPolicy and PoolQueue decide. Thread-safe, and internal to this folder.
 //
-// One mutex, held in no call of a task or of a hand-off executor. Idle threads form a stack, so the warmest is reused
-// and the coldest times out. At most one wake-up is in flight: a thread that takes a task wakes the next if there is
-// more, so a burst costs its submitter one system call.
+// The mutex is held in no call of a task or of a hand-off executor. Idle threads form a stack, so the most recently
+// used one is reused and the others time out. At most one wake-up is in flight: a thread that takes a task wakes the
+// next if there is more to do, so a burst costs its submitter one system call.
 #pragma once
 
 #include <cstdint>
-#include <deque>
+#include <list>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "server/scheduler/intrusive_list.hpp"
 #include "server/support/mutex.hpp"
 #include "server/threads/named/named_pool.hpp"
+#include "server/threads/named/pool_queue.hpp"
 
 namespace reeve::threads {
+
+/// A thread that is blocked in submit(). It lives on that thread's stack.
+struct BlockedSubmitter {
+  bool is_own_thread = false;
+  bool released = false;
+  std::optional<Refusal> refusal;
+  Condition condition;
+};
 
 class PoolEngine : public std::enable_shared_from_this<PoolEngine> {
  public:
@@ -26,11 +37,14 @@ class PoolEngine : public std::enable_shared_from_this<PoolEngine> {
   void configure(const NamedPoolSettings& settings, std::shared_ptr<ThreadFactory> factory);
   void wind_down();
   NamedPoolStatus status() const;
-  PoolWhy why() const;
+  std::vector<accounts::Statement> statements() const;
+  /// For the version of `asking`, or for the pool as a whole if that is null.
+  PoolWhy why(const PoolExecutor* asking) const;
 
-  void add(PoolExecutor& executor);
+  void add(PoolExecutor& executor, const accounts::Owner& owner);
   void remove(PoolExecutor& executor);
   void set_hand_off(PoolExecutor& executor, std::shared_ptr<Executor> hand_off);
+  std::optional<Refusal> refusal_now(PoolExecutor& executor, const Task& task);
   std::optional<Refusal> submit(PoolExecutor& executor, Task& task, WhenFull when_full);
   bool withdraw(PoolExecutor& executor, Task& task);
   bool run_here(PoolExecutor& executor, Task& task);
@@ -38,31 +52,15 @@ class PoolEngine : public std::enable_shared_from_this<PoolEngine> {
   ExecutorCounters counters(const PoolExecutor& executor) const;
 
  private:
-  /// A thread that is blocked in submit().
-  struct Submitter {
-    bool is_own_thread = false;
-    bool released = false;
-    std::optional<Refusal> refusal;
-    Condition condition;
-  };
-
-  struct Entry {
-    Task* task = nullptr;
-    PoolExecutor* executor = nullptr;
-    TimePoint since;  ///< of its waiting, and once it has been claimed, of its running
-    Submitter* submitter = nullptr;
-    bool had_to_wait = false;
-    bool abandoned = false;
-  };
-
-  /// One of the pool's threads. It lives on that thread's stack.
   struct PoolThread {
-    std::shared_ptr<Worker> worker;
+    std::shared_ptr<Worker> worker;  ///< null until the thread has begun
     std::uint64_t generation = 0;
-    bool parked = false;
+    std::optional<PoolEntry> entry;  ///< the task that it has claimed
+    bool is_orphan = false;  ///< the executor of that task has been closed, so the thread counts against no limit
+    scheduler::ListHook<PoolThread> idle_hook;
   };
 
-  /// Unparks when destroyed. Declared before the lock, it keeps the system call out of it.
+  /// Unparks when destroyed. Declare it before the lock, so that the system call is made after the unlock.
   struct Wakeup {
     std::shared_ptr<Worker> worker;
     ~Wakeup() {
@@ -71,28 +69,38 @@ class PoolEngine : public std::enable_shared_from_this<PoolEngine> {
   };
 
   // Admission, in pool_admission.cpp.
-  PoolDecision try_to_admit(Entry entry) REQUIRES(mutex_);
+  std::optional<Refusal> check_open(PoolExecutor& executor) const REQUIRES(mutex_);
+  PoolDecision decide(const PoolExecutor& executor) const REQUIRES(mutex_);
+  void count_rejection(PoolExecutor& executor, bool is_handed_off) REQUIRES(mutex_);
+  PoolDecision try_to_admit(PoolEntry entry) REQUIRES(mutex_);
   void admit_blocked() REQUIRES(mutex_);
-  std::optional<Refusal> wait_for_room(Entry entry, WhenFull when_full) REQUIRES(mutex_);
-  void release(Entry& entry, std::optional<Refusal> refusal) REQUIRES(mutex_);
-  std::optional<Entry> extract(const PoolExecutor& executor, const Task& task) REQUIRES(mutex_);
+  bool admit_one_blocked() REQUIRES(mutex_);
+  std::optional<Refusal> wait_for_room(PoolEntry entry, WhenFull when_full) REQUIRES(mutex_);
+  void release(PoolEntry& entry, std::optional<Refusal> refusal) REQUIRES(mutex_);
+  /// Takes out a task that is queued or blocked. With `only_if_abandoned`, a task that is still wanted stays.
+  std::optional<PoolEntry> extract(const PoolExecutor& executor, const Task& task, bool only_if_abandoned)
+      REQUIRES(mutex_);
 
   // The threads, in pool_threads.cpp.
-  bool is_own_thread() const;
-  bool start_thread(std::optional<Entry> first) REQUIRES(mutex_);
-  void serve(PoolThread& self, std::optional<Entry> entry);
-  std::optional<Entry> wait_for_task(PoolThread& self);
+  bool is_own_thread() const REQUIRES(mutex_);
+  bool start_thread(const std::optional<PoolEntry>& first) REQUIRES(mutex_);
+  void serve(PoolThread& self) EXCLUDES(mutex_);
+  std::optional<PoolEntry> wait_for_task(PoolThread& self) EXCLUDES(mutex_);
   bool try_to_leave(const PoolThread& self, TimePoint idle_since, TimePoint now) REQUIRES(mutex_);
   bool is_outdated(const PoolThread& self) const REQUIRES(mutex_);
   TimePoint idle_deadline(TimePoint idle_since) const REQUIRES(mutex_);
-  std::optional<Entry> take(TimePoint now) REQUIRES(mutex_);
-  void claim(Entry& entry, TimePoint now) REQUIRES(mutex_);
-  void record_end(const Entry& entry, TimePoint now) REQUIRES(mutex_);
-  /// Restores what must hold after any change: nothing waits for room or for a thread that it could have.
+  std::optional<PoolEntry> take(PoolThread& self, TimePoint now) REQUIRES(mutex_);
+  void assign(PoolThread& thread, TimePoint now) REQUIRES(mutex_);
+  void unassign(PoolThread& thread) REQUIRES(mutex_);
+  void make_orphans(const PoolExecutor& executor) REQUIRES(mutex_);
+  void claim(PoolEntry& entry, TimePoint now) REQUIRES(mutex_);
+  void record_end(const PoolEntry& entry, TimePoint now) REQUIRES(mutex_);
+  /// Call it after any change. It admits blocked tasks that now have room, starts the threads that are needed, and
+  /// returns the worker to wake, if any.
   std::shared_ptr<Worker> dispatch() REQUIRES(mutex_);
   void wake_all() REQUIRES(mutex_);
 
-  PoolLoad load() const REQUIRES(mutex_) { return {threads_, busy_, queue_.size()}; }
+  PoolLoad load() const REQUIRES(mutex_) { return queue_.load(threads_, busy_); }
 
   Workers& workers_;
   const std::string name_;
@@ -100,18 +108,19 @@ class PoolEngine : public std::enable_shared_from_this<PoolEngine> {
 
   mutable Mutex mutex_;
   PoolPolicy policy_ GUARDED_BY(mutex_);
-  std::deque<Entry> queue_ GUARDED_BY(mutex_);
-  std::deque<Entry> blocked_ GUARDED_BY(mutex_);
-  std::vector<PoolThread*> parked_ GUARDED_BY(mutex_);
-  std::size_t threads_ GUARDED_BY(mutex_) = 0;
+  PoolQueue queue_ GUARDED_BY(mutex_);
+  std::list<PoolThread> all_threads_ GUARDED_BY(mutex_);
+  scheduler::IntrusiveList<PoolThread, &PoolThread::idle_hook> idle_ GUARDED_BY(mutex_);
+  std::size_t threads_ GUARDED_BY(mutex_) = 0;  ///< neither this nor the next includes orphans
   std::size_t busy_ GUARDED_BY(mutex_) = 0;
+  std::size_t orphans_ GUARDED_BY(mutex_) = 0;
   std::size_t own_threads_blocked_ GUARDED_BY(mutex_) = 0;
-  std::uint64_t generation_ GUARDED_BY(mutex_) = 0;  ///< of the factory
+  std::uint64_t generation_ GUARDED_BY(mutex_) = 0;  ///< counts changes of the factory
   bool winding_down_ GUARDED_BY(mutex_) = false;
   bool cannot_start_threads_ GUARDED_BY(mutex_) = false;
   std::shared_ptr<ThreadFactory> factory_ GUARDED_BY(mutex_);
   std::vector<PoolExecutor*> executors_ GUARDED_BY(mutex_);
-  NamedPoolStatus totals_ GUARDED_BY(mutex_);  ///< the settings and what only grows; status() adds the rest
+  NamedPoolStatus totals_ GUARDED_BY(mutex_);  ///< the settings, and the counts that only grow; status() adds the rest
 };
 
 }  // namespace reeve::threads

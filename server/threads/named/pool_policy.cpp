@@ -21,28 +21,36 @@ PoolPolicy::PoolPolicy(const NamedPoolSettings& settings)
   }
 }
 
-PoolDecision PoolPolicy::decide(const PoolLoad& load) const {
-  if (load.threads < core_threads) return PoolDecision::start_thread;
-  if (can_queue(load)) return PoolDecision::enqueue;
-  if (load.threads < max_threads) return PoolDecision::start_thread;
+PoolDecision PoolPolicy::decide(const PoolLoad& load, const PoolAllowance& allowance) const {
+  const bool may_grow = allowance.has_thread && load.threads < max_threads;
+  if (may_grow && load.threads < core_threads) return PoolDecision::start_thread;
+  // Another application's tasks may hang on all the core threads, without ever filling the queue.
+  if (may_grow && allowance.is_idle && !finds_free_thread(load, allowance)) return PoolDecision::start_thread;
+  if (can_queue(load, allowance)) return PoolDecision::enqueue;
+  if (may_grow) return PoolDecision::start_thread;
   return blocking ? PoolDecision::block : PoolDecision::reject;
 }
 
-bool PoolPolicy::can_queue(const PoolLoad& load) const {
-  if (load.threads == 0 || max_threads == 0) return false;
-  // A task that a free thread will take needs no place in the queue, however slow that thread is to wake.
-  return load.queued < load.free() || load.backlog() < queue_length;
+bool PoolPolicy::finds_free_thread(const PoolLoad& load, const PoolAllowance& allowance) {
+  return allowance.has_thread_to_spare && load.startable() < load.free();
 }
 
-PoolLimit PoolPolicy::limit(const PoolLoad& load) const {
-  const PoolDecision decision = decide(load);
+bool PoolPolicy::can_queue(const PoolLoad& load, const PoolAllowance& allowance) const {
+  if (load.threads == 0 || max_threads == 0) return false;
+  // A task that a free thread will take needs no place in the queue, however slow that thread is to wake.
+  return finds_free_thread(load, allowance) || (allowance.has_place_in_queue && load.backlog() < queue_length);
+}
+
+PoolLimit PoolPolicy::limit(const PoolLoad& load, const PoolAllowance& allowance) const {
+  const PoolDecision decision = decide(load, allowance);
   if (decision == PoolDecision::block || decision == PoolDecision::reject) return PoolLimit::full;
-  if (decision == PoolDecision::start_thread || load.queued < load.free()) return PoolLimit::none;
+  if (decision == PoolDecision::start_thread || finds_free_thread(load, allowance)) return PoolLimit::none;
+  if (!allowance.has_thread && load.busy < max_threads) return PoolLimit::reserve;
   return load.threads < max_threads ? PoolLimit::core_threads : PoolLimit::max_threads;
 }
 
 bool PoolPolicy::is_short_of_threads(const PoolLoad& load) const {
-  if (load.backlog() == 0) return false;
+  if (load.startable() <= load.free()) return false;
   if (load.threads == 0 || load.threads < core_threads) return true;
   return load.backlog() > queue_length && load.threads < max_threads;
 }

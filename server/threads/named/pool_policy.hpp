@@ -1,6 +1,7 @@
 // What a named pool does with a task. The kinds of pool are settings of one algorithm, which sees only numbers.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
@@ -11,10 +12,10 @@
 namespace reeve::threads {
 
 /// A scheduled pool runs tasks as an unbounded one does. Its timers are a TimerManager with TimerRules::jdk over a
-/// lane.
+/// PoolExecutor.
 enum class PoolKind : std::uint8_t { bounded, unbounded, queueless, scheduled };
 
-/// As the operator wrote them. A kind has no use for some.
+/// The settings as the operator wrote them. Some apply only to certain kinds.
 struct NamedPoolSettings {
   PoolKind kind = PoolKind::bounded;
   std::size_t max_threads = 1;
@@ -32,9 +33,20 @@ struct PoolLoad {
   std::size_t busy = 0;
   std::size_t queued = 0;  ///< including tasks that a free thread is on its way to
 
+  std::size_t held = 0;  ///< of the queued tasks, those whose version may not have another thread
+
   std::size_t free() const { return threads - busy; }
+  std::size_t startable() const { return queued - held; }
   /// Tasks that have to wait until a thread finishes.
-  std::size_t backlog() const { return queued > free() ? queued - free() : 0; }
+  std::size_t backlog() const { return queued - std::min(startable(), free()); }
+};
+
+/// What the accounts allow the version that submits a task. The defaults are those of a pool that is not shared.
+struct PoolAllowance {
+  bool has_thread = true;           ///< it may have another thread
+  bool has_thread_to_spare = true;  ///< even after the tasks that it has already queued
+  bool has_place_in_queue = true;
+  bool is_idle = false;  ///< the pool is shared, and the version has no task in it
 };
 
 enum class PoolDecision : std::uint8_t {
@@ -49,6 +61,7 @@ enum class PoolLimit : std::uint8_t {
   none,
   core_threads,  ///< it would queue, since the pool grows no further until the queue is full
   max_threads,   ///< it would queue, behind all the threads that the pool may have
+  reserve,       ///< it would queue, because the remaining threads are kept for other applications
   full,          ///< it would block, be handed off or be rejected
 };
 
@@ -57,9 +70,11 @@ struct PoolPolicy {
 
   explicit PoolPolicy(const NamedPoolSettings& settings);
 
-  PoolDecision decide(const PoolLoad& load) const;
-  bool can_queue(const PoolLoad& load) const;
-  PoolLimit limit(const PoolLoad& load) const;
+  PoolDecision decide(const PoolLoad& load, const PoolAllowance& allowance = {}) const;
+  bool can_queue(const PoolLoad& load, const PoolAllowance& allowance = {}) const;
+  /// Whether an idle thread would take the task at once.
+  static bool finds_free_thread(const PoolLoad& load, const PoolAllowance& allowance);
+  PoolLimit limit(const PoolLoad& load, const PoolAllowance& allowance = {}) const;
 
   /// Whether tasks that are already queued call for another thread, as after a change of settings.
   bool is_short_of_threads(const PoolLoad& load) const;

@@ -1,53 +1,55 @@
 // The life of a named pool's threads.
 #include <algorithm>
 #include <system_error>
+#include <utility>
 
 #include "server/threads/named/pool_engine.hpp"
 
 namespace reeve::threads {
-namespace {
 
-thread_local const PoolEngine* served_pool = nullptr;
+bool PoolEngine::is_own_thread() const {
+  const Worker* current = Worker::current();
+  return current != nullptr &&
+         std::ranges::any_of(all_threads_, [current](const PoolThread& each) { return each.worker.get() == current; });
+}
 
-}  // namespace
-
-bool PoolEngine::is_own_thread() const { return served_pool == this; }
-
-bool PoolEngine::start_thread(std::optional<Entry> first) {
-  // It is claimed only once the thread exists, so the thread reads it under the mutex.
-  auto assigned = std::make_shared<std::optional<Entry>>(first);
-  auto life = [pool = shared_from_this(), generation = generation_, assigned](Worker& worker) {
+bool PoolEngine::start_thread(const std::optional<PoolEntry>& first) {
+  const auto thread = all_threads_.insert(all_threads_.end(), {.generation = generation_});
+  auto life = [pool = shared_from_this(), thread](Worker& worker) {
     {
-      const Lock claimed{pool->mutex_};
+      const Lock lock{pool->mutex_};
+      thread->worker = worker.shared_from_this();
     }
-    PoolThread self{worker.shared_from_this(), generation};
-    pool->serve(self, *assigned);
+    pool->serve(*thread);
+    const Lock lock{pool->mutex_};
+    pool->all_threads_.erase(thread);
   };
   try {
     workers_.spawn(*factory_, std::move(life), name_);
   } catch (const std::system_error& error) {
+    all_threads_.erase(thread);
     if (!std::exchange(cannot_start_threads_, true)) {
       log_.error("thread pool '{}' stays at {} threads: {}", name_, threads_, error.what());
     }
     return false;
   }
   cannot_start_threads_ = false;
-  totals_.largest_thread_count = std::max(totals_.largest_thread_count, ++threads_);
+  ++threads_;
+  totals_.largest_thread_count = std::max(totals_.largest_thread_count, threads_ + orphans_);
   if (first) {
-    claim(*first, Clock::now());
-    if (!first->abandoned) ++busy_;
-    *assigned = first;
+    thread->entry = first;
+    assign(*thread, Clock::now());
   }
   return true;
 }
 
-void PoolEngine::serve(PoolThread& self, std::optional<Entry> entry) {
-  served_pool = this;
+/// Once a thread has begun, only it writes its `entry`, and it may read that without the mutex.
+void PoolEngine::serve(PoolThread& self) {
+  std::optional<PoolEntry> next = self.entry;
   while (true) {
-    if (!entry) entry = wait_for_task(self);
-    if (!entry) break;
-    const Entry current = *entry;
-    entry.reset();
+    if (!next) next = wait_for_task(self);
+    if (!next) return;
+    const PoolEntry current = *std::exchange(next, std::nullopt);
     if (current.abandoned) {
       current.task->refuse(Refusal::abandoned);
       continue;
@@ -56,38 +58,37 @@ void PoolEngine::serve(PoolThread& self, std::optional<Entry> entry) {
     self.worker->run(*current.executor, *current.task, current.since);
     const TimePoint now = Clock::now();
     {
-      // Taking the next task here makes one lock for each task. It does not wait long: complete() never blocks.
+      // Finishing one task and taking the next share a lock. The next does not wait long, since complete() never
+      // blocks.
       Wakeup wakeup;
       const Lock lock{mutex_};
       record_end(current, now);
-      --busy_;
+      unassign(self);
       admit_blocked();
-      if (!is_outdated(self) && !policy_.has_surplus(load())) entry = take(now);
+      if (!is_outdated(self) && !policy_.has_surplus(load())) next = take(self, now);
       wakeup.worker = dispatch();
     }
     current.task->complete();
-    if (entry) entry->since = Clock::now();  // the time that complete() took is not the next task's
+    if (next) next->since = Clock::now();  // the time that complete() took is not the next task's
   }
-  served_pool = nullptr;
 }
 
-/// Nothing once the thread has left the pool.
-std::optional<PoolEngine::Entry> PoolEngine::wait_for_task(PoolThread& self) {
+/// Returns nothing if the thread has left the pool.
+std::optional<PoolEntry> PoolEngine::wait_for_task(PoolThread& self) {
   const TimePoint idle_since = Clock::now();
   for (TimePoint now = idle_since;; now = Clock::now()) {
     TimePoint deadline;
     {
       Wakeup wakeup;
       const Lock lock{mutex_};
-      if (std::exchange(self.parked, false)) std::erase(parked_, &self);
+      idle_.include(self, false);
       const bool left = try_to_leave(self, idle_since, now);
-      const std::optional<Entry> entry = left ? std::nullopt : take(now);
+      const std::optional<PoolEntry> entry = left ? std::nullopt : take(self, now);
       if (left || entry) {
         wakeup.worker = dispatch();
         return entry;
       }
-      self.parked = true;
-      parked_.push_back(&self);
+      idle_.push_back(self);
       deadline = idle_deadline(idle_since);
     }
     self.worker->park(deadline);
@@ -95,13 +96,13 @@ std::optional<PoolEngine::Entry> PoolEngine::wait_for_task(PoolThread& self) {
 }
 
 bool PoolEngine::try_to_leave(const PoolThread& self, TimePoint idle_since, TimePoint now) {
-  const bool timed_out = queue_.empty() && now >= idle_deadline(idle_since);
+  const bool timed_out = load().startable() == 0 && now >= idle_deadline(idle_since);
   const bool surplus = policy_.has_surplus(load());
   if (!timed_out && !surplus && !is_outdated(self)) return false;
 
   --threads_;
-  // A thread that is needed and can get no successor stays for one more task, so that admitted work is not stranded.
-  if (surplus || load().backlog() == 0 || start_thread(std::nullopt)) return true;
+  // If the thread is needed and no successor can be started, it stays for one more task, so that no task is stranded.
+  if (surplus || load().startable() <= load().free() || start_thread(std::nullopt)) return true;
   ++threads_;
   return false;
 }
@@ -114,31 +115,58 @@ TimePoint PoolEngine::idle_deadline(TimePoint idle_since) const {
   return winding_down_ ? idle_since : after(idle_since, policy_.idle_allowance(threads_));
 }
 
-std::optional<PoolEngine::Entry> PoolEngine::take(TimePoint now) {
-  if (queue_.empty()) return std::nullopt;
-  Entry entry = queue_.front();
-  queue_.pop_front();
-  claim(entry, now);
-  if (!entry.abandoned) ++busy_;
-  return entry;
+std::optional<PoolEntry> PoolEngine::take(PoolThread& self, TimePoint now) {
+  self.entry = queue_.pop();
+  if (self.entry) assign(self, now);
+  return self.entry;
 }
 
-void PoolEngine::claim(Entry& entry, TimePoint now) {
+/// Claims the thread's entry, and counts the thread as busy unless the task turns out to be abandoned.
+void PoolEngine::assign(PoolThread& thread, TimePoint now) {
+  claim(*thread.entry, now);
+  if (thread.entry->abandoned) return;
+  ++busy_;
+  thread.entry->executor->client_->threads.take();
+}
+
+void PoolEngine::unassign(PoolThread& thread) {
+  if (std::exchange(thread.is_orphan, false)) {
+    --orphans_;
+    ++threads_;  // if that makes too many, the thread ends as a surplus one
+  } else {
+    --busy_;
+    thread.entry->executor->client_->threads.give_back();
+  }
+  thread.entry.reset();
+}
+
+void PoolEngine::make_orphans(const PoolExecutor& executor) {
+  for (PoolThread& thread : all_threads_) {
+    if (!thread.entry || thread.entry->abandoned || thread.entry->executor != &executor || thread.is_orphan) continue;
+    thread.is_orphan = true;
+    ++orphans_;
+    --threads_;
+    --busy_;
+    executor.client_->threads.give_back();
+  }
+}
+
+void PoolEngine::claim(PoolEntry& entry, TimePoint now) {
   ExecutorCounters& counters = entry.executor->counters_;
+  const Duration wait = std::max(now - entry.since, Duration::zero());
   --counters.pending;
-  entry.abandoned = entry.task->is_abandoned(entry.had_to_wait, now - entry.since);
+  entry.abandoned = entry.task->is_abandoned(entry.found_no_room, wait);
   if (entry.abandoned) {
     ++counters.abandoned;
     return;
   }
-  const Duration wait = std::max(now - entry.since, Duration::zero());
   entry.task->queue_wait = wait;
   entry.since = now;
   ++counters.executing;
   counters.count_wait(wait);
 }
 
-void PoolEngine::record_end(const Entry& entry, TimePoint now) {
+void PoolEngine::record_end(const PoolEntry& entry, TimePoint now) {
   ExecutorCounters& counters = entry.executor->counters_;
   --counters.executing;
   counters.count_completion(now - entry.since);
@@ -146,13 +174,13 @@ void PoolEngine::record_end(const Entry& entry, TimePoint now) {
 }
 
 bool PoolEngine::run_here(PoolExecutor& executor, Task& task) {
-  std::optional<Entry> entry;
+  std::optional<PoolEntry> entry;
   std::shared_ptr<Executor> hand_off;
   {
     Wakeup wakeup;
     const Lock lock{mutex_};
-    // The waiter lends its own thread, which stands still meanwhile, so the maximum holds.
-    if (is_own_thread()) entry = extract(executor, task);
+    // The task uses the waiter's thread, whose own task stands still meanwhile. So the maximum is not exceeded.
+    if (is_own_thread()) entry = extract(executor, task, false);
     if (entry) {
       claim(*entry, Clock::now());
       wakeup.worker = dispatch();
@@ -182,20 +210,19 @@ std::shared_ptr<Worker> PoolEngine::dispatch() {
   admit_blocked();
   while (policy_.is_short_of_threads(load()) && start_thread(std::nullopt)) admit_blocked();
 
-  const bool one_is_looking = load().free() > parked_.size();
-  if (queue_.empty() || one_is_looking || parked_.empty()) return nullptr;
-  PoolThread* warmest = parked_.back();
-  parked_.pop_back();
-  warmest->parked = false;
-  return warmest->worker;
+  const PoolLoad now = load();
+  const bool one_is_looking = now.free() > idle_.size();
+  if (now.startable() == 0 || one_is_looking || idle_.empty()) return nullptr;
+  PoolThread& most_recent = idle_.back();
+  idle_.erase(most_recent);
+  return most_recent.worker;
 }
 
 void PoolEngine::wake_all() {
-  for (PoolThread* thread : parked_) {
-    thread->parked = false;
-    thread->worker->unpark();
+  while (!idle_.empty()) {
+    idle_.back().worker->unpark();
+    idle_.erase(idle_.back());
   }
-  parked_.clear();
 }
 
 }  // namespace reeve::threads

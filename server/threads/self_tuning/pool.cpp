@@ -34,7 +34,15 @@ void SelfTuningPool::change(const ConstraintRef& constraint, const ConstraintSet
 
 void SelfTuningPool::change(const PoolSettings& settings) { core_->change(settings); }
 
+void SelfTuningPool::charge_cpu(const std::string& application, Duration cpu) {
+  SchedulerLock{*core_}.scheduler().charge_cpu(application, cpu);
+}
+
 PoolStatus SelfTuningPool::status() const { return SchedulerLock{*core_}.wake_policy().status(); }
+
+std::vector<accounts::Statement> SelfTuningPool::statements() const {
+  return SchedulerLock{*core_}.scheduler().statements();
+}
 
 WaitResult SelfTuningPool::wait(std::span<Job* const> jobs, WaitFor mode, TimePoint deadline) {
   return Waiter{*core_, jobs, mode, deadline}.wait();

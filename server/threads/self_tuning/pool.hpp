@@ -7,7 +7,9 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <vector>
 
+#include "server/accounts/statement.hpp"
 #include "server/scheduler/settings.hpp"
 #include "server/scheduler/status.hpp"
 #include "server/support/log.hpp"
@@ -49,7 +51,12 @@ class SelfTuningPool {
   void change(const ConstraintRef& constraint, const ConstraintSettings& settings);
   void change(const PoolSettings& settings);
 
+  /// Counts CPU time that an application used outside its tasks, as on threads of its own, against its fair share.
+  void charge_cpu(const std::string& application, Duration cpu);
+
   PoolStatus status() const;
+  /// Who uses the threads and the shared capacity.
+  std::vector<accounts::Statement> statements() const;
 
   /// Blocks until all or any of `jobs` have ended. They may have gone to any executor, and may have other waiters.
   /// They and their executors stay alive until this returns.

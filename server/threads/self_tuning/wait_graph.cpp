@@ -75,8 +75,9 @@ class DeadlockedWaiters {
   static std::string name_of(const Waiter& waiter) {
     if (waiter.run == nullptr) return "a thread of another pool";
     const scheduler::WorkManagerState& manager = *waiter.run->queue->manager;
-    return fmt::format("'{}' on {}{}{}", static_cast<const Task*>(waiter.run->task)->describe(),
-                       manager.application_name, manager.application_name.empty() ? "" : "/", manager.name);
+    const std::string& application = manager.version->owner.application;
+    return fmt::format("'{}' on {}{}{}", static_cast<const Task*>(waiter.run->task)->describe(), application,
+                       application.empty() ? "" : "/", manager.name);
   }
 
   /// The deadlocked waiters who keep the job from ending; none if it can end.

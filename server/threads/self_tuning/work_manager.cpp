@@ -14,11 +14,11 @@ std::optional<std::size_t> count_in(const ConstraintRef& constraint) {
 
 }  // namespace
 
-WorkManager::WorkManager(SelfTuningPool& pool, std::string name, std::string application, WorkManagerSettings settings,
-                         bool ignore_stuck_threads)
-    : Executor(std::move(name), std::move(application), ignore_stuck_threads),
+WorkManager::WorkManager(SelfTuningPool& pool, std::string name, const accounts::Owner& owner,
+                         WorkManagerSettings settings)
+    : Executor(std::move(name), owner.application, false),
       core_(*pool.core_),
-      state_(SchedulerLock{core_}.scheduler().add_work_manager(this->name(), this->application(), std::move(settings),
+      state_(SchedulerLock{core_}.scheduler().add_work_manager(this->name(), owner, std::move(settings),
                                                                static_cast<Executor*>(this))) {}
 
 WorkManager::~WorkManager() { SchedulerLock{core_}.scheduler().remove_work_manager(state_); }

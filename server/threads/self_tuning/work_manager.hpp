@@ -1,10 +1,11 @@
-// One application's instance of a work manager: its queue, counters and state. Thread-safe.
+// One version's instance of a work manager: its queue, counters and state. Thread-safe.
 #pragma once
 
 #include <cstddef>
 #include <optional>
 #include <string>
 
+#include "server/accounts/statement.hpp"
 #include "server/scheduler/settings.hpp"
 #include "server/scheduler/status.hpp"
 #include "server/threads/executor.hpp"
@@ -30,9 +31,8 @@ struct ConstraintCounts {
 
 class WorkManager final : public Executor {
  public:
-  /// Work managers with the same `application` share one reserve. `pool` outlives this.
-  WorkManager(SelfTuningPool& pool, std::string name, std::string application, WorkManagerSettings settings = {},
-              bool ignore_stuck_threads = false);
+  /// The work managers of one `owner` share its accounts for threads and for shared capacity. `pool` outlives this.
+  WorkManager(SelfTuningPool& pool, std::string name, const accounts::Owner& owner, WorkManagerSettings settings = {});
   ~WorkManager() override;
 
   /// Queued work is kept, in order. It and the running work count against the new constraints from now on.

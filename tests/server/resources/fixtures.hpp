@@ -102,7 +102,7 @@ class RealPool {
   explicit RealPool(std::size_t threads)
       : pool_(workers_, "test", {.kind = threads::PoolKind::unbounded, .max_threads = threads}) {}
 
-  std::shared_ptr<threads::Executor> lane() { return pool_.open_lane(""); }
+  std::shared_ptr<threads::Executor> lane() { return pool_.open_executor({""}); }
 
  private:
   threads::Workers workers_;

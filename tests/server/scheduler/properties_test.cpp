@@ -28,7 +28,7 @@ class History {
     }
     for (std::size_t i = 0; i < managers_.size(); ++i) {
       settings_.at(i) = any_settings();
-      managers_.at(i) = &scheduler_.add_work_manager("", std::to_string(i % 3), settings_.at(i));
+      managers_.at(i) = &scheduler_.add_work_manager("", {std::to_string(i % 3)}, settings_.at(i));
     }
   }
 
@@ -38,6 +38,7 @@ class History {
       act(below(with_changes_ ? 14 : 11));
       start_all();
     }
+    if (below(2) == 0) close(below(managers_.size()));
     while (finish(0)) {
       scheduler_.advance(scheduler_.now() + 1s);
       start_all();
@@ -46,6 +47,8 @@ class History {
     const PoolStatus status = scheduler_.status();
     RC_ASSERT(status.busy + status.queued == 0U);
     RC_ASSERT(status.load == 0);
+    RC_ASSERT(status.orphaned == 0U);
+    for (const auto& statement : scheduler_.statements()) RC_ASSERT(statement.used == 0U);
     for (const ConstraintStatus& constraint : status.constraints) RC_ASSERT(constraint.in_use == 0U);
     for (WorkManagerState* manager : managers_) scheduler_.remove_work_manager(*manager);
   }
@@ -122,6 +125,12 @@ class History {
     if (below(2) == 0) item.set_context({.caller = std::make_shared<Caller>()});
     RC_ASSERT(scheduler_.admit(*managers_.at(manager), item).has_value() == is_full);
     if (is_full) item.state = State::ended;
+  }
+
+  void close(std::size_t manager) {
+    scheduler_.close(*managers_.at(manager), refused_);
+    settings_.at(manager) = {};  // its running tasks no longer count against any constraint
+    start_all();
   }
 
   bool finish(std::size_t choice) {

@@ -26,7 +26,7 @@ class Rules : public testing::Test {
   }
   RequestClassRef share(int value) { return scheduler.make_class("class", "", FairShare{value}); }
   WorkManagerState& manager(const std::string& application, WorkManagerSettings settings = {}) {
-    return scheduler.add_work_manager("wm", application, std::move(settings));
+    return scheduler.add_work_manager("wm", {application}, std::move(settings));
   }
 
   /// What became of the last.
@@ -134,26 +134,110 @@ TEST_F(Rules, SharedCapacityRefusesTheLowestShareFirstAndEvictsNothing) {
   EXPECT_EQ(scheduler.diagnose(high).limit, Limit::none);
   EXPECT_EQ(submit(high, 4), std::nullopt);
   EXPECT_EQ(submit(high), Refusal::shared_capacity);
-  EXPECT_EQ(submit(manager("", {.exempt_from_shared_capacity = true})), std::nullopt);
+  EXPECT_EQ(submit(manager("", {.is_essential = true})), std::nullopt);
   EXPECT_EQ(low.counters.pending, 4);
 }
 
-TEST_F(Rules, TwoVersionsOfAnApplicationShareOneReserve) {
+TEST_F(Rules, TheWorkManagersOfOneVersionShareItsThreads) {
   scheduler.change(PoolSettings{.max_threads = 40});
-  WorkManagerState& old_version = manager("shop");
-  WorkManagerState& new_version = manager("shop");
-  submit(old_version, 100);
+  WorkManagerState& first = manager("shop");
+  WorkManagerState& second = manager("shop");
+  submit(first, 100);
   EXPECT_EQ(start_all().size(), 36);
-  submit(new_version);
+  submit(second);
   EXPECT_TRUE(start_all().empty());
-  EXPECT_EQ(scheduler.diagnose(new_version).limit, Limit::reserve);
+  EXPECT_EQ(scheduler.diagnose(second).limit, Limit::reserve);
   submit(manager("other"), 100);
   EXPECT_EQ(start_all().size(), 2);
   submit(manager("third"), 100);
   EXPECT_EQ(start_all().size(), 1);
   submit(manager("fourth"), 100);
   EXPECT_EQ(start_all().size(), 1);
-  EXPECT_EQ(scheduler.diagnose(new_version).limit, Limit::ceiling);
+  EXPECT_EQ(scheduler.diagnose(second).limit, Limit::ceiling);
+}
+
+TEST_F(Rules, AfterTwelveApplicationsHaveHungAnotherStillGetsAThread) {
+  WorkManagerState& good = manager("good");
+  std::size_t hung = 0;
+  for (int number = 0; number < 12; ++number) {
+    submit(manager(std::to_string(number)), 400);
+    hung += start_all().size();
+  }
+  EXPECT_GE(hung, 360);
+  submit(good);
+  submit(manager("deployed-later"));
+  EXPECT_EQ(start_all().size(), 2);
+}
+
+TEST_F(Rules, AnApplicationWithoutAFloorGetsAThreadBesideOneThatHangs) {
+  for (int number = 0; number < 100; ++number) manager(std::to_string(number));
+  submit(manager("hung"), 400);
+  EXPECT_EQ(start_all().size(), 360);
+  submit(manager("last"));
+  EXPECT_EQ(start_all().size(), 1);
+}
+
+TEST_F(Rules, AMinimumThatExceedsTheCeilingTakesNobodysFloor) {
+  WorkManagerState& good = manager("good");
+  submit(manager("greedy", {.min_threads = minimum(1000)}), 1000);
+  EXPECT_EQ(start_all().size(), 1000);
+  submit(good, 10);
+  EXPECT_EQ(start_all().size(), 1);
+}
+
+TEST_F(Rules, EssentialWorkStartsWhenEveryThreadIsTaken) {
+  scheduler.change(PoolSettings{.max_threads = 2, .shared_capacity = 2});
+  submit(manager("hung"), 2);
+  start_all();
+  EXPECT_EQ(submit(manager("", {.is_essential = true}), 3), std::nullopt);
+  EXPECT_EQ(start_all().size(), 1);
+  EXPECT_TRUE(scheduler.status().constraints.empty());
+}
+
+TEST_F(Rules, ANewVersionGetsThreadsAtOnceAndAllOfThemWhenTheHungOneIsClosed) {
+  WorkManagerState& hung = scheduler.add_work_manager("wm", {"shop", 1}, {});
+  submit(hung, 400);
+  const Started stuck = start_all();
+  WorkManagerState& mended = scheduler.add_work_manager("wm", {"shop", 2}, {});
+  submit(mended, 400);
+  EXPECT_EQ(start_all().size(), 20);
+
+  scheduler.close(hung, refused);
+  start_all();
+  EXPECT_EQ(mended.counters.executing, 360);
+  EXPECT_THAT(scheduler.diagnose(mended).holders, testing::ElementsAre(testing::FieldsAre("shop", "wm", 360)));
+  for (auto* run : stuck) scheduler.finish(*run, {});
+  EXPECT_TRUE(start_all().empty());
+  EXPECT_EQ(scheduler.statements().at(0).used, 360);
+}
+
+TEST_F(Rules, TheTasksOfAClosedVersionLeaveTheConstraintsToItsSuccessor) {
+  const WorkManagerSettings settings{.max_threads = maximum(2), .capacity = capacity(2)};
+  WorkManagerState& hung = scheduler.add_work_manager("wm", {"shop", 1}, settings);
+  WorkManagerState& mended = scheduler.add_work_manager("wm", {"shop", 2}, settings);
+  submit(hung, 2);
+  start_all();
+  EXPECT_EQ(submit(mended), Refusal::capacity);
+  scheduler.close(hung, refused);
+  EXPECT_EQ(submit(mended, 2), std::nullopt);
+  EXPECT_EQ(start_all().size(), 2);
+}
+
+TEST_F(Rules, OnlyTheApplicationThatFillsTheSharedCapacityIsRefused) {
+  WorkManagerState& bad = manager("bad");
+  EXPECT_EQ(submit(bad, 70'000), Refusal::shared_capacity);
+  EXPECT_EQ(bad.counters.pending, 58'983);
+  EXPECT_EQ(scheduler.diagnose(bad).limit, Limit::shared_capacity);
+  EXPECT_EQ(scheduler.statements().at(1).accounts.at(0).refused, 70'000 - 58'983);
+  EXPECT_EQ(submit(manager("good"), 3000), std::nullopt);
+}
+
+TEST_F(Rules, AHighShareThatExceedsTheSharedCapacityTakesNobodysFloor) {
+  scheduler.change(PoolSettings{.shared_capacity = 4000});
+  WorkManagerState& good = manager("good", {share(1)});
+  EXPECT_EQ(submit(manager("bad", {share(2)}), 5000), Refusal::shared_capacity);
+  EXPECT_EQ(submit(manager("bad", {share(100)}), 5000), Refusal::shared_capacity);
+  EXPECT_EQ(submit(good, 10), std::nullopt);
 }
 
 TEST_F(Rules, BusyCpusAndAShortageOfThreadsAreDiagnosed) {

@@ -106,6 +106,17 @@ TEST(Shares, FollowALiveChange) {
   EXPECT_NEAR(cpu_percent(a, b), 20, 3);
 }
 
+TEST(Shares, CpuTimeThatAnApplicationUsesOutsideItsTasksCountsAgainstIt) {
+  Simulator machine;
+  const Traffic& a = machine.add({machine.application(), 20, {.burn = 5ms}});
+  const Traffic& b = machine.add({machine.application(), 20, {.burn = 5ms}});
+  for (int step = 0; step < 30; ++step) {
+    machine.run_for(100ms);
+    machine.scheduler.charge_cpu(a.manager->version->owner.application, 100ms);
+  }
+  EXPECT_NEAR(percent(a.cpu_seconds + 3, b.cpu_seconds), 50, 3);
+}
+
 TEST(Shares, IdlingEarnsNoCredit) {
   Simulator machine;
   const Traffic& early = machine.add({machine.application(), 20, {.burn = 20ms}});

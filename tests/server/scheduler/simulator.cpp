@@ -26,7 +26,7 @@ double Traffic::mean_ms() const {
 }
 
 WorkManagerState* Simulator::application(WorkManagerSettings settings) {
-  return &scheduler.add_work_manager("default", std::to_string(++applications_), std::move(settings));
+  return &scheduler.add_work_manager("default", {std::to_string(++applications_)}, std::move(settings));
 }
 
 Traffic& Simulator::add(const Traffic& traffic) {

@@ -1,4 +1,6 @@
 // How many threads run, and what a flood does to its neighbours, on the virtual clock with every default.
+#include <algorithm>
+
 #include <gtest/gtest.h>
 
 #include "tests/server/scheduler/simulator.hpp"
@@ -132,6 +134,20 @@ TEST(Sizing, ApplicationsThatSpinForEverDoNotShutOthersOut) {
   const Traffic& other = machine.add({machine.application(), 1, {.burn = 2ms}, 100ms});
   machine.measure(11s, 2s);
   EXPECT_GE(other.response_ms.size(), 10);
+}
+
+TEST(Sizing, TasksThatSleepAndThenComputeForLongDoNotHoldUpANeighbour) {
+  for (const int offenders : {1, 3}) {
+    Simulator machine;
+    const Traffic& computes = machine.add({machine.application(), 1, {.burn = 1ms}, 20ms});
+    const Traffic& blocks = machine.add({machine.application(), 8, {.sleep = 50ms}});
+    machine.run_for(500ms);
+    for (int i = 0; i < offenders; ++i) machine.add({machine.application(), 24, {.sleep = 300ms, .burn = 7s}});
+    machine.measure(0s, 6s);
+    EXPECT_GE(machine.most_busy, 24 * offenders);
+    EXPECT_LT(std::ranges::max(computes.response_ms), 200);
+    EXPECT_LT(blocks.p99_ms(), 200);
+  }
 }
 
 TEST(Sizing, WorkBehindManyHeldApplicationsIsStillFound) {

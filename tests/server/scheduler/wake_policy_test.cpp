@@ -39,7 +39,7 @@ class Waking : public testing::Test {
 
   Scheduler scheduler{{.min_threads = 0}, 1000};
   WakePolicy policy{scheduler};
-  WorkManagerState& manager = scheduler.add_work_manager("wm", "shop", {});
+  WorkManagerState& manager = scheduler.add_work_manager("wm", {"shop"}, {});
   std::deque<AnyTask> tasks;
   std::deque<WorkerState> workers;
   Refusals refused;

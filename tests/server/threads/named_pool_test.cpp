@@ -45,11 +45,12 @@ class NamedPoolTest : public testing::Test {
   Workers workers_;
   std::deque<HeldTask> tasks_;
   std::unique_ptr<NamedPool> pool_ = std::make_unique<NamedPool>(workers_, "batch", one_and_one);
-  std::shared_ptr<PoolExecutor> shop_ = pool_->open_lane("shop");
-  std::shared_ptr<PoolExecutor> blog_ = pool_->open_lane("blog");
+  std::shared_ptr<PoolExecutor> shop_ = pool_->open_executor({"shop"});
+  std::shared_ptr<PoolExecutor> blog_ = pool_->open_executor({"blog"});
 };
 
 TEST_F(NamedPoolTest, GrowsPastItsCoreOnlyWhenTheQueueIsFull) {
+  blog_.reset();
   configure({.max_threads = 8, .core_threads = 2, .queue_length = 10});
   for (std::size_t number = 1; number <= 18; ++number) {
     HeldTask& held = admit();
@@ -71,9 +72,74 @@ TEST_F(NamedPoolTest, GrowsPastItsCoreOnlyWhenTheQueueIsFull) {
   EXPECT_EQ(shop_->counters().rejected, 1U);
 }
 
+TEST_F(NamedPoolTest, KeepsThreadsAndPlacesInItsQueueForOtherApplications) {
+  configure({.max_threads = 10, .queue_length = 10});
+  for (int count = 0; count < 10; ++count) admit();
+  EXPECT_EQ(shop_->counters().executing, 9U);
+  EXPECT_EQ(shop_->why().limit, PoolLimit::reserve);
+  for (int count = 0; count < 8; ++count) admit();
+  EXPECT_EQ(shop_->refusal_now(task()), Refusal::pool_full);
+  EXPECT_EQ(shop_->submit(task()), Refusal::pool_full);
+  EXPECT_EQ(shop_->counters().rejected, 2U);
+  EXPECT_GT(shop_->counters().oldest_wait, Duration::zero());
+
+  EXPECT_EQ(blog_->why().limit, PoolLimit::none);
+  HeldTask& running = admit(*blog_);
+  HeldTask& queued = admit(*blog_);
+  EXPECT_TRUE(running.finish() && queued.finish());
+  EXPECT_EQ(pool_->statements().at(1).used, 9U);
+
+  blog_.reset();
+  EXPECT_TRUE(eventually([&] { return shop_->counters().executing == 10; }));
+}
+
+TEST_F(NamedPoolTest, ServesApplicationsInTurn) {
+  configure({.kind = PoolKind::unbounded, .max_threads = 1});
+  std::string order;
+  HeldTask& first = admit();
+  for (int count = 0; count < 4; ++count) admit(*shop_, [&] { order += 's'; }).release.open();
+  for (int count = 0; count < 2; ++count) admit(*blog_, [&] { order += 'b'; }).release.open();
+  first.release.open();
+  for (HeldTask& held : tasks_) ASSERT_TRUE(held.ended.wait());
+  EXPECT_EQ(order, "sbsbss");
+}
+
+TEST_F(NamedPoolTest, GrowsForAnApplicationThatFindsTheCoreThreadsTakenByAnother) {
+  configure({.max_threads = 4, .core_threads = 1, .queue_length = 5});
+  admit();
+  EXPECT_TRUE(admit(*blog_).finish());
+}
+
+TEST_F(NamedPoolTest, ReplacesThreadsThatHangInAClosedExecutor) {
+  HeldTask& hung = admit();
+  const auto mended = pool_->open_executor({"shop", 2});
+  HeldTask& queued = admit(*mended);
+  shop_->close();
+  EXPECT_TRUE(queued.finish());
+  EXPECT_EQ(status().active_count, 1U);
+  EXPECT_TRUE(hung.finish());
+  EXPECT_TRUE(comes_to_threads(1));
+}
+
+TEST_F(NamedPoolTest, AVersionWhoseThreadsAllBlockInSubmitGoesOn) {
+  configure({.kind = PoolKind::queueless, .max_threads = 10, .blocking = true});
+  ASSERT_TRUE(admit(*blog_).started.wait());
+  std::vector<HeldTask*> inner(9);
+  for (HeldTask*& each : inner) (each = &task())->release.open();
+  Gate all_run;
+  for (HeldTask* each : inner) {
+    admit(*shop_, [&, each] {
+      all_run.pass();
+      EXPECT_EQ(shop_->submit(*each, WhenFull::block), std::nullopt);
+    }).release.open();
+  }
+  all_run.open();
+  for (HeldTask* each : inner) EXPECT_TRUE(each->ended.wait());
+}
+
 TEST_F(NamedPoolTest, HandsOffWhatItTurnsAwayAndCountsItAsRejected) {
   NamedPool overflow{workers_, "overflow", one_and_one};
-  const auto executor = overflow.open_lane("shop");
+  const auto executor = overflow.open_executor({"shop"});
   shop_->set_hand_off(executor);
   admit();
   admit();

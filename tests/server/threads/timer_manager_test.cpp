@@ -234,7 +234,7 @@ TEST(ScheduledPool, EveryTimerEndsExactlyOnceWhenCancelAndStopRaceWithExpiry) {
   io::EventAlarmClock clock{events.loop(0)};
   Workers workers;  // ends before the clock, since a worker may be the last to let go of the timers
   NamedPool pool{workers, "scheduled", {.kind = PoolKind::scheduled, .max_threads = 3}};
-  const auto executor = pool.open_lane("shop");
+  const auto executor = pool.open_executor({"shop"});
   std::atomic<int> runs{0};
   std::atomic<int> endings{0};
   {

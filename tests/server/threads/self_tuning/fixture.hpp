@@ -55,7 +55,7 @@ class PoolTest : public testing::Test {
   }
 
   WorkManager& manager(const std::string& application, WorkManagerSettings settings = {}, std::string name = "wm") {
-    return managers_.emplace_back(pool, std::move(name), application, std::move(settings));
+    return managers_.emplace_back(pool, std::move(name), accounts::Owner{application}, std::move(settings));
   }
 
   ConstraintRef maximum(std::size_t count, std::string name = "max") {

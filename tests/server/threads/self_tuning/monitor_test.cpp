@@ -18,7 +18,7 @@ TEST_F(Monitoring, TicksOnlyWhileWorkWaits) {
   {
     const SchedulerLock lock{core};
     const auto one = lock.scheduler().make_constraint(ConstraintKind::max_threads, "one", "", {1});
-    auto& state = lock.scheduler().add_work_manager("wm", "shop", {.max_threads = one}, &owner);
+    auto& state = lock.scheduler().add_work_manager("wm", {"shop"}, {.max_threads = one}, &owner);
     EXPECT_EQ(lock.scheduler().admit(state, holder), std::nullopt);
     EXPECT_EQ(lock.scheduler().admit(state, queued), std::nullopt);
   }

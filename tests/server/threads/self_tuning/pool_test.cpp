@@ -62,6 +62,21 @@ TEST_F(Pool, AHungApplicationLeavesThreadsForOthers) {
   EXPECT_TRUE(comes_to_run(hung, 50));
 }
 
+TEST_F(Pool, ThreadsThatHangInAClosedWorkManagerAreReplaced) {
+  pool.change({.max_threads = 4});
+  WorkManager& hung = manager("hung");
+  hold(hung, 4);
+  ASSERT_TRUE(comes_to_run(hung, 4));
+  WorkManager& mended = manager("mended");
+  hold(mended, 5);
+  hung.close();
+  EXPECT_TRUE(comes_to_run(mended, 4));
+  EXPECT_EQ(pool.status().orphaned, 4);
+  EXPECT_EQ(mended.why().limit, Limit::ceiling);
+  gate.open();
+  EXPECT_TRUE(eventually([&] { return pool.status().threads <= 4; }));
+}
+
 TEST_F(Pool, AMinimumGetsAThreadPastTheCeiling) {
   pool.change({.max_threads = 2});
   WorkManager& hung = manager("shop");
@@ -90,7 +105,7 @@ TEST_F(Pool, AWorkManagerWaitsUntilASharedMaximumHasRoom) {
 
 TEST_F(Pool, CompleteFindsRoomAndMayDestroyTheWorkManager) {
   const auto one = pool.make_constraint(ConstraintKind::capacity, "one", "", {1});
-  auto shop = std::make_unique<WorkManager>(pool, "wm", "shop", WorkManagerSettings{.capacity = one});
+  auto shop = std::make_unique<WorkManager>(pool, "wm", accounts::Owner{"shop"}, WorkManagerSettings{.capacity = one});
   std::size_t rounds = 0;
   CompletionTask task{[&] {
     EXPECT_EQ(shop->counters().completed, ++rounds);
@@ -183,7 +198,7 @@ TEST_F(Pool, StopsGrowingWhileMemoryIsShort) {
 TEST_F(Pool, KeepsItsWorkWhenNoThreadCanBeMade) {
   ThreadFactory hopeless{{.group = "hopeless", .stack_size = std::size_t{1} << 62}};
   SelfTuningPool starved{workers, hopeless, {}};
-  WorkManager shop{starved, "wm", "shop"};
+  WorkManager shop{starved, "wm", {"shop"}};
   LambdaJob job;
   ASSERT_EQ(job.submit_to(shop), std::nullopt);
   EXPECT_TRUE(eventually([&] { return shop.why().limit == Limit::thread_failure; }));
