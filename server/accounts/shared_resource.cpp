@@ -49,7 +49,8 @@ Statement SharedResource::statement() const {
                                   .used = account->used_,
                                   .floor = account->floor_,
                                   .available = account->available(),
-                                  .refused = account->refused_});
+                                  .refused = account->refused_,
+                                  .last_refused = account->last_refused_});
   }
   return statement;
 }
@@ -81,7 +82,7 @@ std::size_t Account::available() const {
 
 bool Account::try_take(std::size_t amount) {
   if (!may_take(amount)) {
-    count_refusal();
+    count_refusal(amount);
     return false;
   }
   take(amount);

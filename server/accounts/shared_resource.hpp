@@ -76,7 +76,10 @@ class Account {
   /// Aborts if the account holds less.
   void give_back(std::size_t amount = 1);
 
-  void count_refusal() { ++refused_; }
+  void count_refusal(std::size_t amount = 1) {
+    ++refused_;
+    last_refused_ = amount;
+  }
 
   /// The account that should give way so that this one can take `amount`: the one that holds most, if that is more than
   /// its floor and more than this one would then hold. `can_give` leaves out accounts that have nothing to give back.
@@ -105,6 +108,7 @@ class Account {
   std::size_t used_ = 0;
   std::size_t floor_ = 0;
   std::uint64_t refused_ = 0;
+  std::size_t last_refused_ = 0;
   bool wants_floor_ = true;
 };
 

@@ -27,8 +27,9 @@ struct AccountStatement {
   Owner owner;
   std::size_t used = 0;
   std::size_t floor = 0;
-  std::size_t available = 0;  ///< how much more it could take now, without another account giving way
-  std::uint64_t refused = 0;  ///< how often it was refused, or had to give something back
+  std::size_t available = 0;     ///< how much more it could take now, without another account giving way
+  std::uint64_t refused = 0;     ///< how often it was refused, or had to give something back
+  std::size_t last_refused = 0;  ///< how much it had asked for when it was last refused
 };
 
 struct Statement {

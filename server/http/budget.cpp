@@ -87,7 +87,7 @@ std::optional<Resource> Charge::try_open(std::uint64_t declared_size) {
   const std::size_t body = counted_part(declared_size);
   if (body > 0 && bodies.used() > 0 && !bodies.may_take(body) &&
       larger_borrower(Resource::request_bodies, body) == nullptr) {
-    bodies.count_refusal();
+    bodies.count_refusal(body);
     return Resource::request_bodies;
   }
   set_amount(Resource::connections, 1);
@@ -117,7 +117,7 @@ bool Charge::try_hold_bytes(Resource resource, std::size_t wanted) {
   const Accounts::Account& account = accounts_->of(resource);
   const std::size_t most = held + account.available();
   if (account.used() > held || most <= accounts_->budget_->resources_.at(index_of(resource)).total() / 2) {
-    accounts_->of(resource).count_refusal();
+    accounts_->of(resource).count_refusal(wanted - held);
     return false;
   }
   set_amount(resource, most);

@@ -128,6 +128,7 @@ def test_replies_that_nobody_reads_are_bounded_and_give_way(domain):
     assert 40 * MIB < domain.account("unsent-replies", "bad")["used"] <= 58 * MIB
     refusal = clients.pop().reply()
     assert refusal.status == 503 and "large replies" in refusal.text
+    assert domain.json("why", "/bad/big")["answers"][0]["limit"] == "unsent-replies"
 
     assert len(domain.get(f"/good/big?size={20 * MIB}")) == 20 * MIB
     with pytest.raises(ConnectionResetError):
