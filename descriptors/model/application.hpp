@@ -47,6 +47,7 @@ struct Application {
   std::optional<StuckTrigger> admin_mode_trigger;
   Naming naming;  // application.xml's
   std::optional<Isolation> isolation;
+  std::string process_reason;  // why it is or is not isolated; deployment sets this, and may set `isolation`
 };
 
 }  // namespace reeve::descriptors

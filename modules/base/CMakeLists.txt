@@ -1,1 +1,1 @@
-reeve_library(base PUBLIC Threads::Threads)
+reeve_library(base PUBLIC Threads::Threads PRIVATE Boost::headers)

@@ -139,7 +139,7 @@ ModuleCallScope::~ModuleCallScope() { innermost_call = outer_; }
 
 const CallInfo* ModuleCallScope::innermost() { return innermost_call; }
 
-void report_crashes_to(int socket) {
+void report_crashes_to(int socket, bool keeps_handlers) {
   report_socket = socket;
   reporting_process = ::getpid();
   record = new std::string;
@@ -155,7 +155,9 @@ void report_crashes_to(int socket) {
     sigaddset(&action.sa_mask, signal);  // a second fault, within the handler, ends the process
   }
   for (int signal = 1; signal < SIGRTMIN; ++signal) {
-    if (sigismember(&action.sa_mask, signal) == 1) ::sigaction(signal, &action, nullptr);
+    struct sigaction present{};
+    if (sigismember(&action.sa_mask, signal) != 1 || ::sigaction(signal, nullptr, &present) != 0) continue;
+    if (!keeps_handlers || present.sa_handler == SIG_DFL) ::sigaction(signal, &action, nullptr);
   }
 }
 

@@ -6,8 +6,8 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <utility>
-#include <vector>
+
+#include "modules/base/stack_capture.hpp"
 
 namespace reeve::host {
 
@@ -44,9 +44,9 @@ struct Crash {
   bool is_starting = false;
   std::string component;
   std::string request;
-  std::uint32_t operation = 0;                                ///< of the innermost call
-  std::string message_id;                                     ///< for REEVE_CONSUME
-  std::vector<std::pair<std::string, std::uint64_t>> frames;  ///< a file and an offset in it, innermost first
+  std::uint32_t operation = 0;  ///< of the innermost call
+  std::string message_id;       ///< for REEVE_CONSUME
+  StackFrames frames;
 };
 
 /// The longest record.
@@ -54,7 +54,10 @@ inline constexpr std::size_t crash_record_size = std::size_t{32} << 10U;
 
 /// From now on a fatal signal, or a module's exit(), sends a record to `socket`, which keeps message boundaries. The
 /// record is sent twice, first without the stack, because walking the stack may fail.
-void report_crashes_to(int socket);
+///
+/// With `keeps_handlers`, signals that already have a handler are left to it. A sanitizer reports those and then
+/// aborts.
+void report_crashes_to(int socket, bool keeps_handlers = false);
 
 /// Empty if `message` is anything but such a record.
 std::optional<Crash> read_crash(std::string_view message);

@@ -4,7 +4,12 @@
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <cstring>
+#include <new>
+
+#include <reeve/detail/wire.hpp>
+#include <reeve/operations.h>
 
 namespace reeve::host {
 namespace {
@@ -44,34 +49,56 @@ void IpcChannel::send(const FrameHead& head, std::string_view component, std::st
   }
 }
 
-/// The text grows only as bytes arrive, so announcing a huge size allocates nothing.
-void IpcChannel::read_into(std::string& text, std::size_t size) {
-  while (text.size() < size) {
-    if (unread_.empty()) {
-      const ssize_t count = ::recv(socket(), packet_->data(), packet_->size(), 0);
-      if (count < 0 && errno == EINTR) continue;
-      if (count <= 0) throw ChannelBroken{"it closed its channel", true};
-      unread_ = {packet_->data(), static_cast<std::size_t>(count)};
+void IpcChannel::prepare_to_receive() {
+  if (!packet_) packet_ = std::make_unique_for_overwrite<Packet>();
+}
+
+std::string_view IpcChannel::read_some(std::size_t most) {
+  while (unread_.empty()) {
+    const ssize_t count = ::recv(socket(), packet_->data(), packet_->size(), 0);
+    if (count < 0 && errno == EINTR) continue;
+    if (count <= 0) throw ChannelBroken{"it closed its channel", true};
+    unread_ = {packet_->data(), static_cast<std::size_t>(count)};
+  }
+  const std::string_view piece = unread_.substr(0, most);
+  unread_.remove_prefix(piece.size());
+  return piece;
+}
+
+std::string IpcChannel::read_text(std::size_t size) {
+  std::string text;
+  while (text.size() < size) text.append(read_some(size - text.size()));
+  return text;
+}
+
+/// The message grows only as bytes arrive, so announcing a huge size allocates nothing.
+void IpcChannel::read_message(Frame& frame, std::size_t size) {
+  if (reserve_ && size > large_message) {
+    frame.memory = reserve_(size);
+    frame.is_dropped = !frame.memory;
+  }
+  for (std::size_t left = size; left > 0;) {
+    const std::string_view piece = read_some(left);
+    left -= piece.size();
+    try {
+      if (!frame.is_dropped) frame.message.append(piece);
+    } catch (const std::bad_alloc&) {
+      frame.is_dropped = true;
+      std::string{}.swap(frame.message);
     }
-    const std::string_view piece = unread_.substr(0, size - text.size());
-    text.append(piece);
-    unread_.remove_prefix(piece.size());
   }
 }
 
 Frame IpcChannel::receive() {
-  Frame frame;
+  prepare_to_receive();
   WireHead wire;
-  read_into(frame.message, sizeof wire);
-  std::memcpy(&wire, frame.message.data(), sizeof wire);
-  frame.message.clear();
+  std::memcpy(&wire, read_text(sizeof wire).data(), sizeof wire);
   if (wire.head.kind < FrameHead::call || wire.head.kind > FrameHead::reply ||
       wire.component_size > longest_component || wire.message_size > longest_message) {
     throw ChannelBroken{"it wrote nonsense to its channel", false};
   }
-  frame.head = wire.head;
-  read_into(frame.component, wire.component_size);
-  read_into(frame.message, wire.message_size);
+  Frame frame{wire.head, read_text(wire.component_size)};
+  read_message(frame, wire.message_size);
   return frame;
 }
 
@@ -83,27 +110,15 @@ Frame IpcChannel::await_reply(const CallHandler& handler) {
   if (nesting > deepest_nesting) throw ChannelBroken{"its calls nest more than 100 deep", false};
   for (;;) {
     Frame frame = receive();
-    if (frame.head.kind == FrameHead::reply) return frame;
-    handler(frame);
+    const bool is_reply = frame.head.kind == FrameHead::reply;
+    if (frame.is_dropped) {
+      frame.head.code = is_reply ? REEVE_FAILED : REEVE_REJECTED;
+      frame.message = wire::pack("there is no memory for a message between the server and the application's process");
+    }
+    if (is_reply) return frame;
+    if (!frame.is_dropped) handler(frame);
     frame.head.kind = FrameHead::reply;
     send(frame.head, {}, frame.message);
-  }
-}
-
-bool send_control(int socket, Control what, int attached) {
-  iovec byte = piece_of(&what, 1);
-  msghdr message{.msg_iov = &byte, .msg_iovlen = 1};
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof attached)> space{};
-  if (attached >= 0) {
-    message.msg_control = space.data();
-    message.msg_controllen = space.size();
-    const cmsghdr rights{.cmsg_len = CMSG_LEN(sizeof attached), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
-    std::memcpy(space.data(), &rights, sizeof rights);
-    std::memcpy(space.data() + CMSG_LEN(0), &attached, sizeof attached);
-  }
-  for (;;) {
-    if (::sendmsg(socket, &message, MSG_NOSIGNAL) == 1) return true;
-    if (errno != EINTR) return false;
   }
 }
 

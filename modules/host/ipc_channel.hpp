@@ -13,6 +13,7 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "modules/base/unique_fd.hpp"
 
@@ -41,10 +42,15 @@ struct FrameHead {
   ThreadTimes used{};      ///< in the reply to a measured call: the thread's totals
 };
 
+/// Holds a part of a limited resource until its last copy is destroyed. Null means that the request was refused.
+using Permit = std::shared_ptr<void>;
+
 struct Frame {
   FrameHead head;
   std::string component;
   std::string message;
+  bool is_dropped = false;  ///< there was no room for the message, so it was read and thrown away
+  Permit memory{};          ///< for a large message
 };
 
 class IpcChannel {
@@ -52,39 +58,38 @@ class IpcChannel {
   /// Answers a call by changing the frame: what it leaves in `head` and `message` is sent as the reply.
   using CallHandler = std::function<void(Frame&)>;
 
+  using ReserveMemory = std::function<Permit(std::size_t bytes)>;
+
+  /// A message of more than this many bytes is received only if `reserve` gives a permit for it.
+  static constexpr std::size_t large_message = std::size_t{256} << 10U;
+
   /// Takes over a SOCK_SEQPACKET socket. With a stream socket, each read would needlessly wake the other side.
-  explicit IpcChannel(int socket) : socket_(socket) {}
+  explicit IpcChannel(int socket, ReserveMemory reserve = {}) : socket_(socket), reserve_(std::move(reserve)) {}
 
   int socket() const { return socket_.get(); }
+
+  /// Allocates what receiving needs, which otherwise happens at the first receive(). Throws std::bad_alloc.
+  void prepare_to_receive();
 
   /// All three throw ChannelBroken.
   void send(const FrameHead& head, std::string_view component, std::string_view message);
   Frame receive();
-  /// Serves the other side's calls until a reply comes.
+  /// Serves the other side's calls until a reply comes. A dropped call is answered with REEVE_REJECTED, and a dropped
+  /// reply becomes REEVE_FAILED.
   Frame await_reply(const CallHandler& handler);
 
  private:
   using Packet = std::array<char, std::size_t{32} << 10U>;
 
-  void read_into(std::string& text, std::size_t size);
+  std::string_view read_some(std::size_t most);
+  std::string read_text(std::size_t size);
+  void read_message(Frame& frame, std::size_t size);
 
   const UniqueFd socket_;
-  const std::unique_ptr<Packet> packet_ = std::make_unique_for_overwrite<Packet>();
+  const ReserveMemory reserve_;
+  std::unique_ptr<Packet> packet_;
   std::string_view unread_;
 };
-
-/// The one-byte messages on a process's control socket, which also carries its crash record.
-enum class Control : char {
-  /// From the server, with a socket: start a thread that serves calls on it.
-  channel_for_calls = 'c',
-  /// From the process: a thread that the application started needs a channel. The answer carries the socket.
-  channel_for_thread = 't',
-  /// From the server: run the static destructors and exit.
-  finish = 'f',
-};
-
-/// Sends `what`, with the file descriptor `attached` unless that is -1. Returns false if the other side has gone.
-bool send_control(int socket, Control what, int attached = -1);
 
 /// The operation that opens a library: the message is its path, and the component its name. No ABI operation is this
 /// high.

@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 
@@ -14,31 +15,22 @@
 #include "modules/loader/load_error.hpp"
 
 namespace reeve::host {
-namespace {
 
 using namespace std::chrono_literals;
-using Clock = std::chrono::steady_clock;
 
-constexpr std::size_t most_idle_channels = 32;
-constexpr std::size_t most_callback_threads = 256;
+Process::Process(std::vector<std::string> command, ProcessOwner& owner)
+    : Process(std::move(command), owner, open_socket_pair()) {}
 
-/// A process that is dying closes its sockets a moment before it has ended.
-constexpr std::chrono::milliseconds time_to_die = 250ms;
-
-std::array<int, 2> socket_pair() {
-  std::array<int, 2> ends{};
-  if (::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0)
-    loader::throw_system_failure("cannot open a socket");
-  return ends;
-}
-
-}  // namespace
-
-Process::Process(std::vector<std::string> command, std::function<void(const ProcessExit&)> on_end)
-    : on_end_(std::move(on_end)) {
-  const auto [ours, theirs] = socket_pair();
-  control_ = UniqueFd{ours};
-  id_ = loader::spawn(std::move(command), UniqueFd{theirs}.get());
+Process::Process(std::vector<std::string> command, ProcessOwner& owner, std::pair<UniqueFd, UniqueFd> control_ends)
+    : owner_(owner),
+      program_(command.front()),
+      control_(std::move(control_ends.first)),
+      peers_(control_.get(), std::bind_front(&ProcessOwner::reserve_message_bytes, &owner)),
+      output_(std::bind_front(&ProcessOwner::on_output, &owner)) {
+  const UniqueFd output = output_.open(OutputStream::standard_output);
+  const UniqueFd errors = output_.open(OutputStream::standard_error);
+  id_ = loader::spawn(std::move(command),
+                      {.output = output.get(), .errors = errors.get(), .report = control_ends.second.get()});
   try {
     watcher_ = std::thread{[this] { watch(); }};
   } catch (const std::system_error& error) {
@@ -51,19 +43,18 @@ Process::~Process() {
   {
     const Lock lock{mutex_};
     is_finishing_ = true;
-    for (const PeerThread* peer : idle_) ::shutdown(peer->channel.socket(), SHUT_RDWR);
   }
-  const char finish = static_cast<char>(Control::finish);
-  ::send(control_.get(), &finish, 1, MSG_NOSIGNAL | MSG_DONTWAIT);
+  peers_.close_idle(Clock::time_point::max(), 0);
+  try_send_control(control_.get(), Control::finish);
   wait_for_end(Clock::now() + 1s);
   kill({});
   watcher_.join();
   for (CallbackThread& callback : callback_threads_) callback.thread.join();
 }
 
-bool Process::wait_for_end(Condition::Deadline deadline) {
+bool Process::wait_for_end(Clock::time_point deadline) {
   const Lock lock{mutex_};
-  while (!has_ended_ && ended_.wait(mutex_, deadline)) {
+  while (!has_ended_ && changed_.wait(mutex_, deadline)) {
   }
   return has_ended_;
 }
@@ -87,38 +78,17 @@ std::uint32_t Process::open(const std::string& file, const std::string& name, En
   return library;
 }
 
-Process::PeerThread& Process::connect(Control purpose) {
-  const auto [ours, theirs] = socket_pair();
-  std::list<PeerThread> made;
-  PeerThread& peer = made.emplace_back(ours);
-  const UniqueFd sent{theirs};
-  {
-    const Lock lock{mutex_};
-    if (is_reaped_) throw ChannelBroken{"it has ended", true};
-    peers_.splice(peers_.end(), made);
-  }
-  if (!send_control(control_.get(), purpose, sent.get())) throw ChannelBroken{"it closed its channel", true};
-  return peer;
-}
-
-Process::PeerThread& Process::acquire_peer() {
-  if (const Lock lock{mutex_}; !idle_.empty()) {
-    PeerThread& peer = *idle_.back();
-    idle_.pop_back();
-    return peer;
-  }
-  PeerThread& peer = connect(Control::channel_for_calls);
-  peer.thread = static_cast<pid_t>(peer.channel.receive().head.code);
-  return peer;
-}
-
-void Process::release_peer(PeerThread& peer, bool is_reusable) {
+StackFrames Process::stack_of_call(pid_t caller) {
+  const pid_t peer = peers_.peer_of(caller);
+  if (peer == 0) return {};
   const Lock lock{mutex_};
-  if (is_reusable && idle_.size() < most_idle_channels) {
-    idle_.push_back(&peer);
-  } else {
-    peers_.remove_if([&](const PeerThread& each) { return &each == &peer; });
+  // A process that has not answered the last question, perhaps because a debugger holds it, costs no further wait.
+  if (awaits_stack_ || !try_send_control(control_.get(), Control::stack, wire::pack(peer))) return {};
+  awaits_stack_ = true;
+  const auto deadline = Clock::now() + 1s;
+  while (awaits_stack_ && !has_ended_ && changed_.wait(mutex_, deadline)) {
   }
+  return awaits_stack_ ? StackFrames{} : std::exchange(stack_, {});
 }
 
 void Process::serve(Frame& frame) {
@@ -137,7 +107,7 @@ void Process::serve(Frame& frame) {
 void Process::end_after_failure(const ChannelBroken& broken) {
   if (broken.closed && wait_for_end(Clock::now() + time_to_die)) return;
   kill(broken.what());
-  wait_for_end(Condition::Deadline::max());
+  wait_for_end(Clock::time_point::max());
 }
 
 Process::RemoteCall::RemoteCall(Process& process) : process_(process), outer_(innermost) {
@@ -146,7 +116,7 @@ Process::RemoteCall::RemoteCall(Process& process) : process_(process), outer_(in
   }
   owns_peer_ = peer_ == nullptr;
   try {
-    if (owns_peer_) peer_ = &process.acquire_peer();
+    if (owns_peer_) peer_ = &process.peers_.acquire();
   } catch (const ChannelBroken& broken) {
     process.end_after_failure(broken);
     throw ProcessGone{false};
@@ -159,7 +129,7 @@ Process::RemoteCall::RemoteCall(Process& process, PeerThread& peer)
 
 Process::RemoteCall::~RemoteCall() {
   innermost = outer_;
-  if (owns_peer_) process_.release_peer(*peer_, true);
+  if (owns_peer_) process_.peers_.release(*peer_);
 }
 
 pid_t Process::RemoteCall::thread() const { return peer_->thread; }
@@ -181,96 +151,128 @@ Frame Process::RemoteCall::call(const FrameHead& head, std::string_view componen
   throw ProcessGone{true};
 }
 
-void Process::watch() {
-  ::pthread_setname_np(::pthread_self(), "isolation");
-  std::optional<Crash> crash;
-  const int process = static_cast<int>(::syscall(SYS_pidfd_open, id_, 0));
-  if (process < 0) kill("the server has no descriptor left to watch it with");
-  std::array<pollfd, 2> watched{{{.fd = process, .events = POLLIN}, {.fd = control_.get(), .events = POLLIN}}};
-  while (process >= 0 && watched[0].revents == 0) {
-    const int ready =
-        ::poll(watched.data(), watched.size(), watched[1].fd < 0 ? static_cast<int>(time_to_die.count()) : -1);
-    if (ready == 0) kill("it closed its channel");
-    if (ready > 0 && watched[1].revents != 0 && !read_control(crash)) watched[1].fd = -1;
-  }
-  ::close(process);
-  ::shutdown(control_.get(), SHUT_RDWR);  // so that a child of the process cannot keep this loop going
-  while (read_control(crash)) {
-  }
-  reap(std::move(crash));
-}
-
-/// Collects the process, tells the owner, and only then lets the calls that are under way fail.
-void Process::reap(std::optional<Crash> crash) {
-  std::optional<ProcessExit> unexpected;
-  {
-    const Lock lock{mutex_};
-    is_reaped_ = true;
-    const int wait_status = loader::kill_and_reap(id_);
-    for (const PeerThread& peer : peers_) ::shutdown(peer.channel.socket(), SHUT_RDWR);
-    if (!is_finishing_) unexpected = {wait_status, reason_, std::move(crash)};
-  }
-  if (unexpected) on_end_(*unexpected);
-
-  std::deque<Endpoint> endpoints;
-  {
-    const Lock lock{mutex_};
-    has_ended_ = true;
-    ended_.notify_all();
-    endpoints = endpoints_;
-  }
-  for (const Endpoint& endpoint : endpoints) endpoint.on_gone();
-}
-
-/// Handles one message. Returns false at the end of the socket.
-bool Process::read_control(std::optional<Crash>& crash) {
-  std::string message(crash_record_size, '\0');
-  const ssize_t size = ::recv(control_.get(), message.data(), message.size(), MSG_DONTWAIT);
-  if (size <= 0) return size < 0 && (errno == EINTR || errno == EAGAIN || errno == ECONNRESET);
-  message.resize(size);
-  if (size == 1 && message[0] == static_cast<char>(Control::channel_for_thread)) {
-    if (!start_callback_thread()) kill("too many threads of its own call the server");
-  } else if (auto record = read_crash(message)) {
-    crash = std::move(record);
-  } else {
-    kill("it wrote nonsense to its channel");
-  }
-  return true;
-}
-
-bool Process::start_callback_thread() {
+/// Does nothing if the server has no thread to spare. The application's thread then waits for a channel that is in use.
+void Process::start_callback_thread() {
+  Permit permit = owner_.reserve_callback_thread();
+  if (!permit) return;
   const Lock lock{mutex_};
   callback_threads_.remove_if([](CallbackThread& callback) {
     if (callback.has_finished) callback.thread.join();
     return callback.has_finished;
   });
-  if (callback_threads_.size() < most_callback_threads) {
-    CallbackThread& callback = callback_threads_.emplace_back();
-    try {
-      callback.thread = std::thread{[this, &callback] { serve_callbacks(callback); }};
-      return true;
-    } catch (const std::system_error&) {
-      callback_threads_.pop_back();
-    }
+  CallbackThread& callback = callback_threads_.emplace_back();
+  try {
+    callback.thread = std::thread{[this, &callback, permit = std::move(permit)] {
+      serve_callbacks();
+      const Lock finishing{mutex_};
+      callback.has_finished = true;
+    }};
+  } catch (const std::system_error&) {
+    callback_threads_.pop_back();
   }
-  return false;
 }
 
-void Process::serve_callbacks(CallbackThread& callback) {
+void Process::serve_callbacks() {
+  PeerThread* peer = nullptr;
   try {
-    PeerThread& peer = connect(Control::channel_for_thread);
-    try {
-      const RemoteCall remote_call{*this, peer};
-      peer.channel.await_reply([this](Frame& frame) { serve(frame); });
-    } catch (const ChannelBroken& broken) {
-      if (!broken.closed) throw;  // else the thread has ended
-    }
-    release_peer(peer, false);
+    peer = &peers_.connect(Control::channel_for_thread);
+    const RemoteCall remote_call{*this, *peer};
+    peer->channel.await_reply([this](Frame& frame) { serve(frame); });
+  } catch (const ChannelBroken& broken) {
+    if (!broken.closed) kill(broken.what());  // the process closes a channel that it no longer needs
+  } catch (const NoPeerThread&) {
+    return;  // the application's thread will ask again
   } catch (const std::exception& error) {
     kill(error.what());
   }
-  const Lock lock{mutex_};
-  callback.has_finished = true;
+  if (peer != nullptr) peers_.remove(*peer);
+}
+
+void Process::watch() {
+  constexpr std::chrono::milliseconds longest_idle = 5s;
+  constexpr std::size_t idle_peers_kept = 2;
+  ::pthread_setname_np(::pthread_self(), "isolation");
+  const UniqueFd process{static_cast<int>(::syscall(SYS_pidfd_open, id_, 0))};
+  if (!process) kill("the server has no descriptor left to watch it with");
+
+  std::optional<Clock::time_point> closed_at;
+  for (bool is_running = static_cast<bool>(process); is_running;) {
+    std::array<pollfd, 4> watched{{{process.get(), POLLIN},
+                                   {closed_at ? -1 : control_.get(), POLLIN},
+                                   {output_.descriptor(OutputStream::standard_output), POLLIN},
+                                   {output_.descriptor(OutputStream::standard_error), POLLIN}}};
+    ::poll(watched.data(), watched.size(), static_cast<int>((closed_at ? time_to_die : longest_idle).count()));
+    is_running = watched[0].revents == 0;
+    if (watched[1].revents != 0 && !read_control()) closed_at = Clock::now();
+    if (watched[2].revents != 0 || watched[3].revents != 0) output_.read_available();
+    if (is_running && closed_at && Clock::now() >= *closed_at + time_to_die) kill("it closed its channel");
+    peers_.close_idle(Clock::now() - longest_idle, idle_peers_kept);
+  }
+  ::shutdown(control_.get(), SHUT_RDWR);  // so that a child of the process cannot keep this loop going
+  while (read_control()) {
+  }
+  reap();
+}
+
+/// Handles one message. Returns false at the end of the socket.
+bool Process::read_control() {
+  const std::optional<ControlMessage> message = receive_control(control_.get());
+  if (message && !message->bytes.empty() && !handle_control(*message)) kill("it wrote nonsense to its channel");
+  return message.has_value();
+}
+
+/// Returns false for a message that the host program would never send.
+bool Process::handle_control(const ControlMessage& message) {
+  const std::string_view fields = message.fields();
+  if (message.kind() == Control::channel_for_thread && fields.empty()) {
+    start_callback_thread();
+  } else if (message.kind() == Control::cpu_used && fields.size() == sizeof(wire::Number)) {
+    const auto cpu = wire::Reader{fields}.next<std::chrono::nanoseconds>();
+    owner_.on_cpu_used(std::clamp<std::chrono::nanoseconds>(cpu, 0s, 1min));
+  } else if (std::optional<StackFrames> stack = read_stack(message)) {
+    name_program_in(*stack);
+    const Lock lock{mutex_};
+    stack_ = std::move(*stack);
+    changed_.notify_all();
+    return std::exchange(awaits_stack_, false);
+  } else if (std::optional<Crash> crash = read_crash(message.bytes)) {
+    name_program_in(crash->frames);
+    crash_ = std::move(crash);
+  } else {
+    return false;
+  }
+  return true;
+}
+
+/// A frame without a file would be taken for one of the server's own.
+void Process::name_program_in(StackFrames& frames) const {
+  for (auto& [file, offset] : frames) {
+    if (file.empty()) file = program_;
+  }
+}
+
+/// Collects the process, tells the owner, and only then lets the calls that are under way fail.
+void Process::reap() {
+  ProcessExit ended{.crash = std::move(crash_), .last_lines = output_.flush()};
+  bool is_expected = false;
+  {
+    const Lock lock{mutex_};
+    is_reaped_ = true;
+    ended.wait_status = loader::kill_and_reap(id_);
+    ended.reason = reason_;
+    is_expected = is_finishing_;
+  }
+  peers_.shut_down();
+  if (!is_expected) owner_.on_end(ended);
+
+  std::deque<Endpoint> endpoints;
+  {
+    const Lock lock{mutex_};
+    has_ended_ = true;
+    changed_.notify_all();
+    endpoints = endpoints_;
+  }
+  for (const Endpoint& endpoint : endpoints) endpoint.on_gone();
 }
 
 }  // namespace reeve::host

@@ -11,11 +11,13 @@
 #include <optional>
 #include <string>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "modules/base/mutex.hpp"
 #include "modules/host/crash.hpp"
-#include "modules/host/ipc_channel.hpp"
+#include "modules/host/peer_threads.hpp"
+#include "modules/host/process_output.hpp"
 
 namespace reeve::host {
 
@@ -23,9 +25,10 @@ struct ProcessExit {
   int wait_status = 0;
   std::string reason;  ///< why this side killed it, if it did
   std::optional<Crash> crash;
+  std::vector<std::string> last_lines;  ///< of what it printed
 };
 
-/// Thrown by a call into a process that has ended. By then the process's `on_end` has run.
+/// Thrown by a call into a process that has ended. By then its owner has been told.
 class ProcessGone : public std::runtime_error {
  public:
   explicit ProcessGone(bool was_delivered)
@@ -34,9 +37,25 @@ class ProcessGone : public std::runtime_error {
   bool delivered;  ///< whether the call may have begun
 };
 
-class Process {
-  struct PeerThread;
+/// What a process needs from the part of the server that runs it. Any thread may call these.
+class ProcessOwner {
+ public:
+  /// Called once if the process ends other than through ~Process, before any call fails. It must not block.
+  virtual void on_end(const ProcessExit& ended) = 0;
+  virtual void on_output(OutputStream stream, std::string_view line) = 0;
+  /// Threads that the application started have used this much more CPU time.
+  virtual void on_cpu_used(std::chrono::nanoseconds cpu) = 0;
 
+  /// For a thread of the server that serves the calls of threads that the application started.
+  virtual Permit reserve_callback_thread() = 0;
+  /// For a large message from the process.
+  virtual Permit reserve_message_bytes(std::size_t bytes) = 0;
+
+ protected:
+  ~ProcessOwner() = default;
+};
+
+class Process {
  public:
   /// The server's side of one library.
   struct Endpoint {
@@ -47,7 +66,7 @@ class Process {
   /// One call into the process. It runs there on a peer thread, which nested calls from this thread use too.
   class RemoteCall {
    public:
-    /// Throws ProcessGone, or loader::LoadError when the server is out of descriptors.
+    /// Throws ProcessGone or NoPeerThread.
     explicit RemoteCall(Process& process);
     ~RemoteCall();
     RemoteCall(const RemoteCall&) = delete;
@@ -70,9 +89,8 @@ class Process {
     bool owns_peer_ = false;
   };
 
-  /// Spawns `command`, which must call run_host(). If the process ends other than through the destructor, `on_end`
-  /// is called once, before any call fails. It must not block. Throws loader::LoadError.
-  Process(std::vector<std::string> command, std::function<void(const ProcessExit&)> on_end);
+  /// Spawns `command`, which is the host program with its arguments. `owner` outlives this. Throws loader::LoadError.
+  Process(std::vector<std::string> command, ProcessOwner& owner);
 
   /// Gives the process one second to run its static destructors, and then kills it. No call may be under way.
   ~Process();
@@ -81,51 +99,60 @@ class Process {
 
   pid_t id() const { return id_; }
 
-  /// Returns the library's number. Throws ProcessGone or loader::LoadError.
+  /// Returns the library's number. Throws ProcessGone, NoPeerThread or loader::LoadError.
   std::uint32_t open(const std::string& file, const std::string& name, Endpoint endpoint);
 
   /// `reason` completes the sentence "it was ended because". Does not wait.
   void kill(std::string_view reason);
 
+  /// The stack of the peer that runs the call of `caller`, a thread of the server. Empty if `caller` is in no call to
+  /// this process, or if no answer comes within a second. Only one thread at a time may ask.
+  StackFrames stack_of_call(pid_t caller) EXCLUDES(mutex_);
+
+  /// The last lines that the process has printed.
+  std::vector<std::string> last_lines() { return output_.flush(); }
+
  private:
-  /// A thread of the application's process, and the channel to it.
-  struct PeerThread {
-    explicit PeerThread(int socket) : channel(socket) {}
+  using Clock = std::chrono::steady_clock;
 
-    IpcChannel channel;
-    pid_t thread = 0;
-  };
-
-  /// A thread of the server that serves the calls of one thread that the application started itself.
+  /// A thread of the server that serves calls from threads that the application started, one call at a time.
   struct CallbackThread {
     std::thread thread;
     bool has_finished = false;
   };
 
-  PeerThread& connect(Control purpose);
-  PeerThread& acquire_peer();
-  void release_peer(PeerThread& peer, bool is_reusable);
+  Process(std::vector<std::string> command, ProcessOwner& owner, std::pair<UniqueFd, UniqueFd> control_ends);
+
   void serve(Frame& frame);
   void end_after_failure(const ChannelBroken& broken);
+  bool wait_for_end(Clock::time_point deadline) EXCLUDES(mutex_);
+  void start_callback_thread() EXCLUDES(mutex_);
+  void serve_callbacks();
 
-  bool wait_for_end(Condition::Deadline deadline) EXCLUDES(mutex_);
-
+  // These run on the watcher's thread.
   void watch();
-  void reap(std::optional<Crash> crash) EXCLUDES(mutex_);
-  bool read_control(std::optional<Crash>& crash);
-  bool start_callback_thread();
-  void serve_callbacks(CallbackThread& callback);
+  bool read_control();
+  bool handle_control(const ControlMessage& message);
+  void name_program_in(StackFrames& frames) const;
+  void reap() EXCLUDES(mutex_);
 
-  const std::function<void(const ProcessExit&)> on_end_;
-  UniqueFd control_;
+  /// A process that is dying closes its sockets a moment before it has ended.
+  static constexpr std::chrono::milliseconds time_to_die{250};
+
+  ProcessOwner& owner_;
+  const std::string program_;
+  const UniqueFd control_;
+  PeerThreads peers_;
+  ProcessOutput output_;
   pid_t id_ = 0;
+  std::optional<Crash> crash_;  ///< the watcher's
 
   Mutex mutex_;
-  Condition ended_;
+  Condition changed_;
   std::deque<Endpoint> endpoints_ GUARDED_BY(mutex_);
-  std::list<PeerThread> peers_ GUARDED_BY(mutex_);
-  std::vector<PeerThread*> idle_ GUARDED_BY(mutex_);
   std::list<CallbackThread> callback_threads_ GUARDED_BY(mutex_);
+  bool awaits_stack_ GUARDED_BY(mutex_) = false;
+  StackFrames stack_ GUARDED_BY(mutex_);
   std::string reason_ GUARDED_BY(mutex_);
   bool is_finishing_ GUARDED_BY(mutex_) = false;  ///< the destructor has asked the process to exit
   bool is_reaped_ GUARDED_BY(mutex_) = false;     ///< `id_` may now be another process's

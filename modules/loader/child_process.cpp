@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <spawn.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -57,18 +58,20 @@ bool await_end(pid_t child, std::chrono::milliseconds timeout) {
 
 }  // namespace
 
-pid_t spawn(std::vector<std::string> command, int report, int output) {
+pid_t spawn(std::vector<std::string> command, const ChildStreams& streams) {
   std::vector<char*> arguments(command.size() + 1);
   std::ranges::transform(command, arguments.begin(), [](std::string& word) { return word.data(); });
 
   posix_spawn_file_actions_t files;
   ::posix_spawn_file_actions_init(&files);
-  if (output >= 0) {
-    ::posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
-    ::posix_spawn_file_actions_adddup2(&files, output, STDERR_FILENO);
+  if (streams.input >= 0) {
+    ::posix_spawn_file_actions_adddup2(&files, streams.input, STDIN_FILENO);
+  } else {
+    ::posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   }
-  ::posix_spawn_file_actions_adddup2(&files, report, report_fd);
-  ::posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  ::posix_spawn_file_actions_adddup2(&files, streams.output, STDOUT_FILENO);
+  ::posix_spawn_file_actions_adddup2(&files, streams.errors, STDERR_FILENO);
+  ::posix_spawn_file_actions_adddup2(&files, streams.report, report_fd);
   ::posix_spawn_file_actions_addclosefrom_np(&files, report_fd + 1);
 
   posix_spawnattr_t attributes;
@@ -97,10 +100,13 @@ int kill_and_reap(pid_t child) {
   return status;
 }
 
-ChildOutcome run_child(std::vector<std::string> command, std::chrono::milliseconds timeout) {
+ChildOutcome run_child(std::vector<std::string> command, std::string_view input, std::chrono::milliseconds timeout) {
+  const UniqueFd input_file = checked_fd(::memfd_create("input", MFD_CLOEXEC), "cannot create a file in memory");
+  if (::pwrite(input_file.get(), input.data(), input.size(), 0) < 0) throw_system_failure("cannot write to memory");
   const Pipe output;
   const Pipe report;
-  const pid_t child = spawn(std::move(command), report.write_end(), output.write_end());
+  const pid_t child =
+      spawn(std::move(command), {input_file.get(), output.write_end(), output.write_end(), report.write_end()});
   bool has_ended = false;
   try {
     has_ended = await_end(child, timeout);

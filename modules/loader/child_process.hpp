@@ -5,6 +5,7 @@
 
 #include <chrono>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace reeve::loader {
@@ -19,14 +20,22 @@ struct ChildOutcome {
   std::string output;  ///< standard output and error, as much as a pipe holds
 };
 
-/// Starts `command` in a process group of its own, with default signal settings and /dev/null as its input. `report`
-/// becomes its report_fd, and `output` its standard output and error; with -1 it shares this process's. It inherits no
-/// other file descriptor.
-pid_t spawn(std::vector<std::string> command, int report, int output = -1);
+/// The descriptors that become a child's standard streams and its report_fd.
+struct ChildStreams {
+  int input = -1;  ///< -1 for /dev/null
+  int output;
+  int errors;
+  int report;
+};
+
+/// Starts `command` in a process group of its own, with default signal settings. It inherits no other file descriptor
+/// than `streams`.
+pid_t spawn(std::vector<std::string> command, const ChildStreams& streams);
 
 /// Kills what is left of the child and its group, and returns its wait status.
 int kill_and_reap(pid_t child);
 
-ChildOutcome run_child(std::vector<std::string> command, std::chrono::milliseconds timeout);
+/// Runs `command` to its end or the timeout, with `input` as its standard input.
+ChildOutcome run_child(std::vector<std::string> command, std::string_view input, std::chrono::milliseconds timeout);
 
 }  // namespace reeve::loader

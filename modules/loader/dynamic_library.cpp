@@ -10,7 +10,8 @@ namespace reeve::loader {
 
 DynamicLibrary::DynamicLibrary(StagedLibrary staged) : staged_(std::move(staged)) {
   try {
-    const Mapping mapping = map_module(staged_.path(), staged_.stays_mapped());
+    const Mapping mapping = map_module(staged_.path(), staged_.retention());
+    staged_.keep_needed_files();
     handle_ = mapping.handle;
     module_ = mapping.module;
   } catch (const LoadError& error) {

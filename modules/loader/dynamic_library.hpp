@@ -22,8 +22,8 @@ class DynamicLibrary {
 
   const StagedLibrary& staged() const { return staged_; }
 
-  /// Runs the static destructors and unmaps the library, unless staged().stays_mapped(). Returns whether the code has
-  /// really left the process. If it has not, the copy stays on disk so that stacks can still be symbolised, and the
+  /// Runs the static destructors and unmaps the library, unless staged().retention() keeps it. Returns whether the code
+  /// has really left the process. If it has not, the copy stays on disk so that stacks can still be symbolised, and the
   /// server removes it at its next start.
   bool close() noexcept;
 

@@ -1,14 +1,15 @@
 #include "modules/loader/elf_file.hpp"
 
+#include <fcntl.h>
 #include <gelf.h>
 #include <link.h>
 #include <sys/stat.h>
 
 #include <algorithm>
 #include <array>
-#include <cstddef>
 #include <cstring>
 #include <memory>
+#include <sstream>
 #include <string_view>
 
 #include <reeve/abi.h>
@@ -70,12 +71,14 @@ void read_symbols(Elf* elf, Elf_Data* data, const GElf_Shdr& section, ElfFacts& 
     if (symbol.st_shndx != SHN_UNDEF) {
       facts.exports_entry |= name == REEVE_ENTRY_SYMBOL;
     } else {
-      facts.starts_threads |= std::ranges::any_of(thread_starters, [&](auto start) { return name.starts_with(start); });
-    }
-    if (GELF_ST_BIND(symbol.st_info) == STB_GNU_UNIQUE) {
-      facts.unique_bindings.push_back(section.sh_offset + index * sizeof(ElfW(Sym)) + offsetof(ElfW(Sym), st_info));
+      facts.imports.emplace_back(name);
     }
   }
+}
+
+void append_folders(const std::string& search_path, std::vector<std::string>& folders) {
+  std::istringstream rest{search_path};
+  for (std::string folder; std::getline(rest, folder, ':');) folders.push_back(folder);
 }
 
 void read_dynamic(Elf* elf, Elf_Data* data, const GElf_Shdr& section, ElfFacts& facts) {
@@ -84,11 +87,26 @@ void read_dynamic(Elf* elf, Elf_Data* data, const GElf_Shdr& section, ElfFacts& 
   for (int index = 0; ::gelf_getdyn(data, index, &entry) != nullptr && entry.d_tag != DT_NULL; ++index) {
     if (entry.d_tag == DT_NEEDED) facts.needed.emplace_back(text());
     if (entry.d_tag == DT_SONAME) facts.soname = text();
+    if (entry.d_tag == DT_RUNPATH || entry.d_tag == DT_RPATH) append_folders(text(), facts.run_path);
     if (entry.d_tag == DT_FLAGS_1) facts.is_nodelete = (entry.d_un.d_val & DF_1_NODELETE) != 0;
   }
 }
 
 }  // namespace
+
+bool ElfFacts::imports_with_prefix(std::string_view prefix) const {
+  return std::ranges::any_of(imports, [&](const std::string& name) { return name.starts_with(prefix); });
+}
+
+bool ElfFacts::starts_threads() const {
+  return std::ranges::any_of(thread_starters, [this](std::string_view prefix) { return imports_with_prefix(prefix); });
+}
+
+UniqueFd open_regular(const std::filesystem::path& file) {
+  std::error_code error;
+  if (!is_regular_file(file, error) && !error) throw LoadError{"it is not a file"};
+  return checked_fd(::open(file.c_str(), O_RDONLY | O_CLOEXEC), "cannot read it");
+}
 
 ElfFacts inspect_elf(int fd) {
   struct stat status{};
@@ -107,15 +125,6 @@ ElfFacts inspect_elf(int fd) {
     if (section.sh_type == SHT_DYNAMIC) read_dynamic(elf.get(), checked(::elf_getdata(next, nullptr)), section, facts);
   }
   return facts;
-}
-
-void rebind_unique_as_weak(int fd, const ElfFacts& facts) {
-  for (const std::uint64_t offset : facts.unique_bindings) {
-    unsigned char info = 0;
-    if (::pread(fd, &info, 1, static_cast<off_t>(offset)) != 1) throw_system_failure("cannot read its copy");
-    info = static_cast<unsigned char>(GELF_ST_INFO(STB_WEAK, GELF_ST_TYPE(info)));
-    if (::pwrite(fd, &info, 1, static_cast<off_t>(offset)) != 1) throw_system_failure("cannot write its copy");
-  }
 }
 
 }  // namespace reeve::loader

@@ -1,29 +1,32 @@
-// Reads what the loader needs from a shared library without running any of it. Internal to the loader: errors are
-// LoadErrors that do not yet name the file.
+// Reads what the loader needs from a shared library without running any of it. Errors are LoadErrors that do not yet
+// name the file.
 #pragma once
 
-#include <cstdint>
+#include <filesystem>
 #include <string>
+#include <string_view>
 #include <vector>
+
+#include "modules/base/unique_fd.hpp"
 
 namespace reeve::loader {
 
 struct ElfFacts {
   std::string soname;
   std::vector<std::string> needed;
+  std::vector<std::string> run_path;  ///< the folders of DT_RUNPATH and DT_RPATH, as written
+  std::vector<std::string> imports;   ///< the symbols that it uses and does not define
   bool exports_entry = false;
-  bool starts_threads = false;
   bool is_nodelete = false;
-  std::vector<std::uint64_t> unique_bindings;  ///< where the binding of each GNU unique symbol lies in the file
 
-  bool stays_mapped() const { return starts_threads || is_nodelete; }
+  bool imports_with_prefix(std::string_view prefix) const;
+  bool starts_threads() const;
 };
+
+/// Throws unless `file` is a regular file that can be read.
+UniqueFd open_regular(const std::filesystem::path& file);
 
 /// Throws unless `fd` is a whole shared library for this machine.
 ElfFacts inspect_elf(int fd);
-
-/// The dynamic linker binds a GNU unique symbol once for the whole process, even under RTLD_LOCAL, and never unloads
-/// its library. A weak one stays the library's own.
-void rebind_unique_as_weak(int fd, const ElfFacts& facts);
 
 }  // namespace reeve::loader

@@ -55,9 +55,12 @@ const reeve_module* module_table(void* handle) {
 
 }  // namespace
 
-Mapping map_module(const std::filesystem::path& copy, bool keep_mapped) {
-  void* handle = ::dlopen(copy.c_str(), RTLD_NOW | RTLD_LOCAL | (keep_mapped ? RTLD_NODELETE : 0));
+Mapping map_module(const std::filesystem::path& copy, const Retention& retention) {
+  void* handle = ::dlopen(copy.c_str(), RTLD_NOW | RTLD_LOCAL | (retention.keeps_module ? RTLD_NODELETE : 0));
   if (handle == nullptr) throw LoadError{explain_dlopen_failure(copy)};
+  for (const std::string& name : retention.kept_libraries) {
+    if (void* library = ::dlopen(name.c_str(), RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE)) ::dlclose(library);
+  }
   try {
     return {handle, module_table(handle)};
   } catch (...) {

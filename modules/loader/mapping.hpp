@@ -3,6 +3,8 @@
 #pragma once
 
 #include <filesystem>
+#include <string>
+#include <vector>
 
 #include <reeve/abi.h>
 
@@ -13,7 +15,13 @@ struct Mapping {
   const reeve_module* module = nullptr;
 };
 
-/// With `keep_mapped`, dlclose leaves it mapped.
-Mapping map_module(const std::filesystem::path& copy, bool keep_mapped);
+/// What dlclose must leave mapped.
+struct Retention {
+  bool keeps_module = false;
+  /// Libraries that the module needs. They may have started a thread or registered a callback, which nobody would stop.
+  std::vector<std::string> kept_libraries{};
+};
+
+Mapping map_module(const std::filesystem::path& copy, const Retention& retention);
 
 }  // namespace reeve::loader

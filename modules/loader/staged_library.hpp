@@ -1,49 +1,90 @@
-// The first step of loading: a checked, private copy of a user's library.
+// The first step of loading: checked, private copies of a module's library and of the application's libraries that it
+// needs.
 //
-//   StagedLibrary staged{file, folder, "shop/WEB-INF/lib/shop.so"};
+//   LibraryStager stager{application, folder, Destination::server_process};
+//   StagedLibrary staged = stager.stage(application / "WEB-INF/lib/shop.so");
 //   try_library(staged, {"/proc/self/exe", "try-library"}, 10s);
 //   DynamicLibrary library{std::move(staged)};
 //
-// Every step may block and throws LoadError. Different libraries may be loaded on different threads at once.
+// Nobody else writes to a copy, and this process has never loaded its path. A copy names the other copies that it needs
+// by their full paths, so two versions never get each other's libraries, whatever their names.
+//
+// Every step may block and throws LoadError. Different stagers may be used on different threads at once.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "modules/loader/library_search.hpp"
 #include "modules/loader/load_error.hpp"
+#include "modules/loader/mapping.hpp"
 
 namespace reeve::loader {
 
-/// Owns a copy that nobody else writes to and whose path this process has never loaded. Its GNU unique symbols are
-/// rebound as weak, so that it shares no statics with another version and can be unloaded.
+/// The process in which the libraries will be loaded.
+enum class Destination : std::uint8_t { server_process, own_process };
+
+/// A file that is removed at destruction, unless it is to be kept.
+struct LibraryCopy {
+  LibraryCopy() = default;
+  ~LibraryCopy();
+  LibraryCopy(const LibraryCopy&) = delete;
+  LibraryCopy& operator=(const LibraryCopy&) = delete;
+
+  std::filesystem::path original;
+  std::filesystem::path path;
+  bool is_kept = false;
+};
+
 class StagedLibrary {
  public:
-  /// Copies `file` into `folder`, which is created if need be, and checks the copy without running any of it. The
-  /// other files in `file`'s folder are its siblings, which it must not depend on. Messages call it `display_name`.
-  StagedLibrary(const std::filesystem::path& file, const std::filesystem::path& folder, std::string display_name);
-  StagedLibrary(StagedLibrary&& other) noexcept;
-  StagedLibrary& operator=(StagedLibrary&&) = delete;
-  ~StagedLibrary();
+  const std::filesystem::path& path() const { return copy_->path; }
 
-  const std::filesystem::path& path() const { return path_; }
+  /// Its path within the application, for messages.
   const std::string& display_name() const { return display_name_; }
 
   /// For the operator, each starting with the display name.
   const std::vector<std::string>& warnings() const { return warnings_; }
 
-  /// Whether it starts threads of its own or is marked NODELETE. Such a library is never unloaded.
-  bool stays_mapped() const { return stays_mapped_; }
+  const Retention& retention() const { return retention_; }
 
-  /// Leaves the copy on disk at destruction.
-  void keep_file() { owns_file_ = false; }
+  /// These leave copies on disk at destruction, for libraries that stay mapped.
+  void keep_file() { copy_->is_kept = true; }
+  void keep_needed_files();
 
  private:
-  std::filesystem::path path_;
+  friend class LibraryStager;
+  StagedLibrary() = default;
+
+  std::shared_ptr<LibraryCopy> copy_;
+  std::vector<std::shared_ptr<LibraryCopy>> needed_copies_;
   std::string display_name_;
   std::vector<std::string> warnings_;
-  bool stays_mapped_ = false;
-  bool owns_file_ = true;
+  Retention retention_;
+};
+
+/// Stages the libraries of one start of one application. Not thread-safe.
+class LibraryStager {
+ public:
+  /// The copies go into `folder`, which is created if need be.
+  LibraryStager(std::filesystem::path application, std::filesystem::path folder, Destination destination)
+      : application_(std::move(application)), folder_(std::move(folder)), destination_(destination) {}
+
+  /// Copies a module's library and checks the copy, without running any of it.
+  StagedLibrary stage(const std::filesystem::path& file);
+
+ private:
+  std::vector<std::string> redirect_names(int copy, const LibraryFile& library, const std::filesystem::path& soname);
+  std::filesystem::path stage_needed(const LibraryFile& library);
+
+  const std::filesystem::path application_;
+  const std::filesystem::path folder_;
+  const Destination destination_;
+  std::vector<std::shared_ptr<LibraryCopy>> needed_copies_;
 };
 
 }  // namespace reeve::loader

@@ -1,33 +1,18 @@
 #include "modules/loader/trial.hpp"
 
-#include <dlfcn.h>
-#include <fcntl.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 
-#include <csignal>
+#include <algorithm>
 #include <cstring>
 #include <string_view>
 
+#include <reeve/detail/wire.hpp>
+
 #include "modules/loader/child_process.hpp"
-#include "modules/loader/elf_file.hpp"
 #include "modules/loader/load_error.hpp"
-#include "modules/loader/mapping.hpp"
 
 namespace reeve::loader {
 namespace {
-
-// The trial process writes each step as it reaches it, so the report shows how far it got before it died. The exit
-// status alone would not do, because a static constructor can call exit(0).
-constexpr std::string_view step_loading = "loading\n";
-constexpr std::string_view step_unloading = "unloading\n";
-constexpr std::string_view step_passed = "passed\n";
-constexpr std::string_view step_refused = "refused\n";  // followed by the reason
-
-void report_step(std::string_view text) {
-  if (::write(report_fd, text.data(), text.size()) < 0) ::_exit(EXIT_FAILURE);
-}
 
 std::string describe_end(const ChildOutcome& outcome, std::chrono::milliseconds timeout) {
   if (outcome.timed_out) return "hung for " + std::to_string(timeout.count()) + " ms";
@@ -48,55 +33,62 @@ std::string output_excerpt(std::string_view output) {
   return line.empty() ? line : ". It printed: " + line;
 }
 
-void throw_unless_passed(const ChildOutcome& outcome, std::chrono::milliseconds timeout) {
-  const std::string_view report = outcome.report;
-  if (const std::size_t at = report.find(step_refused); at != std::string_view::npos) {
-    throw LoadError{std::string{report.substr(at + step_refused.size())}};
-  }
-  if (report.ends_with(step_passed)) return;
+struct LastStep {
+  TrialStep step{};
+  std::string text;
+};
 
-  const std::string end = describe_end(outcome, timeout);
-  std::string message = "the process that was to try it " + end + " before it began";
-  if (report.ends_with(step_unloading)) {
-    message = "it " + end + " while being unloaded in a trial; look at its static destructors";
-  } else if (!report.empty()) {
-    message = "it " + end + " while being loaded in a trial; look at its static constructors";
+LastStep last_step_of(std::string_view report) try {
+  LastStep last;
+  for (wire::Reader steps{report}; !steps.at_end();) last = {steps.next<TrialStep>(), steps.next<std::string>()};
+  return last;
+} catch (const std::runtime_error&) {
+  return {TrialStep::needs_the_server};  // the list of components is longer than a pipe holds
+}
+
+/// Returns the last step if the process has ended in order, and throws otherwise.
+LastStep judge_outcome(const ChildOutcome& outcome, std::chrono::milliseconds timeout) {
+  LastStep last = last_step_of(outcome.report);
+  const auto failure = [&](std::string_view subject, std::string_view when) {
+    return LoadError{std::string{subject} + describe_end(outcome, timeout) + std::string{when} +
+                     output_excerpt(outcome.output)};
+  };
+  switch (last.step) {
+    case TrialStep::passed:
+    case TrialStep::registered:
+    case TrialStep::needs_the_server: return last;
+    case TrialStep::refused: throw LoadError{last.text};
+    case TrialStep::register_threw: throw LoadError{"REEVE_MODULE threw: " + last.text};
+    case TrialStep::loading: throw failure("it ", " while being loaded in a trial; look at its static constructors");
+    case TrialStep::registering: throw failure("its REEVE_MODULE ", " in a trial");
+    case TrialStep::unloading: throw failure("it ", " while being unloaded in a trial; look at its static destructors");
   }
-  throw LoadError{message + output_excerpt(outcome.output)};
+  throw failure("the process that was to try it ", " before it began");
+}
+
+/// `registration` is the end of the request: whether to run REEVE_MODULE, and with what.
+LastStep spawn_trial(const StagedLibrary& library, std::vector<std::string> command, const std::string& registration,
+                     std::chrono::milliseconds timeout) try {
+  command.push_back(library.path());
+  const Retention& retention = library.retention();
+  const std::string request = wire::pack(retention.keeps_module, retention.kept_libraries) + registration;
+  return judge_outcome(run_child(std::move(command), request, timeout), timeout);
+} catch (const LoadError& error) {
+  throw LoadError{library.display_name() + ": " + error.what()};
 }
 
 }  // namespace
 
 void try_library(const StagedLibrary& library, const std::vector<std::string>& command,
                  std::chrono::milliseconds timeout) {
-  std::vector<std::string> words = command;
-  words.push_back(library.path());
-  try {
-    throw_unless_passed(run_child(std::move(words), timeout), timeout);
-  } catch (const LoadError& error) {
-    throw LoadError{library.display_name() + ": " + error.what()};
-  }
+  spawn_trial(library, command, wire::pack(false), timeout);
 }
 
-void run_trial(const std::filesystem::path& copy) {
-  ::prctl(PR_SET_PDEATHSIG, SIGKILL);  // a library that hangs must not outlive a server that is killed
-  const rlimit no_core{};
-  ::setrlimit(RLIMIT_CORE, &no_core);
-
-  report_step(step_loading);
-  try {
-    const ElfFacts facts =
-        inspect_elf(checked_fd(::open(copy.c_str(), O_RDONLY | O_CLOEXEC), "cannot read its copy").get());
-    const Mapping mapping = map_module(copy, facts.stays_mapped());
-    report_step(step_unloading);
-    ::dlclose(mapping.handle);
-    report_step(step_passed);
-  } catch (const LoadError& error) {
-    report_step(std::string{step_refused} + error.what());
-  } catch (...) {
-    std::terminate();  // prints what a static constructor threw
-  }
-  ::_exit(EXIT_SUCCESS);
+std::optional<std::string> try_registration(const StagedLibrary& library, const std::vector<std::string>& command,
+                                            const std::vector<std::pair<std::string, std::string>>& context_parameters,
+                                            std::chrono::milliseconds timeout) {
+  LastStep last = spawn_trial(library, command, wire::pack(true, context_parameters), timeout);
+  return last.step == TrialStep::registered ? std::optional{std::move(last.text)} : std::nullopt;
 }
 
 }  // namespace reeve::loader

@@ -2,11 +2,13 @@
 #pragma once
 
 #include <chrono>
-#include <filesystem>
+#include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "modules/loader/staged_library.hpp"
+#include "modules/loader/trial_process.hpp"
 
 namespace reeve::loader {
 
@@ -15,7 +17,10 @@ namespace reeve::loader {
 void try_library(const StagedLibrary& library, const std::vector<std::string>& command,
                  std::chrono::milliseconds timeout);
 
-/// The spawned process's whole work. It reports to try_library() and ends the process.
-[[noreturn]] void run_trial(const std::filesystem::path& copy);
+/// Runs the library's REEVE_MODULE in the same way, and returns its answer to REEVE_REGISTER. Empty if that cannot be
+/// known without a server, as when REEVE_MODULE looks up a resource. Throws LoadError if it throws, crashes or hangs.
+std::optional<std::string> try_registration(const StagedLibrary& library, const std::vector<std::string>& command,
+                                            const std::vector<std::pair<std::string, std::string>>& context_parameters,
+                                            std::chrono::milliseconds timeout);
 
 }  // namespace reeve::loader

@@ -29,6 +29,7 @@ ALLOWED: dict[str, list[str]] = {
     "modules/sdk": [],
     "modules/loader": ["modules/base", "modules/sdk"],
     "modules/host": ["modules/base", "modules/loader", "modules/sdk"],
+    "modules/host_program": ["modules/base", "modules/host", "modules/loader", "modules/sdk"],
     "plugins": ["modules/sdk"],
 }
 for rank, peers in enumerate(SERVER_LAYERS):

@@ -16,7 +16,7 @@ if(TARGET system_tests)
   add_dependencies(system_tests package_files)
 endif()
 
-install(TARGETS reeve DESTINATION bin)
+install(TARGETS reeve reeve-host DESTINATION bin)  # the server looks for the host program beside itself
 install(DIRECTORY ${generated}/domain DESTINATION share/reeve)
 install(FILES ${generated}/reeve.1 DESTINATION share/man/man1)
 install(FILES ${generated}/reeve.bash DESTINATION share/bash-completion/completions RENAME reeve)

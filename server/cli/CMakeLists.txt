@@ -5,3 +5,4 @@ reeve_embed(reeve_cli project_template ${CMAKE_CURRENT_SOURCE_DIR}/project
 
 add_executable(reeve main.cpp)
 target_link_libraries(reeve PRIVATE reeve_cli)
+add_dependencies(reeve reeve-host)

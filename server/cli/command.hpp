@@ -11,6 +11,7 @@
 
 #include <boost/json/object.hpp>
 
+#include "modules/loader/trial_process.hpp"
 #include "server/deployment/store/domain_folder.hpp"
 
 namespace reeve::cli {
@@ -63,7 +64,6 @@ struct Verb {
 };
 
 /// The hidden verb with which the loader tries out a library in a separate process.
-inline constexpr std::string_view trial_verb = "try-library";
-inline std::vector<std::string> trial_command() { return {"/proc/self/exe", std::string{trial_verb}}; }
+inline std::vector<std::string> trial_command() { return {"/proc/self/exe", std::string{loader::trial_verb}}; }
 
 }  // namespace reeve::cli

@@ -11,23 +11,16 @@
 
 #include "descriptors/spelling.hpp"
 #include "descriptors/text.hpp"
-#include "modules/host/host.hpp"
-#include "modules/loader/trial.hpp"
+#include "modules/loader/trial_process.hpp"
 #include "server/cli/output.hpp"
 #include "server/cli/verbs.hpp"
 #include "server/http/client.hpp"
 #include "server/support/errors.hpp"
-#include "server/threads/self_tuning/sensor.hpp"
 
 namespace reeve::cli {
 namespace {
 
 namespace po = boost::program_options;
-
-host::ThreadTimes own_thread_times() {
-  const scheduler::Usage usage = threads::Sensor::own_usage({::getpid(), ::gettid()});
-  return {usage.cpu, usage.cpu_wait};
-}
 
 std::vector<Option> options_of(const Verb& verb) {
   std::vector<Option> all = verb.options;
@@ -174,8 +167,7 @@ int run_verb(std::vector<std::string> words) {
 }  // namespace
 
 int run(std::vector<std::string> words) {
-  if (words.size() == 2 && words[0] == trial_verb) loader::run_trial(words[1]);
-  if (words.size() == 3 && words[0] == host::verb) host::run_host(std::stoull(words[2]), own_thread_times);
+  if (words.size() == 2 && words[0] == loader::trial_verb) loader::run_trial(words[1]);
   std::setlocale(LC_CTYPE, "C.UTF-8");  // for the names in archives
 
   const int code = run_verb(std::move(words));

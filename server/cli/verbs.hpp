@@ -39,4 +39,7 @@ std::string server_url(const json::object& reply);
 
 inline constexpr double longest_timeout = 86'400;
 
+/// A line for each application that says which process it runs in.
+std::string show_processes(const json::array& applications);
+
 }  // namespace reeve::cli

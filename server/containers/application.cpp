@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "server/containers/boundary/application_libraries.hpp"
 #include "server/http/budget.hpp"
 #include "server/logging/logging.hpp"
 #include "server/threads/dedicated_executor.hpp"
@@ -33,10 +34,11 @@ Application::Application(const Services& services, descriptors::Application desc
 void Application::start(const std::filesystem::path& folder, const descriptors::Resolution& resolution,
                         const descriptors::Domain& domain, descriptors::Diagnostics& diagnostics) {
   try {
-    if (descriptor_.isolation) isolation_.start(*descriptor_.isolation, [this] { on_process_lost(); });
+    ApplicationLibraries libraries{descriptor_, folder, context_.services.staging, diagnostics};
+    if (descriptor_.isolation) isolation_.start(libraries.process_command(), [this] { on_process_lost(); });
     const auto host = [this](const Module& module, Call& call) { return host_calls_.receive(module, call); };
     for (const descriptors::Module& module : descriptor_.modules) {
-      modules_.emplace_back(context_, module).load(folder, host, diagnostics);
+      modules_.emplace_back(context_, module).load(libraries.stage(module), host, diagnostics);
     }
     assemble(resolution, diagnostics);
     if (diagnostics.has_errors()) return;
@@ -46,8 +48,9 @@ void Application::start(const std::filesystem::path& folder, const descriptors::
     for (WebModule& module : web_modules_) module.start();
     context_.state.finish_start();
   } catch (const std::exception& error) {
-    diagnostics.error(
-        {}, context_.state.has_crashed() ? "while it was starting, its process " + isolation_.cause() : error.what());
+    const std::string cause =
+        context_.state.has_crashed() ? "while it was starting, its process " + isolation_.cause() : error.what();
+    diagnostics.error({}, cause + isolation_.quote_output());
   }
 }
 

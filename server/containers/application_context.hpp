@@ -42,6 +42,7 @@ class WorkExchange;
 namespace reeve::containers {
 
 class MappedLibraries;
+class ProcessResources;
 class SessionBean;
 class StateCaches;
 
@@ -63,6 +64,7 @@ struct Services {
   StateCaches& state_caches;
   NameTable<SessionBean>& beans;
   MappedLibraries& mapped_libraries;
+  ProcessResources& process_resources;
   Staging staging;
   resources::WorkExchange* work_exchange = nullptr;  ///< null outside a cluster
 };

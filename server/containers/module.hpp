@@ -11,6 +11,7 @@
 #include "descriptors/diagnostics.hpp"
 #include "descriptors/model/application.hpp"
 #include "server/containers/boundary/library.hpp"
+#include "server/containers/registered_classes.hpp"
 #include "server/support/call_context.hpp"
 
 namespace reeve::containers {
@@ -27,11 +28,6 @@ struct Registration {
                    const CallContext& context) const;
 };
 
-/// Checks a library and loads it once in a trial process. Returns its private copy, or throws loader::LoadError.
-loader::StagedLibrary stage_library(const Staging& staging, const std::filesystem::path& file,
-                                    const std::filesystem::path& application_folder,
-                                    descriptors::Diagnostics& diagnostics);
-
 class Module {
  public:
   using HostCallHandler = std::function<bool(const Module&, Call&)>;
@@ -43,17 +39,15 @@ class Module {
   const descriptors::Module& descriptor() const { return descriptor_; }
   const std::string& name() const { return descriptor_.name; }
 
-  /// Loads the libraries and has them register. Throws on failure.
-  void load(const std::filesystem::path& application_folder, const HostCallHandler& host,
+  /// Loads the libraries and has them register. Throws on failure, and reports the declared classes that none
+  /// registers.
+  void load(std::vector<loader::StagedLibrary> libraries, const HostCallHandler& host,
             descriptors::Diagnostics& diagnostics);
 
   const std::vector<Registration>& registrations() const { return registrations_; }
 
   /// Null if no library registers a component of one of these kinds under that name.
-  const Registration* find(std::string_view class_name, std::initializer_list<std::uint32_t> kinds) const;
-
-  /// Lists the classes of these kinds that the libraries register, for the message about a class that was not found.
-  std::string list_classes(std::initializer_list<std::uint32_t> kinds) const;
+  const Registration* find(std::string_view class_name, const std::vector<std::uint32_t>& kinds) const;
 
   /// Runs the start hooks. Throws on failure.
   void start();
@@ -65,7 +59,7 @@ class Module {
   void retire();
 
  private:
-  void register_components(Library& library);
+  std::vector<RegisteredClass> register_components(Library& library);
 
   ApplicationContext& context_;
   const descriptors::Module& descriptor_;

@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include "server/containers/module.hpp"
+#include "server/containers/boundary/application_libraries.hpp"
 #include "server/deployment/configuration/configuration.hpp"
 #include "server/deployment/offline_names.hpp"
 #include "server/deployment/store/application_store.hpp"
@@ -55,10 +55,14 @@ descriptors::Application read_source(const fs::path& source, descriptors::Applic
     if (trial_command.empty() || !is_directory(readable) || !module.libraries.empty()) continue;
     diagnostics.note({}, fmt::format("module '{}' has no library, so only its descriptors were checked", module.name));
   }
-  if (!trial_command.empty()) {
-    try_libraries(application, is_directory(readable) ? readable : readable.parent_path(),
-                  {scratch / "libraries", trial_command}, diagnostics);
+  const fs::path folder = is_directory(readable) ? readable : readable.parent_path();
+  // A lone descriptor says nothing about libraries.
+  if (is_directory(readable) || readable.extension() == ".so") {
+    Placement placement;
+    placement.examine(application, folder);
+    placement.apply_to(application, diagnostics);
   }
+  if (!trial_command.empty()) try_libraries(application, folder, {scratch / "libraries", trial_command}, diagnostics);
   return application;
 }
 
@@ -92,15 +96,7 @@ void check_against_deployed(const descriptors::Application& application, const D
 
 void try_libraries(const descriptors::Application& application, const fs::path& folder,
                    const containers::Staging& staging, descriptors::Diagnostics& diagnostics) {
-  for (const descriptors::Module& module : application.modules) {
-    for (const fs::path& library : module.libraries) {
-      try {
-        containers::stage_library(staging, library, folder, diagnostics);
-      } catch (const loader::LoadError& error) {
-        diagnostics.error({}, error.what());
-      }
-    }
-  }
+  containers::ApplicationLibraries{application, folder, staging, diagnostics}.check();
 }
 
 std::vector<descriptors::Application> applications_of(const DomainFolder& folder, const descriptors::Domain& domain,
@@ -160,6 +156,7 @@ Inspection inspect(const InspectionRequest& request, descriptors::Diagnostics& d
     inspection.domain = descriptors::read_domain(request.path, options, diagnostics);
   }
   for (const descriptors::Application& application : applications) {
+    if (!application.process_reason.empty()) inspection.processes[application.name] = describe_process(application);
     inspection.applications.emplace_back(application, inspection.domain ? &*inspection.domain : nullptr, diagnostics);
   }
   return inspection;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -18,12 +19,13 @@ struct InspectionRequest {
   std::optional<std::string> server;
   std::string name;
   std::optional<std::filesystem::path> plan;
-  std::vector<std::string> trial_command;  ///< empty: libraries are not looked at
+  std::vector<std::string> trial_command;  ///< empty: libraries are read, but not run
 };
 
 struct Inspection {
   std::optional<descriptors::Domain> domain;
   std::vector<descriptors::Resolution> applications;  ///< of a domain, all that it deploys
+  std::map<std::string, std::string> processes;       ///< by application: which process it runs in, and why
 };
 
 Inspection inspect(const InspectionRequest& request, descriptors::Diagnostics& diagnostics);
@@ -36,7 +38,7 @@ std::vector<descriptors::Application> applications_of(const DomainFolder& folder
 /// Reports that an application of the element's name has been deployed from the command line.
 void report_deployed_twice(const descriptors::AppDeployment& element, descriptors::Diagnostics& diagnostics);
 
-/// Reports each library that could not be loaded. None of them enters this process.
+/// Reports each library that could not be loaded, and each class that none registers. No library enters this process.
 void try_libraries(const descriptors::Application& application, const std::filesystem::path& folder,
                    const containers::Staging& staging, descriptors::Diagnostics& diagnostics);
 

@@ -85,6 +85,7 @@ Runtime::Runtime(const deployment::DomainFolder& domain_folder, const deployment
                state_caches,
                beans,
                mapped_libraries,
+               process_resources,
                {folder.library_copies(), std::move(trial_command)},
                work_exchange.get()},
       on_failure_(std::move(on_failure)) {}

@@ -11,6 +11,7 @@
 #include "modules/host/crash.hpp"
 #include "server/containers/application_context.hpp"
 #include "server/containers/boundary/mapped_libraries.hpp"
+#include "server/containers/boundary/process_resources.hpp"
 #include "server/containers/state_caches.hpp"
 #include "server/containers/web/web_router.hpp"
 #include "server/deployment/configuration/configuration.hpp"
@@ -71,6 +72,7 @@ struct Runtime {
   containers::StateCaches state_caches;
   containers::NameTable<containers::SessionBean> beans;
   containers::MappedLibraries mapped_libraries;
+  containers::ProcessResources process_resources;
   containers::WebRouter web_router{authenticator, alarms, logging.logger("reeve.overload")};
   const containers::Services services;
 

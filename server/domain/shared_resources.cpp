@@ -21,6 +21,9 @@ std::vector<accounts::Statement> shared_resources(RunningDomain& domain) {
   all.push_back(domain.runtime().logging.statement());
   for (const accounts::Statement& state : domain.runtime().state_caches.statements()) all.push_back(state);
 
+  // Applications' own processes
+  std::ranges::move(domain.runtime().process_resources.statements(), std::back_inserter(all));
+
   // Data sources
   for (const accounts::Statement& source : domain.runtime().data_sources.statements()) all.push_back(source);
 

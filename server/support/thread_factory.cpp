@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <system_error>
 
+#include "modules/base/stack_capture.hpp"
 #include "server/support/thread_name.hpp"
 
 namespace reeve {

@@ -18,10 +18,6 @@
 
 namespace reeve {
 
-/// Asks a thread for its stack, and is the one asynchronous signal that a factory leaves unblocked. A process ignores
-/// it by default and debuggers pass it on.
-inline constexpr int stack_signal = SIGURG;
-
 /// A running thread. Joins it when destroyed.
 class Thread {
  public:

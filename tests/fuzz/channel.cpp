@@ -9,6 +9,7 @@
 
 #include <reeve/detail/wire.hpp>
 
+#include "modules/host/control.hpp"
 #include "modules/host/crash.hpp"
 #include "modules/host/ipc_channel.hpp"
 #include "tests/fuzz/fuzz.hpp"
@@ -129,6 +130,9 @@ void check(std::string_view input) {
   check_message<wire::Number, wire::Number, std::chrono::nanoseconds, std::chrono::nanoseconds, bool>(input);
   check_message<std::vector<std::vector<wire::Text>>>(input);
   check_crash_record(input);
+  if (const auto stack = host::read_stack({"s" + std::string{input}, {}})) {
+    require(stack->size() <= input.size(), "a stack holds no more than was sent");
+  }
 }
 
 }  // namespace reeve::fuzz

@@ -53,6 +53,7 @@ void application_fields(FieldWriter& fields, const ApplicationStatus& applicatio
   fields.plain("activity", application.activity ? to_string(*application.activity) : "");
   fields.plain("reason", application.reason);
   fields.plain("isolated", application.is_isolated);
+  fields.plain("process", application.process);
   fields.plain("pid", or_null(application.process_id));
   fields.counter("crashes", application.crashes, "Restarts of its own process after a crash");
   fields.gauge("waiting_for_restart", application.waiting_for_restart, "Requests that wait for its process to restart");

@@ -56,6 +56,7 @@ ApplicationStatus ApplicationReporter::status_of(const deployment::Deployed& app
                            .caches = caches_.counters(application.manifest.name)};
   if (application.descriptor) {
     status.is_isolated = application.descriptor->isolation.has_value();
+    status.process = deployment::describe_process(*application.descriptor);
     status.context_roots = context_roots_of(*application.descriptor);
   }
   if (application.running) {

@@ -27,6 +27,7 @@ struct ApplicationStatus {
   std::optional<deployment::ApplicationState> activity;
   std::string reason;
   bool is_isolated = false;
+  std::string process;  ///< which process it runs in, and why
   std::optional<pid_t> process_id;
   int crashes = 0;
   std::size_t waiting_for_restart = 0;

@@ -67,6 +67,10 @@ std::string show_application(const json::object& reply) {
   return text + "\n";
 }
 
+std::string show_deployed(const json::object& reply) {
+  return show_application(reply) + show_processes(json::array(1, reply));
+}
+
 json::object call_method(const Command& command) {
   json::object request = common_fields(command);
   std::string argument = command.operands.size() > 2 ? command.operands[2] : "";
@@ -87,10 +91,21 @@ std::string show_result(const json::object& reply) {
 }
 
 std::string show_list(const json::object& reply) {
-  return reply.at("applications").as_array().empty() ? "No application is deployed.\n" : show_applications(reply);
+  const json::array& applications = reply.at("applications").as_array();
+  if (applications.empty()) return "No application is deployed.\n";
+  return show_applications(reply) + "\n" + show_processes(applications);
 }
 
 }  // namespace
+
+std::string show_processes(const json::array& applications) {
+  std::string text;
+  for (const json::value& application : applications) {
+    if (text_at(application.as_object(), "process").empty()) continue;
+    text += fmt::format("{} {}\n", cell(application.at("name")), cell(application.at("process")));
+  }
+  return text;
+}
 
 std::string show_applications(const json::object& reply) {
   const json::array& applications = reply.at("applications").as_array();
@@ -117,7 +132,8 @@ std::string show_applications(const json::object& reply) {
 std::vector<Verb> application_verbs() {
   const Option name{"name", "NAME", "the application's name; else that of the folder or file"};
   const Option plan{"plan", "FILE", "a deployment plan to apply"};
-  const Option isolate{"isolate", "", "run it in a process of its own"};
+  const Option isolate{"isolate", "", "run it in a process of its own, even if its libraries need none"};
+  const Option no_isolate{"no-isolate", "", "run it in the server's process, even if its libraries need their own"};
   const Option strict{"strict", "", "refuse it if its descriptors give warnings"};
   const Option drain{"timeout", "S", "seconds for the running version to finish its work (30)"};
   const Option start{"start-timeout", "S", "seconds for the application to start (120)"};
@@ -126,23 +142,15 @@ std::vector<Verb> application_verbs() {
       {"deploy",
        "PATH",
        "Copy a folder, library or archive into the domain, and start it",
-       {name, plan, {"no-start", "", "leave it stopped"}, isolate, strict, start},
+       {name, plan, {"no-start", "", "leave it stopped"}, isolate, no_isolate, strict, start},
        [](const Command& command) { return send_source(command, "/applications/deploy"); },
-       show_application},
+       show_deployed},
       {"redeploy",
        "PATH",
        "Replace an application with a new version while it serves",
-       {name,
-        plan,
-        {"no-plan", "", "drop the plan that it has"},
-        isolate,
-        {"no-isolate", "", "undo an earlier --isolate"},
-        strict,
-        drain,
-        start,
-        expect},
+       {name, plan, {"no-plan", "", "drop the plan that it has"}, isolate, no_isolate, strict, drain, start, expect},
        [](const Command& command) { return send_source(command, "/applications/redeploy"); },
-       show_application},
+       show_deployed},
       {"rollback",
        "APP",
        "Return to the previous version",

@@ -34,20 +34,28 @@ void add_verdict(json::object& reply, const descriptors::Diagnostics& diagnostic
                    counted(diagnostics.count(Severity::warning), "warning");
 }
 
+void add_processes(json::object& reply, const deployment::Inspection& found) {
+  json::array processes;
+  for (const auto& [name, process] : found.processes) processes.push_back({{"name", name}, {"process", process}});
+  reply["processes"] = std::move(processes);
+}
+
 json::object check_path(const Command& command) {
   return admin::attempt([&](descriptors::Diagnostics& diagnostics) {
     deployment::InspectionRequest request = inspection_request(command);
     request.trial_command = trial_command();
-    inspect(request, diagnostics);
+    const deployment::Inspection found = inspect(request, diagnostics);
     if (command.has("strict")) diagnostics.promote_warnings();
     json::object reply{{"diagnostics", descriptors::diagnostics_json(diagnostics)}};
+    add_processes(reply, found);
     add_verdict(reply, diagnostics);
     return reply;
   });
 }
 
 std::string show_verdict(const json::object& reply) {
-  return fmt::format("No errors, {}.\n", counted(reply.at("warnings").to_number<std::size_t>(), "warning"));
+  return show_processes(reply.at("processes").as_array()) +
+         fmt::format("No errors, {}.\n", counted(reply.at("warnings").to_number<std::size_t>(), "warning"));
 }
 
 json::object explain_path(const Command& command) {
@@ -55,7 +63,9 @@ json::object explain_path(const Command& command) {
     const deployment::Inspection found = inspect(inspection_request(command), diagnostics);
     const descriptors::Domain* domain = found.domain ? &*found.domain : nullptr;
     json::object reply = descriptors::explain_json(domain, found.applications, diagnostics);
-    reply["text"] = descriptors::explain_text(domain, found.applications);
+    add_processes(reply, found);
+    reply["text"] =
+        descriptors::explain_text(domain, found.applications) + show_processes(reply.at("processes").as_array());
     add_verdict(reply, diagnostics);
     return reply;
   });

@@ -6,30 +6,12 @@
 #include "server/containers/beans/bean_lookup.hpp"
 
 namespace reeve::containers {
-namespace {
-
-const Registration* find_bean_class(const Module& module, const descriptors::Bean& bean,
-                                    descriptors::Diagnostics& diagnostics) {
-  const auto among = [&](std::initializer_list<std::uint32_t> kinds, std::string_view what) {
-    const Registration* found = module.find(bean.class_name, kinds);
-    if (found == nullptr) {
-      diagnostics.error(bean.location, fmt::format("no library registers a {} '{}'", what, bean.class_name),
-                        module.list_classes(kinds));
-    }
-    return found;
-  };
-  if (!bean.kind) return among({REEVE_SESSION_BEAN, REEVE_PASSIVATING_BEAN, REEVE_MESSAGE_DRIVEN}, "bean");
-  if (bean.kind == descriptors::BeanKind::message_driven) return among({REEVE_MESSAGE_DRIVEN}, "message-driven bean");
-  return among({REEVE_SESSION_BEAN, REEVE_PASSIVATING_BEAN}, "session bean");
-}
-
-}  // namespace
 
 void Beans::assemble(const std::deque<Module>& modules, descriptors::Diagnostics& diagnostics) {
   for (const Module& module : modules) {
     std::set<const Registration*> declared;
     for (const descriptors::Bean& bean : module.descriptor().beans) {
-      const Registration* registration = find_bean_class(module, bean, diagnostics);
+      const Registration* registration = module.find(bean.class_name, kinds_of_class_for(bean));
       if (registration != nullptr) add_declared(module, bean, *registration, diagnostics);
       declared.insert(registration);
     }

@@ -1,40 +1,68 @@
 #include "server/containers/boundary/isolation.hpp"
 
-#include "modules/host/host.hpp"
+#include <utility>
+
+#include <fmt/format.h>
+
 #include "server/containers/boundary/crash_text.hpp"
+#include "server/threads/self_tuning/pool.hpp"
 
 namespace reeve::containers {
 
-Isolation::Isolation(ApplicationContext& context) : context_(context) {}
-
-Isolation::~Isolation() = default;
-
-void Isolation::start(const descriptors::Isolation& settings, std::function<void()> on_end) {
-  const auto note_end = [this, on_end = std::move(on_end)](const host::ProcessExit& ended) {
-    {
-      const Lock lock{mutex_};
-      cause_ = summary_of(ended);
-    }
-    context_.state.note_crash();
-    // The stack is named from the libraries' copies, which may go as soon as a call has failed.
-    const LogLevel level = context_.state.is_forced() && !ended.crash ? LogLevel::warn : LogLevel::error;
-    context_.log.write(level,
-                       fmt::format("the process of version {} {}{}", context_.version, cause(), stack_of(ended)));
-    on_end();
-  };
-  const std::string& program = context_.services.staging.trial_command.front();
-  auto process = std::make_unique<host::Process>(std::vector{program, std::string{host::verb}, context_.application,
-                                                             std::to_string(settings.memory_limit.value_or(0))},
-                                                 note_end);
+void Isolation::start(std::vector<std::string> command, std::function<void()> on_end) {
+  const accounts::Owner owner{context_.application, context_.version};
+  on_end_ = std::move(on_end);
+  callback_threads_ = context_.services.process_resources.callback_threads_for(owner);
+  message_bytes_ = context_.services.process_resources.message_bytes_for(owner);
+  auto process = std::make_unique<host::Process>(std::move(command), static_cast<host::ProcessOwner&>(*this));
   context_.process = process.get();
+  stack_source_.emplace(std::bind_front(&host::Process::stack_of_call, process.get()));
   const Lock lock{mutex_};
   process_ = std::move(process);
 }
 
 void Isolation::finish() {
-  std::unique_ptr<host::Process> ended_after_the_lock;
+  stack_source_.reset();
+  std::unique_ptr<host::Process> process;
+  {
+    const Lock lock{mutex_};
+    process = std::move(process_);
+  }
+  process.reset();
+  callback_threads_.reset();
+  message_bytes_.reset();
+}
+
+void Isolation::on_end(const host::ProcessExit& ended) {
+  {
+    const Lock lock{mutex_};
+    cause_ = summary_of(ended);
+    crash_ = ended.crash;
+  }
+  context_.state.note_crash();
+  // The stack is named from the libraries' copies, which may go as soon as a call has failed.
+  const LogLevel level = context_.state.is_forced() && !ended.crash ? LogLevel::warn : LogLevel::error;
+  context_.log.write(level, fmt::format("the process of version {} {}{}", context_.version, cause(), stack_of(ended)));
+  on_end_();
+}
+
+void Isolation::on_output(host::OutputStream stream, std::string_view line) {
+  context_.log.write(stream == host::OutputStream::standard_error ? LogLevel::warn : LogLevel::info, line);
+}
+
+void Isolation::on_cpu_used(std::chrono::nanoseconds cpu) {
+  context_.services.pool.charge_cpu(context_.application, cpu);
+}
+
+std::optional<host::Crash> Isolation::crash() const {
   const Lock lock{mutex_};
-  ended_after_the_lock = std::move(process_);
+  return crash_;
+}
+
+std::string Isolation::quote_output() const {
+  const Lock lock{mutex_};
+  const std::vector<std::string> lines = process_ ? process_->last_lines() : std::vector<std::string>{};
+  return lines.empty() ? "" : fmt::format(". It printed:\n{}", fmt::join(lines, "\n"));
 }
 
 bool Isolation::kill(std::string_view reason) {

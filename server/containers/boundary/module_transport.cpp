@@ -98,6 +98,8 @@ class IpcTransport final : public ModuleTransport {
                                                    : std::uint32_t{REEVE_FAILED};
   } catch (const host::ProcessGone& gone) {
     throw ProcessFailure{gone};
+  } catch (const host::NoPeerThread& shortage) {
+    throw Failure{REEVE_REJECTED, shortage.what()};
   }
 
   bool close() override { return true; }

@@ -25,7 +25,7 @@ class ModuleTransport {
  public:
   virtual ~ModuleTransport() = default;
 
-  /// Returns a reeve_status. Throws ProcessFailure.
+  /// Returns a reeve_status. Throws ProcessFailure, or Failure if the process has no thread for the call.
   virtual std::uint32_t call(const host::CallInfo& info, std::string& answer) = 0;
 
   /// Returns true if the code is unloaded, and so will never call the server again.

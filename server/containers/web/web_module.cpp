@@ -13,7 +13,7 @@ WebModule::WebModule(const Module& module, const descriptors::Resolution& resolu
       access_rules_(module.descriptor().security),
       sessions_(module.context(), module.descriptor()),
       files_(module.descriptor()) {
-  collect_servlets(diagnostics);
+  collect_servlets();
   for (std::deque<Servlet>* list : {&servlets_, &file_servlets_}) {
     for (Servlet& servlet : *list) {
       map_servlet(servlet, diagnostics);
@@ -30,7 +30,7 @@ WebModule::WebModule(const Module& module, const descriptors::Resolution& resolu
   collect_error_pages(diagnostics);
 }
 
-void WebModule::collect_servlets(descriptors::Diagnostics& diagnostics) {
+void WebModule::collect_servlets() {
   std::set<const Registration*> declared;
   for (const descriptors::Servlet& servlet : module_.descriptor().servlets) {
     if (const Registration* registration = module_.find(servlet.class_name, {REEVE_SERVLET})) {
@@ -38,9 +38,6 @@ void WebModule::collect_servlets(descriptors::Diagnostics& diagnostics) {
       declared.insert(registration);
     } else if (servlet.is_file_servlet) {
       file_servlets_.push_back({servlet});
-    } else {
-      diagnostics.error(servlet.location, fmt::format("no library registers a servlet '{}'", servlet.class_name),
-                        module_.list_classes({REEVE_SERVLET}));
     }
   }
   for (const Registration& each : module_.registrations()) {

@@ -75,7 +75,7 @@ class WebModule {
   const ErrorPage* error_page(int status) const;
   void collect_welcome_paths();
   void collect_error_pages(descriptors::Diagnostics& diagnostics);
-  void collect_servlets(descriptors::Diagnostics& diagnostics);
+  void collect_servlets();
   void map_servlet(Servlet& servlet, descriptors::Diagnostics& diagnostics);
 
   const Module& module_;

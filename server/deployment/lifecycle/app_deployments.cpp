@@ -7,8 +7,8 @@
 namespace reeve::deployment {
 namespace {
 
-/// The version that the element asks for, without the number that staging gives it. A source that cannot be read has no
-/// fingerprint.
+/// The version that the element asks for, without the number and placement that staging gives it. A source that cannot
+/// be read has no fingerprint.
 StoredVersion version_of(const descriptors::AppDeployment& element) {
   StoredVersion version{.source = element.source_path, .plan = element.plan_path.value_or("")};
   try {
@@ -23,7 +23,9 @@ StoredVersion version_of(const descriptors::AppDeployment& element) {
 
 bool is_up_to_date(const Manifest& manifest, const descriptors::AppDeployment& element) {
   StoredVersion wanted = version_of(element);
-  if (manifest.current) wanted.number = manifest.current->number;
+  if (!manifest.current) return false;
+  wanted.number = manifest.current->number;
+  wanted.placement = manifest.current->placement;
   return manifest.current == wanted;
 }
 

@@ -59,7 +59,7 @@ void Deployer::deploy(const DeployRequest& request) {
   }
   const std::filesystem::path plan = request.plan.value_or("");
   Manifest wanted =
-      life_cycle_.stage(lock, {.source = request.source, .plan = plan, .isolated = request.isolate.value_or(false)},
+      life_cycle_.stage(lock, {.source = request.source, .plan = plan, .placement = Placement{}.next(request.isolate)},
                         plan, request.progress);
   wanted.started = request.start;
   life_cycle_.apply(lock, wanted, options_, diagnostics_);
@@ -78,7 +78,7 @@ void Deployer::redeploy(const DeployRequest& request) {
         life_cycle_.stage(lock,
                           {.source = request.source,
                            .plan = request.plan.value_or(current.plan),
-                           .isolated = request.isolate.value_or(current.isolated)},
+                           .placement = current.placement.next(request.isolate)},
                           request.plan.value_or(life_cycle_.store().plan_of(request.name, current)), request.progress);
     draining = life_cycle_.apply(lock, wanted, options_, diagnostics_);
   }

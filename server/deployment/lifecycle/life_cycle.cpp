@@ -144,6 +144,7 @@ descriptors::Application LifeCycle::read(const Manifest& manifest, descriptors::
   const auto found = isolated_versions_.find(manifest.name);
   if (found != isolated_versions_.end() && found->second == manifest.current->number && !application.isolation) {
     application.isolation.emplace();
+    application.process_reason = "it is suspected of having ended the server";
   }
   return application;
 }

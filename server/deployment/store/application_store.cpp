@@ -17,7 +17,7 @@ namespace fs = std::filesystem;
 namespace json = boost::json;
 
 constexpr std::string_view manifest_file = "manifest.json";
-constexpr std::int64_t manifest_format = 1;
+constexpr std::int64_t manifest_format = 2;
 
 class NewerManifest : public std::runtime_error {
  public:
@@ -29,18 +29,33 @@ class NewerManifest : public std::runtime_error {
 
 json::value version_to_json(const std::optional<StoredVersion>& version) {
   if (!version) return nullptr;
+  const Placement& placement = version->placement;
   return json::object{{"number", version->number},
                       {"source", version->source},
                       {"plan", version->plan},
                       {"fingerprint", version->fingerprint},
-                      {"isolated", version->isolated}};
+                      {"isolated", placement.isolate},
+                      {"no_isolate", placement.no_isolate},
+                      {"process_need", placement.need ? json::value(*placement.need) : json::value()},
+                      {"copied_libraries", json::value_from(placement.copied_libraries)}};
+}
+
+/// Format 1 has only "isolated". Such a version stays in the process that it was in.
+Placement placement_from_json(const json::value& version) {
+  Placement placement{.isolate = version.at("isolated").as_bool()};
+  const json::value* need = version.as_object().if_contains("process_need");
+  if (need == nullptr || need->is_null()) return placement;
+  placement.need = json::value_to<std::string>(*need);
+  placement.no_isolate = version.at("no_isolate").as_bool();
+  placement.copied_libraries = json::value_to<std::vector<std::string>>(version.at("copied_libraries"));
+  return placement;
 }
 
 std::optional<StoredVersion> version_from_json(const json::value& value) {
   if (value.is_null()) return std::nullopt;
   const auto text = [&](const char* key) { return json::value_to<std::string>(value.at(key)); };
   return StoredVersion{value.at("number").to_number<int>(), text("source"), text("plan"), text("fingerprint"),
-                       value.at("isolated").as_bool()};
+                       placement_from_json(value)};
 }
 
 Manifest read_manifest(const fs::path& folder) {
@@ -109,12 +124,14 @@ fs::path ApplicationStore::folder_of(const std::string& name, const StoredVersio
   return folder_ / name / std::to_string(version.number) / "application";
 }
 
-void ApplicationStore::stage(const std::string& name, const StoredVersion& version, const fs::path& plan,
+void ApplicationStore::stage(const std::string& name, StoredVersion& version, const fs::path& plan,
                              const Progress& progress) const {
   const fs::path copy = folder_of(name, version);
   remove_all(copy.parent_path());
   unpack(version.source, copy, progress);
   if (!version.plan.empty()) write_file_atomically(plan_of(name, version), read_file(plan));
+  descriptors::Diagnostics reported_when_it_starts;
+  version.placement.complete(read(name, version, reported_when_it_starts), copy, version.source);
   sync_tree(copy.parent_path());
   sync_folder(folder_);
   sync_folder(folder_.parent_path());
@@ -129,7 +146,7 @@ descriptors::Application ApplicationStore::read(const std::string& name, const S
     options.plan_display_name = fs::path{version.plan}.filename();
   }
   descriptors::Application application = descriptors::read_application(copy, options, diagnostics);
-  if (version.isolated && !application.isolation) application.isolation.emplace();
+  version.placement.apply_to(application, diagnostics);
   return application;
 }
 

@@ -16,6 +16,7 @@
 #include <vector>
 
 #include "descriptors/read.hpp"
+#include "server/deployment/store/placement.hpp"
 #include "server/deployment/store/unpack.hpp"
 
 namespace reeve::deployment {
@@ -25,7 +26,7 @@ struct StoredVersion {
   std::string source;
   std::string plan;         ///< where it came from; empty for none
   std::string fingerprint;  ///< of the source and the plan; only an app-deployment has one
-  bool isolated = false;    ///< deployed with --isolate, whatever its descriptors say
+  Placement placement{};
 
   bool operator==(const StoredVersion&) const = default;
 };
@@ -59,8 +60,9 @@ class ApplicationStore {
   /// By sequence. A manifest that cannot be read is an error that names it.
   std::vector<Manifest> manifests() const;
 
-  /// Copies the version's source, and `plan` if it has one. After a failure, sweep() removes what was written.
-  void stage(const std::string& name, const StoredVersion& version, const std::filesystem::path& plan,
+  /// Copies the version's source, and `plan` if it has one, and completes its placement.
+  /// After a failure, sweep() removes what was written.
+  void stage(const std::string& name, StoredVersion& version, const std::filesystem::path& plan,
              const Progress& progress) const;
 
   std::filesystem::path plan_of(const std::string& name, const StoredVersion& version) const {

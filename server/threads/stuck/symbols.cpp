@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <gelf.h>
-#include <link.h>
 
 #include <cerrno>
 #include <filesystem>
@@ -18,26 +17,12 @@ namespace reeve::threads {
 namespace {
 
 struct CodeLocation {
-  std::uintptr_t address = 0;
   std::string file;
   std::uintptr_t offset = 0;
   std::string function = "?";
 };
 
 constexpr const char* own_program = "/proc/self/exe";
-
-/// Unlike dladdr, this does not wait for a thread that is stuck in a library's constructor.
-int locate_in_object(dl_phdr_info* object, std::size_t, void* locations) {
-  for (CodeLocation& location : *static_cast<std::vector<CodeLocation>*>(locations)) {
-    const std::uintptr_t offset = location.address - object->dlpi_addr;
-    for (const auto& segment : std::span(object->dlpi_phdr, object->dlpi_phnum)) {
-      if (segment.p_type != PT_LOAD || offset - segment.p_vaddr >= segment.p_memsz) continue;
-      location.file = *object->dlpi_name != '\0' ? object->dlpi_name : own_program;
-      location.offset = offset;
-    }
-  }
-  return 0;
-}
 
 void name_functions(const std::string& file, const std::vector<CodeLocation*>& locations) {
   const UniqueFd fd{::open(file.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
@@ -81,14 +66,7 @@ std::vector<std::string> describe_locations(std::vector<CodeLocation>& locations
 
 }  // namespace
 
-std::vector<std::string> describe_addresses(std::span<const std::uintptr_t> addresses) {
-  std::vector<CodeLocation> locations;
-  for (const std::uintptr_t address : addresses) locations.push_back({.address = address, .offset = address});
-  ::dl_iterate_phdr(locate_in_object, &locations);
-  return describe_locations(locations);
-}
-
-std::vector<std::string> describe_frames(std::span<const std::pair<std::string, std::uint64_t>> frames) {
+std::vector<std::string> describe_frames(const StackFrames& frames) {
   std::vector<CodeLocation> locations;
   for (const auto& [file, offset] : frames)
     locations.push_back({.file = file.empty() ? own_program : file, .offset = offset});

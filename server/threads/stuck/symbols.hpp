@@ -3,19 +3,14 @@
 // learn of a library that is opened later.
 #pragma once
 
-#include <cstdint>
-#include <span>
 #include <string>
-#include <utility>
 #include <vector>
+
+#include "modules/base/stack_capture.hpp"
 
 namespace reeve::threads {
 
-/// One line for each address: "function in file+0xoffset", where the offset is the one that addr2line takes. It reads
-/// files.
-std::vector<std::string> describe_addresses(std::span<const std::uintptr_t> addresses);
-
-/// The same for another process of this program, from files and offsets. The program itself has no file name.
-std::vector<std::string> describe_frames(std::span<const std::pair<std::string, std::uint64_t>> frames);
+/// One line for each frame: "function in file+0xoffset". A frame without a file is in this program. It reads the files.
+std::vector<std::string> describe_frames(const StackFrames& frames);
 
 }  // namespace reeve::threads

@@ -1,83 +1,42 @@
 #include "server/threads/stuck/thread_stack.hpp"
 
-#include <semaphore.h>
-#include <unistd.h>
+#include <algorithm>
+#include <iterator>
+#include <set>
+#include <utility>
 
-#include <array>
-#include <atomic>
-#include <cerrno>
-#include <csignal>
-#include <ctime>
-
-#include <boost/stacktrace/safe_dump_to.hpp>
-
-#include "server/support/mutex.hpp"
-#include "server/support/thread_factory.hpp"
+#include "modules/base/mutex.hpp"
 #include "server/threads/stuck/symbols.hpp"
 
 namespace reeve::threads {
 namespace {
 
-/// A signal handler belongs to the process, and so does this. Whoever swaps `asked` to 0 decides whether the question
-/// is answered or withdrawn, so a late handler writes nothing.
-struct StackQuestion {
-  Mutex one_at_a_time;
-  std::atomic<pid_t> asked{0};
-  sem_t answered;
-  std::array<const void*, 64> frames;  ///< ends with a null
-} stack_question;
+Mutex remote_readers_mutex;
+std::set<const RemoteStackSource::Reader*> remote_readers GUARDED_BY(remote_readers_mutex);
 
-[[gnu::noinline]] void answer_stack_question(int) {
-  const int saved_errno = errno;
-  pid_t self = ::gettid();
-  if (stack_question.asked.compare_exchange_strong(self, 0)) {
-    constexpr std::size_t handler_and_trampoline = 2;
-    boost::stacktrace::safe_dump_to(handler_and_trampoline, &stack_question.frames, sizeof stack_question.frames);
-    ::sem_post(&stack_question.answered);
-  }
-  errno = saved_errno;
-}
-
-bool install_stack_handler() {
-  ::sem_init(&stack_question.answered, 0, 0);
-  // The unwinder initialises itself on first use, which a handler must not be left to do.
-  boost::stacktrace::safe_dump_to(&stack_question.frames, sizeof stack_question.frames);
-  struct sigaction action{};
-  action.sa_handler = answer_stack_question;
-  action.sa_flags = SA_RESTART;
-  return ::sigaction(stack_signal, &action, nullptr) == 0;
-}
-
-bool wait_for_stack_answer(pid_t thread_id) {
-  const auto deadline = (std::chrono::system_clock::now() + std::chrono::seconds(1)).time_since_epoch();
-  const auto seconds = std::chrono::floor<std::chrono::seconds>(deadline);
-  const timespec time{seconds.count(), std::chrono::nanoseconds(deadline - seconds).count()};
-  if (::tgkill(::getpid(), thread_id, stack_signal) == 0 && ::sem_timedwait(&stack_question.answered, &time) == 0) {
-    return true;
-  }
-  if (stack_question.asked.exchange(0) != 0) return false;
-  while (::sem_wait(&stack_question.answered) != 0) {
-  }
-  return true;
-}
-
-std::vector<std::uintptr_t> addresses_on_stack(pid_t thread_id) {
-  static const bool installed = install_stack_handler();
-  const Lock lock{stack_question.one_at_a_time};
-  stack_question.asked.store(thread_id);
-  if (!installed || !wait_for_stack_answer(thread_id)) return {};
-
-  std::vector<std::uintptr_t> addresses;
-  for (const void* frame : stack_question.frames) {
-    if (frame == nullptr) break;
-    // All but the innermost are return addresses, and what follows a call may be another function.
-    addresses.push_back(reinterpret_cast<std::uintptr_t>(frame) - (addresses.empty() ? 0 : 1));
-  }
-  return addresses;
+StackFrames remote_frames_of(pid_t thread_id) {
+  StackFrames frames;
+  const Lock lock{remote_readers_mutex};
+  for (const auto* reader : remote_readers) std::ranges::copy((*reader)(thread_id), std::back_inserter(frames));
+  return frames;
 }
 
 }  // namespace
 
-std::vector<std::string> stack_of(pid_t thread_id) { return describe_addresses(addresses_on_stack(thread_id)); }
+std::vector<std::string> stack_of(pid_t thread_id) {
+  StackFrames frames = remote_frames_of(thread_id);
+  std::ranges::copy(capture_stack(thread_id), std::back_inserter(frames));
+  return describe_frames(frames);
+}
+
+RemoteStackSource::RemoteStackSource(Reader reader) : reader_(std::move(reader)) {
+  const Lock lock{remote_readers_mutex};
+  remote_readers.insert(&reader_);
+}
+
+RemoteStackSource::~RemoteStackSource() {
+  const Lock lock{remote_readers_mutex};
+  remote_readers.erase(&reader_);
+}
 
 }  // namespace reeve::threads

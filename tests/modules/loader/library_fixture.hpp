@@ -43,7 +43,9 @@ class LibraryFixture : public testing::Test {
     return root / "lib" / name;
   }
 
-  StagedLibrary stage(const std::filesystem::path& file) const { return {file, copies, "app/shop.so"}; }
+  StagedLibrary stage(const std::filesystem::path& file) const {
+    return LibraryStager{root, copies, Destination::server_process}.stage(file);
+  }
 
   static void try_out(const StagedLibrary& staged, std::chrono::milliseconds timeout = std::chrono::seconds(30)) {
     try_library(staged, {REEVE_TRIAL_PROGRAM, "try-library"}, timeout);
@@ -55,7 +57,7 @@ class LibraryFixture : public testing::Test {
     try {
       try_out(stage(file), timeout);
     } catch (const LoadError& error) {
-      EXPECT_THAT(error.what(), testing::StartsWith("app/shop.so: "));
+      EXPECT_THAT(error.what(), testing::StartsWith(file.lexically_relative(root).string() + ": "));
       EXPECT_THAT(error.what(), testing::Not(testing::HasSubstr(copies.string())));
       EXPECT_TRUE(!std::filesystem::exists(copies) || std::filesystem::is_empty(copies));
       return error.what();

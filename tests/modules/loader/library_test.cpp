@@ -103,10 +103,56 @@ TEST_F(Loading, NeverUnmapsALibraryThatMayStillRun) {
   }
 }
 
+TEST_F(Loading, GivesEachVersionItsOwnLibraryOfOneName) {
+  std::ofstream{root / "versions.map"} << "HELPER_1 { global: *; };";
+  const std::string source = module_source("int helper();", "helper()");
+  for (const char* naming : {"", "-Wl,-soname,libhelper.so.1 -Wl,--version-script,versions.map"}) {
+    for (const char* linking : {"-Llib -lhelper -Wl,--disable-new-dtags,-rpath,$PWD/lib", "lib/libhelper.so"}) {
+      build("int helper() { return 1; }", naming, "libhelper.so");
+      const std::filesystem::path file = build(source, linking);
+      const DynamicLibrary first{stage(file)};
+      build("int helper() { return 2; }", naming, "libhelper.so");
+      const DynamicLibrary second{stage(file)};
+      std::filesystem::remove(root / "lib/libhelper.so");
+      EXPECT_EQ(ask(first), 1U) << naming << linking;
+      EXPECT_EQ(ask(second), 2U) << naming << linking;
+    }
+  }
+}
+
+TEST_F(Loading, UnwindsThroughALibraryWhoseNamesWereChanged) {
+  build("void fail() { throw 42; }", "-Wl,-soname,libfail.so", "libfail.so");
+  const std::string code = "void fail(); int run() { try { fail(); } catch (int code) { return code; } return 0; }";
+  EXPECT_EQ(ask(DynamicLibrary{stage(build(module_source(code, "run()"), "-Llib -lfail"))}), 42U);
+}
+
+TEST_F(Loading, NeverUnmapsALibraryThatTheModuleNeeded) {
+  std::filesystem::create_directory(root / "elsewhere");
+  build("int kept() { return 3; }", "", "../elsewhere/libkept.so");
+  DynamicLibrary library{
+      stage(build(module_source("int kept();", "kept()"), "-Lelsewhere -lkept -Wl,-rpath,$PWD/elsewhere"))};
+  EXPECT_EQ(ask(library), 3U);
+  EXPECT_TRUE(library.close());
+  EXPECT_TRUE(is_mapped("libkept"));
+}
+
+TEST_F(Loading, LetsAModuleUseItsOwnDefinitions) {
+  // The C library has both symbols too.
+  const std::filesystem::path file =
+      build(module_source("extern \"C\" int rand() { return 40; } int opterr = 2;", "rand() + opterr"));
+  EXPECT_EQ(ask(DynamicLibrary{stage(file)}), 42U);
+
+  void* unstaged = ::dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
+  ASSERT_NE(unstaged, nullptr);
+  EXPECT_NE(reinterpret_cast<reeve_entry_function>(::dlsym(unstaged, REEVE_ENTRY_SYMBOL))()->call(nullptr, 0, {}, {}),
+            42U);
+  ::dlclose(unstaged);
+}
+
 TEST_F(Loading, ChecksTheAbiItself) {
   const std::filesystem::path file = build(module_source("", "0", "2, sizeof(reeve_module)"));
   EXPECT_THAT([&] { DynamicLibrary{stage(file)}; },
-              testing::ThrowsMessage<LoadError>(testing::StartsWith("app/shop.so: it was built for version 2")));
+              testing::ThrowsMessage<LoadError>(testing::StartsWith("lib/shop.so: it was built for version 2")));
   EXPECT_TRUE(std::filesystem::is_empty(copies));
 }
 

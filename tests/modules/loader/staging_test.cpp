@@ -35,16 +35,18 @@ TEST_F(Staging, RefusesAnotherMachinesLibrary) {
   EXPECT_THAT(refusal(file), HasSubstr("another kind of machine"));
 }
 
-TEST_F(Staging, RefusesADependencyOnASibling) {
-  const std::string source = module_source("int helper();", "helper()");
-  for (const char* naming : {"", "-Wl,-soname,libhelper.so.1"}) {
-    build("int helper() { return 1; }", naming, "libhelper.so");
-    for (const char* linking : {"-Llib -lhelper", "lib/libhelper.so"}) {
-      EXPECT_THAT(refusal(build(source, linking)),
-                  HasSubstr("libhelper.so, which lies beside it. Link that statically"));
-    }
+TEST_F(Staging, CopiesALibraryOnceForAllModulesThatBringIt) {
+  build("int helper() { return 1; }", "", "libhelper.so");
+  const std::filesystem::path file = build(module_source("int helper();", "helper()"), "-Llib -lhelper");
+  std::filesystem::copy(root / "lib", root / "other");
+  {
+    LibraryStager stager{root, copies, Destination::own_process};
+    const StagedLibrary first = stager.stage(file);
+    const StagedLibrary second = stager.stage(root / "other/shop.so");
+    EXPECT_THAT(first.retention().kept_libraries, ElementsAre(HasSubstr("copies/libhelper-")));
+    EXPECT_EQ(first.retention().kept_libraries, second.retention().kept_libraries);
   }
-  EXPECT_EQ(refusal(build(module_source())), "accepted");
+  EXPECT_TRUE(std::filesystem::is_empty(copies));
 }
 
 TEST_F(Staging, WarnsOfWhatCannotBeUnloaded) {

@@ -1,0 +1,52 @@
+#include "server/containers/registered_classes.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/format.h>
+#include <reeve/detail/wire.hpp>
+#include <reeve/operations.h>
+
+namespace reeve::containers {
+
+std::vector<RegisteredClass> read_registered_classes(const std::string& library, std::string_view answer) {
+  std::vector<RegisteredClass> classes;
+  for (auto fields : wire::Reader{answer}.next<std::vector<wire::Reader>>()) {
+    auto [kind, class_name, path] = fields.read<std::uint32_t, std::string, std::string>();
+    classes.push_back({library, kind, std::move(class_name), std::move(path)});
+  }
+  return classes;
+}
+
+std::vector<std::uint32_t> kinds_of_class_for(const descriptors::Bean& bean) {
+  if (!bean.kind) return {REEVE_SESSION_BEAN, REEVE_PASSIVATING_BEAN, REEVE_MESSAGE_DRIVEN};
+  if (bean.kind == descriptors::BeanKind::message_driven) return {REEVE_MESSAGE_DRIVEN};
+  return {REEVE_SESSION_BEAN, REEVE_PASSIVATING_BEAN};
+}
+
+void report_unregistered_classes(const descriptors::Module& module, const std::vector<RegisteredClass>& classes,
+                                 descriptors::Diagnostics& diagnostics) {
+  const auto require = [&](const auto& component, std::string_view what, const std::vector<std::uint32_t>& kinds) {
+    std::string others;
+    for (const RegisteredClass& each : classes) {
+      if (std::ranges::find(kinds, each.kind) == kinds.end()) continue;
+      if (each.class_name == component.class_name) return;
+      others += fmt::format("{}'{}'", others.empty() ? "registered are " : ", ", each.class_name);
+    }
+    if (others.empty()) others = "the module's libraries register none of this kind";
+    if (module.libraries.empty())
+      others = fmt::format("module '{}' has no library: put one in its lib folder", module.name);
+    diagnostics.error(component.location, fmt::format("no library registers a {} '{}'", what, component.class_name),
+                      others);
+  };
+  for (const descriptors::Bean& bean : module.beans) {
+    const bool is_message_driven = bean.kind == descriptors::BeanKind::message_driven;
+    const std::string_view declared_kind = is_message_driven ? "message-driven bean" : "session bean";
+    require(bean, bean.kind ? declared_kind : "bean", kinds_of_class_for(bean));
+  }
+  for (const descriptors::Servlet& servlet : module.servlets) {
+    if (!servlet.is_file_servlet) require(servlet, "servlet", {REEVE_SERVLET});
+  }
+}
+
+}  // namespace reeve::containers

@@ -1,0 +1,32 @@
+// The classes that a module's libraries register, as plain values, and the check that the descriptors name only those.
+// A deployment gets them from the running libraries, and `check` from a trial process.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "descriptors/diagnostics.hpp"
+#include "descriptors/model/application.hpp"
+
+namespace reeve::containers {
+
+struct RegisteredClass {
+  std::string library;     ///< its path within the application
+  std::uint32_t kind = 0;  ///< a reeve_component_kind
+  std::string class_name;
+  std::string path;
+};
+
+/// Reads a library's answer to REEVE_REGISTER. Throws if that is cut short.
+std::vector<RegisteredClass> read_registered_classes(const std::string& library, std::string_view answer);
+
+/// The kinds of class that can serve as this bean.
+std::vector<std::uint32_t> kinds_of_class_for(const descriptors::Bean& bean);
+
+/// Gives an error for each servlet and bean of `module` whose class is not among `classes`.
+void report_unregistered_classes(const descriptors::Module& module, const std::vector<RegisteredClass>& classes,
+                                 descriptors::Diagnostics& diagnostics);
+
+}  // namespace reeve::containers
