@@ -26,6 +26,7 @@ endfunction()
 reeve_fuzzer(channel RUNS 5000 DEPENDS reeve_host)
 reeve_fuzzer(descriptors RUNS 1000 DEPENDS reeve_descriptors Boost::json
              SOURCES ${PROJECT_SOURCE_DIR}/server/support/errors.cpp)
+reeve_fuzzer(elf RUNS 5000 DEPENDS reeve_loader)
 reeve_fuzzer(expression RUNS 10000 DEPENDS reeve_descriptors)
 set(data ${PROJECT_SOURCE_DIR}/server/resources/data)
 reeve_fuzzer(jdbc RUNS 5000 DEPENDS reeve_support Boost::url
