@@ -45,12 +45,12 @@ def handled(domain):
 
 
 def wait_for_queue(domain, name, **wanted):
-    """The server may crash meanwhile."""
+    """The server may crash meanwhile, and has no queues while it starts."""
 
     def is_so():
         try:
             return wanted.items() <= domain.row("queues", name).items()
-        except (http.client.HTTPException, ConnectionError, AssertionError):
+        except (http.client.HTTPException, ConnectionError, AssertionError, ValueError):
             return False
 
     until(is_so)
@@ -62,14 +62,9 @@ def wait_for_queue(domain, name, **wanted):
 def test_of_41_messages_only_the_one_that_crashes_is_dead(domain, serve, poison, limit):
     serve(limit)
     healthy = [f"hold{number}" for number in range(40)]
-    send(domain, *healthy[:15])
-    domain.latch.wait_held(15)
-    domain.api("/queues/pause", name="In")
-    send(domain, poison, *healthy[15:])
-    try:
-        domain.api("/queues/resume", name="In")
-    except (http.client.HTTPException, ConnectionError):
-        pass  # the crash has overtaken the reply
+    send(domain, *healthy[:15], poison, *healthy[15:])
+    domain.latch.wait_held(16)
+    domain.latch.release("poison")
     until(lambda: "the server " in domain.log() or "the process of version" in domain.log())
     domain.latch.open()
 

@@ -24,6 +24,7 @@ void consume(const reeve::Message& message) {
     for (const auto& [name, value] : message.properties()) properties += " " + name + "=" + value;
     tell(message.id() + properties);
   }
+  if (message.body() == "abort" || message.body() == "_exit") hold_at_latch("poison");
   if (message.body() == "abort") std::abort();
   if (message.body() == "_exit") ::_exit(1);
   if (message.body().starts_with("wait")) hold_at_latch("in " + std::to_string(::getpid()));
