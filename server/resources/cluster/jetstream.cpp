@@ -238,9 +238,11 @@ void JetStream::store(std::vector<NatsMessage> messages) const {
   }
 }
 
+// The pull expires after 25 ms. With no_wait alone, nats-server 2.9 may never answer one of several pulls that compete
+// for the last message.
 std::optional<PulledMessage> JetStream::pull(const StreamAddress& address, const std::string& consumer) const {
-  NatsMessage reply =
-      request(fmt::format("{}{}.{}", pull_subject_prefix, address.stream, consumer), R"({"batch":1,"no_wait":true})");
+  NatsMessage reply = request(fmt::format("{}{}.{}", pull_subject_prefix, address.stream, consumer),
+                              R"({"batch":1,"no_wait":true,"expires":25000000})");
   if (reply.reply.empty()) return std::nullopt;  // a status: no message is free now
   return read_pulled(std::move(reply));
 }

@@ -76,7 +76,7 @@ class JetStream {
   /// by their ids.
   void store(std::vector<NatsMessage> messages) const;
 
-  /// Does not wait for a message to arrive.
+  /// Waits only a moment for a message to arrive.
   std::optional<PulledMessage> pull(const StreamAddress& address, const std::string& consumer) const;
   void acknowledge(const std::string& ack_subject) const;
   void reject(const std::string& ack_subject, Duration delay) const;

@@ -1,6 +1,6 @@
-// A member never waits in a pull. A worker pulls one message when it is about to handle it. The member learns that
-// there is something to pull in three ways: other members announce what they send, each pulled message says how many
-// are behind it, and a thread polls the backlogs.
+// A member keeps no pull open. A worker pulls one message when it is about to handle it. The member learns that there
+// is something to pull in three ways: other members announce what they send, each pulled message says how many are
+// behind it, and a thread polls the backlogs.
 #include "server/resources/cluster/jetstream_store.hpp"
 
 #include <atomic>

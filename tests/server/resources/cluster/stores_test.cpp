@@ -1,4 +1,5 @@
 // What every message store must do, tried on each. JetStream keeps its own time, so these wait for real.
+#include <latch>
 #include <thread>
 
 #include "server/resources/cluster/jetstream_store.hpp"
@@ -128,6 +129,23 @@ TEST_P(Stores, ALargeBatchComesInOrderAndOnce) {
   EXPECT_FALSE(first->take("shop"));
   EXPECT_EQ(status_of("Orders").sent, 600U);
   EXPECT_EQ(status_of("Orders").acknowledged, 600U);
+}
+
+TEST_P(Stores, ReadersThatCompeteForTheLastMessagesAllGetAnAnswer) {
+  const Reader reader = read("Orders");
+  for (int round = 0; round < 30; ++round) {
+    broker->send("Orders", std::vector<OutgoingMessage>(4));
+    std::vector<std::jthread> workers(16);
+    std::latch start{16};
+    for (auto& worker : workers) {
+      worker = std::jthread{[&] {
+        start.arrive_and_wait();
+        EXPECT_NO_THROW(if (const auto delivery = reader->take("shop")) reader->acknowledge(*delivery));
+      }};
+    }
+    workers.clear();
+  }
+  EXPECT_EQ(status_of("Orders").redelivered, 0U);
 }
 
 TEST_P(Stores, AnyNameWillDo) {
