@@ -95,6 +95,7 @@ std::string top_text(const json::object& frame) {
                           {"DONE/S", "completed_per_second"},
                           {"REFUSED/S", "refused_per_second"},
                           {"THREADS", "threads_used"},
+                          {"OLDEST WAIT", "oldest_wait_ms"},
                           {"MEAN WAIT", "mean_wait_ms"},
                           {"MEAN RUN", "mean_thread_ms"}});
   if (in_use.empty()) return text;

@@ -1,7 +1,12 @@
 """`reeve why` names whatever refuses or delays a request, and says that nothing does only when that is true."""
 
+import re
+import signal
+
 import pytest
+from harness.admin import MONITOR, AdminPort, add_user, administration, samples
 from harness.client import statuses
+from harness.nats import Node
 from harness.waiting import PATIENCE, until
 from harness.xml import consumer, limited, manager, policy, queue, server, tag, tuning
 
@@ -121,3 +126,71 @@ def test_a_request_waits_for_its_own_work_items(domain):
     assert "waits for work of shop, under work manager items" in wait_for_limit(domain, "/shop/wm", "max-threads")
     domain.latch.open()
     assert client.reply().status == 200
+
+
+def test_status_the_metrics_and_why_agree_on_a_shared_resource(domain):
+    domain.configure(server(administration(), tag("web-server", max_connections=40)))
+    add_user(domain, MONITOR, "Monitors")
+    domain.serve().deploy("bad")
+    domain.deploy("good")
+    assert limits(domain, "connections") == ["none"]
+    clients = domain.send_many(36, "/bad/hold")
+    domain.latch.wait_held(36)
+    assert domain.request("/bad/wm").status == 503
+
+    for target in "/bad/wm", "bad", "bad/default", "connections":
+        text = wait_for_limit(domain, target, "connections")
+        assert "Held: 36 by bad." in text and "raise max-connections" in text
+    assert limits(domain, "/good/wm") == ["none"]
+    assert re.search(r"^connections +36 +40 +bad version 1 +36 +0 +1$", domain.run("status"), re.MULTILINE)
+    values = samples(AdminPort(domain).metrics())
+    assert values['reeve_account_used{resource="connections",application="bad",version="1"}'] == 36
+    assert values['reeve_account_exhausted{resource="connections",application="bad",version="1"}'] == 1
+    domain.latch.open()
+    assert statuses(clients) == {200: 36}
+
+
+def test_passwords_that_wait_to_be_checked(domain):
+    add_user(domain, "ann:secret")
+    domain.serve().deploy("shop")
+    guesses = []
+
+    def guess_and_ask():
+        guesses.extend(domain.send("/shop/wm", user=f"ann:guess{len(guesses)}") for _ in range(4))
+        return "sign-ins" in limits(domain, "/shop/wm")
+
+    until(guess_and_ask)
+    statuses(guesses)
+    until(lambda: limits(domain, "/shop/wm") == ["none"])
+
+
+def test_a_restart_holds_back_the_applications_urls_and_its_queue(domain):
+    domain.expected_errors.append("SIGABRT")
+    domain.with_queues(queue("In")).configure().serve()
+    deploying = domain.spawn("deploy", domain.application("shop", hooks="hold", **consumer()), "--isolate")
+    domain.latch.release("start")
+    deploying.communicate(timeout=PATIENCE)
+    assert domain.request("/shop/crash?how=abort").status == 502
+    domain.latch.wait_for("start", 2)
+    for target in "/shop/wm", "shop", "In":
+        assert "SIGABRT" in wait_for_limit(domain, target, "restarting")
+    domain.latch.open()
+    until(lambda: limits(domain, "/shop/wm") == limits(domain, "In") == ["none"])
+
+
+def test_a_send_that_waits_for_the_broker(domain):
+    node = Node(domain.folder, "nats").configure().start()
+    try:
+        domain.with_queues(queue("Orders", kind="uniform-distributed-queue"))
+        domain.configure(tag("cluster", name="shops", nats_url=node.url), server(cluster="shops")).serve().deploy(
+            "shop"
+        )
+        until(lambda: domain.get("/shop/send?to=Orders&body=first") == "sent")
+        node.freeze()
+        sender = domain.send("/shop/send?to=Orders&body=second")
+        assert "1 waits for a message to Orders to be stored" in wait_for_limit(domain, "/shop/wm", "sending")
+        node.process.send_signal(signal.SIGCONT)
+        assert sender.reply().status == 200
+        domain.shut_down()
+    finally:
+        node.kill()

@@ -1,5 +1,6 @@
 #include "server/admin/why/executor_answers.hpp"
 
+#include <chrono>
 #include <tuple>
 #include <utility>
 
@@ -127,7 +128,7 @@ void diagnose(Answer& answer, const threads::PoolExecutor& executor, const descr
 
 }  // namespace
 
-Answer executor_answer(const deployment::ExecutorInfo& info, const deployment::SharedLimits& /*limits*/) {
+Answer executor_answer(const deployment::ExecutorInfo& info) {
   Answer answer;
   if (info.pool) {
     diagnose(answer, static_cast<const threads::PoolExecutor&>(*info.executor), *info.pool);
@@ -138,6 +139,13 @@ Answer executor_answer(const deployment::ExecutorInfo& info, const deployment::S
   answer.name = info.executor->name();
   answer.application = info.executor->application();
   const threads::ExecutorCounters counters = info.executor->counters();
+  // Under load a limit is full at one moment and free at the next, so the diagnosis alone could miss a long queue.
+  if (answer.is_clear() && counters.oldest_wait > std::chrono::seconds{1}) {
+    answer.limit = "queued";
+    answer.reason = fmt::format("Work waits for its turn, the oldest for {:.1f} s, though no limit is full just now.",
+                                to_seconds(counters.oldest_wait));
+    answer.remedy = "ask again, and look for the busiest work managers with 'reeve top'";
+  }
   answer.reason += fmt::format(" It has {} running and {} waiting.", counters.executing, counters.pending);
   return answer;
 }

@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 
+#include "descriptors/text.hpp"
 #include "server/admin/why/application_answers.hpp"
 #include "server/admin/why/executor_answers.hpp"
 #include "server/admin/why/resource_answers.hpp"
@@ -64,6 +65,21 @@ void Obstacles::add_for_bean(const std::string& name) {
   add_waits(tasks);
 }
 
+void Obstacles::add_for_declared_consumers(const resources::DestinationStatus& destination) {
+  const auto consumes_it = [&destination](const descriptors::Bean& bean) {
+    if (!bean.messages.destination) return false;
+    const std::string key = descriptors::jndi_key(bean.messages.destination->value);
+    return key == descriptors::jndi_key(destination.name) ||
+           std::ranges::count(destination.jndi_names, key, descriptors::jndi_key) > 0;
+  };
+  for (const deployment::Deployed& application : situation_.applications.all()) {
+    if (!application.descriptor) continue;
+    for (const descriptors::Module& module : application.descriptor->modules) {
+      if (std::ranges::any_of(module.beans, consumes_it)) add_for_version({application.manifest.name});
+    }
+  }
+}
+
 void Obstacles::add_waits(const std::vector<const threads::TaskSnapshot*>& tasks) {
   std::map<std::tuple<std::string, threads::WaitKind, std::string>, std::size_t> counts;
   for (const threads::TaskSnapshot* task : tasks) {
@@ -86,7 +102,7 @@ void Obstacles::add_awaited_executor(const threads::Executor* executor, const st
   for (const deployment::VersionRef& version : situation_.versions) {
     for (const deployment::ExecutorInfo& info : version->executors().list()) {
       if (info.executor.get() != executor) continue;
-      Answer answer = executor_answer(info, situation_.limits);
+      Answer answer = executor_answer(info);
       answer.subject = fmt::format("the running work of {} waits for work of {}, under {}", waiting_application,
                                    version->name(), answer.subject);
       if (!answer.is_clear() && executor->counters().pending > 0) add(std::move(answer));

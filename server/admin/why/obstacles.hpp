@@ -30,6 +30,9 @@ class Obstacles {
   void add_for_executor(const threads::Executor& executor);
   /// The callers, in any application, that wait for an instance of a bean of this name.
   void add_for_bean(const std::string& name);
+  /// The state of each application that has a message-driven bean for this destination. One that is not in service has
+  /// no consumer that could be asked.
+  void add_for_declared_consumers(const resources::DestinationStatus& destination);
 
   const Answers& found() const { return found_; }
 

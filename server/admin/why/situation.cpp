@@ -26,7 +26,6 @@ Situation collect_situation(domain::RunningDomain& domain) {
           .applications = domain.life_cycle().table(),
           .context_roots = runtime.web_router.routes(),
           .beans = runtime.beans,
-          .limits = runtime.limits,
           .own_executors = runtime.own_executors,
           .background = runtime.background};
 }

@@ -20,7 +20,6 @@ struct Situation {
   const deployment::ApplicationTable& applications;
   const containers::NameTable<containers::WebModule>& context_roots;
   const containers::NameTable<containers::SessionBean>& beans;
-  const deployment::SharedLimits& limits;
   const deployment::Executors& own_executors;
   std::shared_ptr<threads::Executor> background;
 };

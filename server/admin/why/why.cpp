@@ -156,7 +156,7 @@ class Question {
   }
 
   void add_executor(const deployment::ExecutorInfo& info, const std::string& whose_work) {
-    Answer& answer = own_.emplace_back(executor_answer(info, situation_.limits));
+    Answer& answer = own_.emplace_back(executor_answer(info));
     answer.subject = fmt::format("{}, under {}", whose_work, answer.subject);
     obstacles_.add_for_executor(*info.executor);
   }
@@ -214,7 +214,9 @@ class Question {
           if (consumer.destination == destination.name && !is_replaced) add_consumer(destination, consumer, *version);
         }
       }
-      if (own_.size() == before) own_.push_back(queue_answer(destination, nullptr));
+      if (own_.size() > before) continue;
+      own_.push_back(queue_answer(destination, nullptr));
+      obstacles_.add_for_declared_consumers(destination);
     }
   }
 
