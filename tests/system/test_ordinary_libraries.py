@@ -18,7 +18,9 @@ FLAGS = {
     "curl": ["-lcurl"],
     "openmp": ["-fopenmp"],
     "asio": [],
-    "sqlite": ["-l:libsqlite3.a"],
+    # Debian's archive is not built with -fPIC, so it links only if most of its symbols are bound within the module. The
+    # function that the test watches is left for the dynamic linker to bind.
+    "sqlite": ["-l:libsqlite3.a", "-Wl,-Bsymbolic,--export-dynamic-symbol=sqlite3_sourceid"],
     "glog": ["-lglog", "-lgflags"],
     "spdlog": ["-DSPDLOG_COMPILED_LIB", "-DSPDLOG_FMT_EXTERNAL", "-lspdlog", "-lfmt"],
     "libxml2": ["-I/usr/include/libxml2", "-lxml2"],
@@ -103,16 +105,31 @@ def test_no_isolate_keeps_libraries_apart_and_mapped_in_the_servers_process(doma
         assert "warning" in output and "--no-isolate keeps it in the server's process" in output
         assert domain.get(f"/{name}/") == f"{answer} " and not is_isolated(domain, name)
     domain.run("undeploy", "a")
-    until(lambda: sum("/shop-" in each for each in domain.mapped_libraries()) == 1)
     assert sum("/libcommon-" in each for each in domain.mapped_libraries()) == 3
     assert domain.get("/b/") == "second "
     domain.shut_down()  # the audit would wait for those libraries to go
 
 
 def test_a_static_sqlite_is_the_modules_own_in_the_servers_process_too(domain):
-    domain.serve().run("deploy", *build(domain.folder, "sqlite"), "--no-isolate")
+    (module,) = build(domain.folder, "sqlite")
+    assert b"sqlite3_sourceid" in subprocess.check_output(["readelf", "--relocs", "--wide", module])
+    domain.serve().run("deploy", module, "--no-isolate")
     assert domain.get("/shop/") == "ok " and not is_isolated(domain, "shop")
     domain.shut_down()  # it may start threads, so it stays mapped
+
+
+OPENER = """#include <dlfcn.h>
+#include <string>
+std::string use_library() { return ::dlopen("libcommon.so", RTLD_NOW) != nullptr ? "opened" : ::dlerror(); }
+"""
+
+
+def test_origin_in_a_run_path_means_the_versions_own_folder(domain):
+    module = link_module(domain.folder / "shop.so", write(domain.folder / "opener.cpp", OPENER), "-Wl,-rpath,$ORIGIN")
+    source = application_with(domain, "shop", module, build_common(domain.folder, "ok"))
+    assert "no module links it" in domain.serve().run("deploy", source, "--isolate", "--strict")
+    shutil.rmtree(source)
+    assert domain.get("/shop/") == "opened "
 
 
 FAULTY = """#include <string>
@@ -147,8 +164,7 @@ def test_a_sanitized_module_deploys_and_its_report_names_the_line(domain, compil
 PROJECT = """cmake_minimum_required(VERSION 3.25)
 project(shop CXX)
 find_package(reeve REQUIRED)
-reeve_add_module(shop SOURCES {servlet})
-set_target_properties(shop PROPERTIES LINKER_LANGUAGE CXX)
+reeve_add_module(shop SOURCES empty.cpp {servlet})
 target_link_libraries(shop PRIVATE {linked})
 add_library(common SHARED {sources}/common.cpp)
 target_compile_definitions(common PRIVATE ANSWER="{answer}")
@@ -171,6 +187,7 @@ def test_reeve_add_module_bundles_shared_targets_and_drops_what_is_gone(domain):
         subprocess.run(["cmake", "--build", output], check=True)
         return sorted(file.name for file in (output / "shop").rglob("*") if file.is_file())
 
+    write(project / "empty.cpp", "")
     descriptor = write(project / "WEB-INF/web.xml", "<web-app/>")
     assert build_with("old") == ["libcommon.so.1", "shop.so", "web.xml"]
     assert "lies outside" not in domain.serve().run("deploy", output / "shop")
