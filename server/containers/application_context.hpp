@@ -7,10 +7,12 @@
 #include <string>
 #include <vector>
 
+#include "server/accounts/account_table.hpp"
 #include "server/containers/binding.hpp"
 #include "server/containers/data/data_source_client.hpp"
 #include "server/containers/gate.hpp"
 #include "server/containers/name_table.hpp"
+#include "server/containers/quota.hpp"
 #include "server/containers/restart_queue.hpp"
 #include "server/containers/version_state.hpp"
 #include "server/http/resource.hpp"
@@ -67,6 +69,8 @@ struct Services {
   ProcessResources& process_resources;
   Staging staging;
   resources::WorkExchange* work_exchange = nullptr;  ///< null outside a cluster
+  /// Only the containers use these, so they are kept here.
+  const std::unique_ptr<CountedResources> counted_resources = std::make_unique<CountedResources>();
 };
 
 /// Thread-safe. Code that uses it must keep the version from unloading, usually by holding a pass of one of its gates.
@@ -74,6 +78,8 @@ struct ApplicationContext {
   const Services& services;
   const std::string application;
   const int version;
+  /// The two above, for resources that open an account on first use. They close it when this is gone.
+  const accounts::OwnerRef owner = std::make_shared<const accounts::Owner>(accounts::Owner{application, version});
   const Logger log;
   Dispatcher& dispatcher;
   const std::shared_ptr<http::Accounts> http_accounts;
@@ -88,6 +94,7 @@ struct ApplicationContext {
   Gate objects{};  ///< counts the objects in its modules that the server has yet to destroy
 
   VersionState state{};
+  const Quotas quotas{*services.counted_resources, *owner};
 
   host::Process* process = nullptr;  ///< null unless it is isolated; set before its first library is opened
   mutable DataSourceClient data_source_client{{application, version}};

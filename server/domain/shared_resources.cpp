@@ -18,6 +18,8 @@ std::vector<accounts::Statement> shared_resources(RunningDomain& domain) {
   std::ranges::move(domain.runtime().http_budget->statements(), std::back_inserter(all));
 
   // The containers and the log
+  std::ranges::move(domain.runtime().services.counted_resources->statements(), std::back_inserter(all));
+  all.push_back(domain.runtime().authenticator.statement());
   all.push_back(domain.runtime().logging.statement());
   for (const accounts::Statement& state : domain.runtime().state_caches.statements()) all.push_back(state);
 

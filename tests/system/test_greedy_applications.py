@@ -1,6 +1,11 @@
 """An application asks for ever more sessions, log lines, daemon work, timers or handles. Only it is held back."""
 
+import os
+from itertools import takewhile
+
 import pytest
+from harness.waiting import until
+from harness.xml import subsystem
 
 MIB = 1 << 20
 
@@ -62,3 +67,75 @@ def test_a_shutdown_saves_every_one_of_many_sessions(domain):
         new_session(domain, "shop", 100)
     domain.shut_down()
     assert session_cache(domain.serve(), "shop")["on_disk"] == 400
+
+
+def taken(domain, path):
+    """How many the module got, and why it got no more."""
+    count, _, refusal = domain.get(path).partition(" ")
+    return int(count), refusal
+
+
+@pytest.mark.usefixtures("either_process")
+def test_leaked_daemon_work_is_rejected_before_the_descriptors_run_out(domain):
+    deploy(domain.serve(prefix=("prlimit", "--nofile=1024")), "bad", "good")
+    count, refusal = taken(domain, "/bad/daemons?count=1500")
+    assert count == 231 and "daemon-work" in refusal
+    assert taken(domain, "/good/daemons?count=5") == (5, "")
+    assert "daemon-work" in domain.run("why", "bad")
+    domain.run("stop", "--force", "bad")
+    until(lambda: domain.row("shared_resources", "daemon-work")["used"] == 5)
+
+
+@pytest.mark.usefixtures("either_process")
+@pytest.mark.parametrize("resource", ["timers", "handles"])
+def test_timers_and_handles_count_until_they_are_given_back(domain, resource):
+    deploy(domain.serve(), "shop")
+    domain.get(f"/shop/{resource}?count=100")
+    assert domain.account(resource, "shop")["used"] == 100
+    domain.get("/shop/give-back")
+    until(lambda: domain.account(resource, "shop")["used"] == 0)
+
+
+def test_handles_are_rejected_beyond_an_applications_share(domain):
+    deploy(domain.serve(), "bad", "good")
+    count, refusal = taken(domain, "/bad/handles?count=500000")
+    assert count == 450_000 and "handles" in refusal
+    assert domain.request("/bad/unasked").text.startswith("0 ") and not domain.latch.labels()
+    assert taken(domain, "/good/handles?count=1000") == (1000, "")
+
+
+def test_new_names_are_not_kept(domain):
+    deploy(domain.serve(), "bad")
+    domain.get("/bad/names?count=1000")
+    before = int(domain.get("/bad/heap"))
+    domain.get("/bad/names?count=10000")
+    assert int(domain.get("/bad/heap")) - before < 10000 * 20
+    domain.wait_for_log("are not reported")
+    assert domain.log().count("there is no work manager") == 100
+
+
+def test_on_a_stalled_log_only_the_flooder_loses_lines(domain):
+    pipe = domain.folder / "pipe"
+    os.mkfifo(pipe)
+    handler = f'<file-handler name="F"><file path="{pipe}"/></file-handler>'
+    route = '<logger category="app" use-parent-handlers="false"><handlers><handler name="F"/></handlers></logger>'
+    deploy(domain.configure(subsystem("logging", handler, route)).serve(), "bad", "good")
+    domain.get("/bad/flood?count=4000")
+    domain.get("/good/errors?count=500")
+    assert domain.account("log-queues", "good")["refused"] == 0 < domain.account("log-queues", "bad")["refused"]
+    with pipe.open() as reader:
+        lines = list(takewhile(lambda line: "lines were lost" not in line, reader))
+        assert sum("important" in line for line in lines) == 500
+        domain.shut_down()
+
+
+def test_wrong_passwords_count_against_the_application_that_they_are_sent_to(domain):
+    domain.run("user", "add", "ann", input="secret\n")
+    deploy(domain.serve(), "bad", "good")
+    flood = [domain.send("/bad/heap", user=f"guess{number}:wrong") for number in range(300)]
+    until(lambda: domain.account("sign-ins", "bad")["refused"] > 0)
+    domain.get("/good/heap", user="ann:secret")
+    assert domain.account("sign-ins", "good")["refused"] == 0
+    assert domain.account("sign-ins", "bad")["used"] > 0  # it went ahead of the flood
+    for client in flood:
+        client.reset()

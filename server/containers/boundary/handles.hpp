@@ -8,16 +8,27 @@
 #include <utility>
 
 #include "server/containers/boundary/call.hpp"
+#include "server/containers/quota.hpp"
 #include "server/support/mutex.hpp"
 
 namespace reeve::containers {
 
 class Handles {
  public:
-  wire::Number add(std::shared_ptr<HandleTarget> resource) EXCLUDES(mutex_) {
+  explicit Handles(std::shared_ptr<Quota> quota) : quota_(std::move(quota)) {}
+
+  /// Throws Failure if the application holds its whole share of handles. Call it before doing what cannot be undone.
+  Quota::Permit reserve() { return quota_->take(); }
+
+  wire::Number add(std::shared_ptr<HandleTarget> resource, Quota::Permit reserved) EXCLUDES(mutex_) {
     const Lock lock{mutex_};
-    resources_.emplace(++last_, std::move(resource));
+    resources_.emplace(++last_, Row{std::move(resource), std::move(reserved)});
     return last_;
+  }
+
+  /// Never refuses. For handles whose number something else limits, such as the leases of a data source.
+  wire::Number add(std::shared_ptr<HandleTarget> resource) EXCLUDES(mutex_) {
+    return add(std::move(resource), quota_->take_regardless());
   }
 
   /// Throws Failure unless the handle is live and of this type.
@@ -25,7 +36,7 @@ class Handles {
   std::shared_ptr<Type> get(wire::Number handle) const EXCLUDES(mutex_) {
     const Lock lock{mutex_};
     const auto found = resources_.find(handle);
-    auto resource = found != resources_.end() ? std::dynamic_pointer_cast<Type>(found->second) : nullptr;
+    auto resource = found != resources_.end() ? std::dynamic_pointer_cast<Type>(found->second.resource) : nullptr;
     if (!resource) throw Failure{REEVE_FAILED, "the module used a handle that it does not hold"};
     return resource;
   }
@@ -43,8 +54,13 @@ class Handles {
   }
 
  private:
-  using Table = std::unordered_map<wire::Number, std::shared_ptr<HandleTarget>>;
+  struct Row {
+    std::shared_ptr<HandleTarget> resource;
+    Quota::Permit permit;
+  };
+  using Table = std::unordered_map<wire::Number, Row>;
 
+  const std::shared_ptr<Quota> quota_;
   mutable Mutex mutex_;
   Table resources_ GUARDED_BY(mutex_);
   wire::Number last_ GUARDED_BY(mutex_) = 0;

@@ -58,7 +58,7 @@ class Library {
   ApplicationContext& context_;  ///< until retire()
   MappedLibraries& mapped_libraries_;
   const HostCallHandler host_;
-  Handles handles_;
+  Handles handles_{context_.quotas.handles};
   std::shared_ptr<Endpoint> endpoint_;
   const std::string name_;
   const std::string application_;

@@ -58,8 +58,9 @@ void DestinationHandle::listen(Call& call) const {
     const CallScope scope{CallContext::current().with_naming(naming)};
     object->call(REEVE_CONSUME, message.body, message.properties, message.id, message.delivery_count);
   };
+  Quota::Permit handle = call.library.handles().reserve();
   auto consumer = consumers_.attach(std::move(settings), work_manager->binding());
-  call.reply(call.library.handles().add(std::make_shared<ListenerHandle>(std::move(consumer))));
+  call.reply(call.library.handles().add(std::make_shared<ListenerHandle>(std::move(consumer)), std::move(handle)));
 }
 
 }  // namespace reeve::containers

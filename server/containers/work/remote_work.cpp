@@ -29,6 +29,7 @@ class RemoteWork::MemberSearch {
 
   /// Replies to the call, or throws Failure.
   void run(const Call& call, const std::string& pinned) {
+    Quota::Permit handle = call.library.handles().reserve();
     const std::vector<Member> members = candidates(pinned);
     std::multimap<std::uint64_t, const Member*> busy;
     std::vector<std::string> refusals;
@@ -37,7 +38,7 @@ class RemoteWork::MemberSearch {
       const WorkAdmission answer =
           member.process == self_ ? ask_self(only_if_idle, job) : ask(member, only_if_idle, job);
       if (answer.result == WorkAdmission::Result::accepted) {
-        call.reply(call.library.handles().add(job), member.process, member.server);
+        call.reply(call.library.handles().add(job, std::move(handle)), member.process, member.server);
       } else if (answer.result == WorkAdmission::Result::busy && only_if_idle) {
         busy.emplace(answer.backlog, &member);
       } else {

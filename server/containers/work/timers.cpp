@@ -62,10 +62,14 @@ class TimerManagerHandle final : public HandleTarget, public std::enable_shared_
   }
 
  private:
-  /// Shared by a timer's three listeners, and destroyed with them when the timer has ended.
+  /// Shared by a timer's three listeners, and destroyed with them when the timer has ended. The constructor throws
+  /// Failure if the application may have no more timers.
   struct Callbacks {
     Callbacks(ObjectRef given, wire::Number timer, std::shared_ptr<TimerManagerHandle> owner)
-        : object(std::move(given)), number(timer), manager(std::move(owner)) {}
+        : object(std::move(given)),
+          number(timer),
+          manager(std::move(owner)),
+          permit(object->library().context().quotas.timers->take()) {}
     Callbacks(const Callbacks&) = delete;
     Callbacks& operator=(const Callbacks&) = delete;
     ~Callbacks() { manager->forget(number); }
@@ -73,6 +77,7 @@ class TimerManagerHandle final : public HandleTarget, public std::enable_shared_
     const ObjectRef object;
     const wire::Number number;
     const std::shared_ptr<TimerManagerHandle> manager;
+    const Quota::Permit permit;
   };
 
   void schedule(Call& call) EXCLUDES(mutex_) {

@@ -16,11 +16,12 @@ namespace {
 
 class WorkItem final : public ModuleJob {
  public:
-  WorkItem(const threads::Executor& executor, ObjectRef object, Gate::Pass pass)
+  WorkItem(const threads::Executor& executor, ObjectRef object, Gate::Pass pass, Quota::Permit daemon_permit)
       : ModuleJob{executor},
         application_(object->library().context()),
         object_(std::move(object)),
-        pass_(std::move(pass)) {
+        pass_(std::move(pass)),
+        daemon_permit_(std::move(daemon_permit)) {
     set_context(CallContext::current());
   }
 
@@ -52,12 +53,14 @@ class WorkItem final : public ModuleJob {
                      pass = std::shared_ptr<Gate>{std::move(pass_)}] { object->call(REEVE_REJECT_WORK, reason); };
       application_.notify("reject a work item", std::move(reject), context());
     }
+    daemon_permit_ = {};
     pass_.reset();
   }
 
   ApplicationContext& application_;
   ObjectRef object_;
   Gate::Pass pass_;
+  Quota::Permit daemon_permit_;                      ///< empty unless it is daemon work
   std::unique_ptr<UntakenFailure> untaken_failure_;  ///< set, if at all, before the job ends
 };
 
@@ -85,16 +88,19 @@ bool WorkManagerHandle::receive(Call& call) {
   if (call.operation != REEVE_SCHEDULE) return false;
   ObjectRef object = ModuleObject::adopt(call);
   ApplicationContext& context = call.library.context();
-  threads::Executor& executor = call.message.next<bool>() ? *context.daemons : binding_.executor();
+  const bool is_daemon = call.message.next<bool>();
+  threads::Executor& executor = is_daemon ? *context.daemons : binding_.executor();
 
   Gate::Pass pass = context.work.try_enter();
   if (!pass) throw Failure{REEVE_REJECTED, refusal_text(executor.name(), threads::Refusal::stopped)};
-  const auto item = std::make_shared<WorkItem>(executor, std::move(object), std::move(pass));
+  Quota::Permit handle = call.library.handles().reserve();
+  Quota::Permit daemon = is_daemon ? context.quotas.daemon_work->take() : Quota::Permit{};
+  const auto item = std::make_shared<WorkItem>(executor, std::move(object), std::move(pass), std::move(daemon));
   const threads::ReportedWait wait_for_room{executor};
   if (const auto refusal = item->submit_to(executor, item, threads::WhenFull::block)) {
     throw Failure{REEVE_REJECTED, refusal_text(executor.name(), *refusal)};
   }
-  call.reply(call.library.handles().add(item));
+  call.reply(call.library.handles().add(item, std::move(handle)));
   return true;
 }
 

@@ -1,12 +1,16 @@
 #include "server/deployment/dispatch/executors.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "descriptors/text.hpp"
 #include "server/deployment/configuration/settings.hpp"
 
 namespace reeve::deployment {
 namespace {
+
+constexpr std::size_t most_unknown_names = 100;
+constexpr std::size_t longest_unknown_name = 1024;
 
 using QueueLimits = containers::Binding::QueueLimits;
 
@@ -58,9 +62,25 @@ void Executors::follow(descriptors::Resolution resolution) {
 
 const containers::Binding& Executors::bind(const std::string& module, const std::string& name) {
   const Lock lock{mutex_};
+  return bind_locked(module, name);
+}
+
+const containers::Binding& Executors::bind_locked(const std::string& module, const std::string& name) {
   if (const auto known = bindings_.find({module, name}); known != bindings_.end()) return known->second;
   const descriptors::Dispatch dispatch = resolution_->find(module, name);
   if (dispatch.missing) {
+    // An unknown name gets a binding of its own, so that it is reported once and a reload can give it a meaning. But an
+    // application can make up names without end, so only the first few are kept.
+    if (name.size() > longest_unknown_name || unknown_names_ >= most_unknown_names) {
+      if (!std::exchange(has_dropped_a_name_, true)) {
+        log_.warn(
+            "{}: it looks up too many or too long names that are no work manager's. They get the default, and are not "
+            "reported",
+            resolution_->application());
+      }
+      return bind_locked(module, {});
+    }
+    ++unknown_names_;
     log_.warn("{}: there is no work manager {}, so the default is used", resolution_->application(),
               descriptors::quote(name));
   }

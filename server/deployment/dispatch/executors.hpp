@@ -55,6 +55,8 @@ class Executors final : public containers::Dispatcher {
   Policies policies() const EXCLUDES(mutex_);
 
  private:
+  const containers::Binding& bind_locked(const std::string& module, const std::string& name) REQUIRES(mutex_);
+
   struct Entry : ExecutorInfo {
     std::weak_ptr<threads::NamedPool> named_pool;
     std::unique_ptr<threads::StuckTrigger> trigger;
@@ -78,6 +80,8 @@ class Executors final : public containers::Dispatcher {
   std::deque<Entry> entries_ GUARDED_BY(mutex_);
   std::map<descriptors::Identity, Entry*> work_manager_entries_ GUARDED_BY(mutex_);
   std::map<std::pair<std::string, std::string>, containers::Binding> bindings_ GUARDED_BY(mutex_);
+  std::size_t unknown_names_ GUARDED_BY(mutex_) = 0;  ///< of those in `bindings_`
+  bool has_dropped_a_name_ GUARDED_BY(mutex_) = false;
   bool closed_ GUARDED_BY(mutex_) = false;
 };
 
