@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "server/containers/boundary/application_libraries.hpp"
+#include "server/containers/component_check.hpp"
 #include "server/http/budget.hpp"
 #include "server/logging/logging.hpp"
 #include "server/threads/dedicated_executor.hpp"
@@ -72,19 +73,17 @@ void Application::close_executors() {
 }
 
 void Application::assemble(const descriptors::Resolution& resolution, descriptors::Diagnostics& diagnostics) {
-  beans_.assemble(modules_, diagnostics);
+  ClassesByModule classes;
+  classes.reserve(modules_.size());
+  for (const Module& module : modules_) classes.emplace_back(module.classes());
+  for (const descriptors::Name& bean : check_components(descriptor_, classes, diagnostics)) {
+    if (!context_.services.beans.rival_for(bean.value, context_.application)) report_missing_bean(bean, diagnostics);
+  }
+  if (diagnostics.has_errors()) return;
+
+  beans_.assemble(modules_);
   for (const Module& module : modules_) {
-    host_calls_.check_bean_references(module, diagnostics);
-    if (module.descriptor().web) {
-      web_modules_.emplace_back(module, resolution, diagnostics);
-      continue;
-    }
-    for (const Registration& each : module.registrations()) {
-      if (each.kind != REEVE_SERVLET) continue;
-      diagnostics.warning(descriptors::Location{each.library->name()},
-                          fmt::format("servlet '{}' is not served, since its module has no WEB-INF", each.class_name),
-                          "put the library in WEB-INF/lib");
-    }
+    if (module.descriptor().web) web_modules_.emplace_back(module, resolution);
   }
 }
 

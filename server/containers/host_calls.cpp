@@ -118,20 +118,4 @@ std::shared_ptr<HandleTarget> HostCalls::handle_target_for(const Module& module,
   }
 }
 
-void HostCalls::check_bean_references(const Module& module, descriptors::Diagnostics& diagnostics) const {
-  std::vector<const descriptors::Naming*> declared{&module.descriptor().naming};
-  for (const descriptors::Bean& bean : module.descriptor().beans) declared.push_back(&bean.naming);
-  for (const descriptors::Naming* naming : declared) {
-    for (const descriptors::ResourceReference& reference : naming->references) {
-      const std::string& target = reference.target.value;
-      if (reference.kind != descriptors::ReferenceKind::bean || beans_.find(module, target) != nullptr ||
-          context_.services.beans.rival_for(target, context_.application)) {
-        continue;
-      }
-      diagnostics.error(reference.target.location, fmt::format("there is no bean '{}'", target),
-                        "correct the ejb-link, or deploy the application that has the bean first");
-    }
-  }
-}
-
 }  // namespace reeve::containers

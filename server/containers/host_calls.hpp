@@ -29,10 +29,6 @@ class HostCalls {
 
   bool receive(const Module& module, Call& call) const;
 
-  /// Reports each reference to a bean that neither this application nor another has. The other kinds of reference
-  /// need no library, and are checked when the descriptors are resolved.
-  void check_bean_references(const Module& module, descriptors::Diagnostics& diagnostics) const;
-
  private:
   /// Where names are looked up, in order: the running bean, the module, the application.
   std::vector<const descriptors::Naming*> scopes(const Module& module) const;

@@ -1,7 +1,6 @@
 #include "server/containers/module.hpp"
 
 #include <algorithm>
-#include <iterator>
 #include <stdexcept>
 
 namespace reeve::containers {
@@ -20,32 +19,29 @@ ObjectRef Registration::create(const std::string& name, const descriptors::Param
 
 void Module::load(std::vector<loader::StagedLibrary> libraries, const HostCallHandler& host,
                   descriptors::Diagnostics& diagnostics) {
-  std::vector<RegisteredClass> classes;
   for (loader::StagedLibrary& staged : libraries) {
     libraries_.push_back(
         Library::load(std::move(staged), context_, [this, host](Call& call) { return host(*this, call); }));
-    std::ranges::move(register_components(*libraries_.back()), std::back_inserter(classes));
+    register_components(*libraries_.back());
   }
-  report_unregistered_classes(descriptor_, classes, diagnostics);
+  report_unregistered_classes(descriptor_, classes_, diagnostics);
 }
 
-std::vector<RegisteredClass> Module::register_components(Library& library) {
+void Module::register_components(Library& library) {
   std::string answer;
   try {
     answer = library.call(REEVE_REGISTER, 0, descriptor_.context_parameters);
   } catch (const Failure& failure) {
     throw std::runtime_error{fmt::format("{}: REEVE_MODULE threw: {}", library.name(), failure.what())};
   }
-  std::vector<RegisteredClass> classes = read_registered_classes(library.name(), answer);
   std::size_t index = 0;
-  for (const RegisteredClass& each : classes) {
-    if (const Registration* first = find(each.class_name, {each.kind})) {
-      throw std::runtime_error{fmt::format("{}: '{}' is already registered, by {}", library.name(), each.class_name,
-                                           first->library->name())};
+  for (const RegisteredClass& each : read_registered_classes(library.name(), answer)) {
+    if (const RegisteredClass* first = find_class(classes_, each.class_name, {each.kind})) {
+      throw std::runtime_error{describe_second_registration(each, *first)};
     }
+    classes_.push_back(each);
     registrations_.push_back({&library, index++, each.kind, each.class_name, each.path});
   }
-  return classes;
 }
 
 const Registration* Module::find(std::string_view class_name, const std::vector<std::uint32_t>& kinds) const {

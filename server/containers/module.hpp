@@ -45,6 +45,8 @@ class Module {
             descriptors::Diagnostics& diagnostics);
 
   const std::vector<Registration>& registrations() const { return registrations_; }
+  /// The same, as plain values.
+  const std::vector<RegisteredClass>& classes() const { return classes_; }
 
   /// Null if no library registers a component of one of these kinds under that name.
   const Registration* find(std::string_view class_name, const std::vector<std::uint32_t>& kinds) const;
@@ -59,12 +61,13 @@ class Module {
   void retire();
 
  private:
-  std::vector<RegisteredClass> register_components(Library& library);
+  void register_components(Library& library);
 
   ApplicationContext& context_;
   const descriptors::Module& descriptor_;
   std::vector<std::shared_ptr<Library>> libraries_;
   std::vector<Registration> registrations_;
+  std::vector<RegisteredClass> classes_;
 };
 
 }  // namespace reeve::containers

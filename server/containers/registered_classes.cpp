@@ -18,6 +18,18 @@ std::vector<RegisteredClass> read_registered_classes(const std::string& library,
   return classes;
 }
 
+const RegisteredClass* find_class(const std::vector<RegisteredClass>& classes, std::string_view class_name,
+                                  const std::vector<std::uint32_t>& kinds) {
+  const auto found = std::ranges::find_if(classes, [&](const RegisteredClass& each) {
+    return each.class_name == class_name && std::ranges::find(kinds, each.kind) != kinds.end();
+  });
+  return found != classes.end() ? &*found : nullptr;
+}
+
+std::string describe_second_registration(const RegisteredClass& second, const RegisteredClass& first) {
+  return fmt::format("{}: '{}' is already registered, by {}", second.library, second.class_name, first.library);
+}
+
 std::vector<std::uint32_t> kinds_of_class_for(const descriptors::Bean& bean) {
   if (!bean.kind) return {REEVE_SESSION_BEAN, REEVE_PASSIVATING_BEAN, REEVE_MESSAGE_DRIVEN};
   if (bean.kind == descriptors::BeanKind::message_driven) return {REEVE_MESSAGE_DRIVEN};

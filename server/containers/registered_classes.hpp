@@ -22,6 +22,13 @@ struct RegisteredClass {
 /// Reads a library's answer to REEVE_REGISTER. Throws if that is cut short.
 std::vector<RegisteredClass> read_registered_classes(const std::string& library, std::string_view answer);
 
+/// The first class of that name and of one of those kinds, or null.
+const RegisteredClass* find_class(const std::vector<RegisteredClass>& classes, std::string_view class_name,
+                                  const std::vector<std::uint32_t>& kinds);
+
+/// The error for a class that one module registers twice.
+std::string describe_second_registration(const RegisteredClass& second, const RegisteredClass& first);
+
 /// The kinds of class that can serve as this bean.
 std::vector<std::uint32_t> kinds_of_class_for(const descriptors::Bean& bean);
 

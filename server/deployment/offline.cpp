@@ -1,8 +1,10 @@
 #include "server/deployment/offline.hpp"
 
 #include <cstdlib>
+#include <utility>
 
 #include "server/containers/boundary/application_libraries.hpp"
+#include "server/containers/component_check.hpp"
 #include "server/deployment/configuration/configuration.hpp"
 #include "server/deployment/offline_names.hpp"
 #include "server/deployment/store/application_store.hpp"
@@ -36,9 +38,13 @@ bool holds_module_archives(const fs::path& folder) {
   return std::any_of(fs::directory_iterator{folder}, {}, [](const auto& entry) { return is_archive(entry.path()); });
 }
 
-descriptors::Application read_source(const fs::path& source, descriptors::ApplicationOptions options,
-                                     const std::vector<std::string>& trial_command,
-                                     descriptors::Diagnostics& diagnostics) {
+struct SourceReading {
+  descriptors::Application application;
+  std::vector<descriptors::Name> beans_of_others;  ///< which its references need other applications to have
+};
+
+SourceReading read_source(const fs::path& source, descriptors::ApplicationOptions options,
+                          const std::vector<std::string>& trial_command, descriptors::Diagnostics& diagnostics) {
   const ScratchFolder scratch;
   fs::path readable = absolute(source).lexically_normal();
   if (is_archive(source) || holds_module_archives(source)) {
@@ -57,13 +63,13 @@ descriptors::Application read_source(const fs::path& source, descriptors::Applic
   }
   const fs::path folder = is_directory(readable) ? readable : readable.parent_path();
   // A lone descriptor says nothing about libraries.
-  if (is_directory(readable) || readable.extension() == ".so") {
-    Placement placement;
-    placement.examine(application, folder);
-    placement.apply_to(application, diagnostics);
-  }
-  if (!trial_command.empty()) try_libraries(application, folder, {scratch / "libraries", trial_command}, diagnostics);
-  return application;
+  if (!is_directory(readable) && readable.extension() != ".so") return {std::move(application)};
+  Placement placement;
+  placement.examine(application, folder);
+  placement.apply_to(application, diagnostics);
+  if (trial_command.empty()) return {std::move(application)};
+  auto beans = try_libraries(application, folder, {scratch / "libraries", trial_command}, diagnostics);
+  return {std::move(application), std::move(beans)};
 }
 
 /// Without --server, two app-deployments that have targets may be meant for different servers.
@@ -80,23 +86,28 @@ void add_names(OfflineNames& names, const std::vector<descriptors::Application>&
 }
 
 /// Checks the application against those that the domain already has. Their own faults are not reported.
-void check_against_deployed(const descriptors::Application& application, const DomainFolder& folder,
-                            const descriptors::Domain& domain, descriptors::Diagnostics& diagnostics) {
+void check_against_deployed(const SourceReading& source, const DomainFolder& folder, const descriptors::Domain& domain,
+                            descriptors::Diagnostics& diagnostics) {
   OfflineNames names;
   try {
     descriptors::Diagnostics of_others;
     add_names(names, applications_of(folder, domain, {}, of_others), domain, of_others);
   } catch (const std::exception& error) {
     diagnostics.note({}, fmt::format("it was not checked against the deployed applications: {}", error.what()));
+    return;
   }
-  names.add(application, diagnostics);
+  for (const descriptors::Name& bean : source.beans_of_others) {
+    if (!names.may_have_bean(bean.value, source.application.name)) containers::report_missing_bean(bean, diagnostics);
+  }
+  names.add(source.application, diagnostics);
 }
 
 }  // namespace
 
-void try_libraries(const descriptors::Application& application, const fs::path& folder,
-                   const containers::Staging& staging, descriptors::Diagnostics& diagnostics) {
-  containers::ApplicationLibraries{application, folder, staging, diagnostics}.check();
+std::vector<descriptors::Name> try_libraries(const descriptors::Application& application, const fs::path& folder,
+                                             const containers::Staging& staging,
+                                             descriptors::Diagnostics& diagnostics) {
+  return containers::ApplicationLibraries{application, folder, staging, diagnostics}.check();
 }
 
 std::vector<descriptors::Application> applications_of(const DomainFolder& folder, const descriptors::Domain& domain,
@@ -106,9 +117,11 @@ std::vector<descriptors::Application> applications_of(const DomainFolder& folder
   for (const descriptors::AppDeployment& element : domain.app_deployments) {
     try {
       if (!exists(element.source_path)) throw std::runtime_error{"there is no " + element.source_path.string()};
-      applications.push_back(read_source(
-          element.source_path, {.name = element.name, .plan = element.plan_path, .display_prefix = element.name + "/"},
-          trial_command, diagnostics));
+      applications.push_back(
+          read_source(element.source_path,
+                      {.name = element.name, .plan = element.plan_path, .display_prefix = element.name + "/"},
+                      trial_command, diagnostics)
+              .application);
     } catch (const std::exception& error) {
       diagnostics.error(element.location, error.what());
     }
@@ -137,13 +150,13 @@ Inspection inspect(const InspectionRequest& request, descriptors::Diagnostics& d
   std::vector<descriptors::Application> applications;
   if (is_archive(request.path) || descriptors::classify(request.path) == descriptors::PathKind::application) {
     if (request.domain) inspection.domain = read_configuration(*request.domain, options, diagnostics)->domain;
-    applications.push_back(
-        read_source(request.path, {.name = request.name, .plan = request.plan}, request.trial_command, diagnostics));
-    if (!request.trial_command.empty() && !applications.front().modules.empty()) {
-      ApplicationStore::check_name(applications.front().name);
-      if (request.domain)
-        check_against_deployed(applications.front(), *request.domain, *inspection.domain, diagnostics);
+    SourceReading source =
+        read_source(request.path, {.name = request.name, .plan = request.plan}, request.trial_command, diagnostics);
+    if (!request.trial_command.empty() && !source.application.modules.empty()) {
+      ApplicationStore::check_name(source.application.name);
+      if (request.domain) check_against_deployed(source, *request.domain, *inspection.domain, diagnostics);
     }
+    applications.push_back(std::move(source.application));
   } else if (request.plan || !request.name.empty()) {
     throw std::runtime_error{"--plan and --name are for an application, and " + request.path.string() + " is not one"};
   } else if (is_directory(request.path)) {

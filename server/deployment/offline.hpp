@@ -39,7 +39,9 @@ std::vector<descriptors::Application> applications_of(const DomainFolder& folder
 void report_deployed_twice(const descriptors::AppDeployment& element, descriptors::Diagnostics& diagnostics);
 
 /// Reports each library that could not be loaded, and each class that none registers. No library enters this process.
-void try_libraries(const descriptors::Application& application, const std::filesystem::path& folder,
-                   const containers::Staging& staging, descriptors::Diagnostics& diagnostics);
+/// Returns the beans that the application needs other applications to have.
+std::vector<descriptors::Name> try_libraries(const descriptors::Application& application,
+                                             const std::filesystem::path& folder, const containers::Staging& staging,
+                                             descriptors::Diagnostics& diagnostics);
 
 }  // namespace reeve::deployment

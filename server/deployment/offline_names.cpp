@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "descriptors/shared_cookies.hpp"
+#include "server/containers/beans/bean_lookup.hpp"
 
 namespace reeve::deployment {
 
@@ -20,6 +21,10 @@ void OfflineNames::add(const descriptors::Application& application, descriptors:
   names.check(tables, conflicts);
   if (!conflicts.has_errors()) names.publish(tables);
   diagnostics.append(conflicts);
+}
+
+bool OfflineNames::may_have_bean(const std::string& name, const std::string& asker) const {
+  return beans_.rival_for(name, asker) || beans_.rival_for(containers::any_bean_of(name), asker);
 }
 
 }  // namespace reeve::deployment

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <deque>
+#include <string>
 
 #include "descriptors/diagnostics.hpp"
 #include "descriptors/model/application.hpp"
@@ -15,6 +16,9 @@ class OfflineNames {
   /// Reports each context root, bean name and session cookie that the application shares with one that was added
   /// before, and then adds it. It replaces an application of the same name, as a redeploy does.
   void add(const descriptors::Application& application, descriptors::Diagnostics& diagnostics);
+
+  /// Whether an application other than `asker` has a bean of that name, or may register one that it does not declare.
+  bool may_have_bean(const std::string& name, const std::string& asker) const;
 
  private:
   containers::NameTable<containers::WebModule> routes_;

@@ -26,6 +26,41 @@ def test_names_that_a_deployed_application_has(domain):
     domain.run("check", domain.application("shop", cookie), "--strict")
     same_root = domain.application("other", tag("context-root", "/shop"))
     assert_both_refuse(domain, "the context root /shop belongs to shop", same_root)
+    same_cookie = domain.application("other", cookie)
+    assert_both_refuse(domain, "sets the same session cookie as the module 'shop'", same_cookie, "--strict")
+
+
+def test_descriptors_that_do_not_fit_the_registered_classes(domain):
+    def bean(element, name, *content, **children):
+        return {"beans": tag(element, *content, ejb_name=name, **children), "libraries": ("probe", "components")}
+
+    unmapped = [tag("servlet", servlet_name=name, servlet_class="Probe") for name in "AB"]
+    adapter = tag("message-driven-descriptor", resource_adapter_jndi_name="Absent")
+    from_adapter = tag("weblogic-enterprise-bean", adapter, ejb_name="Consumer")
+    domain.serve()
+    for message, parts in [
+        ("servlets 'A' and 'B' both answer at '/*'", {"web": "".join(unmapped)}),
+        ("bean 'Service' is stateful, but", bean("session", "Service", session_type="Stateful")),
+        ("bean 'Consumer' has no destination", bean("message-driven", "Consumer")),
+        ("registers an adapter 'Absent'", bean("message-driven", "Consumer") | {"weblogic_beans": from_adapter}),
+    ]:
+        assert_both_refuse(domain, message, domain.application("shop", consumer="hold", **parts))
+    undeclared = domain.application("shop", libraries=("probe", "components"), consumer="hold")
+    assert_both_refuse(domain, "bean 'Consumer' will get no messages", undeclared, "--strict")
+
+
+def test_a_reference_to_the_bean_of_another_application(domain):
+    source = domain.serve().application("shop", web=tag("ejb-ref", ejb_ref_name="tax", ejb_link="billing/Service"))
+    assert_both_refuse(domain, "there is no bean 'billing/Service'", source)
+    domain.deploy("billing", libraries=("probe", "components"))
+    for verb in "check", "deploy":
+        domain.run(verb, source)
+
+
+def test_an_error_page_that_a_registered_servlet_answers_for_is_not_missing(domain):
+    source = domain.serve().application("shop", web=tag("error-page", location="/echo"))
+    for verb in "check", "deploy":
+        domain.run(verb, source, "--strict")
 
 
 def test_conflicts_between_the_applications_of_a_domain(domain):

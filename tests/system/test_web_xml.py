@@ -84,6 +84,9 @@ def test_an_error_page_may_be_in_web_inf_and_must_exist(domain):
     page = tag("error-page", error_code=404, location="/WEB-INF/404.html")
     source = domain.application("shop", web=servlet("Api", "/api/*") + page)
     domain.serve()
+    for verb in "check", "deploy":
+        assert "error: the error page '/WEB-INF/404.html' is unused" in domain.run(verb, source, "--strict", code=1)
+    assert not domain.json("list")["applications"]
 
     domain.run("deploy", with_files(source, {"WEB-INF/404.html": "not here"}), "--strict")
     for path in "/shop/nothing", "/shop/WEB-INF/404.html":

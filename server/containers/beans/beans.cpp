@@ -7,12 +7,12 @@
 
 namespace reeve::containers {
 
-void Beans::assemble(const std::deque<Module>& modules, descriptors::Diagnostics& diagnostics) {
+void Beans::assemble(const std::deque<Module>& modules) {
   for (const Module& module : modules) {
     std::set<const Registration*> declared;
     for (const descriptors::Bean& bean : module.descriptor().beans) {
       const Registration* registration = module.find(bean.class_name, kinds_of_class_for(bean));
-      if (registration != nullptr) add_declared(module, bean, *registration, diagnostics);
+      if (registration != nullptr) add_declared(module, bean, *registration);
       declared.insert(registration);
     }
     for (const Registration& each : module.registrations()) {
@@ -20,37 +20,23 @@ void Beans::assemble(const std::deque<Module>& modules, descriptors::Diagnostics
       if (each.kind == REEVE_SESSION_BEAN || each.kind == REEVE_PASSIVATING_BEAN) {
         session_beans_.emplace_back(module, each, descriptors::Bean{.name = each.class_name},
                                     each.kind == REEVE_PASSIVATING_BEAN);
-      } else if (each.kind == REEVE_MESSAGE_DRIVEN) {
-        diagnostics.warning(descriptors::Location{each.library->name()},
-                            fmt::format("message-driven bean '{}' will get no messages", each.class_name),
-                            "declare it in ejb-jar.xml, with a destination");
       }
     }
   }
-  add_adapters(modules, diagnostics);
+  add_adapters(modules);
 }
 
-void Beans::add_declared(const Module& module, const descriptors::Bean& bean, const Registration& registration,
-                         descriptors::Diagnostics& diagnostics) {
+void Beans::add_declared(const Module& module, const descriptors::Bean& bean, const Registration& registration) {
   if (registration.kind == REEVE_MESSAGE_DRIVEN) {
-    if (!bean.messages.destination && !bean.messages.resource_adapter) {
-      diagnostics.error(bean.location, fmt::format("message-driven bean '{}' has no destination", bean.name),
-                        "give it a destination-jndi-name in weblogic-ejb-jar.xml");
-    }
     message_driven_beans_.emplace_back(module, registration, bean);
     return;
   }
   const bool can_passivate = registration.kind == REEVE_PASSIVATING_BEAN;
   const bool stateful = bean.kind ? bean.kind == descriptors::BeanKind::stateful : can_passivate;
-  if (stateful && !can_passivate) {
-    diagnostics.error(bean.location,
-                      fmt::format("bean '{}' is stateful, but its class cannot be passivated", bean.name),
-                      "give the class 'std::string passivate()' and 'void activate(std::string_view)'");
-  }
   session_beans_.emplace_back(module, registration, bean, stateful);
 }
 
-void Beans::add_adapters(const std::deque<Module>& modules, descriptors::Diagnostics& diagnostics) {
+void Beans::add_adapters(const std::deque<Module>& modules) {
   for (MessageDrivenBean& bean : message_driven_beans_) {
     const auto& name = bean.descriptor().messages.resource_adapter;
     if (!name) continue;
@@ -58,12 +44,7 @@ void Beans::add_adapters(const std::deque<Module>& modules, descriptors::Diagnos
     for (const Module& module : modules) {
       if (adapter == nullptr) adapter = module.find(name->value, {REEVE_ADAPTER});
     }
-    if (adapter != nullptr) {
-      adapters_.push_back(std::make_shared<Adapter>(*adapter, bean));
-    } else {
-      diagnostics.error(name->location,
-                        fmt::format("no library of this application registers an adapter '{}'", name->value));
-    }
+    if (adapter != nullptr) adapters_.push_back(std::make_shared<Adapter>(*adapter, bean));
   }
 }
 

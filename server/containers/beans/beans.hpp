@@ -15,8 +15,8 @@ namespace reeve::containers {
 
 class Beans {
  public:
-  /// Pairs the descriptors' beans with those that the libraries register. Problems go to `diagnostics`.
-  void assemble(const std::deque<Module>& modules, descriptors::Diagnostics& diagnostics);
+  /// Pairs the descriptors' beans with those that the libraries register. check_components() must have found no error.
+  void assemble(const std::deque<Module>& modules);
 
   /// Builds the first instances and attaches the consumers. Throws Failure.
   void start(Consumers& consumers, const descriptors::Domain& domain);
@@ -30,9 +30,8 @@ class Beans {
   NameTable<SessionBean>::Names published_names();
 
  private:
-  void add_declared(const Module& module, const descriptors::Bean& bean, const Registration& registration,
-                    descriptors::Diagnostics& diagnostics);
-  void add_adapters(const std::deque<Module>& modules, descriptors::Diagnostics& diagnostics);
+  void add_declared(const Module& module, const descriptors::Bean& bean, const Registration& registration);
+  void add_adapters(const std::deque<Module>& modules);
 
   std::deque<SessionBean> session_beans_;
   std::deque<MessageDrivenBean> message_driven_beans_;

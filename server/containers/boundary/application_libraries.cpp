@@ -9,7 +9,7 @@
 
 #include "modules/host/control.hpp"
 #include "modules/loader/trial.hpp"
-#include "server/containers/registered_classes.hpp"
+#include "server/containers/component_check.hpp"
 
 namespace reeve::containers {
 namespace {
@@ -95,13 +95,16 @@ std::vector<loader::StagedLibrary> ApplicationLibraries::stage(const descriptors
   return all;
 }
 
-void ApplicationLibraries::check() {
-  for (const descriptors::Module& module : application_.modules) check(module);
+std::vector<descriptors::Name> ApplicationLibraries::check() {
+  ClassesByModule classes;
+  classes.reserve(application_.modules.size());
+  for (const descriptors::Module& module : application_.modules) classes.push_back(try_module(module));
+  return check_components(application_, classes, diagnostics_);
 }
 
-void ApplicationLibraries::check(const descriptors::Module& module) {
+std::optional<std::vector<RegisteredClass>> ApplicationLibraries::try_module(const descriptors::Module& module) {
   std::vector<RegisteredClass> classes;
-  bool knows_all_classes = !module.libraries.empty();
+  bool knows_all_classes = true;
   for (const std::filesystem::path& file : module_files(module)) {
     bool has_loaded = false;
     std::optional<std::string> answer;
@@ -123,7 +126,9 @@ void ApplicationLibraries::check(const descriptors::Module& module) {
     }
     knows_all_classes = knows_all_classes && answer;
   }
-  if (knows_all_classes) report_unregistered_classes(module, classes, diagnostics_);
+  if (!knows_all_classes) return std::nullopt;
+  if (!module.libraries.empty()) report_unregistered_classes(module, classes, diagnostics_);
+  return classes;
 }
 
 }  // namespace reeve::containers

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,7 @@
 #include "modules/loader/library_graph.hpp"
 #include "modules/loader/staged_library.hpp"
 #include "server/containers/application_context.hpp"
+#include "server/containers/registered_classes.hpp"
 
 namespace reeve::containers {
 
@@ -31,14 +33,15 @@ class ApplicationLibraries {
   std::vector<loader::StagedLibrary> stage(const descriptors::Module& module);
 
   /// Reports what a start would report about the libraries and the classes that they register, by running them in trial
-  /// processes. None of them enters this process.
-  void check();
+  /// processes. None of them enters this process. Returns the beans that it needs from other applications.
+  std::vector<descriptors::Name> check();
 
  private:
   std::vector<std::filesystem::path> module_files(const descriptors::Module& module) const;
   loader::StagedLibrary stage_file(const std::filesystem::path& file);
   std::vector<std::string> host_command(std::string_view verb) const;
-  void check(const descriptors::Module& module);
+  /// Returns the classes that its libraries register, unless one of them could not be asked.
+  std::optional<std::vector<RegisteredClass>> try_module(const descriptors::Module& module);
 
   const descriptors::Application& application_;
   const std::filesystem::path folder_;

@@ -66,6 +66,10 @@ std::string content_type_of(const std::filesystem::path& file, const descriptors
   return "application/octet-stream";
 }
 
+bool is_reserved_folder(std::string_view name) {
+  return http::same_name(name, "WEB-INF") || http::same_name(name, "META-INF");
+}
+
 bool is_code(const std::filesystem::path& path, const descriptors::Module& module) {
   static constexpr std::array<std::string_view, 3> sources{"jsp", "jspx", "jspf"};
   return descriptors::contains(sources, extension_of(path)) || descriptors::contains(module.libraries, path);
@@ -90,8 +94,9 @@ StaticFile static_file_at(const std::filesystem::path& path, const descriptors::
 
 }  // namespace
 
-bool is_reserved_folder(std::string_view name) {
-  return http::same_name(name, "WEB-INF") || http::same_name(name, "META-INF");
+bool is_in_reserved_folder(std::string_view path) {
+  if (path.starts_with('/')) path.remove_prefix(1);
+  return is_reserved_folder(path.substr(0, path.find('/')));
 }
 
 std::optional<FixedPage> read_error_page(const descriptors::Module& module, std::string_view path) {

@@ -33,8 +33,8 @@ struct FixedPage {
   std::string text;
 };
 
-/// WEB-INF or META-INF, in any case.
-bool is_reserved_folder(std::string_view name);
+/// Whether a path within a module starts with /WEB-INF or /META-INF, in any case.
+bool is_in_reserved_folder(std::string_view path);
 
 /// The file at `path` within the module, if it can be an error page. It may be under WEB-INF, but it must not be a JSP
 /// page or a library, or have more than 1 MiB. Blocks, and may throw.

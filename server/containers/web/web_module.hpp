@@ -37,8 +37,8 @@ class WebModule {
     const Servlet* found_servlet() const { return servlet.value != nullptr ? *servlet.value : nullptr; }
   };
 
-  /// Pairs the descriptor's servlets with those that the libraries register. Problems go to `diagnostics`.
-  WebModule(const Module& module, const descriptors::Resolution& resolution, descriptors::Diagnostics& diagnostics);
+  /// check_components() must have found no error in the module.
+  WebModule(const Module& module, const descriptors::Resolution& resolution);
 
   /// Builds the servlets, in the order of load-on-startup. Throws Failure.
   void start();
@@ -74,9 +74,7 @@ class WebModule {
 
   const ErrorPage* error_page(int status) const;
   void collect_welcome_paths();
-  void collect_error_pages(descriptors::Diagnostics& diagnostics);
-  void collect_servlets();
-  void map_servlet(Servlet& servlet, descriptors::Diagnostics& diagnostics);
+  void collect_error_pages();
 
   const Module& module_;
   AccessRules access_rules_;

@@ -4,16 +4,12 @@
 #include <set>
 #include <utility>
 
-#include <reeve/detail/http_text.hpp>
-
-#include "descriptors/text.hpp"
 #include "server/containers/web/web_module.hpp"
 
 namespace reeve::containers {
 
 WebModule::Target WebModule::find_exactly(std::string_view path) const {
-  std::string_view rest = path.substr(std::min<std::size_t>(path.size(), 1));
-  if (is_reserved_folder(http_text::take_until(rest, '/'))) return {};
+  if (is_in_reserved_folder(path)) return {};
   const Match servlet = mappings_.match(path);
   if (servlet.value != nullptr && (*servlet.value)->registration != nullptr) return {.servlet = servlet};
   return {.file = files_.find(path),
@@ -65,15 +61,12 @@ void WebModule::collect_welcome_paths() {
   }
 }
 
-void WebModule::collect_error_pages(descriptors::Diagnostics& diagnostics) {
+void WebModule::collect_error_pages() {
   for (const auto& [status, path] : module_.descriptor().pages.error_pages) {
     if (auto page = read_error_page(module_.descriptor(), path.value)) {
       error_pages_[status].fixed = std::move(*page);
     } else if (const Match servlet = find_exactly(path.value).servlet; servlet.value != nullptr) {
       error_pages_[status].servlet = servlet;
-    } else {
-      diagnostics.warning(path.location, fmt::format("the error page {} is unused", descriptors::quote(path.value)),
-                          "name a servlet's path, or a file of at most 1 MiB that is not a JSP page");
     }
   }
 }

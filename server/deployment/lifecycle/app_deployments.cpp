@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "descriptors/text.hpp"
+#include "server/deployment/offline.hpp"
 
 namespace reeve::deployment {
 namespace {
@@ -66,8 +67,7 @@ AppDeployments::AppDeployments(LifeCycle& life_cycle, const descriptors::Domain&
   for (const descriptors::AppDeployment& element : domain.app_deployments) {
     const Manifest manifest = life_cycle.table().find(element.name).value_or(Deployed{}).manifest;
     if (manifest.current && !manifest.from_config) {
-      diagnostics.error(element.location, element.name + " has also been deployed from the command line",
-                        "take this element out, or first run 'reeve undeploy' without it");
+      report_deployed_twice(element, diagnostics);
     } else if (!is_up_to_date(manifest, element)) {
       changed_.push_back(element);
       if (manifest.current) replaced_.insert(element.name);

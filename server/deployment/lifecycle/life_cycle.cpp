@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "descriptors/shared_cookies.hpp"
 #include "descriptors/text.hpp"
 #include "server/containers/state_caches.hpp"
 #include "server/deployment/lifecycle/isolated_restart.hpp"
@@ -163,8 +164,11 @@ void LifeCycle::prepare(const DeploymentLock& lock, Deployed& next, const Deploy
   next.descriptor = std::make_shared<const descriptors::Application>(read(manifest, diagnostics));
   descriptors::Resolution resolution{*next.descriptor, &configuration->domain, diagnostics};
   PublishedNames{next}.check(server_.names, diagnostics);
-  if (options.strict) diagnostics.promote_warnings();
+  for (const Deployed& other : table_.all()) {
+    if (other.descriptor) descriptors::report_shared_cookies(*next.descriptor, *other.descriptor, diagnostics);
+  }
   if (!manifest.started) try_libraries(*next.descriptor, folder, server_.for_versions.containers.staging, diagnostics);
+  if (options.strict) diagnostics.promote_warnings();
   if (!manifest.started || diagnostics.has_errors()) return;
 
   const auto version =
@@ -174,6 +178,7 @@ void LifeCycle::prepare(const DeploymentLock& lock, Deployed& next, const Deploy
   next.running = version;
   next.running->start(folder, configuration, options.start,
                       options.interruptible ? lock.interruption() : std::stop_token{}, diagnostics);
+  if (options.strict) diagnostics.promote_warnings();  // some need the libraries, and so are found only now
 }
 
 void LifeCycle::switch_to(const DeploymentLock& lock, const Deployed& next, const DeployOptions& options,
