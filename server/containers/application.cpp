@@ -57,7 +57,7 @@ void Application::start(const std::filesystem::path& folder, const descriptors::
 
 /// The gate for calls stays open. New requests find the executors closed, and wait in the restart queue.
 void Application::on_process_lost() {
-  consumers_.note_crash(std::nullopt);
+  consumers_.note_crash(isolation_.crash());
   close_executors();
   context_.data_source_client.cancel();
   on_crash_();
