@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "server/containers/messaging/crash_report.hpp"
 #include "server/deployment/configuration/settings.hpp"
 #include "server/deployment/lifecycle/run_and_wait.hpp"
 #include "server/resources/cluster/jetstream_store.hpp"
@@ -42,17 +43,20 @@ std::shared_ptr<resources::Cluster> join_cluster(const descriptors::Domain& doma
 
 std::shared_ptr<resources::MessageStore> open_message_store(const deployment::DomainFolder& folder,
                                                             const std::shared_ptr<resources::Cluster>& cluster,
+                                                            const std::optional<host::Crash>& previous_crash,
                                                             const Logger& log) {
-  auto embedded = resources::open_sqlite_message_store(folder.message_store(), log);
+  const resources::CrashReport crash = containers::crash_report_of(previous_crash);
+  auto embedded = resources::open_sqlite_message_store(folder.message_store(), log, {.previous_crash = crash});
   if (!cluster) return embedded;
-  return resources::split_message_store(std::move(embedded), resources::open_jetstream_message_store(cluster, log));
+  return resources::split_message_store(std::move(embedded),
+                                        resources::open_jetstream_message_store(cluster, log, crash));
 }
 
 }  // namespace
 
 Runtime::Runtime(const deployment::DomainFolder& domain_folder, const deployment::Configuration& configuration,
-                 std::vector<std::string> trial_command,
-                 [[maybe_unused]] const std::optional<host::Crash>& previous_crash, std::function<void()> on_failure)
+                 std::vector<std::string> trial_command, const std::optional<host::Crash>& previous_crash,
+                 std::function<void()> on_failure)
     : folder(domain_folder),
       logging(deployment::log_settings(configuration.domain, folder)),
       events(deployment::event_pool_settings(configuration.domain.server, threads::Sensor{}.usable_cpus()),
@@ -72,7 +76,7 @@ Runtime::Runtime(const deployment::DomainFolder& domain_folder, const deployment
       data_sources(deployment::thread_per_task(workers, "data-source"), logging.logger("reeve.data")),
       cluster(join_cluster(configuration.domain, logging.logger("reeve.cluster"))),
       work_exchange(cluster ? std::make_shared<resources::WorkExchange>(cluster) : nullptr),
-      broker(open_message_store(folder, cluster, logging.logger("reeve.messaging")), alarms,
+      broker(open_message_store(folder, cluster, previous_crash, logging.logger("reeve.messaging")), alarms,
              logging.logger("reeve.messaging")),
       state_caches(folder.passivated_state(), alarms, housekeeping, logging.logger("reeve.passivation")),
       services{logging,

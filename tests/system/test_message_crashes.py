@@ -75,7 +75,7 @@ def test_of_41_messages_only_the_one_that_crashes_is_dead(domain, serve, poison,
 
 
 def test_a_neighbours_crashes_count_against_no_message(domain, serve):
-    serve(limit=2)
+    serve(limit=0)
     domain.deploy("bad")
     send(domain, "wait1", "wait2", "wait3")
     for _ in range(3):

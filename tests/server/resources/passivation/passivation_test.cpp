@@ -189,6 +189,16 @@ TEST_F(Passivation, AFailedWriteLosesNothingAndIsRetried) {
   for (const auto& id : ids) EXPECT_EQ(read(id), "safe");
 }
 
+TEST_F(Passivation, NothingIsWrittenToADeletedFile) {
+  std::vector<std::string> ids(10);
+  for (auto& id : ids) id = create("safe");
+  std::filesystem::remove(folder / "state.db");
+  pass(10min);
+  EXPECT_THAT(error_of<StateRefused>([&] { create("one too many"); }), HasSubstr("state.db has been deleted"));
+  EXPECT_EQ(cache->counters().on_disk, 0U);
+  for (const auto& id : ids) EXPECT_EQ(read(id), "safe");
+}
+
 TEST_F(Passivation, WhatCannotBeSavedStaysUntilItExpires) {
   const auto id = create_saving("stubborn", [] { throw std::runtime_error{"no"}; });
   create("fine");
