@@ -23,6 +23,8 @@ function(reeve_fuzzer name)
 endfunction()
 
 # SOURCES are files that stand alone, where their library would bring half of the server into build/fuzz.
+reeve_fuzzer(archive RUNS 2000 DEPENDS reeve_support Boost::headers
+             SOURCES ${PROJECT_SOURCE_DIR}/server/deployment/store/archive_damage.cpp)
 reeve_fuzzer(channel RUNS 5000 DEPENDS reeve_host)
 reeve_fuzzer(descriptors RUNS 1000 DEPENDS reeve_descriptors Boost::json
              SOURCES ${PROJECT_SOURCE_DIR}/server/support/errors.cpp)
