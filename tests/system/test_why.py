@@ -160,6 +160,7 @@ def test_passwords_that_wait_to_be_checked(domain):
         return "sign-ins" in limits(domain, "/shop/wm")
 
     until(guess_and_ask)
+    assert "shared resource sign-ins" in domain.run("why", "sign-ins")
     statuses(guesses)
     until(lambda: limits(domain, "/shop/wm") == ["none"])
 
