@@ -1,9 +1,5 @@
 #include "server/domain/runtime.hpp"
 
-#include <sys/resource.h>
-
-#include <algorithm>
-
 #include "server/containers/messaging/crash_report.hpp"
 #include "server/deployment/configuration/settings.hpp"
 #include "server/deployment/lifecycle/run_and_wait.hpp"
@@ -15,12 +11,8 @@
 namespace reeve::domain {
 namespace {
 
-/// Requests may hold at most three quarters of the process's file descriptors. The rest are for files, databases, the
-/// operator's commands and connections that are idle.
 http::Budget::Totals budget_totals(const descriptors::WebServer& web) {
-  rlimit files{};
-  ::getrlimit(RLIMIT_NOFILE, &files);
-  return {.connections = std::min<std::size_t>(web.max_connections, files.rlim_cur / 4 * 3),
+  return {.connections = deployment::settings_of(web).max_connections,
           .request_bodies = web.max_post_memory,
           .unsent_replies = web.max_reply_memory};
 }

@@ -69,8 +69,13 @@ void Accounts::give_up_floors() {
 }
 
 std::optional<Resource> Charge::open(std::shared_ptr<Accounts> accounts, std::uint64_t declared_size) {
+  if (accounts_) {
+    move_to(std::move(accounts));
+    return taken_back();
+  }
   accounts_ = std::move(accounts);
   const std::optional<Resource> lacking = try_open(declared_size);
+  is_refused_ = lacking.has_value();
   if (lacking) accounts_->budget_->warn_of_refusal(*lacking, accounts_->of(*lacking).owner());
   return lacking;
 }
@@ -92,6 +97,19 @@ std::optional<Resource> Charge::try_open(std::uint64_t declared_size) {
   }
   set_amount(Resource::connections, 1);
   return std::nullopt;
+}
+
+// The amounts were granted once, so they are not asked for again.
+void Charge::move_to(std::shared_ptr<Accounts> accounts) {
+  if (accounts == accounts_) return;
+  const Lock lock{accounts_->budget_->mutex_};
+  std::array<std::size_t, resource_count> amounts{};
+  for (const Resource resource : all_resources)
+    amounts.at(index_of(resource)) = holdings_.at(index_of(resource)).amount;
+  return_all();
+  accounts_.swap(accounts);  // the old accounts are released after the lock
+  for (const Resource resource : all_resources) set_amount(resource, amounts.at(index_of(resource)));
+  if (!taken_back()) stage_ = Stage::waiting;
 }
 
 bool Charge::hold_bytes(Resource resource, std::size_t size) {

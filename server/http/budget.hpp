@@ -73,7 +73,9 @@ class Charge {
   Charge(const Charge&) = delete;
   Charge& operator=(const Charge&) = delete;
 
-  /// Takes a connection, and checks that a body of `declared_size` could be held now. Returns what is short.
+  /// Takes a connection, and checks that a body of `declared_size` could be held now. Returns the resource that is
+  /// lacking, if any. If the charge is already open, moves what it holds to `accounts`, and it counts as not started
+  /// again.
   std::optional<Resource> open(std::shared_ptr<Accounts> accounts, std::uint64_t declared_size);
 
   /// Holds `size` bytes of a request body or of a reply. False if the account may not take them. While the charge is
@@ -86,8 +88,11 @@ class Charge {
   /// From now on the connection and the body are not taken back. False if they already have been.
   bool start();
 
-  /// The resource for whose sake the exchange must end, if any.
+  /// If the charge has been taken back: the resource that another application needed.
   std::optional<Resource> taken_back() const;
+
+  /// False if it is not open, was refused at open(), or has been taken back.
+  bool holds_connection() const { return accounts_ && !is_refused_ && !taken_back(); }
 
   /// Returns all that it holds. Does nothing if it is not open.
   void close();
@@ -103,6 +108,7 @@ class Charge {
   };
 
   std::optional<Resource> try_open(std::uint64_t declared_size);
+  void move_to(std::shared_ptr<Accounts> accounts);
   bool try_hold_bytes(Resource resource, std::size_t wanted);
 
   // These need the budget's mutex.
@@ -115,7 +121,8 @@ class Charge {
   const std::function<void()> on_taken_back_;
   std::shared_ptr<Accounts> accounts_;
   std::array<Holding, resource_count> holdings_;  ///< guarded by the budget's mutex
-  bool holds_reply_ = false;                      ///< lets shrink_reply() skip the mutex for a small reply
+  bool is_refused_ = false;
+  bool holds_reply_ = false;  ///< lets shrink_reply() skip the mutex for a small reply
   std::atomic<Stage> stage_{Stage::waiting};
   std::atomic<Resource> needed_{};  ///< once the stage is taken_back
 };
@@ -137,7 +144,7 @@ class Accounts {
   struct Account : accounts::Account {
     using accounts::Account::Account;
 
-    /// What could be taken back, oldest first. An exchange that has started is removed only when it is met here.
+    /// What could be taken back, oldest first. One that has started since is unlinked later, by make_room().
     boost::intrusive::list<Charge::Holding, boost::intrusive::constant_time_size<false>> holdings;
   };
 

@@ -90,8 +90,9 @@ class Exchange {
 
   // Its application's accounts. An exchange that is never charged is bounded only by the Server's Limits.
 
-  /// Counts the exchange against these accounts until the last byte of its reply has gone. Only in the Server's
-  /// handler. If something is short, returns what, and the owner should refuse the request.
+  /// Counts the exchange against these accounts until the last byte of its reply has gone. Returns the resource that is
+  /// lacking, if any, and the owner should then refuse the request. A later call moves the charge to other accounts, as
+  /// when a newer version will serve the request.
   virtual std::optional<Resource> charge_to(std::shared_ptr<Accounts> accounts) = 0;
 
   /// Until mark_started(), the exchange may be taken back for the sake of an application that holds less. This then

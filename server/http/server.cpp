@@ -10,7 +10,7 @@
 namespace reeve::http {
 namespace {
 
-/// Asks the shards, one after another, to close an idle connection, until one has. It uses one search at a time.
+/// Asks the shards, one after another, to close an idle connection, until one has. Only one search runs at a time.
 class RoomMaker : public std::enable_shared_from_this<RoomMaker> {
  public:
   RoomMaker(std::vector<std::shared_ptr<Shard>> shards, io::EventLoop& acceptor_loop)

@@ -52,9 +52,9 @@ class Executor {
   virtual bool withdraw(Task& task) = 0;
 
   /// For a thread that is about to wait for `task`. If that thread belongs to this executor's named pool and the task
-  /// is
-  /// still queued, runs and completes the task on it, and returns true. Harmless for a task that has started or ended
-  /// but is still alive. Work managers do nothing here: SelfTuningPool::wait decides when a waiter runs their tasks.
+  /// is still queued, runs and completes the task on it, and returns true. Harmless for a task that has started or
+  /// ended but is still alive. Work managers do nothing here: SelfTuningPool::wait decides when a waiter runs their
+  /// tasks.
   virtual bool run_here(Task& /*task*/) { return false; }
 
   /// Refuses what waits, and all that comes later, as `stopped`. Running tasks go on, but they no longer count

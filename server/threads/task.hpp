@@ -21,8 +21,7 @@ class Task : public scheduler::Schedulable {
   virtual void run() noexcept = 0;
 
   /// Called on the same worker once the task no longer counts against any limit, so that whoever hears of the result
-  /// finds
-  /// room for the next task. It must not block or run application code.
+  /// finds room for the next task. It must not block or run application code.
   virtual void complete() noexcept = 0;
 
   /// The task will never start. On any thread; must not block or run application code.

@@ -51,12 +51,12 @@ class Offender:
         self.clients = []
         self.load = None
 
-    def deploy(self, isolate=False):
+    def deploy(self, isolate=False, file_size=0):
         web = servlet("any", "/*") + servlet("one", "/one/*", wl_dispatch_policy="one")
         web += tag("servlet-mapping", servlet_name="default", url_pattern="/large.bin")
         folder = self.domain.application(self.name, manager("one", maximum=1), web, libraries=("probe", "greedy"))
         with (folder / "large.bin").open("wb") as file:
-            file.truncate(6 * MIB)
+            file.truncate(file_size)
         self.domain.run("deploy", folder, *["--isolate"] * (isolate and not self.domain.isolate))
         return self
 
@@ -68,6 +68,12 @@ class Offender:
 
     def limits(self, path):
         return [answer["limit"] for answer in self.domain.api("/why", target=self.url(path))["answers"]]
+
+    def wait_for_limit(self, limit, path):
+        try:
+            until(lambda: limit in [None, *self.limits(path)])
+        except AssertionError as error:
+            raise AssertionError(self.domain.run("why", self.url(path))) from error
 
     def account(self, resource):
         return self.domain.account(resource, self.name)
@@ -83,14 +89,14 @@ class Offender:
 
 @misbehaviour("reserve")
 def hangs(bad):
-    bad.deploy().send(bad.account("threads")["available"] + 5, "/cancellation")
+    bad.deploy().send(bad.account("threads")["available"] + 5, "/hold")
 
 
 @misbehaviour("connections")
 def keeps_its_clients_waiting(bad):
     bad.deploy()
     while not bad.account("connections")["refused"]:
-        bad.send(50, "/one/cancellation")
+        bad.send(50, "/one/hold")
 
 
 @misbehaviour("shared-capacity")
@@ -100,8 +106,7 @@ def schedules_work_without_end(bad):
 
 @misbehaviour("cpus", "/sleep-and-compute")
 def sleeps_and_then_computes(bad):
-    bad.deploy().send(3 * bad.scale.crowd // 50 + 6, "/sleep-and-compute?ms=300")
-    until(lambda: bad.send(1, "/sleep-and-compute?ms=0") or "cpus" in bad.limits("/sleep-and-compute"))
+    bad.deploy().send(min(bad.scale.crowd, 24), "/sleep-and-compute?ms=300")
 
 
 @misbehaviour("request-bodies")
@@ -122,7 +127,9 @@ def sends_replies_that_nobody_reads(bad):
 
 @misbehaviour(None)
 def has_slow_readers_of_a_file(bad):
-    bad.deploy().clients += [slow_reader(bad.domain, bad.url("/large.bin")) for _ in range(bad.scale.crowd)]
+    bad.deploy(file_size=6 * MIB).clients += [
+        slow_reader(bad.domain, bad.url("/large.bin")) for _ in range(bad.scale.crowd)
+    ]
     until(lambda: all(client.has_reply() for client in bad.clients))
 
 

@@ -19,11 +19,12 @@ def test_the_neighbour_does_not_notice(domain, name, count):
             for number in range(count):
                 offenders.append(bad := Offender(domain, f"bad{number}", SMALL))
                 start(bad)
-                until(lambda: limit in [None, *bad.limits(path)])
+                bad.wait_for_limit(limit, path)
             neighbour.wait_for_rounds(3)
         assert not neighbour.failures
         until(lambda: not neighbour.lost_messages())
     finally:
+        domain.latch.open()
         for bad in offenders:
             bad.stop()
     until(lambda: len(re.findall(r"round-\d+\.", domain.log())) == neighbour.rounds)

@@ -98,19 +98,32 @@ bool check_target(WebRequest& request) {
   return false;
 }
 
+/// Charges the request to its version's accounts. Returns false if it has refused the request instead.
+bool enter_version(WebRequest& request) {
+  const ApplicationContext& version = request.module().context();
+  if (const auto lacking = request.exchange().charge_to(version.http_accounts)) {
+    request.refuse(*lacking);
+  } else if (version.state.in_admin_mode()) {
+    refuse_for_admin_mode(request);
+  } else {
+    return true;
+  }
+  return false;
+}
+
 /// A slow upload must not keep a version loaded, so the request leaves its route while the body is read. It is then
 /// admitted afresh, perhaps to a newer version.
-class AdmitAfterBody final : public http::BodyReader {
+class SubmitAfterBody final : public http::BodyReader {
  public:
-  AdmitAfterBody(std::shared_ptr<WebRequest> request, SignIn sign_in)
+  SubmitAfterBody(std::shared_ptr<WebRequest> request, SignIn sign_in)
       : request_(std::move(request)), sign_in_(sign_in) {}
 
   void body_ended() override {
     try {
       request_->move_to(WebRequest::State::admitting);
-      if (route(*request_)) admit(request_, sign_in_);
-    } catch (const std::bad_alloc&) {
-      // The request answers with a 500 when this reader lets go of it.
+      if (route(*request_)) check_and_submit(request_, sign_in_);
+    } catch (const std::exception&) {
+      // The request answers with a 500 when this reader lets go of it. The HTTP layer must not answer it as well.
     }
   }
 
@@ -130,15 +143,23 @@ class AdmitAfterBody final : public http::BodyReader {
 }  // namespace
 
 bool route(WebRequest& request) {
-  const WebRequest::Route route = request.find_route();
+  switch (request.find_route()) {
+    case WebRequest::RouteResult::found: return enter_version(request);
+    case WebRequest::RouteResult::stopped:
+      request.refuse(503, "stopped", scheduler::describe(threads::Refusal::stopped));
+      return false;
+    case WebRequest::RouteResult::unknown: break;
+  }
   // "OPTIONS *" asks about the server, which exists even if no application is at its root.
-  if (route == WebRequest::Route::unknown) request.answer(request.head().target == "*" ? 200 : 404);
-  if (route == WebRequest::Route::stopped)
-    request.refuse(503, "stopped", scheduler::describe(threads::Refusal::stopped));
-  return route == WebRequest::Route::found;
+  request.answer(request.head().target == "*" ? 200 : 404);
+  return false;
 }
 
-void admit(const std::shared_ptr<WebRequest>& request, SignIn sign_in) {
+void refuse_for_admin_mode(WebRequest& request) {
+  request.refuse(503, "admin-mode", "the application is in admin mode until stuck threads return");
+}
+
+void check_and_submit(const std::shared_ptr<WebRequest>& request, SignIn sign_in) {
   // A user who is refused, or whose request waits for long, is still active.
   request->module().sessions().touch_in_memory(request->head());
   if (!check_access(*request, sign_in) || !check_target(*request)) return;
@@ -154,15 +175,15 @@ void admit(const std::shared_ptr<WebRequest>& request, SignIn sign_in) {
   } else if (!task.refuse_if_full(executor)) {
     request->leave_route();
     request->move_to(WebRequest::State::reading_body);
-    request->exchange().read_body(std::make_shared<AdmitAfterBody>(request, sign_in));
+    request->exchange().read_body(std::make_shared<SubmitAfterBody>(request, sign_in));
   }
 }
 
-void admit_again(const std::shared_ptr<WebRequest>& request) {
+void submit_after_restart(const std::shared_ptr<WebRequest>& request) {
   const WebModule* crashed = &request->module();
   request->move_to(WebRequest::State::admitting);
-  if (request->find_route() == WebRequest::Route::found && &request->module() != crashed) {
-    admit(request);
+  if (request->find_route() == WebRequest::RouteResult::found && &request->module() != crashed) {
+    if (enter_version(*request)) check_and_submit(request);
   } else {
     request->refuse(503, "crashed", "the application has crashed");
   }

@@ -20,12 +20,16 @@ enum class SignIn : std::uint8_t {
   unchecked,  ///< too many others were waiting to be checked
 };
 
-/// Finds the request's module. Returns false if it has answered the request, since none is running at its path.
+/// Finds the request's module, and charges the request to that version's accounts. Returns false if it has answered the
+/// request instead.
 bool route(WebRequest& request);
 
-void admit(const std::shared_ptr<WebRequest>& request, SignIn sign_in = SignIn::checked);
+void refuse_for_admin_mode(WebRequest& request);
+
+/// Takes a routed request through the four steps above.
+void check_and_submit(const std::shared_ptr<WebRequest>& request, SignIn sign_in = SignIn::checked);
 
 /// For a request that has waited for its application's process to be replaced.
-void admit_again(const std::shared_ptr<WebRequest>& request);
+void submit_after_restart(const std::shared_ptr<WebRequest>& request);
 
 }  // namespace reeve::containers

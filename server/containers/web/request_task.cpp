@@ -22,7 +22,7 @@ void RequestTask::submit_to(threads::Executor& executor) {
   executor_.store(&executor, std::memory_order_release);
   try {
     if (const auto refusal = executor.submit(*this)) refuse(*refusal);
-  } catch (const std::bad_alloc&) {
+  } catch (const std::exception&) {
     hold_.reset();  // the task was not admitted, and the caller still holds the request
     throw;
   }
@@ -85,7 +85,7 @@ void RequestTask::resume(std::optional<threads::Refusal> refusal) noexcept {
   if (refusal) {
     request->refuse(*refusal);
   } else {
-    admit_again(request);
+    submit_after_restart(request);
   }
 }
 

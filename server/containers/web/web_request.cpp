@@ -32,7 +32,9 @@ WebRequest::WebRequest(http::Exchange& exchange, std::shared_ptr<const WebSettin
 }
 
 WebRequest::~WebRequest() {
-  if (state_ != State::finished) exchange_.reject({500, "server error"});
+  if (state_ == State::finished) return;
+  if (!is_streaming_) reply_.status = 500;
+  finish(Delivery::reject);
 }
 
 void WebRequest::move_to(State state) {
@@ -47,18 +49,18 @@ http::BodyBuffer& WebRequest::body() {
 
 std::string WebRequest::describe() const { return fmt::format("{} {}", head().method, head().path); }
 
-WebRequest::Route WebRequest::find_route() {
+WebRequest::RouteResult WebRequest::find_route() {
   auto [module, pass, stopped] = routes_.enter_by_prefix(head().path);
   if (module == nullptr) {
     application_ = std::move(stopped);
-    return application_.empty() ? Route::unknown : Route::stopped;
+    return application_.empty() ? RouteResult::unknown : RouteResult::stopped;
   }
   if (pass_) earlier_passes_.push_back(std::move(pass_));
   pass_ = std::move(pass);
   module_ = module;
   target_ = module->find(head().path);
   error_status_ = 0;
-  return Route::found;
+  return RouteResult::found;
 }
 
 void WebRequest::leave_route() {
@@ -196,27 +198,34 @@ void WebRequest::refuse(http::Resource lacking) { refuse(503, name_of(lacking), 
 
 void WebRequest::use_fixed_error_page() {
   const FixedPage* page = module_ != nullptr ? module_->fixed_error_page(reply_.status) : nullptr;
-  if (page == nullptr) return;
+  if (page == nullptr || !exchange_.reserve_reply(page->text.size())) return;
   std::erase_if(reply_.headers, [](const http::Header& header) { return describes_body(header.name); });
   reply_.headers.push_back({"Content-Type", page->type});
   reply_.body = page->text;
 }
 
+void WebRequest::log(std::size_t bytes) const noexcept try {
+  log_access(settings_->access_log, origin_.address, head(),
+             {.status = reply_.status,
+              .bytes = bytes,
+              .caller = caller().get(),
+              .application = module_ != nullptr ? module_->context().application : application_,
+              .work_manager = work_manager(),
+              .queue_wait = task_.queue_wait,
+              .thread_time = task_.thread_time(),
+              .refusal = refusal_});
+} catch (const std::bad_alloc&) {
+  // The client is answered even if the line is lost.
+}
+
 void WebRequest::finish(Delivery delivery) {
-  if (settings_->access_log.enabled(LogLevel::info)) {
-    log_access(settings_->access_log, origin_.address, head(),
-               {.status = reply_.status,
-                .bytes = streamed_ + (delivery == Delivery::send ? reply_.body.size() : 0),
-                .caller = caller().get(),
-                .application = module_ != nullptr ? module_->context().application : application_,
-                .work_manager = work_manager(),
-                .queue_wait = task_.queue_wait,
-                .thread_time = task_.thread_time(),
-                .refusal = refusal_});
-  }
+  if (settings_->access_log.enabled(LogLevel::info))
+    log(streamed_ + (delivery == Delivery::send ? reply_.body.size() : 0));
   move_to(State::finished);
   if (delivery == Delivery::abort) {
     exchange_.abort();
+  } else if (delivery == Delivery::reject) {
+    exchange_.reject({500, "server error"});
   } else if (delivery == Delivery::send && is_streaming_) {
     exchange_.end(reply_.body);
   } else if (delivery == Delivery::send) {

@@ -59,10 +59,10 @@ class WebRequest final : public std::enable_shared_from_this<WebRequest>, privat
 
   // Where it goes.
 
-  enum class Route : std::uint8_t { found, stopped, unknown };
+  enum class RouteResult : std::uint8_t { found, stopped, unknown };
 
   /// Finds the module that serves the request's path now, and keeps that version loaded until the request ends.
-  Route find_route();
+  RouteResult find_route();
 
   /// Lets that version go again. Only before the task has been submitted.
   void leave_route();
@@ -120,7 +120,8 @@ class WebRequest final : public std::enable_shared_from_this<WebRequest>, privat
   enum class Delivery : std::uint8_t {
     send,
     abort,
-    none,  ///< the HTTP layer finishes the exchange, since the watcher gives it up
+    reject,  ///< a bare 500, which needs no memory
+    none,    ///< the HTTP layer finishes the exchange, since the watcher gives it up
   };
 
   Verdict client_changed(http::ClientState state) noexcept override;
@@ -130,6 +131,9 @@ class WebRequest final : public std::enable_shared_from_this<WebRequest>, privat
 
   /// The only place where the request ends. Writes the access log.
   void finish(Delivery delivery);
+  void log(std::size_t bytes) const noexcept;
+
+  /// Makes the module's error page the body, if it has one that is a file and there is room to send it.
   void use_fixed_error_page();
   std::string_view work_manager() const;
 

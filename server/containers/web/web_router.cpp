@@ -31,21 +31,15 @@ void WebRouter::receive(http::Exchange& exchange) {
   const auto request = std::make_shared<WebRequest>(exchange, settings(), routes_, refusals_);
   // The request owns the exchange from here on, so no exception may reach the HTTP layer, which would answer it too.
   try {
-    if (route(*request) && let_in(*request)) authenticate(request);
+    if (!route(*request)) return;
+    if (admin_state_) {
+      refuse_for_admin_mode(*request);
+    } else {
+      authenticate(request);
+    }
   } catch (const std::exception& error) {
     log_.error("a request could not be admitted: {}", error.what());
   }
-}
-
-bool WebRouter::let_in(WebRequest& request) const {
-  if (admin_state_ || request.module().context().state.in_admin_mode()) {
-    request.refuse(503, "admin-mode", "the application is in admin mode until stuck threads return");
-  } else if (const auto lacking = request.exchange().charge_to(request.module().context().http_accounts)) {
-    request.refuse(*lacking);
-  } else {
-    return true;
-  }
-  return false;
 }
 
 // A trusted proxy's word comes first. A password that has not been seen before is hashed on a worker.
@@ -56,12 +50,13 @@ void WebRouter::authenticate(const std::shared_ptr<WebRequest>& request) {
   const auto header = request->caller() ? std::nullopt : request->head().header("Authorization");
   auto credentials = header ? resources::parse_basic_credentials(*header) : std::nullopt;
   if (!credentials) {
-    admit(request);
+    check_and_submit(request);
     return;
   }
   const auto on_verdict = [request](const resources::Verdict& verdict) {
     request->set_caller(verdict.caller);
-    admit(request, verdict.outcome == resources::Verdict::Outcome::too_busy ? SignIn::unchecked : SignIn::checked);
+    check_and_submit(request,
+                     verdict.outcome == resources::Verdict::Outcome::too_busy ? SignIn::unchecked : SignIn::checked);
   };
   if (const auto known = authenticator_.check(*credentials)) {
     on_verdict(*known);

@@ -1,5 +1,5 @@
 // Where every HTTP request for an application comes in. It finds the request's module and its caller, and passes it on
-// to admit(). Thread-safe.
+// to check_and_submit(). Thread-safe.
 #pragma once
 
 #include <atomic>
@@ -44,8 +44,6 @@ class WebRouter {
  private:
   std::shared_ptr<const WebSettings> settings() const EXCLUDES(mutex_);
 
-  /// Charges the request to its application's accounts. Returns false if it has refused the request instead.
-  bool let_in(WebRequest& request) const;
   void authenticate(const std::shared_ptr<WebRequest>& request);
 
   resources::Authenticator& authenticator_;

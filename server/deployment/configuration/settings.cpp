@@ -1,5 +1,7 @@
 #include "server/deployment/configuration/settings.hpp"
 
+#include <sys/resource.h>
+
 #include <algorithm>
 
 namespace reeve::deployment {
@@ -198,13 +200,16 @@ threads::NamedPoolSettings settings_of(const descriptors::ThreadPool& pool) {
 }
 
 http::Limits settings_of(const descriptors::WebServer& web) {
+  // A request may need a second file descriptor, as a download does, and the rest of the server needs some too.
+  rlimit files{};
+  ::getrlimit(RLIMIT_NOFILE, &files);
   return {.idle_timeout = web.keep_alive,
           .header_timeout = web.post_timeout,
           .body_timeout = web.post_timeout,
           .write_timeout = web.write_timeout,
           .max_header_size = web.max_header_size,
           .max_body_size = web.max_post_size,
-          .max_connections = size_of(web.max_connections)};
+          .max_connections = std::min<std::size_t>(size_of(web.max_connections), files.rlim_cur / 2)};
 }
 
 threads::TriggerRule rule_of(const descriptors::StuckTrigger& trigger, threads::TriggerRule scope) {

@@ -85,7 +85,7 @@ void Acceptor::on_ready(std::uint32_t /*events*/) {
 
 TimePoint Acceptor::accept_some(int most) {
   for (int attempt = 0; attempt < most; ++attempt) {
-    if (held_back_ && !admit(*held_back_)) {
+    if (held_back_ && !place_or_refuse(*held_back_)) {
       shards_.make_room();
       return Clock::now() + between_looks_for_room;
     }
@@ -111,7 +111,7 @@ TimePoint Acceptor::accept_some(int most) {
   return Clock::now();
 }
 
-bool Acceptor::admit(AcceptedSocket& accepted) {
+bool Acceptor::place_or_refuse(AcceptedSocket& accepted) {
   accepted.is_refused = shared_->open_connections >= max_connections_;
   if (accepted.is_refused) {
     const TimePoint now = Clock::now();

@@ -41,7 +41,7 @@ class Acceptor final : private io::Watcher {
   /// Returns when to try again: `never` if no client is left.
   TimePoint accept_some(int most);
   /// False if the client is to be held back.
-  bool admit(AcceptedSocket& accepted);
+  bool place_or_refuse(AcceptedSocket& accepted);
 
   io::EventLoop& loop_;
   const std::shared_ptr<ServerState> shared_;

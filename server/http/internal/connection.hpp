@@ -15,7 +15,7 @@ class Connection {
   virtual void tick(TimePoint now) = 0;
 
   /// If no application is charged for it, the time since which that is so. It is then between requests, has sent only a
-  /// part of a head, or is being closed. Otherwise `never`.
+  /// part of a head, has been refused, or is being closed. Otherwise `never`.
   virtual TimePoint idle_since() = 0;
 
   /// Reads what has just arrived, and closes the connection if it has still been idle since `since`. Returns whether it

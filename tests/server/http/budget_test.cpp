@@ -79,6 +79,17 @@ TEST_F(Budgets, TheOldestUnsentReplyGivesWayToANeighbours) {
   EXPECT_EQ(used(Resource::unsent_replies), 610U);
 }
 
+TEST_F(Budgets, AChargeMovesToTheVersionThatWillServeIt) {
+  Charge& charge = add();
+  ASSERT_FALSE(charge.open(bad, 0));
+  ASSERT_TRUE(charge.hold_bytes(Resource::request_bodies, free_bytes + 300));
+  ASSERT_FALSE(charge.open(good, 0));
+  const auto statements = budget->statements();
+  EXPECT_EQ(statements[0].accounts[0].used + statements[1].accounts[0].used, 0U);
+  EXPECT_EQ(statements[0].accounts[1].used, 1U);
+  EXPECT_EQ(statements[1].accounts[1].used, 300U);
+}
+
 TEST_F(Budgets, OnlyOneBodyMayBeLargerThanTheTotal) {
   ASSERT_FALSE(add().open(bad, free_bytes + 5000));
   EXPECT_TRUE(charges[0].hold_bytes(Resource::request_bodies, free_bytes + 5000));

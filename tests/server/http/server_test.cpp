@@ -112,6 +112,16 @@ TEST_F(Serving, ClosesTheLongestIdleConnectionToMakeRoom) {
   EXPECT_EQ(server->counters().refused_connections, 0U);
 }
 
+TEST_F(Serving, ClosesAConnectionWhoseUnsentReplyIsChargedToNobody) {
+  start({.max_connections = 1});
+  WireClient not_reading{port};
+  not_reading.send(get("/hold"));
+  held().reply(404, {}, patterned(12'000'000));
+  WireClient newcomer{port};
+  newcomer.send(get("/"));
+  EXPECT_EQ(newcomer.read_reply().status, 200);
+}
+
 TEST_F(Serving, RefusesConnectionsPastTheLimitUntilThereIsRoom) {
   start({.max_connections = 1});
   WireClient first{port};

@@ -71,7 +71,7 @@ void Http1Connection::advance(TimePoint now) {
         break;
       }
     }
-    if (phase_ != Phase::closed) await_input();
+    if (phase_ != Phase::closed) prepare_for_input();
   } catch (const std::bad_alloc&) {
     if (phase_ == Phase::closed) return;
     shard_.shared().log.error("dropped a connection: out of memory");
@@ -97,7 +97,7 @@ void Http1Connection::note_input_ended() {
   stream_.note_client(reader_.request().wants_close ? ClientState::done_sending : ClientState::input_ended);
 }
 
-void Http1Connection::await_input() {
+void Http1Connection::prepare_for_input() {
   if (phase_ == Phase::lingering) consumed_ = input_.size();
   if (consumed_ >= input_.size() / 2) input_.erase(0, std::exchange(consumed_, 0));
   if (wants_input()) {
@@ -109,7 +109,7 @@ void Http1Connection::await_input() {
 
 void Http1Connection::consume(std::size_t size) {
   consumed_ += size;
-  if (owed_) *owed_ -= std::min(*owed_, size);
+  if (unread_within_grace_) *unread_within_grace_ -= std::min(*unread_within_grace_, size);
 }
 
 void Http1Connection::flush(TimePoint now) {
@@ -121,7 +121,7 @@ void Http1Connection::note_output(Transport::Output output) {
   if (output == Transport::Output::broken) {
     stream_.note_client(ClientState::gone);
     close();
-  } else if (output == Transport::Output::kept) {
+  } else if (output == Transport::Output::needs_flush) {
     go_on_later();
   }
 }
@@ -171,6 +171,7 @@ void Http1Connection::reject(const Rejection& rejection) {
 
 void Http1Connection::open_exchange() {
   phase_ = Phase::exchanging;
+  is_finished_ = false;
   stream_.prepare();
   stream_.open(shared_from_this());
   if (input_ended_) note_input_ended();
@@ -195,6 +196,7 @@ void Http1Connection::check_exchange(TimePoint now) {
   } else if (progress.is_finished && transport_.unsent() == 0) {
     end_exchange(progress, now);
   } else if (progress.is_finished) {
+    is_finished_ = true;
     charge_for_unsent();
   }
 }
@@ -264,8 +266,9 @@ void Http1Connection::linger(TimePoint now) {
 // might never end.
 void Http1Connection::mark_last_reply(TimePoint now) {
   if (shard_.shutdown_began() == never || reader_.stage() != Stage::complete) return;
-  if (!owed_ && now >= after(shard_.shutdown_began(), shard_.limits().shutdown_grace)) owed_ = unread().size();
-  const std::string_view waiting = unread().substr(0, owed_.value_or(std::string_view::npos));
+  if (!unread_within_grace_ && now >= after(shard_.shutdown_began(), shard_.limits().shutdown_grace))
+    unread_within_grace_ = unread().size();
+  const std::string_view waiting = unread().substr(0, unread_within_grace_.value_or(std::string_view::npos));
   stream_.set_last(waiting.find_first_not_of("\r\n") == std::string_view::npos);
 }
 
@@ -311,6 +314,7 @@ TimePoint Http1Connection::idle_since() {
   if (phase_ == Phase::exchanging) advance(Clock::now());  // its reply may have gone without waking this thread
   if (is_refused_) return never;                           // it does not count against the limit
   if (phase_ == Phase::lingering) return {};               // it has nothing to lose, so it goes first
+  if (phase_ == Phase::exchanging && is_finished_ && !stream_.charge().holds_connection()) return {};
   if (phase_ != Phase::awaiting_head) return never;
   return has_served_ ? since_ : since_ + time_for_first_request;
 }

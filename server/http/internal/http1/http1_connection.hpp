@@ -55,7 +55,7 @@ class Http1Connection final : public Connection,
   // Input.
   bool wants_input() const;
   void receive();
-  void await_input();
+  void prepare_for_input();
   std::string_view unread() const { return std::string_view{input_}.substr(consumed_); }
   void consume(std::size_t size);
   void note_input_ended();
@@ -94,12 +94,14 @@ class Http1Connection final : public Connection,
   std::shared_ptr<BodyReader> body_reader_;  ///< set while the body is being read
 
   std::string input_;
-  std::size_t consumed_ = 0;         ///< of input_
-  std::optional<std::size_t> owed_;  ///< how much of what is unread came before the end of the shutdown grace
+  std::size_t consumed_ = 0;  ///< of input_
+  std::optional<std::size_t>
+      unread_within_grace_;  ///< how much of what is unread came before the end of the shutdown grace
 
   Phase phase_ = Phase::awaiting_head;
-  TimePoint since_ = Clock::now();  ///< where the present time-out for input counts from
+  TimePoint since_ = Clock::now();  ///< where the present time-out counts from, except the write time-out
   bool is_counted_ = false;         ///< this exchange has been counted as a request, or as a bad one
+  bool is_finished_ = false;        ///< the exchange is, but some of its reply is unsent
   bool has_served_ = false;
   bool input_ended_ = false;
   bool goes_on_later_ = false;

@@ -14,14 +14,14 @@ const std::uint32_t Socket::events = EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLPRI;
 
 void Socket::note(std::uint32_t ready) {
   if ((ready & ~EPOLLOUT) != 0) has_input_ = true;
-  if ((ready & ~(EPOLLIN | EPOLLOUT)) != 0) short_read_is_last_ = false;
+  if ((ready & ~(EPOLLIN | EPOLLOUT)) != 0) short_read_means_drained_ = false;
   if ((ready & (EPOLLERR | EPOLLHUP)) != 0) is_severed_ = true;
 }
 
 Socket::Input Socket::receive(std::string& into) {
   std::array<char, 65536> landing;
   const ssize_t size = ::recv(fd_.get(), landing.data(), landing.size(), 0);
-  has_input_ = size == std::ssize(landing) || (size > 0 && !short_read_is_last_);
+  has_input_ = size == std::ssize(landing) || (size > 0 && !short_read_means_drained_);
   if (size == 0) return Input::ended;
   if (size < 0) return errno == EAGAIN ? Input::data : Input::broken;
   into.append(landing.data(), size);

@@ -50,7 +50,7 @@ class Socket {
  private:
   const UniqueFd fd_;
   bool has_input_ = false;
-  bool short_read_is_last_ = true;  // not so before the end of input, or an urgent byte
+  bool short_read_means_drained_ = true;  ///< false once the end of input, or an urgent byte, is pending
   bool is_severed_ = false;
 };
 

@@ -67,13 +67,13 @@ Transport::Output Transport::send_raw(const Pieces& pieces) {
     unsent_.splice(unsent_.end(), blocks);
   }
   unsent_size_ += size;
-  return is_first ? Output::kept : Output::done;
+  return is_first ? Output::needs_flush : Output::done;
 }
 
 Transport::Output Transport::flush(TimePoint now) {
   const Lock lock{mutex_};
   for (int blocks = 0; !unsent_.empty(); ++blocks) {
-    if (blocks == blocks_in_one_flush) return Output::kept;
+    if (blocks == blocks_in_one_flush) return Output::needs_flush;
     const std::string_view block = std::string_view{unsent_.front()}.substr(sent_of_first_);
     const std::optional<std::size_t> sent = socket_.send({block});
     if (!sent) return Output::broken;

@@ -28,9 +28,9 @@ inline constexpr Duration time_for_a_byte = std::chrono::milliseconds(2);
 class Transport {
  public:
   enum class Output : std::uint8_t {
-    done,    ///< the caller has nothing more to do
-    kept,    ///< some is unsent, and the caller must see to it that flush() is called
-    broken,  ///< the client has gone
+    done,         ///< it has been sent, or waits behind bytes for which a flush is already due
+    needs_flush,  ///< the caller must see to it that flush() is called soon
+    broken,       ///< the client has gone
   };
 
   /// `certificate` is null for plain HTTP. Throws std::bad_alloc.
@@ -48,8 +48,8 @@ class Transport {
 
   std::size_t unsent() const { return unsent_size_.load(std::memory_order_acquire); }
 
-  /// Sends a bounded amount of what is unsent. Returns `kept` if it stopped at that bound and should be called again
-  /// soon. If it stopped because the socket is full, epoll will say when to go on.
+  /// Sends a bounded amount of what is unsent. Returns `needs_flush` if it stopped at that bound and should be called
+  /// again soon. If it stopped because the socket is full, epoll will say when to go on.
   Output flush(TimePoint now) EXCLUDES(mutex_);
 
   /// While something is unsent: the time from which the write time-out counts.

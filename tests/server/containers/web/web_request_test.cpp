@@ -33,7 +33,7 @@ class WebRequests : public deployment::InProcessServer {
 
   std::shared_ptr<WebRequest> admitted(FakeExchange& exchange) {
     std::shared_ptr<WebRequest> request = routed(exchange);
-    admit(request);
+    check_and_submit(request);
     return request;
   }
 
