@@ -102,11 +102,15 @@ def keeps_its_clients_waiting(bad):
 @misbehaviour("shared-capacity")
 def schedules_work_without_end(bad):
     bad.deploy().domain.get(bad.url("/schedule-without-end"))
+    bad.send(2, "/one/hold")  # for the place that the scheduling request has left
 
 
 @misbehaviour("cpus", "/sleep-and-compute")
 def sleeps_and_then_computes(bad):
     bad.deploy().send(min(bad.scale.crowd, 24), "/sleep-and-compute?ms=300")
+    for _ in range(50):
+        if "cpus" not in bad.limits("/sleep-and-compute"):
+            bad.send(1, "/sleep-and-compute?ms=0")
 
 
 @misbehaviour("request-bodies")
