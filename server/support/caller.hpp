@@ -12,6 +12,7 @@ namespace reeve {
 struct Caller {
   std::string user;
   std::vector<std::string> groups;
+  std::string tenant;  ///< empty unless a token or an authenticator has named one
 };
 
 /// Null stands for an anonymous caller.
