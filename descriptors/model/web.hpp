@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "descriptors/location.hpp"
+#include "descriptors/model/tokens.hpp"
 
 namespace reeve::descriptors {
 
@@ -63,6 +64,7 @@ struct Security {
   // Has an entry for every role that is declared or that a constraint names. The module's assignment is used if there
   // is one, and otherwise the application's.
   RoleAssignments role_assignments;
+  std::optional<BearerTokens> bearer_tokens;
 };
 
 // Every part has been checked, so that it can go into a Set-Cookie header as it is.

@@ -23,6 +23,8 @@ install(FILES ${generated}/reeve.bash DESTINATION share/bash-completion/completi
 install(DIRECTORY docs/ DESTINATION share/doc/reeve)
 # Chart.js is built into the console, and its licence asks that its notice goes along.
 install(FILES /usr/share/doc/libjs-chart.js/copyright DESTINATION share/doc/reeve RENAME chart.js.copyright OPTIONAL)
+# The same holds for cpp-jwt, which is built into the server.
+install(FILES /usr/share/doc/libcpp-jwt-dev/copyright DESTINATION share/doc/reeve RENAME cpp-jwt.copyright OPTIONAL)
 install(FILES config/systemd/sysusers.conf DESTINATION lib/sysusers.d RENAME reeve.conf)
 install(SCRIPT ${CMAKE_CURRENT_LIST_DIR}/InstallUnit.cmake)
 
@@ -40,8 +42,9 @@ timers and tasks under work managers. This package has the server and the SDK.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION httpd)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-# The three libraries are loaded on demand, so dpkg-shlibdeps does not find them.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "libarchive13, libpq5, zlib1g, systemd | systemd-standalone-sysusers | systemd-sysusers")
+# The four libraries are loaded on demand, so dpkg-shlibdeps does not find them.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS
+    "libarchive13, libcurl4, libpq5, zlib1g, systemd | systemd-standalone-sysusers | systemd-sysusers")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "g++, cmake, bash-completion")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA postinst prerm postrm)
 list(TRANSFORM CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA PREPEND ${PROJECT_SOURCE_DIR}/config/debian/)

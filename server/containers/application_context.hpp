@@ -68,6 +68,8 @@ struct Services {
   MappedLibraries& mapped_libraries;
   ProcessResources& process_resources;
   Staging staging;
+  std::filesystem::path domain_folder;  ///< where the relative paths of key files start
+  std::filesystem::path token_keys;     ///< the folder for the keys that the server makes for applications
   resources::WorkExchange* work_exchange = nullptr;  ///< null outside a cluster
   /// Only the containers use these, so they are kept here.
   const std::unique_ptr<CountedResources> counted_resources = std::make_unique<CountedResources>();

@@ -83,6 +83,8 @@ Runtime::Runtime(const deployment::DomainFolder& domain_folder, const deployment
                mapped_libraries,
                process_resources,
                {folder.library_copies(), std::move(trial_command)},
+               folder.root(),
+               folder.token_keys(),
                work_exchange.get()},
       on_failure_(std::move(on_failure)) {}
 

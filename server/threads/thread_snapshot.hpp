@@ -33,6 +33,8 @@ enum class WaitKind : std::uint8_t {
   bean_instance,  ///< a free instance of a stateless bean
   held_state,     ///< a session or a stateful bean that another task is using
   send,           ///< a message store's acknowledgement
+  token_keys,     ///< the keys that bearer tokens are checked with
+  password_hash,  ///< its turn to hash a password
 };
 
 struct WaitSnapshot {

@@ -35,5 +35,8 @@ reeve_fuzzer(jdbc RUNS 5000 DEPENDS reeve_support Boost::url
              SOURCES ${data}/jdbc_url.cpp ${data}/placeholders.cpp ${data}/postgresql_url.cpp ${data}/sqlite_pragmas.cpp)
 target_include_directories(jdbc_fuzz SYSTEM PRIVATE ${PostgreSQL_INCLUDE_DIRS})
 reeve_fuzzer(plan_path RUNS 10000 DEPENDS reeve_descriptors)
+set(tokens ${PROJECT_SOURCE_DIR}/server/resources/tokens)
+reeve_fuzzer(token RUNS 3000 DEPENDS reeve_descriptors reeve_support Boost::json OpenSSL::Crypto
+             SOURCES ${tokens}/jwk.cpp ${tokens}/key_set.cpp ${tokens}/signature.cpp ${tokens}/token.cpp)
 reeve_fuzzer(url RUNS 5000 DEPENDS reeve_descriptors Boost::headers
              SOURCES ${PROJECT_SOURCE_DIR}/server/http/internal/target.cpp ${PROJECT_SOURCE_DIR}/server/http/message.cpp)

@@ -11,6 +11,8 @@ std::string describe_wait(const threads::WaitSnapshot& wait) {
     case WaitKind::work: return "work under " + wait.name;
     case WaitKind::bean_instance: return "an instance of bean " + wait.name;
     case WaitKind::held_state: return "a session or a stateful bean that is in use";
+    case WaitKind::token_keys: return "the token keys from " + wait.name;
+    case WaitKind::password_hash: return "a turn to hash a password";
     case WaitKind::send: break;
   }
   return fmt::format("a message to {} to be stored", wait.name);
@@ -32,6 +34,13 @@ Answer wait_answer(const threads::WaitSnapshot& wait, const std::string& applica
     answer.reason += " Each serves one caller at a time.";
     answer.remedy = "find the caller that holds it with 'reeve threads'";
     answer.action = RemedyAction{"threads"};
+  } else if (wait.kind == WaitKind::token_keys) {
+    answer.limit = "token-keys";
+    answer.remedy = "find out why their source is slow";
+  } else if (wait.kind == WaitKind::password_hash) {
+    answer.limit = "password-hashing";
+    answer.reason += " An application hashes only a few at once, because each takes much memory.";
+    answer.remedy = "give the routes that sign users in a work manager with a max-threads-constraint and a capacity";
   } else {
     answer.limit = "sending";
     answer.remedy = fmt::format("check the disk or the cluster's broker, and ask 'reeve why {}'", wait.name);
