@@ -70,7 +70,7 @@ void Accounts::give_up_floors() {
 
 std::optional<Resource> Charge::open(std::shared_ptr<Accounts> accounts, std::uint64_t declared_size) {
   if (accounts_) {
-    move_to(std::move(accounts));
+    move_to(std::move(accounts), Stage::waiting);
     return taken_back();
   }
   accounts_ = std::move(accounts);
@@ -100,7 +100,7 @@ std::optional<Resource> Charge::try_open(std::uint64_t declared_size) {
 }
 
 // The amounts were granted once, so they are not asked for again.
-void Charge::move_to(std::shared_ptr<Accounts> accounts) {
+void Charge::move_to(std::shared_ptr<Accounts> accounts, Stage stage) {
   if (accounts == accounts_) return;
   const Lock lock{accounts_->budget_->mutex_};
   std::array<std::size_t, resource_count> amounts{};
@@ -109,13 +109,39 @@ void Charge::move_to(std::shared_ptr<Accounts> accounts) {
   return_all();
   accounts_.swap(accounts);  // the old accounts are released after the lock
   for (const Resource resource : all_resources) set_amount(resource, amounts.at(index_of(resource)));
-  if (!taken_back()) stage_ = Stage::waiting;
+  if (!taken_back()) stage_ = stage;
+}
+
+std::optional<Resource> Charge::move_started(std::shared_ptr<Accounts> accounts) {
+  if (accounts_) {
+    move_to(std::move(accounts), Stage::started);
+    return taken_back();
+  }
+  start();
+  return open(std::move(accounts), 0);
+}
+
+void Charge::take_over(Charge& other) {
+  if (!other.accounts_) return;
+  {
+    const Lock lock{other.accounts_->budget_->mutex_};
+    const std::size_t connections = other.holdings_[index_of(Resource::connections)].amount;
+    other.return_all();
+    accounts_ = other.accounts_;
+    needed_ = other.needed_.load();
+    stage_ = other.taken_back() ? Stage::taken_back : Stage::started;
+    set_amount(Resource::connections, connections);
+  }
+  other.close();
 }
 
 bool Charge::hold_bytes(Resource resource, std::size_t size) {
   const std::size_t wanted = counted_part(size);
-  if (!accounts_ || wanted == 0) return true;
-  if (resource == Resource::unsent_replies) holds_reply_ = true;
+  if (!accounts_ || wanted == 0) {
+    shrink(resource, size);
+    return true;
+  }
+  may_hold_bytes_.at(index_of(resource)) = true;
   if (try_hold_bytes(resource, wanted)) return true;
   accounts_->budget_->warn_of_refusal(resource, accounts_->of(resource).owner());
   return false;
@@ -142,11 +168,12 @@ bool Charge::try_hold_bytes(Resource resource, std::size_t wanted) {
   return true;
 }
 
-void Charge::shrink_reply(std::size_t size) {
-  if (!holds_reply_) return;
+void Charge::shrink(Resource resource, std::size_t size) {
+  bool& may_hold = may_hold_bytes_.at(index_of(resource));
+  if (!may_hold) return;
+  may_hold = counted_part(size) > 0;
   const Lock lock{accounts_->budget_->mutex_};
-  set_amount(Resource::unsent_replies,
-             std::min(counted_part(size), holdings_[index_of(Resource::unsent_replies)].amount));
+  set_amount(resource, std::min(counted_part(size), holdings_.at(index_of(resource)).amount));
 }
 
 accounts::Account* Charge::larger_borrower(Resource resource, std::size_t amount) const {
@@ -209,7 +236,7 @@ void Charge::close() {
     return_all();
   }
   accounts_.reset();  // not under the lock, which the last owner takes
-  holds_reply_ = false;
+  may_hold_bytes_ = {};
   stage_.store(Stage::waiting, std::memory_order_relaxed);
 }
 

@@ -2,7 +2,7 @@
 // of server/accounts, and chooses what the largest borrower gives back. Thread-safe.
 //
 // Each running version has Accounts. An exchange is charged to them from the end of its head until the last byte of its
-// reply has gone. The budget's mutex comes before a stream's.
+// reply has gone. Only a Waker's mutex and an event loop's are taken under the budget's.
 #pragma once
 
 #include <array>
@@ -78,12 +78,18 @@ class Charge {
   /// again.
   std::optional<Resource> open(std::shared_ptr<Accounts> accounts, std::uint64_t declared_size);
 
-  /// Holds `size` bytes of a request body or of a reply. False if the account may not take them. While the charge is
-  /// not open, everything is allowed.
+  /// Takes over the connection that `other` holds, as started, and closes `other`.
+  void take_over(Charge& other);
+
+  /// As open(), for work that has started and stays so.
+  std::optional<Resource> move_started(std::shared_ptr<Accounts> accounts);
+
+  /// Holds `size` bytes of a request body or of a reply, in place of what it held. False if the account may not take
+  /// them. While the charge is not open, everything is allowed.
   bool hold_bytes(Resource resource, std::size_t size);
 
-  /// Gives back what it holds of a reply beyond `size` bytes.
-  void shrink_reply(std::size_t size);
+  /// Gives back what it holds of a request body or of a reply beyond `size` bytes.
+  void shrink(Resource resource, std::size_t size);
 
   /// From now on the connection and the body are not taken back. False if they already have been.
   bool start();
@@ -108,7 +114,7 @@ class Charge {
   };
 
   std::optional<Resource> try_open(std::uint64_t declared_size);
-  void move_to(std::shared_ptr<Accounts> accounts);
+  void move_to(std::shared_ptr<Accounts> accounts, Stage stage);
   bool try_hold_bytes(Resource resource, std::size_t wanted);
 
   // These need the budget's mutex.
@@ -122,7 +128,7 @@ class Charge {
   std::shared_ptr<Accounts> accounts_;
   std::array<Holding, resource_count> holdings_;  ///< guarded by the budget's mutex
   bool is_refused_ = false;
-  bool holds_reply_ = false;  ///< lets shrink_reply() skip the mutex for a small reply
+  std::array<bool, resource_count> may_hold_bytes_{};  ///< lets shrink() skip the mutex for a small body or reply
   std::atomic<Stage> stage_{Stage::waiting};
   std::atomic<Resource> needed_{};  ///< once the stage is taken_back
 };

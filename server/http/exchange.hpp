@@ -3,10 +3,10 @@
 //
 // The Server announces an exchange at the end of the request's head. Its body is read only when the owner asks for it.
 //
-// An exchange has one owner at a time, on any thread. It must be finished exactly once: by reply(), end(), reject() or
-// abort(), or by a watcher that gives it up. Until then it stays valid, with all the text of its request, whatever
-// becomes of the client or the Server. After that it must not be touched, since it may already stand for the next
-// request. The arguments of the finishing call may point into the request.
+// An exchange has one owner at a time, on any thread. It must be finished exactly once: by reply(), end(), reject(),
+// abort() or accept_websocket(), or by a watcher that gives it up. Until then it stays valid, with all the text of its
+// request, whatever becomes of the client or the Server. After that it must not be touched, since it may already stand
+// for the next request. The arguments of the finishing call may point into the request.
 #pragma once
 
 #include <cstdint>
@@ -20,6 +20,10 @@
 #include "server/http/resource.hpp"
 
 namespace reeve::http {
+
+class WebSocket;
+class WebSocketListener;
+struct WebSocketLimits;
 
 /// A client's state only ever moves down this list.
 enum class ClientState : std::uint8_t {
@@ -38,7 +42,8 @@ class ClientWatcher {
 
   /// Called on the event thread, once for each change. A call that finishes the exchange waits for this one to return,
   /// so the watcher only has to outlive that call. For the same reason this must not answer any exchange, and must not
-  /// take a lock that is held while one is answered.
+  /// take a lock that is held during a call that finishes one, or during when_sent(), read_body() or end_at_shutdown().
+  /// The other calls, such as send() and charge_to(), never wait for a watcher.
   virtual Verdict client_changed(ClientState state) noexcept = 0;
 
   /// Called as client_changed() is, once Exchange::taken_back() is set, and then about once a second until the exchange
@@ -92,7 +97,7 @@ class Exchange {
 
   /// Counts the exchange against these accounts until the last byte of its reply has gone. Returns the resource that is
   /// lacking, if any, and the owner should then refuse the request. A later call moves the charge to other accounts, as
-  /// when a newer version will serve the request.
+  /// when a newer version will serve the request. It then counts as not started again, unless its reply has begun.
   virtual std::optional<Resource> charge_to(std::shared_ptr<Accounts> accounts) = 0;
 
   /// Until mark_started(), the exchange may be taken back for the sake of an application that holds less. This then
@@ -104,6 +109,7 @@ class Exchange {
 
   /// Before reply() or end(): takes room for what is unsent and `size` more bytes, in case the client is slow. False if
   /// the account may not take that much. A reply that is unsent may later be dropped for another application's sake.
+  /// A long stream calls it before each send(), which also gives back the room for what the client has taken.
   virtual bool reserve_reply(std::size_t size) = 0;
 
   // The request's body.
@@ -111,7 +117,12 @@ class Exchange {
   /// False if the request has no body, or all of it has been read. A short body often arrives with the head.
   virtual bool has_unread_body() const = 0;
 
-  /// Starts or resumes reading the body. Only while has_unread_body(), and before the reply has begun.
+  /// Sets the largest body that this exchange takes, which may be above the Server's max_body_size. With no value it is
+  /// that size again. Returns the 413 if the declared length, or what has arrived, is already over the limit.
+  virtual std::optional<Rejection> limit_body(std::optional<std::uint64_t> most) = 0;
+
+  /// Starts or resumes reading the body. Only while has_unread_body(), and before the reply has begun. What
+  /// take_body() has taken no longer counts against the accounts.
   virtual void read_body(std::shared_ptr<BodyReader> reader) = 0;
 
   /// Hands over what Request::body holds, which leaves that empty.
@@ -150,6 +161,19 @@ class Exchange {
 
   /// Finishes in such a way that the client cannot take what it has received for a whole reply.
   virtual void abort() noexcept = 0;
+
+  /// For a reply that has no end of its own. Calls `end` once, with no lock held, when the Server begins to shut down:
+  /// within this call if it already has, and otherwise on the event thread. `end` must not block or throw. Finishing
+  /// the exchange drops it, but does not wait for a call that is under way.
+  virtual void end_at_shutdown(std::function<void()> end) = 0;
+
+  // A WebSocket. See websocket.hpp.
+
+  /// Only for a request that has passed check_websocket_handshake(). Sends the 101 with the `extra` headers, and
+  /// finishes. The socket is paused until its first resume(), and takes over the exchange's charge. It is never null:
+  /// if the client has gone or a header is invalid, the listener's closed() follows.
+  virtual std::shared_ptr<WebSocket> accept_websocket(Headers extra, const WebSocketLimits& limits,
+                                                      std::shared_ptr<WebSocketListener> listener) noexcept = 0;
 
  protected:
   ~Exchange() = default;

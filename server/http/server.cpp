@@ -130,6 +130,9 @@ Counters& Counters::operator+=(const Counters& other) {
   requests += other.requests;
   bad_requests += other.bad_requests;
   timeouts += other.timeouts;
+  open_websockets += other.open_websockets;
+  http2_connections += other.http2_connections;
+  reset_streams += other.reset_streams;
   return *this;
 }
 
@@ -140,12 +143,18 @@ Counters Server::counters() const {
                     .refused_connections = shared.refused_connections,
                     .accept_failures = shared.accept_failures,
                     .bad_requests = shared.bad_requests,
-                    .timeouts = shared.timeouts};
+                    .timeouts = shared.timeouts,
+                    .open_websockets = shared.open_websockets,
+                    .http2_connections = shared.http2_connections,
+                    .reset_streams = shared.reset_streams};
   for (const auto& shard : parts_->shards) counters.requests += shard->requests();
   return counters;
 }
 
-void Server::begin_shutdown() { parts_->change(&Acceptor::finish, &Shard::begin_shutdown); }
+void Server::begin_shutdown() {
+  parts_->shared->is_shutting_down = true;
+  parts_->change(&Acceptor::finish, &Shard::begin_shutdown);
+}
 
 bool Server::wait_until_closed(TimePoint deadline) { return parts_->shared->wait_until_unused(deadline); }
 

@@ -1,5 +1,5 @@
-// Serves HTTP/1.1, plain or in TLS, on one listening socket, TCP or Unix, spreading its connections over the event
-// pool's loops.
+// Serves HTTP/1.1, HTTP/2 and WebSocket, plain or in TLS, on one listening socket, TCP or Unix, spreading its
+// connections over the event pool's loops.
 //
 // Thread-safe. The pool must be running for as long as the Server exists. wait_until_closed(), close() and the
 // destructor wait for event threads, so they must not be called on one.
@@ -30,6 +30,9 @@ struct Counters {
   std::uint64_t requests = 0;             ///< read whole, or answered before their bodies were
   std::uint64_t bad_requests = 0;         ///< malformed or too large
   std::uint64_t timeouts = 0;             ///< of a header, a body or a write; not of idle connections
+  std::uint64_t open_websockets = 0;
+  std::uint64_t http2_connections = 0;  ///< of the accepted ones
+  std::uint64_t reset_streams = 0;      ///< HTTP/2 streams that their clients reset or broke
 
   Counters& operator+=(const Counters& other);
 };

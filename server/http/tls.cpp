@@ -11,6 +11,8 @@
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 
+#include "server/http/internal/transport/tls_session.hpp"
+
 namespace reeve::http {
 namespace {
 
@@ -55,6 +57,7 @@ Certificate::Certificate(const std::filesystem::path& chain, const std::filesyst
   SSL_CTX_set_mode(context, SSL_MODE_RELEASE_BUFFERS);
   SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);  // tickets resume sessions, and cost no memory here
   SSL_CTX_set_default_passwd_cb(context, refuse_passphrase);
+  SSL_CTX_set_alpn_select_cb(context, &TlsSession::select_protocol, nullptr);
 
   ERR_clear_error();
   if (SSL_CTX_use_certificate_chain_file(context, chain.c_str()) != 1) {

@@ -1,5 +1,10 @@
 #include "server/http/internal/request_head.hpp"
 
+#include <algorithm>
+
+#include <boost/beast/http/rfc7230.hpp>
+#include <fmt/core.h>
+
 #include "server/http/internal/target.hpp"
 
 namespace reeve::http {
@@ -30,5 +35,13 @@ std::optional<Rejection> resolve_head(Request& request, std::vector<Header>& hea
   request.headers = headers;
   return std::nullopt;
 }
+
+bool lists_token(Headers headers, std::string_view name, std::string_view token) {
+  return std::ranges::any_of(headers, [name, token](const Header& header) {
+    return same_name(header.name, name) && boost::beast::http::token_list{header.value}.exists(token);
+  });
+}
+
+Rejection body_too_large(std::uint64_t limit) { return {413, fmt::format("the body is larger than {} bytes", limit)}; }
 
 }  // namespace reeve::http

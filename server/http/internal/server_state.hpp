@@ -23,6 +23,13 @@ class ServerState {
     ++uses_;
   }
 
+  /// False if no use is left. The Server and its event loops may then be gone.
+  bool try_add_use() {
+    const Lock lock{mutex_};
+    if (uses_ > 0) ++uses_;
+    return uses_ > 0;
+  }
+
   void end_use() {
     const Lock lock{mutex_};
     if (--uses_ == 0) unused_.notify_all();
@@ -46,6 +53,11 @@ class ServerState {
   std::atomic<std::uint64_t> accept_failures{0};
   std::atomic<std::uint64_t> bad_requests{0};
   std::atomic<std::uint64_t> timeouts{0};
+  std::atomic<std::uint64_t> open_websockets{0};
+  std::atomic<std::uint64_t> http2_connections{0};
+  std::atomic<std::uint64_t> reset_streams{0};
+
+  std::atomic<bool> is_shutting_down{false};  ///< set before the shards are told
 
   // One for each kind of trouble, so that none hides another.
   static constexpr auto between_warnings = std::chrono::minutes(1);

@@ -12,15 +12,19 @@ void Shard::adopt(AcceptedSocket accepted) {
   const bool is_refused = accepted.is_refused;
   std::shared_ptr<Connection> connection;
   try {
-    connection = std::make_shared<Http1Connection>(*this, std::move(accepted));
+    auto transport = std::make_shared<Transport>(std::move(accepted.fd), std::move(accepted.peer),
+                                                 accepted.certificate.get(), limits_.allows_http2);
+    connection = std::make_shared<Http1Connection>(Connection::Parts{loop_, shared_, std::move(transport), is_refused},
+                                                   limits_.allows_http2);
     connections_.insert(connection);
-    if (!is_sweep_due_) schedule_sweep();
-    connection->start();
   } catch (const std::exception& error) {
     ++shared_->accept_failures;
     shared_->log.error("dropped a new connection: {}", error.what());
-    connection ? connection->close() : count_closed(is_refused);
+    count_closed(is_refused);
+    return;
   }
+  if (!is_sweep_due_) schedule_sweep();
+  connection->start(*this);
 }
 
 bool Shard::close_an_idle_connection() {
@@ -55,6 +59,13 @@ void Shard::begin_shutdown() {
 void Shard::close() {
   for (const auto& connection : std::exchange(connections_, {})) connection->close();
   timer_.close();
+}
+
+// The set does not grow, so a sweep that is under way keeps its place in it.
+void Shard::replace(const std::shared_ptr<Connection>& connection, std::shared_ptr<Connection> next) {
+  auto node = connections_.extract(connection);
+  node.value() = std::move(next);
+  connections_.insert(std::move(node));
 }
 
 void Shard::remove(const std::shared_ptr<Connection>& connection, bool is_refused) {

@@ -39,6 +39,7 @@ class Shard {
 
   // For its connections.
   void count_request() { requests_.store(requests() + 1, std::memory_order_relaxed); }
+  void replace(const std::shared_ptr<Connection>& connection, std::shared_ptr<Connection> next);
   void remove(const std::shared_ptr<Connection>& connection, bool is_refused);
 
  private:

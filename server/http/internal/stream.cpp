@@ -1,6 +1,10 @@
 #include "server/http/internal/stream.hpp"
 
-#include <algorithm>
+#include <string>
+
+#include <fmt/core.h>
+
+#include "server/http/internal/request_head.hpp"
 
 namespace reeve::http {
 
@@ -10,9 +14,35 @@ void Stream::watch(ClientWatcher& watcher) {
   told_ = ClientState::connected;
 }
 
+std::optional<Rejection> Stream::limit_body(std::optional<std::uint64_t> most) {
+  body_limit_ = most.value_or(server_body_limit_);
+  std::optional<Rejection> rejection = check_body_size();
+  has_refused_body_ = rejection.has_value();
+  return rejection;
+}
+
+std::optional<Rejection> Stream::check_body_size() const {
+  return least_body_size() > body_limit_ ? std::optional{body_too_large(body_limit_)} : std::nullopt;
+}
+
+std::optional<Rejection> Stream::hold_body(std::size_t size) {
+  if (!taken_back() && charge_.hold_bytes(Resource::request_bodies, size)) return std::nullopt;
+  const Resource lacking = taken_back().value_or(Resource::request_bodies);
+  return Rejection{503, std::string{describe_lack_of(lacking)}, lacking};
+}
+
+void Stream::end_at_shutdown(std::function<void()> end) {
+  if (const Lock lock{mutex_}; !server_.is_shutting_down) {
+    at_shutdown_.swap(end);
+    return;
+  }
+  end();
+}
+
 void Stream::read_body(std::shared_ptr<BodyReader> reader) {
+  charge_.shrink(Resource::request_bodies, request().body.size());
   if (const Lock lock{mutex_}; !is_detached_) {
-    if (!is_being_announced_) wake();
+    if (!is_being_announced_) waker_.wake();
     body_reader_ = std::move(reader);
     return;
   }
@@ -29,11 +59,15 @@ void Stream::when_sent(std::size_t most_unsent, std::function<void()> ready) {
 }
 
 std::optional<Resource> Stream::charge_to(std::shared_ptr<Accounts> accounts) {
-  const std::uint64_t size = has_unread_body() ? declared_length(request().headers).value_or(0) : 0;
-  return charge_.open(std::move(accounts), size);
+  if (has_begun()) return charge_.move_started(std::move(accounts));
+  // A body over the Server's limit is never in memory as a whole: it is refused, or its reader takes it in pieces.
+  const bool is_to_be_held = has_unread_body() && least_body_size() <= server_body_limit_;
+  return charge_.open(std::move(accounts), is_to_be_held ? least_body_size() : 0);
 }
 
-void Stream::open(std::shared_ptr<void> connection) {
+void Stream::open(std::shared_ptr<void> connection, std::uint64_t max_body_size) {
+  server_body_limit_ = body_limit_ = max_body_size;
+  has_refused_body_ = false;
   const Lock lock{mutex_};
   connection_ = std::move(connection);
   is_being_announced_ = true;
@@ -44,6 +78,7 @@ void Stream::open(std::shared_ptr<void> connection) {
 Stream::Progress Stream::check(bool wake_at_finish) {
   std::function<void()> ready;
   std::function<void()> refuse;
+  std::function<void()> at_shutdown;
   Progress progress;
   {
     const Lock lock{mutex_};
@@ -52,22 +87,26 @@ Stream::Progress Stream::check(bool wake_at_finish) {
     tell_watcher();
     if (watcher_ != nullptr && taken_back()) refuse = watcher_->give_way();
     if (on_sent_ && unsent() <= most_unsent_) ready.swap(on_sent_);
+    if (at_shutdown_ && (server_.is_shutting_down || !connection_)) at_shutdown.swap(at_shutdown_);
     progress = {connection_ == nullptr, finished_at_, after_reply_, std::move(body_reader_)};
   }
   if (ready) ready();
   if (refuse) refuse();
+  if (at_shutdown && !progress.is_finished) at_shutdown();
   return progress;
 }
 
 void Stream::note_client(ClientState state) {
-  const Lock lock{mutex_};
-  client_.store(std::max(state, client_state()), std::memory_order_relaxed);
+  ClientState known = client_state();
+  while (known < state && !client_.compare_exchange_weak(known, state, std::memory_order_relaxed)) {
+  }
 }
 
 bool Stream::detach() {
   std::function<void()> ready;
   std::shared_ptr<BodyReader> reader;
   bool owes_reply = false;
+  waker_.set({});
   {
     const Lock lock{mutex_};
     owes_reply = connection_ || after_reply_ == AfterReply::reset || client_state() == ClientState::gone;
@@ -83,8 +122,11 @@ bool Stream::detach() {
 }
 
 void Stream::stop_watching() {
+  if (has_refused_body_) ++server_.bad_requests;
+  std::function<void()> destroyed_after_the_lock;
   const Lock lock{mutex_};
   watcher_ = nullptr;
+  destroyed_after_the_lock.swap(at_shutdown_);
 }
 
 void Stream::mark_finished(AfterReply after_reply) {
@@ -97,12 +139,30 @@ void Stream::mark_finished(AfterReply after_reply) {
   finished_at_ = Clock::now();
   after_reply_ = after_reply;
   connection.swap(connection_);
-  if (wake_at_finish_ || has_unsent || after_reply != AfterReply::next_request) wake();
+  if (wake_at_finish_ || has_unsent || after_reply != AfterReply::next_request) waker_.wake();
 }
 
-void Stream::wake_event_thread() {
-  const Lock lock{mutex_};
-  wake();
+bool Stream::is_valid_reply(int status, Headers headers) const {
+  const auto refuse = [this](std::string_view cause) {
+    server_.log.error("the reply to {} {} became a 500: {}", request().method, request().path, cause);
+    return false;
+  };
+  if (status < 200 || status > 999) return refuse(fmt::format("its status is {}, not from 200 to 999", status));
+  for (const auto& [name, value] : headers) {
+    if (!is_valid_header_name(name)) return refuse(fmt::format("\"{}\" is not a header name", name));
+    if (!is_valid_header_value(value)) return refuse(fmt::format("its header {} holds a control character", name));
+  }
+  return true;
+}
+
+void Stream::log_rejection(const Rejection& rejection) const {
+  server_.log.debug("answered {} to {}: {}", rejection.status, peer().address, rejection.reason);
+}
+
+void Stream::log_short_reply(std::uint64_t missing) const {
+  if (client_state() == ClientState::gone) return;
+  server_.log.warn("the reply to {} {} ended {} bytes short of its Content-Length", request().method, request().path,
+                   missing);
 }
 
 void Stream::tell_watcher() {
@@ -113,10 +173,6 @@ void Stream::tell_watcher() {
     after_reply_ = AfterReply::close;
     connection_.reset();
   }
-}
-
-void Stream::wake() {
-  if (!is_detached_) wake_();
 }
 
 }  // namespace reeve::http

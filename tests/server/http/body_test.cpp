@@ -1,6 +1,7 @@
 // An exchange is announced at the end of its head, and its owner decides when the body is read.
 #include <gmock/gmock.h>
 
+#include "server/http/budget.hpp"
 #include "tests/server/http/harness.hpp"
 
 namespace reeve::http {
@@ -80,6 +81,81 @@ TEST_F(Bodies, WaitWithoutATimeOutWhileTheyArePaused) {
   EXPECT_EQ(reader->heard.take(), "ended");
   exchange.reply(200, {}, exchange.request().body);
   EXPECT_EQ(client.read_reply().body, "cde");
+}
+
+TEST_F(Bodies, HaveALimitForEachExchange) {
+  server->set_limits({.max_body_size = 3});
+  settle();
+  client.send("PUT / HTTP/1.1\r\nHost: h\r\nContent-Length: 5\r\n\r\nabcde");
+  Exchange& raised = held();
+  EXPECT_EQ(raised.limit_body(std::nullopt).value().status, 413);
+  EXPECT_FALSE(raised.limit_body(5));
+  raised.read_body(reader);
+  EXPECT_EQ(reader->heard.take(), "ended");
+  raised.reply(200, {}, raised.request().body);
+  EXPECT_EQ(client.read_reply().body, "abcde");
+
+  client.send("PUT / HTTP/1.1\r\nHost: h\r\nContent-Length: 2\r\n\r\nab");
+  Exchange& lowered = held();
+  EXPECT_EQ(lowered.limit_body(1).value().reason, "the body is larger than 1 bytes");
+  lowered.reply(413, {}, {});
+  EXPECT_EQ(client.read_reply().status, 413);
+  EXPECT_EQ(server->counters().bad_requests, 1U);
+
+  client.send("PUT / HTTP/1.1\r\nHost: h\r\nTransfer-Encoding: chunked\r\n\r\n6\r\nabcdef\r\n");
+  Exchange& chunked = held();
+  EXPECT_FALSE(chunked.limit_body(5));
+  chunked.read_body(reader);
+  EXPECT_EQ(reader->heard.take(), "413");
+  chunked.abort();
+}
+
+TEST_F(Bodies, ThatAreTakenInPiecesMayBeLargerThanTheAccount) {
+  const auto budget = std::make_shared<Budget>(Budget::Totals{.request_bodies = 1'000'000}, Logger{});
+  const auto accounts = budget->open({"files", 1});
+  Charge other{[] {}};
+  ASSERT_FALSE(other.open(accounts, 0));
+  ASSERT_TRUE(other.hold_bytes(Resource::request_bodies, Charge::uncounted_bytes + 1));
+
+  const std::string body = patterned(20'000'000);
+  Exchange& exchange = announce(body.size());
+  EXPECT_FALSE(exchange.charge_to(accounts));
+  EXPECT_FALSE(exchange.limit_body(body.size()));
+  const std::jthread sender{[&] { client.send(body); }};
+  std::string taken;
+  std::string heard;
+  do {
+    exchange.read_body(reader);
+    heard = reader->heard.take();
+    taken += exchange.take_body().view();
+  } while (heard == "grew");
+  EXPECT_EQ(heard, "ended");
+  EXPECT_TRUE(taken == body);
+  exchange.abort();
+}
+
+TEST_F(Bodies, OfEndlessRepliesMoveToANewerVersionAndEndAtAShutdown) {
+  const auto budget = std::make_shared<Budget>(Budget::Totals{}, Logger{});
+  const auto older = budget->open({"news", 1});
+  const auto newer = budget->open({"news", 2});
+  client.send(get("/"));
+  Exchange& exchange = held();
+  EXPECT_FALSE(exchange.charge_to(older));
+  exchange.begin(200, {});
+  EXPECT_FALSE(exchange.charge_to(newer));
+  EXPECT_EQ(budget->statements().at(0).accounts.at(1).used, 1U);
+  EXPECT_TRUE(exchange.reserve_reply(1'000'000));
+  EXPECT_TRUE(exchange.reserve_reply(1));
+  EXPECT_EQ(budget->statements().at(2).used, 0U);
+
+  Mailbox<bool> told;
+  exchange.end_at_shutdown([&told] { told.put(true); });
+  settle();
+  EXPECT_EQ(told.size(), 0U);
+  server->begin_shutdown();
+  told.take();
+  exchange.end_at_shutdown([&exchange] { exchange.end("last"); });
+  EXPECT_EQ(client.read_reply().body, "last");
 }
 
 TEST_F(Bodies, FailWhenTheClientHasGoneDuringAPause) {

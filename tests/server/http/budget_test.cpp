@@ -75,7 +75,7 @@ TEST_F(Budgets, TheOldestUnsentReplyGivesWayToANeighbours) {
   EXPECT_TRUE(charges.back().hold_bytes(Resource::unsent_replies, free_bytes + 300));
   EXPECT_EQ(charges[0].taken_back(), Resource::unsent_replies);
 
-  charges.back().shrink_reply(free_bytes + 10);
+  charges.back().shrink(Resource::unsent_replies, free_bytes + 10);
   EXPECT_EQ(used(Resource::unsent_replies), 610U);
 }
 

@@ -1,27 +1,17 @@
 #include "server/http/internal/http1/http1_stream.hpp"
 
-#include <array>
-#include <ctime>
 #include <iterator>
+#include <utility>
 
-#include <boost/beast/http/rfc7230.hpp>
-#include <fmt/chrono.h>
-
+#include "server/http/internal/http1/http1_connection.hpp"
+#include "server/http/internal/reply_head.hpp"
+#include "server/http/internal/request_head.hpp"
+#include "server/http/internal/websocket/frames.hpp"
+#include "server/http/internal/websocket/websocket_connection.hpp"
 #include "server/support/errors.hpp"
 
 namespace reeve::http {
 namespace {
-
-std::string_view date_line() {
-  thread_local std::time_t written_at = 0;
-  thread_local std::array<char, sizeof "Date: Thu, 01 Jan 1970 00:00:00 GMT\r\n" - 1> line;
-  if (const std::time_t now = std::time(nullptr); now != written_at) {
-    // Unlike strftime, fmt ignores the locale, which an application may have changed.
-    fmt::format_to_n(line.data(), line.size(), "Date: {:%a, %d %b %Y %H:%M:%S} GMT\r\n", fmt::gmtime(now));
-    written_at = now;
-  }
-  return {line.data(), line.size()};
-}
 
 template <typename Buffer, typename... Texts>
 void append_texts(Buffer& out, const Texts&... texts) {
@@ -37,13 +27,13 @@ void Http1Stream::prepare() {
 }
 
 void Http1Stream::reject(const Rejection& rejection) noexcept {
-  log_.debug("answered {} to {}: {}", rejection.status, peer_.address, rejection.reason);
+  log_rejection(rejection);
   if (framing_ != Framing::not_begun) {
     abort();
     return;
   }
   Buffer out;
-  write_error(rejection.status, rejection.reason, out);
+  write_error(rejection, out);
   finish(frame({}, true, out), AfterReply::close);
 }
 
@@ -73,13 +63,35 @@ void Http1Stream::end(std::string_view last_piece) noexcept {
   const Pieces pieces = frame(last_piece, true, out);
   AfterReply after_reply = closes_ ? AfterReply::close : AfterReply::next_request;
   if (framing_ == Framing::counted && remaining_ > 0) {
-    if (client_state() != ClientState::gone) {
-      log_.warn("the reply to {} {} ended {} bytes short of its Content-Length", request().method, request().path,
-                remaining_);
-    }
+    log_short_reply(remaining_);
     after_reply = AfterReply::reset;
   }
   finish(pieces, after_reply);
+}
+
+std::shared_ptr<WebSocket> Http1Stream::accept_websocket(Headers extra, const WebSocketLimits& limits,
+                                                         std::shared_ptr<WebSocketListener> listener) noexcept {
+  REEVE_INVARIANT(framing_ == Framing::not_begun && !has_unread_body());
+  const std::shared_ptr<Connection> kept_alive = http1_connection_.shared_from_this();
+  const auto socket = std::make_shared<WebSocketConnection>(http1_connection_.parts(), limits, std::move(listener));
+  const bool is_valid = is_valid_reply(200, extra);
+  if (is_valid) {
+    Buffer out;
+    append_texts(out, "HTTP/1.1 101 Switching Protocols\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n",
+                 "Sec-WebSocket-Accept: ", websocket_accept(request().header("Sec-WebSocket-Key").value_or("")),
+                 "\r\n");
+    for (const auto& [name, value] : extra) {
+      if (!is_written_by_layer(name) && !same_name(name, "Upgrade")) append_texts(out, name, ": ", value, "\r\n");
+    }
+    append_texts(out, "\r\n");
+    socket->take_over(charge());
+    finish({std::string_view{out.data(), out.size()}}, AfterReply::upgrade);
+  } else {
+    socket->refuse_sends();
+    reject(invalid_reply());
+  }
+  http1_connection_.upgrade(socket, is_valid);
+  return socket;
 }
 
 void Http1Stream::transmit(const Pieces& pieces) noexcept {
@@ -97,40 +109,24 @@ void Http1Stream::finish(const Pieces& pieces, AfterReply after_reply) noexcept 
 
 void Http1Stream::start(int status, Headers headers, std::optional<std::uint64_t> length, Buffer& out) {
   REEVE_INVARIANT(framing_ == Framing::not_begun);
-  if (is_valid(status, headers)) {
+  if (is_valid_reply(status, headers)) {
     write_head(status, headers, length, out);
   } else {
-    write_error(500, "the reply was invalid", out);
+    write_error(invalid_reply(), out);
   }
-}
-
-bool Http1Stream::is_valid(int status, Headers headers) const {
-  const auto refuse = [this](std::string_view cause) {
-    log_.error("the reply to {} {} became a 500: {}", request().method, request().path, cause);
-    return false;
-  };
-  if (status < 200 || status > 999) return refuse(fmt::format("its status is {}, not from 200 to 999", status));
-  for (const auto& [name, value] : headers) {
-    if (!is_valid_header_name(name)) return refuse(fmt::format("\"{}\" is not a header name", name));
-    if (!is_valid_header_value(value)) return refuse(fmt::format("its header {} holds a control character", name));
-  }
-  return true;
 }
 
 void Http1Stream::write_head(int status, Headers headers, std::optional<std::uint64_t> length, Buffer& out) {
-  append_texts(out, "HTTP/1.1 ", fmt::format_int{status}.c_str(), " ", reason_phrase(status), "\r\n", date_line());
+  append_texts(out, "HTTP/1.1 ", fmt::format_int{status}.c_str(), " ", reason_phrase(status),
+               "\r\nDate: ", current_date(), "\r\n");
   // The next request cannot be found without reading the rest of this one's body.
   closes_ = closes_ || is_last_.load(std::memory_order_relaxed) || reader_.stage() != RequestReader::Stage::complete;
+  closes_ = closes_ || lists_token(headers, "Connection", "close");
   for (const auto& [name, value] : headers) {
-    if (same_name(name, "Connection")) {
-      closes_ = closes_ || boost::beast::http::token_list{value}.exists("close");
-    } else if (!same_name(name, "Content-Length") && !same_name(name, "Transfer-Encoding") &&
-               !same_name(name, "Date")) {
-      append_texts(out, name, ": ", value, "\r\n");
-    }
+    if (!is_written_by_layer(name)) append_texts(out, name, ": ", value, "\r\n");
   }
 
-  if (status == 204 || status == 304) {
+  if (!status_has_body(status)) {
     framing_ = Framing::no_body;
   } else if (length) {
     framing_ = Framing::counted;
@@ -153,12 +149,11 @@ void Http1Stream::write_head(int status, Headers headers, std::optional<std::uin
   append_texts(out, "\r\n");
 }
 
-void Http1Stream::write_error(int status, std::string_view reason, Buffer& out) {
-  static constexpr std::array<Header, 2> headers{{{"Content-Type", "text/plain"}, {"Retry-After", "1"}}};
-  const std::string body = fmt::format("{} {}: {}\n", status, reason_phrase(status), reason);
+void Http1Stream::write_error(const Rejection& rejection, Buffer& out) {
+  const ErrorReply error{rejection};
   closes_ = true;
-  write_head(status, Headers{headers}.first(status == 503 ? 2 : 1), body.size(), out);
-  if (!is_head_) append_texts(out, body);
+  write_head(error.status, error.headers, error.body.size(), out);
+  if (!is_head_) append_texts(out, error.body);
   framing_ = Framing::replaced;
 }
 

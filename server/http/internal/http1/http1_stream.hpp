@@ -3,9 +3,11 @@
 // time.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string_view>
 
@@ -14,14 +16,16 @@
 #include "server/http/internal/http1/request_reader.hpp"
 #include "server/http/internal/stream.hpp"
 #include "server/http/internal/transport/transport.hpp"
-#include "server/support/log.hpp"
 
 namespace reeve::http {
 
+class Http1Connection;
+
 class Http1Stream final : public Stream {
  public:
-  Http1Stream(Transport& transport, RequestReader& reader, Peer peer, Logger log, std::function<void()> wake)
-      : Stream(std::move(wake)), transport_(transport), reader_(reader), peer_(std::move(peer)), log_(std::move(log)) {}
+  Http1Stream(Http1Connection& connection, ServerState& server, Transport& transport, RequestReader& reader,
+              std::function<void()> wake)
+      : Stream(server, std::move(wake)), http1_connection_(connection), transport_(transport), reader_(reader) {}
 
   /// Before each exchange.
   void prepare();
@@ -30,7 +34,7 @@ class Http1Stream final : public Stream {
   void set_last(bool is_last) { is_last_.store(is_last, std::memory_order_relaxed); }
 
   const Request& request() const override { return reader_.request(); }
-  const Peer& peer() const override { return peer_; }
+  const Peer& peer() const override { return transport_.peer(); }
   bool has_unread_body() const override { return reader_.stage() == RequestReader::Stage::body; }
   BodyBuffer take_body() override { return reader_.take_body(); }
   void reply(int status, Headers headers, std::string_view body) noexcept override;
@@ -40,6 +44,8 @@ class Http1Stream final : public Stream {
   std::size_t unsent() const override { return transport_.unsent(); }
   void end(std::string_view last_piece) noexcept override;
   void abort() noexcept override { finish({}, AfterReply::reset); }
+  std::shared_ptr<WebSocket> accept_websocket(Headers extra, const WebSocketLimits& limits,
+                                              std::shared_ptr<WebSocketListener> listener) noexcept override;
 
  private:
   enum class Framing : std::uint8_t {
@@ -55,11 +61,13 @@ class Http1Stream final : public Stream {
   static constexpr std::size_t buffer_size = 2048;
   using Buffer = fmt::basic_memory_buffer<char, buffer_size>;
 
+  std::uint64_t least_body_size() const override { return std::max(reader_.declared_size(), reader_.body_size()); }
+  bool has_begun() const override { return framing_ != Framing::not_begun; }
+
   /// Writes the head of the owner's reply, or the whole of a 500 if that reply is invalid.
   void start(int status, Headers headers, std::optional<std::uint64_t> length, Buffer& out);
   void write_head(int status, Headers headers, std::optional<std::uint64_t> length, Buffer& out);
-  void write_error(int status, std::string_view reason, Buffer& out);
-  bool is_valid(int status, Headers headers) const;
+  void write_error(const Rejection& rejection, Buffer& out);
 
   /// What to send for `piece`, behind what `out` already holds. Cuts it to the declared length.
   Pieces frame(std::string_view piece, bool is_final, Buffer& out);
@@ -67,10 +75,9 @@ class Http1Stream final : public Stream {
   void transmit(const Pieces& pieces) noexcept;
   void finish(const Pieces& pieces, AfterReply after_reply) noexcept;
 
+  Http1Connection& http1_connection_;
   Transport& transport_;
   RequestReader& reader_;
-  const Peer peer_;
-  const Logger log_;
   std::atomic<bool> is_last_{false};
 
   bool is_head_ = false;

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <limits>
 
-#include <boost/beast/http/rfc7230.hpp>
 #include <fmt/core.h>
 
 #include "server/http/internal/request_head.hpp"
@@ -18,13 +17,6 @@ using ParseError = boost::beast::http::error;
 bool lacks_version(std::string_view input) {
   const std::size_t end = input.find('\n');
   return end != std::string_view::npos && input.substr(0, end).find(" HTTP/1.") == std::string_view::npos;
-}
-
-/// Whether a Connection header lists `option`. Beast's own answer also takes Proxy-Connection for that header.
-bool has_option(Headers headers, std::string_view option) {
-  return std::ranges::any_of(headers, [option](const Header& header) {
-    return same_name(header.name, "Connection") && boost::beast::http::token_list{header.value}.exists(option);
-  });
 }
 
 }  // namespace
@@ -75,7 +67,6 @@ std::size_t RequestReader::read_head(std::string_view input, const Limits& limit
     input.remove_prefix(skipped);
     parser_.emplace(*this);
     stage_ = Stage::head;
-    max_body_size_ = limits.max_body_size;
   }
 
   const std::size_t room = limits.max_header_size - std::min(header_bytes_, limits.max_header_size);
@@ -84,10 +75,9 @@ std::size_t RequestReader::read_head(std::string_view input, const Limits& limit
   header_bytes_ += used;
   if (!error) {
     end_head(*parser_);
-    const std::uint64_t length = parser_->content_length().value_or(0);
     if (stage_ == Stage::body && !parser_->chunked() &&
-        length <= std::min(input.size() - used, BodyBuffer::small_size)) {
-      used += read_body(input.substr(used), limits);
+        declared_size_ <= std::min({input.size() - used, BodyBuffer::small_size, limits.max_body_size})) {
+      used += read_body(input.substr(used), limits, limits.max_body_size);
     }
   } else if (error != ParseError::need_more) {
     reject(400, error.message());
@@ -103,14 +93,18 @@ std::size_t RequestReader::read_head(std::string_view input, const Limits& limit
 void RequestReader::end_head(const Parser& parser) {
   stage_ = Stage::body;
   lay_out_request();
-  request_.wants_close = has_option(headers_, "close") || (is_http_1_0_ && !has_option(headers_, "keep-alive"));
+  declared_size_ = parser.content_length().value_or(0);
+  // Beast's own answer also takes Proxy-Connection for this header.
+  request_.wants_close = lists_token(headers_, "Connection", "close") ||
+                         (is_http_1_0_ && !lists_token(headers_, "Connection", "keep-alive"));
   check_framing(parser);
   if (auto rejection = resolve_head(request_, headers_, path_, !is_http_1_0_)) {
     reject(rejection->status, std::move(rejection->reason));
   }
 }
 
-std::size_t RequestReader::read_body(std::string_view input, const Limits& limits) {
+std::size_t RequestReader::read_body(std::string_view input, const Limits& limits, std::uint64_t max_body_size) {
+  max_body_size_ = max_body_size;
   Parser& parser = *parser_;
   std::size_t used = 0;
   Error error;
@@ -127,8 +121,8 @@ std::size_t RequestReader::read_body(std::string_view input, const Limits& limit
 
   // Without a limit on the sum, a body of one byte for each long extension might never end (RFC 9112, 7.1.1).
   constexpr std::size_t framing_for_each_byte = 16;
-  if (error == ParseError::body_limit) {
-    reject_large_body();
+  if (error == ParseError::body_limit || body_size_ > max_body_size) {
+    reject(413, body_too_large(max_body_size).reason);
   } else if (error && error != ParseError::need_more) {
     reject(400, error.message());
   } else if (longest_framing > limits.max_header_size) {
@@ -168,7 +162,6 @@ void RequestReader::check_framing(const Parser& parser) {
       if (!expects_continue_) reject(417, "the only expectation supported is 100-continue");
     }
   }
-  if (parser.content_length().value_or(0) > max_body_size_) reject_large_body();
 }
 
 // If there are several reasons, the client is told the first.
@@ -176,15 +169,11 @@ void RequestReader::reject(int status, std::string reason) {
   if (std::exchange(stage_, Stage::rejected) != Stage::rejected) rejection_ = {status, std::move(reason)};
 }
 
-void RequestReader::reject_large_body() {
-  reject(413, fmt::format("the body is larger than {} bytes", max_body_size_));
-}
-
 void RequestReader::reset() {
   parser_.reset();
   stage_ = Stage::idle;
   expects_continue_ = is_http_1_0_ = false;
-  header_bytes_ = framing_bytes_ = method_size_ = target_size_ = 0;
+  declared_size_ = header_bytes_ = framing_bytes_ = method_size_ = target_size_ = 0;
   text_.clear();
   field_sizes_.clear();
   headers_.clear();

@@ -24,9 +24,10 @@ class RequestReader {
   enum class Stage : std::uint8_t { idle, head, body, complete, rejected };
 
   /// These return how much of `input` they used. The rest must be offered again, with whatever follows it.
-  /// read_head() also reads a short body if all of it is there. read_body() is for the stage `body`.
+  /// read_head() also reads a short body if all of it is there and `limits` allow it. read_body() is for the stage
+  /// `body`.
   std::size_t read_head(std::string_view input, const Limits& limits);
-  std::size_t read_body(std::string_view input, const Limits& limits);
+  std::size_t read_body(std::string_view input, const Limits& limits, std::uint64_t max_body_size);
 
   Stage stage() const { return stage_; }
 
@@ -35,6 +36,8 @@ class RequestReader {
 
   /// How much of the body has been read, including what has been taken.
   std::size_t body_size() const { return body_size_; }
+  /// Zero for a chunked body.
+  std::uint64_t declared_size() const { return declared_size_; }
   BodyBuffer take_body();
 
   /// Valid from the end of the head until reset().
@@ -77,7 +80,6 @@ class RequestReader {
   void lay_out_request();
   void check_framing(const Parser& parser);
   void reject(int status, std::string reason);
-  void reject_large_body();
 
   std::optional<Parser> parser_;
   Stage stage_ = Stage::idle;
@@ -85,7 +87,8 @@ class RequestReader {
   bool is_http_1_0_ = false;
   std::size_t header_bytes_ = 0;
   std::size_t framing_bytes_ = 0;  // around the chunks of a body
-  std::size_t max_body_size_ = 0;
+  std::uint64_t max_body_size_ = 0;
+  std::uint64_t declared_size_ = 0;
 
   // Method, target, then each name and value. It moves as it grows, so sizes stand in for views until it is whole.
   std::string text_;

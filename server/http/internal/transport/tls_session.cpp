@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <new>
+#include <string_view>
 #include <utility>
 
 #include <openssl/err.h>
@@ -17,11 +18,24 @@ constexpr std::size_t most_own_output = std::size_t{256} << 10U;
 
 }  // namespace
 
-TlsSession::TlsSession(const Certificate& certificate) : ssl_(SSL_new(certificate.context()), &SSL_free) {
+TlsSession::TlsSession(const Certificate& certificate, bool offers_http2)
+    : offers_http2_(offers_http2), ssl_(SSL_new(certificate.context()), &SSL_free) {
   if (!ssl_) throw std::bad_alloc{};
   SSL_set_bio(ssl_.get(), BIO_new(BIO_s_mem()), BIO_new(BIO_s_mem()));
   if (SSL_get_rbio(ssl_.get()) == nullptr || SSL_get_wbio(ssl_.get()) == nullptr) throw std::bad_alloc{};
   SSL_set_accept_state(ssl_.get());
+  SSL_set_app_data(ssl_.get(), this);
+}
+
+// The choice is not kept: a client that speaks HTTP/2 begins with that protocol's preface.
+int TlsSession::select_protocol(SSL* ssl, const unsigned char** chosen, unsigned char* chosen_size,
+                                const unsigned char* wanted, unsigned wanted_size, void* /*unused*/) {
+  const bool offers_http2 = static_cast<const TlsSession*>(SSL_get_app_data(ssl))->offers_http2_;
+  const std::string_view offered = offers_http2 ? "\x02h2\x08http/1.1" : "\x08http/1.1";  // each follows its length
+  const int outcome = SSL_select_next_proto(const_cast<unsigned char**>(chosen), chosen_size,
+                                            reinterpret_cast<const unsigned char*>(offered.data()),
+                                            static_cast<unsigned>(offered.size()), wanted, wanted_size);
+  return outcome == OPENSSL_NPN_NEGOTIATED ? SSL_TLSEXT_ERR_OK : SSL_TLSEXT_ERR_NOACK;
 }
 
 Socket::Input TlsSession::decrypt(std::string& into) noexcept {

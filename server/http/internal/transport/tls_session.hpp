@@ -19,7 +19,11 @@ namespace reeve::http {
 class TlsSession {
  public:
   /// Throws std::bad_alloc.
-  explicit TlsSession(const Certificate& certificate);
+  TlsSession(const Certificate& certificate, bool offers_http2);
+
+  /// OpenSSL's callback for ALPN, by which a client and a server agree on a protocol during the handshake.
+  static int select_protocol(ssl_st* ssl, const unsigned char** chosen, unsigned char* chosen_size,
+                             const unsigned char* wanted, unsigned wanted_size, void* unused);
 
   /// Where the socket puts what it receives.
   std::string& arrived() { return arrived_; }
@@ -39,6 +43,7 @@ class TlsSession {
  private:
   void drain(std::string& into) REQUIRES(mutex_);
 
+  const bool offers_http2_;
   std::string arrived_;
 
   Mutex mutex_;

@@ -7,28 +7,25 @@
 namespace reeve::http {
 namespace {
 
-constexpr std::size_t unsent_block_size = std::size_t{64} << 10;
 constexpr int blocks_in_one_flush = 16;
 
-/// Copies `pieces`, without their first `skip` bytes, into blocks. Returns how many bytes that was.
-std::size_t copy_to_blocks(const Pieces& pieces, std::size_t skip, std::list<std::string>& blocks) {
-  std::size_t copied = 0;
-  for (std::string_view piece : pieces) {
+/// Copies `pieces`, without their first `skip` bytes.
+BlockQueue copy_to_blocks(const Pieces& pieces, std::size_t skip) {
+  BlockQueue blocks;
+  for (const std::string_view piece : pieces) {
     const std::size_t skipped = std::min(skip, piece.size());
-    piece.remove_prefix(skipped);
+    blocks.append(piece.substr(skipped));
     skip -= skipped;
-    copied += piece.size();
-    for (; !piece.empty(); piece.remove_prefix(blocks.back().size())) {
-      blocks.emplace_back(piece.substr(0, unsent_block_size));
-    }
   }
-  return copied;
+  return blocks;
 }
 
 }  // namespace
 
-Transport::Transport(UniqueFd fd, const Certificate* certificate)
-    : socket_(std::move(fd)), tls_(certificate != nullptr ? std::make_unique<TlsSession>(*certificate) : nullptr) {}
+Transport::Transport(UniqueFd fd, Peer peer, const Certificate* certificate, bool offers_http2)
+    : socket_(std::move(fd)),
+      peer_(std::move(peer)),
+      tls_(certificate != nullptr ? std::make_unique<TlsSession>(*certificate, offers_http2) : nullptr) {}
 
 Socket::Input Transport::receive(std::string& into) {
   const Socket::Input input = socket_.receive(tls_ ? tls_->arrived() : into);
@@ -52,21 +49,15 @@ Transport::Output Transport::send_raw(const Pieces& pieces) {
   const std::optional<std::size_t> sent = has_unsent ? 0 : socket_.send(pieces);
   if (!sent) return Output::broken;
 
-  std::list<std::string> blocks;
-  const std::size_t size = copy_to_blocks(pieces, *sent, blocks);
-  if (size == 0) return Output::done;
+  BlockQueue blocks = copy_to_blocks(pieces, *sent);
+  if (blocks.empty()) return Output::done;
 
   const Lock lock{mutex_};
   if (is_reset_) return Output::broken;
   const bool is_first = unsent_.empty();
   if (is_first) waiting_since_ = Clock::now();
-  // Many small writes share a block, or each would cost a list node and a system call of its own.
-  if (!is_first && unsent_.back().size() + size <= unsent_block_size) {
-    for (const std::string& block : blocks) unsent_.back() += block;
-  } else {
-    unsent_.splice(unsent_.end(), blocks);
-  }
-  unsent_size_ += size;
+  unsent_.splice(blocks);
+  unsent_size_ = unsent_.size();
   return is_first ? Output::needs_flush : Output::done;
 }
 
@@ -74,15 +65,13 @@ Transport::Output Transport::flush(TimePoint now) {
   const Lock lock{mutex_};
   for (int blocks = 0; !unsent_.empty(); ++blocks) {
     if (blocks == blocks_in_one_flush) return Output::needs_flush;
-    const std::string_view block = std::string_view{unsent_.front()}.substr(sent_of_first_);
+    const std::string_view block = unsent_.front();
     const std::optional<std::size_t> sent = socket_.send({block});
     if (!sent) return Output::broken;
     waiting_since_ = std::min(now, waiting_since_ + static_cast<Duration::rep>(*sent) * time_for_a_byte);
-    sent_of_first_ += *sent;
-    unsent_size_ -= *sent;
+    unsent_.consume(*sent);
+    unsent_size_ = unsent_.size();
     if (*sent < block.size()) break;
-    unsent_.pop_front();
-    sent_of_first_ = 0;
   }
   return Output::done;
 }
@@ -94,6 +83,7 @@ TimePoint Transport::waiting_since() const {
 
 // If the socket has no room even for TLS's closing notice, the client sees a bare end.
 void Transport::end_output() {
+  if (std::exchange(has_ended_output_, true)) return;
   if (tls_) socket_.send({tls_->take_closing_output()});
   socket_.end_output();
 }
@@ -102,7 +92,7 @@ void Transport::reset() {
   socket_.reset();
   const Lock lock{mutex_};
   is_reset_ = true;
-  unsent_.clear();
+  unsent_ = {};
   unsent_size_ = 0;
 }
 

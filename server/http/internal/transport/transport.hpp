@@ -10,12 +10,13 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
-#include <list>
 #include <memory>
 #include <string>
 
+#include "server/http/internal/transport/block_queue.hpp"
 #include "server/http/internal/transport/socket.hpp"
 #include "server/http/internal/transport/tls_session.hpp"
+#include "server/http/message.hpp"
 #include "server/support/clock.hpp"
 #include "server/support/mutex.hpp"
 
@@ -34,8 +35,9 @@ class Transport {
   };
 
   /// `certificate` is null for plain HTTP. Throws std::bad_alloc.
-  Transport(UniqueFd fd, const Certificate* certificate);
+  Transport(UniqueFd fd, Peer peer, const Certificate* certificate, bool offers_http2);
 
+  const Peer& peer() const { return peer_; }
   Socket& socket() { return socket_; }
 
   /// Appends at most 64 KiB of what has arrived to `into`. Throws std::bad_alloc.
@@ -55,7 +57,7 @@ class Transport {
   /// While something is unsent: the time from which the write time-out counts.
   TimePoint waiting_since() const EXCLUDES(mutex_);
 
-  /// Tells the client that no more will be sent. Only when nothing is unsent.
+  /// Tells the client that no more will be sent. Only when nothing is unsent. A second call does nothing.
   void end_output();
 
   /// Drops what is unsent and resets the connection. Later calls of send() find it broken.
@@ -65,13 +67,14 @@ class Transport {
   Output send_raw(const Pieces& pieces) EXCLUDES(mutex_);
 
   Socket socket_;
+  const Peer peer_;
   const std::unique_ptr<TlsSession> tls_;  ///< null for plain HTTP
 
+  bool has_ended_output_ = false;
   std::atomic<std::size_t> unsent_size_{0};  ///< written under the mutex
 
   mutable Mutex mutex_;
-  std::list<std::string> unsent_ GUARDED_BY(mutex_);  ///< in blocks, so that memory is freed as the client reads
-  std::size_t sent_of_first_ GUARDED_BY(mutex_) = 0;
+  BlockQueue unsent_ GUARDED_BY(mutex_);
   TimePoint waiting_since_ GUARDED_BY(mutex_);
   bool is_reset_ GUARDED_BY(mutex_) = false;
 };
