@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "descriptors/unique_names.hpp"
+#include "descriptors/weblogic/token_reader.hpp"
 #include "descriptors/weblogic/url_paths.hpp"
 
 namespace reeve::descriptors::weblogic {
@@ -114,7 +115,7 @@ void read_login(const Element& login, Security& security) {
   };
   if (std::ranges::any_of(security.constraints, needs_login)) {
     method.reject("only BASIC can be enforced",
-                  "use BASIC, or log users in at a trusted-proxy and leave <auth-method> out");
+                  "use BASIC, or leave <auth-method> out and use <bearer-tokens> or a trusted-proxy");
   } else {
     method.leave_unused();
   }
@@ -146,6 +147,7 @@ Security read_security(const Element& web_app, const Element& weblogic_web_app, 
   for (const Element& element : web_app.children("security-role")) {
     if (const auto role = element.required("role-name").nonempty()) security.roles.push_back(role->value);
   }
+  security.bearer_tokens = read_bearer_tokens(weblogic_web_app.child("bearer-tokens"));
   read_login(web_app.child("login-config"), security);
 
   const std::vector<Element> filters = web_app.children("filter");

@@ -1,0 +1,1 @@
+reeve_test(tokens THREADED DEPENDS reeve_tokens Boost::json OpenSSL::Crypto)
