@@ -91,6 +91,7 @@ std::string top_text(const json::object& frame) {
                           {"WORK MANAGER", "name"},
                           {"RUN", "executing"},
                           {"WAIT", "pending"},
+                          {"DEFERRED", "deferred"},
                           {"STUCK", "stuck"},
                           {"DONE/S", "completed_per_second"},
                           {"REFUSED/S", "refused_per_second"},

@@ -147,7 +147,9 @@ bool Scheduler::withdraw(WorkManagerState& manager, Schedulable& task) {
 }
 
 void Scheduler::close(WorkManagerState& manager, Refusals& refused) {
+  for (HeldPlace& place : manager.deferred) count_deferred(manager, place, -1);
   manager.closed = true;
+  for (HeldPlace& place : manager.deferred) count_deferred(manager, place, 1);
   manager.version->set_has_floors(false);
   for (Run& run : runs_) {
     if (run.queue->manager == &manager && !run.is_orphan) make_orphan(run);

@@ -107,7 +107,7 @@ WorkManagerState& Scheduler::add_work_manager(std::string name, const accounts::
 }
 
 void Scheduler::remove_work_manager(WorkManagerState& manager) {
-  REEVE_INVARIANT(manager.counters.pending == 0 && manager.counters.executing == 0);
+  REEVE_INVARIANT(manager.counters.pending == 0 && manager.counters.executing == 0 && manager.deferred.empty());
   drop_queues(manager);
   if (--manager.version->managers == 0) versions_.erase(versions_.find(manager.version->owner));
   managers_.erase(std::ranges::find_if(managers_, [&](const WorkManagerState& other) { return &other == &manager; }));
@@ -172,8 +172,14 @@ void Scheduler::change_with_work_removed(const std::vector<WorkManagerState*>& m
 
   for (const auto& [manager, task] : waiting) dequeue(*task);
   for (const auto& [manager, run] : running) count_running(*run, -1);
-  for (WorkManagerState* manager : managers) drop_queues(*manager);
+  for (WorkManagerState* manager : managers) {
+    for (HeldPlace& place : manager->deferred) count_deferred(*manager, place, -1);
+    drop_queues(*manager);
+  }
   change();
+  for (WorkManagerState* manager : managers) {
+    for (HeldPlace& place : manager->deferred) count_deferred(*manager, place, 1);
+  }
   for (const auto& [manager, run] : running) {
     run->queue = &queue_for(*manager, *run->task);
     count_running(*run, 1);

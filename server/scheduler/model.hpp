@@ -19,6 +19,7 @@
 
 #include "server/scheduler/accounted_limit.hpp"
 #include "server/scheduler/cpu_limiter.hpp"
+#include "server/scheduler/held_place.hpp"
 #include "server/scheduler/intrusive_list.hpp"
 #include "server/scheduler/schedulable.hpp"
 #include "server/scheduler/settings.hpp"
@@ -86,7 +87,7 @@ struct Constraint {
   std::string application;
   std::size_t count = 0;  ///< 0 constrains nothing
   std::size_t queue_size = 0;
-  std::size_t running = 0;
+  std::size_t running = 0;  ///< for a capacity, deferred tasks too
   std::size_t waiting = 0;
 
   // Only a maximum uses these.
@@ -127,6 +128,7 @@ struct WorkManagerState {
   Counters counters;
   RequestClass own_class;  ///< for tasks that the settings give no class
   std::unordered_map<const void*, ComponentState> components;
+  IntrusiveList<HeldPlace, &HeldPlace::hook> deferred;
 };
 
 /// A task that is running. A task under a maximum-threads constraint holds one *slot* of it.

@@ -42,6 +42,8 @@ Diagnosis bound_by(Limit limit, std::string constraint, std::size_t allowed,
     const std::size_t count = held(manager);
     if (count > 0) diagnosis.holders.push_back({manager.version->owner.application, manager.name, count});
     diagnosis.in_use += count;
+    if (count > 0 && (limit == Limit::capacity || limit == Limit::shared_capacity))
+      diagnosis.deferred += manager.counters.deferred;
   }
   std::ranges::sort(diagnosis.holders, std::greater{}, &Holder::count);
   return diagnosis;
@@ -49,7 +51,7 @@ Diagnosis bound_by(Limit limit, std::string constraint, std::size_t allowed,
 
 /// A closed work manager has only orphans, which count against no limit.
 std::size_t admitted_to(const WorkManagerState& manager) {
-  return manager.closed ? 0 : manager.counters.pending + manager.counters.executing;
+  return manager.closed ? 0 : manager.counters.pending + manager.counters.executing + manager.counters.deferred;
 }
 
 bool holds_thread(const Run& run) { return run.on_own_thread && !run.is_orphan; }

@@ -51,6 +51,24 @@ void Scheduler::count_running(Run& run, int change) {
   if (run.holds_slot) count_slot(run, change);
 }
 
+void Scheduler::count_deferred(WorkManagerState& manager, HeldPlace& place, int change) {
+  manager.counters.deferred += change;
+  if (manager.closed) return;
+  if (manager.settings.capacity) manager.settings.capacity->running += change;
+  if (manager.settings.is_essential) return;
+  if (change > 0) {
+    manager.version->capacity.take();
+  } else {
+    manager.version->capacity.give_back();
+  }
+}
+
+void Scheduler::release(WorkManagerState& manager, HeldPlace& place) {
+  if (place.detach_from_task()) return;
+  manager.deferred.erase(place);
+  count_deferred(manager, place, -1);
+}
+
 void Scheduler::count_slot(Run& run, int change) {
   tree_.charge(*run.queue->parent, change, change * run.demand.weight);
   if (Constraint* maximum = run.queue->manager->settings.max_threads.get()) {
@@ -89,6 +107,11 @@ void Scheduler::finish(Run& run, const std::optional<Usage>& usage) {
     update_ceiling();
   } else {
     give_back_limits(run);
+  }
+  if (HeldPlace* place = run.task->held_place) {
+    place->detach_from_task();
+    queue.manager->deferred.push_back(*place);
+    count_deferred(*queue.manager, *place, 1);
   }
 
   const Duration wall = now_ - began;

@@ -13,6 +13,7 @@
 namespace reeve::scheduler {
 
 struct ClassQueue;
+struct HeldPlace;
 struct Run;
 
 class Schedulable {
@@ -63,6 +64,9 @@ class Schedulable {
 
   /// While the task runs, the innermost Run on its thread, or null if there is none. Only that thread uses it.
   Run* innermost_run = nullptr;
+
+  /// Set while the task runs, if its place is to stay taken after its end.
+  HeldPlace* held_place = nullptr;
 
  protected:
   Schedulable() = default;

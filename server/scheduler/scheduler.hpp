@@ -53,7 +53,7 @@ class Scheduler {
                                 const ConstraintSettings& settings);
   WorkManagerState& add_work_manager(std::string name, const accounts::Owner& owner, WorkManagerSettings settings,
                                      void* executor = nullptr);
-  /// It must have no queued or running task.
+  /// It must have no queued, running or deferred task.
   void remove_work_manager(WorkManagerState& manager);
 
   void change(RequestClass& request_class, ClassSettings settings);
@@ -71,9 +71,8 @@ class Scheduler {
   std::optional<Refusal> refusal_now(WorkManagerState& manager, const Schedulable& task);
   /// Takes the task out and returns true, if it is queued in `manager` and no longer wanted.
   bool withdraw(WorkManagerState& manager, Schedulable& task);
-  /// Refuses what is queued and all that comes later. Tasks that are still running become *orphans*: they may never
-  /// end,
-  /// so they stop counting against the ceiling, the shared capacity and the constraints.
+  /// Refuses what is queued and all that comes later. Tasks that are still running or deferred become *orphans*: they
+  /// may never end, so they stop counting against the ceiling, the shared capacity and the constraints.
   void close(WorkManagerState& manager, Refusals& refused);
   /// Drops the tasks that have waited longer than their work managers allow.
   void expire(Refusals& refused);
@@ -94,8 +93,10 @@ class Scheduler {
 
   // Running (running.cpp).
 
-  /// `usage` is what the task used, if it was measured.
+  /// `usage` is what the task used, if it was measured. If the task has a HeldPlace, it is deferred from now on.
   void finish(Run& run, const std::optional<Usage>& usage);
+  /// Frees the place of a task of `manager`, which may still be running. The caller may then destroy the place.
+  static void release(WorkManagerState& manager, HeldPlace& place);
   /// Says that the worker of `run` has yet to complete its previous task, from `previous`: to send its reply, for
   /// example. The worker then sets the task's `began`, and the time until then is charged to the previous task's class.
   static void note_late_start(Run& run, const ClassQueue& previous);
@@ -157,6 +158,7 @@ class Scheduler {
   void make_orphan(Run& run);
   static void give_back_limits(const Run& run);
   void count_running(Run& run, int change);
+  static void count_deferred(WorkManagerState& manager, HeldPlace& place, int change);
   void count_slot(Run& run, int change);
   void set_slot_held(Run& run, bool held);
   void set_demand(Run& run, Demand demand);

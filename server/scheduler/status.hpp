@@ -17,6 +17,7 @@ namespace reeve::scheduler {
 struct Counters {
   std::uint64_t pending = 0;
   std::uint64_t executing = 0;
+  std::uint64_t deferred = 0;  ///< their tasks have ended, and they have yet to be answered
   std::uint64_t completed = 0;
   std::uint64_t rejected = 0;  ///< refused, but not as abandoned or expired
   std::uint64_t abandoned = 0;
@@ -61,7 +62,7 @@ struct ConstraintStatus {
   ConstraintKind kind = ConstraintKind::max_threads;
   std::optional<std::size_t> count;
   std::size_t queue_size = 0;
-  std::size_t in_use = 0;  ///< running; for a capacity, waiting too
+  std::size_t in_use = 0;  ///< running; for a capacity, waiting and deferred too
   std::size_t waiting = 0;
 };
 
@@ -102,6 +103,7 @@ struct Diagnosis {
   std::string constraint;  ///< its name, where the limit is a constraint's
   std::size_t in_use = 0;  ///< for the CPUs, the load rounded up; for the reserve, the pool's busy threads
   std::size_t allowed = 0;
+  std::size_t deferred = 0;     ///< for a capacity, how many of the places in use are those of deferred requests
   std::vector<Holder> holders;  ///< largest first
   Counters counters;
 };

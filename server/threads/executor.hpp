@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "server/scheduler/status.hpp"
+#include "server/threads/capacity_hold.hpp"
 #include "server/threads/task.hpp"
 
 namespace reeve::threads {
@@ -21,7 +22,8 @@ enum class WhenFull : std::uint8_t {
 };
 
 /// One version's instance of a work manager, or its access to a named pool. Thread-safe. It may be destroyed as
-/// soon as complete() or refuse() has been entered for each task that it admitted, also from within them.
+/// soon as complete() or refuse() has been entered for each task that it admitted, also from within them, and
+/// each CapacityHold that it gave has been destroyed.
 class Executor {
  public:
   Executor(const Executor&) = delete;
@@ -57,6 +59,11 @@ class Executor {
   /// tasks.
   virtual bool run_here(Task& /*task*/) { return false; }
 
+  /// Keeps the task's place taken for as long as the result lives. Call it from within the task's run(), on the
+  /// executor that the task was submitted to. The result is empty if the place is already held, or if there is no
+  /// capacity to hold.
+  [[nodiscard]] virtual CapacityHold hold_capacity(Task& /*running*/) { return {}; }
+
   /// Refuses what waits, and all that comes later, as `stopped`. Running tasks go on, but they no longer count
   /// against any limit of a pool, so that a version which hangs does not keep threads from its successor.
   virtual void close() = 0;
@@ -72,7 +79,10 @@ class Executor {
       : name_(std::move(name)), application_(std::move(application)), ignore_stuck_threads_(ignore_stuck_threads) {}
 
  private:
+  friend class CapacityHold;
+
   virtual std::optional<Refusal> admit(Task& task, WhenFull when_full) = 0;
+  virtual void release(scheduler::HeldPlace& /*place*/) {}
 
   const std::string name_;
   const std::string application_;

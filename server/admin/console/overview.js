@@ -110,6 +110,7 @@ const managerColumns = [
   },
   numberColumn("Running", "executing"),
   numberColumn("Waiting", "pending"),
+  numberColumn("Deferred", "deferred"),
   numberColumn("Oldest waiting", "oldest_wait_ms"),
   numberColumn("Done a second", "rate"),
   numberColumn("Mean wait", "mean_wait_ms"),

@@ -69,6 +69,7 @@ void executor_fields(FieldWriter& fields, const ExecutorStatus& executor) {
   const threads::ExecutorCounters& counters = executor.counters;
   fields.gauge("pending", counters.pending, "Requests that wait");
   fields.gauge("executing", counters.executing, "Requests that run");
+  fields.gauge("deferred", counters.deferred, "Requests that hold no thread and have yet to be answered");
   fields.gauge({"stuck", "stuck_threads"}, executor.threads.stuck, "Stuck threads");
   fields.counter("completed", counters.completed, "Requests completed");
   fields.counter("rejected", counters.rejected, "Requests refused");
@@ -99,7 +100,7 @@ void constraint_fields(FieldWriter& fields, const scheduler::ConstraintStatus& c
   fields.label({"name", "constraint"}, constraint.name);
   fields.label("kind", word_for(constraint.kind));
   fields.gauge({"count", "limit"}, constraint.count, "The count that holds now");
-  fields.gauge("in_use", constraint.in_use, "Requests that run, and for a capacity those that wait");
+  fields.gauge("in_use", constraint.in_use, "Requests that run, and for a capacity those that wait or are deferred");
   fields.gauge("waiting", constraint.waiting, "Requests that wait");
 }
 

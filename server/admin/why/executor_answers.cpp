@@ -92,6 +92,10 @@ void diagnose(Answer& answer, const threads::WorkManager& instance, const descri
   answer.holders = found.holders;
   std::tie(answer.reason, answer.remedy) = words_for(found, manager);
   answer.action = action_for(found.limit, manager);
+  if (found.deferred > 0) {
+    answer.reason += fmt::format(" Deferred requests hold {} of those places until they are answered.", found.deferred);
+    answer.remedy = "answer the deferred requests sooner, or " + answer.remedy;
+  }
 }
 
 void diagnose(Answer& answer, const threads::PoolExecutor& executor, const descriptors::ThreadPool& pool) {
@@ -122,6 +126,8 @@ void diagnose(Answer& answer, const threads::PoolExecutor& executor, const descr
     answer.limit = "pool-full";
     answer.reason = fmt::format("New work {}: the pool is full.", pool.blocking ? "waits for room" : without_blocking);
     answer.remedy = pool.queue_length ? "raise max-threads or queue-length" : "raise max-threads";
+    if (executor.counters().deferred > 0)
+      answer.reason += " Deferred requests keep their places until they are answered.";
   }
   for (const auto& holder : found.holders) answer.holders.push_back({holder.application, pool.name, holder.executing});
 }
@@ -146,7 +152,8 @@ Answer executor_answer(const deployment::ExecutorInfo& info) {
                                 to_seconds(counters.oldest_wait));
     answer.remedy = "ask again, and look for the busiest work managers with 'reeve top'";
   }
-  answer.reason += fmt::format(" It has {} running and {} waiting.", counters.executing, counters.pending);
+  const std::string deferred = counters.deferred > 0 ? fmt::format(", {} deferred", counters.deferred) : "";
+  answer.reason += fmt::format(" It has {} running{} and {} waiting.", counters.executing, deferred, counters.pending);
   return answer;
 }
 

@@ -42,7 +42,7 @@ bool has_constraint(const deployment::ExecutorInfo& info, const std::string& nam
 
 bool has_work(const threads::Executor& executor) {
   const threads::ExecutorCounters counters = executor.counters();
-  return counters.pending + counters.executing > 0;
+  return counters.pending + counters.executing + counters.deferred > 0;
 }
 
 accounts::Owner account_owner(const deployment::Version& version) { return {version.name(), version.number()}; }

@@ -61,6 +61,7 @@ std::string show_work_managers(json::array rows) {
                          {"WORK MANAGER", "name"},
                          {"PENDING", "pending"},
                          {"EXECUTING", "executing"},
+                         {"DEFERRED", "deferred"},
                          {"STUCK", "stuck"},
                          {"COMPLETED", "completed"},
                          {"REJECTED", "rejected"},

@@ -29,6 +29,14 @@ bool PoolExecutor::withdraw(Task& task) { return engine_->withdraw(*this, task);
 
 bool PoolExecutor::run_here(Task& task) { return engine_->run_here(*this, task); }
 
+CapacityHold PoolExecutor::hold_capacity(Task& running) {
+  // A task that was handed off has its place in the executor that runs it.
+  Executor* runner = Worker::current()->executor();
+  return runner != this ? runner->hold_capacity(running) : engine_->hold_capacity(*this, running);
+}
+
+void PoolExecutor::release(scheduler::HeldPlace& place) { engine_->release_place(*this, place); }
+
 void PoolExecutor::close() { engine_->close(*this); }
 
 ExecutorCounters PoolExecutor::counters() const { return engine_->counters(*this); }

@@ -2,6 +2,9 @@
 //
 // pool_policy.hpp says what the pool does with a task, and pool_queue.hpp how applications share it. A task that finds
 // a blocking pool full is *blocked*: it waits outside the queue, and is admitted when there is room.
+//
+// A pool has no capacity constraint, but a bounded one takes no more tasks than it has threads and places in its queue.
+// A version's deferred tasks count towards that number for that version alone, so they keep no other version out.
 #pragma once
 
 #include <cstddef>
@@ -66,6 +69,7 @@ class PoolExecutor final : public Executor {
   std::optional<Refusal> refusal_now(const Task& task) override;
   bool withdraw(Task& task) override;
   bool run_here(Task& task) override;
+  CapacityHold hold_capacity(Task& running) override;
   void close() override;
   ExecutorCounters counters() const override;
 
@@ -73,6 +77,7 @@ class PoolExecutor final : public Executor {
   friend class PoolEngine;
 
   std::optional<Refusal> admit(Task& task, WhenFull when_full) override;
+  void release(scheduler::HeldPlace& place) override;
 
   const std::shared_ptr<PoolEngine> engine_;
 

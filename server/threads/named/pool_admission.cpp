@@ -180,6 +180,21 @@ bool PoolEngine::withdraw(PoolExecutor& executor, Task& task) {
   return hand_off && hand_off->withdraw(task);
 }
 
+CapacityHold PoolEngine::hold_capacity(PoolExecutor& executor, Task& running) {
+  const Lock lock{mutex_};
+  if (running.held_place != nullptr) return {};
+  return {executor, std::make_unique<scheduler::HeldPlace>(running)};
+}
+
+void PoolEngine::release_place(PoolExecutor& executor, scheduler::HeldPlace& place) {
+  Wakeup wakeup;
+  const Lock lock{mutex_};
+  if (place.detach_from_task()) return;
+  --executor.counters_.deferred;
+  --executor.client_->deferred;
+  wakeup.worker = dispatch();
+}
+
 void PoolEngine::close(PoolExecutor& executor) {
   std::vector<Task*> refused;
   {

@@ -13,6 +13,7 @@
 #include <string>
 #include <vector>
 
+#include "server/scheduler/held_place.hpp"
 #include "server/scheduler/intrusive_list.hpp"
 #include "server/support/mutex.hpp"
 #include "server/threads/named/named_pool.hpp"
@@ -48,6 +49,8 @@ class PoolEngine : public std::enable_shared_from_this<PoolEngine> {
   std::optional<Refusal> submit(PoolExecutor& executor, Task& task, WhenFull when_full);
   bool withdraw(PoolExecutor& executor, Task& task);
   bool run_here(PoolExecutor& executor, Task& task);
+  CapacityHold hold_capacity(PoolExecutor& executor, Task& running);
+  void release_place(PoolExecutor& executor, scheduler::HeldPlace& place);
   void close(PoolExecutor& executor);
   ExecutorCounters counters(const PoolExecutor& executor) const;
 

@@ -22,13 +22,15 @@ PoolPolicy::PoolPolicy(const NamedPoolSettings& settings)
 }
 
 PoolDecision PoolPolicy::decide(const PoolLoad& load, const PoolAllowance& allowance) const {
+  const PoolDecision when_full = blocking ? PoolDecision::block : PoolDecision::reject;
+  if (!allowance.has_capacity) return when_full;
   const bool may_grow = allowance.has_thread && load.threads < max_threads;
   if (may_grow && load.threads < core_threads) return PoolDecision::start_thread;
   // Another application's tasks may hang on all the core threads, without ever filling the queue.
   if (may_grow && allowance.is_idle && !finds_free_thread(load, allowance)) return PoolDecision::start_thread;
   if (can_queue(load, allowance)) return PoolDecision::enqueue;
   if (may_grow) return PoolDecision::start_thread;
-  return blocking ? PoolDecision::block : PoolDecision::reject;
+  return when_full;
 }
 
 bool PoolPolicy::finds_free_thread(const PoolLoad& load, const PoolAllowance& allowance) {

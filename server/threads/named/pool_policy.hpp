@@ -46,7 +46,8 @@ struct PoolAllowance {
   bool has_thread = true;           ///< it may have another thread
   bool has_thread_to_spare = true;  ///< even after the tasks that it has already queued
   bool has_place_in_queue = true;
-  bool is_idle = false;  ///< the pool is shared, and the version has no task in it
+  bool is_idle = false;      ///< the pool is shared, and the version has no task in it
+  bool has_capacity = true;  ///< false if, with its deferred tasks, the version has as many as the pool can hold
 };
 
 enum class PoolDecision : std::uint8_t {

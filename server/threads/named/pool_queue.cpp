@@ -23,6 +23,8 @@ void PoolQueue::set_limits(const PoolPolicy& policy) {
   // Even with a maximum of 0, one thread finishes the tasks that have already been admitted.
   threads_.set_total(std::max<std::size_t>(policy.max_threads, 1));
   places_.set_total(policy.queue_length);
+  capacity_ =
+      policy.queue_length == PoolPolicy::unlimited ? PoolPolicy::unlimited : policy.max_threads + policy.queue_length;
   has_bounded_queue_ = policy.queue_length > 0 && policy.queue_length != PoolPolicy::unlimited;
 }
 
@@ -109,12 +111,15 @@ PoolLoad PoolQueue::load(std::size_t threads, std::size_t busy) const {
 }
 
 PoolAllowance PoolQueue::allowance(const PoolClient& client) const {
-  if (!is_shared_) return {};
+  const bool has_capacity =
+      client.deferred == 0 || client.threads.used() + client.queued.size() + client.deferred < capacity_;
+  if (!is_shared_) return {.has_capacity = has_capacity};
   const std::size_t threads = client.threads.room();
   return {.has_thread = threads > 0,
           .has_thread_to_spare = threads > client.queued.size(),
           .has_place_in_queue = !has_bounded_queue_ || client.places.room() > 0,
-          .is_idle = client.threads.used() == 0 && client.queued.empty()};
+          .is_idle = client.threads.used() == 0 && client.queued.empty(),
+          .has_capacity = has_capacity};
 }
 
 std::vector<PoolClient*> PoolQueue::clients_with_blocked_tasks() {

@@ -43,6 +43,7 @@ struct PoolClient {
   scheduler::LimitUse places;
   std::deque<PoolEntry> queued;
   std::deque<PoolEntry> blocked;  ///< these found a blocking pool full, and wait outside its queue
+  std::size_t deferred = 0;
   std::size_t executors = 0;
   bool is_closed = false;
   std::uint64_t last_served = 0;
@@ -83,6 +84,7 @@ class PoolQueue {
   scheduler::AccountedLimit threads_;
   scheduler::AccountedLimit places_;
   std::list<PoolClient> clients_;
+  std::size_t capacity_ = PoolPolicy::unlimited;  ///< the threads and the places in the queue together
   std::size_t size_ = 0;
   std::uint64_t served_ = 0;
   bool is_shared_ = false;

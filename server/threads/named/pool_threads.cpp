@@ -171,6 +171,11 @@ void PoolEngine::record_end(const PoolEntry& entry, TimePoint now) {
   --counters.executing;
   counters.count_completion(now - entry.since);
   ++totals_.completed_task_count;
+  if (scheduler::HeldPlace* place = entry.task->held_place) {
+    place->detach_from_task();
+    ++counters.deferred;
+    ++entry.executor->client_->deferred;
+  }
 }
 
 bool PoolEngine::run_here(PoolExecutor& executor, Task& task) {

@@ -1,5 +1,6 @@
 #include "server/threads/self_tuning/work_manager.hpp"
 
+#include <memory>
 #include <utility>
 
 #include "server/threads/self_tuning/pool.hpp"
@@ -61,6 +62,17 @@ std::optional<Refusal> WorkManager::admit(Task& task, WhenFull /*when_full*/) {
 }
 
 bool WorkManager::withdraw(Task& task) { return SchedulerLock{core_}.scheduler().withdraw(state_, task); }
+
+CapacityHold WorkManager::hold_capacity(Task& running) {
+  const SchedulerLock lock{core_};
+  if (running.held_place != nullptr) return {};
+  return {*this, std::make_unique<scheduler::HeldPlace>(running)};
+}
+
+void WorkManager::release(scheduler::HeldPlace& place) {
+  const SchedulerLock lock{core_};
+  scheduler::Scheduler::release(state_, place);
+}
 
 void WorkManager::close() {
   SchedulerLock lock{core_};

@@ -43,11 +43,13 @@ class WorkManager final : public Executor {
 
   std::optional<Refusal> refusal_now(const Task& task) override;
   bool withdraw(Task& task) override;
+  CapacityHold hold_capacity(Task& running) override;
   void close() override;
   ExecutorCounters counters() const override;
 
  private:
   std::optional<Refusal> admit(Task& task, WhenFull when_full) override;
+  void release(scheduler::HeldPlace& place) override;
   bool refuses_for_stuck_threads();
 
   PoolCore& core_;
