@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "descriptors/explain.hpp"
+#include "descriptors/explain/work_manager_usage.hpp"
 #include "descriptors/text.hpp"
 
 namespace reeve::descriptors {
@@ -29,6 +30,14 @@ std::string describe(const ResolvedConstraint& constraint) {
                      count == 1 ? "" : "s", waiting, name);
 }
 
+std::string describe_share_by(const ShareBy& share_by) {
+  std::string text = "shared by " + share_by.key_text();
+  if (const auto most = share_by.max_threads_each)
+    text += fmt::format(", at most {} thread{} each", *most, most == 1 ? "" : "s");
+  if (share_by.capacity_each) text += fmt::format(", capacity {} each", *share_by.capacity_each);
+  return text;
+}
+
 std::string describe(const ResolvedWorkManager& work_manager) {
   std::vector<std::string> parts{work_manager.request_class
                                      ? describe(*work_manager.request_class)
@@ -37,6 +46,7 @@ std::string describe(const ResolvedWorkManager& work_manager) {
     if (*constraint) parts.push_back(describe(**constraint));
   }
   if (parts.size() == 1) parts.emplace_back("no constraints");
+  if (work_manager.options.share_by) parts.push_back(describe_share_by(*work_manager.options.share_by));
   return join(parts, "; ");
 }
 

@@ -94,6 +94,13 @@ json::object work_manager_json(const ResolvedWorkManager& manager, const WorkMan
   object["capacity"] = constraint_json(manager.capacity, manager, usage);
   object["ignore_stuck_threads"] = manager.options.ignore_stuck_threads;
   object["max_queue_wait_millis"] = json_number(manager.options.max_queue_wait);
+  object["share_by"] = nullptr;
+  if (const auto& share_by = manager.options.share_by) {
+    object["share_by"] = with_location({{"key", share_by->key_text()},
+                                        {"max_threads_each", json_number(share_by->max_threads_each)},
+                                        {"capacity_each", json_number(share_by->capacity_each)}},
+                                       share_by->location);
+  }
   object["shutdown_trigger"] = nullptr;
   if (const auto& trigger = manager.options.shutdown_trigger) {
     object["shutdown_trigger"] = json::object{{"max_stuck_thread_time", json_number(trigger->max_stuck_thread_time)},

@@ -101,6 +101,8 @@ class TextReport {
       if (*constraint) add_part(2, "", **constraint, manager);
     }
     const WorkManagerOptions& options = manager.options;
+    if (options.share_by)
+      line(2, describe_share_by(*options.share_by) + ", " + describe_location(options.share_by->location));
     if (options.max_queue_wait) line(2, fmt::format("work waits at most {} ms", options.max_queue_wait->count()));
     if (options.ignore_stuck_threads) line(2, "its threads never count as stuck");
     if (options.shutdown_trigger) line(2, describe_trigger(*options.shutdown_trigger));

@@ -39,6 +39,9 @@ class WorkManagerUsage {
   std::map<Identity, std::vector<std::string>> components_;
 };
 
+// Such as "shared by header:X-Tenant, at most 4 threads each".
+std::string describe_share_by(const ShareBy& share_by);
+
 // "module shop/store", "application shop", "domain" or "built in".
 std::string describe_scope(const Identity& id);
 

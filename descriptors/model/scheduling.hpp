@@ -79,11 +79,32 @@ struct StuckTrigger {
   bool operator==(const StuckTrigger&) const = default;
 };
 
+// Divides a work manager between the keys of its requests.
+struct ShareBy {
+  enum class Key : std::uint8_t { header, user, tenant, client_address };
+
+  Key key = Key::header;
+  std::string header;
+  std::optional<int> max_threads_each;
+  std::optional<int> capacity_each;
+  Location location;
+
+  // As it is written in <key>, such as "header:X-Tenant".
+  std::string key_text() const {
+    if (key == Key::header) return "header:" + header;
+    if (key == Key::client_address) return "client-address";
+    return key == Key::user ? "user" : "tenant";
+  }
+
+  bool operator==(const ShareBy&) const = default;
+};
+
 // A work manager's settings other than its request class and constraints.
 struct WorkManagerOptions {
   bool ignore_stuck_threads = false;
   std::optional<StuckTrigger> shutdown_trigger;
   std::optional<std::chrono::milliseconds> max_queue_wait;
+  std::optional<ShareBy> share_by;
 
   bool operator==(const WorkManagerOptions&) const = default;
 };

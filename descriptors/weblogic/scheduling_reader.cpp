@@ -28,6 +28,30 @@ std::optional<Name> read_config_reference(const Element& use) {
   return std::nullopt;
 }
 
+std::optional<ShareBy> read_share_by(const Element& element) {
+  constexpr std::string_view header_prefix = "header:";
+  ShareBy share_by{.location = element.location()};
+  element.strict().child("max-threads-each").read_limit(share_by.max_threads_each);
+  element.child("capacity-each").read_limit(share_by.capacity_each);
+  const Element key = element.required("key");
+  const std::optional<Name> written = key.nonempty();
+  if (!written) return std::nullopt;
+
+  const std::string text = lower_case(written->value);
+  if (text.starts_with(header_prefix)) {
+    share_by.header = trim(std::string_view{written->value}.substr(header_prefix.size()));
+    if (is_http_token(share_by.header)) return share_by;
+    key.reject("'header:' must be followed by the name of a header", "for example, header:X-Tenant");
+    return std::nullopt;
+  }
+  for (const ShareBy::Key kind : {ShareBy::Key::user, ShareBy::Key::tenant, ShareBy::Key::client_address}) {
+    share_by.key = kind;
+    if (text == share_by.key_text()) return share_by;
+  }
+  key.reject("it must be header:NAME, user, tenant or client-address");
+  return std::nullopt;
+}
+
 }  // namespace
 
 Targets read_targets(const Element& element) { return split(element.child("target").text_or(""), ','); }
@@ -121,6 +145,7 @@ void SchedulingReader::read_work_manager(const Element& element) {
   WorkManagerOptions& options = manager.options;
   element.child("ignore-stuck-threads").read(options.ignore_stuck_threads);
   element.child("max-queue-wait-millis").read_limit(options.max_queue_wait);
+  options.share_by = read_share_by(element.child("share-by"));
   const Element trigger = element.child("work-manager-shutdown-trigger");
   options.shutdown_trigger = read_stuck_trigger(trigger);
   if (options.shutdown_trigger && options.ignore_stuck_threads) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <tuple>
 
 #include <boost/json/serialize.hpp>
@@ -38,6 +39,31 @@ json::object with_rates(json::object row, const json::value* before, double seco
               {"mean_wait_ms", mean(gain("wait_ms"), gain("completed") + gain("executing"))},
               {"mean_thread_ms", mean(gain("thread_ms"), gain("completed"))}});
   return row;
+}
+
+/// The heaviest keys of each work manager that has share-by.
+std::string keys_table(const json::array& managers) {
+  json::array rows;
+  std::set<std::string> seen;
+  for (const json::value& manager : managers) {
+    json::object identity = manager.as_object();
+    identity.erase("version");  // the versions of an application count their keys together
+    const json::array& keys = manager.at("heaviest_keys").as_array();
+    if (keys.empty() || !seen.insert(instance_key(identity)).second) continue;
+    for (const json::value& key : keys) {
+      json::object& row = rows.emplace_back(key).as_object();
+      row.insert({{"application", manager.at("application")}, {"name", manager.at("name")}});
+      if (row["key"] == "") row["key"] = "(no key)";
+    }
+  }
+  return table_of(rows, {{"KEY", "key"},
+                         {"APPLICATION", "application"},
+                         {"WORK MANAGER", "name"},
+                         {"RUN", "executing"},
+                         {"WAIT", "pending"},
+                         {"DEFERRED", "deferred"},
+                         {"REFUSED", "rejected"},
+                         {"THREAD TIME", "thread_ms"}});
 }
 
 }  // namespace
@@ -99,6 +125,7 @@ std::string top_text(const json::object& frame) {
                           {"OLDEST WAIT", "oldest_wait_ms"},
                           {"MEAN WAIT", "mean_wait_ms"},
                           {"MEAN RUN", "mean_thread_ms"}});
+  if (const std::string keys = keys_table(rows); !keys.empty()) text += "\n" + keys;
   if (in_use.empty()) return text;
   return text + "\n" +
          table_of(in_use, {{"CONSTRAINT", "name"},

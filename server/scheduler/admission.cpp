@@ -52,26 +52,34 @@ std::optional<Refusal> Scheduler::check_room(const WorkManagerState& manager, in
   return std::nullopt;
 }
 
-std::optional<Refusal> Scheduler::check_and_count(WorkManagerState& manager, int share) {
-  const auto refusal = check_room(manager, share);
-  if (refusal) count_refusal(manager.counters, *refusal);
-  if (refusal == Refusal::shared_capacity) manager.version->capacity.count_refusal();
-  return refusal;
+Scheduler::Room Scheduler::check_and_count(WorkManagerState& manager, const Schedulable& task, int share) {
+  Room room{check_room(manager, share)};
+  if (manager.keys) room = check_room_for_key(manager, task, room.lack);
+  if (const auto refusal = room.refusal()) {
+    count_refusal(manager.counters, *refusal);
+    if (refusal == Refusal::shared_capacity) manager.version->capacity.count_refusal();
+    if (manager.keys) ++manager.keys->enter(manager.keys->name_of(task), now_).rejected;
+  }
+  return room;
 }
 
 std::optional<Refusal> Scheduler::refusal_now(WorkManagerState& manager, const Schedulable& task) {
-  return check_and_count(manager, share_for(manager, task.context().caller.get()));
+  return check_and_count(manager, task, share_for(manager, task.context().caller.get())).refusal();
 }
 
 std::optional<Refusal> Scheduler::admit(WorkManagerState& manager, Schedulable& task) {
   ClassQueue& queue = queue_for(manager, task);
-  if (const auto refusal = check_and_count(manager, queue.parent->share)) return refusal;
+  if (const Room room = check_and_count(manager, task, queue.parent->share); room.lack) {
+    if (room.gives_way == nullptr) return room.lack;
+    displace(*room.gives_way, *room.lack);
+  }
   if (!manager.settings.is_essential) manager.version->capacity.take();
   task.entry.since = now_;
   task.entry.serial = ++serial_;
   task.entry.found_no_room =
       is_used_up(manager.settings.max_threads) || (!may_take_thread(manager) && !is_promised_thread(manager));
   enqueue(queue, task);
+  if (is_held_by_its_key(task)) task.entry.found_no_room = true;
   return std::nullopt;
 }
 
@@ -79,23 +87,19 @@ void Scheduler::enqueue(ClassQueue& queue, Schedulable& task) {
   task.entry.queue = &queue;
   queue.tasks.push_back(task);
   count_waiting(queue, 1);
-  if (queue.tasks.size() > 1) return;
-  tree_.set_head(queue, task.entry.serial, task.entry.since);
-  set_queue_waiting(queue, true);
+  if (queue.manager->keys) enqueue_by_key(queue, task);
+  if (queue.tasks.size() == 1) update_queue(queue);
 }
 
 void Scheduler::dequeue(Schedulable& task) {
   ClassQueue& queue = *task.entry.queue;
   const bool was_head = &queue.tasks.front() == &task;
+  const bool has_key = task.entry.key_queue != nullptr;
+  if (has_key) dequeue_by_key(queue, task);
   task.entry.queue = nullptr;
   queue.tasks.erase(task);
   count_waiting(queue, -1);
-  if (queue.tasks.empty()) {
-    tree_.set_empty(queue);
-    set_queue_waiting(queue, false);
-  } else if (was_head) {
-    tree_.set_head(queue, queue.tasks.front().entry.serial, queue.tasks.front().entry.since);
-  }
+  if (was_head || has_key) update_queue(queue);
 }
 
 void Scheduler::count_waiting(ClassQueue& queue, int change) {
@@ -108,13 +112,21 @@ void Scheduler::count_waiting(ClassQueue& queue, int change) {
   if (queue.waiting_at_share != nullptr) *queue.waiting_at_share += change;
 }
 
-void Scheduler::set_queue_waiting(ClassQueue& queue, bool waiting) {
-  const WorkManagerSettings& settings = queue.manager->settings;
-  cpu_limiter_.count_waiting(*queue.component, waiting ? 1 : -1);
-  if (settings.longest_wait) expiring_queues_.include(queue, waiting);
-  if (settings.min_threads) {
-    settings.min_threads->waiting_queues.include(queue, waiting);
-    update_constraint(*settings.min_threads);
+/// Call it when the queue's oldest task has changed, or the queue may have become ready or ceased to be.
+void Scheduler::update_queue(ClassQueue& queue) {
+  WorkManagerState& manager = *queue.manager;
+  const bool is_ready = manager.keys ? !queue.ready_keys.empty() : !queue.tasks.empty();
+  const bool was_ready = queue.position != not_in_heap;
+  if (manager.settings.longest_wait) expiring_queues_.include(queue, !queue.tasks.empty());
+  if (is_ready) tree_.set_head(queue, queue.tasks.front().entry.serial, queue.tasks.front().entry.since);
+  if (is_ready == was_ready) return;
+
+  if (!is_ready) tree_.set_empty(queue);
+  cpu_limiter_.count_waiting(*queue.component, is_ready ? 1 : -1);
+  if (manager.keys) manager.ready_queues.include(queue, is_ready);
+  if (Constraint* minimum = manager.settings.min_threads.get()) {
+    minimum->waiting_queues.include(queue, is_ready);
+    update_constraint(*minimum);
   }
 }
 
@@ -147,6 +159,7 @@ bool Scheduler::withdraw(WorkManagerState& manager, Schedulable& task) {
 }
 
 void Scheduler::close(WorkManagerState& manager, Refusals& refused) {
+  hand_over_displaced(refused);
   for (HeldPlace& place : manager.deferred) count_deferred(manager, place, -1);
   manager.closed = true;
   for (HeldPlace& place : manager.deferred) count_deferred(manager, place, 1);
@@ -162,6 +175,7 @@ void Scheduler::close(WorkManagerState& manager, Refusals& refused) {
 }
 
 void Scheduler::expire(Refusals& refused) {
+  hand_over_displaced(refused);
   for (auto next = expiring_queues_.begin(); next != expiring_queues_.end();) {
     ClassQueue& queue = *next;
     ++next;  // before the queue empties and leaves the list

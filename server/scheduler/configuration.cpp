@@ -97,6 +97,7 @@ WorkManagerState& Scheduler::add_work_manager(std::string name, const accounts::
   manager.version->set_has_floors(true);
   manager.executor = executor;
   manager.settings = std::move(settings);
+  attach_key_table(manager);
   if (manager.settings.is_essential && !manager.settings.min_threads) {
     // It is not added to constraints_, since the operator has not declared it.
     manager.settings.min_threads = std::make_shared<Constraint>();
@@ -182,6 +183,7 @@ void Scheduler::change_with_work_removed(const std::vector<WorkManagerState*>& m
   }
   for (const auto& [manager, run] : running) {
     run->queue = &queue_for(*manager, *run->task);
+    run->class_node = run->queue->parent;
     count_running(*run, 1);
   }
   for (const auto& [manager, task] : waiting) enqueue(queue_for(*manager, *task), *task);
@@ -201,8 +203,11 @@ void Scheduler::change(RequestClass& request_class, ClassSettings settings) {
 void Scheduler::change(WorkManagerState& manager, WorkManagerSettings settings) {
   check_kinds(settings);
   REEVE_INVARIANT(!settings.is_essential && !manager.settings.is_essential);
-  if (settings != manager.settings)
-    change_with_work_removed({&manager}, [&] { manager.settings = std::move(settings); });
+  if (settings == manager.settings) return;
+  change_with_work_removed({&manager}, [&] {
+    manager.settings = std::move(settings);
+    attach_key_table(manager);
+  });
 }
 
 void Scheduler::change(Constraint& constraint, const ConstraintSettings& settings) {

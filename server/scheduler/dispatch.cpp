@@ -18,6 +18,14 @@ Run* slot_owner_for(const WorkManagerState& manager, Run* outer) {
   return nullptr;
 }
 
+/// Whether `outer`, or a waiting task further out, counts as one of the key's threads.
+bool has_thread_of(const KeyState* key, const Run* outer) {
+  for (const Run* run = outer; run != nullptr; run = run->outer) {
+    if (run->has_key_thread && run->key == key) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 /// Accepts the first queue that has both a thread and room on the CPUs, and remembers what held back the others.
@@ -45,6 +53,7 @@ class Scheduler::StartFilter final : public QueueFilter {
   }
 
   bool is_cut_short() const { return budget_ == 0; }
+  bool is_first_in_line() const { return is_first_in_line_; }
   Limit hold() const { return hold_; }
 
  private:
@@ -71,10 +80,10 @@ ClassQueue* Scheduler::queue_owed_by(Constraint& minimum) {
   return best;
 }
 
-ClassQueue* Scheduler::next_queue() {
-  if (waiting_ == 0) return nullptr;
+Scheduler::Turn Scheduler::next_turn() {
+  if (waiting_ == 0) return {};
   for (Constraint& minimum : unmet_minimums_) {
-    if (ClassQueue* queue = queue_owed_by(minimum)) return queue;
+    if (ClassQueue* queue = queue_owed_by(minimum)) return {.queue = queue, .is_owed = true};
   }
 
   search_cut_short_ = false;
@@ -86,23 +95,28 @@ ClassQueue* Scheduler::next_queue() {
     last_hold_ = Limit::cpus;
   } else {
     StartFilter search{*this, search_thoroughly_ ? std::numeric_limits<std::size_t>::max() : queues_per_search};
-    if (ShareNode* queue = tree_.find(search)) return static_cast<ClassQueue*>(queue);
+    if (ShareNode* queue = tree_.find(search)) {
+      return {.queue = static_cast<ClassQueue*>(queue), .is_first_in_line = search.is_first_in_line()};
+    }
     last_hold_ = search.hold();
     search_cut_short_ = search.is_cut_short();
   }
   search_thoroughly_ = false;
-  return nullptr;
+  return {};
 }
 
 std::optional<CostClass> Scheduler::next_cost_class() {
-  const ClassQueue* queue = next_queue();
-  return queue != nullptr ? std::optional{queue->component->cost.cost_class()} : std::nullopt;
+  const Turn turn = next_turn();
+  if (turn.queue == nullptr) return std::nullopt;
+  return task_for(turn).entry.queue->component->cost.cost_class();
 }
 
 Run* Scheduler::start(ThreadId thread, Refusals& refused, std::optional<CostClass> only) {
-  while (ClassQueue* queue = next_queue()) {
-    if (only && queue->component->cost.cost_class() != *only) break;
-    if (Run* run = begin(queue->tasks.front(), thread, true, refused)) return run;
+  hand_over_displaced(refused);
+  for (Turn turn = next_turn(); turn.queue != nullptr; turn = next_turn()) {
+    Schedulable& task = task_for(turn);
+    if (only && task.entry.queue->component->cost.cost_class() != *only) break;
+    if (Run* run = begin(task, *turn.queue, thread, true, refused)) return run;
   }
   return nullptr;
 }
@@ -110,22 +124,30 @@ Run* Scheduler::start(ThreadId thread, Refusals& refused, std::optional<CostClas
 bool Scheduler::waiter_should_run(const Schedulable& task, Run* outer) const {
   const WorkManagerState& manager = *task.entry.queue->manager;
   const ConstraintRef& maximum = manager.settings.max_threads;
+  const bool lacks_key_thread = is_held_by_its_key(task);
+  if (lacks_key_thread && !has_thread_of(task.entry.key_queue->key, outer)) return false;
   if (is_full(maximum)) return slot_owner_for(manager, outer) != nullptr;
+  if (lacks_key_thread) return true;
   if (is_unmet(manager.settings.min_threads) && !shortage_) return false;
   return !may_take_thread(manager);
 }
 
 Run* Scheduler::start_for_waiter(Schedulable& task, Run* outer, ThreadId thread, Refusals& refused) {
   Run* slot_owner = slot_owner_for(*task.entry.queue->manager, outer);
-  Run* run = begin(task, thread, false, refused);
+  Run* run = begin(task, *task.entry.queue, thread, false, refused);
   if (run == nullptr) return nullptr;
   run->outer = outer;
   run->slot_owner = slot_owner;
   if (slot_owner != nullptr) set_slot_held(*slot_owner, false);
+  if (run->key != nullptr && has_thread_of(run->key, outer)) {
+    count_key_thread(*run, -1);
+    run->has_key_thread = false;
+  }
   return run;
 }
 
-Run* Scheduler::begin(Schedulable& task, ThreadId thread, bool on_own_thread, Refusals& refused) {
+/// `turn` is the queue whose turn the task takes. Without share-by, that is the task's own.
+Run* Scheduler::begin(Schedulable& task, ClassQueue& turn, ThreadId thread, bool on_own_thread, Refusals& refused) {
   if (const auto refusal = reason_to_drop(task)) {
     drop(task, *refusal, refused);
     return nullptr;
@@ -135,6 +157,7 @@ Run* Scheduler::begin(Schedulable& task, ThreadId thread, bool on_own_thread, Re
   task.began.store(now_, std::memory_order_relaxed);
   Run& run = runs_.add({.task = &task,
                         .queue = &queue,
+                        .class_node = turn.parent,
                         .serial = task.entry.serial,
                         .thread = thread,
                         .started = now_,
@@ -143,7 +166,10 @@ Run* Scheduler::begin(Schedulable& task, ThreadId thread, bool on_own_thread, Re
                         .measure = queue.component->cost.take_measurement(),
                         .on_own_thread = on_own_thread});
 
-  tree_.raise_min_virtual_times(queue);
+  tree_.raise_min_virtual_times(turn);
+  if (on_own_thread && task.entry.key_queue != nullptr) {
+    queue.manager->keys->note_turn(*task.entry.key_queue->key, queue.request_class->share(), now_);
+  }
   cpu_limiter_.note_start(*queue.component, now_);
   if (on_own_thread) queue.manager->version->threads.take();
   count_running(run, 1);
@@ -151,7 +177,7 @@ Run* Scheduler::begin(Schedulable& task, ThreadId thread, bool on_own_thread, Re
 
   // Minimums are served round-robin, and so are the queues of one minimum.
   if (Constraint* minimum = queue.manager->settings.min_threads.get()) {
-    if (queue.minimum_hook.linked) minimum->waiting_queues.move_to_back(queue);
+    if (turn.minimum_hook.linked) minimum->waiting_queues.move_to_back(turn);
     if (minimum->unmet_hook.linked) unmet_minimums_.move_to_back(*minimum);
   }
 

@@ -4,12 +4,15 @@
 // released, the task is *deferred*: it counts against capacity, but has no thread.
 #pragma once
 
+#include <string>
 #include <utility>
 
 #include "server/scheduler/intrusive_list.hpp"
 #include "server/scheduler/schedulable.hpp"
 
 namespace reeve::scheduler {
+
+struct KeyState;
 
 struct HeldPlace {
   explicit HeldPlace(Schedulable& task) : running_task(&task) { task.held_place = this; }
@@ -22,6 +25,8 @@ struct HeldPlace {
   }
 
   Schedulable* running_task;  ///< null once the task has ended
+  std::string key_name;
+  KeyState* key = nullptr;  ///< valid while it counts against a key
   ListHook<HeldPlace> hook;
 };
 

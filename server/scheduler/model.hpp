@@ -6,6 +6,8 @@
 // Each ClassQueue is also a leaf of the ShareTree. Its parent is the ClassNode of its request class, in the ShareGroup
 // of its maximum-threads constraint, or in the root's ShareGroup if it has no maximum.
 //
+// With share-by, a waiting task is also in a KeyQueue of its key, which is in the KeyTable of its work manager.
+//
 // Nothing points into a request class or a constraint that no work manager names. So the last reference to one may be
 // dropped on any thread, without the pool's mutex.
 #pragma once
@@ -21,6 +23,7 @@
 #include "server/scheduler/cpu_limiter.hpp"
 #include "server/scheduler/held_place.hpp"
 #include "server/scheduler/intrusive_list.hpp"
+#include "server/scheduler/key_table.hpp"
 #include "server/scheduler/schedulable.hpp"
 #include "server/scheduler/settings.hpp"
 #include "server/scheduler/share_tree.hpp"
@@ -64,7 +67,8 @@ struct ShareGroup {
 struct WorkManagerState;
 struct ComponentState;
 
-/// The waiting tasks of one component that have the same request class, oldest first.
+/// The waiting tasks of one component that have the same request class, oldest first. It is *ready* while it has a task
+/// that max-threads-each does not hold back.
 struct ClassQueue : ShareNode {
   ClassQueue() : ShareNode(Kind::queue) {}
 
@@ -75,6 +79,10 @@ struct ClassQueue : ShareNode {
   IntrusiveList<Schedulable, &Schedulable::queue_hook> tasks;
   ListHook<ClassQueue> minimum_hook;
   ListHook<ClassQueue> expiry_hook;
+
+  // Only a work manager with share-by uses these.
+  Heap<KeyQueue> ready_keys;  ///< of the keys that may have another thread, by virtual time
+  ListHook<ClassQueue> ready_hook;
 };
 
 struct ComponentState : ComponentLoad {
@@ -129,13 +137,33 @@ struct WorkManagerState {
   RequestClass own_class;  ///< for tasks that the settings give no class
   std::unordered_map<const void*, ComponentState> components;
   IntrusiveList<HeldPlace, &HeldPlace::hook> deferred;
+
+  // Only a work manager with share-by uses these.
+  std::shared_ptr<KeyTable> keys;  ///< shared with the instances of the application's other versions
+  IntrusiveList<ClassQueue, &ClassQueue::ready_hook> ready_queues;
 };
+
+/// The max-threads-each that applies to the tasks in `queue`, or 0 if there is none.
+inline std::size_t maximum_of(const KeyQueue& queue) {
+  return queue.class_queue->manager->settings.share_by->max_threads_each;
+}
+
+inline bool is_at_its_maximum(const KeyQueue& queue) {
+  return maximum_of(queue) > 0 && queue.key->threads >= maximum_of(queue);
+}
+
+/// Whether the task is queued, and its key has all the threads that one key may have.
+inline bool is_held_by_its_key(const Schedulable& task) {
+  return task.entry.key_queue != nullptr && is_at_its_maximum(*task.entry.key_queue);
+}
 
 /// A task that is running. A task under a maximum-threads constraint holds one *slot* of it.
 struct Run {
   Schedulable* task = nullptr;
   ClassQueue* queue = nullptr;
-  std::uint64_t serial = 0;  ///< Runs are reused, so whoever keeps a pointer without the mutex keeps this too
+  ShareNode* class_node = nullptr;  ///< is charged for it: its queue's parent, unless it took another queue's turn
+  KeyState* key = nullptr;          ///< set while it counts against a key
+  std::uint64_t serial = 0;         ///< Runs are reused, so whoever keeps a pointer without the mutex keeps this too
   ThreadId thread;
   TimePoint started;
   TimePoint last_runnable;
@@ -147,11 +175,12 @@ struct Run {
   ShareNode* delayed_by = nullptr;  ///< the class of the task that its worker had to complete first
 
   // These are for a worker that waits for a task and runs that task itself.
-  bool on_own_thread = true;  ///< false if this task runs on a waiter's thread
-  bool holds_slot = true;     ///< false while a task that this one waits for is using its slot
-  Run* outer = nullptr;       ///< the waiting task
-  Run* slot_owner = nullptr;  ///< the waiting task whose slot this one is using
-  Duration nested{};          ///< the time that this task's thread spent running others
+  bool on_own_thread = true;   ///< false if this task runs on a waiter's thread
+  bool holds_slot = true;      ///< false while a task that this one waits for is using its slot
+  bool has_key_thread = true;  ///< false if it runs on the thread of a waiter that has the same key
+  Run* outer = nullptr;        ///< the waiting task
+  Run* slot_owner = nullptr;   ///< the waiting task whose slot this one is using
+  Duration nested{};           ///< the time that this task's thread spent running others
 
   ListHook<Run> hook;
 };

@@ -11,6 +11,7 @@ struct RefusalWords {
 RefusalWords words_for(Refusal refusal) {
   switch (refusal) {
     case Refusal::capacity: return {"capacity", "the work manager's capacity is in use"};
+    case Refusal::capacity_each: return {"capacity-each", "this caller has as much work in progress as one may have"};
     case Refusal::queue_size: return {"queue-size", "the queue behind the maximum-threads constraint is full"};
     case Refusal::shared_capacity: return {"shared-capacity", "the server's shared capacity is in use"};
     case Refusal::pool_full: return {"pool-full", "the thread pool is full"};

@@ -8,6 +8,7 @@ namespace reeve::scheduler {
 /// Why work was turned away, or dropped before it started.
 enum class Refusal : std::uint8_t {
   capacity,         ///< its work manager's capacity is in use
+  capacity_each,    ///< its key has as many tasks as one key may have
   queue_size,       ///< the queue behind its maximum-threads constraint is full
   shared_capacity,  ///< the server as a whole is full
   pool_full,        ///< its named pool is full

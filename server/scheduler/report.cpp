@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <utility>
 
 #include "server/scheduler/scheduler.hpp"
 
@@ -66,6 +67,10 @@ Counters Scheduler::counters(const WorkManagerState& manager) const {
       counters.oldest_wait = std::max(counters.oldest_wait, now_ - queue->tasks.front().entry.since);
     }
   }
+  if (manager.keys && !manager.closed) {
+    counters.active_keys = manager.keys->active_keys();
+    counters.heaviest_keys = manager.keys->heaviest_keys(now_);
+  }
   return counters;
 }
 
@@ -85,9 +90,10 @@ PoolStatus Scheduler::status() const {
   return status;
 }
 
-Diagnosis Scheduler::diagnose(const WorkManagerState& manager) const {
+Diagnosis Scheduler::diagnose(const WorkManagerState& manager, const void* component) const {
   const WorkManagerSettings& settings = manager.settings;
   const auto refusal = check_room(manager, share_for(manager, nullptr));
+  Counters counted = counters(manager);
 
   Diagnosis diagnosis;
   if (refusal == Refusal::stopped) {
@@ -106,14 +112,31 @@ Diagnosis Scheduler::diagnose(const WorkManagerState& manager) const {
     diagnosis =
         bound_by(Limit::shared_capacity, {}, settings_.shared_capacity, managers_,
                  [](const WorkManagerState& other) { return other.settings.is_essential ? 0 : admitted_to(other); });
-  } else {
-    diagnosis = diagnose_delay(manager);
+  } else if (!counted.heaviest_keys.empty()) {
+    diagnosis = diagnose_key_refusal(manager, counted.heaviest_keys.front());
   }
-  diagnosis.counters = counters(manager);
+  if (diagnosis.limit == Limit::none) diagnosis = diagnose_delay(manager, component);
+  if (diagnosis.limit == Limit::none && manager.keys) diagnosis = diagnose_key_delay(manager);
+  diagnosis.counters = std::move(counted);
   return diagnosis;
 }
 
-Diagnosis Scheduler::diagnose_delay(const WorkManagerState& manager) const {
+/// Whether tasks wait for the CPUs, or the next task would.
+bool Scheduler::is_held_by_cpus(const WorkManagerState& manager, const void* component) const {
+  // A component that has no task waiting begins at the lowest virtual time, so its next task is first in line.
+  const auto would_wait = [this](const ComponentLoad& load) {
+    return !cpu_limiter_.allows(load, load.waiting == 0, now_);
+  };
+  for (const auto& [address, state] : manager.components) {
+    const bool is_asked_about = component == nullptr || address == component;
+    if ((is_asked_about || state.waiting > 0) && would_wait(state)) return true;
+  }
+  const bool has_never_run =
+      component != nullptr ? !manager.components.contains(component) : manager.components.empty();
+  return has_never_run && would_wait(ComponentLoad{});
+}
+
+Diagnosis Scheduler::diagnose_delay(const WorkManagerState& manager, const void* component) const {
   const auto held_by_runs = [this](Limit limit, std::string constraint, std::size_t allowed, auto counts) {
     std::unordered_map<const WorkManagerState*, std::size_t> held;
     for (const Run& run : runs_) {
@@ -137,10 +160,7 @@ Diagnosis Scheduler::diagnose_delay(const WorkManagerState& manager) const {
     return held_by_runs(threads_.is_full() ? Limit::ceiling : Limit::reserve, {}, ceiling(), holds_thread);
   }
 
-  const bool held_by_cpus = std::ranges::any_of(manager.components, [this](const auto& entry) {
-    return entry.second.waiting > 0 && !cpu_limiter_.allows(entry.second, false, now_);
-  });
-  if (!held_by_cpus) return {};
+  if (!is_held_by_cpus(manager, component)) return {};
   Diagnosis diagnosis = held_by_runs(Limit::cpus, {}, static_cast<std::size_t>(std::ceil(cpu_limiter_.cpus())),
                                      [](const Run& run) { return run.demand.weight > 0; });
   diagnosis.in_use = static_cast<std::size_t>(std::ceil(cpu_limiter_.load()));

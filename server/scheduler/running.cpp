@@ -44,6 +44,7 @@ void Scheduler::count_running(Run& run, int change) {
     return;
   }
   if (manager.settings.capacity) manager.settings.capacity->running += change;
+  if (manager.keys) count_running_by_key(run, change);
   if (Constraint* minimum = manager.settings.min_threads.get()) {
     minimum->running += change;
     update_constraint(*minimum);
@@ -55,6 +56,10 @@ void Scheduler::count_deferred(WorkManagerState& manager, HeldPlace& place, int 
   manager.counters.deferred += change;
   if (manager.closed) return;
   if (manager.settings.capacity) manager.settings.capacity->running += change;
+  if (manager.keys) {
+    if (change > 0) place.key = &manager.keys->enter(place.key_name, now_);
+    manager.keys->count_deferred(*place.key, change, now_);
+  }
   if (manager.settings.is_essential) return;
   if (change > 0) {
     manager.version->capacity.take();
@@ -70,7 +75,7 @@ void Scheduler::release(WorkManagerState& manager, HeldPlace& place) {
 }
 
 void Scheduler::count_slot(Run& run, int change) {
-  tree_.charge(*run.queue->parent, change, change * run.demand.weight);
+  tree_.charge(*run.class_node, change, change * run.demand.weight);
   if (Constraint* maximum = run.queue->manager->settings.max_threads.get()) {
     maximum->running += change;
     update_constraint(*maximum);
@@ -84,7 +89,7 @@ void Scheduler::set_slot_held(Run& run, bool held) {
 
 void Scheduler::set_demand(Run& run, Demand demand) {
   cpu_limiter_.change_demand(*run.queue->component, run.demand, demand);
-  if (run.holds_slot) tree_.charge(*run.queue->parent, 0, demand.weight - run.demand.weight);
+  if (run.holds_slot) tree_.charge(*run.class_node, 0, demand.weight - run.demand.weight);
   run.demand = demand;
 }
 
@@ -97,24 +102,29 @@ void Scheduler::finish(Run& run, const std::optional<Usage>& usage) {
   ClassQueue& queue = *run.queue;
   const TimePoint began = std::min(run.task->began.load(std::memory_order_relaxed), now_);
   const Duration delay = began - run.started;
-  if (delay >= shortest_transferred_delay && run.delayed_by != nullptr && run.delayed_by != queue.parent) {
-    tree_.add_cpu_time(*queue.parent, -to_seconds(delay) * run.demand.weight);
+  if (delay >= shortest_transferred_delay && run.delayed_by != nullptr && run.delayed_by != run.class_node) {
+    tree_.add_cpu_time(*run.class_node, -to_seconds(delay) * run.demand.weight);
     tree_.add_cpu_time(*run.delayed_by, to_seconds(delay));
   }
   if (run.slot_owner != nullptr && !run.slot_owner->is_orphan) set_slot_held(*run.slot_owner, true);
+  const Duration wall = now_ - began;
+  HeldPlace* place = run.task->held_place;
+  if (run.key != nullptr) {
+    queue.manager->keys->note_end(*run.key, wall - run.nested);
+    if (place != nullptr) place->key_name = run.key->name;
+  }
   count_running(run, -1);
   if (run.is_orphan) {
     update_ceiling();
   } else {
     give_back_limits(run);
   }
-  if (HeldPlace* place = run.task->held_place) {
+  if (place != nullptr) {
     place->detach_from_task();
     queue.manager->deferred.push_back(*place);
     count_deferred(*queue.manager, *place, 1);
   }
 
-  const Duration wall = now_ - began;
   if (run.outer != nullptr) run.outer->nested += wall;
   if (run.nested == Duration::zero()) {  // otherwise the measurement covers several tasks
     queue.component->cost.learn(wall, usage, run.seen_blocked);
@@ -153,7 +163,7 @@ void Scheduler::set_waiting(Run& run, bool waits) {
 }
 
 std::optional<Duration> Scheduler::tick_interval() const {
-  if (waiting_ == 0) return std::nullopt;
+  if (waiting_ == 0 && displaced_.empty()) return std::nullopt;
   if (search_cut_short_) return quick_tick;
   if (last_hold_ != Limit::cpus) return slow_tick;
   // A tick takes CPU time from the tasks. While all of them are computing it is unlikely to find anything new.

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <chrono>
 #include <cstdint>
+#include <string>
 #include <utility>
 
 #include "server/scheduler/intrusive_list.hpp"
@@ -14,6 +15,7 @@ namespace reeve::scheduler {
 
 struct ClassQueue;
 struct HeldPlace;
+struct KeyQueue;
 struct Run;
 
 class Schedulable {
@@ -43,6 +45,14 @@ class Schedulable {
   /// submitting the task, or leave it null.
   const void* component = nullptr;
 
+  /// The task's key, if its work manager shares by a header or by the client's address. The other keys are taken from
+  /// the caller. Set it before submitting the task.
+  std::string share_key;
+
+  /// Whether a work manager that shares by key may refuse the task after admitting it, to make room for another key's.
+  /// That is so for a request, but not for work whose submitter has been told that it was accepted.
+  bool can_give_way = false;
+
   /// The submitter may set it at any time. A task that is no longer wanted is refused instead of started.
   std::atomic<Interest> interest{Interest::wanted};
 
@@ -52,12 +62,14 @@ class Schedulable {
   // The rest belongs to the scheduler and the pools.
 
   struct QueueEntry {
-    ClassQueue* queue = nullptr;  ///< null unless the task is queued
+    ClassQueue* queue = nullptr;    ///< null unless the task is queued
+    KeyQueue* key_queue = nullptr;  ///< null unless it is queued in a work manager that shares by key
     TimePoint since;
     std::uint64_t serial = 0;  ///< counts arrivals
     bool found_no_room = false;
   } entry;
   ListHook<Schedulable> queue_hook;
+  ListHook<Schedulable> key_hook;
 
   /// When the task's own code began. See Scheduler::note_late_start().
   std::atomic<TimePoint> began{};

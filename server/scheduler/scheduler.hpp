@@ -65,9 +65,10 @@ class Scheduler {
 
   // Entering and leaving the queues (admission.cpp).
 
-  /// Queues the task, or counts a refusal and returns the reason.
+  /// Queues the task, or counts a refusal and returns the reason. With share-by it may *displace* another key's task.
+  /// The submitter may hold locks, so that task is only given out for refusal by the next start(), expire() or close().
   std::optional<Refusal> admit(WorkManagerState& manager, Schedulable& task);
-  /// The same as admit(), except that a task for which there is room is not queued.
+  /// The same as admit(), except that a task for which there is room is not queued, and displaces none.
   std::optional<Refusal> refusal_now(WorkManagerState& manager, const Schedulable& task);
   /// Takes the task out and returns true, if it is queued in `manager` and no longer wanted.
   bool withdraw(WorkManagerState& manager, Schedulable& task);
@@ -79,7 +80,7 @@ class Scheduler {
 
   // Starting (dispatch.cpp).
 
-  bool can_start() { return next_queue() != nullptr; }
+  bool can_start() { return next_turn().queue != nullptr; }
   /// The cost class of the task that start() would start, if there is one.
   std::optional<CostClass> next_cost_class();
   /// Starts the next task on `thread`. Returns null if none may start, or if the next is not of the class `only`.
@@ -96,7 +97,7 @@ class Scheduler {
   /// `usage` is what the task used, if it was measured. If the task has a HeldPlace, it is deferred from now on.
   void finish(Run& run, const std::optional<Usage>& usage);
   /// Frees the place of a task of `manager`, which may still be running. The caller may then destroy the place.
-  static void release(WorkManagerState& manager, HeldPlace& place);
+  void release(WorkManagerState& manager, HeldPlace& place);
   /// Says that the worker of `run` has yet to complete its previous task, from `previous`: to send its reply, for
   /// example. The worker then sets the task's `began`, and the time until then is charged to the previous task's class.
   static void note_late_start(Run& run, const ClassQueue& previous);
@@ -126,10 +127,26 @@ class Scheduler {
   Counters counters(const WorkManagerState& manager) const;
   /// Leaves out the numbers of threads and the sizing decisions, which WakePolicy::status() adds.
   PoolStatus status() const;
-  Diagnosis diagnose(const WorkManagerState& manager) const;
+  /// If `component` is not null, the question is about the next task of that component.
+  Diagnosis diagnose(const WorkManagerState& manager, const void* component = nullptr) const;
 
  private:
   class StartFilter;
+
+  /// Whether a task can be admitted.
+  struct Room {
+    std::optional<Refusal> lack;
+    Schedulable* gives_way = nullptr;  ///< if set, the task is admitted in place of this one, in spite of the lack
+
+    std::optional<Refusal> refusal() const { return gives_way != nullptr ? std::nullopt : lack; }
+  };
+
+  /// The right to start one task.
+  struct Turn {
+    ClassQueue* queue = nullptr;   ///< null if no task may start
+    bool is_owed = false;          ///< by a minimum, so the CPUs need have no room
+    bool is_first_in_line = true;  ///< as for CpuLimiter::allows()
+  };
 
   ClassQueue& queue_for(WorkManagerState& manager, const Schedulable& task);
   ShareGroup& group_of(const WorkManagerState& manager);
@@ -139,11 +156,11 @@ class Scheduler {
   void update_constraint(Constraint& constraint);
 
   std::optional<Refusal> check_room(const WorkManagerState& manager, int share) const;
-  std::optional<Refusal> check_and_count(WorkManagerState& manager, int share);
+  Room check_and_count(WorkManagerState& manager, const Schedulable& task, int share);
   void enqueue(ClassQueue& queue, Schedulable& task);
   void dequeue(Schedulable& task);
   void count_waiting(ClassQueue& queue, int change);
-  void set_queue_waiting(ClassQueue& queue, bool waiting);
+  void update_queue(ClassQueue& queue);
   std::optional<Refusal> reason_to_drop(const Schedulable& task) const;
   void drop(Schedulable& task, Refusal refusal);
   void drop(Schedulable& task, Refusal refusal, Refusals& refused);
@@ -151,19 +168,37 @@ class Scheduler {
   std::size_t ceiling() const;
   void update_ceiling();
   static bool may_take_thread(const WorkManagerState& manager) { return manager.version->threads.room() > 0; }
-  ClassQueue* next_queue();
+  Turn next_turn();
+  Schedulable& task_for(const Turn& turn) {
+    return turn.queue->manager->keys ? next_by_key(turn) : turn.queue->tasks.front();
+  }
   ClassQueue* queue_owed_by(Constraint& minimum);
-  Run* begin(Schedulable& task, ThreadId thread, bool on_own_thread, Refusals& refused);
+  Run* begin(Schedulable& task, ClassQueue& turn, ThreadId thread, bool on_own_thread, Refusals& refused);
 
   void make_orphan(Run& run);
   static void give_back_limits(const Run& run);
   void count_running(Run& run, int change);
-  static void count_deferred(WorkManagerState& manager, HeldPlace& place, int change);
+  void count_deferred(WorkManagerState& manager, HeldPlace& place, int change);
   void count_slot(Run& run, int change);
   void set_slot_held(Run& run, bool held);
   void set_demand(Run& run, Demand demand);
 
-  Diagnosis diagnose_delay(const WorkManagerState& manager) const;
+  Diagnosis diagnose_delay(const WorkManagerState& manager, const void* component) const;
+  bool is_held_by_cpus(const WorkManagerState& manager, const void* component) const;
+
+  // For work managers with share-by (key_sharing.cpp).
+  void attach_key_table(WorkManagerState& manager);
+  static Room check_room_for_key(const WorkManagerState& manager, const Schedulable& task, std::optional<Refusal> lack);
+  void displace(Schedulable& task, Refusal refusal);
+  void hand_over_displaced(Refusals& refused);
+  void enqueue_by_key(ClassQueue& queue, Schedulable& task);
+  void dequeue_by_key(ClassQueue& queue, Schedulable& task);
+  void update_key(KeyState& key);
+  Schedulable& next_by_key(const Turn& turn);
+  void count_running_by_key(Run& run, int change);
+  void count_key_thread(Run& run, int change);
+  static Diagnosis diagnose_key_refusal(const WorkManagerState& manager, const KeyStatus& heaviest);
+  Diagnosis diagnose_key_delay(const WorkManagerState& manager) const;
 
   PoolSettings settings_;
   std::optional<Shortage> shortage_;
@@ -176,6 +211,7 @@ class Scheduler {
   RunTable runs_;
   IntrusiveList<Constraint, &Constraint::unmet_hook> unmet_minimums_;  ///< only those for which tasks wait
   IntrusiveList<ClassQueue, &ClassQueue::expiry_hook> expiring_queues_;
+  Refusals displaced_;
   Limit last_hold_ = Limit::none;
   bool search_cut_short_ = false;
   bool all_seen_runnable_ = false;  ///< at the last tick

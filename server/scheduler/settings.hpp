@@ -51,12 +51,33 @@ struct ConstraintSettings {
   std::size_t queue_size = default_queue_size;  ///< how many may wait behind a maximum
 };
 
+/// Where the *key* of a task comes from.
+struct KeySource {
+  enum class Kind : std::uint8_t { header, user, tenant, client_address };
+
+  Kind kind = Kind::header;
+  std::string header;
+
+  bool operator==(const KeySource&) const = default;
+};
+
+/// Divides a work manager's thread time and capacity between the keys of its tasks.
+struct ShareBy {
+  KeySource source;
+  std::size_t max_threads_each = 0;  ///< 0 limits nothing
+  std::size_t capacity_each = 0;     ///< 0 limits nothing
+  std::string work_manager_id;       ///< an application's instances that have the same id count their keys together
+
+  bool operator==(const ShareBy&) const = default;
+};
+
 struct WorkManagerSettings {
   RequestClassRef request_class;  ///< null for a default share of its own
   ConstraintRef min_threads;
   ConstraintRef max_threads;
   ConstraintRef capacity;
   std::optional<Duration> longest_wait;  ///< work that has waited longer is refused as expired
+  std::optional<ShareBy> share_by;
 
   /// For the server's own work, which must go on whatever applications do. It takes no shared capacity, and has a
   /// minimum of one thread. The settings of such a work manager are never changed.

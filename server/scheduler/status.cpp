@@ -7,9 +7,12 @@ std::string_view name_of(Limit limit) {
     case Limit::stopped: return "stopped";
     case Limit::shut_down: return "shut-down";
     case Limit::capacity: return "capacity";
+    case Limit::capacity_each: return "capacity-each";
+    case Limit::key_reserve: return "key-reserve";
     case Limit::queue_size: return "queue-size";
     case Limit::shared_capacity: return "shared-capacity";
     case Limit::max_threads: return "max-threads";
+    case Limit::max_threads_each: return "max-threads-each";
     case Limit::ceiling: return "ceiling";
     case Limit::reserve: return "reserve";
     case Limit::cpus: return "cpus";

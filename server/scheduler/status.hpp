@@ -14,6 +14,16 @@
 
 namespace reeve::scheduler {
 
+/// One key of a work manager that shares by key. The totals begin anew once the key has been idle and is forgotten.
+struct KeyStatus {
+  std::string key;  ///< in printable ASCII, with other bytes as \xNN; empty for the tasks that have no key
+  std::size_t pending = 0;
+  std::size_t executing = 0;
+  std::size_t deferred = 0;
+  std::uint64_t rejected = 0;
+  Duration thread_time{};
+};
+
 struct Counters {
   std::uint64_t pending = 0;
   std::uint64_t executing = 0;
@@ -29,6 +39,10 @@ struct Counters {
   Duration thread_time{};  ///< summed over the tasks that have completed
   Histogram waits;
   Histogram thread_times;
+
+  // With share-by. Both are filled in only when the counters are read, and cover all versions of the application.
+  std::size_t active_keys = 0;
+  std::vector<KeyStatus> heaviest_keys;  ///< the few that have the most tasks, and then the most thread time
 
   void count_wait(Duration wait) {
     wait_time += wait;
@@ -78,9 +92,12 @@ enum class Limit : std::uint8_t {
   stopped,
   shut_down,  ///< by its stuck threads
   capacity,
+  capacity_each,
+  key_reserve,  ///< the last places of the capacity are kept for other keys
   queue_size,
   shared_capacity,
   max_threads,
+  max_threads_each,
   ceiling,
   reserve,  ///< the pool's last threads are kept for other applications
   cpus,
@@ -101,6 +118,7 @@ struct Holder {
 struct Diagnosis {
   Limit limit = Limit::none;
   std::string constraint;  ///< its name, where the limit is a constraint's
+  std::string key;         ///< as in KeyStatus, where the limit holds back one key
   std::size_t in_use = 0;  ///< for the CPUs, the load rounded up; for the reserve, the pool's busy threads
   std::size_t allowed = 0;
   std::size_t deferred = 0;     ///< for a capacity, how many of the places in use are those of deferred requests

@@ -39,6 +39,10 @@ class Executor {
   bool ignores_stuck_threads() const { return ignore_stuck_threads_.load(std::memory_order_relaxed); }
   void ignore_stuck_threads(bool ignore) { ignore_stuck_threads_.store(ignore, std::memory_order_relaxed); }
 
+  /// What it shares by, so that a submitter can give its task a key. Null without share-by. The value never changes,
+  /// and lives as long as the executor.
+  const scheduler::KeySource* key_source() const { return key_source_.load(std::memory_order_acquire); }
+
   /// Admits the task, or says why not and leaves it untouched.
   [[nodiscard]] std::optional<Refusal> submit(Task& task, WhenFull when_full = WhenFull::leave_waiting) {
     return admit(task, when_full);
@@ -78,6 +82,8 @@ class Executor {
   Executor(std::string name, std::string application, bool ignore_stuck_threads)
       : name_(std::move(name)), application_(std::move(application)), ignore_stuck_threads_(ignore_stuck_threads) {}
 
+  void set_key_source(const scheduler::KeySource* source) { key_source_.store(source, std::memory_order_release); }
+
  private:
   friend class CapacityHold;
 
@@ -87,6 +93,7 @@ class Executor {
   const std::string name_;
   const std::string application_;
   const void* owner_ = nullptr;
+  std::atomic<const scheduler::KeySource*> key_source_{nullptr};
   std::atomic<bool> ignore_stuck_threads_;
   std::atomic<bool> shut_down_{false};
 };

@@ -11,6 +11,7 @@ export const constraintKinds = ["max-threads-constraint", "min-threads-constrain
 const keysByKind = {
   "work-manager": [
     ...classKinds, ...constraintKinds, "max-queue-wait-millis", "ignore-stuck-threads",
+    "share-by.key", "share-by.max-threads-each", "share-by.capacity-each",
     ...["stuck-thread-count", "max-stuck-thread-time", "resume-when-unstuck"]
       .map((key) => `work-manager-shutdown-trigger.${key}`),
   ],

@@ -130,6 +130,28 @@ function managerRows(status) {
   });
 }
 
+/** @type {Column[]} */
+const keyColumns = [
+  { title: "Key", cell: (row) => row.key || "(no key)" },
+  textColumn("Work manager", "name"),
+  textColumn("Application", "application"),
+  numberColumn("Running", "executing"),
+  numberColumn("Waiting", "pending"),
+  numberColumn("Deferred", "deferred"),
+  numberColumn("Rejected", "rejected"),
+  numberColumn("Thread time", "thread_ms"),
+];
+
+/** The heaviest keys of the work managers that have share-by. The versions of an application count theirs together.
+ * @type {(status: Row) => Row[]} */
+function keyRows(status) {
+  /** @type {Row[]} */
+  const managers = status.work_managers.filter((/** @type {Row} */ row) => row.heaviest_keys.length > 0);
+  return [...new Map(managers.map((row) => [shareKey(row), row])).values()].flatMap(
+    ({ name, application, heaviest_keys: keys }) =>
+      keys.map((/** @type {Row} */ key) => ({ ...key, name, application })));
+}
+
 /** @type {() => Page} */
 export function overviewPage() {
   const charts = makeCharts();
@@ -138,9 +160,11 @@ export function overviewPage() {
     content: [h("div", { class: "charts" }, charts.map((chart) => chart.content)), tables],
     update(status) {
       for (const chart of charts) chart.update(status);
+      const keys = keyRows(status);
       patch(tables, [
         card("Shares", table(shareRows(), shareColumns, "No request class is in use.")),
         card("Work managers", table(managerRows(status), managerColumns, "No application is running.")),
+        keys.length > 0 && card("Heaviest keys", table(keys, keyColumns, "")),
       ]);
     },
     leave: () => charts.forEach((chart) => chart.leave()),

@@ -34,6 +34,16 @@ void decision_fields(FieldWriter& fields, const scheduler::SizingDecision& decis
   fields.plain("load", decision.load);
 }
 
+/// Clients choose the keys, so these fields have no metrics.
+void key_fields(FieldWriter& fields, const scheduler::KeyStatus& key) {
+  fields.plain("key", key.key);
+  fields.plain("pending", key.pending);
+  fields.plain("executing", key.executing);
+  fields.plain("deferred", key.deferred);
+  fields.plain("rejected", key.rejected);
+  fields.plain("thread_ms", milliseconds_of(key.thread_time));
+}
+
 }  // namespace
 
 void self_tuning_fields(FieldWriter& fields, const SelfTuningStatus& status) {
@@ -82,6 +92,8 @@ void executor_fields(FieldWriter& fields, const ExecutorStatus& executor) {
                    "Time from admission to a thread");
   fields.histogram({"thread_ms", "thread_time_seconds"}, counters.thread_time, counters.thread_times,
                    "Time on a thread");
+  fields.gauge("active_keys", counters.active_keys, "Keys of share-by that have requests");
+  fields.array("heaviest_keys", "", counters.heaviest_keys, key_fields);
 }
 
 void request_class_fields(FieldWriter& fields, const scheduler::ClassStatus& request_class) {

@@ -25,6 +25,28 @@ std::string raise(const std::optional<descriptors::ResolvedConstraint>& constrai
   return fmt::format("{}: reeve config set {} {} {}=N", change, element_name(id.kind), id.name, setting);
 }
 
+/// The remedy for a limit of share-by.
+std::string raise_each(const descriptors::ResolvedWorkManager& manager, std::string_view setting) {
+  const std::string change =
+      fmt::format("raise the {} of {} ({})", setting, manager.id.name, manager.location.to_string());
+  if (manager.id.scope != descriptors::Scope::domain) return change + ", and redeploy";
+  return fmt::format("{}: reeve config set work-manager {} share-by.{}=N", change, manager.id.name, setting);
+}
+
+std::string key_phrase(const std::string& key) { return key.empty() ? "no key" : fmt::format("key '{}'", key); }
+
+/// Returns more lines for an answer's reason, or nothing if no key has work.
+std::string heaviest_keys_text(const threads::ExecutorCounters& counters) {
+  if (counters.active_keys == 0) return {};
+  std::string text = fmt::format("\nKeys that have work: {}. The heaviest:", counters.active_keys);
+  for (const scheduler::KeyStatus& key : counters.heaviest_keys) {
+    if (key.pending + key.executing + key.deferred == 0) break;
+    text += fmt::format("\n{}: {} running, {} waiting, {} deferred, {} refused.", key_phrase(key.key), key.executing,
+                        key.pending, key.deferred, key.rejected);
+  }
+  return text;
+}
+
 /// Returns the reason and the remedy.
 std::pair<std::string, std::string> words_for(const threads::Diagnosis& found,
                                               const descriptors::ResolvedWorkManager& manager) {
@@ -42,6 +64,19 @@ std::pair<std::string, std::string> words_for(const threads::Diagnosis& found,
     case Limit::capacity:
       return {fmt::format("New work is refused: capacity {} is full, at {}.", found.constraint, use),
               raise(manager.capacity, "count")};
+    case Limit::capacity_each:
+      return {fmt::format("New work with {} is refused: it has {} places in use, its capacity-each.",
+                          key_phrase(found.key), use),
+              raise_each(manager, "capacity-each")};
+    case Limit::key_reserve:
+      return {fmt::format("New work with {} is refused: it has {} places of capacity {}, and the last ones are kept "
+                          "for other keys.",
+                          key_phrase(found.key), use, found.constraint),
+              raise(manager.capacity, "count")};
+    case Limit::max_threads_each:
+      return {fmt::format("Work with {} waits: it has {} threads in use, its max-threads-each.", key_phrase(found.key),
+                          use),
+              raise_each(manager, "max-threads-each")};
     case Limit::queue_size:
       return {fmt::format("New work is refused: the queue behind {} is full, at {}.", found.constraint, use),
               raise(manager.max_threads, "queue-size")};
@@ -72,14 +107,20 @@ std::pair<std::string, std::string> words_for(const threads::Diagnosis& found,
 /// The console can edit only what config.xml declares.
 std::optional<RemedyAction> action_for(Limit limit, const descriptors::ResolvedWorkManager& manager) {
   if (limit == Limit::shut_down) return RemedyAction{"threads"};
-  if (limit != Limit::capacity && limit != Limit::queue_size && limit != Limit::max_threads) return std::nullopt;
-  const auto& constraint = limit == Limit::capacity ? manager.capacity : manager.max_threads;
+  if ((limit == Limit::capacity_each || limit == Limit::max_threads_each) &&
+      manager.id.scope == descriptors::Scope::domain) {
+    return RemedyAction{"edit", manager.id.name, "work-manager"};
+  }
+  const bool is_capacity = limit == Limit::capacity || limit == Limit::key_reserve;
+  if (!is_capacity && limit != Limit::queue_size && limit != Limit::max_threads) return std::nullopt;
+  const auto& constraint = is_capacity ? manager.capacity : manager.max_threads;
   if (!constraint || constraint->id.scope != descriptors::Scope::domain) return std::nullopt;
   return RemedyAction{"edit", constraint->id.name, std::string{element_name(constraint->id.kind)}};
 }
 
-void diagnose(Answer& answer, const threads::WorkManager& instance, const descriptors::ResolvedWorkManager& manager) {
-  const threads::Diagnosis found = instance.why();
+void diagnose(Answer& answer, const threads::WorkManager& instance, const descriptors::ResolvedWorkManager& manager,
+              const void* component) {
+  const threads::Diagnosis found = instance.why(component);
   answer.kind = "work-manager";
   answer.location = manager.location;
   answer.subject = manager.id.scope == descriptors::Scope::built_in
@@ -92,8 +133,13 @@ void diagnose(Answer& answer, const threads::WorkManager& instance, const descri
   answer.holders = found.holders;
   std::tie(answer.reason, answer.remedy) = words_for(found, manager);
   answer.action = action_for(found.limit, manager);
+  const bool is_full =
+      found.limit == Limit::capacity || found.limit == Limit::queue_size || found.limit == Limit::shared_capacity;
+  if (is_full && manager.options.share_by) {
+    answer.reason += " A key that holds less still gets the place of a waiting request of the key that holds most.";
+  }
   if (found.deferred > 0) {
-    answer.reason += fmt::format(" Deferred requests hold {} of those places until they are answered.", found.deferred);
+    answer.reason += fmt::format(" Deferred requests hold {} of the places until they are answered.", found.deferred);
     answer.remedy = "answer the deferred requests sooner, or " + answer.remedy;
   }
 }
@@ -134,12 +180,13 @@ void diagnose(Answer& answer, const threads::PoolExecutor& executor, const descr
 
 }  // namespace
 
-Answer executor_answer(const deployment::ExecutorInfo& info) {
+Answer executor_answer(const deployment::ExecutorInfo& info, const void* component) {
   Answer answer;
   if (info.pool) {
     diagnose(answer, static_cast<const threads::PoolExecutor&>(*info.executor), *info.pool);
   } else {
-    diagnose(answer, *info.as_work_manager(), info.work_manager.value_or(descriptors::ResolvedWorkManager{}));
+    diagnose(answer, *info.as_work_manager(), info.work_manager.value_or(descriptors::ResolvedWorkManager{}),
+             component);
     if (!info.work_manager) answer.subject = "the built-in work manager " + info.executor->name();
   }
   answer.name = info.executor->name();
@@ -154,6 +201,7 @@ Answer executor_answer(const deployment::ExecutorInfo& info) {
   }
   const std::string deferred = counters.deferred > 0 ? fmt::format(", {} deferred", counters.deferred) : "";
   answer.reason += fmt::format(" It has {} running{} and {} waiting.", counters.executing, deferred, counters.pending);
+  answer.reason += heaviest_keys_text(counters);
   return answer;
 }
 

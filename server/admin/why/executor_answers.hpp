@@ -10,7 +10,7 @@
 namespace reeve::admin {
 
 /// The limit of its own that binds an executor now.
-Answer executor_answer(const deployment::ExecutorInfo& info);
+Answer executor_answer(const deployment::ExecutorInfo& info, const void* component = nullptr);
 
 /// Stuck threads use up no limit by themselves, but the requests that they run are held all the same.
 std::optional<Answer> stuck_threads_answer(const threads::Executor& executor, const ThreadUse& threads);

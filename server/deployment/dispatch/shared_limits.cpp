@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "descriptors/text.hpp"
 #include "server/deployment/configuration/settings.hpp"
 
 namespace reeve::deployment {
@@ -12,6 +13,17 @@ scheduler::ConstraintKind constraint_kind(descriptors::Kind kind) {
   if (kind == descriptors::Kind::min_threads) return scheduler::ConstraintKind::min_threads;
   return kind == descriptors::Kind::capacity ? scheduler::ConstraintKind::capacity
                                              : scheduler::ConstraintKind::max_threads;
+}
+
+scheduler::KeySource key_source_of(const descriptors::ShareBy& share_by) {
+  using Kind = scheduler::KeySource::Kind;
+  switch (share_by.key) {
+    case descriptors::ShareBy::Key::user: return {Kind::user};
+    case descriptors::ShareBy::Key::tenant: return {Kind::tenant};
+    case descriptors::ShareBy::Key::client_address: return {Kind::client_address};
+    case descriptors::ShareBy::Key::header: break;
+  }
+  return {Kind::header, descriptors::lower_case(share_by.header)};
 }
 
 }  // namespace
@@ -65,6 +77,13 @@ scheduler::WorkManagerSettings SharedLimits::link(const descriptors::ResolvedWor
   if (work_manager.min_threads) settings.min_threads = link(*work_manager.min_threads, existing);
   if (work_manager.max_threads) settings.max_threads = link(*work_manager.max_threads, existing);
   if (work_manager.capacity) settings.capacity = link(*work_manager.capacity, existing);
+  if (const auto& share_by = work_manager.options.share_by) {
+    settings.share_by =
+        scheduler::ShareBy{.source = key_source_of(*share_by),
+                           .max_threads_each = static_cast<std::size_t>(share_by->max_threads_each.value_or(0)),
+                           .capacity_each = static_cast<std::size_t>(share_by->capacity_each.value_or(0)),
+                           .work_manager_id = work_manager.id.key()};
+  }
   return settings;
 }
 

@@ -14,6 +14,7 @@ PoolExecutor::PoolExecutor(std::shared_ptr<PoolEngine> engine, const accounts::O
 PoolExecutor::~PoolExecutor() { engine_->remove(*this); }
 
 void PoolExecutor::set_hand_off(std::shared_ptr<Executor> hand_off) {
+  set_key_source(hand_off ? hand_off->key_source() : nullptr);
   engine_->set_hand_off(*this, std::move(hand_off));
 }
 

@@ -60,7 +60,8 @@ class PoolExecutor final : public Executor {
   ~PoolExecutor() override;
 
   /// Where tasks go that a full, non-blocking pool turns away: an executor of the same application, or null.
-  /// Hand-offs must not form a loop.
+  /// Hand-offs must not form a loop. Its key_source() becomes that of this executor too, so that a task which is
+  /// handed off has its key.
   void set_hand_off(std::shared_ptr<Executor> hand_off);
 
   /// What holds back this version in particular.

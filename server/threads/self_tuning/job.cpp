@@ -3,11 +3,20 @@
 #include <utility>
 
 #include "server/threads/self_tuning/countdown.hpp"
+#include "server/threads/worker.hpp"
 
 namespace reeve::threads {
 namespace {
 
 thread_local int jobs_running_here = 0;
+
+/// Gives `job` the key of the task that the calling thread is running, if that task's executor shares by `source` too.
+void inherit_key(Job& job, const scheduler::KeySource& source) {
+  const Worker* worker = Worker::current();
+  if (worker == nullptr || worker->task() == nullptr) return;
+  const scheduler::KeySource* own_source = worker->executor()->key_source();
+  if (own_source != nullptr && *own_source == source) job.share_key = worker->task()->share_key;
+}
 
 }  // namespace
 
@@ -18,6 +27,7 @@ Job::~Job() {
 std::optional<Refusal> Job::submit_to(Executor& executor, std::shared_ptr<void> keep_alive, WhenFull when_full) {
   keep_alive_ = std::move(keep_alive);
   executor_.store(&executor, std::memory_order_release);
+  if (const scheduler::KeySource* source = executor.key_source()) inherit_key(*this, *source);
   const auto refusal = executor.submit(*this, when_full);
   if (refusal) end(refusal);
   return refusal;

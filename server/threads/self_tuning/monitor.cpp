@@ -18,15 +18,6 @@ constexpr std::uint64_t memory_kept_free = 32 << 20;
 /// What each new thread is assumed to take, until the next reading.
 constexpr std::uint64_t memory_per_thread = 256 << 10;
 
-/// A task of an isolated application alternates between its worker and a thread of the application's process, `remote`.
-/// It is blocked only if both are.
-std::optional<bool> is_task_runnable(scheduler::ThreadId worker, scheduler::ThreadId remote) {
-  if (remote.thread != 0) {
-    if (const std::optional<bool> runnable = Sensor::is_runnable(remote); runnable != false) return runnable;
-  }
-  return Sensor::is_runnable(worker);
-}
-
 }  // namespace
 
 Monitor::Monitor(PoolCore& core, Workers& workers, ThreadFactory& factory, Sensor sensor, Logger log)
@@ -53,21 +44,14 @@ void Monitor::run() {
 
 void Monitor::tick() {
   const TimePoint now = Clock::now();
-  std::vector<scheduler::ThreadId> remote_threads;
   {
     SchedulerLock lock{core_, now};
     lock.defer_wake_up();
     lock.wake_policy().begin_tick();
-    lock.scheduler().choose_samples(samples_);
-    remote_threads.reserve(samples_.size());
-    for (const scheduler::Sample& sample : samples_) {
-      remote_threads.push_back(static_cast<const Task*>(sample.run->task)->runs_on.load(std::memory_order_relaxed));
-    }
+    sampler_.choose(lock.scheduler());
   }
 
-  for (std::size_t index = 0; index < samples_.size(); ++index) {
-    samples_[index].runnable = is_task_runnable(samples_[index].thread, remote_threads[index]);
-  }
+  sampler_.read();
   std::optional<double> cpus;
   if (now >= cpus_read_at_ + cpus_reading_interval) {
     cpus_read_at_ = now;
@@ -80,7 +64,7 @@ void Monitor::tick() {
 
   SchedulerLock lock{core_};
   if (cpus) lock.scheduler().set_cpus(*cpus);
-  lock.scheduler().observe(samples_);
+  lock.scheduler().observe(sampler_.samples());
   lock.scheduler().expire(lock.refused());
   lock.wait_graph().recheck(lock.scheduler());
   lock.wake_policy().end_tick();

@@ -6,12 +6,12 @@
 #include <cstdint>
 #include <optional>
 #include <string_view>
-#include <vector>
 
 #include "server/scheduler/wake_policy.hpp"
 #include "server/support/log.hpp"
 #include "server/support/thread_factory.hpp"
 #include "server/support/throttle.hpp"
+#include "server/threads/self_tuning/sampler.hpp"
 #include "server/threads/self_tuning/sensor.hpp"
 
 namespace reeve::threads {
@@ -42,7 +42,7 @@ class Monitor {
   const Logger log_;
 
   // Only the monitor's thread uses these.
-  std::vector<scheduler::Sample> samples_;
+  Sampler sampler_;
   TimePoint cpus_read_at_;
   TimePoint memory_read_at_;
   std::optional<std::uint64_t> free_memory_;

@@ -8,18 +8,21 @@
 namespace reeve::threads {
 namespace {
 
+/// Visits the address of each maximum, and of each key under a max-threads-each, that the waiter has a thread of.
 template <typename Visit>
 void for_each_slot_of(const Waiter& waiter, Visit visit) {
   for (const scheduler::Run* run = waiter.run; run != nullptr; run = run->outer) {
-    const scheduler::Constraint* maximum = run->queue->manager->settings.max_threads.get();
+    const scheduler::WorkManagerSettings& settings = run->queue->manager->settings;
+    const scheduler::Constraint* maximum = settings.max_threads.get();
     if (run->holds_slot && maximum != nullptr && maximum->count > 0) visit(maximum);
+    if (run->key != nullptr && run->has_key_thread && settings.share_by->max_threads_each > 0) visit(run->key);
   }
 }
 
 /// Whether anyone's wait can depend on this one.
 bool may_hold_others_up(const Waiter& waiter) {
   bool holds_slot = false;
-  for_each_slot_of(waiter, [&](const scheduler::Constraint*) { holds_slot = true; });
+  for_each_slot_of(waiter, [&](const void*) { holds_slot = true; });
   return holds_slot || waiter.is_in_job;
 }
 
@@ -30,7 +33,7 @@ class DeadlockedWaiters {
   explicit DeadlockedWaiters(std::vector<Waiter*> suspects) : waiters_(std::move(suspects)) {
     for (Waiter* waiter : waiters_) {
       by_thread_[waiter->thread] = waiter;
-      for_each_slot_of(*waiter, [&](const scheduler::Constraint* maximum) { holders_[maximum].push_back(waiter); });
+      for_each_slot_of(*waiter, [&](const void* limit) { holders_[limit].push_back(waiter); });
     }
     while (std::erase_if(waiters_, [this](Waiter* waiter) { return remove_if_free(*waiter); }) > 0) {
     }
@@ -54,12 +57,8 @@ class DeadlockedWaiters {
     const Waiter* waiter = &victim;
     do {
       const Step& step = reached.at(waiter);
-      const scheduler::Constraint* maximum = Waiter::maximum_before(*step.job);
-      const std::string obstacle = maximum != nullptr ? fmt::format("needs a slot of the maximum '{}' ({}), held by",
-                                                                    maximum->name, maximum->count)
-                                                      : "is being run by";
       text.insert(0, fmt::format(" waits for '{}' on {}, which {} {}", step.job->describe(),
-                                 Waiter::executor_of(*step.job), obstacle, name_of(*waiter)));
+                                 Waiter::executor_of(*step.job), obstacle_of(*step.job), name_of(*waiter)));
       waiter = step.from;
       if (waiter != &victim) text.insert(0, ", which");
     } while (waiter != &victim);
@@ -80,14 +79,34 @@ class DeadlockedWaiters {
                        application.empty() ? "" : "/", manager.name);
   }
 
+  std::string obstacle_of(const Job& job) const {
+    if (!holders_of_key(job).empty()) {
+      return fmt::format("needs a thread of its key's max-threads-each ({}), held by",
+                         maximum_of(*job.entry.key_queue));
+    }
+    const scheduler::Constraint* maximum = Waiter::maximum_before(job);
+    if (maximum == nullptr) return "is being run by";
+    return fmt::format("needs a slot of the maximum '{}' ({}), held by", maximum->name, maximum->count);
+  }
+
+  /// The deadlocked waiters who hold a limit, if they hold all `count` of its threads.
+  std::span<Waiter* const> holders_of_all(const void* limit, std::size_t count) const {
+    const auto holders = holders_.find(limit);
+    if (holders == holders_.end() || holders->second.size() < count) return {};
+    return holders->second;
+  }
+
+  std::span<Waiter* const> holders_of_key(const Job& job) const {
+    if (!is_held_by_its_key(job)) return {};
+    return holders_of_all(job.entry.key_queue->key, maximum_of(*job.entry.key_queue));
+  }
+
   /// The deadlocked waiters who keep the job from ending; none if it can end.
   std::span<Waiter* const> blockers_of(const Job& job) const {
     if (job.ended()) return {};
-    if (const scheduler::Constraint* maximum = Waiter::maximum_before(job)) {
-      const auto holders = holders_.find(maximum);
-      if (holders == holders_.end() || holders->second.size() < maximum->count) return {};
-      return holders->second;
-    }
+    if (const auto holders = holders_of_key(job); !holders.empty()) return holders;
+    if (const scheduler::Constraint* maximum = Waiter::maximum_before(job))
+      return holders_of_all(maximum, maximum->count);
     const auto runner = by_thread_.find(Waiter::runner_of(job));
     if (runner == by_thread_.end()) return {};
     return {&runner->second, 1};
@@ -99,7 +118,7 @@ class DeadlockedWaiters {
                                                      : std::ranges::any_of(waiter.jobs, can_end);
     if (!is_free) return false;
     by_thread_.erase(waiter.thread);
-    for_each_slot_of(waiter, [&](const scheduler::Constraint* maximum) { std::erase(holders_[maximum], &waiter); });
+    for_each_slot_of(waiter, [&](const void* limit) { std::erase(holders_[limit], &waiter); });
     return true;
   }
 
@@ -120,7 +139,7 @@ class DeadlockedWaiters {
 
   std::vector<Waiter*> waiters_;
   std::unordered_map<std::thread::id, Waiter*> by_thread_;
-  std::unordered_map<const scheduler::Constraint*, std::vector<Waiter*>> holders_;
+  std::unordered_map<const void*, std::vector<Waiter*>> holders_;
 };
 
 }  // namespace
@@ -129,6 +148,7 @@ void WaitGraph::add(Waiter& waiter, const scheduler::Scheduler& scheduler) {
   sleepers_.push_back(waiter);
   // Most waits obviously close no cycle, and need no search.
   const auto may_be_blocked = [&](const Job* job) {
+    if (is_held_by_its_key(*job)) return true;
     const scheduler::Constraint* maximum = Waiter::maximum_before(*job);
     return maximum != nullptr ? maximum->node.full : Waiter::runner_of(*job) != std::thread::id{};
   };

@@ -1,10 +1,12 @@
 #include "server/threads/self_tuning/work_manager.hpp"
 
+#include <algorithm>
 #include <memory>
 #include <utility>
 
 #include "server/threads/self_tuning/pool.hpp"
 #include "server/threads/self_tuning/pool_core.hpp"
+#include "server/threads/self_tuning/sampler.hpp"
 
 namespace reeve::threads {
 namespace {
@@ -20,12 +22,28 @@ WorkManager::WorkManager(SelfTuningPool& pool, std::string name, const accounts:
     : Executor(std::move(name), owner.application, false),
       core_(*pool.core_),
       state_(SchedulerLock{core_}.scheduler().add_work_manager(this->name(), owner, std::move(settings),
-                                                               static_cast<Executor*>(this))) {}
+                                                               static_cast<Executor*>(this))) {
+  const SchedulerLock lock{core_};
+  publish_key_source();
+}
 
 WorkManager::~WorkManager() { SchedulerLock{core_}.scheduler().remove_work_manager(state_); }
 
 void WorkManager::change(WorkManagerSettings settings) {
-  SchedulerLock{core_}.scheduler().change(state_, std::move(settings));
+  const SchedulerLock lock{core_};
+  lock.scheduler().change(state_, std::move(settings));
+  publish_key_source();
+}
+
+/// Call it under the pool's mutex.
+void WorkManager::publish_key_source() {
+  const auto& share_by = state_.settings.share_by;
+  if (!share_by) {
+    set_key_source(nullptr);
+    return;
+  }
+  const auto known = std::ranges::find(key_sources_, share_by->source);
+  set_key_source(known != key_sources_.end() ? &*known : &key_sources_.emplace_back(share_by->source));
 }
 
 ConstraintCounts WorkManager::counts() const {
@@ -34,12 +52,22 @@ ConstraintCounts WorkManager::counts() const {
   return {count_in(settings.min_threads), count_in(settings.max_threads), count_in(settings.capacity)};
 }
 
-Diagnosis WorkManager::why() const {
-  const SchedulerLock lock{core_};
-  if (is_shut_down() && !state_.closed) {
-    return {.limit = scheduler::Limit::shut_down, .counters = lock.scheduler().counters(state_)};
+Diagnosis WorkManager::why(const void* component) const {
+  Sampler sampler;
+  {
+    const SchedulerLock lock{core_};
+    if (is_shut_down() && !state_.closed) {
+      return {.limit = scheduler::Limit::shut_down, .counters = lock.scheduler().counters(state_)};
+    }
+    Diagnosis found = lock.scheduler().diagnose(state_, component);
+    if (found.limit != scheduler::Limit::cpus || found.counters.pending > 0) return found;
+    // The monitor does not look at running tasks while none waits, so they may have blocked without its noticing.
+    sampler.choose(lock.scheduler());
   }
-  return lock.scheduler().diagnose(state_);
+  sampler.read();
+  const SchedulerLock lock{core_};
+  lock.scheduler().observe(sampler.samples());
+  return lock.scheduler().diagnose(state_, component);
 }
 
 /// Call it under the pool's mutex.
@@ -69,10 +97,7 @@ CapacityHold WorkManager::hold_capacity(Task& running) {
   return {*this, std::make_unique<scheduler::HeldPlace>(running)};
 }
 
-void WorkManager::release(scheduler::HeldPlace& place) {
-  const SchedulerLock lock{core_};
-  scheduler::Scheduler::release(state_, place);
-}
+void WorkManager::release(scheduler::HeldPlace& place) { SchedulerLock{core_}.scheduler().release(state_, place); }
 
 void WorkManager::close() {
   SchedulerLock lock{core_};

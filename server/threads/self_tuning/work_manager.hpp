@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <list>
 #include <optional>
 #include <string>
 
@@ -39,7 +40,8 @@ class WorkManager final : public Executor {
   void change(WorkManagerSettings settings);
 
   ConstraintCounts counts() const;
-  Diagnosis why() const;
+  /// If `component` is not null, the question is about the next task of that component.
+  Diagnosis why(const void* component = nullptr) const;
 
   std::optional<Refusal> refusal_now(const Task& task) override;
   bool withdraw(Task& task) override;
@@ -51,9 +53,11 @@ class WorkManager final : public Executor {
   std::optional<Refusal> admit(Task& task, WhenFull when_full) override;
   void release(scheduler::HeldPlace& place) override;
   bool refuses_for_stuck_threads();
+  void publish_key_source();
 
   PoolCore& core_;
-  scheduler::WorkManagerState& state_;  ///< guarded by the pool's mutex
+  scheduler::WorkManagerState& state_;           ///< guarded by the pool's mutex
+  std::list<scheduler::KeySource> key_sources_;  ///< all that it has ever had; guarded by the same
 };
 
 }  // namespace reeve::threads

@@ -19,7 +19,7 @@ std::size_t below(std::size_t bound) { return *rc::gen::resize(100, rc::gen::inR
 
 class History {
  public:
-  explicit History(bool with_changes) : with_changes_(with_changes) {
+  History(bool with_changes, bool with_keys) : with_changes_(with_changes), with_keys_(with_keys) {
     for (auto& request_class : classes_) request_class = scheduler_.make_class("", "", any_plain_class());
     scheduler_.change(*classes_[0], ContextClass{{{"", "users", classes_[1]}, {"anonymous", "", classes_[2]}}});
     for (std::size_t i = 0; i < constraints_.size(); ++i) {
@@ -43,7 +43,11 @@ class History {
       scheduler_.advance(scheduler_.now() + 1s);
       start_all();
     }
+    while (release(0)) start_all();
     for (const Item& item : items_) RC_ASSERT(item.state == State::ended);
+    for (const WorkManagerState* manager : managers_) {
+      if (manager->keys) RC_ASSERT(manager->keys->active_keys() == 0U);
+    }
     const PoolStatus status = scheduler_.status();
     RC_ASSERT(status.busy + status.queued == 0U);
     RC_ASSERT(status.load == 0);
@@ -54,11 +58,12 @@ class History {
   }
 
  private:
-  enum class State : std::uint8_t { waiting, running, ended };
+  enum class State : std::uint8_t { waiting, running, deferred, ended };
 
   struct Item final : Schedulable {
     std::size_t manager = 0;
     State state = State::waiting;
+    std::optional<HeldPlace> place;
   };
 
   static ClassSettings any_plain_class() {
@@ -70,8 +75,33 @@ class History {
     const auto any_of_kind = [this](std::size_t kind) {
       return below(3) == 0 ? nullptr : constraints_.at(2 * kind + below(2));
     };
-    return {below(4) == 0 ? nullptr : classes_.at(below(classes_.size())), any_of_kind(0), any_of_kind(1),
-            any_of_kind(2), below(4) == 0 ? std::optional<Duration>(20ms) : std::nullopt};
+    return {
+        below(4) == 0 ? nullptr : classes_.at(below(classes_.size())), any_of_kind(0), any_of_kind(1), any_of_kind(2),
+        below(4) == 0 ? std::optional<Duration>(20ms) : std::nullopt,  any_share_by()};
+  }
+
+  /// Each has an id of its own, so that its keys are counted apart.
+  std::optional<ShareBy> any_share_by() const {
+    if (!with_keys_ || below(4) == 0) return std::nullopt;
+    return ShareBy{.max_threads_each = below(3),
+                   .capacity_each = below(6),
+                   .work_manager_id = std::to_string(below(1'000'000'000))};
+  }
+
+  std::size_t count_with_key_of(const Item& like, State state) const {
+    return std::ranges::count_if(items_, [&](const Item& item) {
+      return item.manager == like.manager && item.share_key == like.share_key && item.state == state;
+    });
+  }
+
+  std::size_t count_held(const ConstraintRef& capacity) const {
+    return count(capacity, State::waiting) + count(capacity, State::running) + count(capacity, State::deferred);
+  }
+
+  bool has_all_its_threads(const Item& item) const {
+    const auto& share_by = settings_.at(item.manager).share_by;
+    return share_by && share_by->max_threads_each > 0 &&
+           count_with_key_of(item, State::running) >= share_by->max_threads_each;
   }
 
   void change_count(const ConstraintRef& constraint) {
@@ -99,6 +129,7 @@ class History {
       submit(manager);
     } else if (action < 9) {
       finish(below(100));
+      if (below(4) == 0) release(below(100));
     } else if (action == 9) {
       tick();
     } else if (action == 10 && !items_.empty()) {
@@ -117,14 +148,36 @@ class History {
 
   void submit(std::size_t manager) {
     const ConstraintRef& capacity = settings_.at(manager).capacity;
-    const bool is_full =
-        counts_[capacity] > 0 && count(capacity, State::waiting) + count(capacity, State::running) >= counts_[capacity];
+    const std::size_t held_before = count_held(capacity);
+    const bool is_full = counts_[capacity] > 0 && held_before >= counts_[capacity];
     Item& item = items_.emplace_back();
     item.manager = manager;
     item.component = &classes_.at(below(2));
     if (below(2) == 0) item.set_context({.caller = std::make_shared<Caller>()});
-    RC_ASSERT(scheduler_.admit(*managers_.at(manager), item).has_value() == is_full);
-    if (is_full) item.state = State::ended;
+    item.share_key = std::to_string(below(3));
+    item.can_give_way = below(4) != 0;
+    const bool is_refused = scheduler_.admit(*managers_.at(manager), item).has_value();
+    if (is_refused) item.state = State::ended;
+    const auto& share_by = settings_.at(manager).share_by;
+    if (!share_by) RC_ASSERT(is_refused == is_full);
+    if (!share_by || is_refused) return;
+
+    const std::size_t of_key = count_with_key_of(item, State::waiting) + count_with_key_of(item, State::running) +
+                               count_with_key_of(item, State::deferred);
+    if (share_by->capacity_each > 0) RC_ASSERT(of_key <= share_by->capacity_each);
+    if (!is_full) return;
+    scheduler_.expire(refused_);  // gives out the task that has given way
+    RC_ASSERT(!refused_.empty());
+    RC_ASSERT(refused_.front().task->can_give_way);
+  }
+
+  bool release(std::size_t choice) {
+    if (deferred_.empty()) return false;
+    Item& item = *deferred_[choice % deferred_.size()];
+    std::erase(deferred_, &item);
+    move(item, State::deferred, State::ended);
+    scheduler_.release(*managers_.at(item.manager), *item.place);
+    return true;
   }
 
   void close(std::size_t manager) {
@@ -137,7 +190,9 @@ class History {
     if (runs_.empty()) return false;
     Run& run = *runs_[choice % runs_.size()];
     std::erase(runs_, &run);
-    move(*run.task, State::running, State::ended);
+    auto& item = static_cast<Item&>(*run.task);
+    if (below(5) == 0) deferred_.emplace_back(&item)->place.emplace(item);
+    move(item, State::running, item.place ? State::deferred : State::ended);
     scheduler_.finish(run, Usage{below(2000) * 1us});
     return true;
   }
@@ -152,6 +207,7 @@ class History {
 
   void start_all() {
     while (Run* run = scheduler_.start({}, refused_)) {
+      RC_ASSERT(!has_all_its_threads(static_cast<Item&>(*run->task)));
       move(*run->task, State::waiting, State::running);
       runs_.push_back(run);
       const ConstraintRef& maximum = settings_.at(static_cast<Item*>(run->task)->manager).max_threads;
@@ -162,7 +218,9 @@ class History {
 
     for (std::size_t i = 0; i < managers_.size(); ++i) {
       const WorkManagerSettings& named = settings_.at(i);
-      const auto waits_here = [i](const Item& item) { return item.manager == i && item.state == State::waiting; };
+      const auto waits_here = [&](const Item& item) {
+        return item.manager == i && item.state == State::waiting && !has_all_its_threads(item);
+      };
       if (!named.min_threads || std::ranges::none_of(items_, waits_here)) continue;
       if (count(named.min_threads, State::running) >= counts_[named.min_threads]) continue;
       RC_ASSERT(counts_[named.max_threads] > 0U);
@@ -171,6 +229,7 @@ class History {
   }
 
   const bool with_changes_;
+  const bool with_keys_;
   Scheduler scheduler_{{.max_threads = 1 + below(12)}, static_cast<double>(1 + below(8))};
   std::array<RequestClassRef, 4> classes_;
   std::array<ConstraintRef, 6> constraints_;  ///< two of each kind
@@ -179,16 +238,17 @@ class History {
   std::array<WorkManagerState*, 5> managers_{};
   std::deque<Item> items_;
   std::vector<Run*> runs_;
+  std::vector<Item*> deferred_;
   Refusals refused_;
 };
 
-void check_histories(bool with_changes) {
+void check_histories(bool with_changes, bool with_keys = false) {
   rc::detail::TestParams params;
   params.seed = 20240229;
   params.disableShrinking = true;  // a history is thousands of choices, and the seed repeats it
   rc::detail::TestListenerAdapter silent;
-  const auto result =
-      rc::detail::checkProperty(rc::detail::toProperty([=] { History{with_changes}.play(); }), {}, params, silent, {});
+  const auto result = rc::detail::checkProperty(
+      rc::detail::toProperty([=] { History{with_changes, with_keys}.play(); }), {}, params, silent, {});
   std::ostringstream message;
   rc::detail::printResultMessage(result, message);
   EXPECT_TRUE(result.is<rc::detail::SuccessResult>()) << message.str();
@@ -197,6 +257,8 @@ void check_histories(bool with_changes) {
 TEST(Properties, LimitsAreExactMinimumsAreMetAndEveryRequestEndsOnce) { check_histories(false); }
 
 TEST(Properties, TheSameHoldsUnderLiveChanges) { check_histories(true); }
+
+TEST(Properties, TheSameHoldsWithKeys) { check_histories(true, true); }
 
 }  // namespace
 }  // namespace reeve::scheduler

@@ -35,6 +35,9 @@ Traffic& Simulator::add(const Traffic& traffic) {
     Client& client = clients_.emplace_back();
     client.traffic = &added;
     client.component = traffic.component;
+    client.share_key = traffic.key;
+    client.can_give_way = true;
+    client.set_context({.caller = traffic.caller});
     at(now_ + i * 10us, [this, &client] { send(client); });
   }
   return added;
@@ -45,6 +48,7 @@ void Simulator::measure(Duration warm_up, Duration span) {
   most_busy = busy_;
   for (Traffic& traffic : traffic_) {
     traffic.cpu_seconds = traffic.thread_seconds = 0;
+    traffic.refused = 0;
     traffic.response_ms.clear();
   }
   run_for(span);
@@ -86,7 +90,17 @@ Duration Simulator::vary(Duration span) { return span * static_cast<int>(980 + r
 
 void Simulator::send(Client& client) {
   client.sent = now_;
-  if (scheduler.admit(*client.traffic->manager, client)) at(now_ + 1ms, [this, &client] { send(client); });
+  if (client.traffic->changes_key) client.share_key = std::to_string(++keys_made_);
+  if (scheduler.admit(*client.traffic->manager, client)) send_again(client);
+}
+
+void Simulator::send_again(Client& client) {
+  ++client.traffic->refused;
+  at(now_ + 1ms, [this, &client] { send(client); });
+}
+
+void Simulator::send_again(const Refusals& refused) {
+  for (const Refused& each : refused) send_again(static_cast<Client&>(*each.task));
 }
 
 /// What the real pool does whenever it releases its mutex.
@@ -117,6 +131,7 @@ void Simulator::grow() {
 void Simulator::step(SimulatedWorker& worker) {
   Refusals refused;
   const WorkerStep next = policy_.next_step(worker, refused);
+  send_again(refused);
   worker.sleeps_until = next.until;
   if (next.run != nullptr) begin(worker, *next.run);
   if (next.until == never) return;
@@ -157,6 +172,9 @@ void Simulator::tick() {
   scheduler.choose_samples(samples);
   for (Sample& sample : samples) sample.runnable = static_cast<Client*>(sample.run->task)->runnable_since != never;
   scheduler.observe(samples);
+  Refusals refused;
+  scheduler.expire(refused);
+  send_again(refused);
   policy_.end_tick();
 }
 

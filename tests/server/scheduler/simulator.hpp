@@ -28,7 +28,11 @@ struct Traffic {
   Handler handler;
   Duration pause = std::chrono::microseconds(50);
   const void* component = nullptr;
+  std::string key;
+  bool changes_key = false;  ///< each request has a key that no other has had
+  CallerRef caller;
 
+  int refused = 0;
   int running = 0;
   double cpu_seconds = 0;
   double thread_seconds = 0;
@@ -78,6 +82,8 @@ class Simulator {
   double speed() const;
   void move_to(TimePoint time);
   void send(Client& client);
+  void send_again(Client& client);
+  void send_again(const Refusals& refused);
   void step(SimulatedWorker& worker);
   void begin(SimulatedWorker& worker, Run& run);
   void finish(Client& client);
@@ -95,6 +101,7 @@ class Simulator {
   std::deque<Traffic> traffic_;
   std::deque<Client> clients_;
   int applications_ = 0;
+  int keys_made_ = 0;
   int busy_ = 0;
   WakePolicy policy_{scheduler};
   std::deque<SimulatedWorker> workers_;
