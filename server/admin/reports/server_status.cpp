@@ -29,7 +29,7 @@ class ExecutorList {
     using enum ExecutorStatus::Kind;
     for (const deployment::ExecutorInfo& info : executors.list()) {
       ExecutorStatus status = status_of(*info.executor, info.pool ? pool : work_manager, version);
-      if (!info.in_use && status.counters.pending + status.counters.executing == 0) continue;
+      if (!info.in_use && status.counters.pending + status.counters.executing + status.counters.deferred == 0) continue;
       if (!info.in_use) status.state = ExecutorStatus::State::removed;
       status.declaration = declaration_of(info);
       rows_.push_back(std::move(status));

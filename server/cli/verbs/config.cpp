@@ -21,6 +21,7 @@ min-threads-constraint       count
 max-threads-constraint       count or connection-pool-name; queue-size
 capacity                     count
 work-manager                 each kind above, whose value is a name; max-queue-wait-millis; ignore-stuck-threads;
+                             share-by.key, share-by.max-threads-each and share-by.capacity-each;
                              work-manager-shutdown-trigger.stuck-thread-count and .max-stuck-thread-time
 )";
 
