@@ -23,6 +23,7 @@ import queues
 import scale
 import sharing
 import sizing
+import tenants
 from figures import BenchError, Comparison, Result
 from options import JVM_WARM_UP_SECONDS, PEERS, ROOT, Options
 
@@ -49,7 +50,7 @@ SUITES = {
     "peers": Suite(["reeve", "samples"], peers.ROWS, peers.prepare),
     "executors": Suite(["executor_bench", "dispatch_bench"], executors.ROWS, nullcontext),
     "scale": Suite(["reeve", "samples"], scale.ROWS, scale.prepare),
-    "scheduler": Suite(["reeve", "samples"], [*sharing.ROWS, *sizing.ROWS]),
+    "scheduler": Suite(["reeve", "samples"], [*sharing.ROWS, *sizing.ROWS, *tenants.ROWS]),
     "isolation": Suite(["reeve", "samples"], isolation.ROWS),
     "neighbours": Suite(["system_tests"], neighbours.ROWS),
     "baseline": Suite(["reeve", "samples"], baseline.ROWS, baseline.prepare),

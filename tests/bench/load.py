@@ -34,6 +34,7 @@ class Load:
     work: Work = Work()
     pause_ms: int = 0
     switch: tuple[int, Work] | None = None  # from this second since the epoch, that work
+    tenant: str | None = None  # sent as X-Tenant
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,8 @@ class Wrk:
         self._seconds = seconds
         # wrk leaves replies that come after its time-out out of the percentiles, so none may.
         command = ["wrk", "-t1", f"-c{load.connections}", f"-d{seconds}s", f"--timeout={2 * LONGEST_SECONDS}s"]
+        if load.tenant:
+            command += ["-H", f"X-Tenant: {load.tenant}"]
         command += ["-s", str(SCRIPT), self._url, "--", str(load.pause_ms)]
         if load.switch:
             command += [str(load.switch[0]), load.switch[1].path(load.application)]

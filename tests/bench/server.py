@@ -39,6 +39,15 @@ class Server:
             yield replies
             replies += [wrk.stop() for wrk in running]
 
+    @contextmanager
+    def flooded(self, load: Load) -> Iterator[None]:
+        """Keeps a load going whose requests may be refused."""
+        wrk = Wrk(self._port, load)
+        try:
+            yield
+        finally:
+            wrk.kill()
+
     def measure(self, load: Load, seconds: int, answer_within: float = 0.5) -> Replies:
         wrk = Wrk(self._port, load, seconds)
         try:

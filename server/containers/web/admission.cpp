@@ -11,6 +11,7 @@
 #include <fmt/format.h>
 
 #include "server/containers/web/file_reply.hpp"
+#include "server/containers/web/share_key.hpp"
 #include "server/containers/web/web_request.hpp"
 
 namespace reeve::containers {
@@ -170,6 +171,7 @@ void check_and_submit(const std::shared_ptr<WebRequest>& request, SignIn sign_in
   if (request->target().file != nullptr) task.component = &request->module();
 
   threads::Executor& executor = request->module().binding_of(request->target())->executor();
+  set_share_key(*request, executor);
   if (!request->exchange().has_unread_body()) {
     task.submit_to(executor);
   } else if (!task.refuse_if_full(executor)) {

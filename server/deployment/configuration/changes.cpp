@@ -81,6 +81,13 @@ void compare_details(ChangeList& list, const std::string& of, const descriptors:
   list.setting(of + "max-queue-wait-millis", before.options.max_queue_wait, after.options.max_queue_wait);
   list.setting(of + "ignore-stuck-threads", before.options.ignore_stuck_threads, after.options.ignore_stuck_threads);
   list.section(of + "work-manager-shutdown-trigger", before.options.shutdown_trigger, after.options.shutdown_trigger);
+
+  const auto key_of = [](const auto& share_by) { return share_by ? share_by->key_text() : ""; };
+  list.setting(of + "share-by.key", key_of(before.options.share_by), key_of(after.options.share_by));
+  const descriptors::ShareBy earlier = before.options.share_by.value_or(descriptors::ShareBy{});
+  const descriptors::ShareBy later = after.options.share_by.value_or(descriptors::ShareBy{});
+  list.setting(of + "share-by.max-threads-each", earlier.max_threads_each, later.max_threads_each);
+  list.setting(of + "share-by.capacity-each", earlier.capacity_each, later.capacity_each);
 }
 
 void compare_details(ChangeList& list, const std::string& of, const descriptors::DataSource& before,
