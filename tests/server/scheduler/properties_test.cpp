@@ -192,6 +192,7 @@ class History {
     std::erase(runs_, &run);
     auto& item = static_cast<Item&>(*run.task);
     if (below(5) == 0) deferred_.emplace_back(&item)->place.emplace(item);
+    if (!settings_.at(item.manager).share_by) item.share_key.clear();  // a later share-by cannot know its key
     move(item, State::running, item.place ? State::deferred : State::ended);
     scheduler_.finish(run, Usage{below(2000) * 1us});
     return true;
