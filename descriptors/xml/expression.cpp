@@ -1,6 +1,8 @@
 #include "descriptors/xml/expression.hpp"
 
 #include <cctype>
+#include <stdexcept>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -35,9 +37,27 @@ std::size_t closing_brace(std::string_view text) {
 
 void expand_into(std::string_view text, const Environment& environment, int depth, Expansion& result);
 
+void substitute_file(std::string_view written_path, const Environment& environment, int depth, Expansion& result) {
+  Expansion path;
+  expand_into(written_path, environment, depth + 1, path);
+  if (!path.problem.empty()) {
+    result = std::move(path);
+    return;
+  }
+  try {
+    const auto content = environment ? environment(std::string{file_prefix} + path.text) : std::nullopt;
+    if (!content) throw std::runtime_error{"no file can be read here"};
+    result.text += *content;
+  } catch (const std::runtime_error& error) {
+    result.problem = error.what();
+    result.is_file_problem = true;
+  }
+}
+
 void substitute(std::string_view body, const Environment& environment, int depth, Expansion& result) {
   const std::size_t colon = body.find(':');
-  for (const std::string& name : split(body.substr(0, colon), ',')) {
+  const bool is_file = body.starts_with(file_prefix);
+  for (const std::string& name : split(is_file ? "" : body.substr(0, colon), ',')) {
     if (const auto value = variable(name, environment)) {
       result.text += *value;
       return;
@@ -47,6 +67,8 @@ void substitute(std::string_view body, const Environment& environment, int depth
     result.problem = fmt::format("the environment variable {} is not set, and has no default", quote(body));
   } else if (depth == max_expression_depth) {
     result.problem = fmt::format("expressions are nested more than {} deep", max_expression_depth);
+  } else if (is_file) {
+    substitute_file(body.substr(colon + 1), environment, depth, result);
   } else {
     expand_into(body.substr(colon + 1), environment, depth + 1, result);
   }
