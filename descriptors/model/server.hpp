@@ -18,6 +18,7 @@ struct TrustedProxy {
   std::vector<std::string> addresses;  // each a valid IPv4 or IPv6 address, with or without "/prefix"
   std::string user_header;             // may be empty
   std::string groups_header;           // may be empty
+  std::string tenant_header;           // may be empty
   std::string address_header = "X-Forwarded-For";
   std::string scheme_header = "X-Forwarded-Proto";
 

@@ -35,8 +35,9 @@ TrustedProxy read_trusted_proxy(const Element& element) {
       address.reject("it must be an IP address or a network", "for example 127.0.0.1, ::1 or 10.0.0.0/8");
     }
   }
-  proxy.user_header =
-      read_header_name(element.child("groups-header") ? element.required("user-header") : element.child("user-header"));
+  const bool needs_user = element.child("groups-header") || element.child("tenant-header");
+  proxy.user_header = read_header_name(needs_user ? element.required("user-header") : element.child("user-header"));
+  proxy.tenant_header = read_header_name(element.child("tenant-header"));
   proxy.groups_header = read_header_name(element.child("groups-header"));
   if (const Element header = element.child("address-header")) proxy.address_header = read_header_name(header);
   if (const Element header = element.child("scheme-header")) proxy.scheme_header = read_header_name(header);

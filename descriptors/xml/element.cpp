@@ -171,7 +171,7 @@ std::optional<std::string> Element::text() const {
   if (expansion.problem.empty()) return std::string{trim(expansion.text)};
   if (first_time) {
     // The problem quotes a part of the value.
-    const bool secret = name() == "password" || name() == "url";
+    const bool secret = (name() == "password" || name() == "url") && !expansion.is_file_problem;
     report_fault(value_location(),
                  secret ? label() + " has an expression that is malformed, or whose variable is not set"
                         : fmt::format("in {}, {}", label(), expansion.problem),

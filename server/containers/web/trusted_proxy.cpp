@@ -30,6 +30,7 @@ std::string_view without_port(std::string_view address) {
 TrustedProxy::TrustedProxy(const descriptors::TrustedProxy& settings)
     : user_header_(settings.user_header),
       groups_header_(settings.groups_header),
+      tenant_header_(settings.tenant_header),
       address_header_(settings.address_header),
       scheme_header_(settings.scheme_header) {
   for (const std::string& address : settings.addresses) {
@@ -71,7 +72,7 @@ CallerRef TrustedProxy::identify(const http::Request& request, const http::Peer&
   const std::string_view user = only(user_header_);
   if (user.empty() || user == "anonymous" || !is_proxy(peer.address)) return nullptr;
 
-  Caller caller{std::string{user}, {}};
+  Caller caller{std::string{user}, {}, std::string{only(tenant_header_)}};
   for (std::string_view groups = only(groups_header_); !groups.empty();) {
     const std::string_view group = http_text::trim(http_text::take_until(groups, ','));
     if (!group.empty()) caller.groups.emplace_back(group);

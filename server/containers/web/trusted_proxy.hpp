@@ -35,6 +35,7 @@ class TrustedProxy {
   std::vector<descriptors::IpNetwork> networks_;
   std::string user_header_;
   std::string groups_header_;
+  std::string tenant_header_;
   std::string address_header_;
   std::string scheme_header_;
 };
