@@ -38,10 +38,10 @@ std::optional<double> Command::number(const std::string& option, double most) co
       fmt::format("--{} takes a number from 0 to {:.0f}, not {}", option, most, descriptors::quote(*text))};
 }
 
-std::optional<std::uint16_t> Command::port() const {
-  const auto given = number("port", 65'535);
+std::optional<std::uint16_t> Command::port(const std::string& option) const {
+  const auto given = number(option, 65'535);
   if (!given) return std::nullopt;
-  if (*given != std::floor(*given)) throw UsageError{"--port takes a whole number"};
+  if (*given != std::floor(*given)) throw UsageError{fmt::format("--{} takes a whole number", option)};
   return static_cast<std::uint16_t>(*given);
 }
 

@@ -33,8 +33,8 @@ struct Command {
   /// Empty if the option is not given. Throws UsageError unless it is a number from 0 to `most`.
   std::optional<double> number(const std::string& option, double most) const;
 
-  /// From --port. Throws UsageError.
-  std::optional<std::uint16_t> port() const;
+  /// Empty if the option is not given. Throws UsageError.
+  std::optional<std::uint16_t> port(const std::string& option = "port") const;
 
   /// From --domain, else REEVE_DOMAIN, else the current folder. Throws if that is not a domain.
   deployment::DomainFolder domain() const;

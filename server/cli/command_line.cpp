@@ -8,11 +8,13 @@
 #include <boost/json/serialize.hpp>
 #include <boost/program_options.hpp>
 #include <fmt/format.h>
+#include <reeve/testing/channel.hpp>
 
 #include "descriptors/spelling.hpp"
 #include "descriptors/text.hpp"
 #include "modules/loader/trial_process.hpp"
 #include "server/cli/output.hpp"
+#include "server/cli/test_server.hpp"
 #include "server/cli/verbs.hpp"
 #include "server/http/client.hpp"
 #include "server/support/errors.hpp"
@@ -169,6 +171,7 @@ int run_verb(std::vector<std::string> words) {
 int run(std::vector<std::string> words) {
   if (words.size() == 2 && words[0] == loader::trial_verb) loader::run_trial(words[1]);
   std::setlocale(LC_CTYPE, "C.UTF-8");  // for the names in archives
+  if (words.size() == 1 && words[0] == testing::channel::verb) return serve_test();
 
   const int code = run_verb(std::move(words));
   if (std::ferror(stdout) == 0) return code;

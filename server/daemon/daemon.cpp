@@ -9,8 +9,12 @@
 #include <cstdlib>
 #include <set>
 
+#include "descriptors/text.hpp"
 #include "server/admin/api/control_socket.hpp"
+#include "server/admin/port/health_port.hpp"
+#include "server/daemon/test_channel.hpp"
 #include "server/deployment/lifecycle/run_and_wait.hpp"
+#include "server/deployment/lifecycle/source_watcher.hpp"
 #include "server/threads/stuck/thread_stack.hpp"
 #include "server/threads/submit_function.hpp"
 
@@ -82,8 +86,26 @@ void log_thread_dump(const threads::Workers& workers, const Logger& log) {
   }
 }
 
+void log_urls(domain::RunningDomain& domain) {
+  const std::string& address = domain.address();
+  const std::string host = address.find(':') == std::string::npos ? address : "[" + address + "]";
+  for (const deployment::Deployed& each : domain.life_cycle().table().all()) {
+    if (!each.running) continue;
+    for (const descriptors::Module& module : each.descriptor->modules) {
+      if (!module.web) continue;
+      domain.runtime().log.info("{} answers at {}://{}:{}{}/", each.manifest.name, domain.scheme(), host, domain.port(),
+                                module.context_root.value);
+    }
+  }
+}
+
+Thread start_daemon_thread(const std::string& name, std::function<void()> body) {
+  return ThreadFactory{{.group = name, .name_pattern = name}}.start(std::move(body));
+}
+
 /// Runs no destructors, because a stuck thread may still be using anything.
-[[noreturn]] void end_process(int code) {
+[[noreturn]] void end_process(int code, const DaemonOptions& options) {
+  if (!options.supervisor) options.before_exit();
   std::fflush(nullptr);
   if (&__lsan_do_leak_check != nullptr) __lsan_do_leak_check();
   ::_exit(code);
@@ -103,7 +125,7 @@ sigset_t block_operator_signals() {
 }
 
 void run_daemon(const deployment::DomainFolder& folder, const deployment::ConfigurationRef& configuration,
-                Listeners listeners, const domain::ServeOptions& options, const DaemonListener& on_event) {
+                Listeners listeners, const DaemonOptions& options, const DaemonListener& on_event) {
   constexpr int descriptors_beside_connections = 1000;
   make_room_for_descriptors(configuration->domain.server.web.max_connections + descriptors_beside_connections,
                             listeners.http);
@@ -111,21 +133,45 @@ void run_daemon(const deployment::DomainFolder& folder, const deployment::Config
 
   std::optional<domain::RunningDomain> domain;
   std::optional<admin::ControlSocket> control;
+  std::optional<admin::HealthPort> health;
+  std::optional<deployment::SourceWatcher> watcher;
   Thread signal_thread;
+  Thread test_thread;
+  std::vector<std::string> failures;
   try {
     domain.emplace(folder, configuration, std::move(listeners.http), std::move(listeners.https), options);
+    domain::Runtime& runtime = domain->runtime();
     control.emplace(*domain, std::move(listeners.control), std::move(listeners.admin));
-    signal_thread = ThreadFactory{{.group = "signals", .name_pattern = "signals"}}.start(
-        [&] { handle_signals(*domain, signals, options.supervisor); });
-    domain->serve(options.previous_crash);
+    if (listeners.health) health.emplace(*domain, std::move(listeners.health));
+    if (options.watches_sources) watcher.emplace(domain->life_cycle(), runtime.workers);
+    signal_thread = start_daemon_thread("signals", [&] { handle_signals(*domain, signals, options.supervisor); });
+
+    domain->serve(options.previous_crash,
+                  options.needs_every_application ? deployment::StartRule::as_given : deployment::StartRule::as_stored);
+    if (options.needs_every_application) failures = domain->wait_for_applications();
+    if (watcher && failures.empty()) {
+      threads::submit_function(deployment::thread_per_task(runtime.workers, "watch"), runtime.log,
+                               "watching the sources", [&watcher] { watcher->run(); });
+    }
+    if (options.test_channel >= 0 && failures.empty()) {
+      test_thread = start_daemon_thread("test", [&] { serve_test_channel(*domain, options.test_channel); });
+    }
   } catch (const std::exception& error) {
     if (domain) domain->runtime().logging.flush();
     on_event({DaemonEvent::failed, error.what()});
-    end_process(EXIT_FAILURE);
+    end_process(EXIT_FAILURE, options);
   }
-  domain->runtime().log.info("Reeve {} serves {} on {} port {}", REEVE_VERSION, folder.root().string(),
-                             domain->address(), domain->port());
-  on_event({.daemon = ::getpid()});
+  if (failures.empty()) {
+    domain->runtime().log.info("Reeve {} serves {} on {} port {}", REEVE_VERSION, folder.root().string(),
+                               domain->address(), domain->port());
+    if (options.needs_every_application) log_urls(*domain);
+    on_event({.daemon = ::getpid()});
+  } else {
+    // The applications that did start are stopped in order.
+    domain->runtime().logging.flush();
+    on_event({DaemonEvent::failed, descriptors::join(failures, "\n")});
+    domain->request_shutdown();
+  }
 
   const domain::ShutdownReport report = domain->run_until_shutdown(
       [&](bool failed) { on_event({DaemonEvent::stopping, failed ? "its server-failure-trigger has tripped" : ""}); });
@@ -134,8 +180,9 @@ void run_daemon(const deployment::DomainFolder& folder, const deployment::Config
   control->close(Clock::now() + std::chrono::seconds{1});
   domain->runtime().logging.flush();
   // A service manager would undo the operator's shutdown if abandoned work counted as a failure.
-  const bool has_failed = report.failed || (!report.abandoned.empty() && !options.under_service_manager);
-  end_process(has_failed ? EXIT_FAILURE : EXIT_SUCCESS);
+  const bool has_failed =
+      report.failed || !failures.empty() || (!report.abandoned.empty() && !options.under_service_manager);
+  end_process(has_failed ? EXIT_FAILURE : EXIT_SUCCESS, options);
 }
 
 }  // namespace reeve::daemon

@@ -29,7 +29,7 @@ void tell_operator(const std::string& text) { std::fputs((text + "\n").c_str(), 
 
 class Supervisor {
  public:
-  Supervisor(const deployment::DomainFolder& folder, Listeners listeners, domain::ServeOptions options,
+  Supervisor(const deployment::DomainFolder& folder, Listeners listeners, DaemonOptions options,
              const DaemonListener& on_event)
       : folder_(folder),
         listeners_(std::move(listeners)),
@@ -59,7 +59,8 @@ class Supervisor {
         options_.previous_crash = history_.previous_crash();
       }
       if (is_ending_ && is_asked_to_end_ && options_.under_service_manager) return EXIT_SUCCESS;
-      if (is_ending_ || failed_starts == most_failed_starts) throw std::runtime_error{options_.previous_crash.record};
+      if (is_ending_ || options_.test_channel >= 0 || failed_starts == most_failed_starts)
+        throw std::runtime_error{options_.previous_crash.record};
       if (!pause_until(Clock::now() + history_.next_pause(death.time - began))) return EXIT_SUCCESS;
       configuration = domain::with_listeners_of(*first, *applied_configuration(configuration));
     }
@@ -88,6 +89,7 @@ class Supervisor {
     for (TimePoint now = Clock::now(); now < end && !is_ending_; now = Clock::now()) {
       const auto left = std::chrono::ceil<std::chrono::milliseconds>(end - now);
       if (::poll(&watched, 1, static_cast<int>(left.count())) > 0) read_signal();
+      reap_children();
     }
     return !is_ending_;
   }
@@ -96,8 +98,25 @@ class Supervisor {
   int read_signal() {
     signalfd_siginfo info{};
     if (::read(signals_.get(), &info, sizeof info) <= 0 || info.ssi_signo == SIGCHLD) return 0;
-    if (info.ssi_signo == SIGTERM || info.ssi_signo == SIGINT) is_ending_ = is_asked_to_end_ = true;
+    if (info.ssi_signo == SIGTERM || info.ssi_signo == SIGINT) begin_ending();
     return static_cast<int>(info.ssi_signo);
+  }
+
+  /// The sockets are closed here before the server hears of it. Otherwise they could outlive the server's copies for a
+  /// moment, and take connections that nobody would accept.
+  void begin_ending() {
+    is_ending_ = is_asked_to_end_ = true;
+    listeners_ = {};
+  }
+
+  /// Returns the server's wait status if it has ended. Any other child is an orphan.
+  std::optional<int> reap_children() const {
+    std::optional<int> of_server;
+    int status = 0;
+    for (pid_t ended = 0; (ended = ::waitpid(-1, &status, WNOHANG)) > 0;) {
+      if (ended == child_) of_server = status;
+    }
+    return of_server;
   }
 
   void start(const deployment::ConfigurationRef& configuration) {
@@ -127,13 +146,21 @@ class Supervisor {
 
   host::ProcessExit watch() {
     host::ProcessExit ending;
-    std::array<pollfd, 2> watched{
-        {{.fd = signals_.get(), .events = POLLIN}, {.fd = from_child_.get(), .events = POLLIN}}};
-    while (::waitpid(child_, &ending.wait_status, WNOHANG) == 0) {
+    std::array<pollfd, 3> watched{{{.fd = signals_.get(), .events = POLLIN},
+                                   {.fd = from_child_.get(), .events = POLLIN},
+                                   {.fd = options_.test_channel, .events = POLLRDHUP}}};
+    std::optional<int> wait_status = reap_children();
+    for (; !wait_status; wait_status = reap_children()) {
       ::poll(watched.data(), watched.size(), -1);
       if (watched[1].revents != 0 && !read_message(ending)) watched[1].fd = -1;
       if (const int signal = watched[0].revents != 0 ? read_signal() : 0) ::kill(child_, signal);
+      if (watched[2].revents != 0) {
+        watched[2].fd = -1;
+        begin_ending();
+        ::kill(child_, SIGTERM);
+      }
     }
+    ending.wait_status = *wait_status;
     while (read_message(ending)) {
     }
     return ending;
@@ -156,14 +183,15 @@ class Supervisor {
 
   void handle_event(const DaemonEvent& event) {
     if (event.kind == DaemonEvent::serving) {
+      options_.needs_every_application = false;
       if (!std::exchange(has_served_, true)) on_event_(event);
     } else if (event.kind == DaemonEvent::failed && has_served_) {
       // The cause, such as a full disk, may pass.
       has_refused_to_start_ = true;
       tell_operator("reeve: the server cannot start, and is tried again: " + event.failure);
     } else {
-      is_ending_ = true;
-      if (event.kind == DaemonEvent::stopping && event.failure.empty()) is_asked_to_end_ = true;
+      const bool was_ending = std::exchange(is_ending_, true);
+      if (event.kind == DaemonEvent::stopping && event.failure.empty() && !was_ending) is_asked_to_end_ = true;
       listeners_ = {};  // so that new connections are refused, and not left waiting
       on_event_(event);
     }
@@ -171,7 +199,7 @@ class Supervisor {
 
   const deployment::DomainFolder& folder_;
   Listeners listeners_;
-  domain::ServeOptions options_;
+  DaemonOptions options_;
   const DaemonListener& on_event_;
   CrashHistory history_;
   UniqueFd signals_;
@@ -189,14 +217,16 @@ class Supervisor {
 }  // namespace
 
 void supervise(const deployment::DomainFolder& folder, const deployment::ConfigurationRef& configuration,
-               Listeners listeners, domain::ServeOptions options, const DaemonListener& on_event) {
+               Listeners listeners, DaemonOptions options, const DaemonListener& on_event) {
   options.supervisor = ::getpid();
+  int code = EXIT_FAILURE;
   try {
-    ::_exit(Supervisor{folder, std::move(listeners), std::move(options), on_event}.run(configuration));
+    code = Supervisor{folder, std::move(listeners), options, on_event}.run(configuration);
   } catch (const std::exception& error) {
     on_event({DaemonEvent::failed, error.what()});
-    ::_exit(EXIT_FAILURE);
   }
+  options.before_exit();
+  ::_exit(code);
 }
 
 }  // namespace reeve::daemon

@@ -1,5 +1,6 @@
 // The supervisor: the small parent process of `reeve serve`. It holds the listening sockets, so that connections wait
-// while a server that has died is replaced. It has one thread, and runs no application code.
+// while a server that has died is replaced. It has one thread, and runs no application code. As process 1
+// of a container it also reaps the orphans that the kernel hands to it.
 #pragma once
 
 #include "server/daemon/daemon.hpp"
@@ -10,6 +11,6 @@ namespace reeve::daemon {
 /// daemon's exit code. `on_event`
 /// is told of the first start and of the shutdown.
 [[noreturn]] void supervise(const deployment::DomainFolder& folder, const deployment::ConfigurationRef& configuration,
-                            Listeners listeners, domain::ServeOptions options, const DaemonListener& on_event);
+                            Listeners listeners, DaemonOptions options, const DaemonListener& on_event);
 
 }  // namespace reeve::daemon

@@ -6,6 +6,7 @@
 #include "server/containers/boundary/application_libraries.hpp"
 #include "server/containers/component_check.hpp"
 #include "server/deployment/configuration/configuration.hpp"
+#include "server/deployment/configuration/secret_files.hpp"
 #include "server/deployment/offline_names.hpp"
 #include "server/deployment/store/application_store.hpp"
 #include "server/support/errors.hpp"
@@ -117,11 +118,13 @@ std::vector<descriptors::Application> applications_of(const DomainFolder& folder
   for (const descriptors::AppDeployment& element : domain.app_deployments) {
     try {
       if (!exists(element.source_path)) throw std::runtime_error{"there is no " + element.source_path.string()};
-      applications.push_back(
-          read_source(element.source_path,
-                      {.name = element.name, .plan = element.plan_path, .display_prefix = element.name + "/"},
-                      trial_command, diagnostics)
-              .application);
+      applications.push_back(read_source(element.source_path,
+                                         {.name = element.name,
+                                          .plan = element.plan_path,
+                                          .environment = environment_with_files(folder.root()),
+                                          .display_prefix = element.name + "/"},
+                                         trial_command, diagnostics)
+                                 .application);
     } catch (const std::exception& error) {
       diagnostics.error(element.location, error.what());
     }
@@ -145,13 +148,15 @@ void report_deployed_twice(const descriptors::AppDeployment& element, descriptor
 
 Inspection inspect(const InspectionRequest& request, descriptors::Diagnostics& diagnostics) {
   if (!exists(request.path)) throw std::runtime_error{"there is no " + request.path.string()};
-  const descriptors::DomainOptions options = domain_options(request.server, false);
+  descriptors::DomainOptions options = domain_options(request.server, false);
+  options.environment = environment_with_files(request.domain ? request.domain->root() : fs::path{});
   Inspection inspection;
   std::vector<descriptors::Application> applications;
   if (is_archive(request.path) || descriptors::classify(request.path) == descriptors::PathKind::application) {
     if (request.domain) inspection.domain = read_configuration(*request.domain, options, diagnostics)->domain;
     SourceReading source =
-        read_source(request.path, {.name = request.name, .plan = request.plan}, request.trial_command, diagnostics);
+        read_source(request.path, {.name = request.name, .plan = request.plan, .environment = options.environment},
+                    request.trial_command, diagnostics);
     if (!request.trial_command.empty() && !source.application.modules.empty()) {
       ApplicationStore::check_name(source.application.name);
       if (request.domain) check_against_deployed(source, *request.domain, *inspection.domain, diagnostics);

@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "descriptors/text.hpp"
+#include "server/deployment/application_limits.hpp"
 #include "server/deployment/offline.hpp"
 #include "server/logging/logging.hpp"
 
@@ -113,6 +114,7 @@ Changes Reloader::edit(const ConfigEdit& edit, bool dry_run, descriptors::Diagno
   Changes changes;
   {
     const Lock lock{mutex_};
+    if (auto made = edit_application(life_cycle_, edit, dry_run, diagnostics)) return std::move(*made);
     ConfigFile file{folder_};
     // Edits of the other files wait for a reload.
     const ConfigurationRef running = life_cycle_.configuration();
@@ -196,6 +198,7 @@ void Reloader::reload_users() {
 
 Changes edit_offline(const DomainFolder& folder, const ConfigEdit& edit, bool dry_run,
                      descriptors::Diagnostics& diagnostics) {
+  if (auto made = edit_application_offline(folder, edit, dry_run, diagnostics)) return std::move(*made);
   ConfigFile file{folder};
   const std::string text = file.edited(edit);
   descriptors::Diagnostics of_applications;

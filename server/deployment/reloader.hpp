@@ -29,6 +29,7 @@ class Reloader {
   Changes reload(bool dry_run, descriptors::Diagnostics& diagnostics) EXCLUDES(mutex_);
 
   /// Writes the edit to config.xml and applies it. Refuses while the file has changes that have not been applied.
+  /// An edit of what an application defines goes to that application's plan instead.
   Changes edit(const ConfigEdit& edit, bool dry_run, descriptors::Diagnostics& diagnostics) EXCLUDES(mutex_);
 
   /// Applies the users' files alone.

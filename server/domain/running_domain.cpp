@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "server/deployment/lifecycle/restore.hpp"
 #include "server/http/listener.hpp"
 
 namespace reeve::domain {
@@ -45,14 +44,29 @@ RunningDomain::RunningDomain(const deployment::DomainFolder& folder, const deplo
   std::filesystem::remove_all(folder.library_copies());
 }
 
-void RunningDomain::serve(const deployment::PreviousCrash& previous_crash) {
+void RunningDomain::serve(const deployment::PreviousCrash& previous_crash, deployment::StartRule rule) {
   const deployment::ConfigurationRef configuration = life_cycle_.configuration();
   runtime_.configure(*configuration);
   const deployment::ConfigFile file{runtime_.folder};
   file.record(configuration->text);
   file.record_resources(configuration->resource_texts);
-  deployment::restore_applications(life_cycle_, runtime_.workers, previous_crash, [this] { start_accepting(); });
+  starts_ = deployment::restore_applications(life_cycle_, runtime_.workers, previous_crash, rule,
+                                             [this] { start_accepting(); });
   start_accepting();
+}
+
+std::vector<std::string> RunningDomain::wait_for_applications() {
+  for (const std::shared_future<void>& start : starts_) {
+    while (start.wait_for(shutdown_step) == std::future_status::timeout) {
+      if (state() == DomainState::shutting_down) return {};
+    }
+  }
+  std::vector<std::string> failures;
+  for (const deployment::Deployed& each : life_cycle_.table().all()) {
+    if (each.running || each.reason().empty()) continue;
+    failures.push_back(fmt::format("{} cannot start: {}", each.manifest.name, each.reason()));
+  }
+  return failures;
 }
 
 /// Does nothing the second time.

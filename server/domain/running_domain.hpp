@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "server/deployment/lifecycle/previous_crash.hpp"
+#include "server/deployment/lifecycle/restore.hpp"
 #include "server/deployment/reloader.hpp"
 #include "server/domain/runtime.hpp"
 #include "server/domain/state_saver.hpp"
@@ -64,7 +65,11 @@ class RunningDomain {
   DomainState state() const EXCLUDES(mutex_);
 
   /// Starts the applications, and begins to accept connections. If a start is slow, that is before it returns.
-  void serve(const deployment::PreviousCrash& previous_crash) EXCLUDES(mutex_);
+  void serve(const deployment::PreviousCrash& previous_crash, deployment::StartRule rule) EXCLUDES(mutex_);
+
+  /// After serve(): waits for the slow starts too, or until a shutdown is requested. Returns a line for each
+  /// application that has failed, or has been stopped for crashing the server.
+  std::vector<std::string> wait_for_applications() EXCLUDES(mutex_);
 
   /// Without a timeout, the one in config.xml applies. A later call can only bring the deadline forward. Does not
   /// block.
@@ -94,6 +99,7 @@ class RunningDomain {
   const std::optional<std::uint16_t> tls_port_;
   UniqueFd listener_;
   UniqueFd tls_listener_;
+  deployment::Starts starts_;
 
   mutable Mutex mutex_;
   Condition changed_;

@@ -159,7 +159,7 @@ def test_a_start_that_overtook_a_slow_one_and_failed_is_tried_again_after_it(dom
     domain.shut_down()
     serving = domain.spawn("serve", "--detach", "--port", 0)
     domain.latch.wait_held(2)
-    domain.latch.release("start", "throw")  # `first` fails for good, since it overtook nobody
+    domain.latch.release("start", "throw")  # `first` overtook nobody, so its next attempt comes only later
     domain.expected_errors.append("first failed")
     domain.latch.release("start", "throw")
     domain.latch.release("start")
@@ -168,6 +168,7 @@ def test_a_start_that_overtook_a_slow_one_and_failed_is_tried_again_after_it(dom
         domain.wait_for("applications", "second", state="running")
         assert domain.row("applications", "first")["state"] == "failed"
     finally:
+        domain.latch.open()
         domain.run("shutdown")
 
 

@@ -20,8 +20,8 @@ constexpr std::array json_headers{http::Header{"Content-Type", "application/json
 /// What a call asked for, for the log. Messages and bean arguments are left out: they are the applications' data.
 std::string change_summary(const json::object& request) {
   json::object shown;
-  for (const char* key : {"action", "kind", "name", "settings", "path", "plan", "upload", "subscription", "bean",
-                          "method", "force", "close", "expect_version"}) {
+  for (const char* key : {"action", "kind", "name", "settings", "application", "path", "plan", "upload", "subscription",
+                          "bean", "method", "force", "close", "expect_version"}) {
     const json::value* value = request.if_contains(key);
     if (value != nullptr && *value != false) shown[key] = *value;
   }

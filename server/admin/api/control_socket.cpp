@@ -20,7 +20,7 @@ ControlSocket::ControlSocket(domain::RunningDomain& domain, UniqueFd listener, U
              .workers = domain.runtime().workers,
              .life_cycle = domain.life_cycle(),
              .reloader = domain.reloader(),
-             .state = [&domain] { return domain.state(); },
+             .health = {domain, HealthChecks::Ready::server},
              .metrics = [&domain] { return metrics_text(collect_status(domain)); }},
             runner_, std::move(admin_listener)),
       server_(domain.runtime().events, std::move(listener), control_limits, runner_.log(),

@@ -81,9 +81,10 @@ deployment::ConfigEdit config_edit_from(const json::object& request) {
   if (action != "create" && action != "set" && action != "delete") {
     throw wrong_field("action", "create, set, delete or rollback");
   }
+  if (action != "set" && fields.has("application")) throw wrong_field("action", "set, since it names an application");
   const Action with_settings = action == "create" ? Action::create : Action::set;
   return {action == "delete" ? Action::remove : with_settings, kind_named(fields.text("kind")), fields.text("name"),
-          fields.texts("settings")};
+          fields.texts("settings"), fields.has("application") ? fields.text("application") : ""};
 }
 
 std::string RequestFields::text(std::string_view key) const {

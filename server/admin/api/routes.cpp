@@ -116,7 +116,8 @@ std::vector<ApiRoute> make_routes(domain::RunningDomain& domain) {
 
       ApiRoute{"/console", CallKind::configuring, open_or_close_console, "port close", RouteFlag::control_socket_only},
       ApiRoute{"/reload", CallKind::configuring, with(reload, reloader), "dry_run"},
-      ApiRoute{"/config/edit", CallKind::configuring, with(edit_config, reloader), "action kind name settings dry_run"},
+      ApiRoute{"/config/edit", CallKind::configuring, with(edit_config, reloader),
+               "action kind name settings application dry_run"},
       ApiRoute{"/users/reload", CallKind::configuring, with(reload_users, reloader)},
       ApiRoute{"/queues/pause", CallKind::configuring, with(pause_queue, broker), "name"},
       ApiRoute{"/queues/resume", CallKind::configuring, with(resume_queue, broker), "name"},

@@ -100,7 +100,7 @@ void AdminPort::receive(http::Exchange& exchange) {
   // The configuration allows a listener without TLS only on loopback.
   if (!has_own_host(request, configuration->domain.server.administration, !exchange.peer().is_secure)) {
     refuse_call(exchange, 403, "that is not a name of this server: add it to <administration> as a <host-name>");
-  } else if (answer_public_page(exchange, parts_.state)) {
+  } else if (answer_public_page(exchange, parts_.health)) {
     return;
   } else if (is_cross_site(request)) {
     refuse_call(exchange, 403, "another site's page may not call the admin port");

@@ -12,6 +12,7 @@
 
 #include "server/admin/api/call_runner.hpp"
 #include "server/admin/port/console_sessions.hpp"
+#include "server/admin/port/health_checks.hpp"
 #include "server/domain/running_domain.hpp"
 
 namespace reeve::admin {
@@ -22,7 +23,7 @@ struct AdminPortParts {
   threads::Workers& workers;
   const deployment::LifeCycle& life_cycle;  ///< has the current configuration
   deployment::Reloader& reloader;
-  std::function<domain::DomainState()> state;
+  HealthChecks health;
   std::function<std::string()> metrics;
 };
 

@@ -42,14 +42,11 @@ void send_public_page(http::Exchange& exchange, int status, std::string_view typ
 
 }  // namespace
 
-bool answer_public_page(http::Exchange& exchange, const std::function<domain::DomainState()>& state_now) {
+bool answer_public_page(http::Exchange& exchange, const HealthChecks& health) {
   const http::Request& request = exchange.request();
   if (request.method != "GET" && request.method != "HEAD") return false;
-  if (request.path == "/health/live" || request.path == "/health/ready") {
-    const domain::DomainState state = state_now();
-    const bool passes =
-        request.path == "/health/live" ? state != domain::DomainState::failed : state == domain::DomainState::running;
-    send_public_page(exchange, passes ? 200 : 503, "text/plain; charset=utf-8", std::string{to_string(state)} + "\n");
+  if (const std::optional<HealthVerdict> verdict = health.check(request.path)) {
+    send_public_page(exchange, verdict->status, "text/plain; charset=utf-8", verdict->text);
     return true;
   }
   const EmbeddedFile* file = console_file_at(request.path);

@@ -40,6 +40,7 @@ json::object edit_config_file(const Command& command, std::string_view action) {
     request["name"] = command.operands[1];
     request["settings"] = json::array(command.operands.begin() + 2, command.operands.end());
   }
+  if (const auto application = command.value("application")) request["application"] = *application;
   const deployment::DomainFolder domain = command.domain();
   json::object reply = ask_or_do(domain, "/config/edit", request, [&] {
     return admin::attempt([&](descriptors::Diagnostics& diagnostics) {
@@ -115,8 +116,8 @@ std::vector<Verb> config_verbs() {
            kinds_and_keys},
           {"config set",
            "KIND NAME KEY=VALUE...",
-           "Change one; an empty value removes the setting",
-           {dry_run},
+           "Change one, in config.xml or an application's plan; an empty value removes the setting",
+           {dry_run, {"application", "APP", "the application, or APP/MODULE, that defines it; needed if several do"}},
            [](const Command& command) { return edit_config_file(command, "set"); },
            show_changes,
            kinds_and_keys},

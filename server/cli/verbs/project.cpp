@@ -6,18 +6,11 @@
 
 #include <fmt/format.h>
 
+#include "server/cli/embedded_files.hpp"
 #include "server/cli/output.hpp"
 #include "server/cli/verbs.hpp"
 #include "server/deployment/store/unpack.hpp"
-#include "server/support/embedded_file.hpp"
 #include "server/support/files.hpp"
-
-namespace reeve {
-
-std::span<const EmbeddedFile> default_domain();
-std::span<const EmbeddedFile> project_template();
-
-}  // namespace reeve
 
 namespace reeve::cli {
 namespace {
@@ -80,9 +73,10 @@ json::object new_project(const Command& command) {
 
 std::string show_new_project(const json::object& reply) {
   return fmt::format(
-      "Made the project {0}. Build and deploy it with:\n\n"
+      "Made the project {0}. Build, test and run it with:\n\n"
       "  cmake -S {0} -B {0}/build && cmake --build {0}/build\n"
-      "  reeve deploy {0}/build/{1}\n",
+      "  ctest --test-dir {0}/build\n"
+      "  reeve run {0}/build/{1}\n",
       cell(reply.at("project")), cell(reply.at("name")));
 }
 

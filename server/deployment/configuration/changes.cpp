@@ -218,14 +218,19 @@ std::string place_of(const descriptors::Dispatch& dispatch) {
 
 }  // namespace
 
+std::vector<std::string> scheduling_changes(const descriptors::Scheduling& old, const descriptors::Scheduling& now) {
+  const auto by_kind = [](const auto& item) { return titled(element_name(item.kind))(item); };
+  ChangeList list;
+  list.items(old.request_classes, now.request_classes, by_kind, class_summary);
+  list.items(old.constraints, now.constraints, by_kind, constraint_summary);
+  list.items(old.work_managers, now.work_managers, titled("work-manager"), work_manager_summary);
+  return std::move(list.lines);
+}
+
 std::vector<std::string> live_changes(const Configuration& before, const Configuration& after) {
   const Domain& old = before.domain;
   const Domain& now = after.domain;
-  const auto by_kind = [](const auto& item) { return titled(element_name(item.kind))(item); };
-  ChangeList list;
-  list.items(old.scheduling.request_classes, now.scheduling.request_classes, by_kind, class_summary);
-  list.items(old.scheduling.constraints, now.scheduling.constraints, by_kind, constraint_summary);
-  list.items(old.scheduling.work_managers, now.scheduling.work_managers, titled("work-manager"), work_manager_summary);
+  ChangeList list{scheduling_changes(old.scheduling, now.scheduling)};
   list.items(old.thread_pools, now.thread_pools, titled("thread pool"),
              [](const auto& pool) { return describe(pool); });
   list.items(old.data_sources, now.data_sources, titled("data source"),

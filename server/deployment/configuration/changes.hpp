@@ -27,6 +27,9 @@ struct Changes {
 /// The changes that take effect at once, a line each. App-deployments are left out.
 std::vector<std::string> live_changes(const Configuration& before, const Configuration& after);
 
+/// The changes among the work managers, request classes and constraints of one scope.
+std::vector<std::string> scheduling_changes(const descriptors::Scheduling& old, const descriptors::Scheduling& now);
+
 /// The changes that take effect only at the next start.
 std::vector<std::string> restart_changes(const descriptors::Domain& old, const descriptors::Domain& now);
 

@@ -19,6 +19,7 @@ struct ConfigEdit {
   descriptors::Kind kind = descriptors::Kind::work_manager;
   std::string name;
   std::vector<std::string> settings;
+  std::string application{};  ///< APP or APP/MODULE, to set what an application defines; may be empty
 };
 
 /// config.xml as it was when this object was constructed.

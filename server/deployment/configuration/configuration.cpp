@@ -4,6 +4,7 @@
 #include <stdexcept>
 
 #include "descriptors/xml/document.hpp"
+#include "server/deployment/configuration/secret_files.hpp"
 #include "server/deployment/configuration/settings.hpp"
 #include "server/deployment/store/application_store.hpp"
 #include "server/logging/log_pattern.hpp"
@@ -58,8 +59,8 @@ std::optional<std::string> read_if_plausible(const std::filesystem::path& file) 
 
 http::CertificateRef read_certificate(const DomainFolder& folder, const descriptors::Ssl& ssl,
                                       descriptors::Diagnostics& diagnostics) {
-  auto certificate = std::make_shared<const http::Certificate>(folder.root() / ssl.certificate_file,
-                                                               folder.root() / ssl.private_key_file);
+  auto certificate = std::make_shared<const http::Certificate>(folder.config_base() / ssl.certificate_file,
+                                                               folder.config_base() / ssl.private_key_file);
   if (certificate->has_expired()) {
     diagnostics.warning(ssl.location, "the certificate has expired: " + certificate->summary(),
                         "renew it, and run 'reeve reload'");
@@ -85,9 +86,15 @@ ConfigurationRef read_configuration(const DomainFolder& folder, descriptors::Dom
   };
   if (!options.config_text) options.config_text = read_file(folder.config_file());
   configuration->text = *options.config_text;
-  configuration->domain = descriptors::read_domain(folder.root(), options, diagnostics);
+  options.environment = environment_with_files(folder.config_base());
+  configuration->domain =
+      descriptors::read_domain(folder.has_own_config() ? folder.root() : folder.config_file(), options, diagnostics);
+  if (folder.overrides()) folder.overrides()(configuration->domain);
   check_settings(folder, configuration->domain, diagnostics);
-  report_failure({}, diagnostics, [&] { configuration->users = resources::read_users(folder.config()); });
+  // Beside a file that `reeve run --config` names, "users" may well be the folder of an application.
+  if (folder.has_own_config() || is_regular_file(folder.config() / "users")) {
+    report_failure({}, diagnostics, [&] { configuration->users = resources::read_users(folder.config()); });
+  }
   if (const auto& ssl = configuration->domain.server.ssl) {
     report_failure(ssl->location, diagnostics,
                    [&] { configuration->certificate = read_certificate(folder, *ssl, diagnostics); });

@@ -8,39 +8,56 @@
 namespace reeve::deployment {
 namespace {
 
-/// The version that the element asks for, without the number and placement that staging gives it. A source that cannot
-/// be read has no fingerprint.
-StoredVersion version_of(const descriptors::AppDeployment& element) {
-  StoredVersion version{.source = element.source_path, .plan = element.plan_path.value_or("")};
-  try {
-    version.fingerprint = fingerprint(version.source) + (element.plan_path ? "+" + fingerprint(version.plan) : "");
-  } catch (const std::system_error&) {
-    // Copying it will say why.
-  }
-  return version;
+/// The version that the element asks for, without the number and placement that staging gives it. If the element names
+/// no plan, the one that `reeve config set` has made stays.
+StoredVersion version_of(const descriptors::AppDeployment& element, const Manifest& manifest) {
+  const bool keeps_plan = manifest.current && manifest.current->plan == plan_of_config_set;
+  return {.source = element.source_path,
+          .plan = element.plan_path.value_or(keeps_plan ? plan_of_config_set : ""),
+          .fingerprint = fingerprint_of(element)};
 }
 
 }  // namespace
 
+std::string fingerprint_of(const descriptors::AppDeployment& element) try {
+  return fingerprint(element.source_path) + (element.plan_path ? "+" + fingerprint(*element.plan_path) : "");
+} catch (const std::system_error&) {
+  return {};  // copying it will say why
+}
+
 bool is_up_to_date(const Manifest& manifest, const descriptors::AppDeployment& element) {
-  StoredVersion wanted = version_of(element);
   if (!manifest.current) return false;
+  StoredVersion wanted = version_of(element, manifest);
   wanted.number = manifest.current->number;
   wanted.placement = manifest.current->placement;
   return manifest.current == wanted;
 }
 
 Manifest stage_element(LifeCycle& life_cycle, const DeploymentLock& lock, const descriptors::AppDeployment& element) {
-  Manifest wanted = life_cycle.stage(lock, version_of(element), element.plan_path.value_or(""), {});
+  const Manifest before = lock.get().manifest;
+  const std::filesystem::path stored_plan =
+      before.current ? life_cycle.store().plan_of(lock.name(), *before.current) : "";
+  Manifest wanted = life_cycle.stage(lock, version_of(element, before), element.plan_path.value_or(stored_plan), {});
   wanted.from_config = true;
   return wanted;
 }
 
-std::string set_failure(const DeploymentLock& lock, const descriptors::Diagnostics& diagnostics,
-                        const std::exception& error) {
+void log_warnings(const LifeCycle& life_cycle, const std::string& name, const descriptors::Diagnostics& diagnostics) {
+  const ApplicationLogScope scope{name};
+  for (const descriptors::Diagnostic& each : diagnostics.sorted()) {
+    if (each.severity == descriptors::Severity::warning) life_cycle.log().warn("{}: {}", name, each.summary());
+  }
+}
+
+std::string first_cause(const descriptors::Diagnostics& diagnostics, const std::exception& error) {
   const auto found = diagnostics.sorted();
   const auto first = std::ranges::find(found, descriptors::Severity::error, &descriptors::Diagnostic::severity);
-  std::string cause = first != found.end() ? first->summary() : error.what();
+  return first != found.end() ? first->summary() : error.what();
+}
+
+std::string set_failure(const DeploymentLock& lock, const descriptors::Diagnostics& diagnostics,
+                        const std::exception& error) {
+  std::string cause = first_cause(diagnostics, error);
   if (Deployed deployed = lock.get(); !deployed.running) {
     deployed.failure = cause;
     lock.set(std::move(deployed));
@@ -50,6 +67,7 @@ std::string set_failure(const DeploymentLock& lock, const descriptors::Diagnosti
 
 std::string record_failure(LifeCycle& life_cycle, const DeploymentLock& lock,
                            const descriptors::Diagnostics& diagnostics, const std::exception& error) {
+  const ApplicationLogScope scope{lock.name()};
   life_cycle.log().error("{} failed: {}{}", lock.name(), diagnostics.to_string(descriptors::Severity::error),
                          error.what());
   return set_failure(lock, diagnostics, error);

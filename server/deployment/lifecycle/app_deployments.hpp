@@ -11,11 +11,20 @@
 
 namespace reeve::deployment {
 
+/// Text that changes whenever the element's source or plan does. Empty if one of them cannot be read.
+std::string fingerprint_of(const descriptors::AppDeployment& element);
+
 /// Whether the current version was copied from the element's source and plan as they are now.
 bool is_up_to_date(const Manifest& manifest, const descriptors::AppDeployment& element);
 
 /// Copies the element's source into the store, and returns the manifest that would make it the current version.
 Manifest stage_element(LifeCycle& life_cycle, const DeploymentLock& lock, const descriptors::AppDeployment& element);
+
+/// For a deployment that no command waits for.
+void log_warnings(const LifeCycle& life_cycle, const std::string& name, const descriptors::Diagnostics& diagnostics);
+
+/// Why a start has failed, in one line.
+std::string first_cause(const descriptors::Diagnostics& diagnostics, const std::exception& error);
 
 /// Returns the first cause of a failed start. If no version is in service, `list` shows that cause from now on.
 std::string set_failure(const DeploymentLock& lock, const descriptors::Diagnostics& diagnostics,

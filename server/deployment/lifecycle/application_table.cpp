@@ -19,6 +19,8 @@ bool may_interrupt(DeploymentLock::Interrupt interrupt, ApplicationState wanted,
 }  // namespace
 
 ApplicationState Deployed::state() const {
+  // It stays failed during the server's own attempts to start it again.
+  if (!running && !failure.empty() && activity == ApplicationState::restarting) return ApplicationState::failed;
   if (!running) return activity.value_or(failure.empty() ? ApplicationState::stopped : ApplicationState::failed);
   if (running->has_crashed()) return ApplicationState::restarting;
   return running->application().context().state.in_admin_mode() ? ApplicationState::admin : ApplicationState::running;

@@ -71,8 +71,9 @@ void Deployer::redeploy(const DeployRequest& request) {
     const DeploymentLock lock = life_cycle_.lock(request.name, ApplicationState::redeploying);
     const StoredVersion current = *require_deployed(lock, Owner::command_line).current;
     if (!request.plan && !current.plan.empty()) {
-      diagnostics_.note({}, "the plan that was copied from " + current.plan + " still applies",
-                        "--plan replaces it, and --no-plan drops it");
+      const std::string origin =
+          current.plan == plan_of_config_set ? "that 'reeve config set' made" : "that was copied from " + current.plan;
+      diagnostics_.note({}, "the plan " + origin + " still applies", "--plan replaces it, and --no-plan drops it");
     }
     const Manifest wanted =
         life_cycle_.stage(lock,

@@ -59,6 +59,13 @@ DeploymentLock LifeCycle::lock(const std::string& name, ApplicationState activit
   return {table_, store_, name, activity, interrupt, std::move(operation)};
 }
 
+std::unique_ptr<const DeploymentLock> LifeCycle::try_lock(const std::string& name, ApplicationState activity) try {
+  return std::make_unique<const DeploymentLock>(table_, store_, name, activity, DeploymentLock::Interrupt::nobody,
+                                                std::stop_source{});
+} catch (const std::runtime_error&) {
+  return nullptr;
+}
+
 void LifeCycle::save_state(const std::string& name) const {
   server_.for_versions.containers.state_caches.passivate(name, Clock::now());
 }
@@ -101,7 +108,7 @@ Draining LifeCycle::apply(const DeploymentLock& lock, Manifest wanted, const Dep
   if (is_new && !wanted.stopped_because.empty()) wanted.started = true;
   if (wanted.started) wanted.stopped_because.clear();
   Deployed next{.manifest = wanted, .activity = before.activity};
-  if (!is_new) {
+  if (!is_new && wanted.current) {
     next.descriptor = before.descriptor;
     const bool has_crashed = before.running && before.running->has_crashed();
     if (wanted.started && !has_crashed) next.running = before.running;
@@ -128,12 +135,14 @@ Draining LifeCycle::apply(const DeploymentLock& lock, Manifest wanted, const Dep
     // Forcing comes first, or queued work could start on a thread that released work has just left.
     if (options.drain == Duration::zero()) before.running->force();
     before.running->retire(after(now, options.drain / 2));
+    const ApplicationLogScope scope{lock.name()};
     log().info("{} version {} has left service", lock.name(), before.running->number());
   }
   if (next.running) {
     next.running->application().activate();
     if (before.running) wait_for_timers(draining, lock.interruption());
     next.running->application().take_over();
+    const ApplicationLogScope scope{lock.name()};
     log().info("{} version {} is running", lock.name(), next.running->number());
   }
   return draining;
@@ -208,10 +217,16 @@ void LifeCycle::switch_to(const DeploymentLock& lock, const Deployed& next, cons
 }
 
 void LifeCycle::register_stored(const DeploymentLock& lock, const Manifest& stored) {
-  descriptors::Diagnostics reported_when_it_starts;
   Deployed entry = lock.get();
   entry.manifest = stored;
-  entry.descriptor = std::make_shared<const descriptors::Application>(read(stored, reported_when_it_starts));
+  lock.set(std::move(entry));
+  reserve_names(lock, stored);
+}
+
+void LifeCycle::reserve_names(const DeploymentLock& lock, const Manifest& staged) {
+  descriptors::Diagnostics reported_when_it_starts;
+  Deployed entry = lock.get();
+  entry.descriptor = std::make_shared<const descriptors::Application>(read(staged, reported_when_it_starts));
   lock.set(entry);
 
   const Lock switching{switch_mutex_};
@@ -219,6 +234,25 @@ void LifeCycle::register_stored(const DeploymentLock& lock, const Manifest& stor
   descriptors::Diagnostics rivals;
   names.check(server_.names, rivals);
   if (!rivals.has_errors()) names.publish(server_.names);
+}
+
+void LifeCycle::change_limits(const DeploymentLock& lock, const std::string& plan,
+                              const descriptors::Application& planned) {
+  Deployed next = lock.get();
+  // The rest of the descriptor stays as the version was started with it.
+  descriptors::Application descriptor = *next.descriptor;
+  descriptor.scheduling = planned.scheduling;
+  for (std::size_t index = 0; index < descriptor.modules.size(); ++index) {
+    descriptor.modules[index].scheduling = planned.modules.at(index).scheduling;
+  }
+  next.descriptor = std::make_shared<const descriptors::Application>(std::move(descriptor));
+
+  const Lock switching{switch_mutex_};
+  require_open();
+  next.manifest = store_.replace_plan(next.manifest, plan);
+  descriptors::Diagnostics checked_by_the_caller;
+  if (next.running) next.running->follow({*next.descriptor, &configuration()->domain, checked_by_the_caller});
+  lock.set(std::move(next));
 }
 
 void LifeCycle::reconfigure(const ConfigurationRef& configuration, const std::set<std::string>& leaving,

@@ -8,12 +8,14 @@
 
 #include <chrono>
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <stop_token>
 #include <string>
 
 #include "server/deployment/lifecycle/application_table.hpp"
+#include "server/support/call_context.hpp"
 
 namespace reeve::deployment {
 
@@ -41,6 +43,15 @@ struct Draining {
   }
 };
 
+/// While it lives, the server's log lines on this thread count as the application's, so that `reeve logs` shows them.
+class ApplicationLogScope {
+ public:
+  explicit ApplicationLogScope(const std::string& application) : scope_({}, application, "") {}
+
+ private:
+  const CallScope scope_;
+};
+
 class LifeCycle {
  public:
   LifeCycle(ApplicationStore store, ServerParts server, ConfigurationRef configuration);
@@ -53,6 +64,9 @@ class LifeCycle {
   DeploymentLock lock(const std::string& name, ApplicationState activity,
                       DeploymentLock::Interrupt interrupt = DeploymentLock::Interrupt::restart,
                       std::stop_source operation = {});
+
+  /// Null if somebody else holds the lock.
+  std::unique_ptr<const DeploymentLock> try_lock(const std::string& name, ApplicationState activity);
 
   /// Write to disk, or discard, the sessions and stateful beans of an application that does not run.
   void save_state(const std::string& name) const;
@@ -69,6 +83,15 @@ class LifeCycle {
 
   /// Takes a manifest that is already on disk into the table, as an application that is not running.
   void register_stored(const DeploymentLock& lock, const Manifest& stored) EXCLUDES(switch_mutex_);
+
+  /// Publishes the names of a first version before it starts. They answer that it is out of service until it runs,
+  /// and also if it fails.
+  void reserve_names(const DeploymentLock& lock, const Manifest& staged) EXCLUDES(switch_mutex_);
+
+  /// Stores `plan` as the current version's, and applies the work managers, request classes and constraints of
+  /// `planned`, which was read with that plan. If it throws, nothing has changed.
+  void change_limits(const DeploymentLock& lock, const std::string& plan, const descriptors::Application& planned)
+      EXCLUDES(switch_mutex_);
 
   /// From now on these versions, given by application, start in processes of their own whatever they ask for.
   void isolate(std::map<std::string, int> versions) EXCLUDES(settings_mutex_);

@@ -19,6 +19,9 @@ constexpr std::chrono::seconds ordinary_start{1};
 /// How long a slow start keeps the applications of a later deployment-order waiting.
 constexpr std::chrono::seconds wait_for_slow_start{5};
 
+constexpr std::chrono::seconds first_retry_pause{1};
+constexpr std::chrono::seconds longest_retry_pause{30};
+
 /// An application that waits for its turn to start. It is locked from the beginning, so that it shows as `starting`.
 struct PendingStart {
   PendingStart(LifeCycle& life_cycle, const std::string& name, std::string why_not_deploy)
@@ -42,8 +45,9 @@ void attempt(LifeCycle& life_cycle, const DeploymentLock& lock, const Step& step
   descriptors::Diagnostics diagnostics;
   try {
     step(diagnostics);
+    log_warnings(life_cycle, lock.name(), diagnostics);
   } catch (const std::exception& error) {
-    if (lock.interruption().stop_requested()) {
+    if (lock.interruption().stop_requested() || first_cause(diagnostics, error) == lock.get().failure) {
       set_failure(lock, diagnostics, error);  // the operator knows, so it is no error for the log
     } else {
       record_failure(life_cycle, lock, diagnostics, error);
@@ -51,14 +55,17 @@ void attempt(LifeCycle& life_cycle, const DeploymentLock& lock, const Step& step
   }
 }
 
-void start_application(LifeCycle& life_cycle, const DeploymentLock& lock, const std::string& refusal) {
+void start_application(LifeCycle& life_cycle, const DeploymentLock& lock, const std::string& refusal, StartRule rule) {
   const ConfigurationRef configuration = life_cycle.configuration();
   const auto* element = descriptors::find_named(configuration->domain.app_deployments, lock.name());
   if (element != nullptr && !is_up_to_date(lock.get().manifest, *element)) {
     attempt(life_cycle, lock, [&](descriptors::Diagnostics& diagnostics) {
       if (!refusal.empty()) throw std::runtime_error{refusal};
-      life_cycle.apply(lock, stage_element(life_cycle, lock, *element), {}, diagnostics);
+      const Manifest wanted = stage_element(life_cycle, lock, *element);
+      if (!lock.get().manifest.current) life_cycle.reserve_names(lock, wanted);
+      life_cycle.apply(lock, wanted, {}, diagnostics);
     });
+    if (rule == StartRule::as_given) return;
   }
   // The stored version also starts when a changed source has failed.
   const Deployed stored = lock.get();
@@ -67,29 +74,32 @@ void start_application(LifeCycle& life_cycle, const DeploymentLock& lock, const 
           [&](descriptors::Diagnostics& diagnostics) { life_cycle.apply(lock, stored.manifest, {}, diagnostics); });
 }
 
-/// Returns whether the application is still failed after a new attempt, and false if it needed none.
-bool retry_if_failed(LifeCycle& life_cycle, const std::string& name) {
-  const auto has_failed = [&] {
-    return life_cycle.table().find(name).value_or(Deployed{}).state() == ApplicationState::failed;
-  };
-  if (!has_failed()) return false;
-  start_application(life_cycle, life_cycle.lock(name, ApplicationState::starting), {});
-  return has_failed();
+/// Returns false once the application needs no further attempt: it runs, or the operator has stopped or removed it.
+bool retry_if_failed(LifeCycle& life_cycle, const std::string& name, StartRule rule) {
+  // Any command of the operator's may interrupt the holder of a lock that is taken for a restart.
+  const auto lock = life_cycle.try_lock(name, ApplicationState::restarting);
+  if (!lock) return true;
+  if (lock->get().failure.empty()) return false;
+  // If a start hook hangs, each further attempt would cost another thread.
+  const std::vector<VersionRef> loaded = life_cycle.table().versions();
+  if (std::ranges::find(loaded, name, &Version::name) == loaded.end()) start_application(life_cycle, *lock, {}, rule);
+  return !lock->get().failure.empty();
 }
 
-/// Nobody is watching when the server comes back from a crash, and what a start hook needs may be away only briefly.
-void retry_ever_more_slowly(LifeCycle& life_cycle, const std::string& name) {
-  for (std::chrono::seconds pause{1}; pause < std::chrono::minutes{10}; pause *= 2) {
-    if (life_cycle.wait_until_closed(Clock::now() + pause) || !retry_if_failed(life_cycle, name)) return;
+/// The server cannot tell whether a cause will pass. A start hook may need a database that comes up much later.
+void retry_until_started(LifeCycle& life_cycle, const std::string& name, StartRule rule) {
+  for (auto pause = first_retry_pause;; pause = std::min(2 * pause, longest_retry_pause)) {
+    if (life_cycle.wait_until_closed(Clock::now() + pause) || !retry_if_failed(life_cycle, name, rule)) return;
   }
 }
 
 class Restorer {
  public:
-  Restorer(LifeCycle& life_cycle, threads::Workers& workers, PreviousCrash previous_crash)
+  Restorer(LifeCycle& life_cycle, threads::Workers& workers, PreviousCrash previous_crash, StartRule rule)
       : life_cycle_(life_cycle),
         starters_(thread_per_task(workers, "restore")),
-        previous_crash_(std::move(previous_crash)) {}
+        previous_crash_(std::move(previous_crash)),
+        rule_(rule) {}
 
   /// Fills the table from the store, and removes the app-deployments that config.xml no longer has.
   void read_store() {
@@ -99,6 +109,12 @@ class Restorer {
       if (const auto reason = previous_crash_.not_to_start.extract(manifest.name)) {
         manifest.started = false;
         manifest.stopped_because = reason.mapped();
+      }
+      const bool is_first_server = previous_crash_.record.empty();
+      if (rule_ == StartRule::as_given && is_first_server && manifest.from_config && !manifest.started) {
+        manifest.started = true;
+        manifest.stopped_because.clear();
+        life_cycle_.store().commit(manifest);
       }
       life_cycle_.register_stored(life_cycle_.lock(manifest.name, ApplicationState::starting), manifest);
     }
@@ -118,7 +134,7 @@ class Restorer {
     }
   }
 
-  void start_all(const std::function<void()>& serve_early) {
+  Starts start_all(const std::function<void()>& serve_early) {
     // Within one deployment-order, config.xml's applications come before those of the command line.
     std::map<int, Group> groups;
     const auto add = [&](int order, const std::string& name) {
@@ -131,6 +147,7 @@ class Restorer {
       if (is_of_command_line) add(descriptors::AppDeployment{}.deployment_order, each.manifest.name);
     }
     for (auto& [order, group] : groups) start_group(group, serve_early);
+    return starts_;
   }
 
  private:
@@ -163,19 +180,23 @@ class Restorer {
     std::erase_if(in_progress_, [](const BegunStart& start) { return start.ends_by({}); });
     const auto first_attempt = std::make_shared<std::promise<void>>();
     BegunStart begun{pending->lock.name(), first_attempt->get_future().share()};
-    auto run = [&life_cycle = life_cycle_, name = begun.name, pending = std::move(pending), first_attempt,
-                overtaken = in_progress_, follows_crash = !previous_crash_.record.empty()]() mutable {
-      start_application(life_cycle, pending->lock, pending->refusal);
-      const bool may_retry = !pending->lock.get().failure.empty() && pending->refusal.empty() &&
-                             !pending->lock.interruption().stop_requested();
+    const auto outcome = std::make_shared<std::promise<void>>();
+    starts_.push_back(outcome->get_future().share());
+    auto run = [&life_cycle = life_cycle_, name = begun.name, pending = std::move(pending), first_attempt, outcome,
+                overtaken = in_progress_, rule = rule_]() mutable {
+      start_application(life_cycle, pending->lock, pending->refusal, rule);
+      bool needs_retry = !pending->lock.get().failure.empty() && pending->refusal.empty() &&
+                         !pending->lock.interruption().stop_requested();
       pending.reset();
       first_attempt->set_value();
-      if (!may_retry) return;
 
       // It may have failed for want of an application that should have started before it.
-      for (const BegunStart& earlier : overtaken) earlier.end.wait();
-      if (!overtaken.empty()) retry_if_failed(life_cycle, name);
-      if (follows_crash) retry_ever_more_slowly(life_cycle, name);
+      if (needs_retry && !overtaken.empty()) {
+        for (const BegunStart& earlier : overtaken) earlier.end.wait();
+        needs_retry = retry_if_failed(life_cycle, name, rule);
+      }
+      outcome->set_value();
+      if (needs_retry) retry_until_started(life_cycle, name, rule);
     };
     if (!threads::submit_function(starters_, life_cycle_.log(), "starting " + begun.name, std::move(run))) {
       throw std::runtime_error{"the system has no thread on which to start " + begun.name};
@@ -187,17 +208,19 @@ class Restorer {
   LifeCycle& life_cycle_;
   const std::shared_ptr<threads::Executor> starters_;
   PreviousCrash previous_crash_;
+  const StartRule rule_;
   std::vector<BegunStart> in_progress_;
+  Starts starts_;
 };
 
 }  // namespace
 
-void restore_applications(LifeCycle& life_cycle, threads::Workers& workers, PreviousCrash previous_crash,
-                          const std::function<void()>& serve_early) {
+Starts restore_applications(LifeCycle& life_cycle, threads::Workers& workers, PreviousCrash previous_crash,
+                            StartRule rule, const std::function<void()>& serve_early) {
   if (!previous_crash.record.empty()) life_cycle.log().error("{}", previous_crash.record);
-  Restorer restorer{life_cycle, workers, std::move(previous_crash)};
+  Restorer restorer{life_cycle, workers, std::move(previous_crash), rule};
   restorer.read_store();
-  restorer.start_all(serve_early);
+  return restorer.start_all(serve_early);
 }
 
 }  // namespace reeve::deployment

@@ -8,6 +8,7 @@
 
 #include "descriptors/text.hpp"
 #include "descriptors/xml/encoding.hpp"
+#include "server/deployment/configuration/secret_files.hpp"
 #include "server/support/files.hpp"
 
 namespace reeve::deployment {
@@ -137,12 +138,42 @@ void ApplicationStore::stage(const std::string& name, StoredVersion& version, co
   sync_folder(folder_.parent_path());
 }
 
+descriptors::Environment ApplicationStore::environment() const {
+  return environment_with_files(folder_.parent_path().parent_path());  // the store is DOMAIN/state/applications
+}
+
 descriptors::Application ApplicationStore::read(const std::string& name, const StoredVersion& version,
                                                 descriptors::Diagnostics& diagnostics) const {
+  return read(name, version, plan_of(name, version), diagnostics);
+}
+
+descriptors::Application ApplicationStore::read_with_plan(const std::string& name, StoredVersion version,
+                                                          const std::string& plan,
+                                                          descriptors::Diagnostics& diagnostics) const {
+  const fs::path draft = plan_of(name, version).replace_extension("draft");
+  write_file_atomically(draft, plan);
+  if (version.plan.empty()) version.plan = plan_of_config_set;
+  descriptors::Application application = read(name, version, draft, diagnostics);
+  fs::remove(draft);
+  return application;
+}
+
+Manifest ApplicationStore::replace_plan(const Manifest& manifest, const std::string& plan) const {
+  write_file_atomically(plan_of(manifest.name, *manifest.current), plan);
+  if (!manifest.current->plan.empty()) return manifest;
+  // The file counts only once the manifest says that the version has a plan.
+  Manifest next = manifest;
+  next.current->plan = plan_of_config_set;
+  replace(manifest, next);
+  return next;
+}
+
+descriptors::Application ApplicationStore::read(const std::string& name, const StoredVersion& version,
+                                                const fs::path& plan, descriptors::Diagnostics& diagnostics) const {
   const fs::path copy = folder_of(name, version);
-  descriptors::ApplicationOptions options{.name = name, .display_prefix = name + "/"};
+  descriptors::ApplicationOptions options{.name = name, .environment = environment(), .display_prefix = name + "/"};
   if (!version.plan.empty()) {
-    options.plan = plan_of(name, version);
+    options.plan = plan;
     options.plan_display_name = fs::path{version.plan}.filename();
   }
   descriptors::Application application = descriptors::read_application(copy, options, diagnostics);

@@ -12,6 +12,7 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -20,6 +21,9 @@
 #include "server/deployment/store/unpack.hpp"
 
 namespace reeve::deployment {
+
+/// Stands in StoredVersion::plan for a plan that came from no file, because `reeve config set` began it.
+inline constexpr std::string_view plan_of_config_set = "plan.xml";
 
 struct StoredVersion {
   int number = 0;  ///< from 1
@@ -72,6 +76,16 @@ class ApplicationStore {
   descriptors::Application read(const std::string& name, const StoredVersion& version,
                                 descriptors::Diagnostics& diagnostics) const;
 
+  /// Reads the version as it would be if its plan had this text.
+  descriptors::Application read_with_plan(const std::string& name, StoredVersion version, const std::string& plan,
+                                          descriptors::Diagnostics& diagnostics) const;
+
+  /// Gives the current version a plan of this text, and returns the manifest as it is then.
+  Manifest replace_plan(const Manifest& manifest, const std::string& plan) const;
+
+  /// What the expressions in applications' descriptors are expanded with.
+  descriptors::Environment environment() const;
+
   /// A manifest without a current version removes the application.
   void commit(const Manifest& manifest) const;
 
@@ -84,6 +98,9 @@ class ApplicationStore {
   void sweep_all() const;
 
  private:
+  descriptors::Application read(const std::string& name, const StoredVersion& version,
+                                const std::filesystem::path& plan, descriptors::Diagnostics& diagnostics) const;
+
   std::filesystem::path folder_;
 };
 

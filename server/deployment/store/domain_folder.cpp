@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <stdexcept>
 #include <thread>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -31,15 +32,19 @@ void check_stores(const DomainFolder& folder) {
 
 }  // namespace
 
-DomainFolder::DomainFolder(const std::filesystem::path& root)
-    : root_(std::filesystem::weakly_canonical(absolute(root))) {
+DomainFolder::DomainFolder(const std::filesystem::path& root, Overrides overrides)
+    : root_(std::filesystem::weakly_canonical(absolute(root))),
+      config_file_(is_symlink(config_link(root_)) ? read_symlink(config_link(root_)) : root_ / "config/config.xml"),
+      overrides_(std::move(overrides)) {
   if (is_domain(root_)) return;
   throw std::runtime_error{fmt::format(
       "{} is not a domain: it has no config/config.xml. Name one with --domain, or make one with 'reeve init DIR'",
       root_.string())};
 }
 
-bool DomainFolder::is_domain(const std::filesystem::path& root) { return exists(root / "config/config.xml"); }
+bool DomainFolder::is_domain(const std::filesystem::path& root) {
+  return exists(root / "config/config.xml") || is_symlink(config_link(root));
+}
 
 void DomainFolder::check_format() const {
   const auto found = read_file_if_present(state() / "format");

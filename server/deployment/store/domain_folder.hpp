@@ -2,23 +2,39 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <optional>
 
 #include "server/support/clock.hpp"
 #include "server/support/unique_fd.hpp"
 
+namespace reeve::descriptors {
+struct Domain;
+}
+
 namespace reeve::deployment {
+
+/// What a command line changes in the configuration. It is applied each time that the files are read.
+using Overrides = std::function<void(descriptors::Domain&)>;
 
 class DomainFolder {
  public:
-  /// Throws unless `root` has config/config.xml.
-  explicit DomainFolder(const std::filesystem::path& root);
+  /// Throws unless `root` has config/config.xml, or a link to a file that takes its place.
+  explicit DomainFolder(const std::filesystem::path& root, Overrides overrides = {});
 
   static bool is_domain(const std::filesystem::path& root);
 
+  /// The link by which `reeve run --config` tells the other verbs which file it reads instead of config/config.xml.
+  static std::filesystem::path config_link(const std::filesystem::path& root) { return root / "config-in-use"; }
+
+  const Overrides& overrides() const { return overrides_; }
+
   const std::filesystem::path& root() const { return root_; }
-  std::filesystem::path config() const { return root_ / "config"; }
-  std::filesystem::path config_file() const { return config() / "config.xml"; }
+  std::filesystem::path config() const { return config_file_.parent_path(); }
+  const std::filesystem::path& config_file() const { return config_file_; }
+  bool has_own_config() const { return config_file_ == root_ / "config/config.xml"; }
+  /// Where the configuration's relative paths to files that it reads start. In an ordinary domain that is root().
+  std::filesystem::path config_base() const { return config().parent_path(); }
   std::filesystem::path logs() const { return root_ / "logs"; }
   std::filesystem::path state() const { return root_ / "state"; }
   std::filesystem::path control_socket() const { return state() / "control.sock"; }
@@ -38,6 +54,8 @@ class DomainFolder {
 
  private:
   std::filesystem::path root_;
+  std::filesystem::path config_file_;
+  Overrides overrides_;
 };
 
 }  // namespace reeve::deployment
