@@ -53,6 +53,15 @@ class FakeExchange final : public http::Exchange {
   void reject(const http::Rejection& rejection) noexcept override { finish(std::to_string(rejection.status)); }
   void abort() noexcept override { finish("aborted"); }
   std::size_t unsent() const override { return 0; }
+  std::optional<http::Rejection> limit_body(std::optional<std::uint64_t> /*most*/) override { return std::nullopt; }
+  void end_at_shutdown(std::function<void()> /*end*/) override {}
+
+  std::shared_ptr<http::WebSocket> accept_websocket(
+      http::Headers /*extra*/, const http::WebSocketLimits& /*limits*/,
+      std::shared_ptr<http::WebSocketListener> /*listener*/) noexcept override {
+    finish("101");
+    return nullptr;
+  }
 
   void reply(int status, http::Headers /*headers*/, std::string_view body) noexcept override {
     sent = body;
