@@ -34,6 +34,8 @@ struct WebServer {
   std::size_t max_reply_memory = std::size_t{1} << 30U;
   std::size_t max_header_size = std::size_t{32} << 10U;
   int max_connections = 10'000;
+  bool http2_enabled = true;
+  int max_concurrent_streams = 128;
   int overload_response_code = 503;
   std::optional<TrustedProxy> trusted_proxy;
   std::optional<std::filesystem::path> access_log;  // absolute, or relative to the domain's folder

@@ -63,6 +63,8 @@ WebServer read_web_server(const Element& element) {
     web.max_header_size = static_cast<std::size_t>(*size);
   }
   element.child("max-connections").read(web.max_connections, 1);
+  web.http2_enabled = element.child("http2-enabled").boolean().value_or(web.http2_enabled);
+  element.child("max-concurrent-streams").read(web.max_concurrent_streams, 1, 1000);
   element.child("overload-response-code").read(web.overload_response_code, 400, 599);
   if (const Element proxy = element.child("trusted-proxy")) web.trusted_proxy = read_trusted_proxy(proxy);
 

@@ -25,6 +25,9 @@ void http_fields(FieldWriter& fields, const http::Counters& http) {
   fields.counter("requests", http.requests, "Requests read");
   fields.counter("bad_requests", http.bad_requests, "Requests that were malformed or too large");
   fields.counter("timeouts", http.timeouts, "Headers, bodies and writes that took too long");
+  fields.gauge("open_websockets", http.open_websockets, "Open connections that are WebSockets");
+  fields.counter("http2_connections", http.http2_connections, "Connections that spoke HTTP/2");
+  fields.counter("reset_streams", http.reset_streams, "HTTP/2 streams that their clients reset or broke");
 }
 
 void sign_in_fields(FieldWriter& fields, const resources::AuthenticatorCounters& sign_ins) {

@@ -209,7 +209,9 @@ http::Limits settings_of(const descriptors::WebServer& web) {
           .write_timeout = web.write_timeout,
           .max_header_size = web.max_header_size,
           .max_body_size = web.max_post_size,
-          .max_connections = std::min<std::size_t>(size_of(web.max_connections), files.rlim_cur / 2)};
+          .max_connections = std::min<std::size_t>(size_of(web.max_connections), files.rlim_cur / 2),
+          .allows_http2 = web.http2_enabled,
+          .max_streams = size_of(web.max_concurrent_streams)};
 }
 
 threads::TriggerRule rule_of(const descriptors::StuckTrigger& trigger, threads::TriggerRule scope) {
