@@ -53,6 +53,9 @@ class Connection : public std::enable_shared_from_this<Connection>, private io::
   /// A client that is told of the end has so long to close its side.
   static constexpr Duration linger_time = std::chrono::seconds(5);
 
+  /// A new connection does not count as idle for so long, since its client is probably about to send.
+  static constexpr Duration time_for_first_request = std::chrono::milliseconds(50);
+
   /// On any thread.
   explicit Connection(Parts parts) : parts_(std::move(parts)) {}
 

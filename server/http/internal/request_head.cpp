@@ -42,6 +42,12 @@ bool lists_token(Headers headers, std::string_view name, std::string_view token)
   });
 }
 
+Rejection head_too_large(int status, std::size_t limit) {
+  return {status, fmt::format("the header is larger than {} bytes", limit)};
+}
+
+Rejection unknown_expectation() { return {417, "the only expectation supported is 100-continue"}; }
+
 Rejection body_too_large(std::uint64_t limit) { return {413, fmt::format("the body is larger than {} bytes", limit)}; }
 
 }  // namespace reeve::http

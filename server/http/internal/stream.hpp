@@ -42,6 +42,9 @@ class Stream : public Exchange {
   bool mark_started() final { return charge_.start(); }
   bool reserve_reply(std::size_t size) final { return charge_.hold_bytes(Resource::unsent_replies, unsent() + size); }
 
+  /// On any thread. Has check() called soon.
+  void wake_event_thread() { waker_.wake(); }
+
   // For the event thread.
 
   /// Only while the event thread owns the exchange, or once that is finished.
@@ -88,8 +91,9 @@ class Stream : public Exchange {
   /// was unfinished or had failed.
   bool detach() EXCLUDES(mutex_);
 
-  /// What a body's reader is told when the connection ends first.
+  // What a body's reader is told when the connection ends first, and when it has waited too long.
   static Rejection broken_off() { return {400, "the request breaks off"}; }
+  static Rejection too_slow() { return {408, "the body came too slowly"}; }
 
  protected:
   /// `wake` has the event thread call check() soon. It is a Waker's function.
@@ -101,8 +105,6 @@ class Stream : public Exchange {
 
   /// The last step of finishing. It may destroy the stream.
   void mark_finished(AfterReply after_reply) EXCLUDES(mutex_);
-
-  void wake_event_thread() { waker_.wake(); }
 
   /// The body's declared length, or how much of it has been read if that is more.
   virtual std::uint64_t least_body_size() const = 0;

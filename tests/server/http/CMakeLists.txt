@@ -1,1 +1,1 @@
-reeve_test(http THREADED DEPENDS reeve_http reeve_io)
+reeve_test(http THREADED DEPENDS reeve_http reeve_io PkgConfig::libnghttp2)

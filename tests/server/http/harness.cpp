@@ -70,6 +70,12 @@ std::string WireClient::read_exactly(std::size_t size) {
   return bytes;
 }
 
+std::size_t WireClient::read_number(std::size_t bytes) {
+  std::size_t number = 0;
+  for (const unsigned char byte : read_exactly(bytes)) number = number * 256 + byte;
+  return number;
+}
+
 std::string WireClient::read_until(std::string_view end) {
   while (rest.find(end) == std::string::npos) {
     if (fill()) throw std::runtime_error{"the connection ended after: " + rest.substr(0, 200)};
@@ -106,6 +112,12 @@ WireClient::Ending WireClient::read_to_end() {
 
 std::string get(std::string_view target, std::string_view more_headers) {
   return fmt::format("GET {} HTTP/1.1\r\nHost: test\r\n{}\r\n", target, more_headers);
+}
+
+std::string big_endian(std::size_t number, unsigned bytes) {
+  std::string text;
+  while (bytes-- > 0) text += static_cast<char>(number >> (8 * bytes));
+  return text;
 }
 
 std::string patterned(std::size_t size) {

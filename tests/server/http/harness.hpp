@@ -76,6 +76,8 @@ class WireClient {
   WireReply read_head();
   WireReply read_reply();
   std::string read_exactly(std::size_t size);
+  /// A big-endian number.
+  std::size_t read_number(std::size_t bytes);
   /// Reads to the end of the connection; what came is left in `rest`.
   Ending read_to_end();
 
@@ -89,6 +91,8 @@ class WireClient {
 };
 
 std::string get(std::string_view target, std::string_view more_headers = {});
+
+std::string big_endian(std::size_t number, unsigned bytes);
 
 /// `size` bytes in which a lost, repeated or misplaced piece shows.
 std::string patterned(std::size_t size);

@@ -27,12 +27,6 @@ constexpr std::string_view upgrade_headers =
     "Upgrade: WebSocket\r\nConnection: keep-alive, Upgrade\r\nSec-WebSocket-Version: 13\r\n"
     "Sec-WebSocket-Key: dGhlIHNhbXBsZSBub25jZQ==\r\n";
 
-std::string big_endian(std::size_t number, unsigned bytes) {
-  std::string text;
-  while (bytes-- > 0) text += static_cast<char>(number >> (8 * bytes));
-  return text;
-}
-
 std::string masked_frame(int first_byte, std::string payload) {
   const std::string mask = "mask";
   const std::size_t size = payload.size();
@@ -76,14 +70,9 @@ class WebSockets : public HttpTest {
   }
 
   Frame read_frame() {
-    const auto number = [this](std::size_t bytes) {
-      std::size_t value = 0;
-      for (const unsigned char byte : client.read_exactly(bytes)) value = value * 256 + byte;
-      return value;
-    };
-    const auto first_byte = static_cast<int>(number(1));
-    std::size_t size = number(1);
-    if (size >= 126) size = number(size == 126 ? 2 : 8);
+    const auto first_byte = static_cast<int>(client.read_number(1));
+    std::size_t size = client.read_number(1);
+    if (size >= 126) size = client.read_number(size == 126 ? 2 : 8);
     return {first_byte, client.read_exactly(size)};
   }
 

@@ -4,6 +4,7 @@
 #include <string_view>
 #include <utility>
 
+#include "server/http/internal/http2/http2_connection.hpp"
 #include "server/http/internal/shard.hpp"
 #include "server/http/internal/websocket/websocket_connection.hpp"
 
@@ -13,8 +14,6 @@ namespace {
 constexpr std::size_t max_read_ahead = std::size_t{64} << 10;  // behind a request that is being answered
 constexpr std::size_t max_idle_memory = 512;
 constexpr int requests_per_pass = 16;
-/// A new connection does not count as idle for so long, since its client is probably about to send.
-constexpr Duration time_for_first_request = std::chrono::milliseconds(50);
 
 using Stage = RequestReader::Stage;
 
@@ -66,7 +65,7 @@ void Http1Connection::consume(std::size_t size) {
 
 void Http1Connection::read_head(TimePoint now) {
   note_output(transport().send_tls_output());
-  if (!is_open()) return;
+  if (!is_open() || check_for_http2()) return;
   if (!unread().empty()) {
     const Stage before = reader_.stage();
     consume(reader_.read_head(unread(), shard().limits()));
@@ -81,6 +80,15 @@ void Http1Connection::read_head(TimePoint now) {
   } else if (has_input_ended()) {
     close();
   }
+}
+
+bool Http1Connection::check_for_http2() {
+  if (!allows_http2_ || has_served_ || reader_.stage() != Stage::idle) return false;
+  if (!unread().starts_with(Http2Connection::preface)) {
+    return Http2Connection::preface.starts_with(unread()) && !has_input_ended();
+  }
+  hand_over(std::make_shared<Http2Connection>(parts(), shard().limits()));
+  return true;
 }
 
 void Http1Connection::announce(TimePoint now) {
@@ -243,7 +251,7 @@ void Http1Connection::expire() {
   if (is_mid_head) {
     reject({408, "the header took too long"});
   } else if (body_reader_) {
-    fail_body({408, "the body came too slowly"});
+    fail_body(Stream::too_slow());
   } else {
     close();
   }

@@ -49,6 +49,8 @@ class Http1Connection final : public Connection {
 
   // One exchange, in order.
   void read_head(TimePoint now);
+  /// Hands over if the client has begun with HTTP/2's preface. Also true while that may yet be so.
+  bool check_for_http2();
   void announce(TimePoint now);
   void reject(const Rejection& rejection);
   void open_exchange();

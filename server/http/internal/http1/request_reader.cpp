@@ -85,7 +85,7 @@ std::size_t RequestReader::read_head(std::string_view input, const Limits& limit
     reject(400, "the first line does not end with a version of HTTP");
   } else if (input.size() >= room) {
     const bool in_first_line = method_size_ == 0 && input.substr(0, room).find('\n') == std::string_view::npos;
-    reject(in_first_line ? 414 : 431, fmt::format("the header is larger than {} bytes", limits.max_header_size));
+    reject(head_too_large(in_first_line ? 414 : 431, limits.max_header_size));
   }
   return skipped + used;
 }
@@ -99,7 +99,7 @@ void RequestReader::end_head(const Parser& parser) {
                          (is_http_1_0_ && !lists_token(headers_, "Connection", "keep-alive"));
   check_framing(parser);
   if (auto rejection = resolve_head(request_, headers_, path_, !is_http_1_0_)) {
-    reject(rejection->status, std::move(rejection->reason));
+    reject(std::move(*rejection));
   }
 }
 
@@ -122,7 +122,7 @@ std::size_t RequestReader::read_body(std::string_view input, const Limits& limit
   // Without a limit on the sum, a body of one byte for each long extension might never end (RFC 9112, 7.1.1).
   constexpr std::size_t framing_for_each_byte = 16;
   if (error == ParseError::body_limit || body_size_ > max_body_size) {
-    reject(413, body_too_large(max_body_size).reason);
+    reject(body_too_large(max_body_size));
   } else if (error && error != ParseError::need_more) {
     reject(400, error.message());
   } else if (longest_framing > limits.max_header_size) {
@@ -159,14 +159,14 @@ void RequestReader::check_framing(const Parser& parser) {
       if (!same_name(value, "chunked")) reject(501, "the only transfer coding supported is chunked");
     } else if (same_name(name, "Expect") && !is_http_1_0_) {
       expects_continue_ = same_name(value, "100-continue");
-      if (!expects_continue_) reject(417, "the only expectation supported is 100-continue");
+      if (!expects_continue_) reject(unknown_expectation());
     }
   }
 }
 
 // If there are several reasons, the client is told the first.
-void RequestReader::reject(int status, std::string reason) {
-  if (std::exchange(stage_, Stage::rejected) != Stage::rejected) rejection_ = {status, std::move(reason)};
+void RequestReader::reject(Rejection rejection) {
+  if (std::exchange(stage_, Stage::rejected) != Stage::rejected) rejection_ = std::move(rejection);
 }
 
 void RequestReader::reset() {

@@ -79,7 +79,8 @@ class RequestReader {
   void end_head(const Parser& parser);
   void lay_out_request();
   void check_framing(const Parser& parser);
-  void reject(int status, std::string reason);
+  void reject(Rejection rejection);
+  void reject(int status, std::string reason) { reject({status, std::move(reason)}); }
 
   std::optional<Parser> parser_;
   Stage stage_ = Stage::idle;
