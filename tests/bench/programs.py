@@ -11,6 +11,7 @@ JARS = {
     "JettyPeer": [
         "servlet-api",
         *(f"jetty9-{part}" for part in ("server", "servlet", "security", "http", "io", "util", "util-ajax")),
+        *(f"jetty9-http2-{part}" for part in ("server", "common", "hpack")),
     ],
     "TomcatPeer": ["tomcat10-embed-core", "tomcat10-annotations-api"],
     "ExecutorPeer": ["jboss-threads", "jboss-logging", "wildfly-common"],

@@ -99,6 +99,18 @@ def keeps_its_clients_waiting(bad):
         bad.send(50, "/one/hold")
 
 
+@misbehaviour("connections")
+def is_flooded_over_http2(bad):
+    """Each connection opens streams that wait, and as many that it resets at once."""
+    bad.deploy()
+    while not bad.account("connections")["refused"]:
+        bad.clients.append(client := Client(bad.domain.port, http2=True))
+        for _ in range(50):
+            client.send(bad.url("/one/hold")).connection.cancel()
+        for _ in range(50):
+            client.send(bad.url("/one/hold"))
+
+
 @misbehaviour("shared-capacity")
 def schedules_work_without_end(bad):
     bad.deploy().domain.get(bad.url("/schedule-without-end"))

@@ -8,14 +8,13 @@ import subprocess
 
 import pytest
 from harness.admin import ADMIN, MONITOR, AdminPort, add_user, administration, certify, ssl
+from harness.browser import chromium
 from harness.client import Load, statuses
 from harness.console import Console
 from harness.domain import BUILD, REEVE, SAMPLES
 from harness.nats import Node
 from harness.waiting import until
 from harness.xml import consumer, limited, manager, policy, pool, queue, server, subsystem, tag, tuning
-from selenium import webdriver
-from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.action_chains import ActionChains
 from selenium.webdriver.common.by import By
 from selenium.webdriver.common.keys import Keys
@@ -26,14 +25,7 @@ pytestmark = pytest.mark.skipif(BUILD.name in ("thread", "address"), reason="a b
 
 @pytest.fixture(scope="module")
 def driver():
-    options = webdriver.ChromeOptions()
-    for option in ("headless", "no-sandbox", "disable-gpu", "disable-dev-shm-usage", "window-size=1280,900"):
-        options.add_argument("--" + option)
-    options.add_argument("--host-resolver-rules=MAP admin.example 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
-    options.accept_insecure_certs = True
-    options.add_argument("--no-proxy-server")
-    options.set_capability("goog:loggingPrefs", {"browser": "SEVERE"})
-    with webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options) as started:
+    with chromium("admin.example") as started:
         yield started
 
 
