@@ -49,10 +49,10 @@ class Connection : public std::enable_shared_from_this<Connection>, private io::
   /// Ends the connection, by a reset if a reply is still owed, and removes it from its shard.
   void close();
 
- protected:
   /// A client that is told of the end has so long to close its side.
   static constexpr Duration linger_time = std::chrono::seconds(5);
 
+ protected:
   /// A new connection does not count as idle for so long, since its client is probably about to send.
   static constexpr Duration time_for_first_request = std::chrono::milliseconds(50);
 

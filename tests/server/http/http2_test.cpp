@@ -100,10 +100,7 @@ TEST_F(Http2, ABadRequestEndsOnlyItsOwnStream) {
       {request_fields("GET", "/", Fields(60, {"a", std::string(1000, 'b')})), 431},
   };
   for (const auto& [fields, status] : refused) {
-    const std::size_t stream = client.ask(fields, false);
-    EXPECT_THAT(client.outcome(stream).statuses, ElementsAre(status));
-    client.ping();
-    EXPECT_EQ(client.streams[stream].reset_code, NGHTTP2_NO_ERROR);
+    EXPECT_THAT(client.outcome(client.ask(fields, false)).statuses, ElementsAre(status));
   }
   const std::vector<Fields> malformed{
       request_fields("GET", "/a b"),
@@ -152,6 +149,11 @@ TEST_F(Http2, ABodyThatIsNotReadStallsNoOtherAndTakesOneWindow) {
   EXPECT_EQ(client.streams[unread].window, 0U);
   held().reply(401, {}, {});
   EXPECT_THAT(client.outcome(unread).statuses, ElementsAre(401));
+
+  // After the reply, the rest of the body is discarded for a while, and then the client is told to stop.
+  client.send_body(unread, patterned(300'000), false);
+  server->set_limits({.body_timeout = 10ms});
+  client.read_until([&] { return client.streams[unread].reset_code == NGHTTP2_NO_ERROR; });
 }
 
 TEST_F(Http2, AReplyThatIsNotTakenStallsNoOtherAndStaysChargedUntilItHasGone) {

@@ -159,7 +159,7 @@ Outbox::Taken Http2Connection::data_wanted(StreamId id, std::span<char> into) {
 }
 
 void Http2Connection::reply_ended(StreamId id) {
-  if (StreamDriver* driver = find(id)) driver->reply_ended();
+  if (StreamDriver* driver = find(id)) driver->reply_ended(now_);
 }
 
 void Http2Connection::stream_closed(StreamId id) {

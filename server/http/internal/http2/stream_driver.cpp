@@ -32,6 +32,7 @@ void StreamDriver::begin(StreamId id, TimePoint now) {
   outbox_.clear();
   window_ = Session::first_window;
   reading_since_ = writing_since_ = now;
+  lingering_since_ = never;
   has_request_ended_ = is_counted_ = has_asked_for_body_ = has_passed_head_ = false;
   awaits_data_ = is_ending_ = is_closed_ = false;
 }
@@ -41,7 +42,11 @@ void StreamDriver::field_arrived(std::string_view name, std::string_view value) 
 }
 
 void StreamDriver::data_arrived(std::string_view piece) {
-  if (stage_ != Stage::finished) unread_body_ += piece;
+  if (stage_ == Stage::finished) {
+    session_.consume(id_, piece.size());
+  } else {
+    unread_body_ += piece;
+  }
 }
 
 Outbox::Taken StreamDriver::data_wanted(std::span<char> into, TimePoint now) {
@@ -52,10 +57,11 @@ Outbox::Taken StreamDriver::data_wanted(std::span<char> into, TimePoint now) {
   return taken;
 }
 
-// A client that is still sending is told to stop, and keeps the reply (RFC 9113, 8.1).
-void StreamDriver::reply_ended() {
+// A client that is still sending may be told to stop (RFC 9113, 8.1), but curl 7.88 then loses a reply that it has not
+// yet read. So its data is first discarded for a while, as under HTTP/1.1.
+void StreamDriver::reply_ended(TimePoint now) {
   is_ending_ = true;
-  if (!has_request_ended_) session_.reset(id_, NGHTTP2_NO_ERROR);
+  if (!has_request_ended_) lingering_since_ = now;
 }
 
 bool StreamDriver::stream_closed() {
@@ -106,6 +112,7 @@ void StreamDriver::check_exchange(TimePoint now) {
   stage_ = Stage::finished;
   if (!stream_.has_refused_body()) count_request();
   builder_.clear();
+  if (!has_request_ended_ && !is_closed_) session_.consume(id_, unread_body_.size());
   std::string{}.swap(unread_body_);
 }
 
@@ -204,6 +211,9 @@ bool StreamDriver::tick(TimePoint now) {
     ++shard_.shared().timeouts;
     cancel();
     return true;
+  } else if (!is_closed_ && now >= after(lingering_since_, std::min(Connection::linger_time, limits.body_timeout))) {
+    lingering_since_ = never;
+    session_.reset(id_, NGHTTP2_NO_ERROR);
   }
   return stream_.taken_back() || shard_.shared().is_shutting_down;
 }

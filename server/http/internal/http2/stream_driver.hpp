@@ -33,7 +33,7 @@ class StreamDriver {
   void data_arrived(std::string_view piece);
   void request_ended() { has_request_ended_ = true; }
   Outbox::Taken data_wanted(std::span<char> into, TimePoint now);
-  void reply_ended();
+  void reply_ended(TimePoint now);
   /// Returns whether the client has reset the stream, or has made the session do so.
   bool stream_closed();
 
@@ -87,8 +87,9 @@ class StreamDriver {
   std::shared_ptr<BodyReader> body_reader_;  ///< set while the body is being read
   std::string unread_body_;                  ///< at most `window_`
   std::size_t window_ = 0;
-  TimePoint reading_since_;  ///< where the time-out of the head or of the body counts from
-  TimePoint writing_since_;  ///< the same for the reply
+  TimePoint reading_since_;    ///< where the time-out of the head or of the body counts from
+  TimePoint writing_since_;    ///< the same for the reply
+  TimePoint lingering_since_;  ///< when the reply ended, if the request had not. Otherwise `never`
 
   bool has_request_ended_ = false;
   bool is_counted_ = false;  ///< as a request, or as a bad one
