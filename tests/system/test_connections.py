@@ -7,6 +7,8 @@ from harness.client import slow_reader, start_upload, statuses
 from harness.waiting import until
 from harness.xml import manager, policy, server, tag
 
+pytestmark = pytest.mark.usefixtures("either_protocol")
+
 MIB = 1 << 20
 
 
@@ -14,6 +16,8 @@ def web_server(*content, **settings):
     return server(tag("web-server", *content, **settings))
 
 
+# Only under HTTP/1.1 does a closed connection leave it open whether the client still waits.
+@pytest.mark.parametrize("either_protocol", ["http1"], indirect=True)
 def test_clients_that_gave_up_on_a_hung_application_leave_room_for_its_neighbour(domain):
     domain.configure(web_server(max_connections=100)).serve().deploy("bad", policy("w") + manager("w", maximum=1))
     domain.deploy("good")

@@ -3,6 +3,8 @@
 import pytest
 from harness.xml import tag
 
+pytestmark = pytest.mark.usefixtures("either_protocol")
+
 
 @pytest.mark.usefixtures("either_process")
 def test_an_error_page_keeps_the_handlers_headers_and_cookies(domain):

@@ -123,6 +123,7 @@ def test_headers_and_bodies(domain):
     assert domain.get("/shop/wm", method="POST", body=b"a" * 16 * MIB) == "default"
 
 
+@pytest.mark.usefixtures("either_protocol")
 def test_all_bodies_together(domain):
     domain.configure(server(tag("web-server", max_post_memory="4m"))).serve(prefix=CAPPED).deploy("shop")
     upload = {"method": "POST", "body": b"a" * 3 * MIB}
@@ -137,6 +138,7 @@ def test_all_bodies_together(domain):
     until(lambda: domain.request("/shop/wm", **upload).status == 200)
 
 
+@pytest.mark.usefixtures("either_protocol")
 def test_connections(domain):
     domain.configure(server(tag("web-server", max_connections=20))).serve(prefix=CAPPED).deploy("shop")
     held = domain.send_many(18, "/shop/hold")
@@ -148,6 +150,7 @@ def test_connections(domain):
     until(lambda: domain.request("/shop/wm").status == 200)
 
 
+@pytest.mark.usefixtures("either_protocol")
 def test_the_warning_of_one_limit_does_not_hide_that_of_another(domain):
     domain.configure(server(tag("web-server", max_post_memory="4m", max_connections=20))).serve().deploy("shop")
     upload = {"method": "POST", "body": b"a" * 3 * MIB}
@@ -173,6 +176,7 @@ def test_sessions(domain):
     assert domain.get("/shop/session?set=5") == "5"
 
 
+@pytest.mark.usefixtures("either_protocol")
 def test_queued_work(domain):
     overload = tag("overload-protection", shared_capacity_for_work_managers=10)
     domain.configure(server(overload), tuning(limited("one", 1))).serve(prefix=CAPPED).deploy("shop", policy("one"))

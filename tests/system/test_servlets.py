@@ -8,7 +8,7 @@ from harness.domain import SAMPLES, library
 from harness.waiting import until
 from harness.xml import manager, policy, servlet, tag
 
-pytestmark = pytest.mark.usefixtures("either_process")
+pytestmark = pytest.mark.usefixtures("either_process", "either_protocol")
 
 
 def test_a_handler_sees_the_whole_request(domain):
@@ -81,11 +81,12 @@ def test_a_line_break_in_a_header_never_reaches_the_wire(domain):
     assert forged.status == 500 and "Set-Cookie" not in forged.headers and "X-Probe" not in forged.headers
 
 
-def test_a_reply_streams_while_its_handler_runs(domain):
+def test_a_reply_streams_while_its_handler_runs(domain, either_protocol):
     domain.serve().deploy("shop")
     client = domain.send("/shop/stream")
     response = client.connection.getresponse()
-    assert response.headers["Transfer-Encoding"] == "chunked" and response.read(5) == b"first"
+    assert response.headers["Transfer-Encoding"] == {"http1": "chunked", "http2": None}[either_protocol]
+    assert response.read(5) == b"first"
     domain.latch.release("streaming")
     assert response.read() == b"last"
     client.close()

@@ -3,6 +3,7 @@
 import re
 import time
 
+import pytest
 from harness.domain import write
 from harness.waiting import until
 from harness.xml import servlet, tag
@@ -16,6 +17,7 @@ def value_in(domain, *cookies):
     return domain.get("/shop/session", headers={"Cookie": "; ".join(cookies)})
 
 
+@pytest.mark.usefixtures("either_protocol")
 def test_the_cookie_has_the_attributes_that_the_descriptors_give(domain):
     attributes = [
         tag("attribute", attribute_name=name, attribute_value=value)
@@ -30,6 +32,7 @@ def test_the_cookie_has_the_attributes_that_the_descriptors_give(domain):
     assert domain.request("/shop/session?end=1").headers["Set-Cookie"] == f"ID=; Max-Age=0; {rest}"
 
 
+@pytest.mark.usefixtures("either_protocol")
 def test_every_id_that_the_client_sends_is_tried_up_to_a_limit(domain):
     domain.serve().deploy("shop")
     first, second = new_session(domain, "first"), new_session(domain, "second")

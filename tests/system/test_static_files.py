@@ -3,10 +3,13 @@
 import os
 import shutil
 
+import pytest
 from harness.client import statuses
 from harness.domain import library, write
 from harness.waiting import until
 from harness.xml import manager, policy, servlet, tag
+
+pytestmark = pytest.mark.usefixtures("either_protocol")
 
 ONE_AT_A_TIME = policy("w") + manager("w", maximum=1, capacity=2)
 

@@ -4,13 +4,14 @@ import http.client
 import os
 import socket
 import ssl as tls
-import subprocess
 
 import pytest
 from harness.admin import ADMIN, add_user, administration, certify, ssl
 from harness.client import Reply
-from harness.domain import TOOLS, write
-from harness.waiting import PATIENCE, until
+from harness.curl import curl
+from harness.domain import write
+from harness.nginx import nginx_before
+from harness.waiting import PATIENCE
 from harness.xml import server, tag
 
 CONFIDENTIAL = tag(
@@ -18,23 +19,6 @@ CONFIDENTIAL = tag(
     tag("web-resource-collection", url_pattern="/private/*"),
     tag("user-data-constraint", transport_guarantee="CONFIDENTIAL"),
 )
-
-
-def curl(certificate, port, path, *options, code=0):
-    command = [
-        "curl",
-        "-q",
-        "-sS",
-        "--noproxy",
-        "*",
-        "--cacert",
-        certificate,
-        *options,
-        f"https://127.0.0.1:{port}{path}",
-    ]
-    result = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE)
-    assert result.returncode == code, result.stderr
-    return result.stdout + result.stderr
 
 
 def fields(text):
@@ -67,6 +51,7 @@ def test_curl_speaks_tls_1_2_and_later_only(domain):
         assert b"HTTP" not in plain.recv(100)
 
 
+@pytest.mark.usefixtures("either_protocol")
 def test_a_confidential_path_is_redirected_to_the_tls_port(domain):
     proxy = tag("web-server", tag("trusted-proxy", address="127.0.0.2"))
     _, port = serve(domain, proxy)
@@ -93,7 +78,8 @@ def test_a_session_that_is_made_over_tls_has_a_secure_cookie(domain):
         assert reply.headers["Set-Cookie"].endswith("; Secure") == is_secure
 
 
-def test_large_streamed_and_pipelined_exchanges_arrive_whole(domain):
+@pytest.mark.parametrize("protocol", ["--http1.1", "--http2"])
+def test_large_streamed_and_pipelined_exchanges_arrive_whole(domain, protocol):
     certificate, port = serve(domain)
     body = os.urandom(1_500_000).hex()
     assert (
@@ -102,6 +88,7 @@ def test_large_streamed_and_pipelined_exchanges_arrive_whole(domain):
                 certificate,
                 port,
                 "/shop/echo",
+                protocol,
                 "--data-binary",
                 f"@{write(domain.folder / 'body', body)}",
                 "-H",
@@ -161,42 +148,11 @@ def behind_proxy(domain):
     domain.configure(server(web)).serve().deploy("shop", web=CONFIDENTIAL)
 
 
-@pytest.fixture
-def nginx(domain):
-    """Ends TLS, and reaches the server from 127.0.0.2. Its port is held meanwhile, so no other test takes it."""
+def test_behind_nginx_a_handler_sees_the_client(domain):
     behind_proxy(domain)
-    certificate, folder = certify(domain, "proxy"), domain.folder
-    with socket.socket() as holder:
-        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        holder.bind(("127.0.0.1", 0))
-        port = holder.getsockname()[1]
-        paths = "".join(f"{kind}_temp_path {folder};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
-        configuration = f"""daemon off; master_process off; pid {folder}/nginx.pid; events {{}}
-            http {{ access_log off; {paths}
-              server {{ listen 127.0.0.1:{port} ssl;
-                ssl_certificate {certificate}; ssl_certificate_key {certificate.with_suffix(".key")};
-                location / {{ proxy_pass http://127.0.0.1:{domain.port}; proxy_bind 127.0.0.2;
-                  proxy_set_header X-Forwarded-For $proxy_add_x_forwarded_for;
-                  proxy_set_header X-Forwarded-Proto $scheme; }} }} }}"""
-        command = [
-            TOOLS / "sbin/nginx",
-            "-e",
-            "stderr",
-            "-p",
-            folder,
-            "-c",
-            write(folder / "nginx.conf", configuration),
-        ]
-        process = subprocess.Popen(command)
-        until(lambda: (folder / "nginx.pid").exists() or process.poll() is not None)  # written once it listens
-    yield certificate, port
-    process.kill()
-    process.wait(PATIENCE)
-
-
-def test_behind_nginx_a_handler_sees_the_client(domain, nginx):
     claims = ["-H", "X-Forwarded-For: 192.0.2.9", "-H", "X-Forwarded-Proto: http"]
-    seen = fields(curl(*nginx, "/shop/private/echo", "--interface", "127.0.0.3", *claims))
+    with nginx_before(domain) as nginx:
+        seen = fields(curl(*nginx, "/shop/private/echo", "--interface", "127.0.0.3", *claims))
     assert (seen["peer"], seen["scheme"]) == ("127.0.0.3", "https")
     domain.shut_down()
     assert (domain.root / "logs/access.log").read_text().startswith("127.0.0.3 ")

@@ -2,12 +2,12 @@
 
 import base64
 import http.client
-import select
 import socket
 import struct
 import threading
 from collections import Counter, namedtuple
 
+from .http2 import Http2Connection, is_readable
 from .waiting import PATIENCE, until
 
 
@@ -21,8 +21,11 @@ class Reply(namedtuple("Reply", "status headers text")):
 class Client:
     """One connection."""
 
-    def __init__(self, port):
-        self.connection = http.client.HTTPConnection("127.0.0.1", port, timeout=PATIENCE)
+    speaks_http2 = False  # the fixture either_protocol changes it
+
+    def __init__(self, port, http2=False):
+        kind = Http2Connection if http2 or self.speaks_http2 else http.client.HTTPConnection
+        self.connection = kind("127.0.0.1", port, timeout=PATIENCE)
 
     def send(self, path, method="GET", body=None, headers=None, user=None):
         headers = dict(headers or {})
@@ -32,9 +35,8 @@ class Client:
         return self
 
     def has_reply(self):
-        watch = select.poll()
-        watch.register(self.connection.sock, select.POLLIN)
-        return bool(watch.poll(0))
+        is_http2 = isinstance(self.connection, Http2Connection)
+        return self.connection.has_reply() if is_http2 else is_readable(self.connection.sock)
 
     def read(self):
         response = self.connection.getresponse()
