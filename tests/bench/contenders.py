@@ -2,11 +2,12 @@
 
 import os
 import string
-from contextlib import AbstractContextManager, ExitStack
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 
 from daemon import Daemon
-from load import Load
+from load import Load, http2_rate
 from options import JAVA_SERVERS, REEVE, ROOT, SERVERS, Options
 from programs import LAUNCHERS, java_command
 from server import Server, free_port, launched
@@ -23,6 +24,7 @@ class Contenders:
         self._cleanup = cleanup
         self._java = {name: java_command(f"{name}Peer", folder) for name in self.java_peers}
         self._warm: dict[str, Server] = {}
+        self._http2_ports: dict[str, int] = {}  # of the instance of each that was started last
 
     def warm(self, names: list[str]) -> dict[str, Server]:
         """Each is started and warmed when it is first asked for, and stays up until the suite ends."""
@@ -35,6 +37,15 @@ class Contenders:
                 self._warm[name] = server
         return {name: self._warm[name] for name in names}
 
+    @contextmanager
+    def speaking_http2(self, name: str) -> Iterator[tuple[Server, int]]:
+        """Starts one that takes HTTP/2 with prior knowledge, warms it, and gives it with the port for that."""
+        with self.cold(name, "http2") as (server, _):
+            port = self._http2_ports[name]
+            http2_rate(port, "quick", 8, 32, self.options.warm_up_seconds if name in JAVA_SERVERS else 1)
+            server.settle()
+            yield server, port
+
     def cold(self, name: str, instance: str = "cold") -> AbstractContextManager[tuple[Server, float]]:
         """Starts one, and gives it with the seconds to its first answer. An instance keeps its files between starts."""
         folder = self._folder / f"{name}-{instance}"
@@ -43,7 +54,9 @@ class Contenders:
             if name == REEVE:
                 self._deploy(folder)
         port = free_port()
-        return launched(self._command(name, folder, port), port, "quick", folder / f"{name}.log")
+        # nginx 1.22 speaks only one protocol on a plain port.
+        self._http2_ports[name] = free_port() if name == "nginx" else port
+        return launched(self._command(name, folder, port, instance == "http2"), port, "quick", folder / f"{name}.log")
 
     def _deploy(self, folder: Path) -> None:
         daemon = Daemon(self.options.build, folder)
@@ -54,11 +67,12 @@ class Contenders:
         finally:
             daemon.stop()
 
-    def _command(self, name: str, folder: Path, port: int) -> list[str | Path]:
+    def _command(self, name: str, folder: Path, port: int, with_http2: bool) -> list[str | Path]:
         if name == REEVE:
             return Daemon(self.options.build, folder).foreground_command(port)
         if name in JAVA_SERVERS:
-            return [*self._java[name], str(port)]
+            return [*self._java[name], str(port), *(["http2"] if with_http2 else [])]
         template = string.Template((LAUNCHERS / "nginx.conf").read_text())
-        (folder / "nginx.conf").write_text(template.substitute(port=port, workers=len(os.sched_getaffinity(0))))
+        values = {"port": port, "http2_port": self._http2_ports[name], "workers": len(os.sched_getaffinity(0))}
+        (folder / "nginx.conf").write_text(template.substitute(values))
         return [NGINX, "-p", folder, "-e", "stderr", "-c", "nginx.conf"]

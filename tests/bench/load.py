@@ -1,7 +1,8 @@
-"""Load from wrk, on loopback."""
+"""Load from wrk and h2load, on loopback."""
 
 import json
 import math
+import re
 import signal
 import subprocess
 from dataclasses import dataclass
@@ -79,3 +80,14 @@ class Wrk:
     def kill(self) -> None:
         self._process.kill()
         self._process.wait()
+
+
+def http2_rate(port: int, application: str, connections: int, streams: int, seconds: int) -> float:
+    """Requests a second from one thread of h2load, which keeps so many streams open on each connection."""
+    url = f"http://127.0.0.1:{port}{Work().path(application)}"
+    command = ["h2load", "--threads=1", f"--clients={connections}", f"-m{streams}", f"--duration={seconds}", url]
+    run = subprocess.run(command, capture_output=True, text=True, timeout=seconds + LONGEST_SECONDS)
+    answered = re.search(r"([1-9]\d*) succeeded, 0 failed, 0 errored, 0 timeout", run.stdout)
+    if run.returncode != 0 or not answered or " 0 3xx, 0 4xx, 0 5xx" not in run.stdout:
+        raise BenchError(f"h2load counted errors on {url}: {run.stdout[-1000:]}{run.stderr}")
+    return int(answered[1]) / seconds

@@ -11,7 +11,7 @@ from contextlib import ExitStack, closing, contextmanager
 from contenders import Contenders
 from daemon import scratch
 from figures import BenchError, Comparison, Figure, Result, at_least, at_most, by_turns, under
-from load import Load, Replies, Work
+from load import Load, Replies, Work, http2_rate
 from options import REEVE, Options
 from server import PATIENCE_SECONDS, Cost, Server
 
@@ -40,6 +40,30 @@ def empty_handler(contenders: Contenders) -> Iterator[Result]:
         yield Figure("requests a second, Reeve / nginx", rate.ratio(REEVE, "nginx"), at_least(0.9))
         yield Figure("CPU time, Reeve / nginx", cpu.ratio(REEVE, "nginx"), at_most(1.1))
         yield Figure("p99, Reeve / nginx", p99.ratio(REEVE, "nginx"), at_most(1))
+    if contenders.java_peers:
+        faster = max(contenders.java_peers, key=rate.medians.__getitem__)
+        yield Figure(f"requests a second, Reeve / {faster}", rate.ratio(REEVE, faster), at_least(1.25))
+
+
+def empty_handler_http2(contenders: Contenders) -> Iterator[Result]:
+    """an empty handler over HTTP/2, on 8 connections of 32 streams"""
+
+    def run(contender: tuple[Server, int]) -> tuple[float, float]:
+        server, port = contender
+        before = server.cpu_seconds()
+        per_second = http2_rate(port, "quick", connections=8, streams=32, seconds=1)
+        cpu_us = 1e6 * (server.cpu_seconds() - before) / per_second
+        server.settle()
+        return per_second, cpu_us
+
+    with ExitStack() as running:
+        servers = {name: running.enter_context(contenders.speaking_http2(name)) for name in contenders.names}
+        runs = by_turns(contenders.options.rounds or 9, servers, run)
+    rate = Comparison("requests a second", runs, lambda run: run[0])
+    yield rate
+    yield Comparison("server CPU time for each, microseconds", runs, lambda run: run[1])
+    if "nginx" in runs:
+        yield Figure("requests a second, Reeve / nginx", rate.ratio(REEVE, "nginx"), at_least(0.8))
     if contenders.java_peers:
         faster = max(contenders.java_peers, key=rate.medians.__getitem__)
         yield Figure(f"requests a second, Reeve / {faster}", rate.ratio(REEVE, faster), at_least(1.25))
@@ -132,4 +156,13 @@ def idle_connections(contenders: Contenders) -> Iterator[Result]:
     yield Figure("Reeve's resident memory for each, KiB", growth / IDLE_CONNECTIONS, under(4))
 
 
-ROWS = [empty_handler, one_connection, blocking_handler, sleeping_flood, computing_flood, footprint, idle_connections]
+ROWS = [
+    empty_handler,
+    empty_handler_http2,
+    one_connection,
+    blocking_handler,
+    sleeping_flood,
+    computing_flood,
+    footprint,
+    idle_connections,
+]
