@@ -47,6 +47,8 @@ std::pair<std::string_view, std::string_view> request_of(const CallInfo& info) {
     case REEVE_TIMER_EVENT: return {"a timer", ""};
     case REEVE_INVOKE: return {"method", fields.next<wire::Text>()};
     case REEVE_CONSUME: return {"message", std::get<2>(fields.read<wire::Text, wire::Text, wire::Text>())};
+    case REEVE_SOCKET_MESSAGE: return {"a WebSocket's message", ""};
+    case REEVE_AUTHENTICATE:
     case REEVE_SERVE: {
       const auto [exchange, method, path] = fields.read<wire::Number, wire::Text, wire::Text>();
       return {method, path};

@@ -20,12 +20,19 @@ inline std::optional<std::string_view> find_value(const Pairs& pairs, std::strin
   return std::nullopt;
 }
 
+inline void set_value(Pairs& pairs, std::string_view name, std::string_view value) {
+  std::pair<std::string, std::string> added{name, value};  // the arguments may point into the pair that goes
+  std::erase_if(pairs, [&added](const auto& pair) { return pair.first == added.first; });
+  pairs.push_back(std::move(added));
+}
+
 }  // namespace detail
 
 /// An authenticated user.
 struct Caller {
   std::string user;
-  std::vector<std::string> groups;
+  std::vector<std::string> groups{};
+  std::string tenant{};  ///< empty unless a token or an authenticator has named one
 };
 
 /// The name under which this application is deployed.
@@ -39,10 +46,10 @@ inline std::string current_work_manager() {
 /// On whose behalf the calling code runs. Work and bean calls inherit it. Empty for an anonymous caller.
 inline std::optional<Caller> current_caller() {
   const auto answer = detail::call_server(REEVE_DESCRIBE_CALL);
-  auto [application, work_manager, proven, user, groups] =
-      answer.reader().read<wire::Text, wire::Text, bool, std::string, std::vector<std::string>>();
+  auto [application, work_manager, proven, user, groups, tenant] =
+      answer.reader().read<wire::Text, wire::Text, bool, std::string, std::vector<std::string>, std::string>();
   if (!proven) return std::nullopt;
-  return Caller{std::move(user), std::move(groups)};
+  return Caller{std::move(user), std::move(groups), std::move(tenant)};
 }
 
 /// A `context-param` of web.xml.

@@ -37,6 +37,21 @@ class ClientGone : public Error {
   using Error::Error;
 };
 
+/// Thrown by a handler, a filter or an authenticator to answer with a status. what() is the reply's body, and may be
+/// empty to get the module's error page. Nothing is logged.
+class HttpError : public Error {
+ public:
+  explicit HttpError(int status, const std::string& body = {}, std::string content_type = "text/plain; charset=utf-8")
+      : Error{body}, status_(status), content_type_(std::move(content_type)) {}
+
+  int status() const { return status_; }
+  const std::string& content_type() const { return content_type_; }
+
+ private:
+  int status_;
+  std::string content_type_;
+};
+
 class DatabaseError : public Error {
  public:
   DatabaseError(const std::string& reason, std::string sql_state) : Error{reason}, sql_state_(std::move(sql_state)) {}

@@ -25,7 +25,9 @@ enum reeve_status {
 /* From the server to a module. */
 enum reeve_module_operation {
   /* To the module. */
-  REEVE_REGISTER = 1,   /* [name, value of each context parameter] -> [[kind, class name, path] of each component] */
+  REEVE_REGISTER = 1,   /* [name, value of each context parameter] -> [[component] of each component], where a
+                           component is: kind, class name, path, dispatch policy, largest body or message plus 1 (or 0),
+                           whether it can use REEVE_READ_BODY, [sub-protocols], [allowed origins] */
   REEVE_START = 2,      /* runs the start hooks */
   REEVE_RELEASE = 3,    /* asks all work to end */
   REEVE_STOP = 4,       /* runs the stop hooks, as far as the start hooks came */
@@ -35,7 +37,9 @@ enum reeve_module_operation {
   REEVE_DESTROY = 20,
   REEVE_SERVE = 21,       /* exchange, method, path, query, context path, servlet path, path info,
                              [name, value of each header], body, peer, [the caller's roles], whether over TLS,
-                             the path that was asked for if a welcome file or error page stands in for it
+                             the path that was asked for if a welcome file or error page stands in for it,
+                             the body's size if the body is left to REEVE_READ_BODY, the largest file of a form plus 1
+                             (or 0), [name, value of each path parameter], [name, value of each attribute]
                              -> status, [headers], body */
   REEVE_RUN_WORK = 22,    /* -> what it threw if its item has been dropped, what it threw if its item is still held */
   REEVE_REJECT_WORK = 23, /* reason */
@@ -50,17 +54,26 @@ enum reeve_module_operation {
   REEVE_RELEASE_KIND = 41, /* from another thread, before, during or after the run */
   /* To the object that stands for a remote work item. The two may come in either order. */
   REEVE_REMOTE_STARTED = 42,
-  REEVE_REMOTE_ENDED = 43 /* a reeve_job_state, result or reason */
+  REEVE_REMOTE_ENDED = 43, /* a reeve_job_state, result or reason */
+
+  /* To an authenticator. */
+  REEVE_AUTHENTICATE = 50, /* as REEVE_SERVE, without the body
+                              -> status or 0 to go on, [headers], body, whether proven, user, [groups], tenant */
+  /* To the object of one WebSocket. */
+  REEVE_SOCKET_MESSAGE = 51, /* message, whether it is text */
+  REEVE_SOCKET_CLOSED = 52   /* close code, reason */
 };
 
 /* From a module to the server. */
 enum reeve_host_operation {
   /* To the server. */
   REEVE_LOG = 100,           /* a reeve_log_level, category, text */
-  REEVE_DESCRIBE_CALL = 101, /* -> application, work manager, whether the caller is proven, user, [groups] */
+  REEVE_DESCRIBE_CALL = 101, /* -> application, work manager, whether the caller is proven, user, [groups], tenant */
   REEVE_LOOKUP = 102,        /* a reeve_resource_kind, name, whether it must be a topic -> resource, value */
   REEVE_WAIT =
       103, /* whether for all, timeout or -1, [jobs], whether for get() -> [a reeve_job_state, reason of each] */
+  REEVE_CHECK_SERVER = 104, /* does nothing. A server without it would skip the component kinds that it does not know */
+  REEVE_BROADCAST = 105,    /* group, data, event name, whether it has an id, id */
   /* To the server, from the thread that is in REEVE_SERVE for the exchange. */
   REEVE_STREAM = 110,             /* exchange, status, [headers], bytes; the first call's status and headers count */
   REEVE_IS_CANCELLED = 111,       /* exchange -> flag */
@@ -93,7 +106,25 @@ enum reeve_host_operation {
   REEVE_SEND = 170,   /* body, [name, value of each property] */
   REEVE_LISTEN = 171, /* object, work manager, subscription -> listener */
   REEVE_STOP_LISTENING = 172,
-  REEVE_DELIVER = 173 /* body, [name, value of each property] -> job */
+  REEVE_DELIVER = 173, /* body, [name, value of each property] -> job */
+
+  /* To the server, from the thread that is in REEVE_SERVE for the exchange. */
+  REEVE_NEXT = 180,              /* exchange, [the filter's headers], [attributes]
+                                    -> status, [headers], body, whether the head has been sent */
+  REEVE_KEEP_HEADERS = 181,      /* exchange, [the filter's headers]; the filter is about to fail */
+  REEVE_READ_BODY = 182,         /* exchange, offset, size of at most 1 MiB -> bytes */
+  REEVE_SEND_FILE = 183,         /* exchange, absolute path, or empty to take an earlier one back */
+  REEVE_DEFER = 184,             /* exchange, timeout or -1 for the descriptor's -> reply */
+  REEVE_OPEN_EVENT_STREAM = 185, /* exchange, status, [headers] -> connection, Last-Event-ID */
+  REEVE_ACCEPT_SOCKET = 186,     /* exchange, object -> connection, sub-protocol */
+
+  /* To a deferred reply, which also takes REEVE_IS_CANCELLED. */
+  REEVE_REPLY = 190, /* status, [headers], body */
+
+  /* To a connection: an event stream or a WebSocket. It takes REEVE_IS_CANCELLED too. */
+  REEVE_PUSH = 191, /* data, event name, whether it has an id, id, retry time or 0, whether binary -> whether open */
+  REEVE_JOIN = 192, /* group, whether to join rather than leave */
+  REEVE_CLOSE = 193 /* close code, reason */
 };
 
 enum reeve_component_kind {
@@ -102,7 +133,11 @@ enum reeve_component_kind {
   REEVE_PASSIVATING_BEAN = 3, /* a session bean that can be stateful */
   REEVE_MESSAGE_DRIVEN = 4,
   REEVE_ADAPTER = 5,
-  REEVE_REMOTE_WORK = 6
+  REEVE_REMOTE_WORK = 6,
+  REEVE_ROUTE = 7, /* its class name is its method, a space and its path */
+  REEVE_FILTER = 8,
+  REEVE_AUTHENTICATOR = 9,
+  REEVE_WEBSOCKET = 10
 };
 
 enum reeve_resource_kind {

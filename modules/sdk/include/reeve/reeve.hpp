@@ -1,7 +1,7 @@
 // The Reeve SDK: all that an application needs, in headers alone.
 //
 //   REEVE_MODULE(registry) {
-//     registry.servlet("Hello", "/", [](reeve::Request&, reeve::Response& response) { response.write("Hello\n"); });
+//     registry.get("/", [](reeve::Request&, reeve::Response& response) { response.write("Hello\n"); });
 //   }
 #pragma once
 
@@ -10,6 +10,8 @@
 #include <reeve/data_source.hpp>
 #include <reeve/detail/module.hpp>
 #include <reeve/errors.hpp>
+#include <reeve/event_stream.hpp>
+#include <reeve/filter.hpp>
 #include <reeve/messaging.hpp>
 #include <reeve/naming.hpp>
 #include <reeve/registry.hpp>
@@ -17,6 +19,7 @@
 #include <reeve/response.hpp>
 #include <reeve/session.hpp>
 #include <reeve/timers.hpp>
+#include <reeve/websocket.hpp>
 #include <reeve/work_manager.hpp>
 
 /// Opens the function that registers a library's components. Each library has one.

@@ -11,43 +11,12 @@
 #include <vector>
 
 #include <reeve/detail/components.hpp>
+#include <reeve/detail/registrations.hpp>
+#include <reeve/filter.hpp>
 #include <reeve/remote_work.hpp>
+#include <reeve/route.hpp>
 
 namespace reeve::inline v1 {
-
-namespace detail {
-
-using Factory = std::function<std::unique_ptr<Object>(const std::shared_ptr<const Config>&)>;
-
-struct Component {
-  reeve_component_kind kind;
-  std::string class_name;
-  std::string path;
-  Factory create;
-};
-
-struct Hook {
-  bool at_start;
-  std::function<void()> run;
-};
-
-struct Registrations {
-  std::vector<std::unique_ptr<Component>> components;
-  std::vector<Hook> hooks;
-};
-
-}  // namespace detail
-
-class ServletRegistration {
- public:
-  explicit ServletRegistration(detail::Component& component) : component_(component) {}
-
-  /// The URL pattern at which it answers when no descriptor maps it.
-  void at(std::string path) { component_.path = std::move(path); }
-
- private:
-  detail::Component& component_;
-};
 
 template <typename Class>
 class BeanRegistration {
@@ -94,15 +63,71 @@ class Registry {
  public:
   explicit Registry(detail::Registrations& registrations) : registrations_(registrations) {}
 
-  /// `handler` is called by many threads at once.
-  ServletRegistration servlet(std::string name, detail::ServletHandler handler) {
-    return ServletRegistration{add(REEVE_SERVLET, std::move(name), [handler = std::move(handler)](const auto& config) {
-      return std::make_unique<detail::ServletObject>(config, handler);
-    })};
+  /// A route: a handler for one method at one path. In the path, `{name}` stands for one segment, and a last `*` for
+  /// all that follows. `handler` is called by many threads at once. get() also answers HEAD.
+  RouteRegistration get(const std::string& path, detail::ServletHandler handler) {
+    return route("GET", path, std::move(handler));
+  }
+  RouteRegistration put(const std::string& path, detail::ServletHandler handler) {
+    return route("PUT", path, std::move(handler));
+  }
+  RouteRegistration post(const std::string& path, detail::ServletHandler handler) {
+    return route("POST", path, std::move(handler));
+  }
+  RouteRegistration patch(const std::string& path, detail::ServletHandler handler) {
+    return route("PATCH", path, std::move(handler));
+  }
+  RouteRegistration del(const std::string& path, detail::ServletHandler handler) {
+    return route("DELETE", path, std::move(handler));
   }
 
-  void servlet(std::string name, std::string path, detail::ServletHandler handler) {
-    servlet(std::move(name), std::move(handler)).at(std::move(path));
+  /// A route for WebSockets. `on_message` is called for each message, one at a time and in order for each socket.
+  WebSocketRegistration websocket(const std::string& path,
+                                  std::function<void(WebSocket&, std::string_view message)> on_message) {
+    const auto callbacks = std::make_shared<detail::SocketCallbacks>();
+    callbacks->on_message = std::move(on_message);
+    const auto handshake = [callbacks](Request& request, Response& /*response*/) {
+      detail::SocketObject::accept(callbacks, request);
+    };
+    return {add_handler(REEVE_WEBSOCKET, "WEBSOCKET " + path, path, handshake), callbacks};
+  }
+
+  /// A filter runs around whatever answers at the paths of a URL pattern, unless web.xml maps it elsewhere. It is
+  /// called by many threads at once.
+  void filter(std::string name, std::string pattern, detail::FilterFunction function) {
+    add(REEVE_FILTER, std::move(name), [function = std::move(function)](const auto& config) {
+      return std::make_unique<detail::FilterObject>(config, function);
+    }).path = std::move(pattern);
+  }
+
+  /// A filter that runs only where web.xml maps it.
+  void filter(std::string name, detail::FilterFunction function) { filter(std::move(name), {}, std::move(function)); }
+
+  /// Built once for each declaration. It has `filter(Request&, Response&, const Next&)`. `pattern` may be empty.
+  template <typename Class, typename... Arguments>
+  void filter(std::string name, std::string pattern = {}, Arguments... arguments) {
+    add(REEVE_FILTER, std::move(name), [arguments...](const auto& config) {
+      return std::make_unique<detail::FilterObject>(
+          config, std::bind_front(&Class::filter, detail::build<Class>(*config, arguments...)));
+    }).path = std::move(pattern);
+  }
+
+  /// Says who sent a request, from its head. It runs before the body is read and before the request is queued. It
+  /// returns nothing for an anonymous caller, or throws an HttpError to refuse the request. A module has at most one.
+  AuthenticatorRegistration authenticator(detail::AuthenticatorFunction function) {
+    return AuthenticatorRegistration{
+        add(REEVE_AUTHENTICATOR, "authenticator", [function = std::move(function)](const auto& config) {
+          return std::make_unique<detail::AuthenticatorObject>(config, function);
+        })};
+  }
+
+  /// A servlet gets every method at the paths of a URL pattern. `handler` is called by many threads at once.
+  ServletRegistration servlet(std::string name, detail::ServletHandler handler) {
+    return servlet(std::move(name), {}, std::move(handler));
+  }
+
+  ServletRegistration servlet(std::string name, std::string path, detail::ServletHandler handler) {
+    return ServletRegistration{add_handler(REEVE_SERVLET, std::move(name), std::move(path), std::move(handler))};
   }
 
   /// Built once for each declaration. Its `service(Request&, Response&)` is called by many threads at once.
@@ -173,6 +198,19 @@ class Registry {
   void on_stop(std::function<void()> hook) { registrations_.hooks.push_back({false, std::move(hook)}); }
 
  private:
+  RouteRegistration route(const std::string& method, const std::string& path, detail::ServletHandler handler) {
+    return RouteRegistration{add_handler(REEVE_ROUTE, method + " " + path, path, std::move(handler))};
+  }
+
+  detail::Component& add_handler(reeve_component_kind kind, std::string name, std::string path,
+                                 detail::ServletHandler handler) {
+    detail::Component& component = add(kind, std::move(name), [handler = std::move(handler)](const auto& config) {
+      return std::make_unique<detail::ServletObject>(config, handler);
+    });
+    component.path = std::move(path);
+    return component;
+  }
+
   detail::Component& add(reeve_component_kind kind, std::string name, detail::Factory create) {
     return *registrations_.components.emplace_back(
         std::make_unique<detail::Component>(detail::Component{kind, std::move(name), {}, std::move(create)}));

@@ -1,69 +1,30 @@
 #pragma once
 
 #include <chrono>
-#include <optional>
+#include <filesystem>
 #include <string>
 #include <string_view>
-#include <vector>
+#include <tuple>
+#include <utility>
 
 #include <reeve/detail/boundary.hpp>
 #include <reeve/detail/http_text.hpp>
+#include <reeve/detail/reply_builder.hpp>
+#include <reeve/event_stream.hpp>
+#include <reeve/reply.hpp>
 
 namespace reeve::inline v1 {
 
-struct CookieOptions {
-  std::string path = "/";
-  std::optional<std::chrono::seconds> max_age = std::nullopt;  ///< none: until the browser closes; zero: delete
-  bool http_only = true;
-  bool secure = false;
-  std::string same_site = "Lax";
-};
-
 /// The reply: 200 and `text/plain; charset=utf-8` unless told otherwise. It is sent when the handler returns, and a
 /// slow client then holds no thread. A header that could break the reply's framing turns the reply into a 500.
-class Response {
+class Response : public detail::ReplyBuilder {
  public:
   explicit Response(wire::Number exchange) : exchange_(exchange) {}
   Response(const Response&) = delete;
   Response& operator=(const Response&) = delete;
 
-  void set_status(int status) {
-    require_unsent();
-    status_ = status;
-  }
-
-  /// Replaces any header of that name.
-  void set_header(std::string_view name, std::string_view value) {
-    require_unsent();
-    std::erase_if(headers_, [name](const auto& header) { return http_text::equal_ignoring_case(header.first, name); });
-    headers_.emplace_back(name, value);
-  }
-
-  void add_header(std::string_view name, std::string_view value) {
-    require_unsent();
-    headers_.emplace_back(name, value);
-  }
-
-  void set_content_type(std::string_view type) { set_header("Content-Type", type); }
-
-  /// Throws if the name, value or options hold a character that would end them.
-  void set_cookie(std::string_view name, std::string_view value, const CookieOptions& options = {}) {
-    std::string cookie{cookie_part(name, "=;,\\\" ")};
-    cookie.append("=").append(cookie_part(value, ";,\\\" "));
-    cookie.append("; Path=").append(cookie_part(options.path, ";"));
-    cookie.append("; SameSite=").append(cookie_part(options.same_site, ";"));
-    if (options.max_age) cookie.append("; Max-Age=").append(std::to_string(options.max_age->count()));
-    if (options.http_only) cookie.append("; HttpOnly");
-    if (options.secure) cookie.append("; Secure");
-    add_header("Set-Cookie", cookie);
-  }
-
-  void redirect(std::string_view location, int status = 302) {
-    set_status(status);
-    set_header("Location", location);
-  }
-
   void write(std::string_view bytes) {
+    if (is_handed_over_) throw Error{why_fixed_};
     body_.append(bytes);
     if (streaming_ && body_.size() >= streaming_buffer) flush();
   }
@@ -73,33 +34,96 @@ class Response {
   void flush() {
     detail::call_server(REEVE_STREAM, exchange_, status_, headers_, body_);
     streaming_ = true;
+    why_fixed_ = "the status and headers have been sent: set them before flush()";
     headers_.clear();
     body_.clear();
   }
 
-  /// For the SDK: the answer to REEVE_SERVE.
+  /// For a filter, after next(): whether the handler has already sent the head. Changes to it then have no effect.
+  bool is_sent() const { return streaming_; }
+
+  /// Makes a file the body. The server opens it now, so the handler may then remove it, and sends it once the handler
+  /// has returned, with ranges and validators. If there is no such file, the request is answered with a 404.
+  void send_file(const std::filesystem::path& path) {
+    require_unsent();
+    try {
+      detail::call_server(REEVE_SEND_FILE, exchange_, std::filesystem::absolute(path).native());
+    } catch (const NotFound&) {
+      throw HttpError{404, "there is no such file"};
+    }
+    body_.clear();
+    has_file_ = true;
+  }
+
+  /// Lets the handler return without answering. What has been set and written so far moves to the result. After
+  /// `timeout`, by default that of weblogic.xml's async-descriptor, the client gets a 504.
+  Reply defer() { return defer_for(wire::no_timeout); }
+
+  template <typename Rep, typename Period>
+  Reply defer(std::chrono::duration<Rep, Period> timeout) {
+    return defer_for(detail::to_timeout(timeout));
+  }
+
+  /// Makes the reply a stream of server-sent events, with the headers that have been set so far.
+  EventStream event_stream() {
+    require_unsent();
+    const auto answer = detail::call_server(REEVE_OPEN_EVENT_STREAM, exchange_, status_, headers_);
+    auto [handle, last_event_id] = answer.reader().read<wire::Number, std::string>();
+    hand_over("the reply is an event stream: use what event_stream() returned");
+    streaming_ = true;
+    return {detail::Resource{handle}, std::move(last_event_id)};
+  }
+
+  // The rest is for the SDK.
+
+  /// The answer to REEVE_SERVE.
   void pack_into(std::string& answer) const {
     answer.reserve(body_.size() + 128);
     wire::append(answer, status_, headers_, body_);
   }
 
+  /// Makes the reply that of `error`, and keeps the headers that do not describe the body. Throws if it is too late.
+  void replace_with(const HttpError& error) {
+    if (streaming_) throw Error{error.what()};
+    if (std::exchange(has_file_, false)) detail::call_server(REEVE_SEND_FILE, exchange_, "");
+    why_fixed_ = nullptr;
+    status_ = error.status();
+    set_body(error.what());
+    remove_header("Content-Encoding");
+    set_content_type(error.content_type());
+  }
+
+  /// Runs the rest of the chain. Its reply replaces this one, which keeps the headers that the other lacks.
+  void run_next(const detail::Pairs& attributes) {
+    require_unsent();
+    const auto answer = detail::call_server(REEVE_NEXT, exchange_, headers_, attributes);
+    std::tie(status_, headers_, body_, streaming_) = answer.reader().read<int, detail::Pairs, std::string, bool>();
+  }
+
+  /// For a filter that is failing.
+  void keep_headers() const { detail::call_server(REEVE_KEEP_HEADERS, exchange_, headers_); }
+
  private:
   static constexpr std::size_t streaming_buffer = std::size_t{32} * 1024;
 
-  static std::string_view cookie_part(std::string_view text, std::string_view forbidden) {
-    if (text.find_first_of(forbidden) == std::string_view::npos) return text;
-    throw Error{"a cookie cannot hold '" + std::string{text} + "': encode it first"};
+  Reply defer_for(std::chrono::nanoseconds timeout) {
+    require_unsent();
+    const detail::Resource handle{detail::call_server(REEVE_DEFER, exchange_, timeout).first<wire::Number>()};
+    Reply reply{handle, *this};
+    hand_over("the reply has been deferred: use what defer() returned");
+    return reply;
   }
 
-  void require_unsent() const {
-    if (streaming_) throw Error{"the status and headers have been sent: set them before flush()"};
+  void hand_over(const char* reason) {
+    static_cast<ReplyBuilder&>(*this) = {};
+    why_fixed_ = reason;
+    is_handed_over_ = true;
   }
 
   wire::Number exchange_;
-  int status_ = 200;
   bool streaming_ = false;
-  detail::Pairs headers_;
-  std::string body_;
+  bool is_handed_over_ = false;
+  bool has_file_ = false;
 };
 
 }  // namespace reeve::inline v1

@@ -53,7 +53,11 @@ class ServletObject final : public Object {
     const auto exchange = message.next<wire::Number>();
     Request request{exchange, message, *config_};
     Response response{exchange};
-    handler_(request, response);
+    try {
+      handler_(request, response);
+    } catch (const HttpError& error) {
+      response.replace_with(error);
+    }
     response.pack_into(answer);
     return true;
   }

@@ -1,6 +1,7 @@
 // The entry point behind REEVE_MODULE: it routes the server's calls and keeps exceptions on this side.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <exception>
 #include <memory>
@@ -37,12 +38,18 @@ class RootObject final : public Object {
     std::vector<std::string> components;
     components.reserve(registrations_.components.size());
     for (const auto& each : registrations_.components) {
-      components.push_back(wire::pack(each->kind, each->class_name, each->path));
+      constexpr bool can_read_body = true;
+      components.push_back(wire::pack(each->kind, each->class_name, each->path, each->dispatch_policy,
+                                      each->max_size ? *each->max_size + 1 : 0, can_read_body, each->protocols,
+                                      each->origins));
     }
     wire::append(answer, components);
   }
 
   void start() {
+    // A filter that is skipped would leave the module unguarded, so it must not start on such a server.
+    const auto needs_later_server = [](const auto& component) { return component->needs_later_server(); };
+    if (std::ranges::any_of(registrations_.components, needs_later_server)) call_server(REEVE_CHECK_SERVER);
     for (; hooks_passed_ < registrations_.hooks.size(); ++hooks_passed_) {
       if (const Hook& hook = registrations_.hooks[hooks_passed_]; hook.at_start) hook.run();
     }
