@@ -26,9 +26,12 @@ struct Module {
   std::optional<Name> dispatch_policy;  // wl-dispatch-policy: for servlets that have none of their own
 
   std::vector<Servlet> servlets;
+  std::vector<Filter> filters;
+  std::vector<FilterMapping> filter_mappings;
   Parameters context_parameters;
   Security security;
   Pages pages;
+  ReplyOptions replies;
   SessionSettings sessions;
   Naming naming;  // web.xml's
 

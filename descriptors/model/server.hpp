@@ -31,6 +31,7 @@ struct WebServer {
   std::chrono::seconds write_timeout{30};
   std::size_t max_post_size = std::size_t{16} << 20U;
   std::size_t max_post_memory = std::size_t{1} << 30U;
+  std::optional<std::size_t> max_post_disk;  // none: half of what is free
   std::size_t max_reply_memory = std::size_t{1} << 30U;
   std::size_t max_header_size = std::size_t{32} << 10U;
   int max_connections = 10'000;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
@@ -26,6 +27,60 @@ struct Servlet {
   Parameters role_links;                // security-role-ref: the role that each name in the servlet's code stands for
   // It names the server's own servlet for static files, as "default" does. A library may still register the class.
   bool is_file_servlet = false;
+  std::optional<std::uint64_t> max_body;       // max-post-size, else multipart-config's max-request-size
+  std::optional<std::uint64_t> max_file_size;  // of one file of a multipart form
+};
+
+struct Filter {
+  std::string name;
+  Location location;
+  std::string class_name;  // its name, when none is given
+  bool declared = true;    // false: it has no <filter>, and a mapping names it
+  Parameters init_parameters;
+};
+
+struct FilterMapping {
+  std::string filter;
+  std::vector<std::string> url_patterns;
+  std::vector<Name> servlet_names;  // "*" stands for all
+  bool on_request = true;           // the dispatcher REQUEST
+  bool on_error = false;            // the dispatcher ERROR: it runs around an error page's servlet
+};
+
+// Which other sites' pages may call the module. Every text has been checked, so that it can go into a header as it is.
+struct Cors {
+  std::vector<std::string> origins;  // in lower case; "*" stands for all
+  std::vector<std::string> methods;  // empty: all
+  std::vector<std::string> headers;  // empty: all
+  std::vector<std::string> exposed_headers;
+  bool allow_credentials = false;
+  std::chrono::seconds max_age{600};
+};
+
+struct Gzip {
+  std::size_t min_content_length = 2048;
+  std::vector<std::string> content_types;  // in lower case; empty: the types that hold text
+};
+
+struct CacheRule {
+  std::vector<std::string> url_patterns;
+  std::string value;  // of the Cache-Control header
+};
+
+// The file that answers a page's path which nothing else answers, as a single-page application needs.
+struct Fallback {
+  Name path;
+  std::vector<std::string> excluded_patterns;
+};
+
+// What weblogic.xml says about all of a module's replies.
+struct ReplyOptions {
+  std::optional<Cors> cors;
+  std::optional<Gzip> gzip;
+  std::vector<CacheRule> cache_rules;
+  std::optional<Fallback> fallback;
+  std::optional<std::chrono::seconds> deferred_timeout = std::chrono::seconds{120};  // none: never
+  std::chrono::seconds heartbeat{15};  // the longest silence on an event stream or a WebSocket
 };
 
 struct WebResourceCollection {

@@ -3,25 +3,13 @@
 #include <array>
 
 #include "descriptors/text.hpp"
+#include "descriptors/weblogic/url_paths.hpp"
 
 namespace reeve::descriptors::weblogic {
 
 using xml::Element;
 
 namespace {
-
-// With a first slash, as requests' paths have it.
-std::optional<Name> read_page_path(const Element& element) {
-  auto path = element.nonempty();
-  if (!path) return std::nullopt;
-  const std::vector<std::string> segments = split(path->value, '/');
-  if (segments.empty() || contains(segments, "..") || contains(segments, ".")) {
-    element.reject("it must be the path of a file or servlet within the module, without dot segments");
-    return std::nullopt;
-  }
-  path->value = "/" + join(segments, "/");
-  return path;
-}
 
 void read_error_page(const Element& element, Pages& pages) {
   static constexpr std::array<std::string_view, 4> any_exception{"std::exception", "java.lang.Throwable",

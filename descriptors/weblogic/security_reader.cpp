@@ -150,13 +150,6 @@ Security read_security(const Element& web_app, const Element& weblogic_web_app, 
   security.bearer_tokens = read_bearer_tokens(weblogic_web_app.child("bearer-tokens"));
   read_login(web_app.child("login-config"), security);
 
-  const std::vector<Element> filters = web_app.children("filter");
-  for (const Element& filter : filters.empty() ? web_app.children("filter-mapping") : filters) {
-    web_app.diagnostics().error(filter.location(), "filters are not run, and this one might restrict access",
-                                "do its work in the servlet or with a <security-constraint>, and remove it");
-  }
-  for (const Element& element : web_app.children({"filter", "filter-mapping"})) element.ignore();
-
   RoleAssignments& assignments = security.role_assignments;
   assignments = read_role_assignments(weblogic_web_app);
   assignments.insert(inherited.begin(), inherited.end());

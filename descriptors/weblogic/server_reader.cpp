@@ -56,6 +56,9 @@ WebServer read_web_server(const Element& element) {
   if (const auto size = element.child("max-post-memory").size(1 << 20, std::int64_t{1} << 40)) {
     web.max_post_memory = static_cast<std::size_t>(*size);
   }
+  if (const auto size = element.child("max-post-disk").size(1 << 20, std::int64_t{1} << 50)) {
+    web.max_post_disk = static_cast<std::size_t>(*size);
+  }
   if (const auto size = element.child("max-reply-memory").size(1 << 20, std::int64_t{1} << 40)) {
     web.max_reply_memory = static_cast<std::size_t>(*size);
   }

@@ -18,7 +18,6 @@ void classify_servlet(const Element& servlet) {
   }
   servlet.leave_unused({"async-supported"});
   servlet.warn_unsupported("run-as", "the servlet calls beans as its own caller");
-  servlet.warn_unsupported("multipart-config", "its limits do not apply; only the server's <max-post-size> does");
 }
 
 void classify_web_xml(const Element& root) {
@@ -114,7 +113,6 @@ void classify_container_descriptor(const Element& container) {
                              {"false"});
   container.warn_unsupported("access-logging-disabled", "its requests are in the server's access log", {"false"});
   container.warn_unsupported("referer-validation", "the Referer header is not checked", {"NONE"});
-  container.warn_unsupported("gzip-compression", "replies are not compressed");
   container.warn_unsupported("langtag-revision", "Accept-Language is left to the handler");
 }
 
@@ -130,7 +128,6 @@ void classify_weblogic_xml(const Element& root) {
   root.warn_unsupported("library-ref", "the library's servlets and files are not merged into this module");
   root.warn_unsupported("charset-params", "a request's parameters are never converted to another character set");
   root.warn_unsupported("logging", "the module logs through the logging subsystem of config.xml");
-  root.warn_unsupported("async-descriptor", "a request is answered by the time that its handler returns");
   root.warn_unsupported("ready-registration", "the server is ready once the module has started", {"false"});
   root.warn_unsupported("coherence-cluster-ref", "there is no Coherence cache");
   for (const Element& servlet : root.children("servlet-descriptor")) {

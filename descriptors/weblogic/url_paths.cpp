@@ -59,6 +59,26 @@ std::optional<std::string> read_url_pattern(const xml::Element& element, Pattern
   return std::nullopt;
 }
 
+std::vector<std::string> read_url_patterns(const xml::Element& parent, std::string_view child_name, PatternUse use) {
+  std::vector<std::string> patterns;
+  for (const xml::Element& element : parent.children(child_name)) {
+    if (auto pattern = read_url_pattern(element, use)) patterns.push_back(std::move(*pattern));
+  }
+  return patterns;
+}
+
+std::optional<Name> read_page_path(const xml::Element& element) {
+  auto path = element.nonempty();
+  if (!path) return std::nullopt;
+  const std::vector<std::string> segments = split(path->value, '/');
+  if (segments.empty() || contains(segments, "..") || contains(segments, ".")) {
+    element.reject("it must be the path of a file or servlet within the module, without dot segments");
+    return std::nullopt;
+  }
+  path->value = "/" + join(segments, "/");
+  return path;
+}
+
 std::optional<Name> read_context_root(const xml::Element& element) {
   const auto written = element.text();
   if (!written) return std::nullopt;

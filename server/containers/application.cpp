@@ -4,6 +4,7 @@
 
 #include "server/containers/boundary/application_libraries.hpp"
 #include "server/containers/component_check.hpp"
+#include "server/containers/web/open/groups.hpp"
 #include "server/http/budget.hpp"
 #include "server/logging/logging.hpp"
 #include "server/threads/dedicated_executor.hpp"
@@ -15,25 +16,29 @@ namespace reeve::containers {
 Application::Application(const Services& services, descriptors::Application descriptor, int version,
                          Dispatcher& dispatcher, std::function<void()> on_crash)
     : descriptor_(std::move(descriptor)),
+      owner_(std::make_shared<const accounts::Owner>(accounts::Owner{descriptor_.name, version})),
       context_{.services = services,
                .application = descriptor_.name,
                .version = version,
-               .log = services.logging.logger("app." + descriptor_.name),
+               .owner = owner_,
+               .log = services.logging.logger("app." + descriptor_.name, owner_),
                .dispatcher = dispatcher,
-               .http_accounts = services.http_budget.open({descriptor_.name, version}),
+               .http_accounts = services.http_budget.open(*owner_),
                .daemons = std::make_shared<threads::DedicatedExecutor>(
                    services.workers, ThreadFactory{{.group = "daemon", .name_pattern = "daemon-%g"}}, "daemon",
                    descriptor_.name, true),
-               .notices = std::make_shared<threads::WorkManager>(services.pool, "notices",
-                                                                 accounts::Owner{descriptor_.name, version},
-                                                                 threads::WorkManagerSettings{.is_essential = true})},
+               .notices = std::make_shared<threads::WorkManager>(services.pool, "notices", *owner_,
+                                                                 threads::WorkManagerSettings{.is_essential = true}),
+               .sign_ins = std::make_shared<threads::WorkManager>(services.pool, "sign-in", *owner_),
+               .groups = services.groups.of(descriptor_.name)},
       on_crash_(std::move(on_crash)) {
   context_.daemons->set_owner(&dispatcher);
   context_.notices->set_owner(&dispatcher);
+  context_.sign_ins->set_owner(&dispatcher);
 }
 
-void Application::start(const std::filesystem::path& folder, const descriptors::Resolution& resolution,
-                        const descriptors::Domain& domain, descriptors::Diagnostics& diagnostics) {
+void Application::start(const std::filesystem::path& folder, const descriptors::Domain& domain,
+                        descriptors::Diagnostics& diagnostics) {
   try {
     ApplicationLibraries libraries{descriptor_, folder, context_.services.staging, diagnostics};
     if (descriptor_.isolation) isolation_.start(libraries.process_command(), [this] { on_process_lost(); });
@@ -41,7 +46,7 @@ void Application::start(const std::filesystem::path& folder, const descriptors::
     for (const descriptors::Module& module : descriptor_.modules) {
       modules_.emplace_back(context_, module).load(libraries.stage(module), host, diagnostics);
     }
-    assemble(resolution, diagnostics);
+    assemble(diagnostics);
     if (diagnostics.has_errors()) return;
 
     for (Module& module : modules_) module.start();
@@ -59,6 +64,7 @@ void Application::start(const std::filesystem::path& folder, const descriptors::
 void Application::on_process_lost() {
   consumers_.note_crash(isolation_.crash());
   close_executors();
+  context_.open_replies.announce(VersionEnd::crashed);
   context_.data_source_client.cancel();
   on_crash_();
 }
@@ -68,11 +74,12 @@ void Application::close_executors() {
   timers_.move_to_notices();
   consumers_.stop();
   context_.dispatcher.close();
+  context_.sign_ins->close();
   remote_work_.close();
   remote_work_.abandon();
 }
 
-void Application::assemble(const descriptors::Resolution& resolution, descriptors::Diagnostics& diagnostics) {
+void Application::assemble(descriptors::Diagnostics& diagnostics) {
   ClassesByModule classes;
   classes.reserve(modules_.size());
   for (const Module& module : modules_) classes.emplace_back(module.classes());
@@ -83,7 +90,7 @@ void Application::assemble(const descriptors::Resolution& resolution, descriptor
 
   beans_.assemble(modules_);
   for (const Module& module : modules_) {
-    if (module.descriptor().web) web_modules_.emplace_back(module, resolution);
+    if (module.descriptor().web) web_modules_.emplace_back(module);
   }
 }
 
@@ -124,6 +131,8 @@ void Application::hold_background() {
 void Application::quiesce() {
   context_.calls.close();
   context_.http_accounts->give_up_floors();
+  context_.quotas.give_up_floors();
+  context_.open_replies.announce(VersionEnd::draining);
   remote_work_.close();
   hold_background();
   beans_.wake_adapters();
@@ -137,6 +146,7 @@ void Application::force() {
   context_.state.force();
   context_.work.close();
   close_executors();
+  context_.open_replies.announce(VersionEnd::forced);
   if (is_first_call) context_.data_source_client.cancel();
   if (const std::shared_ptr<Gate> pass = context_.objects.try_enter()) {
     threads::submit_function(context_.daemons, context_.log, "release work",

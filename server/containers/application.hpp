@@ -28,8 +28,8 @@ class Application {
   const ApplicationContext& context() const { return context_; }
 
   /// Loads the libraries, runs the start hooks and builds the components. It has failed if `diagnostics` has errors.
-  void start(const std::filesystem::path& folder, const descriptors::Resolution& resolution,
-             const descriptors::Domain& domain, descriptors::Diagnostics& diagnostics);
+  void start(const std::filesystem::path& folder, const descriptors::Domain& domain,
+             descriptors::Diagnostics& diagnostics);
 
   /// Its context roots and the global names of its beans. A call by one of these names must first enter gate().
   NameTable<WebModule>::Names routes();
@@ -71,13 +71,14 @@ class Application {
   std::size_t pending_timers() const { return timers_.pending(); }
 
  private:
-  void assemble(const descriptors::Resolution& resolution, descriptors::Diagnostics& diagnostics);
+  void assemble(descriptors::Diagnostics& diagnostics);
   void on_process_lost();
   void close_executors();
   bool drain_calls(TimePoint deadline);
   void send_to_modules(std::uint32_t operation);
 
   const descriptors::Application descriptor_;
+  const accounts::OwnerRef owner_;
   ApplicationContext context_;
   const std::function<void()> on_crash_;
   Isolation isolation_{context_};

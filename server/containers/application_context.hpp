@@ -15,6 +15,7 @@
 #include "server/containers/quota.hpp"
 #include "server/containers/restart_queue.hpp"
 #include "server/containers/version_state.hpp"
+#include "server/containers/web/open/open_replies.hpp"
 #include "server/http/resource.hpp"
 #include "server/support/log.hpp"
 
@@ -36,6 +37,7 @@ class Workers;
 }  // namespace reeve::threads
 
 namespace reeve::resources {
+class Authenticator;
 class Broker;
 class DataSources;
 class WorkExchange;
@@ -43,10 +45,13 @@ class WorkExchange;
 
 namespace reeve::containers {
 
+class Groups;
+class GroupTable;
 class MappedLibraries;
 class ProcessResources;
 class SessionBean;
 class StateCaches;
+class UploadStore;
 
 /// Where libraries are prepared for loading.
 struct Staging {
@@ -64,12 +69,15 @@ struct Services {
   resources::DataSources& data_sources;
   resources::Broker& broker;
   StateCaches& state_caches;
+  resources::Authenticator& passwords;
+  UploadStore& uploads;
+  GroupTable& groups;
   NameTable<SessionBean>& beans;
   MappedLibraries& mapped_libraries;
   ProcessResources& process_resources;
   Staging staging;
-  std::filesystem::path domain_folder;  ///< where the relative paths of key files start
-  std::filesystem::path token_keys;     ///< the folder for the keys that the server makes for applications
+  std::filesystem::path domain_folder;               ///< where the relative paths of key files start
+  std::filesystem::path token_keys;                  ///< the folder for the keys that the server makes for applications
   resources::WorkExchange* work_exchange = nullptr;  ///< null outside a cluster
   /// Only the containers use these, so they are kept here.
   const std::unique_ptr<CountedResources> counted_resources = std::make_unique<CountedResources>();
@@ -81,7 +89,7 @@ struct ApplicationContext {
   const std::string application;
   const int version;
   /// The two above, for resources that open an account on first use. They close it when this is gone.
-  const accounts::OwnerRef owner = std::make_shared<const accounts::Owner>(accounts::Owner{application, version});
+  const accounts::OwnerRef owner;
   const Logger log;
   Dispatcher& dispatcher;
   const std::shared_ptr<http::Accounts> http_accounts;
@@ -90,6 +98,11 @@ struct ApplicationContext {
   /// A work manager without limits. It runs application code on behalf of threads that may not run any, as when an
   /// event thread refuses a work item whose listener must be told.
   const std::shared_ptr<threads::Executor> notices;
+  /// Checks tokens and runs the authenticator. It is apart from the handlers' work managers, so that a request is
+  /// identified before it waits for one of those.
+  const std::shared_ptr<threads::Executor> sign_ins;
+  /// The application's open event streams and WebSockets. All of its versions have the same.
+  const std::shared_ptr<Groups> groups;
 
   Gate calls{};    ///< counts calls from outside: requests, other applications' calls, adapters' messages
   Gate work{};     ///< counts the work that the application schedules for itself
@@ -101,6 +114,7 @@ struct ApplicationContext {
   host::Process* process = nullptr;  ///< null unless it is isolated; set before its first library is opened
   mutable DataSourceClient data_source_client{{application, version}};
   mutable RestartQueue restart_queue{services.alarms};
+  OpenReplies open_replies{};
 
   /// Runs `function` under `notices`. Does not block.
   void notify(std::string description, std::function<void()> function, CallContext context = {}) const;

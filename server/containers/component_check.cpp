@@ -7,6 +7,7 @@
 #include <reeve/operations.h>
 
 #include "server/containers/beans/bean_lookup.hpp"
+#include "server/containers/web/filter_list.hpp"
 #include "server/containers/web/servlet_list.hpp"
 
 namespace reeve::containers {
@@ -31,7 +32,9 @@ class ComponentCheck {
         diagnostics_.error({}, describe_second_registration(each, *first));
       }
     }
-    if (module.web) check_servlets(module, classes, diagnostics_);
+    if (!module.web) return;
+    check_servlets(module, classes, diagnostics_);
+    check_filters(module, classes, diagnostics_);
   }
 
   /// This and the next need every module to have been checked.
@@ -87,7 +90,11 @@ class ComponentCheck {
       diagnostics_.warning(descriptors::Location{registered.library},
                            fmt::format("message-driven bean '{}' will get no messages", name),
                            "declare it in ejb-jar.xml, with a destination");
-    } else if (registered.kind == REEVE_SERVLET && !module.web) {
+    } else if ((registered.kind == REEVE_FILTER || registered.kind == REEVE_AUTHENTICATOR) && !module.web) {
+      diagnostics_.error(descriptors::Location{registered.library},
+                         fmt::format("'{}' would guard nothing, since its module has no WEB-INF", name),
+                         "put the library in the WEB-INF/lib of the module that it is to guard");
+    } else if ((registered.kind == REEVE_SERVLET || registered.is_route()) && !module.web) {
       diagnostics_.warning(descriptors::Location{registered.library},
                            fmt::format("servlet '{}' is not served, since its module has no WEB-INF", name),
                            "put the library in WEB-INF/lib");

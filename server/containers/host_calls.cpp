@@ -6,6 +6,7 @@
 #include "server/containers/boundary/exchange_scope.hpp"
 #include "server/containers/data/data_source_handle.hpp"
 #include "server/containers/messaging/destination_handle.hpp"
+#include "server/containers/web/open/groups.hpp"
 #include "server/containers/work/work.hpp"
 #include "server/resources/data/data_sources.hpp"
 #include "server/resources/messaging/broker.hpp"
@@ -30,6 +31,15 @@ bool HostCalls::receive(const Module& module, Call& call) const {
     case REEVE_DESCRIBE_CALL: describe_call(call); return true;
     case REEVE_LOOKUP: look_up(module, call); return true;
     case REEVE_WAIT: wait_for_jobs(call); return true;
+    case REEVE_CHECK_SERVER: return true;
+    case REEVE_BROADCAST: context_.groups->broadcast(call.message); return true;
+    case REEVE_NEXT:
+    case REEVE_KEEP_HEADERS:
+    case REEVE_READ_BODY:
+    case REEVE_SEND_FILE:
+    case REEVE_DEFER:
+    case REEVE_OPEN_EVENT_STREAM:
+    case REEVE_ACCEPT_SOCKET:
     case REEVE_STREAM:
     case REEVE_IS_CANCELLED:
     case REEVE_SESSION_ID:
@@ -52,7 +62,9 @@ void HostCalls::log(Call& call) const {
 
 void HostCalls::describe_call(const Call& call) const {
   call.reply(context_.application, CallScope::current_work_manager());
-  if (const CallerRef& caller = CallContext::current().caller) call.reply(true, caller->user, caller->groups);
+  if (const CallerRef& caller = CallContext::current().caller) {
+    call.reply(true, caller->user, caller->groups, caller->tenant);
+  }
 }
 
 void HostCalls::look_up(const Module& module, Call& call) const {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "server/containers/identity/token_check.hpp"
+
 namespace reeve::containers {
 
 ObjectRef Registration::create(const std::string& name, const descriptors::Parameters& parameters,
@@ -19,6 +21,7 @@ ObjectRef Registration::create(const std::string& name, const descriptors::Param
 
 void Module::load(std::vector<loader::StagedLibrary> libraries, const HostCallHandler& host,
                   descriptors::Diagnostics& diagnostics) {
+  if (descriptor_.security.bearer_tokens) token_check_ = std::make_shared<const TokenCheck>(context_, descriptor_);
   for (loader::StagedLibrary& staged : libraries) {
     libraries_.push_back(
         Library::load(std::move(staged), context_, [this, host](Call& call) { return host(*this, call); }));

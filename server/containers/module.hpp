@@ -16,6 +16,8 @@
 
 namespace reeve::containers {
 
+class TokenCheck;
+
 struct Registration {
   Library* library = nullptr;
   std::size_t index = 0;
@@ -38,6 +40,9 @@ class Module {
   ApplicationContext& context() const { return context_; }
   const descriptors::Module& descriptor() const { return descriptor_; }
   const std::string& name() const { return descriptor_.name; }
+
+  /// Null unless the module has <bearer-tokens>. Valid from load() on.
+  const TokenCheck* token_check() const { return token_check_.get(); }
 
   /// Loads the libraries and has them register. Throws on failure, and reports the declared classes that none
   /// registers.
@@ -65,6 +70,7 @@ class Module {
 
   ApplicationContext& context_;
   const descriptors::Module& descriptor_;
+  std::shared_ptr<const TokenCheck> token_check_;
   std::vector<std::shared_ptr<Library>> libraries_;
   std::vector<Registration> registrations_;
   std::vector<RegisteredClass> classes_;

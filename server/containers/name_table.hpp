@@ -6,6 +6,7 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -16,6 +17,10 @@
 #include "server/containers/gate.hpp"
 #include "server/support/mutex.hpp"
 
+namespace reeve::descriptors {
+struct Application;
+}
+
 namespace reeve::containers {
 
 template <typename Target>
@@ -23,6 +28,8 @@ class NameTable {
  public:
   /// The targets of a stopped application are null.
   using Names = std::map<std::string, Target*>;
+
+  using Descriptor = std::shared_ptr<const descriptors::Application>;
 
   struct Entry {
     Target* target = nullptr;  ///< null when the name is unknown or its application is stopped
@@ -39,14 +46,25 @@ class NameTable {
   }
 
   /// Replaces all the names of `application`. None of them may belong to another application.
-  void publish(const std::string& application, const Names& names, Gate* gate) EXCLUDES(mutex_) {
+  void publish(const std::string& application, const Names& names, Gate* gate, const Descriptor& descriptor = nullptr)
+      EXCLUDES(mutex_) {
     const Lock lock{mutex_};
     for (const std::string& name : std::exchange(names_of_[application], {})) rows_.erase(name);
     for (const auto& [name, target] : names) {
       rows_[name] = {application, target, gate};
       names_of_[application].push_back(name);
     }
-    if (names.empty()) names_of_.erase(application);
+    descriptors_[application] = descriptor;
+    if (!names.empty()) return;
+    names_of_.erase(application);
+    descriptors_.erase(application);
+  }
+
+  /// What was published with the application's names, which is also known while it is stopped. May be null.
+  Descriptor descriptor_of(const std::string& application) const EXCLUDES(mutex_) {
+    const Lock lock{mutex_};
+    const auto found = descriptors_.find(application);
+    return found != descriptors_.end() ? found->second : nullptr;
   }
 
   Entry enter(std::string_view name) const EXCLUDES(mutex_) {
@@ -90,6 +108,7 @@ class NameTable {
   mutable Mutex mutex_;
   std::unordered_map<std::string, Row, Hash, std::equal_to<>> rows_ GUARDED_BY(mutex_);
   std::unordered_map<std::string, std::vector<std::string>> names_of_ GUARDED_BY(mutex_);
+  std::unordered_map<std::string, Descriptor> descriptors_ GUARDED_BY(mutex_);
 };
 
 }  // namespace reeve::containers

@@ -10,6 +10,16 @@
 
 namespace reeve::containers {
 
+void CountedResource::set_total(std::size_t total) {
+  const Lock lock{mutex_};
+  resource_.set_total(total);
+}
+
+std::size_t CountedResource::total() const {
+  const Lock lock{mutex_};
+  return resource_.total();
+}
+
 accounts::Statement CountedResource::statement() const {
   const Lock lock{mutex_};
   return resource_.statement();
@@ -27,7 +37,7 @@ Quota::~Quota() {
 
 Quota::Permit Quota::take() {
   const Lock lock{resource_.mutex_};
-  if (account_->try_take()) return Permit{shared_from_this()};
+  if (account_->try_take()) return Permit{shared_from_this(), 1};
   throw Failure{
       REEVE_REJECTED,
       fmt::format("the application holds {} {}, its whole share of the server's {} ({} in all)", account_->used(),
@@ -37,7 +47,7 @@ Quota::Permit Quota::take() {
 Quota::Permit Quota::take_regardless() {
   const Lock lock{resource_.mutex_};
   account_->take();
-  return Permit{shared_from_this()};
+  return Permit{shared_from_this(), 1};
 }
 
 void Quota::give_up_floor() {
@@ -45,9 +55,17 @@ void Quota::give_up_floor() {
   account_->give_up_floor();
 }
 
-void Quota::give_back() {
+void Quota::give_back(std::size_t amount) {
   const Lock lock{resource_.mutex_};
-  account_->give_back();
+  account_->give_back(amount);
+}
+
+bool Quota::Permit::grow_to(std::size_t amount) {
+  if (amount <= amount_) return true;
+  const Lock lock{quota_->resource_.mutex_};
+  if (!quota_->account_->try_take(amount - amount_)) return false;
+  amount_ = amount;
+  return true;
 }
 
 std::size_t CountedResources::daemon_work_total() {
@@ -62,10 +80,11 @@ std::size_t CountedResources::daemon_work_total() {
 Quotas::Quotas(CountedResources& resources, const accounts::Owner& owner)
     : daemon_work(std::make_shared<Quota>(resources.daemon_work, owner)),
       timers(std::make_shared<Quota>(resources.timers, owner)),
-      handles(std::make_shared<Quota>(resources.handles, owner)) {}
+      handles(std::make_shared<Quota>(resources.handles, owner)),
+      upload_disk(std::make_shared<Quota>(resources.upload_disk, owner)) {}
 
 void Quotas::give_up_floors() const {
-  for (const auto& quota : {daemon_work, timers, handles}) quota->give_up_floor();
+  for (const auto& quota : {daemon_work, timers, handles, upload_disk}) quota->give_up_floor();
 }
 
 }  // namespace reeve::containers

@@ -1,4 +1,4 @@
-// The things that an application's code can ask for one at a time and without end: daemon work, timers and handles. All
+// The things that an application can ask for without end: daemon work, timers, handles and disk space for uploads. All
 // applications share a total of each, through accounts. Thread-safe. No other lock is taken under these mutexes.
 #pragma once
 
@@ -18,6 +18,8 @@ class CountedResource {
   CountedResource(accounts::Description description, std::size_t total)
       : description_(description), resource_(std::move(description), total) {}
 
+  void set_total(std::size_t total) EXCLUDES(mutex_);
+  std::size_t total() const EXCLUDES(mutex_);
   accounts::Statement statement() const EXCLUDES(mutex_);
 
  private:
@@ -31,22 +33,27 @@ class CountedResource {
 /// One version's account of a CountedResource. It must be owned by a shared_ptr.
 class Quota : public std::enable_shared_from_this<Quota> {
  public:
-  /// One unit, which is given back when the permit is destroyed or assigned to.
+  /// An amount, which is given back when the permit is destroyed or assigned to.
   class Permit {
    public:
     Permit() = default;
-    explicit Permit(std::shared_ptr<Quota> quota) : quota_(std::move(quota)) {}
+    Permit(std::shared_ptr<Quota> quota, std::size_t amount) : quota_(std::move(quota)), amount_(amount) {}
     Permit(Permit&& other) noexcept = default;
     Permit& operator=(Permit other) noexcept {
       quota_.swap(other.quota_);
+      std::swap(amount_, other.amount_);
       return *this;
     }
     ~Permit() {
-      if (quota_) quota_->give_back();
+      if (quota_) quota_->give_back(amount_);
     }
+
+    /// Makes it at least `amount`. False if the version may not have that much.
+    [[nodiscard]] bool grow_to(std::size_t amount);
 
    private:
     std::shared_ptr<Quota> quota_;
+    std::size_t amount_ = 0;
   };
 
   Quota(CountedResource& resource, accounts::Owner owner);
@@ -64,7 +71,7 @@ class Quota : public std::enable_shared_from_this<Quota> {
   void give_up_floor();
 
  private:
-  void give_back();
+  void give_back(std::size_t amount);
 
   CountedResource& resource_;
   /// It is behind a pointer so that it can be opened and closed under the mutex.
@@ -77,12 +84,13 @@ struct CountedResources {
   static std::size_t daemon_work_total();
 
   std::vector<accounts::Statement> statements() const {
-    return {daemon_work.statement(), timers.statement(), handles.statement()};
+    return {daemon_work.statement(), timers.statement(), handles.statement(), upload_disk.statement()};
   }
 
   CountedResource daemon_work{{"daemon-work", "items", ""}, daemon_work_total()};
   CountedResource timers{{"timers", "timers", ""}, 500'000};
   CountedResource handles{{"handles", "handles", ""}, 500'000};
+  CountedResource upload_disk{{"upload-disk", "bytes", "max-post-disk"}, 0};
 };
 
 /// One version's account of each.
@@ -94,6 +102,7 @@ struct Quotas {
   const std::shared_ptr<Quota> daemon_work;
   const std::shared_ptr<Quota> timers;
   const std::shared_ptr<Quota> handles;
+  const std::shared_ptr<Quota> upload_disk;
 };
 
 }  // namespace reeve::containers

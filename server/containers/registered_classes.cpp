@@ -12,8 +12,15 @@ namespace reeve::containers {
 std::vector<RegisteredClass> read_registered_classes(const std::string& library, std::string_view answer) {
   std::vector<RegisteredClass> classes;
   for (auto fields : wire::Reader{answer}.next<std::vector<wire::Reader>>()) {
-    auto [kind, class_name, path] = fields.read<std::uint32_t, std::string, std::string>();
-    classes.push_back({library, kind, std::move(class_name), std::move(path)});
+    RegisteredClass& each = classes.emplace_back(RegisteredClass{.library = library});
+    std::tie(each.kind, each.class_name, each.path, each.dispatch_policy) =
+        fields.read<std::uint32_t, std::string, std::string, std::string>();
+    if (const auto size = fields.next<std::uint64_t>(); size != 0) each.max_size = size - 1;
+    std::tie(each.can_read_body, each.protocols, each.origins) =
+        fields.read<bool, std::vector<std::string>, std::vector<std::string>>();
+    if (each.kind > REEVE_WEBSOCKET) {
+      throw std::runtime_error{fmt::format("{}: '{}' needs a later version of the server", library, each.class_name)};
+    }
   }
   return classes;
 }
@@ -39,10 +46,10 @@ std::vector<std::uint32_t> kinds_of_class_for(const descriptors::Bean& bean) {
 void report_unregistered_classes(const descriptors::Module& module, const std::vector<RegisteredClass>& classes,
                                  descriptors::Diagnostics& diagnostics) {
   const auto require = [&](const auto& component, std::string_view what, const std::vector<std::uint32_t>& kinds) {
+    if (find_class(classes, component.class_name, kinds) != nullptr) return;
     std::string others;
     for (const RegisteredClass& each : classes) {
       if (std::ranges::find(kinds, each.kind) == kinds.end()) continue;
-      if (each.class_name == component.class_name) return;
       others += fmt::format("{}'{}'", others.empty() ? "registered are " : ", ", each.class_name);
     }
     if (others.empty()) others = "the module's libraries register none of this kind";
@@ -57,8 +64,9 @@ void report_unregistered_classes(const descriptors::Module& module, const std::v
     require(bean, bean.kind ? declared_kind : "bean", kinds_of_class_for(bean));
   }
   for (const descriptors::Servlet& servlet : module.servlets) {
-    if (!servlet.is_file_servlet) require(servlet, "servlet", {REEVE_SERVLET});
+    if (!servlet.is_file_servlet) require(servlet, "servlet", servlet_kinds);
   }
+  for (const descriptors::Filter& filter : module.filters) require(filter, "filter", {REEVE_FILTER});
 }
 
 }  // namespace reeve::containers

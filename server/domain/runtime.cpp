@@ -79,6 +79,9 @@ Runtime::Runtime(const deployment::DomainFolder& domain_folder, const deployment
                data_sources,
                broker,
                state_caches,
+               authenticator,
+               uploads,
+               groups,
                beans,
                mapped_libraries,
                process_resources,
@@ -101,6 +104,7 @@ void Runtime::configure(const deployment::Configuration& configuration) {
 
   web_router.configure(std::move(web));
   http_budget->set_totals(budget_totals(server.web));
+  services.counted_resources->upload_disk.set_total(server.web.max_post_disk.value_or(uploads.default_total()));
   authenticator.replace_users(configuration.users);
   data_sources.configure(deployment::data_source_settings(domain, folder));
   events.set_overstay(server.event_pool.overstay);

@@ -13,6 +13,8 @@
 #include "server/containers/boundary/mapped_libraries.hpp"
 #include "server/containers/boundary/process_resources.hpp"
 #include "server/containers/state_caches.hpp"
+#include "server/containers/web/open/groups.hpp"
+#include "server/containers/web/upload_store.hpp"
 #include "server/containers/web/web_router.hpp"
 #include "server/deployment/configuration/configuration.hpp"
 #include "server/deployment/dispatch/executors.hpp"
@@ -70,10 +72,12 @@ struct Runtime {
   resources::Broker broker;
 
   containers::StateCaches state_caches;
+  containers::UploadStore uploads{pool, folder.uploads(), logging.logger("reeve.http")};
+  containers::GroupTable groups{cluster.get()};
   containers::NameTable<containers::SessionBean> beans;
   containers::MappedLibraries mapped_libraries;
   containers::ProcessResources process_resources;
-  containers::WebRouter web_router{authenticator, alarms, logging.logger("reeve.overload")};
+  containers::WebRouter web_router{alarms, logging.logger("reeve.overload")};
   const containers::Services services;
 
   /// Whether the failure trigger has tripped.

@@ -66,6 +66,12 @@ std::string read_file(const std::filesystem::path& path) {
   return std::move(*content);
 }
 
+void read_exactly(const UniqueFd& file, std::uint64_t offset, std::span<char> bytes) {
+  const ssize_t size = ::pread(file.get(), bytes.data(), bytes.size(), static_cast<off_t>(offset));
+  if (size < 0) throw_errno("cannot read a file");
+  if (size < std::ssize(bytes)) throw std::runtime_error{"a file is shorter than when it was opened or deployed"};
+}
+
 void write_file_atomically(const std::filesystem::path& path, std::string_view content, mode_t mode) {
   const auto target = std::filesystem::weakly_canonical(std::filesystem::absolute(path));
   std::string draft = target.parent_path() / ("." + target.filename().string() + ".XXXXXX");

@@ -3,10 +3,14 @@
 
 #include <sys/types.h>
 
+#include <cstdint>
 #include <filesystem>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
+
+#include "server/support/unique_fd.hpp"
 
 namespace reeve {
 
@@ -14,6 +18,9 @@ std::string read_file(const std::filesystem::path& path);
 
 /// Empty only when there is no such file; any other failure throws.
 std::optional<std::string> read_file_if_present(const std::filesystem::path& path);
+
+/// Fills `bytes` from `offset` on. A file that ends before that is an error.
+void read_exactly(const UniqueFd& file, std::uint64_t offset, std::span<char> bytes);
 
 /// Afterwards, and after a crash at any moment, `path` holds the old content or the new. The file gets exactly `mode`,
 /// whatever the umask. A symbolic link is followed, not replaced. If root writes it, it is given to the owner of the

@@ -76,6 +76,7 @@ void add_urls(json::array& urls, const descriptors::Application& application, co
     };
     if (entry.target->find(root + "/").file != nullptr) add(root + "/", "");
     for (const containers::Servlet& servlet : entry.target->servlets()) {
+      if (servlet.registered->is_route()) add(root + servlet.registered->path, servlet.descriptor.name);
       for (const std::string& pattern : servlet.descriptor.url_patterns) {
         add(fmt::format("{}{}{}", root, pattern.starts_with('/') ? "" : "/", pattern), servlet.descriptor.name);
       }

@@ -17,9 +17,9 @@ namespace {
 
 /// These operations only notify or destroy an object. Once its process has gone, they count as done.
 bool is_needless_after_crash(std::uint32_t operation) {
-  constexpr std::array needless{REEVE_RELEASE,        REEVE_STOP,        REEVE_UNREGISTER,  REEVE_DESTROY,
-                                REEVE_RUN_WORK,       REEVE_REJECT_WORK, REEVE_TIMER_EVENT, REEVE_RELEASE_KIND,
-                                REEVE_REMOTE_STARTED, REEVE_REMOTE_ENDED};
+  constexpr std::array needless{REEVE_RELEASE,        REEVE_STOP,         REEVE_UNREGISTER,   REEVE_DESTROY,
+                                REEVE_RUN_WORK,       REEVE_REJECT_WORK,  REEVE_TIMER_EVENT,  REEVE_RELEASE_KIND,
+                                REEVE_REMOTE_STARTED, REEVE_REMOTE_ENDED, REEVE_SOCKET_CLOSED};
   return std::ranges::find(needless, operation) != needless.end();
 }
 

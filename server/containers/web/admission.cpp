@@ -10,23 +10,18 @@
 #include <boost/url/rfc/unreserved_chars.hpp>
 #include <fmt/format.h>
 
+#include "server/containers/web/body_reading.hpp"
+#include "server/containers/web/cors.hpp"
 #include "server/containers/web/file_reply.hpp"
+#include "server/containers/web/open/socket_handshake.hpp"
 #include "server/containers/web/share_key.hpp"
+#include "server/containers/web/sign_in.hpp"
 #include "server/containers/web/web_request.hpp"
 
 namespace reeve::containers {
 namespace {
 
 using Decision = AccessRules::Decision;
-
-std::string basic_challenge(const std::string& realm) {
-  std::string challenge = "Basic realm=\"";
-  for (const char character : realm) {
-    if (character == '"' || character == '\\') challenge += '\\';
-    challenge += http::is_valid_header_value({&character, 1}) ? character : ' ';
-  }
-  return challenge + R"(", charset="UTF-8")";
-}
 
 /// The request's path with `suffix` added, and its query, as they are written in a Location header.
 std::string path_and_query(const http::Request& head, std::string_view suffix) {
@@ -75,9 +70,7 @@ bool check_access(WebRequest& request, SignIn sign_in) {
   } else if (sign_in == SignIn::unchecked) {
     request.refuse(request.settings().overload_status, "sign-ins", "too many sign-ins are waiting");
   } else {
-    const WebModule& module = request.module();
-    const std::string challenge =
-        basic_challenge(module.realm().empty() ? module.context().application : module.realm());
+    const std::string challenge = challenge_of(request.module());
     request.answer(401, {}, http::Header{"WWW-Authenticate", challenge});
   }
   return false;
@@ -86,16 +79,12 @@ bool check_access(WebRequest& request, SignIn sign_in) {
 /// Returns false if it has answered the request.
 bool check_target(WebRequest& request) {
   const WebModule::Target& target = request.target();
-  if (target.lacks_slash) {
-    const std::string location = path_and_query(request.head(), "/");
-    request.answer(302, {}, http::Header{"Location", location});
-  } else if (target.file != nullptr && !is_read_method(request.head().method)) {
-    request.answer(405, {}, http::Header{"Allow", "GET, HEAD"});
-  } else if (request.module().binding_of(target) == nullptr && !request.turn_to_error_servlet(404)) {
-    request.answer(404);
-  } else {
+  if (const Servlet* servlet = target.found_servlet()) return !servlet->is_websocket() || check_handshake(request);
+  if (target.has_handler() || !request.module().filters_for(request.path_in_module(), target, false).empty())
     return true;
-  }
+  set_reply_without_handler(request);
+  if (request.reply().status == 404 && request.turn_to_error_servlet(404)) return true;
+  request.finish_after(HandlerResult::replied);
   return false;
 }
 
@@ -112,39 +101,33 @@ bool enter_version(WebRequest& request) {
   return false;
 }
 
-/// A slow upload must not keep a version loaded, so the request leaves its route while the body is read. It is then
-/// admitted afresh, perhaps to a newer version.
-class SubmitAfterBody final : public http::BodyReader {
- public:
-  SubmitAfterBody(std::shared_ptr<WebRequest> request, SignIn sign_in)
-      : request_(std::move(request)), sign_in_(sign_in) {}
-
-  void body_ended() override {
-    try {
-      request_->move_to(WebRequest::State::admitting);
-      if (route(*request_)) check_and_submit(request_, sign_in_);
-    } catch (const std::exception&) {
-      // The request answers with a 500 when this reader lets go of it. The HTTP layer must not answer it as well.
-    }
+/// The request is routed afresh, perhaps to a newer version. That version then checks for itself who the caller is.
+void submit_after_body(const std::shared_ptr<WebRequest>& request, SignIn sign_in, const accounts::OwnerRef& version) {
+  if (!route(*request)) return;
+  if (request->module().context().owner == version) {
+    check_and_submit(request, sign_in);
+  } else {
+    sign_in_and_submit(request);
   }
+}
 
-  void body_failed(const http::Rejection& rejection) noexcept override {
-    if (rejection.lacking) {
-      request_->refuse(*rejection.lacking);
-    } else {
-      request_->answer(rejection.status, rejection.reason);
-    }
-  }
-
- private:
-  const std::shared_ptr<WebRequest> request_;
-  const SignIn sign_in_;
-};
+/// Returns false if it has answered a preflight. That needs no credentials, and no running application.
+bool apply_cors(WebRequest& request) {
+  const descriptors::Cors* cors = request.cors();
+  request.reply().cors_headers.clear();
+  if (cors == nullptr) return true;
+  const bool is_allowed = set_cors_headers(*cors, request.head(), request.reply());
+  if (!is_preflight(request.head())) return true;
+  request.answer(is_allowed ? 204 : 403, is_allowed ? "" : "that origin, method or header is not allowed");
+  return false;
+}
 
 }  // namespace
 
 bool route(WebRequest& request) {
-  switch (request.find_route()) {
+  const WebRequest::RouteResult result = request.find_route();
+  if (!apply_cors(request)) return false;
+  switch (result) {
     case WebRequest::RouteResult::found: return enter_version(request);
     case WebRequest::RouteResult::stopped:
       request.refuse(503, "stopped", scheduler::describe(threads::Refusal::stopped));
@@ -163,21 +146,37 @@ void refuse_for_admin_mode(WebRequest& request) {
 void check_and_submit(const std::shared_ptr<WebRequest>& request, SignIn sign_in) {
   // A user who is refused, or whose request waits for long, is still active.
   request->module().sessions().touch_in_memory(request->head());
-  if (!check_access(*request, sign_in) || !check_target(*request)) return;
+  if (!check_access(*request, sign_in) || !check_target(*request) || !check_body_size(*request)) return;
 
   // The scheduler learns the cost of each servlet apart, and of a module's files together.
   RequestTask& task = request->task();
   task.component = request->target().found_servlet();
-  if (request->target().file != nullptr) task.component = &request->module();
+  if (task.component == nullptr) task.component = &request->module();
 
   threads::Executor& executor = request->module().binding_of(request->target())->executor();
   set_share_key(*request, executor);
   if (!request->exchange().has_unread_body()) {
     task.submit_to(executor);
   } else if (!task.refuse_if_full(executor)) {
-    request->leave_route();
-    request->move_to(WebRequest::State::reading_body);
-    request->exchange().read_body(std::make_shared<SubmitAfterBody>(request, sign_in));
+    read_body(request, std::bind_front(submit_after_body, request, sign_in, request->module().context().owner));
+  }
+}
+
+void set_reply_without_handler(WebRequest& request) {
+  const WebModule::Target& target = request.target();
+  Reply& reply = request.reply();
+  reply.body = {};
+  if (target.lacks_slash) {
+    reply.status = 302;
+    reply.headers = {{"Location", reply.keep(path_and_query(request.head(), "/"))}};
+  } else if (!target.allowed_methods.empty()) {
+    const bool is_answered =
+        request.head().method == "OPTIONS" && target.allowed_methods.find("OPTIONS") != std::string::npos;
+    reply.status = is_answered ? 204 : 405;
+    reply.headers = {{"Allow", reply.keep(target.allowed_methods)}};
+  } else {
+    reply.status = 404;
+    reply.headers.clear();
   }
 }
 
@@ -185,7 +184,7 @@ void submit_after_restart(const std::shared_ptr<WebRequest>& request) {
   const WebModule* crashed = &request->module();
   request->move_to(WebRequest::State::admitting);
   if (request->find_route() == WebRequest::RouteResult::found && &request->module() != crashed) {
-    if (enter_version(*request)) check_and_submit(request);
+    if (enter_version(*request)) sign_in_and_submit(request);
   } else {
     request->refuse(503, "crashed", "the application has crashed");
   }

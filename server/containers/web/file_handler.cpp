@@ -1,90 +1,136 @@
 #include "server/containers/web/file_handler.hpp"
 
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
 #include <memory>
-#include <string>
 #include <utility>
 
+#include "server/containers/web/compression.hpp"
 #include "server/containers/web/file_reply.hpp"
 #include "server/containers/web/web_request.hpp"
+#include "server/support/errors.hpp"
+#include "server/support/files.hpp"
 
 namespace reeve::containers {
 namespace {
 
 /// A file up to this size is read at once, and sent as a whole reply.
 constexpr std::size_t largest_whole_file = std::size_t{256} << 10;
-
 /// A larger one is sent in pieces. The next is read only when the last has gone, so a slow client holds one at most.
 constexpr std::size_t piece_size = std::size_t{64} << 10;
 constexpr int pieces_in_one_task = 32;
 
-void log_failure(const WebRequest& request, const std::exception& error) {
-  request.module().context().log.error("{} failed: {}", request.describe(), error.what());
+/// Replaces `piece` with the first bytes of `range`, at most `most` of them, and takes those off the range.
+void read_piece(const UniqueFd& file, FileRange& range, std::size_t most, std::string& piece) {
+  piece.resize(std::min<std::uint64_t>(range.size, most));
+  read_exactly(file, range.offset, piece);
+  range = {range.offset + piece.size(), range.size - piece.size()};
 }
 
 /// Sends a large file, and holds a worker only while the client keeps up. The request was admitted once, so these tasks
 /// run under the application's work manager that refuses nothing.
-class Download : public std::enable_shared_from_this<Download> {
+class Download final : public Continuation, public std::enable_shared_from_this<Download> {
  public:
-  Download(std::shared_ptr<WebRequest> request, FileReply file)
-      : request_(std::move(request)), file_(std::move(file)) {}
+  Download(UniqueFd file, FileRange range) : file_(std::move(file)), range_(range) {}
 
+  void take_over(std::shared_ptr<WebRequest> request) noexcept override {
+    request_ = std::move(request);
+    go_on_when_sent();
+  }
+
+ private:
   void go_on_when_sent() {
     request_->exchange().when_sent(0, [self = shared_from_this()] {
       self->request_->module().context().notify(self->request_->describe(), [self] { self->send_some(); });
     });
   }
 
- private:
   void send_some() {
-    std::string& piece = request_->reply().buffer;
+    std::string piece;
     try {
       for (int count = 0; count < pieces_in_one_task && request_->exchange().unsent() == 0; ++count) {
-        file_.read(piece, piece_size);
+        read_piece(file_, range_, piece_size, piece);
         if (request_->module().context().state.is_forced() || !request_->send(piece)) {
           request_->finish_after(HandlerResult::client_gone);
           return;
         }
-        if (file_.remaining() == 0) {
+        if (range_.size == 0) {
           request_->finish_after(HandlerResult::replied);
           return;
         }
       }
     } catch (const std::exception& error) {
-      log_failure(*request_, error);
+      request_->module().context().log.error("{} failed: {}", request_->describe(), error.what());
       request_->finish_after(HandlerResult::failed);
       return;
     }
-    std::string{}.swap(piece);
     go_on_when_sent();
   }
 
-  const std::shared_ptr<WebRequest> request_;
-  FileReply file_;
+  const UniqueFd file_;
+  FileRange range_;
+  std::shared_ptr<WebRequest> request_;
 };
+
+void set_file_body(WebRequest& request, UniqueFd file, FileRange range) {
+  Reply& reply = request.reply();
+  reply.body = {};
+  if (range.size > largest_whole_file && !would_compress(request, range.size)) {
+    reply.continuation = std::make_shared<Download>(std::move(file), range);
+  } else if (range.size > 0) {
+    std::string whole;
+    read_piece(file, range, range.size, whole);
+    reply.body = reply.keep(std::move(whole));
+  }
+}
+
+/// The file itself, or a compressed copy beside it that the client takes.
+const StaticFile& choose_coding(const StaticFile& file, const http::Request& head, Reply& reply) {
+  for (const auto& [copy, coding] : {std::pair{file.brotli, "br"}, std::pair{file.gzip, "gzip"}}) {
+    if (copy == nullptr || !accepts_coding(head, coding)) continue;
+    reply.headers.push_back({"Content-Type", file.type});
+    reply.headers.push_back({"Content-Encoding", coding});
+    return *copy;
+  }
+  return file;
+}
 
 }  // namespace
 
-HandlerResult FileHandler::handle(WebRequest& request) const noexcept try {
-  FileReply file{*request.target().file, request.head()};
-  if (!file.open()) {
-    request.count_refusal("the version's files have been removed");
-    return HandlerResult::rejected;
-  }
-
+void serve_static_file(WebRequest& request) {
   Reply& reply = request.reply();
-  reply.status = file.status();
-  for (const auto& [name, value] : file.headers()) reply.headers.push_back({name, reply.keep(std::string{value})});
-  if (file.remaining() > largest_whole_file) {
-    const auto download = std::make_shared<Download>(request.shared_from_this(), std::move(file));
-    request.task().continue_with([download] { download->go_on_when_sent(); });
-    return HandlerResult::goes_on;
+  reply.status = 200;
+  reply.headers.clear();
+  if (request.module().reply_options().gzip) reply.headers.push_back({"Vary", "Accept-Encoding"});
+  const StaticFile& file = choose_coding(*request.target().file, request.head(), reply);
+  const FileRange range = set_file_head(file, request.head(), reply);
+  UniqueFd fd;
+  if (range.size > 0) {
+    fd = UniqueFd{::open(file.disk_path.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW)};
+    // The version may have been swept while the request waited. Once the file is open, that no longer matters.
+    if (!fd && errno == ENOENT) throw Failure{REEVE_REJECTED, "the version's files have been removed"};
+    if (!fd) throw_errno("cannot open " + file.disk_path);
   }
-  file.read(reply.buffer, largest_whole_file);
-  reply.body = reply.buffer;
-  return HandlerResult::replied;
-} catch (const std::exception& error) {
-  log_failure(request, error);
-  return HandlerResult::failed;
+  set_file_body(request, std::move(fd), range);
+}
+
+FileToSend::FileToSend(const std::string& path, const descriptors::Module& module) {
+  const Failure not_found{REEVE_NOT_FOUND, "there is no such file"};
+  if (path.find('\0') != std::string::npos) throw Failure{not_found};
+  fd_ = UniqueFd{::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)};  // opening a FIFO must not wait
+  if (!fd_ && (errno == ENOENT || errno == ENOTDIR || errno == ENAMETOOLONG)) throw Failure{not_found};
+  struct stat status{};
+  if (!fd_ || ::fstat(fd_.get(), &status) != 0) throw_errno("cannot open " + path);
+  if (!S_ISREG(status.st_mode)) throw Failure{not_found};
+  file_ = describe_file(path, status, module.pages.mime_types);
+}
+
+void FileToSend::send_in_reply_to(WebRequest& request) && {
+  Reply& reply = request.reply();
+  if (const auto own_tag = reply.header("ETag")) file_.entity_tag = *own_tag;
+  set_file_body(request, std::move(fd_), set_file_head(file_, request.head(), reply));
 }
 
 }  // namespace reeve::containers

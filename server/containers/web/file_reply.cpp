@@ -1,7 +1,5 @@
 #include "server/containers/web/file_reply.hpp"
 
-#include <fcntl.h>
-
 #include <algorithm>
 #include <cerrno>
 #include <charconv>
@@ -11,8 +9,6 @@
 
 #include <fmt/format.h>
 #include <reeve/detail/http_text.hpp>
-
-#include "server/support/errors.hpp"
 
 namespace reeve::containers {
 namespace {
@@ -55,72 +51,63 @@ std::optional<std::uint64_t> byte_position(std::string_view digits) {
   return error == std::errc{} && end == digits.data() + digits.size() ? std::optional{number} : std::nullopt;
 }
 
-}  // namespace
-
-FileReply::FileReply(const StaticFile& file, const http::Request& request) : file_(file), remaining_(file.size) {
-  const auto range = request.header("Range");
-  const std::string_view condition = request.header("If-Range").value_or(file.entity_tag);
-  if (!meets_precondition(file, request)) {
-    status_ = 412;
-  } else if (client_has(file, request)) {
-    status_ = 304;
-  } else if (range && request.method == "GET" && (condition == file.entity_tag || condition == file.last_modified)) {
-    choose_range(*range);
-  }
-  if (status_ >= 300) remaining_ = 0;
-  length_ = std::to_string(remaining_);
-  if (request.method == "HEAD") remaining_ = 0;
-}
-
 /// Several ranges, or one that is malformed, get the whole file, as RFC 9110 allows.
-void FileReply::choose_range(std::string_view range) {
-  if (http_text::take_until(range, '=') != "bytes" || range.find('-') == std::string_view::npos) return;
+FileRange choose_range(std::string_view range, std::uint64_t size, Reply& reply) {
+  if (http_text::take_until(range, '=') != "bytes" || range.find('-') == std::string_view::npos) return {0, size};
   const std::string_view start = http_text::take_until(range, '-');
   const auto first = byte_position(start);
   const auto last = byte_position(range);
   const bool is_suffix = start.empty() && last;
-  if (!is_suffix && !(first && (range.empty() || (last && *last >= *first)))) return;
+  if (!is_suffix && !(first && (range.empty() || (last && *last >= *first)))) return {0, size};
 
-  offset_ = is_suffix ? file_.size - std::min(*last, file_.size) : *first;
-  if (offset_ >= file_.size) {
-    status_ = 416;
-    content_range_ = fmt::format("bytes */{}", file_.size);
-    return;
+  const std::uint64_t offset = is_suffix ? size - std::min(*last, size) : *first;
+  if (offset >= size) {
+    reply.status = 416;
+    reply.headers.push_back({"Content-Range", reply.keep(fmt::format("bytes */{}", size))});
+    return {};
   }
-  const std::uint64_t end = is_suffix || !last ? file_.size - 1 : std::min(*last, file_.size - 1);
-  status_ = 206;
-  remaining_ = end - offset_ + 1;
-  content_range_ = fmt::format("bytes {}-{}/{}", offset_, end, file_.size);
+  const std::uint64_t end = is_suffix || !last ? size - 1 : std::min(*last, size - 1);
+  reply.status = 206;
+  reply.headers.push_back({"Content-Range", reply.keep(fmt::format("bytes {}-{}/{}", offset, end, size))});
+  return {offset, end - offset + 1};
 }
 
-std::vector<http::Header> FileReply::headers() const {
-  std::vector<http::Header> all{
-      {"ETag", file_.entity_tag}, {"Last-Modified", file_.last_modified}, {"Cache-Control", "no-cache"}};
-  if (!content_range_.empty()) all.push_back({"Content-Range", content_range_});
-  if (status_ >= 300) return all;
-  all.push_back({"Content-Type", file_.type});
-  all.push_back({"Content-Length", length_});
-  all.push_back({"Accept-Ranges", "bytes"});
-  all.push_back({"X-Content-Type-Options", "nosniff"});
-  return all;
+/// Returns none if the reply has no body.
+std::optional<FileRange> apply_conditions(const StaticFile& file, const http::Request& request, Reply& reply) {
+  const auto range = request.header("Range");
+  const std::string_view condition = request.header("If-Range").value_or(file.entity_tag);
+  FileRange chosen{0, file.size};
+  if (!meets_precondition(file, request)) {
+    reply.status = 412;
+  } else if (client_has(file, request)) {
+    reply.status = 304;
+  } else if (range && request.method == "GET" && (condition == file.entity_tag || condition == file.last_modified)) {
+    chosen = choose_range(*range, file.size, reply);
+  }
+  return reply.status < 300 ? std::optional{chosen} : std::nullopt;
 }
 
-bool FileReply::open() {
-  if (remaining_ == 0) return true;
-  const int fd = ::open(file_.disk_path.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
-  if (fd < 0 && errno != ENOENT) throw_errno("cannot open " + file_.disk_path);
-  fd_ = UniqueFd{fd};
-  return fd >= 0;
-}
+}  // namespace
 
-void FileReply::read(std::string& piece, std::size_t most) {
-  piece.resize(std::min<std::uint64_t>(remaining_, most));
-  if (piece.empty()) return;
-  const ssize_t size = ::pread(fd_.get(), piece.data(), piece.size(), static_cast<off_t>(offset_));
-  if (size < 0) throw_errno("cannot read " + file_.disk_path);
-  if (size < std::ssize(piece)) throw std::runtime_error{file_.disk_path + " is shorter than when it was deployed"};
-  offset_ += piece.size();
-  remaining_ -= piece.size();
+FileRange set_file_head(const StaticFile& file, const http::Request& request, Reply& reply) {
+  reply.is_file = true;
+  std::optional<FileRange> range = FileRange{0, file.size};
+  const bool is_conditional = reply.status == 200 && is_read_method(request.method);
+  if (is_conditional) {
+    reply.add_missing({"ETag", reply.keep(file.entity_tag)});
+    reply.add_missing({"Last-Modified", reply.keep(file.last_modified)});
+    range = apply_conditions(file, request, reply);
+  }
+  if (!range) {
+    std::erase_if(reply.headers, [](const http::Header& header) { return describes_body(header.name); });
+    return {};
+  }
+  reply.add_missing({"Content-Type", reply.keep(file.type)});
+  reply.add_missing({"X-Content-Type-Options", "nosniff"});
+  if (is_conditional) reply.add_missing({"Accept-Ranges", "bytes"});
+  reply.remove_header("Content-Length");
+  reply.headers.push_back({"Content-Length", reply.keep(std::to_string(range->size))});
+  return request.method == "HEAD" ? FileRange{} : *range;
 }
 
 }  // namespace reeve::containers

@@ -1,62 +1,115 @@
 #include "server/containers/web/handler.hpp"
 
-#include <algorithm>
 #include <string>
 #include <vector>
 
+#include <fmt/format.h>
+
+#include "server/containers/boundary/module_transport.hpp"
+#include "server/containers/web/admission.hpp"
+#include "server/containers/web/compression.hpp"
+#include "server/containers/web/exchange_call.hpp"
 #include "server/containers/web/file_handler.hpp"
-#include "server/containers/web/servlet_handler.hpp"
 #include "server/containers/web/web_request.hpp"
 
 namespace reeve::containers {
 namespace {
 
-const Handler& handler_of(const WebModule::Target& target) {
-  static const FileHandler files;
-  static const ServletHandler servlets;
-  if (target.file != nullptr) return files;
-  return servlets;
-}
+/// The server runs the chain, since a filter and the handler behind it may be in different libraries. A filter's call
+/// of next() comes back here, on the same worker.
+class FilterChain {
+ public:
+  explicit FilterChain(WebRequest& request) : request_(request) {}
 
-/// Copies the headers that still hold when an error page supplies the body, such as WWW-Authenticate and cookies.
-std::vector<http::Header> headers_to_keep(Reply& reply) {
-  std::vector<http::Header> kept;
-  for (const auto& [name, value] : reply.headers) {
-    if (!describes_body(name)) kept.push_back({reply.keep(std::string{name}), reply.keep(std::string{value})});
+  HandlerResult run() noexcept {
+    try {
+      const WebModule::Match& page = request_.target().servlet;
+      const bool is_error_page = request_.error_status() != 0;
+      const std::string page_path = is_error_page ? std::string{page.servlet_path}.append(page.path_info) : "";
+      filters_ = request_.module().filters_for(is_error_page ? page_path : request_.path_in_module(), request_.target(),
+                                               is_error_page);
+      run_from(0);
+      return HandlerResult::replied;
+    } catch (const std::exception& error) {
+      request_.reply().cancel_continuation();
+      return result_of_failure(request_, error, describe(first_to_fail_.value_or(0)));
+    }
   }
-  return kept;
-}
 
-/// The error page's own headers win, except that both may set cookies.
-void add_missing(const std::vector<http::Header>& first_headers, Reply& reply) {
-  const std::vector<http::Header> own = reply.headers;
-  for (const http::Header& header : first_headers) {
-    const auto replaces_it = [&header](const http::Header& other) {
-      return http::same_name(other.name, header.name) &&
-             (!http::same_name(header.name, "Set-Cookie") || other.value == header.value);
-    };
-    if (std::ranges::none_of(own, replaces_it)) reply.headers.push_back(header);
+ private:
+  void run_from(std::size_t position) {
+    try {
+      if (position < filters_.size()) {
+        ExchangeCall{request_}.filter(*filters_[position], [this, position] { run_from(position + 1); });
+      } else if (request_.target().found_servlet() != nullptr) {
+        ExchangeCall{request_}.serve();
+      } else if (request_.target().file != nullptr) {
+        serve_static_file(request_);
+      } else {
+        set_reply_without_handler(request_);
+      }
+      first_to_fail_.reset();  // this filter has caught what was thrown inside it
+    } catch (const std::exception&) {
+      if (!first_to_fail_) first_to_fail_ = position;
+      throw;
+    }
   }
+
+  std::string describe(std::size_t position) const {
+    if (position < filters_.size()) return fmt::format("filter '{}'", filters_[position]->name);
+    const Servlet* servlet = request_.target().found_servlet();
+    if (servlet == nullptr) return "a static file";
+    return fmt::format("{} '{}'", servlet->registered->is_route() ? "route" : "servlet", servlet->descriptor.name);
+  }
+
+  WebRequest& request_;
+  std::vector<const Guard*> filters_;
+  std::optional<std::size_t> first_to_fail_;
+};
+
+HandlerResult run_with_error_page(WebRequest& request) {
+  const HandlerResult result = FilterChain{request}.run();
+  Reply& reply = request.reply();
+  const bool has_failed = result == HandlerResult::failed;
+  const bool is_bare_error =
+      result == HandlerResult::replied && reply.status >= 400 && reply.body.empty() && !reply.continuation;
+  if (request.is_streaming() || !(has_failed || is_bare_error)) return result;
+  if (!request.turn_to_error_servlet(has_failed ? 500 : reply.status)) return result;
+
+  // Headers such as WWW-Authenticate and cookies still hold when the error page supplies the body.
+  if (is_bare_error) reply.filter_headers.push_back(reply.keep(reply.headers));
+  for (Reply::Headers& headers : reply.filter_headers) {
+    std::erase_if(headers, [](const http::Header& header) { return describes_body(header.name); });
+  }
+  const HandlerResult page_result = FilterChain{request}.run();
+  // The first handler has run. If the process has ended since, the request must not be tried again from the start.
+  return page_result == HandlerResult::not_delivered ? result : page_result;
 }
 
 }  // namespace
 
-HandlerResult run_handlers(WebRequest& request) noexcept {
+HandlerResult run_handlers(WebRequest& request) noexcept try {
   request.module().sessions().touch(request.head());
-  const HandlerResult result = handler_of(request.target()).handle(request);
+  const HandlerResult result = run_with_error_page(request);
+  if (result == HandlerResult::replied && !request.is_streaming()) compress_reply(request);
+  return result;
+} catch (const std::exception& error) {
+  request.reply().cancel_continuation();
+  return result_of_failure(request, error, "the server");
+}
 
-  Reply& reply = request.reply();
-  const bool has_failed = result == HandlerResult::failed;
-  const bool is_bare_error = result == HandlerResult::replied && reply.status >= 400 && reply.body.empty();
-  if (request.is_streaming() || !(has_failed || is_bare_error)) return result;
-  if (!request.turn_to_error_servlet(has_failed ? 500 : reply.status)) return result;
-
-  const std::vector<http::Header> first_headers = is_bare_error ? headers_to_keep(reply) : std::vector<http::Header>{};
-  const HandlerResult page_result = handler_of(request.target()).handle(request);
-  if (page_result == HandlerResult::replied) add_missing(first_headers, reply);
-
-  // The first handler has run. If the process has ended since, the request must not be tried again from the start.
-  return page_result == HandlerResult::not_delivered ? result : page_result;
+HandlerResult result_of_failure(WebRequest& request, const std::exception& error, std::string_view where) noexcept {
+  if (const auto* crash = dynamic_cast<const ProcessFailure*>(&error)) {
+    return crash->delivered ? HandlerResult::crashed : HandlerResult::not_delivered;
+  }
+  const auto* failure = dynamic_cast<const Failure*>(&error);
+  if (failure != nullptr && failure->status() == REEVE_CLIENT_GONE) return HandlerResult::client_gone;
+  if (failure != nullptr && failure->status() == REEVE_REJECTED) {
+    request.count_refusal(error.what());
+    return HandlerResult::rejected;
+  }
+  request.module().context().log.error("{} failed in {}: {}", request.describe(), where, error.what());
+  return HandlerResult::failed;
 }
 
 }  // namespace reeve::containers

@@ -1,15 +1,18 @@
-// What produces a request's reply once the request has a worker: a servlet, or a static file.
+// Produces a request's reply once the request has a worker. The handler is a servlet or route, a static file, or the
+// server's own answer for a path that has neither. The filters that cover it run around it.
 #pragma once
 
 #include <cstdint>
+#include <exception>
+#include <string_view>
 
 namespace reeve::containers {
 
 class WebRequest;
 
 enum class HandlerResult : std::uint8_t {
-  replied,        ///< the request's Reply is ready to be sent
-  goes_on,        ///< the handler has given RequestTask::continue_with() a function that will finish the request
+  replied,        ///< the request's Reply is ready to be sent, or has a continuation that will finish it
+  signed_in,      ///< only the caller has been checked, and the request goes on to admission
   failed,         ///< the handler threw, and that has been logged
   rejected,       ///< something that the handler needs was refused, and may be had later
   client_gone,    ///< a streamed reply could not go on
@@ -17,18 +20,13 @@ enum class HandlerResult : std::uint8_t {
   not_delivered,  ///< the application's process had ended before the call, so none of the handler has run
 };
 
-/// A handler keeps nothing between requests. The request's target says which servlet or file it is to serve.
-class Handler {
- public:
-  /// Runs on a worker, and may block. It does not finish the request.
-  virtual HandlerResult handle(WebRequest& request) const noexcept = 0;
-
- protected:
-  ~Handler() = default;
-};
-
-/// Runs the handler of the request's target. If that fails or gives an error without a body, and the module has a
-/// servlet as the error page for it, runs that servlet as well.
+/// Runs the filters and the handler of the request's target. If that fails or gives an error without a body, and the
+/// module has a servlet as the error page for it, runs that servlet as well. It may block, and does not finish the
+/// request.
 HandlerResult run_handlers(WebRequest& request) noexcept;
+
+/// Says what an exception from a call into a module means for the request, and logs it if it is a fault. `where` is a
+/// text such as "servlet 'Report'".
+HandlerResult result_of_failure(WebRequest& request, const std::exception& error, std::string_view where) noexcept;
 
 }  // namespace reeve::containers

@@ -6,8 +6,19 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace reeve::containers {
+
+/// Whether one of the patterns matches `path`, which is what follows the context root. Here "/" is no default: it
+/// matches only the context root.
+inline bool matches_any_pattern(const std::vector<std::string>& patterns, std::string_view path) {
+  return std::ranges::any_of(patterns, [path](std::string_view pattern) {
+    if (pattern.starts_with("*.")) return path.ends_with(pattern.substr(1));
+    if (!pattern.ends_with("/*")) return pattern == path || (pattern.size() <= 1 && path.size() <= 1);
+    return path.starts_with(pattern.substr(0, pattern.size() - 1)) || path == pattern.substr(0, pattern.size() - 2);
+  });
+}
 
 template <typename Value>
 class PatternMap {

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "server/containers/web/admission.hpp"
+#include "server/containers/web/sign_in.hpp"
 #include "server/containers/web/web_request.hpp"
 
 namespace reeve::containers {
@@ -17,6 +18,22 @@ bool RequestTask::refuse_if_full(threads::Executor& executor) {
 }
 
 void RequestTask::submit_to(threads::Executor& executor) {
+  is_sign_in_ = false;
+  submit(executor);
+}
+
+void RequestTask::submit_sign_in(threads::Executor& executor) {
+  is_sign_in_ = true;
+  component = request_.module().authenticator();
+  submit(executor);
+}
+
+void RequestTask::forget_executor() {
+  executor_ = nullptr;
+  restart_queue_ = nullptr;
+}
+
+void RequestTask::submit(threads::Executor& executor) {
   request_.move_to(WebRequest::State::queued);
   hold_ = request_.shared_from_this();
   executor_.store(&executor, std::memory_order_release);
@@ -38,6 +55,10 @@ std::shared_ptr<WebRequest> RequestTask::withdraw() {
 
 void RequestTask::run() noexcept {
   request_.move_to(WebRequest::State::running);
+  if (is_sign_in_) {
+    result_ = run_sign_in(request_);
+    return;
+  }
   if (!request_.exchange().mark_started()) {
     result_ = HandlerResult::rejected;
     return;
@@ -54,9 +75,12 @@ void RequestTask::complete() noexcept {
     return;
   }
   const std::shared_ptr<WebRequest> request = std::move(hold_);
-  if (result_ == HandlerResult::goes_on) {
+  if (result_ == HandlerResult::signed_in) {
+    request->move_to(WebRequest::State::admitting);
+    check_and_submit(request);
+  } else if (const auto continuation = std::exchange(request->reply().continuation, nullptr)) {
     request->move_to(WebRequest::State::sending);
-    std::exchange(next_, nullptr)();
+    continuation->take_over(request);
   } else {
     request->finish_after(result_);
   }

@@ -4,7 +4,6 @@
 #pragma once
 
 #include <atomic>
-#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -26,9 +25,14 @@ class RequestTask final : public threads::Task, private RestartQueue::Waiter {
   /// If the executor refuses the task, the request is answered before this returns.
   void submit_to(threads::Executor& executor);
 
-  /// For a handler that returns `goes_on`. `next` is called when the task has ended and its slots are free. It must not
-  /// block.
-  void continue_with(std::function<void()> next) { next_ = std::move(next); }
+  /// The same for the task that checks who the caller is. The request then goes on to check_and_submit().
+  void submit_sign_in(threads::Executor& executor);
+
+  /// While it runs: keeps its place in its executor's capacity for as long as the result lives.
+  threads::CapacityHold hold_capacity() { return executor_.load()->hold_capacity(*this); }
+
+  /// Forgets its executor, which may then be destroyed. Only once it has ended, and not while withdraw() runs.
+  void forget_executor();
 
   /// Takes the task out of its executor's queue, or the restart queue, if `interest` says that it is no longer wanted.
   /// Returns its hold on the request, or null if it is not queued or is still wanted. May be called from any thread.
@@ -46,6 +50,7 @@ class RequestTask final : public threads::Task, private RestartQueue::Waiter {
   std::string describe() const override;
 
  private:
+  void submit(threads::Executor& executor);
   void wait_for_restart();
   bool is_wanted() const noexcept override { return interest == Interest::wanted; }
   void resume(std::optional<threads::Refusal> refusal) noexcept override;
@@ -54,7 +59,7 @@ class RequestTask final : public threads::Task, private RestartQueue::Waiter {
   std::shared_ptr<WebRequest> hold_;  ///< on request_, while submitted
   std::atomic<threads::Executor*> executor_{nullptr};
   std::atomic<RestartQueue*> restart_queue_{nullptr};  ///< the last that it has waited in
-  std::function<void()> next_;
+  bool is_sign_in_ = false;
   HandlerResult result_ = HandlerResult::failed;
   Duration thread_time_{};
 };

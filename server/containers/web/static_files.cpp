@@ -8,7 +8,6 @@
 
 #include <fmt/chrono.h>
 
-#include "descriptors/model/application.hpp"
 #include "descriptors/text.hpp"
 #include "server/http/message.hpp"
 #include "server/support/errors.hpp"
@@ -80,9 +79,10 @@ bool is_private(const std::filesystem::path& path, const descriptors::Module& mo
   return is_reserved_folder(name) || (name.starts_with('.') && name != ".well-known") || is_code(path, module);
 }
 
-StaticFile static_file_at(const std::filesystem::path& path, const descriptors::Parameters& own_types) {
-  struct stat status{};
-  if (::stat(path.c_str(), &status) != 0) throw_errno("cannot read " + path.string());
+}  // namespace
+
+StaticFile describe_file(const std::filesystem::path& path, const struct stat& status,
+                         const descriptors::Parameters& own_types) {
   return {
       .disk_path = path,
       .type = content_type_of(path, own_types),
@@ -91,8 +91,6 @@ StaticFile static_file_at(const std::filesystem::path& path, const descriptors::
       .modified = status.st_mtim.tv_sec,
       .last_modified = fmt::format("{:%a, %d %b %Y %H:%M:%S} GMT", fmt::gmtime(status.st_mtim.tv_sec))};
 }
-
-}  // namespace
 
 bool is_in_reserved_folder(std::string_view path) {
   if (path.starts_with('/')) path.remove_prefix(1);
@@ -113,9 +111,16 @@ StaticFiles::StaticFiles(const descriptors::Module& module) {
     if (entry->is_symlink() || is_private(path, module)) {
       entry.disable_recursion_pending();
     } else if (entry->is_regular_file()) {
+      struct stat status{};
+      if (::stat(path.c_str(), &status) != 0) throw_errno("cannot read " + path.string());
       files_.emplace("/" + path.lexically_relative(module.folder).string(),
-                     static_file_at(path, module.pages.mime_types));
+                     describe_file(path, status, module.pages.mime_types));
     }
+  }
+  if (!module.replies.gzip) return;
+  for (auto& [path, file] : files_) {
+    file.brotli = find(path + ".br");
+    file.gzip = find(path + ".gz");
   }
 }
 

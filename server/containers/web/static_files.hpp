@@ -4,17 +4,18 @@
 // a request without touching the disk, and a file's name is never built from text that a client sent.
 #pragma once
 
+#include <sys/stat.h>
+
 #include <cstdint>
 #include <ctime>
+#include <filesystem>
 #include <functional>
 #include <map>
 #include <optional>
 #include <string>
 #include <string_view>
 
-namespace reeve::descriptors {
-struct Module;
-}
+#include "descriptors/model/application.hpp"
 
 namespace reeve::containers {
 
@@ -25,7 +26,14 @@ struct StaticFile {
   std::string entity_tag;
   std::time_t modified = 0;
   std::string last_modified;  ///< `modified` as an HTTP date
+  /// The files beside it that have its name with .br and with .gz, in a module that compresses. Either may be null.
+  const StaticFile* brotli = nullptr;
+  const StaticFile* gzip = nullptr;
 };
+
+/// `own_types` are the module's content types, by extension.
+StaticFile describe_file(const std::filesystem::path& path, const struct stat& status,
+                         const descriptors::Parameters& own_types);
 
 /// A page held in memory, so that it can be sent without a worker.
 struct FixedPage {
@@ -46,6 +54,8 @@ class StaticFiles {
 
   /// Leaves out reserved folders, hidden names, links, the module's libraries and JSP sources. Blocks, and may throw.
   explicit StaticFiles(const descriptors::Module& module);
+  StaticFiles(const StaticFiles&) = delete;
+  StaticFiles& operator=(const StaticFiles&) = delete;
 
   /// `path` is what follows the context root. Null if there is none.
   const StaticFile* find(std::string_view path) const;

@@ -4,8 +4,11 @@
 //       ^                          |          |
 //       +--- waiting_for_restart <-+----------+      (an isolated application's process has ended)
 //
+// A request whose caller must be checked on a worker is queued and runs once more, at the start.
+//
 // It can be finished from any state. Whatever is to act on it next holds a shared_ptr: a password check, the body's
-// reader, its task or a download. If the last holder lets go of an unfinished request, the client gets a 500.
+// reader, its task or its reply's continuation. If the last holder lets go of an unfinished request, the client gets a
+// 500.
 //
 // One thread uses it at a time, except that the event thread may report at any time that the client has gone.
 #pragma once
@@ -20,9 +23,12 @@
 
 #include "server/containers/web/reply.hpp"
 #include "server/containers/web/request_task.hpp"
+#include "server/containers/web/upload_store.hpp"
 #include "server/containers/web/web_module.hpp"
 #include "server/containers/web/web_settings.hpp"
 #include "server/http/exchange.hpp"
+#include "server/http/websocket.hpp"
+#include "server/support/mutex.hpp"
 
 namespace reeve::containers {
 
@@ -49,10 +55,13 @@ class WebRequest final : public std::enable_shared_from_this<WebRequest>, privat
   const Origin& origin() const { return origin_; }
   const WebSettings& settings() const { return *settings_; }
   const CallerRef& caller() const { return task_.context().caller; }
-  void set_caller(CallerRef caller) { task_.set_context({.caller = std::move(caller)}); }
+  void set_caller(CallerRef caller);
 
-  /// Once the body has been read.
+  // Once the body has been read. It is in a file if there is one, and otherwise in memory.
   http::BodyBuffer& body();
+  const UploadFile* body_file() const { return body_file_.get(); }
+  void set_body_file(std::unique_ptr<UploadFile> file) { body_file_ = std::move(file); }
+  std::uint64_t body_size() { return body_file_ ? body_file_->size() : body().view().size(); }
 
   /// Such as "GET /shop/report". It leaves out the query, which may hold secrets.
   std::string describe() const;
@@ -64,10 +73,14 @@ class WebRequest final : public std::enable_shared_from_this<WebRequest>, privat
   /// Finds the module that serves the request's path now, and keeps that version loaded until the request ends.
   RouteResult find_route();
 
-  /// Lets that version go again. Only before the task has been submitted.
-  void leave_route();
+  /// Lets that version go again. Not while the task is submitted.
+  void leave_route() EXCLUDES(mutex_);
 
-  /// These two are for after find_route() has found one.
+  /// The CORS rules of the module that find_route() has found, even if that is stopped. May be null.
+  const descriptors::Cors* cors() const;
+
+  /// These three are for after find_route() has found one.
+  std::string_view path_in_module() const { return head().path.substr(module_->context_root().size()); }
   const WebModule& module() const { return *module_; }
   const WebModule::Target& target() const { return target_; }
 
@@ -84,13 +97,20 @@ class WebRequest final : public std::enable_shared_from_this<WebRequest>, privat
   Reply& reply() { return reply_; }
   SessionAccess& session();
 
-  /// The value of a Set-Cookie header for the session; empty if none is needed.
-  std::string_view session_cookie() const { return session_ ? std::string_view{session_->cookie()} : ""; }
+  /// What filters have passed on, as a list in the module boundary's format.
+  std::string attributes;
 
   /// These send the reply's head if it has not been sent, and then `piece`. They return false if the client has gone or
   /// the piece passes the declared length. write() blocks while the client is far behind, and send() never does.
   bool write(std::string_view piece);
   bool send(std::string_view piece);
+
+  /// For an event stream, which writes to the exchange itself: completes the reply's head, and counts it as sent.
+  void fix_head();
+
+  /// Lets the version go, although the request goes on. `on_client_gone` may then be called on the event thread, as a
+  /// ClientWatcher is.
+  void outlive_version(std::function<void()> on_client_gone) EXCLUDES(mutex_);
 
   /// False for HEAD, 204 and 304.
   bool can_have_reply_body() const { return head().method != "HEAD" && reply_.status != 204 && reply_.status != 304; }
@@ -116,16 +136,34 @@ class WebRequest final : public std::enable_shared_from_this<WebRequest>, privat
   void refuse(threads::Refusal refusal);
   void refuse(http::Resource lacking);
 
+  /// After fix_head(): ends or aborts a stream of which `bytes` have been written.
+  void finish_stream(std::size_t bytes, bool is_whole);
+
+  /// With a 101 that has the headers of reply().
+  std::shared_ptr<http::WebSocket> finish_as_websocket(const http::WebSocketLimits& limits,
+                                                       std::shared_ptr<http::WebSocketListener> listener);
+
  private:
+  /// The access log's status for a request whose client left first, as nginx has it.
+  static constexpr int client_left = 499;
+
   enum class Delivery : std::uint8_t {
     send,
     abort,
     reject,  ///< a bare 500, which needs no memory
-    none,    ///< the HTTP layer finishes the exchange, since the watcher gives it up
+    none,    ///< the HTTP layer finishes the exchange, since the watcher gives it up or it becomes a WebSocket
   };
 
   Verdict client_changed(http::ClientState state) noexcept override;
   std::function<void()> give_way() noexcept override;
+  /// For when nobody wants the reply any more. Returns null if the task is not queued.
+  std::shared_ptr<WebRequest> withdraw_task() EXCLUDES(mutex_);
+
+  /// Adds what every reply gets: the filters' headers, and those for CORS.
+  void add_common_headers();
+  /// Adds those, and what only a handler's reply gets: the session's cookie, and the defaults.
+  void complete_head();
+
   void begin_streaming();
   void send_reply();
 
@@ -150,17 +188,24 @@ class WebRequest final : public std::enable_shared_from_this<WebRequest>, privat
   State state_ = State::admitting;
   const WebModule* module_ = nullptr;
   std::string application_;  ///< for the access log, while there is no module
+  NameTable<WebModule>::Descriptor stopped_descriptor_;
   WebModule::Target target_;
   int error_status_ = 0;
 
   RequestTask task_{*this};
   std::optional<http::BodyBuffer> body_;
+  std::unique_ptr<UploadFile> body_file_;
   std::optional<SessionAccess> session_;
 
   Reply reply_;
   bool is_streaming_ = false;
   std::size_t streamed_ = 0;
-  std::string_view refusal_;  ///< for the access log
+  std::string_view refusal_;            ///< for the access log
+  std::string_view last_work_manager_;  ///< for the access log, after outlive_version()
+
+  /// Keeps the watcher from asking an executor while leave_route() lets that go. It comes before the pools' mutexes.
+  Mutex mutex_;
+  std::function<void()> on_client_gone_ GUARDED_BY(mutex_);
 };
 
 }  // namespace reeve::containers

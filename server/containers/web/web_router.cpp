@@ -3,8 +3,8 @@
 #include <utility>
 
 #include "server/containers/web/admission.hpp"
+#include "server/containers/web/sign_in.hpp"
 #include "server/containers/web/web_request.hpp"
-#include "server/resources/users/authenticator.hpp"
 
 namespace reeve::containers {
 
@@ -35,33 +35,10 @@ void WebRouter::receive(http::Exchange& exchange) {
     if (admin_state_) {
       refuse_for_admin_mode(*request);
     } else {
-      authenticate(request);
+      sign_in_and_submit(request);
     }
   } catch (const std::exception& error) {
     log_.error("a request could not be admitted: {}", error.what());
-  }
-}
-
-// A trusted proxy's word comes first. A password that has not been seen before is hashed on a worker.
-void WebRouter::authenticate(const std::shared_ptr<WebRequest>& request) {
-  const auto& proxy = request->settings().proxy;
-  if (proxy) request->set_caller(proxy->identify(request->head(), request->exchange().peer()));
-
-  const auto header = request->caller() ? std::nullopt : request->head().header("Authorization");
-  auto credentials = header ? resources::parse_basic_credentials(*header) : std::nullopt;
-  if (!credentials) {
-    check_and_submit(request);
-    return;
-  }
-  const auto on_verdict = [request](const resources::Verdict& verdict) {
-    request->set_caller(verdict.caller);
-    check_and_submit(request,
-                     verdict.outcome == resources::Verdict::Outcome::too_busy ? SignIn::unchecked : SignIn::checked);
-  };
-  if (const auto known = authenticator_.check(*credentials)) {
-    on_verdict(*known);
-  } else {
-    authenticator_.verify(std::move(*credentials), request->origin().address, on_verdict);
   }
 }
 

@@ -1,5 +1,5 @@
-// Where every HTTP request for an application comes in. It finds the request's module and its caller, and passes it on
-// to check_and_submit(). Thread-safe.
+// Where every HTTP request for an application comes in. It finds the request's module, and passes it on to
+// sign_in_and_submit(). Thread-safe.
 #pragma once
 
 #include <atomic>
@@ -12,19 +12,13 @@
 #include "server/containers/web/web_settings.hpp"
 #include "server/http/exchange.hpp"
 
-namespace reeve::resources {
-class Authenticator;
-}
-
 namespace reeve::containers {
 
 class WebModule;
-class WebRequest;
 
 class WebRouter {
  public:
-  WebRouter(resources::Authenticator& authenticator, io::AlarmClock& clock, const Logger& log)
-      : authenticator_(authenticator), log_(log), refusals_(clock, log) {}
+  WebRouter(io::AlarmClock& clock, const Logger& log) : log_(log), refusals_(clock, log) {}
 
   /// By context root.
   NameTable<WebModule>& routes() { return routes_; }
@@ -44,9 +38,6 @@ class WebRouter {
  private:
   std::shared_ptr<const WebSettings> settings() const EXCLUDES(mutex_);
 
-  void authenticate(const std::shared_ptr<WebRequest>& request);
-
-  resources::Authenticator& authenticator_;
   const Logger log_;
   NameTable<WebModule> routes_;
   RefusalLog refusals_;

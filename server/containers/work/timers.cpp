@@ -15,11 +15,22 @@ class TimerManagerHandle final : public HandleTarget, public std::enable_shared_
   TimerManagerHandle(const ApplicationContext& context, const Binding& binding)
       : binding_(binding),
         manager_(context.services.alarms, binding.target().executor, context.log,
-                 binding.target().is_scheduled_pool ? threads::TimerRules::jdk : threads::TimerRules::commonj) {}
+                 binding.target().is_scheduled_pool ? threads::TimerRules::jdk : threads::TimerRules::commonj),
+        never_held_(context.services.alarms, binding.target().executor, context.log, threads::TimerRules::commonj) {}
 
-  threads::TimerManager& manager() { return manager_; }
+  std::size_t size() const { return manager_.size() + never_held_.size(); }
 
-  void follow_binding() { manager_.set_executor(binding_.target().executor); }
+  void set_executor(const std::shared_ptr<threads::Executor>& executor) {
+    manager_.set_executor(executor);
+    never_held_.set_executor(executor);
+  }
+
+  void wait_for_stop() {
+    manager_.wait_for_stop();
+    never_held_.wait_for_stop();
+  }
+
+  void follow_binding() { set_executor(binding_.target().executor); }
 
   void set_held(bool held) EXCLUDES(mutex_) {
     const Lock lock{mutex_};
@@ -29,8 +40,7 @@ class TimerManagerHandle final : public HandleTarget, public std::enable_shared_
 
   void stop() EXCLUDES(mutex_) {
     const Lock lock{mutex_};
-    stopped_ = true;
-    manager_.stop();
+    stop_locked();
   }
 
   void wait_for_callbacks(TimePoint deadline) {
@@ -91,19 +101,20 @@ class TimerManagerHandle final : public HandleTarget, public std::enable_shared_
     };
     // The lock is held until the timer is in timers_, since its callback may run at once and look for it there.
     const Lock lock{mutex_};
-    timers_[number] = manager_.schedule({after(Clock::now(), delay), period, fixed_rate},
-                                        {.expired = listener_for(REEVE_TIMER_EXPIRED),
-                                         .cancelled = listener_for(REEVE_TIMER_CANCELLED),
-                                         .stopped = listener_for(REEVE_TIMER_STOPPED),
-                                         .context = CallContext::current()});
+    const bool may_finish_a_reply = period == Duration::zero() && call.library.context().open_replies.has_deferred();
+    timers_[number] = (may_finish_a_reply ? never_held_ : manager_)
+                          .schedule({after(Clock::now(), delay), period, fixed_rate},
+                                    {.expired = listener_for(REEVE_TIMER_EXPIRED),
+                                     .cancelled = listener_for(REEVE_TIMER_CANCELLED),
+                                     .stopped = listener_for(REEVE_TIMER_STOPPED),
+                                     .context = CallContext::current()});
   }
 
   void control(std::uint32_t action) EXCLUDES(mutex_) {
     const Lock lock{mutex_};
     if (stopped_) throw threads::TimerManagerStopped{};
     if (action == REEVE_TIMERS_STOP) {
-      stopped_ = true;
-      manager_.stop();
+      stop_locked();
     } else {
       suspended_ = action == REEVE_TIMERS_SUSPEND;
       suspend_or_resume();
@@ -126,12 +137,15 @@ class TimerManagerHandle final : public HandleTarget, public std::enable_shared_
     return REEVE_TIMERS_RUNNING;
   }
 
+  void stop_locked() REQUIRES(mutex_) {
+    stopped_ = true;
+    manager_.stop();
+    never_held_.stop();
+  }
+
   void suspend_or_resume() REQUIRES(mutex_) {
-    if (held_ || suspended_) {
-      manager_.suspend();
-    } else {
-      manager_.resume();
-    }
+    held_ || suspended_ ? manager_.suspend() : manager_.resume();
+    suspended_ ? never_held_.suspend() : never_held_.resume();
   }
 
   std::shared_ptr<threads::Timer> find(wire::Number number) const EXCLUDES(mutex_) {
@@ -147,6 +161,8 @@ class TimerManagerHandle final : public HandleTarget, public std::enable_shared_
 
   const Binding& binding_;
   threads::TimerManager manager_;
+  threads::TimerManager
+      never_held_;  ///< for the timers that a draining version may need to finish its deferred replies
 
   mutable Mutex mutex_;
   std::unordered_map<wire::Number, std::weak_ptr<threads::Timer>> timers_ GUARDED_BY(mutex_);
@@ -184,19 +200,19 @@ void Timers::follow_bindings() const {
 }
 
 void Timers::move_to_notices() const {
-  for (const auto& manager : managers()) manager->manager().set_executor(context_.notices);
+  for (const auto& manager : managers()) manager->set_executor(context_.notices);
 }
 
 void Timers::stop() {
   enter(Phase::stopped);
   const Managers all = managers();
   for (const auto& manager : all) manager->stop();
-  for (const auto& manager : all) manager->manager().wait_for_stop();
+  for (const auto& manager : all) manager->wait_for_stop();
 }
 
 std::size_t Timers::pending() const {
   std::size_t count = 0;
-  for (const auto& manager : managers()) count += manager->manager().size();
+  for (const auto& manager : managers()) count += manager->size();
   return count;
 }
 

@@ -3,6 +3,9 @@
 // The server holds a version's timers, which means that none fires, until the version has taken over from the older
 // one, and again once it begins to stop. So the timers of two versions never fire side by side. The application cannot
 // see this: a request that is draining can still schedule a timer.
+//
+// The exception is a timer that fires once and is scheduled while the version has a deferred reply open. It is never
+// held, because the drain may be waiting for that reply.
 #pragma once
 
 #include <memory>

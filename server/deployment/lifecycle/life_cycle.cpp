@@ -6,6 +6,7 @@
 #include "descriptors/shared_cookies.hpp"
 #include "descriptors/text.hpp"
 #include "server/containers/state_caches.hpp"
+#include "server/containers/web/open/groups.hpp"
 #include "server/deployment/lifecycle/isolated_restart.hpp"
 #include "server/deployment/lifecycle/published_names.hpp"
 #include "server/deployment/lifecycle/run_and_wait.hpp"
@@ -212,6 +213,8 @@ void LifeCycle::switch_to(const DeploymentLock& lock, const Deployed& next, cons
     diagnostics.warning({}, fmt::format("the next start of the server will not know of this change: {}", error.what()));
   }
   if (resolution) next.running->follow(std::move(*resolution));
+  server_.for_versions.containers.groups.follow(lock.name(),
+                                                next.running ? &next.running->application().context() : nullptr);
   names.publish(server_.names);
   lock.set(next);
 }

@@ -43,7 +43,7 @@ void PublishedNames::check(const NameTables& tables, descriptors::Diagnostics& d
 void PublishedNames::publish(const NameTables& tables) const {
   containers::Gate* gate = application_.running ? &application_.running->application().gate() : nullptr;
   tables.beans.publish(application_.manifest.name, beans_, gate);
-  tables.routes.publish(application_.manifest.name, routes_, gate);
+  tables.routes.publish(application_.manifest.name, routes_, gate, application_.descriptor);
 }
 
 }  // namespace reeve::deployment

@@ -67,7 +67,7 @@ void Version::start(const std::filesystem::path& folder, const ConfigurationRef&
   // The starting thread has diagnostics of its own, because it may outlast this call.
   const auto found = std::make_shared<descriptors::Diagnostics>();
   const auto start_application = [this, folder, configuration, found] {
-    application_.start(folder, *executors_.resolution(), configuration->domain, *found);
+    application_.start(folder, configuration->domain, *found);
     if (!found->has_errors()) arm_admin_mode();
     enter(Phase::started);
   };

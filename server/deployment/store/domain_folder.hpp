@@ -40,6 +40,7 @@ class DomainFolder {
   std::filesystem::path control_socket() const { return state() / "control.sock"; }
   std::filesystem::path applications() const { return state() / "applications"; }
   std::filesystem::path library_copies() const { return state() / "loaded"; }
+  std::filesystem::path uploads() const { return state() / "uploads"; }
   std::filesystem::path config_history() const { return state() / "config"; }
   std::filesystem::path message_store() const { return state() / "messages.db"; }
   std::filesystem::path passivated_state() const { return state() / "passivated.db"; }

@@ -30,6 +30,7 @@ Cluster::Cluster(ClusterSettings settings, Logger log)
       link_(
           settings_.nats, fmt::format("reeve {} {}", nats_token(settings_.server), process_),
           {{subject("members"), [this](const NatsMessage& message) { receive(message); }},
+           {subject("broadcasts"), [this](const NatsMessage& message) { receive(message); }},
            {subject("member." + process_), [this](const NatsMessage& message) { receive(message); }}},
           [this] {
             const Lock lock{mutex_};
@@ -110,7 +111,9 @@ std::vector<Member> Cluster::members() const {
 }
 
 NatsMessage Cluster::message_to(ClusterService service, std::string_view to, std::string_view text) const {
-  return {subject(to.empty() ? "members" : "member." + nats_token(to)),
+  // Each subject has a thread of its own, so a flood of broadcasts does not delay the heartbeats.
+  const char* to_all = service == ClusterService::broadcasts ? "broadcasts" : "members";
+  return {subject(to.empty() ? to_all : "member." + nats_token(to)),
           protocol::encode(protocol::Envelope{service, process_, text})};
 }
 

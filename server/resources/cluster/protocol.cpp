@@ -87,7 +87,7 @@ std::string encode(const Envelope& envelope) {
 
 Envelope decode_envelope(std::string_view bytes) {
   FieldReader fields{bytes};
-  return {fields.enumerator_up_to(ClusterService::work), fields.view(), fields.view()};
+  return {fields.enumerator_up_to(ClusterService::broadcasts), fields.view(), fields.view()};
 }
 
 std::string encode(const Heartbeat& heartbeat) {

@@ -27,7 +27,7 @@
 namespace reeve::resources {
 
 /// The part of a member that a message is addressed to.
-enum class ClusterService : std::uint8_t { members, messaging, work };
+enum class ClusterService : std::uint8_t { members, messaging, work, broadcasts };
 
 namespace protocol {
 
