@@ -35,7 +35,9 @@ set(data ${PROJECT_SOURCE_DIR}/server/resources/data)
 reeve_fuzzer(jdbc RUNS 5000 DEPENDS reeve_support Boost::url
              SOURCES ${data}/jdbc_url.cpp ${data}/placeholders.cpp ${data}/postgresql_url.cpp ${data}/sqlite_pragmas.cpp)
 target_include_directories(jdbc_fuzz SYSTEM PRIVATE ${PostgreSQL_INCLUDE_DIRS})
+reeve_fuzzer(multipart RUNS 3000 DEPENDS reeve_sdk)
 reeve_fuzzer(plan_path RUNS 10000 DEPENDS reeve_descriptors)
+reeve_fuzzer(route RUNS 10000 DEPENDS fmt::fmt SOURCES ${PROJECT_SOURCE_DIR}/server/containers/web/route_table.cpp)
 set(tokens ${PROJECT_SOURCE_DIR}/server/resources/tokens)
 reeve_fuzzer(token RUNS 3000 DEPENDS reeve_descriptors reeve_support Boost::json OpenSSL::Crypto
              SOURCES ${tokens}/jwk.cpp ${tokens}/key_set.cpp ${tokens}/signature.cpp ${tokens}/token.cpp)
