@@ -93,7 +93,7 @@ TEST_F(Applications, RefusesWhatWouldRouteWronglyOrProtectNothing) {
       {mapping_xml("A", "/a") + mapping_xml("B", "/a"), "already mapped to 'A'"},
       {mapping_xml("A", "report"), "did you mean '/report'?"},
       {mapping_xml("A", "/a/../b"), "no request's path can match"},
-      {"<filter><filter-name>F</filter-name></filter><filter-mapping/>", "<url-pattern>"},
+      {"<filter-mapping><filter-name>F</filter-name></filter-mapping>", "<url-pattern>"},
       {"<security-constriant/>", "did you mean security-constraint?"},
       {protection_xml(all, "<auth-constriant/>"), "did you mean auth-constraint?"},
       {protection_xml("<url-pattern>/admin*</url-pattern>", admins), "no wildcard"},
