@@ -97,6 +97,8 @@ class Charge {
   /// If the charge has been taken back: the resource that another application needed.
   std::optional<Resource> taken_back() const;
 
+  bool is_open() const { return accounts_ != nullptr; }
+
   /// False if it is not open, was refused at open(), or has been taken back.
   bool holds_connection() const { return accounts_ && !is_refused_ && !taken_back(); }
 

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 
 #include <gmock/gmock.h>
@@ -283,6 +284,25 @@ TEST_F(Http2, EachStreamIsChargedAndGivesWayAsARequestDoes) {
   EXPECT_EQ(used(Resource::connections), before - 1);
   server.reset();
   EXPECT_EQ(used(Resource::connections), 0U);
+}
+
+TEST_F(Http2, AClientThatDoesNotTakeItsRefusalsHoldsFewOfThem) {
+  std::deque<Charge> charges;
+  while (!charges.emplace_back([] {}).open(accounts, 0)) {
+  }
+  start_at_head({.allows_http2 = true}, [this](Exchange& exchange) {
+    EXPECT_EQ(exchange.charge_to(accounts), Resource::connections);
+    exchange.reply(503, {}, patterned(30'000));
+  });
+  Http2Client deaf{port, 0};
+  Http2Client listening{port};
+  for (int count = 0; count < 10; ++count) {
+    deaf.get("/");
+    EXPECT_EQ(listening.outcome(listening.get("/")).body.size(), 30'000U);
+  }
+  deaf.ping();
+  EXPECT_EQ(std::ranges::count_if(deaf.streams, [](const auto& entry) { return entry.second.reset_code.has_value(); }),
+            8);
 }
 
 TEST_F(Http2, StreamsAreLimitedAndSoAreResetOnesWhoseHandlersStillRun) {

@@ -34,6 +34,7 @@ void Http2Connection::proceed(TimePoint now) {
   if (is_open()) serve_due_streams();
   if (is_open()) write_frames();
   if (!is_open()) return;
+  if (std::exchange(may_hold_refusals_, false)) limit_unsent_refusals();
   if (!due_.empty()) {
     serve_due_streams();
     if (transport().unsent() == 0 && session_.has_output()) go_on_later();
@@ -72,6 +73,7 @@ void Http2Connection::serve_due_streams() {
     if (entry == streams_.end()) continue;
     std::unique_ptr<StreamDriver>& driver = entry->second;
     driver->serve(now_);
+    may_hold_refusals_ = may_hold_refusals_ || driver->unbounded_size() > 0;
     if (!driver->is_done()) continue;
     if (driver->can_be_reused()) spare_drivers_.push_back(std::move(driver));
     streams_.erase(entry);
@@ -95,6 +97,18 @@ void Http2Connection::write_frames() {
     }
     note_output(frame ? transport().send({std::string_view{batch.data(), size}, *frame}) : Transport::Output::broken);
     if (frame && frame->empty()) return;
+  }
+}
+
+// A refusal may carry an error page. A client that does not take them holds no more than it could under HTTP/1.1.
+void Http2Connection::limit_unsent_refusals() {
+  std::size_t total = 0;
+  for (const auto& [id, driver] : streams_) {
+    const std::size_t size = driver->unbounded_size();
+    total += size;
+    if (size == 0 || total <= Charge::uncounted_bytes) continue;
+    driver->cancel();
+    due_.push_back(id);
   }
 }
 

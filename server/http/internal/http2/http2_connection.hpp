@@ -57,6 +57,7 @@ class Http2Connection final : public Connection, private SessionEvents {
   void read_frames();
   void serve_due_streams() EXCLUDES(mutex_);
   void write_frames();
+  void limit_unsent_refusals();
   void count_reset();
   void go_away(nghttp2_error_code code);
 
@@ -72,6 +73,7 @@ class Http2Connection final : public Connection, private SessionEvents {
   TimePoint resets_forgiven_at_;  ///< each reset puts it off; the client has sent too many when it is too far ahead
   TimePoint shutdown_announced_ = never;
   bool is_going_away_ = false;
+  bool may_hold_refusals_ = false;
 
   Mutex mutex_;  ///< no other lock is taken under it
   std::vector<StreamId> woken_ GUARDED_BY(mutex_);

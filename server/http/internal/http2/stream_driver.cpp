@@ -226,6 +226,11 @@ bool StreamDriver::is_in_use() {
   return stage_ == Stage::announced || (stage_ == Stage::finished && stream_.charge().holds_connection());
 }
 
+std::size_t StreamDriver::unbounded_size() {
+  const bool is_refusal = stage_ == Stage::finished && stream_.charge().is_open() && !is_in_use();
+  return is_refusal ? std::min(outbox_.size(), Charge::uncounted_bytes) : 0;
+}
+
 bool StreamDriver::detach() {
   outbox_.discard();
   stream_.detach();

@@ -47,6 +47,11 @@ class StreamDriver {
 
   /// Whether an application has the exchange, or is still charged for its reply.
   bool is_in_use();
+  /// What no account bounds of an unsent reply: its first bytes, if the accounts have refused the exchange.
+  std::size_t unbounded_size();
+  /// Resets the stream from the server's side. serve() is then due.
+  void cancel();
+
   bool is_done() const { return is_closed_ && stage_ == Stage::finished; }
   bool can_be_reused() const { return stream_.client_state() != ClientState::gone; }
 
@@ -70,8 +75,6 @@ class StreamDriver {
   void fail_body(const Rejection& rejection);
   void count_request();
   void pass_reply_on();
-  /// Resets the stream from the server's side.
-  void cancel();
   void lose_client();
 
   Connection& connection_;
