@@ -21,7 +21,6 @@ std::vector<accounts::Statement> shared_resources(RunningDomain& domain) {
   std::ranges::move(domain.runtime().services.counted_resources->statements(), std::back_inserter(all));
   all.push_back(domain.runtime().authenticator.statement());
   all.push_back(domain.runtime().logging.statement());
-  all.push_back(domain.runtime().authenticator.statement());
   for (const accounts::Statement& state : domain.runtime().state_caches.statements()) all.push_back(state);
 
   // Applications' own processes

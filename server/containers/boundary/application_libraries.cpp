@@ -49,13 +49,13 @@ std::vector<std::string> ApplicationLibraries::host_command(std::string_view ver
 }
 
 std::vector<std::string> ApplicationLibraries::process_command() const {
-  std::optional<std::int64_t> memory_limit = application_.isolation.value().memory_limit;
-  if (memory_limit && needs_.has_shadow_memory) {
+  std::int64_t memory_limit = application_.isolation.value().memory_limit.value_or(0);  // 0: none
+  if (memory_limit != 0 && needs_.has_shadow_memory) {
     diagnostics_.warning({}, "its memory-limit is not applied, because a sanitizer reserves far more than any limit");
-    memory_limit.reset();
+    memory_limit = 0;
   }
   std::vector<std::string> command = host_command(host::run_verb);
-  command.insert(command.end(), {application_.name, std::to_string(memory_limit.value_or(0))});
+  command.insert(command.end(), {application_.name, std::to_string(memory_limit)});
   return command;
 }
 
