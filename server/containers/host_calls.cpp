@@ -1,6 +1,7 @@
 #include "server/containers/host_calls.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "server/containers/beans/bean_lookup.hpp"
 #include "server/containers/boundary/exchange_scope.hpp"
@@ -76,7 +77,8 @@ void HostCalls::look_up(const Module& module, Call& call) const {
   } else {
     const std::string target = target_of(module, name);
     if (must_be_topic) refuse_queue(context_.services.broker, target);
-    call.reply(call.library.handles().add(handle_target_for(module, kind, target)));
+    Quota::Permit handle = call.library.handles().reserve();
+    call.reply(call.library.handles().add(handle_target_for(module, kind, target), std::move(handle)));
   }
 }
 
