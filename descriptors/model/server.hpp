@@ -70,6 +70,9 @@ enum class FailureAction : std::uint8_t { no_action, force_shutdown, admin_state
 
 struct OverloadProtection {
   int shared_capacity = 65'536;
+  int max_timers = 500'000;
+  int max_handles = 500'000;
+  std::size_t max_state_memory = std::size_t{128} << 20U;
   std::optional<StuckTrigger> failure_trigger;
   FailureAction failure_action = FailureAction::no_action;
 

@@ -85,6 +85,11 @@ WebServer read_web_server(const Element& element) {
 void read_overload_protection(const Element& element, Server& server) {
   OverloadProtection& overload = server.overload;
   element.strict().child("shared-capacity-for-work-managers").read(overload.shared_capacity, 1, 1 << 30);
+  element.child("max-timers").read(overload.max_timers, 100, 1 << 30);
+  element.child("max-handles").read(overload.max_handles, 100, 1 << 30);
+  if (const auto size = element.child("max-state-memory").size(1 << 20, std::int64_t{8} << 30)) {
+    overload.max_state_memory = static_cast<std::size_t>(*size);
+  }
   overload.failure_action = element.child("failure-action")
                                 .choice<FailureAction>({{"no-action", FailureAction::no_action},
                                                         {"force-shutdown", FailureAction::force_shutdown},

@@ -30,7 +30,10 @@ bool restricts_access(std::string_view name) {
 // Says where a misplaced limit or scheduling element belongs. Empty for any other element.
 std::string_view proper_place(std::string_view name) {
   if (name == "self-tuning" || name == "subsystem") return "it belongs directly in <domain>, in config.xml";
-  if (name == "shared-capacity-for-work-managers") return "it belongs in a <server>'s <overload-protection>";
+  if (name == "shared-capacity-for-work-managers" || name == "max-timers" || name == "max-handles" ||
+      name == "max-state-memory") {
+    return "it belongs in a <server>'s <overload-protection>";
+  }
   if (name == "overload-response-code" || name == "max-post-size" || name == "max-post-memory" ||
       name == "max-reply-memory" || name == "max-header-size" || name == "max-connections" || name == "trusted-proxy") {
     return "it belongs in a <server>'s <web-server>";

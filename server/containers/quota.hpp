@@ -88,8 +88,9 @@ struct CountedResources {
   }
 
   CountedResource daemon_work{{"daemon-work", "items", ""}, daemon_work_total()};
-  CountedResource timers{{"timers", "timers", ""}, 500'000};
-  CountedResource handles{{"handles", "handles", ""}, 500'000};
+  // The configuration sets these totals before any application starts.
+  CountedResource timers{{"timers", "timers", "max-timers"}, 0};
+  CountedResource handles{{"handles", "handles", "max-handles"}, 0};
   CountedResource upload_disk{{"upload-disk", "bytes", "max-post-disk"}, 0};
 };
 

@@ -19,9 +19,9 @@ namespace reeve::containers {
 
 class StateCaches {
  public:
-  StateCaches(const std::filesystem::path& file, io::AlarmClock& alarms,
+  StateCaches(const std::filesystem::path& file, const resources::StateLimits& limits, io::AlarmClock& alarms,
               std::shared_ptr<threads::Executor> housekeeping, Logger log)
-      : store_(file), alarms_(alarms), housekeeping_(std::move(housekeeping)), log_(std::move(log)) {}
+      : store_(file, limits), alarms_(alarms), housekeeping_(std::move(housekeeping)), log_(std::move(log)) {}
 
   /// Creates the application's cache of that kind, or gives the existing one these settings. Sets `settings.executor`.
   std::shared_ptr<resources::StateCache> open(const std::string& application, const std::string& kind,

@@ -70,7 +70,8 @@ Runtime::Runtime(const deployment::DomainFolder& domain_folder, const deployment
       work_exchange(cluster ? std::make_shared<resources::WorkExchange>(cluster) : nullptr),
       broker(open_message_store(folder, cluster, previous_crash, logging.logger("reeve.messaging")), alarms,
              logging.logger("reeve.messaging")),
-      state_caches(folder.passivated_state(), alarms, housekeeping, logging.logger("reeve.passivation")),
+      state_caches(folder.passivated_state(), {.memory = configuration.domain.server.overload.max_state_memory}, alarms,
+                   housekeeping, logging.logger("reeve.passivation")),
       services{logging,
                *http_budget,
                workers,
@@ -105,6 +106,8 @@ void Runtime::configure(const deployment::Configuration& configuration) {
   web_router.configure(std::move(web));
   http_budget->set_totals(budget_totals(server.web));
   services.counted_resources->upload_disk.set_total(server.web.max_post_disk.value_or(uploads.default_total()));
+  services.counted_resources->timers.set_total(static_cast<std::size_t>(server.overload.max_timers));
+  services.counted_resources->handles.set_total(static_cast<std::size_t>(server.overload.max_handles));
   authenticator.replace_users(configuration.users);
   data_sources.configure(deployment::data_source_settings(domain, folder));
   events.set_overstay(server.event_pool.overstay);

@@ -183,6 +183,9 @@ class ServerChanges {
     setting("stuck-thread-timer-interval", at_once, &Server::stuck_thread_timer_interval);
 
     setting("shared-capacity-for-work-managers", at_once, &Server::overload, &OverloadProtection::shared_capacity);
+    setting("max-timers", at_once, &Server::overload, &OverloadProtection::max_timers);
+    setting("max-handles", at_once, &Server::overload, &OverloadProtection::max_handles);
+    setting("max-state-memory", at_restart, &Server::overload, &OverloadProtection::max_state_memory);
     section("server-failure-trigger", at_once, &Server::overload, &OverloadProtection::failure_trigger);
     section("failure-action", at_once, &Server::overload, &OverloadProtection::failure_action);
 

@@ -25,7 +25,7 @@ bool fits(const accounts::Account& account, std::size_t bytes) {
 
 StateResources::StateResources(const StateLimits& limits)
     : limits_(limits),
-      memory_({"state-memory", "bytes", ""}, limits.memory),
+      memory_({"state-memory", "bytes", "max-state-memory"}, limits.memory),
       storage_({"state-storage", "bytes", ""}, limits.storage) {}
 
 std::vector<accounts::Statement> StateResources::statements() const {
