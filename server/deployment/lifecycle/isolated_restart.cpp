@@ -1,6 +1,7 @@
 #include "server/deployment/lifecycle/isolated_restart.hpp"
 
 #include <algorithm>
+#include <stop_token>
 
 namespace reeve::deployment {
 namespace {
@@ -21,11 +22,13 @@ void restart_isolated(LifeCycle& life_cycle, const VersionRef& crashed) {
   pause = std::min(pause, longest_pause);
   for (Duration wait = pause; !crashed->wait_until_retired(Clock::now() + wait);) {
     bool was_locked = false;
+    std::stop_token interruption;
     descriptors::Diagnostics diagnostics;
     try {
       const DeploymentLock lock =
           life_cycle.lock(crashed->name(), ApplicationState::restarting, DeploymentLock::Interrupt::nobody);
       was_locked = true;
+      interruption = lock.interruption();
       Deployed deployed = lock.get();
       if (deployed.running != crashed) return;
       deployed.restart_pause = pause;
@@ -34,7 +37,7 @@ void restart_isolated(LifeCycle& life_cycle, const VersionRef& crashed) {
       return;
     } catch (const std::exception& error) {
       wait = shortest_pause;
-      if (!was_locked) continue;  // an operator's command holds the lock
+      if (!was_locked || interruption.stop_requested()) continue;  // an operator's command has the lock
       wait = pause = std::min(2 * pause, longest_pause);
       life_cycle.log().error("{} cannot be restarted, and is tried again in {:.1f} s: {}{}", crashed->name(),
                              to_seconds(pause), diagnostics.to_string(descriptors::Severity::error),
