@@ -161,7 +161,7 @@ bool Charge::try_hold_bytes(Resource resource, std::size_t wanted) {
   const Accounts::Account& account = accounts_->of(resource);
   const std::size_t most = held + account.available();
   if (account.used() > held || most <= accounts_->budget_->resources_.at(index_of(resource)).total() / 2) {
-    accounts_->of(resource).count_refusal(wanted - held);
+    accounts_->of(resource).count_refusal(wanted);  // not only the last piece, since it now gives back what it held
     return false;
   }
   set_amount(resource, most);
@@ -188,8 +188,9 @@ bool Charge::make_room(Resource resource, std::size_t amount) {
     auto* larger = static_cast<Accounts::Account*>(larger_borrower(resource, amount));
     if (larger == nullptr) return false;
     Holding& victim = resource == Resource::unsent_replies ? larger->holdings.front() : larger->holdings.back();
+    const std::size_t given_back = victim.amount;
     victim.unlink();
-    if (victim.charge->take_back(resource)) larger->count_refusal();
+    if (victim.charge->take_back(resource)) larger->count_refusal(given_back);
   }
   return true;
 }
