@@ -166,3 +166,15 @@ def test_check_gives_the_error_that_deploy_gives_for_a_class_that_no_library_reg
     checked = errors("check")
     domain.serve()
     assert len(checked) == 2 and checked == errors("deploy")
+
+
+def test_a_stop_that_interrupts_a_restart_is_no_error(domain):
+    domain.isolate = True
+    domain.expected_errors.append("crashed with SIGABRT")
+    deploying = domain.serve().spawn("deploy", domain.application("shop", hooks="hold"))
+    domain.latch.release("start")
+    assert deploying.wait() == 0
+    assert domain.request("/shop/crash?how=abort").status == 502
+    domain.latch.wait_for("start", 2)
+    domain.run("stop", "shop")
+    assert domain.row("applications", "shop")["state"] == "stopped" and "cannot be restarted" not in domain.log()

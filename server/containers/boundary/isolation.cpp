@@ -40,8 +40,11 @@ void Isolation::on_end(const host::ProcessExit& ended) {
     crash_ = ended.crash;
   }
   context_.state.note_crash();
+  // If the server has given up a start, whoever asked for that start reports it.
+  const bool was_given_up = context_.state.is_starting() && !ended.reason.empty();
+  const bool is_expected = !ended.crash && (context_.state.is_forced() || was_given_up);
+  const LogLevel level = is_expected ? LogLevel::warn : LogLevel::error;
   // The stack is named from the libraries' copies, which may go as soon as a call has failed.
-  const LogLevel level = context_.state.is_forced() && !ended.crash ? LogLevel::warn : LogLevel::error;
   context_.log.write(level, fmt::format("the process of version {} {}{}", context_.version, cause(), stack_of(ended)));
   on_end_();
 }
