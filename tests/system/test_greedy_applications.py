@@ -1,11 +1,13 @@
 """An application asks for ever more sessions, log lines, daemon work, timers or handles. Only it is held back."""
 
 import os
+from contextlib import suppress
 from itertools import takewhile
 
 import pytest
+from harness.client import start_upload
 from harness.waiting import until
-from harness.xml import subsystem
+from harness.xml import server, subsystem, tag
 
 MIB = 1 << 20
 
@@ -102,6 +104,39 @@ def test_handles_are_rejected_beyond_an_applications_share(domain):
     assert count == 450_000 and "handles" in refusal
     assert domain.request("/bad/unasked").text.startswith("0 ") and not domain.latch.labels()
     assert taken(domain, "/good/handles?count=1000") == (1000, "")
+
+
+@pytest.mark.usefixtures("either_process")
+@pytest.mark.parametrize("resource", ["timers", "handles"])
+def test_a_reload_raises_the_total_that_why_names(domain, resource):
+    def with_total(total):
+        return domain.configure(server(tag("overload-protection", tag(f"max-{resource}", total))))
+
+    deploy(with_total(1000).serve(), "shop")
+    assert taken(domain, f"/shop/{resource}?count=5000")[0] == 900
+    assert f"raise max-{resource}" in domain.run("why", "shop")
+    assert f"max-{resource}" in with_total(2000).run("reload")
+    assert taken(domain, f"/shop/{resource}?count=5000")[0] == 900
+
+
+def test_the_memory_for_sessions_is_set_at_the_start(domain):
+    assert domain.serve().row("shared_resources", "state-memory")["total"] == 128 * MIB
+    reloaded = domain.configure(server(tag("overload-protection", max_state_memory="4m"))).run("reload")
+    assert "max-state-memory" in reloaded and "restart" in reloaded
+    domain.shut_down()
+    assert domain.serve().row("shared_resources", "state-memory")["total"] == 4 * MIB
+
+
+def test_why_names_the_memory_for_which_an_upload_was_refused_halfway(domain):
+    deploy(domain.configure(server(tag("web-server", max_post_memory="10m"))).serve(), "one", "two", "shop")
+    stalled = [start_upload(domain, f"/{name}/heap", 3 * MIB, 3 * MIB - 1) for name in ("one", "two")]
+    until(lambda: domain.row("shared_resources", "request-bodies")["used"] > 5.8 * MIB)
+    with suppress(ConnectionError):
+        start_upload(domain, "/shop/heap", 8 * MIB, 8 * MIB).close()
+    until(lambda: (account := domain.account("request-bodies", "shop"))["refused"] and not account["used"])
+    assert "raise max-post-memory" in domain.run("why", "shop")
+    for client in stalled:
+        client.reset()
 
 
 def test_new_names_are_not_kept(domain):
