@@ -4,10 +4,12 @@ test_neighbours.py crosses them all with small limits. measure_neighbours.py tim
 A new resource or misbehaviour is one more function with @misbehaviour.
 """
 
+import os
 import threading
 import time
 from collections import defaultdict, namedtuple
 from contextlib import suppress
+from typing import NamedTuple
 
 from harness.client import Client, Load, slow_reader, start_upload
 from harness.waiting import until
@@ -15,18 +17,39 @@ from harness.xml import consumer, manager, queue, server, servlet, tag
 
 MIB = 1 << 20
 
-# `piece` is the size of an offender's upload or reply, and `lease_ms` how long it holds a database connection.
-Scale = namedtuple("Scale", "config piece lease_ms crowd")
-DEFAULTS = Scale("", 15 * MIB, 300, 400)
+
+class Scale(NamedTuple):
+    """The server's totals, and how much an offender needs to reach them."""
+
+    config: str
+    prefix: tuple  # the command that starts the server
+    piece: int  # the bytes of an upload, or of half a reply
+    session: int  # the bytes of a session
+    hold_ms: int  # how long it holds a database connection, or sleeps before it computes
+    crowd: int  # how many clients it has
+    yields: bool  # whether its computing threads let other threads go first
+
+
+DEFAULTS = Scale("", (), piece=15 * MIB, session=MIB, hold_ms=300, crowd=400, yields=False)
 SMALL = Scale(
     server(
         tag("web-server", max_connections=800, max_post_memory="64m", max_reply_memory="64m"),
-        tag("overload-protection", shared_capacity_for_work_managers=2000),
+        tag(
+            "overload-protection",
+            shared_capacity_for_work_managers=2000,
+            max_timers=2000,
+            max_handles=4000,
+            max_state_memory="2m",
+        ),
         ceiling=300,
     ),
-    5 * MIB,
-    10,
-    8,
+    # The total of daemon work follows the limit on open files, and the number of CPUs follows the affinity.
+    ("prlimit", "--nofile=2400", "taskset", "--cpu-list", ",".join(map(str, sorted(os.sched_getaffinity(0))[:2]))),
+    piece=5 * MIB,
+    session=MIB // 8,
+    hold_ms=10,
+    crowd=8,
+    yields=True,
 )
 
 Misbehaviour = namedtuple("Misbehaviour", "start limit path")
@@ -50,6 +73,7 @@ class Offender:
         self.domain, self.name, self.scale = domain, name, scale
         self.clients = []
         self.load = None
+        self.go_on = lambda: None  # misbehaves once more, for a limit that does not stay full by itself
 
     def deploy(self, isolate=False, file_size=0):
         web = servlet("any", "/*") + servlet("one", "/one/*", wl_dispatch_policy="one")
@@ -70,8 +94,14 @@ class Offender:
         return [answer["limit"] for answer in self.domain.api("/why", target=self.url(path))["answers"]]
 
     def wait_for_limit(self, limit, path):
+        def is_named():
+            if limit is None or limit in self.limits(path):
+                return True
+            self.go_on()
+            return False
+
         try:
-            until(lambda: limit in [None, *self.limits(path)])
+            until(is_named)
         except AssertionError as error:
             raise AssertionError(self.domain.run("why", self.url(path))) from error
 
@@ -79,12 +109,12 @@ class Offender:
         return self.domain.account(resource, self.name)
 
     def stop(self):
-        if self.load:
-            self.load.__exit__()
         for client in self.clients:
             if client.connection.sock:
                 client.reset()
         self.domain.api("/applications/stop", name=self.name, force=True)
+        if self.load:
+            self.load.__exit__()  # not earlier, when its request would wait for the next restart
 
 
 @misbehaviour("reserve")
@@ -119,18 +149,27 @@ def schedules_work_without_end(bad):
 
 @misbehaviour("cpus", "/sleep-and-compute")
 def sleeps_and_then_computes(bad):
-    bad.deploy().send(min(bad.scale.crowd, 24), "/sleep-and-compute?ms=300")
-    for _ in range(50):
-        if "cpus" not in bad.limits("/sleep-and-compute"):
-            bad.send(1, "/sleep-and-compute?ms=0")
+    """The CPUs hold requests back only until those that compute are 5 s old, so it goes on sending new ones."""
+
+    def send_one_more():
+        if not bad.domain.row("work_managers", "default", bad.name)["pending"]:
+            bad.send(1, f"{path}&ms=0")
+
+    path = f"/sleep-and-compute?yields={bad.scale.yields:d}"
+    bad.deploy().send(min(bad.scale.crowd, 24), f"{path}&ms={bad.scale.hold_ms}")
+    bad.go_on = send_one_more
 
 
 @misbehaviour("request-bodies")
 def is_sent_uploads_that_stall(bad):
-    bad.deploy()
-    while not bad.account("request-bodies")["refused"]:
+    def upload():
         with suppress(ConnectionError):
             bad.clients.append(start_upload(bad.domain, bad.url("/wm"), bad.scale.piece + 1, bad.scale.piece))
+
+    bad.deploy()
+    while not bad.account("request-bodies")["refused"]:
+        upload()
+    bad.go_on = upload  # the refusal may have come while the neighbour's upload held some of the memory
 
 
 @misbehaviour("unsent-replies")
@@ -153,12 +192,14 @@ def has_slow_readers_of_a_file(bad):
 def makes_large_sessions(bad):
     bad.deploy()
     for _ in range(5 * bad.scale.crowd // 2):
-        bad.domain.get(bad.url(f"/session?bytes={MIB}"))
+        bad.domain.get(bad.url(f"/session?bytes={bad.scale.session}"))
+    (cache,) = bad.domain.row("applications", bad.name)["caches"]
+    assert cache["passivated"] > 0, "it has not filled the memory for sessions"
 
 
 @misbehaviour("daemon-work")
 def leaks_daemon_work(bad):
-    bad.deploy().domain.get(bad.url("/daemons?count=1500"))
+    bad.deploy().domain.get(bad.url("/daemons?count=10000000"))
 
 
 @misbehaviour("timers")
@@ -166,9 +207,14 @@ def leaks_timers(bad):
     bad.deploy().domain.get(bad.url("/timers?count=10000000"))
 
 
+@misbehaviour("handles")
+def leaks_handles(bad):
+    bad.deploy().domain.get(bad.url("/handles?count=10000000"))
+
+
 @misbehaviour("max-capacity")
 def holds_database_connections(bad):
-    bad.deploy().send(bad.scale.crowd, f"/lease-again-and-again?source=Db&ms={bad.scale.lease_ms}")
+    bad.deploy().send(bad.scale.crowd, f"/lease-again-and-again?source=Db&ms={bad.scale.hold_ms}")
 
 
 @misbehaviour(None)
@@ -186,7 +232,7 @@ def crashes(bad):
 def serve(domain, scale):
     """Starts a server with the neighbour in it."""
     domain.with_queues(queue("In")).with_data_source("Db", "jdbc:sqlite:data/shop.db", max_capacity=5)
-    domain.configure(scale.config).serve()
+    domain.configure(scale.config).serve(prefix=scale.prefix)
     domain.deploy("good", journal=domain.folder / "journal", **consumer(mode="journal"))
 
 

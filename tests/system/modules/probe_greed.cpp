@@ -1,14 +1,22 @@
 // Ways to want too much for as long as the client stays.
+#include <chrono>
 #include <thread>
 
 #include "tests/system/modules/probe.hpp"
 
 namespace {
 
-/// While it sleeps it looks as if it needed no CPU.
+/// While it sleeps it looks as if it needed no CPU. With `yields` it still always wants one, but lets other threads go
+/// first, so that a hundred such requests do not slow down the tests that run beside them.
 std::string sleep_and_then_compute(const Exchange& exchange) {
   std::this_thread::sleep_for(std::chrono::milliseconds{exchange.number("ms")});
-  for (volatile unsigned step = 1; step % (1U << 20U) != 0 || !exchange.request.cancelled();) step = step + 1;
+  const bool yields = exchange.number("yields") != 0;
+  while (!exchange.request.cancelled()) {
+    const auto next_look = std::chrono::steady_clock::now() + std::chrono::milliseconds{100};
+    while (std::chrono::steady_clock::now() < next_look) {
+      if (yields) std::this_thread::yield();
+    }
+  }
   return "computed";
 }
 
