@@ -43,14 +43,16 @@ def measure(domain, name):
 
     bad = Offender(domain, "bad", DEFAULTS)
     if name in MISBEHAVIOURS:
-        MISBEHAVIOURS[name].start(bad)
+        start, limit, path = MISBEHAVIOURS[name]
+        start(bad)
+        bad.wait_for_limit(limit, path)
     time.sleep(SECONDS_AT_WORST)
     pipe.send("end")
     figures = pipe.recv()
 
     peak_kib = int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{domain.pid}/status").read_text())[1])
     limits = sum(each["total"] for each in domain.status()["shared_resources"] if each["unit"] == "bytes")
-    lease_ms = DEFAULTS.lease_ms if name == "holds-database-connections" else 0
+    lease_ms = DEFAULTS.hold_ms if name == "holds-database-connections" else 0
     return figures | {"name": name, "lease_ms": lease_ms, "peak_mib": peak_kib >> 10, "limits_mib": limits >> 20}
 
 
