@@ -55,6 +55,51 @@ LogHandlerKind log_handler_kind(std::string_view element) {
   return element.starts_with("size") ? LogHandlerKind::size_rotating : LogHandlerKind::periodic;
 }
 
+// The first release ignored a json-formatter, so a fault in one is only a warning.
+JsonFormatter read_json_formatter(const Element& given) {
+  const Element element = given.lenient();
+  JsonFormatter json{.date_format = element.attribute("date-format").reference()};
+  const auto warn = [&element](const Element& setting, std::string_view consequence) {
+    element.diagnostics().warning(setting.location(),
+                                  fmt::format("{} is not supported: {}", setting.label(), consequence));
+  };
+  if (const Element pretty = element.attribute("pretty-print"); pretty.boolean().value_or(false)) {
+    warn(pretty, "each record is one line");
+  }
+  if (const Element zone = element.attribute("zone-id"); zone.text()) warn(zone, "times are in the zone that TZ names");
+  if (const Element delimiter = element.child("record-delimiter")) {
+    const std::string text = log_setting(delimiter).text_or("");
+    if (!text.empty() && text != "\\n") warn(delimiter, "each record ends with a newline");
+  }
+  element.attribute("print-details").leave_unused();
+  element.child("exception-output-type").leave_unused();
+
+  const Element keys = element.child("key-overrides").partly_read();
+  json.timestamp_key = keys.attribute("timestamp").text_or("");
+  json.level_key = keys.attribute("level").text_or("");
+  json.logger_key = keys.attribute("logger-name").text_or("");
+  json.message_key = keys.attribute("message").text_or("");
+  json.thread_key = keys.attribute("thread-name").text_or("");
+  for (const Element& property : element.child("meta-data").children("property")) {
+    std::string value = property.attribute("value").text_or("");
+    if (const auto name = property.required_attribute("name").nonempty()) {
+      json.meta_data.emplace_back(name->value, std::move(value));
+    }
+  }
+  return json;
+}
+
+// At most one of its members is set. With neither, it is the default pattern.
+struct Formatter {
+  std::optional<Name> pattern;
+  std::optional<JsonFormatter> json;
+};
+
+Formatter read_formatter(const Element& kind) {
+  if (kind.name() == "json-formatter") return {.json = read_json_formatter(kind)};
+  return {.pattern = kind.required_attribute("pattern").nonempty()};
+}
+
 class LoggingReader {
  public:
   explicit LoggingReader(Diagnostics& diagnostics) : diagnostics_(diagnostics) {}
@@ -98,24 +143,24 @@ class LoggingReader {
     UniqueNames names{"formatter", diagnostics_};
     for (const Element& element : subsystem.children("formatter")) {
       const auto name = names.admit(element.required_attribute("name").nonempty());
-      auto pattern = element.child("pattern-formatter").required_attribute("pattern").nonempty();
-      if (!pattern)
+      Formatter formatter = read_formatter(element.one_of({"pattern-formatter", "json-formatter"}));
+      if (!formatter.pattern && !formatter.json)
         diagnostics_.warning(element.location(), "this formatter has no pattern, so the default one is used");
-      if (name) formatters_.emplace(name->value, std::move(pattern));
+      if (name) formatters_.emplace(name->value, std::move(formatter));
     }
   }
 
-  std::optional<Name> read_pattern(const Element& formatter) {
-    const Element choice = formatter.one_of({"pattern-formatter", "named-formatter"});
-    if (choice.name() == "pattern-formatter") return choice.required_attribute("pattern").nonempty();
+  Formatter find_formatter(const Element& formatter) {
+    const Element choice = formatter.one_of({"pattern-formatter", "json-formatter", "named-formatter"});
+    if (choice.name() != "named-formatter") return read_formatter(choice);
     const auto name = choice.required_attribute("name").nonempty();
-    if (!name) return std::nullopt;
+    if (!name) return {};
     if (const auto found = formatters_.find(name->value); found != formatters_.end()) return found->second;
-    if (diagnostics_.full(Severity::error)) return std::nullopt;
+    if (diagnostics_.full(Severity::error)) return {};
     Nearest nearest{name->value};
-    for (const auto& [known, pattern] : formatters_) nearest.consider(known);
+    for (const auto& [known, unused] : formatters_) nearest.consider(known);
     diagnostics_.error(name->location, "there is no formatter " + quote(name->value), nearest.suggestion());
-    return std::nullopt;
+    return {};
   }
 
   LogHandler read_handler(const Element& element) {
@@ -129,7 +174,9 @@ class LoggingReader {
       handler.subhandlers = read_handler_names(element.child("subhandlers"));
       return handler;
     }
-    handler.pattern = read_pattern(element.child("formatter"));
+    Formatter formatter = find_formatter(element.child("formatter"));
+    handler.pattern = std::move(formatter.pattern);
+    handler.json = std::move(formatter.json);
     const Element autoflush = element.attribute("autoflush");
     autoflush.read(handler.autoflush);
     if (!handler.autoflush) autoflush.leave_unused();  // a handler flushes whenever its queue is empty
@@ -199,7 +246,7 @@ class LoggingReader {
 
   Diagnostics& diagnostics_;
   Logging logging_;
-  std::map<std::string, std::optional<Name>> formatters_;
+  std::map<std::string, Formatter> formatters_;
   std::map<std::string, LogHandlerKind> kinds_;  // of the handlers, by name
   std::set<std::string> unsupported_;
   std::map<std::filesystem::path, Location> files_;

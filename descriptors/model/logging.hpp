@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "descriptors/location.hpp"
@@ -16,12 +17,26 @@ enum class LogLevel : std::uint8_t { trace, debug, info, warn, error, fatal, off
 
 enum class LogHandlerKind : std::uint8_t { console, file, size_rotating, periodic, async };
 
+struct JsonFormatter {
+  std::optional<Located<std::string>> date_format;  // its letters are not checked here
+  // The keys that <key-overrides> renames. Empty for one that it does not.
+  std::string timestamp_key;
+  std::string level_key;
+  std::string logger_key;
+  std::string message_key;
+  std::string thread_key;
+  std::vector<std::pair<std::string, std::string>> meta_data;
+
+  bool operator==(const JsonFormatter&) const = default;
+};
+
 struct LogHandler {
   std::string name;
   Location location;
   LogHandlerKind kind = LogHandlerKind::console;
   LogLevel level = LogLevel::trace;
   std::optional<Located<std::string>> pattern;  // its own or a named formatter's; its tokens are not checked here
+  std::optional<JsonFormatter> json;            // in place of a pattern
   bool autoflush = true;
 
   bool standard_error = false;  // console

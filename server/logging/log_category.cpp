@@ -3,9 +3,7 @@
 #include <chrono>
 #include <cstddef>
 
-#include "server/support/call_context.hpp"
 #include "server/support/log_patience.hpp"
-#include "server/support/thread_name.hpp"
 
 namespace reeve {
 namespace {
@@ -50,12 +48,15 @@ void LogCategory::write_as(std::string_view category, LogLevel level, std::strin
                             message.size() - longest_log_message);
     message = shortened;
   }
-  const LogContext context{this_thread_name.empty() ? "main" : this_thread_name, CallScope::current_application(),
-                           CallScope::current_work_manager()};
+  LogContext context = LogContext::current();
+  // A bean may run on the thread of a caller from another application, so the category decides.
+  if (name_.starts_with(application_category_prefix)) {
+    context.application = std::string_view{name_}.substr(application_category_prefix.size());
+  }
   const LogRecord record{std::chrono::system_clock::now(), level, category, message, context};
   for (const LogTable::Target& target : row.targets) {
     if (level < target.level) continue;
-    target.output->push(owner_, {record.time, target.pattern.format(record), target.queueing});
+    target.output->push(owner_, {record.time, target.formatter.format(record), target.queueing});
     // The process may be about to end.
     if (level == LogLevel::fatal && may_wait_for_log) target.output->flush(Clock::now() + std::chrono::seconds(1));
   }

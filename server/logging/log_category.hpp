@@ -20,7 +20,7 @@ namespace reeve {
 struct LogTable {
   struct Target {
     LogLevel level;
-    LogPattern pattern;
+    LogFormatter formatter;
     LogQueueing queueing;
     std::shared_ptr<LogOutput> output;
   };

@@ -2,7 +2,6 @@
 
 #include <pthread.h>
 
-#include <csignal>
 #include <cstdio>
 #include <exception>
 #include <string>
@@ -10,24 +9,10 @@
 #include <vector>
 
 #include "server/support/log_patience.hpp"
+#include "server/support/signals_blocked.hpp"
 
 namespace reeve {
 namespace {
-
-/// Blocks all signals while it lives. A thread that is started meanwhile inherits that, so it gets neither the
-/// operator's signals nor the SIGPIPE of a closed console.
-class SignalsBlocked {
- public:
-  SignalsBlocked() {
-    sigset_t all;
-    ::sigfillset(&all);
-    ::pthread_sigmask(SIG_SETMASK, &all, &previous_);
-  }
-  ~SignalsBlocked() { ::pthread_sigmask(SIG_SETMASK, &previous_, nullptr); }
-
- private:
-  sigset_t previous_{};
-};
 
 std::uint64_t count_dropped_lines(const LogQueue::Contents& batch) {
   std::uint64_t sum = 0;
@@ -51,10 +36,10 @@ LogOutput::~LogOutput() {
   thread_.join();
 }
 
-void LogOutput::set_destination(const LogDestination& destination, const LogPattern& pattern) {
+void LogOutput::set_destination(const LogDestination& destination, const LogFormatter& formatter) {
   {
     const Lock lock{mutex_};
-    next_setup_ = {destination, pattern};
+    next_setup_ = {destination, formatter};
   }
   reopen();
 }
@@ -146,7 +131,7 @@ void LogOutput::write_loss_notice(const LogQueue::Contents& batch, LogSink& sink
     if (!application.empty()) message += fmt::format("; {} of application '{}'", count, application);
   }
   const auto now = std::chrono::system_clock::now();
-  sink.write(now, setup_.pattern.format({now, LogLevel::warn, "reeve.logging", message, {.thread = "log-writer"}}));
+  sink.write(now, setup_.formatter.format({now, LogLevel::warn, "reeve.logging", message, {.thread = "log-writer"}}));
 }
 
 }  // namespace reeve

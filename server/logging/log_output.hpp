@@ -8,7 +8,7 @@
 #include <optional>
 #include <thread>
 
-#include "server/logging/log_pattern.hpp"
+#include "server/logging/log_formatter.hpp"
 #include "server/logging/log_queue.hpp"
 #include "server/logging/log_settings.hpp"
 #include "server/logging/log_sink.hpp"
@@ -23,8 +23,8 @@ class LogOutput {
   /// Writes what is queued.
   ~LogOutput();
 
-  /// Opens the destination anew. `pattern` formats the line that says how many lines were lost.
-  void set_destination(const LogDestination& destination, const LogPattern& pattern);
+  /// Opens the destination anew. `formatter` writes the line that says how many lines were lost.
+  void set_destination(const LogDestination& destination, const LogFormatter& formatter);
   void reopen();
 
   void push(const accounts::OwnerRef& owner, LogLine line);
@@ -37,7 +37,7 @@ class LogOutput {
  private:
   struct Setup {
     LogDestination destination;
-    LogPattern pattern{default_log_pattern};
+    LogFormatter formatter{LogHandlerSettings{}};
   };
 
   void run();

@@ -1,15 +1,12 @@
 #include "server/logging/log_pattern.hpp"
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 #include <cstdint>
 #include <stdexcept>
 
 namespace reeve {
 namespace {
-
-constexpr std::array<std::string_view, 7> log_level_names{"TRACE", "DEBUG", "INFO", "WARN", "ERROR", "FATAL", "OFF"};
 
 bool take_prefix(std::string_view& rest, char prefix) {
   if (!rest.starts_with(prefix)) return false;
@@ -58,6 +55,35 @@ std::string_view last_segments(std::string_view category, std::size_t segments) 
   return category;
 }
 
+/// What %X{key} gives.
+std::string context_value(const LogContext& context, std::string_view key) {
+  if (key == "application") return escape_for_log(context.application);
+  if (key == "work-manager") return escape_for_log(context.work_manager);
+  if (key == "trace_id") return context.trace ? to_hex(context.trace) : "";
+  if (key == "span_id") return context.span != 0 ? to_hex(context.span) : "";
+  const auto field = std::ranges::find(context.fields, key, &LogField::name);
+  return field != context.fields.end() ? escape_for_log(field->value) : "";
+}
+
+/// What a bare %X gives, such as " {trace_id=4bf9..., order=17}". It names the application unless the category does.
+std::string whole_context(const LogRecord& record) {
+  std::string text;
+  const auto add = [&text](std::string_view name, std::string_view value) {
+    text.append(text.empty() ? " {" : ", ").append(name).append("=");
+    for (const char byte : escape_for_log(value)) {
+      const bool is_punctuation = byte == '{' || byte == '}' || byte == ',';
+      text += is_punctuation ? fmt::format("\\x{:02x}", std::uint8_t(byte)) : std::string(1, byte);
+    }
+  };
+  const LogContext& context = record.context;
+  if (!context.application.empty() && !record.category.starts_with(application_category_prefix)) {
+    add("application", context.application);
+  }
+  if (context.trace) add("trace_id", to_hex(context.trace));
+  for (const LogField& field : context.fields) add(field.name, field.value);
+  return text.empty() ? text : text + "}";
+}
+
 }  // namespace
 
 LogPattern::LogPattern(std::string_view pattern) {
@@ -102,8 +128,8 @@ LogPattern::Field LogPattern::take_field(std::string_view& rest) {
     field.segments = take_number(argument).value_or(0);
     if (!argument.empty()) throw std::invalid_argument("a category takes a number of segments, as in %c{1}");
   } else if (field.conversion == 'X') {
-    if (field.argument != "application" && field.argument != "work-manager") {
-      throw std::invalid_argument("the keys are 'application' and 'work-manager'");
+    if (!field.argument.empty() && !is_log_field_name(field.argument)) {
+      throw std::invalid_argument("the key is application, work-manager, trace_id, span_id or a name of log_context");
     }
   } else if (std::string_view("pPtsmeEKn%").find(field.conversion) == std::string_view::npos) {
     throw std::invalid_argument("the tokens are %d %p %P %c %t %s %m %e %E %X %K %n and %%");
@@ -116,11 +142,10 @@ std::string LogPattern::text_of(const Field& field, const LogRecord& record) {
   switch (field.conversion) {
     case 0: return field.argument;
     case 'p':
-    case 'P': return std::string(log_level_names.at(static_cast<std::size_t>(record.level)));
+    case 'P': return std::string(name_of(record.level));
     case 'c': return escape_for_log(last_segments(record.category, field.segments));
     case 't': return escape_for_log(record.context.thread);
-    case 'X':
-      return escape_for_log(field.argument == "application" ? record.context.application : record.context.work_manager);
+    case 'X': return field.argument.empty() ? whole_context(record) : context_value(record.context, field.argument);
     case 's':
     case 'm': return escape_for_log(record.message.substr(0, record.message.find_last_not_of('\n') + 1), "\n\t");
     case 'n': return "\n";

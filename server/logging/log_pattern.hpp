@@ -3,7 +3,6 @@
 // No text can forge a line of the log: control characters are escaped, and a message's later lines are indented.
 #pragma once
 
-#include <chrono>
 #include <cstddef>
 #include <optional>
 #include <string>
@@ -11,24 +10,9 @@
 #include <vector>
 
 #include "server/logging/date_pattern.hpp"
-#include "server/support/log.hpp"
+#include "server/logging/log_record.hpp"
 
 namespace reeve {
-
-/// What a log line can say about the thread that wrote it.
-struct LogContext {
-  std::string_view thread;
-  std::string_view application;
-  std::string_view work_manager;
-};
-
-struct LogRecord {
-  std::chrono::system_clock::time_point time;
-  LogLevel level = LogLevel::info;
-  std::string_view category;
-  std::string_view message;
-  LogContext context;
-};
 
 class LogPattern {
  public:

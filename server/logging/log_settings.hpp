@@ -9,10 +9,11 @@
 #include <vector>
 
 #include "server/support/log.hpp"
+#include "server/support/log_fields.hpp"
 
 namespace reeve {
 
-inline constexpr const char* default_log_pattern = "%d{yyyy-MM-dd HH:mm:ss,SSS} %-5p [%c] (%t) %s%n";
+inline constexpr const char* default_log_pattern = "%d{yyyy-MM-dd HH:mm:ss,SSS} %-5p [%c] (%t) %s%X%n";
 
 struct LogDestination {
   enum class Kind : std::uint8_t { standard_output, standard_error, file, size_rotating_file, periodic_file };
@@ -28,11 +29,22 @@ struct LogDestination {
   bool operator==(const LogDestination&) const = default;
 };
 
+struct JsonLogSettings {
+  std::string date_format = "yyyy-MM-dd'T'HH:mm:ss.SSSXXX";
+  std::string timestamp_key = "timestamp";
+  std::string level_key = "level";
+  std::string logger_key = "logger";
+  std::string message_key = "message";
+  std::string thread_key = "thread";
+  std::vector<LogField> meta_data;  ///< members that every line gets
+};
+
 struct LogHandlerSettings {
   std::string name;
   LogLevel level = LogLevel::trace;
   std::string pattern = default_log_pattern;
   LogDestination destination;
+  std::optional<JsonLogSettings> json;  ///< if set, the pattern is not used
 };
 
 enum class LogOverflow : std::uint8_t { block, discard };

@@ -44,7 +44,7 @@ void Logging::check(const LogSettings& settings) {
   std::map<std::string, const LogHandlerSettings*> first_users;
   for (const LogHandlerSettings& handler : settings.handlers) {
     try {
-      const LogPattern pattern{handler.pattern};
+      const LogFormatter formatter{handler};
       LogSink::check(handler.destination);
       const LogHandlerSettings& first = *first_users.emplace(output_key(handler.destination), &handler).first->second;
       if (handler.destination.is_file() && first.destination != handler.destination) {
@@ -66,7 +66,7 @@ void Logging::configure(const LogSettings& settings) {
     const Lock lock{mutex_};
     for (const LogHandlerSettings& handler : settings.handlers) outputs.push_back(output_for(handler.destination));
     for (const LogHandlerSettings& handler : settings.handlers) {
-      output_for(handler.destination)->set_destination(handler.destination, LogPattern{handler.pattern});
+      output_for(handler.destination)->set_destination(handler.destination, LogFormatter{handler});
     }
     table_ = compile(routing);
     handler_outputs_.swap(outputs);
@@ -84,7 +84,7 @@ std::shared_ptr<const LogTable> Logging::compile(const LogRouting& routing) {
     LogTable::Row row;
     for (const LogRoute& route : routing.routes_of(category)) {
       row.targets.push_back(
-          {route.level, LogPattern{route.handler->pattern}, route.queueing, output_for(route.handler->destination)});
+          {route.level, LogFormatter{*route.handler}, route.queueing, output_for(route.handler->destination)});
       row.threshold = std::min(row.threshold, route.level);
     }
     row.threshold = std::max(row.threshold, routing.level_of(category));
@@ -110,16 +110,18 @@ Logger Logging::logger(std::string_view category, accounts::OwnerRef owner) {
   return Logger{std::move(channel)};
 }
 
-Logger Logging::file_logger(const std::filesystem::path& path) {
-  const LogDestination destination{.kind = LogDestination::Kind::file, .path = path};
+Logger Logging::file_logger(const std::filesystem::path& path, const std::optional<JsonLogSettings>& json) {
+  const LogDestination destination =
+      path == "/dev/stdout" ? LogDestination{} : LogDestination{.kind = LogDestination::Kind::file, .path = path};
   LogSink::check(destination);
-  const LogPattern message_only{"%s%n"};
+  const LogFormatter message_only{{.pattern = "%s%n"}};
   const Lock lock{mutex_};
   const std::shared_ptr<LogOutput> output = output_for(destination);
-  if (std::ranges::find(handler_outputs_, output) != handler_outputs_.end()) {
+  if (std::ranges::find(handler_outputs_, output) == handler_outputs_.end()) {
+    output->set_destination(destination, json ? LogFormatter{{.json = json}} : message_only);
+  } else if (destination.is_file()) {
     throw std::runtime_error(path.string() + " is already written by a log handler");
   }
-  output->set_destination(destination, message_only);
   auto table = std::make_shared<LogTable>();
   table->root = {LogLevel::trace, {{LogLevel::trace, message_only, {}, output}}};
   auto channel = std::make_shared<LogCategory>("", nullptr);

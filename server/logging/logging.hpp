@@ -8,6 +8,7 @@
 #include <filesystem>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -48,7 +49,10 @@ class Logging {
 
   /// A logger outside the categories. Its messages go to `path` with no pattern around them, for as long as a copy of
   /// it lives. It never blocks. Throws std::runtime_error if the file cannot be written.
-  Logger file_logger(const std::filesystem::path& path);
+  ///
+  /// /dev/stdout shares the console's queue. Give `json` if the messages are JSON, so that a notice of lost lines is
+  /// too.
+  Logger file_logger(const std::filesystem::path& path, const std::optional<JsonLogSettings>& json = std::nullopt);
 
   /// Waits until what has been logged is written or lost. Returns false if that took longer than `timeout`.
   bool flush(Duration timeout = std::chrono::seconds(5));

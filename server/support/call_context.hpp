@@ -9,6 +9,8 @@
 #include <utility>
 
 #include "server/support/caller.hpp"
+#include "server/support/log_fields.hpp"
+#include "server/support/trace_context.hpp"
 
 namespace reeve::descriptors {
 struct Naming;
@@ -23,6 +25,9 @@ struct CallContext {
   /// The env-entries and references of the bean that is running, which are searched before those of its module. Null
   /// outside a bean. They belong to a version of an application, so a context with names must not outlive that version.
   const descriptors::Naming* naming = nullptr;
+
+  TraceContext trace;
+  LogFields log_fields;
 
   /// The calling thread's context. It is empty outside any CallScope, as on a thread that a module has started.
   static const CallContext& current();
@@ -49,7 +54,9 @@ class CallScope {
 
   /// A part of the current task that runs with another context.
   explicit CallScope(CallContext context)
-      : CallScope{std::move(context), current_application(), current_work_manager()} {}
+      : CallScope{std::move(context), current_application(), current_work_manager()} {
+    passes_log_fields_out_ = outer_ != nullptr && outer_->context_.log_fields == context_.log_fields;
+  }
 
   virtual ~CallScope() { innermost = outer_; }
   CallScope(const CallScope&) = delete;
@@ -65,15 +72,34 @@ class CallScope {
     return dynamic_cast<const Derived*>(innermost);
   }
 
+  /// Replaces the current log fields until the task ends, so that the server's last lines about it have them too. Does
+  /// nothing outside a task.
+  static void set_log_fields(const LogFields& fields) {
+    for (CallScope* scope = innermost; scope != nullptr; scope = scope->outer_) {
+      scope->context_.log_fields = fields;
+      if (!scope->passes_log_fields_out_) break;
+    }
+  }
+
+  /// Puts the rest of the innermost scope in a trace, for a task that starts one only once it runs.
+  static void set_trace(TraceContext trace) {
+    if (innermost != nullptr) innermost->context_.trace = std::move(trace);
+  }
+
+ protected:
+  /// Makes the log fields that are set within this scope end with it.
+  void confine_log_fields() { passes_log_fields_out_ = false; }
+
  private:
   friend struct CallContext;
 
-  static inline thread_local const CallScope* innermost = nullptr;
+  static inline thread_local CallScope* innermost = nullptr;
 
-  const CallContext context_;
+  mutable CallContext context_;  ///< mutable, since the two setters also reach scopes that are declared const
   const std::string_view application_;
   const std::string_view work_manager_;
-  const CallScope* const outer_;
+  CallScope* const outer_;
+  bool passes_log_fields_out_ = false;  ///< whether set_log_fields() goes on to the outer scope
 };
 
 inline const CallContext& CallContext::current() {

@@ -4,6 +4,7 @@
 #include <stdexcept>
 
 #include "descriptors/xml/document.hpp"
+#include "server/deployment/configuration/json_formatter_settings.hpp"
 #include "server/deployment/configuration/secret_files.hpp"
 #include "server/deployment/configuration/settings.hpp"
 #include "server/deployment/store/application_store.hpp"
@@ -32,6 +33,7 @@ void check_settings(const DomainFolder& folder, const descriptors::Domain& domai
   for (const descriptors::LogHandler& handler : domain.logging.value_or(descriptors::Logging{}).handlers) {
     const auto error = handler.pattern ? log_pattern_error(handler.pattern->value) : std::nullopt;
     if (error) diagnostics.error(handler.pattern->location, *error);
+    check_json_formatter(handler, diagnostics);
   }
   for (const descriptors::DataSource& source : domain.data_sources) {
     const std::string reason = resources::DataSource::unavailable_reason(settings_of(source, folder).connection);

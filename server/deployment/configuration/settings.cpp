@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "server/deployment/configuration/json_formatter_settings.hpp"
+
 namespace reeve::deployment {
 namespace {
 
@@ -80,7 +82,7 @@ LogSettings log_settings(const descriptors::Domain& domain, const DomainFolder& 
     } else {
       settings.handlers.push_back({handler.name, level_of(handler.level),
                                    handler.pattern ? handler.pattern->value : default_log_pattern,
-                                   destination_of(handler, folder)});
+                                   destination_of(handler, folder), json_settings_of(handler)});
     }
   }
   return settings;

@@ -63,7 +63,7 @@ TEST(LogPattern, NamesTheBadToken) {
   EXPECT_THAT(log_pattern_error("%s %"), Optional(HasSubstr("no letter")));
   EXPECT_THAT(log_pattern_error("%d{HH"), Optional(HasSubstr("'%d{HH'")));
   EXPECT_THAT(log_pattern_error("%d{QQ}"), Optional(HasSubstr("letter 'Q'")));
-  EXPECT_THAT(log_pattern_error("%X{user}"), Optional(HasSubstr("'%X{user}'")));
+  EXPECT_THAT(log_pattern_error("%X{a b}"), Optional(HasSubstr("'%X{a b}'")));
   EXPECT_THAT(log_pattern_error("%c{x}"), Optional(HasSubstr("'%c{x}'")));
 }
 
