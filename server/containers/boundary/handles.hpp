@@ -53,6 +53,12 @@ class Handles {
     removed.swap(resources_);
   }
 
+  /// For when the library's code makes no more calls. A library may outlive its version, and its account must not.
+  void close() EXCLUDES(mutex_) {
+    clear();
+    quota_.reset();
+  }
+
  private:
   struct Row {
     std::shared_ptr<HandleTarget> resource;
@@ -60,7 +66,7 @@ class Handles {
   };
   using Table = std::unordered_map<wire::Number, Row>;
 
-  const std::shared_ptr<Quota> quota_;
+  std::shared_ptr<Quota> quota_;
   mutable Mutex mutex_;
   Table resources_ GUARDED_BY(mutex_);
   wire::Number last_ GUARDED_BY(mutex_) = 0;

@@ -112,7 +112,7 @@ std::string Library::send(std::uint32_t operation, wire::Text message, std::stri
 
 void Library::retire() {
   endpoint_->calls.drain();
-  handles_.clear();
+  handles_.close();
   if (!self_) return;
   mapped_libraries_.unloading({application_, version_, name(), this});
   context_.services.workers.retire_holders(this);
