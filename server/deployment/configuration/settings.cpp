@@ -205,13 +205,16 @@ http::Limits settings_of(const descriptors::WebServer& web) {
   // A request may need a second file descriptor, as a download does, and the rest of the server needs some too.
   rlimit files{};
   ::getrlimit(RLIMIT_NOFILE, &files);
+  // An operator who raises the limit, as for many idle streams, may give connections a larger part.
+  const bool is_raised = web.max_connections > descriptors::WebServer{}.max_connections;
+  const std::size_t files_for_connections = is_raised ? files.rlim_cur / 4 * 3 : files.rlim_cur / 2;
   return {.idle_timeout = web.keep_alive,
           .header_timeout = web.post_timeout,
           .body_timeout = web.post_timeout,
           .write_timeout = web.write_timeout,
           .max_header_size = web.max_header_size,
           .max_body_size = web.max_post_size,
-          .max_connections = std::min<std::size_t>(size_of(web.max_connections), files.rlim_cur / 2),
+          .max_connections = std::min<std::size_t>(size_of(web.max_connections), files_for_connections),
           .allows_http2 = web.http2_enabled,
           .max_streams = size_of(web.max_concurrent_streams)};
 }
