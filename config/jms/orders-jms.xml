@@ -11,4 +11,10 @@
     </delivery-failure-params>
   </queue>
   <queue name="FailedOrders"/>
+  <queue name="Jobs">
+    <jndi-name>jms/jobs</jndi-name>
+    <delivery-params-overrides>
+      <redelivery-delay>1000</redelivery-delay>
+    </delivery-params-overrides>
+  </queue>
 </weblogic-jms>

@@ -4,6 +4,7 @@ import asyncio
 import functools
 import http.client
 import socket
+import ssl
 import threading
 
 import websockets
@@ -44,10 +45,14 @@ def _running_loop():
 class Socket:
     """Python's websockets, behind calls that block."""
 
-    def __init__(self, port, path, **options):
+    def __init__(self, port, path, certificate=None, **options):
+        if certificate:
+            options.update(ssl=ssl.create_default_context(cafile=certificate), server_hostname="127.0.0.1")
+        url = f"{'wss' if certificate else 'ws'}://127.0.0.1:{port}{path}"
+
         async def connect():
             opened = socket.create_connection(("127.0.0.1", port))
-            return await websockets.connect(f"ws://127.0.0.1:{port}{path}", sock=opened, ping_interval=None, **options)
+            return await websockets.connect(url, sock=opened, ping_interval=None, **options)
 
         self.client = self._wait(connect())
 

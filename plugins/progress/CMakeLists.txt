@@ -1,0 +1,1 @@
+reeve_add_module(progress SOURCES progress.cpp APPLICATION ${application} STATIC public)
