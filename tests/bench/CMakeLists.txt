@@ -8,3 +8,4 @@ set_target_properties(queue_bench executor_bench dispatch_bench
                       PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
 reeve_add_module(sleeper SOURCES sleeper.cpp APPLICATION ${PROJECT_BINARY_DIR}/tests/libraries/sleeper)
+reeve_add_module(bench_service SOURCES service.cpp APPLICATION ${PROJECT_BINARY_DIR}/tests/libraries/bench_service)

@@ -21,6 +21,7 @@ import neighbours
 import peers
 import queues
 import scale
+import service
 import sharing
 import sizing
 import tenants
@@ -52,6 +53,7 @@ SUITES = {
     "scale": Suite(["reeve", "samples"], scale.ROWS, scale.prepare),
     "scheduler": Suite(["reeve", "samples"], [*sharing.ROWS, *sizing.ROWS, *tenants.ROWS]),
     "isolation": Suite(["reeve", "samples"], isolation.ROWS),
+    "service": Suite(["reeve", "bench_service"], service.ROWS),
     "neighbours": Suite(["system_tests"], neighbours.ROWS),
     "baseline": Suite(["reeve", "samples"], baseline.ROWS, baseline.prepare),
     "queues": Suite(["queue_bench"], queues.ROWS),

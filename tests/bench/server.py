@@ -27,6 +27,10 @@ class Server:
         self._pid = pid
         self._port = port
 
+    @property
+    def port(self) -> int:
+        return self._port
+
     @contextmanager
     def under(self, *loads: Load) -> Iterator[list[Replies]]:
         """Keeps the loads going, and fails if any of their requests did. Their replies are in the list afterwards."""
