@@ -43,6 +43,7 @@ reeve_fuzzer(plan_path RUNS 10000 DEPENDS reeve_descriptors)
 reeve_fuzzer(route RUNS 10000 DEPENDS fmt::fmt SOURCES ${PROJECT_SOURCE_DIR}/server/containers/web/route_table.cpp)
 set(tokens ${PROJECT_SOURCE_DIR}/server/resources/tokens)
 reeve_fuzzer(token RUNS 3000 DEPENDS reeve_descriptors reeve_support Boost::json OpenSSL::Crypto
-             SOURCES ${tokens}/jwk.cpp ${tokens}/key_set.cpp ${tokens}/signature.cpp ${tokens}/token.cpp)
+             SOURCES ${tokens}/jwk.cpp ${tokens}/key_set.cpp ${tokens}/openssl_key.cpp ${tokens}/signature.cpp
+                     ${tokens}/token.cpp)
 reeve_fuzzer(url RUNS 5000 DEPENDS reeve_descriptors Boost::headers
              SOURCES ${PROJECT_SOURCE_DIR}/server/http/internal/target.cpp ${PROJECT_SOURCE_DIR}/server/http/message.cpp)
