@@ -34,6 +34,9 @@ bool HostCalls::receive(const Module& module, Call& call) const {
     case REEVE_WAIT: wait_for_jobs(call); return true;
     case REEVE_CHECK_SERVER: return true;
     case REEVE_BROADCAST: context_.groups->broadcast(call.message); return true;
+    case REEVE_ISSUE_TOKEN:
+    case REEVE_HASH_PASSWORD:
+    case REEVE_CHECK_PASSWORD: return identity_calls_.receive(module, call);
     case REEVE_NEXT:
     case REEVE_KEEP_HEADERS:
     case REEVE_READ_BODY:

@@ -9,6 +9,7 @@
 
 #include "descriptors/model/application.hpp"
 #include "server/containers/beans/beans.hpp"
+#include "server/containers/identity/identity_calls.hpp"
 #include "server/containers/messaging/consumers.hpp"
 #include "server/containers/module.hpp"
 #include "server/containers/work/remote_work.hpp"
@@ -44,6 +45,7 @@ class HostCalls {
   ApplicationContext& context_;
   const descriptors::Application& application_;
   Beans& beans_;
+  mutable IdentityCalls identity_calls_;
   Timers& timers_;
   Consumers& consumers_;
   RemoteWork& remote_work_;

@@ -3,11 +3,19 @@
 #include "server/containers/boundary/library.hpp"
 #include "server/containers/data/sql_messages.hpp"
 #include "server/resources/data/data_sources.hpp"
+#include "server/resources/data/jdbc_url.hpp"
 #include "server/support/call_context.hpp"
 #include "server/support/thread_name.hpp"
 
 namespace reeve::containers {
 namespace {
+
+std::string product_of(const resources::DataSourceStatus& status) {
+  if (status.state == resources::DataSourceStatus::State::unavailable) {
+    throw resources::DataError{fmt::format("data source '{}' is unavailable: {}", status.name, status.reason), "08001"};
+  }
+  return std::string{resources::driver_name_of(status.url)};
+}
 
 class LeaseHandle final : public HandleTarget {
  public:
@@ -40,10 +48,14 @@ class LeaseHandle final : public HandleTarget {
 }  // namespace
 
 bool DataSourceHandle::receive(Call& call) {
-  if (call.operation != REEVE_LEASE) return false;
+  if (call.operation != REEVE_LEASE && call.operation != REEVE_DATABASE_PRODUCT) return false;
   const ApplicationContext& context = call.library.context();
   const auto source = context.services.data_sources.find(name_);
   if (!source) throw Failure{REEVE_NOT_FOUND, fmt::format("data source '{}' is no longer in the domain", name_)};
+  if (call.operation == REEVE_DATABASE_PRODUCT) {
+    call.reply(product_of(source->status()));
+    return true;
+  }
   std::string holder = fmt::format("{} under '{}' on thread '{}'", context.application,
                                    CallScope::current_work_manager(), this_thread_name);
   auto lease = std::make_shared<LeaseHandle>(context.data_source_client.lease(source, std::move(holder)));

@@ -2,6 +2,7 @@
 
 #include <crypt.h>
 
+#include <algorithm>
 #include <array>
 #include <memory>
 
@@ -48,6 +49,16 @@ bool password_matches(const std::string& password, const std::string& hash) {
   const std::string computed = run_crypt(password, hash.c_str());
   return !computed.empty() && computed.size() == hash.size() &&
          CRYPTO_memcmp(computed.data(), hash.data(), hash.size()) == 0;
+}
+
+bool has_bounded_cost(std::string_view hash) {
+  // The parameters of yescrypt are those that crypt_gensalt() writes for the costs 1 to 7.
+  static constexpr std::array<std::string_view, 7> yescrypt{"$y$j75$", "$y$j85$", "$y$j7T$", "$y$j8T$",
+                                                            "$y$j9T$", "$y$jAT$", "$y$jBT$"};
+  static constexpr std::array<std::string_view, 3> bcrypt{"$2a$", "$2b$", "$2y$"};
+  const auto is_prefix = [hash](std::string_view prefix) { return hash.starts_with(prefix); };
+  return std::ranges::any_of(yescrypt, is_prefix) ||
+         (std::ranges::any_of(bcrypt, is_prefix) && hash.substr(4, 2) <= "14");
 }
 
 bool HashChecker::is_verifiable(const std::string& hash) {

@@ -169,6 +169,13 @@ class Lease {
     return Rows{resource_.call(REEVE_EXECUTE, sql, values).reader()};
   }
 
+  /// For a statement that is put together at run time.
+  Rows execute(std::string_view sql, const std::vector<Value>& parameters) const {
+    std::string values;
+    for (const Value& parameter : parameters) parameter.pack_into(values);
+    return Rows{resource_.call(REEVE_EXECUTE, sql, values).reader()};
+  }
+
   Transaction begin() const { return Transaction{resource_}; }
 
  private:
@@ -184,6 +191,9 @@ class DataSource {
 
   /// Waits for a free connection up to the reserve timeout. Throws DatabaseError, which then lists the holders.
   Lease lease() const { return Lease{detail::Resource{resource_.call(REEVE_LEASE).first<wire::Number>()}}; }
+
+  /// "sqlite" or "postgresql", for the statements that must differ between them.
+  std::string product() const { return resource_.call(REEVE_DATABASE_PRODUCT).first<std::string>(); }
 
  private:
   detail::Resource resource_;

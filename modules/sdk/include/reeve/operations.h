@@ -118,6 +118,14 @@ enum reeve_host_operation {
   REEVE_OPEN_EVENT_STREAM = 185, /* exchange, status, [headers] -> connection, Last-Event-ID */
   REEVE_ACCEPT_SOCKET = 186,     /* exchange, object -> connection, sub-protocol */
 
+  /* To the server. */
+  REEVE_ISSUE_TOKEN = 200,    /* user, [groups], tenant, whether it has a lifetime, that in seconds -> token */
+  REEVE_HASH_PASSWORD = 201,  /* password -> hash */
+  REEVE_CHECK_PASSWORD = 202, /* password, hash or empty -> whether it matches */
+
+  /* To a data source. */
+  REEVE_DATABASE_PRODUCT = 203, /* -> "sqlite" or "postgresql" */
+
   /* To a deferred reply, which also takes REEVE_IS_CANCELLED. */
   REEVE_REPLY = 190, /* status, [headers], body */
 

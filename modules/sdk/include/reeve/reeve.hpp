@@ -13,11 +13,13 @@
 #include <reeve/event_stream.hpp>
 #include <reeve/filter.hpp>
 #include <reeve/messaging.hpp>
+#include <reeve/migration.hpp>
 #include <reeve/naming.hpp>
 #include <reeve/registry.hpp>
 #include <reeve/request.hpp>
 #include <reeve/response.hpp>
 #include <reeve/session.hpp>
+#include <reeve/sign_in.hpp>
 #include <reeve/timers.hpp>
 #include <reeve/websocket.hpp>
 #include <reeve/work_manager.hpp>
