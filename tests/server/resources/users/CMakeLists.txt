@@ -1,1 +1,1 @@
-reeve_test(users THREADED DEPENDS reeve_users)
+reeve_test(users THREADED DEPENDS reeve_users PkgConfig::libxcrypt)
