@@ -1,11 +1,13 @@
-"""reeve::migrate, and the Conduit sample through a redeploy and a restart, on SQLite and on a real PostgreSQL."""
+"""reeve::migrate, and the Conduit sample, on SQLite and on a real PostgreSQL."""
 
 import json
+import os
+import subprocess
 from urllib.parse import quote, urlencode
 
 import pytest
 from harness.client import statuses
-from harness.domain import SAMPLES, write
+from harness.domain import BUILD, SAMPLES, write
 from test_data_sources import PASSWORD, SQLITE, postgres  # noqa: F401
 
 
@@ -75,3 +77,8 @@ def test_conduit_runs_on_a_new_domain_and_keeps_its_users_signed_in(domain, url)
     listed = call("GET", "/articles?tag=drink")
     assert len({each["slug"] for each in listed["articles"]}) == listed["articlesCount"] == 12
     assert domain.log().count("applied migration") == 3
+
+
+def test_conduits_own_tests_pass_on_postgresql(postgres):  # noqa: F811
+    environment = {**os.environ, "CONDUIT_TEST_DATABASE": f"{postgres.url}?user=reeve&password={PASSWORD}"}
+    subprocess.run([BUILD / "tests/conduit_test", "--gtest_brief=1"], env=environment, check=True)
