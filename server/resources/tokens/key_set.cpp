@@ -39,10 +39,16 @@ TokenKey read_pem_key(std::string_view text) {
   return to_token_key(OpensslKey{certificate ? X509_get_pubkey(certificate.get()) : nullptr}, false);
 }
 
+bool is_plain_text(char c) { return (c >= ' ' && c <= '~') || c == '\t' || c == '\r' || c == '\n'; }
+
 /// A line break that ends a line of text is not part of the secret. Any other file is taken as it is.
 TokenKey read_secret(std::string_view text) {
   const std::string_view line = text.substr(0, text.find_last_not_of("\r\n") + 1);
-  const bool is_text = std::ranges::none_of(line, [](unsigned char c) { return c < ' ' || c > '~'; });
+  const bool is_text = std::ranges::all_of(line, is_plain_text);
+  // Whoever signs may or may not count such white space as part of the secret.
+  if (is_text && (descriptors::trim(line) != line || line.find_first_of("\r\n") != std::string_view::npos)) {
+    throw std::runtime_error{"a secret must be one line, with no space at either end"};
+  }
   const std::string secret{is_text ? line : text};
   return {.kind = KeyKind::secret, .verifying_key = secret, .signing_key = secret};
 }

@@ -42,6 +42,9 @@ KeySource key_file_source(const std::filesystem::path& file) {
 }
 
 KeySource jwks_source(const std::string& url, const std::filesystem::path& ca_file) {
+  if (!ca_file.empty() && !is_regular_file(ca_file)) {
+    throw std::runtime_error{fmt::format("there is no file {}, which <ca-file> names", ca_file.string())};
+  }
   const FetchRequest request{.url = url,
                              .headers = {"Accept: application/jwk-set+json, application/json"},
                              .ca_file = ca_file,

@@ -15,7 +15,7 @@ struct KeySource {
 
 KeySource key_file_source(const std::filesystem::path& file);
 
-/// A fetch takes at most 5 seconds. `ca_file` may be empty.
+/// A fetch takes at most 5 seconds. Throws std::runtime_error if `ca_file` is neither empty nor a file.
 KeySource jwks_source(const std::string& url, const std::filesystem::path& ca_file);
 
 /// Whenever `file` is missing, it is made with a new random secret, for its owner alone.

@@ -118,9 +118,9 @@ json::object claims_for(const Caller& caller, std::chrono::seconds lifetime, con
                       {"aud", rules.audiences.front()},
                       {"iat", std::chrono::floor<std::chrono::seconds>(since_1970).count()},
                       {"exp", (std::chrono::ceil<std::chrono::seconds>(since_1970) + lifetime).count()}};
-  claims[rules.user_claim] = caller.user;
   if (!caller.groups.empty()) claims[rules.groups_claim] = json::array(caller.groups.begin(), caller.groups.end());
   if (!caller.tenant.empty()) claims[rules.tenant_claim] = caller.tenant;
+  claims[rules.user_claim] = caller.user;  // last, since the tenant may be read from the same claim
   return claims;
 }
 

@@ -69,6 +69,9 @@ TEST(KeySet, ASecretIsALineOfTextOrTheWholeFile) {
   EXPECT_EQ(read_key_set(line + "\r\n", {"HS256"}).keys.at(0).signing_key, line);
   const std::string bytes = "{\x01" + line + "\n";
   EXPECT_EQ(read_key_set(bytes, {"HS256"}).keys.at(0).signing_key, bytes);
+  for (const std::string& unclear : {line + " \n", "\n" + line, line + "\n" + line}) {
+    EXPECT_THAT(read_key_set(unclear, {"HS256"}).left_out, ElementsAre(HasSubstr("one line")));
+  }
   EXPECT_THAT(read_key_set(line, {"HS384"}).left_out, ElementsAre(HasSubstr("a secret of 32 bytes")));
 }
 
@@ -96,6 +99,7 @@ TEST(KeySource, SaysWhyItHasNoText) {
   EXPECT_EQ(testing::error_of(key_file_source(folder / "absent").load), "there is no such file");
   EXPECT_THAT(testing::error_of(key_file_source(folder.path()).load), HasSubstr("must be a file"));
   const testing::LoopbackServer server{[](const auto&) { return testing::LoopbackServer::reply(404, "{}"); }};
+  EXPECT_THAT(testing::error_of([&] { jwks_source(server.url(), folder / "absent"); }), HasSubstr("<ca-file>"));
   const KeySource source = jwks_source(server.url() + "/keys?code=1", {});
   EXPECT_EQ(source.name, server.url() + "/keys");
   EXPECT_EQ(testing::error_of(source.load), "it answered with status 404");

@@ -140,6 +140,11 @@ TEST_F(Token, MalformedTextIsRefused) {
   EXPECT_THAT(check_with_claim("filler", boost::json::string(longest_token, 'a')).fault, HasSubstr("too long"));
 }
 
+TEST_F(Token, TheTenantNeverReplacesTheUser) {
+  rules.tenant_claim = rules.user_claim;
+  EXPECT_EQ(check(write_token({"ann", {}, "acme"}, 60s, rules, keys, now)).caller->user, "ann");
+}
+
 TEST_F(Token, NoneIsIssuedThatWouldBeRefused) {
   const auto failure = [this](const Caller& caller) {
     return testing::error_of([&] { write_token(caller, 60s, rules, keys, now); });
