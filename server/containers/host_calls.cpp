@@ -41,6 +41,7 @@ bool HostCalls::receive(const Module& module, Call& call) const {
     case REEVE_KEEP_HEADERS:
     case REEVE_READ_BODY:
     case REEVE_SEND_FILE:
+    case REEVE_WITHDRAW_REPLY:
     case REEVE_DEFER:
     case REEVE_OPEN_EVENT_STREAM:
     case REEVE_ACCEPT_SOCKET:

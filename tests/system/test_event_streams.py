@@ -49,11 +49,17 @@ def test_a_broadcast_reaches_its_applications_group_and_streams_hold_no_thread(d
     until(lambda: open_connections(domain) == 1)
 
 
-def test_a_stream_whose_handler_fails_hears_nothing(domain):
+@pytest.mark.usefixtures("either_process")
+def test_a_handler_that_fails_gets_an_error_reply_unless_it_has_sent_an_event(domain):
     domain.expected_errors.append("GET /watch")
-    domain.serve().deploy("shop", API, **LIVE)
-    with pytest.raises((http.client.HTTPException, OSError)):
-        domain.request("/shop/watch?fail")
+    domain.serve().deploy("shop", API, libraries=("live", "service"), routes="none", filter="/*")
+    assert [domain.request(f"/shop/watch?{how}").status for how in ("fail", "throw")] == [403, 500]
+    catch = {"X-Do": "Code catch"}
+    assert domain.request("/shop/watch?throw", headers=catch).text == "caught out of streams"
+    for how in ("fail", "throw"):
+        with pytest.raises((http.client.HTTPException, OSError)):
+            domain.request(f"/shop/watch?{how}", headers={"Last-Event-ID": "1", **catch})
+    until(lambda: open_connections(domain) == 0)
 
 
 def test_a_silent_stream_gets_heartbeats_and_its_module_sees_it_close(domain):

@@ -1,5 +1,6 @@
 """Filters and the authenticator."""
 
+import http.client
 import shutil
 
 import pytest
@@ -78,6 +79,8 @@ def test_a_filters_headers_survive_an_exception_and_it_can_catch_one(domain):
         assert (reply.status, reply.headers["X-Before-Outer"], reply.headers["X-Before-Inner"]) == (500, "yes", "yes")
     caught = told(domain, "Outer catch", "/shop/throw")
     assert (caught.status, caught.text, caught.headers["X-Before-Inner"]) == (502, "caught out of tea", "yes")
+    with pytest.raises((http.client.HTTPException, OSError)):
+        told(domain, "Outer catch", "/shop/flush?throw")
     domain.shut_down()
     assert domain.log().count("out of tea") == 1
 

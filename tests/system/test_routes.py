@@ -45,6 +45,8 @@ def test_a_bad_parameter_is_a_400_that_names_it_and_an_error_carries_its_status(
     ]:
         reply = domain.request("/shop" + path)
         assert reply.status == 400 and wanted in reply.text
+    form = {"Content-Type": "application/x-www-form-urlencoded"}
+    assert domain.request("/shop/form", "POST", "a&" * 10_001, form).status == 413
     error = domain.request("/shop/teapot?text={}")
     assert (error.status, error.text, error.headers["X-Kept"]) == (418, "{}", "yes")
     assert error.headers["Content-Type"] == "application/problem+json"

@@ -83,10 +83,11 @@ bool ExchangeCall::receive(Call& call) {
     case REEVE_NEXT: run_next(call); break;
     case REEVE_KEEP_HEADERS: keep_filter_headers(call.message); break;
     case REEVE_READ_BODY: read_body(call); break;
-    case REEVE_SEND_FILE:
+    case REEVE_SEND_FILE: file_.emplace(call.message.next<std::string>(), request_.module().descriptor()); break;
+    case REEVE_WITHDRAW_REPLY:
       file_.reset();
-      if (const auto path = call.message.next<std::string>(); !path.empty())
-        file_.emplace(path, request_.module().descriptor());
+      request_.reply().cancel_continuation();
+      call.reply(!request_.is_streaming());
       break;
     case REEVE_DEFER:
       require_unanswered();
@@ -98,7 +99,7 @@ bool ExchangeCall::receive(Call& call) {
       open_event_stream(request_, call);
       break;
     case REEVE_ACCEPT_SOCKET: accept_socket(request_, call); break;
-    default: return request_.session().receive(call, request_.is_streaming());
+    default: return request_.session().receive(call, request_.is_streaming() || is_authenticator_);
   }
   return true;
 }
@@ -131,12 +132,7 @@ void ExchangeCall::run_next(Call& call) {
   keep_filter_headers(call.message);
   request_.attributes = call.message.next<std::string>();
   Reply& reply = request_.reply();
-  try {
-    std::exchange(next_, nullptr)();
-  } catch (const std::exception&) {
-    reply.cancel_continuation();
-    throw;
-  }
+  std::exchange(next_, nullptr)();
   reply.add_missing(reply.filter_headers.at(*level_));
   status_to_continue_ = reply.status;
   call.reply(reply.status);
@@ -153,9 +149,8 @@ void ExchangeCall::keep_filter_headers(wire::Reader& message) {
 }
 
 void ExchangeCall::read_body(Call& call) const {
-  constexpr std::size_t largest_piece = std::size_t{1} << 20U;
   const auto [offset, size] = call.message.read<std::uint64_t, std::size_t>();
-  if (is_authenticator_ || size > largest_piece || offset > request_.body_size() ||
+  if (is_authenticator_ || size > REEVE_LARGEST_BODY_PIECE || offset > request_.body_size() ||
       size > request_.body_size() - offset) {
     throw Failure{REEVE_FAILED, "the module asked for a part that the body does not have"};
   }

@@ -29,9 +29,8 @@ class FilterChain {
       filters_ = request_.module().filters_for(is_error_page ? page_path : request_.path_in_module(), request_.target(),
                                                is_error_page);
       run_from(0);
-      return HandlerResult::replied;
+      return is_cut_short_ ? HandlerResult::failed : HandlerResult::replied;
     } catch (const std::exception& error) {
-      request_.reply().cancel_continuation();
       return result_of_failure(request_, error, describe(first_to_fail_.value_or(0)));
     }
   }
@@ -51,6 +50,8 @@ class FilterChain {
       first_to_fail_.reset();  // this filter has caught what was thrown inside it
     } catch (const std::exception&) {
       if (!first_to_fail_) first_to_fail_ = position;
+      request_.reply().cancel_continuation();
+      is_cut_short_ = request_.is_streaming();
       throw;
     }
   }
@@ -65,6 +66,7 @@ class FilterChain {
   WebRequest& request_;
   std::vector<const Guard*> filters_;
   std::optional<std::size_t> first_to_fail_;
+  bool is_cut_short_ = false;  ///< a part of the reply went out before a failure, so no filter can mend it
 };
 
 HandlerResult run_with_error_page(WebRequest& request) {

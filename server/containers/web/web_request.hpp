@@ -107,6 +107,8 @@ class WebRequest final : public std::enable_shared_from_this<WebRequest>, privat
 
   /// For an event stream, which writes to the exchange itself: completes the reply's head, and counts it as sent.
   void fix_head();
+  /// Undoes that, for an event stream that is cancelled before it has sent the head.
+  void reopen_head() { is_streaming_ = false; }
 
   /// Lets the version go, although the request goes on. `on_client_gone` may then be called on the event thread, as a
   /// ClientWatcher is.

@@ -82,6 +82,7 @@ void register_streams(reeve::Registry& registry) {
     stream.join(request.parameter_or("group", "news"));
     if (!stream.last_event_id().empty()) stream.send("since " + stream.last_event_id());
     if (request.parameter("fail")) throw reeve::HttpError{403};
+    if (request.parameter("throw")) throw std::runtime_error{"out of streams"};
   });
   registry.get("/once", [](Request& request, Response& response) {
     const reeve::EventStream stream = response.event_stream();

@@ -90,9 +90,10 @@ void register_routes(reeve::Registry& registry) {
   });
   registry.get("/trail",
                [](Request& request, Response& response) { response.write(request.attribute("trail").value_or("")); });
-  registry.get("/flush", [](Request&, Response& response) {
+  registry.get("/flush", [](Request& request, Response& response) {
     response.write("first ");
     response.flush();
+    if (request.parameter("throw")) throw std::runtime_error{"out of words"};
     response.write("second");
   });
   registry.get("/text", [](Request& request, Response& response) {

@@ -112,11 +112,12 @@ enum reeve_host_operation {
   REEVE_NEXT = 180,              /* exchange, [the filter's headers], [attributes]
                                     -> status, [headers], body, whether the head has been sent */
   REEVE_KEEP_HEADERS = 181,      /* exchange, [the filter's headers]; the filter is about to fail */
-  REEVE_READ_BODY = 182,         /* exchange, offset, size of at most 1 MiB -> bytes */
-  REEVE_SEND_FILE = 183,         /* exchange, absolute path, or empty to take an earlier one back */
+  REEVE_READ_BODY = 182,         /* exchange, offset, size up to REEVE_LARGEST_BODY_PIECE -> bytes */
+  REEVE_SEND_FILE = 183,         /* exchange, absolute path */
   REEVE_DEFER = 184,             /* exchange, timeout or -1 for the descriptor's -> reply */
   REEVE_OPEN_EVENT_STREAM = 185, /* exchange, status, [headers] -> connection, Last-Event-ID */
   REEVE_ACCEPT_SOCKET = 186,     /* exchange, object -> connection, sub-protocol */
+  REEVE_WITHDRAW_REPLY = 187, /* exchange -> whether the file, deferred reply or event stream was taken back in time */
 
   /* To the server. */
   REEVE_ISSUE_TOKEN = 200,    /* user, [groups], tenant, whether it has a lifetime, that in seconds -> token */
@@ -134,6 +135,8 @@ enum reeve_host_operation {
   REEVE_JOIN = 192, /* group, whether to join rather than leave */
   REEVE_CLOSE = 193 /* close code, reason */
 };
+
+enum reeve_limit { REEVE_LARGEST_BODY_PIECE = 1 << 20 };
 
 enum reeve_component_kind {
   REEVE_SERVLET = 1,

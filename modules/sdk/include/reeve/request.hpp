@@ -203,7 +203,7 @@ class Request {
     while (!encoded.empty()) {
       std::string_view pair = http_text::take_until(encoded, '&');
       if (pair.empty()) continue;
-      if (form.parameters.size() == max_parameters) throw Error{"the request has more than 10,000 parameters"};
+      if (form.parameters.size() == max_parameters) throw HttpError{413, "the request has more than 10,000 parameters"};
       const std::string_view name = http_text::take_until(pair, '=');
       form.parameters.emplace_back(http_text::form_decode(name), http_text::form_decode(pair));
     }

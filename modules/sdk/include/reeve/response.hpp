@@ -39,6 +39,13 @@ class Response : public detail::ReplyBuilder {
     body_.clear();
   }
 
+  /// Replaces the body. After next(), that also removes the headers which described the handler's body.
+  void set_body(std::string body) {
+    ReplyBuilder::set_body(std::move(body));
+    if (!std::exchange(has_handlers_body_, false)) return;
+    for (const char* name : {"Content-Encoding", "Content-Range", "ETag"}) remove_header(name);
+  }
+
   /// For a filter, after next(): whether the handler has already sent the head. Changes to it then have no effect.
   bool is_sent() const { return streaming_; }
 
@@ -61,7 +68,8 @@ class Response : public detail::ReplyBuilder {
 
   template <typename Rep, typename Period>
   Reply defer(std::chrono::duration<Rep, Period> timeout) {
-    return defer_for(detail::to_timeout(timeout));
+    const std::chrono::nanoseconds span = detail::to_timeout(timeout);
+    return defer_for(span == wire::no_timeout ? std::chrono::years{100} : span);
   }
 
   /// Makes the reply a stream of server-sent events, with the headers that have been set so far.
@@ -84,8 +92,8 @@ class Response : public detail::ReplyBuilder {
 
   /// Makes the reply that of `error`, and keeps the headers that do not describe the body. Throws if it is too late.
   void replace_with(const HttpError& error) {
+    if (has_file_ || is_handed_over_) streaming_ = !detail::call_server(REEVE_WITHDRAW_REPLY, exchange_).first<bool>();
     if (streaming_) throw Error{error.what()};
-    if (std::exchange(has_file_, false)) detail::call_server(REEVE_SEND_FILE, exchange_, "");
     why_fixed_ = nullptr;
     status_ = error.status();
     set_body(error.what());
@@ -98,6 +106,7 @@ class Response : public detail::ReplyBuilder {
     require_unsent();
     const auto answer = detail::call_server(REEVE_NEXT, exchange_, headers_, attributes);
     std::tie(status_, headers_, body_, streaming_) = answer.reader().read<int, detail::Pairs, std::string, bool>();
+    has_handlers_body_ = true;
   }
 
   /// For a filter that is failing.
@@ -124,6 +133,7 @@ class Response : public detail::ReplyBuilder {
   bool streaming_ = false;
   bool is_handed_over_ = false;
   bool has_file_ = false;
+  bool has_handlers_body_ = false;
 };
 
 }  // namespace reeve::inline v1

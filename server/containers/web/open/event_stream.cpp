@@ -23,7 +23,8 @@ class EventStream final : public Continuation,
                           public std::enable_shared_from_this<EventStream> {
  public:
   explicit EventStream(WebRequest& request)
-      : exchange_(request.exchange()),
+      : request_(request),
+        exchange_(request.exchange()),
         groups_(request.module().context().groups),
         heartbeat_(request.module().reply_options().heartbeat),
         status_(request.reply().status),
@@ -80,8 +81,10 @@ class EventStream final : public Continuation,
   }
 
   void cancel() noexcept override {
-    end(Ending::cut);
     groups_->remove(shared_from_this());
+    const Lock lock{mutex_};
+    ending_ = Ending::cut;
+    if (!has_begun_) request_.reopen_head();
   }
 
  private:
@@ -152,7 +155,9 @@ class EventStream final : public Continuation,
     request->finish_stream(written, is_whole);
   }
 
-  http::Exchange& exchange_;  ///< valid until ending_ is set, and then for take_over()
+  // These two are valid until ending_ is set, and then for take_over() or cancel().
+  WebRequest& request_;
+  http::Exchange& exchange_;
   const std::shared_ptr<Groups> groups_;
   const Duration heartbeat_;
   const int status_;

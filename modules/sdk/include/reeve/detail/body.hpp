@@ -24,13 +24,12 @@ class Body {
 
   /// Fills `buffer` from `offset` on, or as much of it as the body lasts for. Returns how many bytes that were.
   std::size_t read_at(std::uint64_t offset, std::span<char> buffer) const {
-    constexpr std::size_t largest_piece = std::size_t{1} << 20U;
     if (offset >= size()) return 0;
     if (is_included()) return included_.copy(buffer.data(), buffer.size(), offset);
     const std::size_t wanted = std::min<std::uint64_t>(buffer.size(), size() - offset);
     for (std::size_t done = 0; done < wanted;) {
-      const Answer piece =
-          call_server(REEVE_READ_BODY, exchange_, offset + done, std::min(wanted - done, largest_piece));
+      const Answer piece = call_server(REEVE_READ_BODY, exchange_, offset + done,
+                                       std::min<std::size_t>(wanted - done, REEVE_LARGEST_BODY_PIECE));
       done += piece.first<wire::Text>().copy(buffer.data() + done, wanted - done);
     }
     return wanted;
