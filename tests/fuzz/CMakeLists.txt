@@ -40,7 +40,7 @@ reeve_fuzzer(jdbc RUNS 5000 DEPENDS reeve_support Boost::url
 target_include_directories(jdbc_fuzz SYSTEM PRIVATE ${PostgreSQL_INCLUDE_DIRS})
 reeve_fuzzer(multipart RUNS 3000 DEPENDS reeve_sdk)
 reeve_fuzzer(plan_path RUNS 10000 DEPENDS reeve_descriptors)
-reeve_fuzzer(route RUNS 10000 DEPENDS fmt::fmt SOURCES ${PROJECT_SOURCE_DIR}/server/containers/web/route_table.cpp)
+reeve_fuzzer(route RUNS 10000 DEPENDS reeve_sdk fmt::fmt SOURCES ${PROJECT_SOURCE_DIR}/server/containers/web/route_table.cpp)
 set(tokens ${PROJECT_SOURCE_DIR}/server/resources/tokens)
 reeve_fuzzer(token RUNS 3000 DEPENDS reeve_descriptors reeve_support Boost::json OpenSSL::Crypto
              SOURCES ${tokens}/jwk.cpp ${tokens}/key_set.cpp ${tokens}/openssl_key.cpp ${tokens}/signature.cpp

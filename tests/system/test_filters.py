@@ -85,6 +85,13 @@ def test_a_filters_headers_survive_an_exception_and_it_can_catch_one(domain):
     assert domain.log().count("out of tea") == 1
 
 
+def test_a_filter_that_is_declared_but_not_mapped_keeps_its_place(domain):
+    word = tag("init-param", param_name="word", param_value="given")
+    deploy(domain, tag("filter", word, filter_name="Later"), filter="/*", later="/*")
+    reply = domain.request("/shop/trail")
+    assert (reply.text, reply.headers["X-Before-Later"]) == ("Code>Later>", "given")
+
+
 def test_an_error_page_runs_inside_the_filters_that_are_mapped_for_errors(domain):
     domain.expected_errors.append("out of tea")
     web = declared("Requests", url_pattern="/*") + declared("Errors", dispatcher="ERROR", url_pattern="/probe/*")
@@ -110,6 +117,8 @@ def test_a_crash_behind_a_filter_is_a_502(domain):
         (declared("A", url_pattern="/admin*"), {"traces": 1}, "is no wildcard"),
         (declared("A", url_patern="/admin/*"), {"traces": 1}, "url-patern"),
         ("", {"filter": "/documents/{id}"}, "a filter's pattern is /exact/path"),
+        ("", {"filter": "/my%20files/*"}, "a filter's pattern is /exact/path"),
+        ("", {"filter": "/admin//*"}, "a filter's pattern is /exact/path"),
         ("", {"traces": 1}, "filter 'Trace' never runs"),
     ],
 )

@@ -102,6 +102,7 @@ def test_text_is_compressed_for_clients_that_take_it(domain):
     for path in ("/text?size=100", "/text?size=5000&type=image/png"):
         assert "Content-Encoding" not in fetch(domain, path)[0].headers
 
+    assert fetch(domain, "/ready.js.gz")[0].status == 404
     response, body = fetch(domain, "/ready.js", "gzip, br")
     assert (body, response.headers["Content-Type"]) == (b"brotli", "text/javascript; charset=utf-8")
     tag_of_copy = fetch(domain, "/app.js")[0].headers["ETag"]

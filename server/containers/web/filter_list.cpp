@@ -6,6 +6,7 @@
 
 #include "descriptors/text.hpp"
 #include "server/containers/web/pattern_map.hpp"
+#include "server/containers/web/route_table.hpp"
 #include "server/containers/web/servlet_list.hpp"
 
 namespace reeve::containers {
@@ -17,11 +18,11 @@ constexpr std::size_t most_filters = 32;
 /// Static files answer under the name that Java servers give their servlet for them.
 constexpr std::string_view file_servlet_name = "default";
 
-/// A * anywhere else would match only a *, and leave unguarded what the filter was meant for.
-bool is_filter_pattern(std::string_view pattern) {
-  if (pattern.starts_with("*.")) return pattern.find_first_of("/*{", 2) == std::string_view::npos;
-  if (pattern.ends_with("/*")) pattern.remove_suffix(1);
-  return pattern.starts_with('/') && pattern.find_first_of("*{") == std::string_view::npos;
+/// A pattern that no path can match would leave unguarded what the filter was meant for.
+bool is_filter_pattern(const std::string& pattern) {
+  if (pattern.find('{') != std::string::npos) return false;
+  if (!pattern.starts_with("*.")) return fault_in_route_path(pattern).empty();
+  return pattern.find('/') == std::string::npos && fault_in_route_path("/" + pattern.substr(1)).empty();
 }
 
 }  // namespace
@@ -39,11 +40,12 @@ FilterList::FilterList(const descriptors::Module& module, const std::vector<Regi
     const auto filter = std::ranges::find(filters_, rule.filter, &descriptors::Filter::name);
     mappings_.push_back({static_cast<std::size_t>(filter - filters_.begin()), rule});
   }
-  for (std::size_t index = 0; index < filters_.size(); ++index) {
-    const RegisteredClass* registered = find_class(classes, filters_[index].class_name, {REEVE_FILTER});
-    const bool is_mapped = std::ranges::count(mappings_, index, &Mapping::filter) > 0;
-    if (!is_mapped && registered != nullptr && !registered->path.empty()) {
-      mappings_.push_back({index, {.filter = filters_[index].name, .url_patterns = {registered->path}}});
+  for (const RegisteredClass& each : classes) {
+    if (each.kind != REEVE_FILTER || each.path.empty()) continue;
+    for (std::size_t index = 0; index < filters_.size(); ++index) {
+      if (filters_[index].class_name != each.class_name || std::ranges::count(mappings_, index, &Mapping::filter) > 0)
+        continue;
+      mappings_.push_back({index, {.filter = filters_[index].name, .url_patterns = {each.path}}});
     }
   }
 }
@@ -79,7 +81,7 @@ void check_filters(const descriptors::Module& module, const std::vector<Register
     if (each.kind != REEVE_FILTER || each.path.empty() || is_filter_pattern(each.path)) continue;
     diagnostics.error(descriptors::Location{each.library},
                       fmt::format("filter '{}' is registered at '{}'", each.class_name, each.path),
-                      "a filter's pattern is /exact/path, /prefix/* or *.extension");
+                      "a filter's pattern is /exact/path, /prefix/* or *.extension, without a query or a % escape");
   }
   for (std::size_t index = 0; index < list.filters_.size(); ++index) {
     if (std::ranges::count(list.mappings_, index, &FilterList::Mapping::filter) > 0) continue;

@@ -4,6 +4,7 @@
 #include <set>
 
 #include <fmt/format.h>
+#include <reeve/detail/http_text.hpp>
 
 namespace reeve::containers {
 namespace {
@@ -40,6 +41,8 @@ std::string fault_in_route_path(std::string_view pattern) {
       return "a parameter is a whole segment with only a name in it, as in /documents/{id}";
     } else if (segment.find('*') != std::string_view::npos && (segment != "*" || !pattern.empty())) {
       return "the wildcard * is a whole segment, and the last";
+    } else if (http_text::form_decode(segment).size() != segment.size()) {
+      return "a path is decoded before it is matched, so write the character itself, not its % escape";
     } else if (segment.starts_with(':')) {
       return fmt::format("a parameter is written {{{}}}", segment.substr(1));
     } else if (segment == "." || segment == ".." || (segment.empty() && !pattern.empty()) ||

@@ -118,15 +118,21 @@ StaticFiles::StaticFiles(const descriptors::Module& module) {
     }
   }
   if (!module.replies.gzip) return;
+  const auto copy_at = [this](const std::string& path) -> const StaticFile* {
+    const auto found = files_.find(path);
+    if (found == files_.end()) return nullptr;
+    found->second.is_copy = true;
+    return &found->second;
+  };
   for (auto& [path, file] : files_) {
-    file.brotli = find(path + ".br");
-    file.gzip = find(path + ".gz");
+    file.brotli = copy_at(path + ".br");
+    file.gzip = copy_at(path + ".gz");
   }
 }
 
 const StaticFile* StaticFiles::find(std::string_view path) const {
   const auto found = files_.find(path);
-  return found != files_.end() ? &found->second : nullptr;
+  return found != files_.end() && !found->second.is_copy ? &found->second : nullptr;
 }
 
 }  // namespace reeve::containers

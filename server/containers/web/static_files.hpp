@@ -29,6 +29,8 @@ struct StaticFile {
   /// The files beside it that have its name with .br and with .gz, in a module that compresses. Either may be null.
   const StaticFile* brotli = nullptr;
   const StaticFile* gzip = nullptr;
+  bool is_copy =
+      false;  ///< it is one of those, so it has no path of its own, which the original's constraints would miss
 };
 
 /// `own_types` are the module's content types, by extension.

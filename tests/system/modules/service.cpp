@@ -147,6 +147,7 @@ std::optional<reeve::Caller> check_key(const Request& head) {
 REEVE_MODULE(registry) {
   if (setting("routes") != "none") register_routes(registry);
   if (const std::string pattern = setting("filter"); !pattern.empty()) registry.filter("Code", pattern, trace);
+  if (const std::string pattern = setting("later"); !pattern.empty()) registry.filter("Later", pattern, trace);
   if (!setting("traces").empty()) registry.filter("Trace", trace);
   if (!setting("authenticator").empty()) registry.authenticator(check_key);
 }
