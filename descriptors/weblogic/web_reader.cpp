@@ -41,7 +41,7 @@ Parameters read_parameters(const Element& parent, std::string_view element_name,
   return parameters;
 }
 
-// -1 stands for no limit.
+// -1 means that it is not set, so the code's or the server's limit applies.
 std::optional<std::uint64_t> read_size_limit(const Element& element) {
   constexpr std::int64_t largest = std::int64_t{1} << 50U;
   if (element.text_or("-1") == "-1") return std::nullopt;

@@ -95,13 +95,15 @@ def test_one_application_cannot_take_all_the_disk(domain):
     domain.configure(server(tag("web-server", max_post_disk="20m"))).serve()
     for name in ("bad", "good"):
         deploy(domain, name=name)
-    stalled = start_upload(domain, "/bad/form", 18 * MIB, MIB)
-    until(lambda: upload_files(domain))
-    refused = start_upload(domain, "/bad/form", MIB).reply()
+    only_a_head = start_upload(domain, "/bad/form", 18 * MIB)
+    stalled = start_upload(domain, "/bad/form", 18 * MIB, 17 * MIB)
+    until(lambda: domain.account("upload-disk", "bad")["used"] > 16 * MIB)
+    refused = start_upload(domain, "/bad/form", 3 * MIB).reply()
     assert refused.status == 503 and "no room on the disk" in refused.text
     assert "max-post-disk" in domain.run("why", "bad")
     assert domain.request("/good/files/1", "PUT", b"a" * MIB).status == 200
     stalled.reset()
+    only_a_head.reset()
     wait_until_nothing_is_left(domain)
 
 

@@ -35,7 +35,7 @@ Decision decide_access(const WebRequest& request) {
     return request.module().access_rules().decide(request.head().method, path, request.caller().get(),
                                                   request.origin().is_secure);
   };
-  const Decision decision = decide_for(request.head().path.substr(request.module().context_root().size()));
+  const Decision decision = decide_for(request.path_in_module());
   const std::string_view welcome_path = request.target().welcome_path;
   return decision == Decision::allowed && !welcome_path.empty() ? decide_for(welcome_path) : decision;
 }

@@ -34,10 +34,12 @@ class BodyReading final : public http::BodyReader, public std::enable_shared_fro
     least_charge_ = context.services.counted_resources->upload_disk.total() / most_upload_files;
   }
 
-  /// Refuses the request at once if its declared length cannot be stored.
+  /// Refuses the request at once if its declared length could not be stored now. Room is kept only for what has
+  /// arrived, or a head alone could take it all.
   void start() {
     const std::uint64_t declared = http::declared_length(request_->head().headers).value_or(0);
-    if (file_ && declared > spooled_piece && !reserve(declared)) {
+    if (file_ && declared > spooled_piece &&
+        !UploadFile{store_, request_->module().context().quotas.upload_disk}.reserve(declared)) {
       refuse_for_disk();
       return;
     }

@@ -10,7 +10,9 @@ void RefusalLog::count(std::string_view application, std::string_view work_manag
     since_ = clock_.now();
     alarm_.set(std::max(since_ + first_line_after, quiet_until_));
   }
-  const std::tuple key{application, work_manager, reason};
+  // An application can make up reasons without end.
+  std::tuple key{application, work_manager, reason.substr(0, longest_reason)};
+  if (counts_.size() >= most_lines && !counts_.contains(key)) std::get<2>(key) = "other reasons";
   if (const auto known = counts_.find(key); known != counts_.end()) {
     ++known->second;
   } else {

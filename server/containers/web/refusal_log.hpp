@@ -30,6 +30,8 @@ class RefusalLog {
   /// The first line comes soon; while the overload lasts, the later ones come seldom.
   static constexpr std::chrono::seconds first_line_after{2};
   static constexpr std::chrono::seconds between_lines{30};
+  static constexpr std::size_t most_lines = 100;
+  static constexpr std::size_t longest_reason = 500;
 
   void write() EXCLUDES(mutex_);
 

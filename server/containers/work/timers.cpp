@@ -43,13 +43,7 @@ class TimerManagerHandle final : public HandleTarget, public std::enable_shared_
     stop_locked();
   }
 
-  void wait_for_callbacks(TimePoint deadline) {
-    try {
-      if (manager_.state() != State::running) manager_.wait_for_suspend(deadline);
-    } catch (const threads::TimerManagerStopped&) {
-      manager_.wait_for_stop(deadline);
-    }
-  }
+  void wait_for_callbacks(TimePoint deadline) { wait_for_callbacks_of(manager_, deadline); }
 
   bool receive(Call& call) override {
     switch (call.operation) {
@@ -121,13 +115,23 @@ class TimerManagerHandle final : public HandleTarget, public std::enable_shared_
     }
   }
 
+  static void wait_for_callbacks_of(threads::TimerManager& manager, TimePoint deadline) {
+    try {
+      if (manager.state() != State::running) manager.wait_for_suspend(deadline);
+    } catch (const threads::TimerManagerStopped&) {
+      manager.wait_for_stop(deadline);
+    }
+  }
+
   reeve_timers_state state_by(TimePoint deadline) EXCLUDES(mutex_) {
     {
       const Lock lock{mutex_};
       if (!suspended_ && !stopped_) return REEVE_TIMERS_RUNNING;
     }
-    wait_for_callbacks(deadline);
-    switch (manager_.state()) {
+    wait_for_callbacks_of(manager_, deadline);
+    wait_for_callbacks_of(never_held_, deadline);
+    const State other = never_held_.state();
+    switch (other == State::suspending || other == State::stopping ? other : manager_.state()) {
       case State::suspending: return REEVE_TIMERS_SUSPENDING;
       case State::suspended: return REEVE_TIMERS_SUSPENDED;
       case State::stopping: return REEVE_TIMERS_STOPPING;

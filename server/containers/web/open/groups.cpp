@@ -101,7 +101,7 @@ void Groups::deliver(std::string_view group, const PushedMessage& message) {
 }
 
 /// All applications share the thread that calls this, so the message is delivered by a task of this one.
-void Groups::receive_from_member(std::string_view fields) {
+void Groups::receive_from_cluster(std::string_view fields) {
   std::shared_ptr<threads::Executor> executor;
   Logger log;
   {
@@ -175,7 +175,7 @@ GroupTable::GroupTable(resources::Cluster* cluster) : cluster_(cluster) {
   const auto receive = [this](const std::string& from, std::string_view payload) {
     const auto [application, fields] = wire::Reader{payload}.read<wire::Text, wire::Text>();
     if (const auto groups = find(application); groups && from != cluster_->process())
-      groups->receive_from_member(fields);
+      groups->receive_from_cluster(fields);
     return std::string{};
   };
   cluster_->add_handler(resources::ClusterService::broadcasts, {receive, [] {}});

@@ -1,7 +1,7 @@
 // An application's open event streams and WebSockets, and the named groups that they have joined. They belong to the
 // application and not to a version, so a stream in a group outlives a redeploy and a crash. Thread-safe.
 //
-// No member is called under a lock of these classes.
+// No connection is called under a lock of these classes.
 #pragma once
 
 #include <deque>
@@ -61,7 +61,7 @@ class Groups : public std::enable_shared_from_this<Groups> {
   void leave(const ConnectionRef& connection, std::string_view group) EXCLUDES(mutex_);
   bool is_in_a_group(const ConnectionRef& connection) const EXCLUDES(mutex_);
 
-  /// Serves REEVE_BROADCAST. The calling thread writes to every member, so that the work counts against the
+  /// Serves REEVE_BROADCAST. The calling thread writes to every connection, so that the work counts against the
   /// application.
   void broadcast(wire::Reader fields) EXCLUDES(mutex_);
 
@@ -72,7 +72,7 @@ class Groups : public std::enable_shared_from_this<Groups> {
   friend class GroupTable;
 
   void follow(const ApplicationContext* version) EXCLUDES(mutex_);
-  void receive_from_member(std::string_view fields) EXCLUDES(mutex_);
+  void receive_from_cluster(std::string_view fields) EXCLUDES(mutex_);
   void deliver_received() EXCLUDES(mutex_);
   void deliver(std::string_view group, const PushedMessage& message) EXCLUDES(mutex_);
   void leave_locked(const ConnectionRef& connection, std::string_view group) REQUIRES(mutex_);

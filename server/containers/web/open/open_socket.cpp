@@ -21,8 +21,6 @@ constexpr std::uint16_t going_away = 1001;
 constexpr std::uint16_t internal_error = 1011;
 constexpr std::uint16_t service_restart = 1012;
 
-constexpr std::size_t default_largest_message = std::size_t{1} << 20U;
-
 /// A message that its work manager refuses is offered again, after a pause that doubles between these bounds.
 constexpr Duration shortest_retry = std::chrono::milliseconds{5};
 constexpr Duration longest_retry = std::chrono::milliseconds{500};
@@ -103,9 +101,10 @@ class OpenSocket final : public Continuation,
     if (const std::string_view protocol = choose_protocol(*request); !protocol.empty()) {
       request->reply().headers.push_back({"Sec-WebSocket-Protocol", protocol});
     }
-    const http::WebSocketLimits limits{.max_message_size = route_.descriptor.max_body.value_or(default_largest_message),
-                                       .max_unsent = most_unsent_bytes,
-                                       .ping_interval = request->module().reply_options().heartbeat};
+    const http::WebSocketLimits limits{
+        .max_message_size = route_.descriptor.max_body.value_or(http::WebSocketLimits{}.max_message_size),
+        .max_unsent = most_unsent_bytes,
+        .ping_interval = request->module().reply_options().heartbeat};
     version_.open_replies.add(shared_from_this());
     start(request->finish_as_websocket(limits, shared_from_this()));
     advance();
