@@ -27,6 +27,7 @@ struct Servlet {
   Parameters role_links;                // security-role-ref: the role that each name in the servlet's code stands for
   // It names the server's own servlet for static files, as "default" does. A library may still register the class.
   bool is_file_servlet = false;
+  bool is_route = false;  // known only once its library has registered it
   std::optional<std::uint64_t> max_body;       // max-post-size, else multipart-config's max-request-size
   std::optional<std::uint64_t> max_file_size;  // of one file of a multipart form
 };

@@ -7,6 +7,7 @@
 #include "server/containers/component_check.hpp"
 #include "server/deployment/configuration/configuration.hpp"
 #include "server/deployment/configuration/secret_files.hpp"
+#include "server/deployment/dispatch/registered_routes.hpp"
 #include "server/deployment/offline_names.hpp"
 #include "server/deployment/store/application_store.hpp"
 #include "server/support/errors.hpp"
@@ -44,8 +45,9 @@ struct SourceReading {
   std::vector<descriptors::Name> beans_of_others;  ///< which its references need other applications to have
 };
 
-SourceReading read_source(const fs::path& source, descriptors::ApplicationOptions options,
-                          const std::vector<std::string>& trial_command, descriptors::Diagnostics& diagnostics) {
+SourceReading read_source(const fs::path& source, descriptors::ApplicationOptions options, const Trial& trial,
+                          descriptors::Diagnostics& diagnostics) {
+  const bool checks = trial.purpose == Trial::Purpose::check;
   const ScratchFolder scratch;
   fs::path readable = absolute(source).lexically_normal();
   if (is_archive(source) || holds_module_archives(source)) {
@@ -54,12 +56,11 @@ SourceReading read_source(const fs::path& source, descriptors::ApplicationOption
     unpack(source, readable);
   }
   descriptors::Application application = descriptors::read_application(readable, options, diagnostics);
-  if (!trial_command.empty() && !application.modules.empty() && is_directory(source) &&
-      !holds_module_archives(source)) {
+  if (checks && !application.modules.empty() && is_directory(source) && !holds_module_archives(source)) {
     unpack(source, scratch / "application");  // a deploy copies the folder, and refuses some links and special files
   }
   for (const descriptors::Module& module : application.modules) {
-    if (trial_command.empty() || !is_directory(readable) || !module.libraries.empty()) continue;
+    if (!checks || !is_directory(readable) || !module.libraries.empty()) continue;
     diagnostics.note({}, fmt::format("module '{}' has no library, so only its descriptors were checked", module.name));
   }
   const fs::path folder = is_directory(readable) ? readable : readable.parent_path();
@@ -68,8 +69,10 @@ SourceReading read_source(const fs::path& source, descriptors::ApplicationOption
   Placement placement;
   placement.examine(application, folder);
   placement.apply_to(application, diagnostics);
-  if (trial_command.empty()) return {std::move(application)};
-  auto beans = try_libraries(application, folder, {scratch / "libraries", trial_command}, diagnostics);
+  const containers::Staging staging{scratch / "libraries", trial.command};
+  if (trial.purpose == Trial::Purpose::list_routes) add_registered_routes(application, folder, staging, diagnostics);
+  if (!checks) return {std::move(application)};
+  auto beans = try_libraries(application, folder, staging, diagnostics);
   return {std::move(application), std::move(beans)};
 }
 
@@ -112,8 +115,7 @@ std::vector<descriptors::Name> try_libraries(const descriptors::Application& app
 }
 
 std::vector<descriptors::Application> applications_of(const DomainFolder& folder, const descriptors::Domain& domain,
-                                                      const std::vector<std::string>& trial_command,
-                                                      descriptors::Diagnostics& diagnostics) {
+                                                      const Trial& trial, descriptors::Diagnostics& diagnostics) {
   std::vector<descriptors::Application> applications;
   for (const descriptors::AppDeployment& element : domain.app_deployments) {
     try {
@@ -123,7 +125,7 @@ std::vector<descriptors::Application> applications_of(const DomainFolder& folder
                                           .plan = element.plan_path,
                                           .environment = environment_with_files(folder.root()),
                                           .display_prefix = element.name + "/"},
-                                         trial_command, diagnostics)
+                                         trial, diagnostics)
                                  .application);
     } catch (const std::exception& error) {
       diagnostics.error(element.location, error.what());
@@ -134,6 +136,11 @@ std::vector<descriptors::Application> applications_of(const DomainFolder& folder
   for (const Manifest& manifest : store.manifests()) {
     if (manifest.from_config) continue;
     applications.push_back(store.read(manifest.name, *manifest.current, diagnostics));
+    if (trial.purpose == Trial::Purpose::list_routes) {
+      const ScratchFolder scratch;
+      add_registered_routes(applications.back(), store.folder_of(manifest.name, *manifest.current),
+                            {scratch / "libraries", trial.command}, diagnostics);
+    }
     if (const auto* element = descriptors::find_named(domain.app_deployments, manifest.name)) {
       report_deployed_twice(*element, diagnostics);
     }
@@ -156,8 +163,8 @@ Inspection inspect(const InspectionRequest& request, descriptors::Diagnostics& d
     if (request.domain) inspection.domain = read_configuration(*request.domain, options, diagnostics)->domain;
     SourceReading source =
         read_source(request.path, {.name = request.name, .plan = request.plan, .environment = options.environment},
-                    request.trial_command, diagnostics);
-    if (!request.trial_command.empty() && !source.application.modules.empty()) {
+                    request.trial, diagnostics);
+    if (request.trial.purpose == Trial::Purpose::check && !source.application.modules.empty()) {
       ApplicationStore::check_name(source.application.name);
       if (request.domain) check_against_deployed(source, *request.domain, *inspection.domain, diagnostics);
     }
@@ -167,7 +174,7 @@ Inspection inspect(const InspectionRequest& request, descriptors::Diagnostics& d
   } else if (is_directory(request.path)) {
     const DomainFolder folder{request.path};
     inspection.domain = read_configuration(folder, options, diagnostics)->domain;
-    applications = applications_of(folder, *inspection.domain, request.trial_command, diagnostics);
+    applications = applications_of(folder, *inspection.domain, request.trial, diagnostics);
     OfflineNames names;
     add_names(names, applications, *inspection.domain, diagnostics);
   } else {

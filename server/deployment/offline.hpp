@@ -1,6 +1,7 @@
 // `check` and `explain`: reads what a path holds with the code that deploys it, and needs no server. Blocks.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <map>
 #include <optional>
@@ -13,13 +14,21 @@
 
 namespace reeve::deployment {
 
+/// Whether libraries are run in trial processes, and what for.
+struct Trial {
+  enum class Purpose : std::uint8_t { none, check, list_routes };
+
+  std::vector<std::string> command;
+  Purpose purpose = Purpose::none;
+};
+
 struct InspectionRequest {
   std::filesystem::path path;          ///< a domain, an application in any form that can be deployed, or one descriptor
   std::optional<DomainFolder> domain;  ///< for an application
   std::optional<std::string> server;
   std::string name;
   std::optional<std::filesystem::path> plan;
-  std::vector<std::string> trial_command;  ///< empty: libraries are read, but not run
+  Trial trial;
 };
 
 struct Inspection {
@@ -32,8 +41,7 @@ Inspection inspect(const InspectionRequest& request, descriptors::Diagnostics& d
 
 /// The descriptors of every application that the domain would run. What is wrong with them is reported.
 std::vector<descriptors::Application> applications_of(const DomainFolder& folder, const descriptors::Domain& domain,
-                                                      const std::vector<std::string>& trial_command,
-                                                      descriptors::Diagnostics& diagnostics);
+                                                      const Trial& trial, descriptors::Diagnostics& diagnostics);
 
 /// Reports that an application of the element's name has been deployed from the command line.
 void report_deployed_twice(const descriptors::AppDeployment& element, descriptors::Diagnostics& diagnostics);

@@ -43,7 +43,7 @@ void add_processes(json::object& reply, const deployment::Inspection& found) {
 json::object check_path(const Command& command) {
   return admin::attempt([&](descriptors::Diagnostics& diagnostics) {
     deployment::InspectionRequest request = inspection_request(command);
-    request.trial_command = trial_command();
+    request.trial = {trial_command(), deployment::Trial::Purpose::check};
     const deployment::Inspection found = inspect(request, diagnostics);
     if (command.has("strict")) diagnostics.promote_warnings();
     json::object reply{{"diagnostics", descriptors::diagnostics_json(diagnostics)}};
@@ -60,7 +60,9 @@ std::string show_verdict(const json::object& reply) {
 
 json::object explain_path(const Command& command) {
   return admin::attempt([&](descriptors::Diagnostics& diagnostics) {
-    const deployment::Inspection found = inspect(inspection_request(command), diagnostics);
+    deployment::InspectionRequest request = inspection_request(command);
+    request.trial = {trial_command(), deployment::Trial::Purpose::list_routes};
+    const deployment::Inspection found = inspect(request, diagnostics);
     const descriptors::Domain* domain = found.domain ? &*found.domain : nullptr;
     json::object reply = descriptors::explain_json(domain, found.applications, diagnostics);
     add_processes(reply, found);

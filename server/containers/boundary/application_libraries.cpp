@@ -9,7 +9,6 @@
 
 #include "modules/host/control.hpp"
 #include "modules/loader/trial.hpp"
-#include "server/containers/component_check.hpp"
 
 namespace reeve::containers {
 namespace {
@@ -96,10 +95,14 @@ std::vector<loader::StagedLibrary> ApplicationLibraries::stage(const descriptors
 }
 
 std::vector<descriptors::Name> ApplicationLibraries::check() {
+  return check_components(application_, try_modules(), diagnostics_);
+}
+
+ClassesByModule ApplicationLibraries::try_modules() {
   ClassesByModule classes;
   classes.reserve(application_.modules.size());
   for (const descriptors::Module& module : application_.modules) classes.push_back(try_module(module));
-  return check_components(application_, classes, diagnostics_);
+  return classes;
 }
 
 std::optional<std::vector<RegisteredClass>> ApplicationLibraries::try_module(const descriptors::Module& module) {

@@ -12,6 +12,7 @@
 #include "modules/loader/library_graph.hpp"
 #include "modules/loader/staged_library.hpp"
 #include "server/containers/application_context.hpp"
+#include "server/containers/component_check.hpp"
 #include "server/containers/registered_classes.hpp"
 
 namespace reeve::containers {
@@ -35,6 +36,9 @@ class ApplicationLibraries {
   /// Reports what a start would report about the libraries and the classes that they register, by running them in trial
   /// processes. None of them enters this process. Returns the beans that it needs from other applications.
   std::vector<descriptors::Name> check();
+
+  /// The first half of check(): returns what each module registers.
+  ClassesByModule try_modules();
 
  private:
   std::vector<std::filesystem::path> module_files(const descriptors::Module& module) const;

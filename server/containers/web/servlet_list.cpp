@@ -20,7 +20,8 @@ namespace {
 using ServletsByPattern = PatternMap<const descriptors::Servlet*>;
 
 void add_registered_settings(descriptors::Servlet& servlet, const RegisteredClass& registered) {
-  if (servlet.url_patterns.empty() && !registered.is_route()) {
+  servlet.is_route = registered.is_route();
+  if (servlet.url_patterns.empty() && !servlet.is_route) {
     servlet.url_patterns.push_back(registered.path.empty() ? "/" + servlet.name : registered.path);
   }
   if (!servlet.dispatch_policy && !registered.dispatch_policy.empty()) {
