@@ -24,6 +24,9 @@ boost::json::object explain_json(const Domain* domain, std::span<const Resolutio
 
 boost::json::array diagnostics_json(const Diagnostics& diagnostics);
 
+// Such as "dispatch policy reads (WEB-INF/weblogic.xml:3)". It says so if a plan or the code has named the policy.
+std::string describe_policy(const Name& policy);
+
 // One line, such as "fair share 80 (High); at most 5 threads (M); capacity 7 (C)".
 std::string describe(const ResolvedWorkManager& work_manager);
 std::string describe(const ThreadPool& pool);

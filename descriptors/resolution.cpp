@@ -1,5 +1,7 @@
 #include "descriptors/resolution.hpp"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "descriptors/linked_scope.hpp"
@@ -22,7 +24,8 @@ void list_components(const Module& module, std::vector<Component>& components) {
   }
   for (const Servlet& servlet : module.servlets) {
     components.push_back({module.name, servlet.name, ComponentKind::servlet,
-                          servlet.dispatch_policy ? servlet.dispatch_policy : module.dispatch_policy});
+                          servlet.dispatch_policy ? servlet.dispatch_policy : module.dispatch_policy,
+                          servlet.is_route});
   }
   for (const Bean& bean : module.beans) {
     components.push_back({module.name, bean.name, ComponentKind::bean, bean.dispatch_policy});
@@ -39,6 +42,17 @@ std::string_view to_string(Scope scope) {
     case Scope::built_in: break;
   }
   return "default";
+}
+
+std::string_view Component::kind_name() const {
+  if (kind == ComponentKind::bean) return "bean";
+  return is_route ? "route" : "servlet";
+}
+
+void add_registered_servlet(Module& module, const Servlet& servlet) {
+  if (!servlet.is_route && !(servlet.dispatch_policy && is_from_code(*servlet.dispatch_policy))) return;
+  const auto declared = std::ranges::find(module.servlets, servlet.name, &Servlet::name);
+  (declared != module.servlets.end() ? *declared : module.servlets.emplace_back()) = servlet;
 }
 
 std::string Identity::key() const {

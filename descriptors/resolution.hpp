@@ -117,7 +117,19 @@ struct Component {
   std::string name;  // "*" stands for the module's own policy
   ComponentKind kind = ComponentKind::servlet;
   std::optional<Name> dispatch_policy;  // a servlet without one of its own has the module's
+  bool is_route = false;                // a route is looked up as a servlet is
+
+  // "servlet", "route" or "bean".
+  std::string_view kind_name() const;
 };
+
+// Whether a library's code names the dispatch policy. Its location is then that library as a whole.
+inline bool is_from_code(const Name& policy) { return policy.location.known() && policy.location.line() == 0; }
+
+// Adds to the module's servlets, or replaces there, one that has been completed from what its library registers. That
+// is done only for a route or a policy from code, since the module's own policy says all that there is to say of the
+// rest.
+void add_registered_servlet(Module& module, const Servlet& servlet);
 
 class Resolution {
  public:

@@ -30,6 +30,15 @@ std::string describe(const ResolvedConstraint& constraint) {
                      count == 1 ? "" : "s", waiting, name);
 }
 
+std::string describe_location(const Location& location) {
+  return location.to_string() + (location.from_plan() ? ", from the plan" : "");
+}
+
+std::string describe_policy(const Name& policy) {
+  return fmt::format("dispatch policy {} ({}{})", policy.value, describe_location(policy.location),
+                     is_from_code(policy) ? ", from the code" : "");
+}
+
 std::string describe_share_by(const ShareBy& share_by) {
   std::string text = "shared by " + share_by.key_text();
   if (const auto most = share_by.max_threads_each)

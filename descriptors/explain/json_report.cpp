@@ -117,9 +117,10 @@ json::object component_json(const Component& component, const Resolution& applic
                       {"work_manager", dispatch.name()},
                       {"found_in", json_text(to_string(dispatch.found_in))},
                       {"thread_pool", dispatch.pool != nullptr},
-                      {"kind", component.kind == ComponentKind::bean ? "bean" : "servlet"},
+                      {"kind", json_text(component.kind_name())},
                       {"application", application.application()},
                       {"module", component.module}};
+  if (component.dispatch_policy && is_from_code(*component.dispatch_policy)) object["from_code"] = true;
   object["hides"] = json_list(dispatch.hidden, [](const HiddenDefinition& hidden) {
     return with_location({{"scope", json_text(to_string(hidden.scope))}, {"thread_pool", hidden.pool}},
                          hidden.location);

@@ -7,10 +7,6 @@
 namespace reeve::descriptors {
 namespace {
 
-std::string describe_location(const Location& location) {
-  return location.to_string() + (location.from_plan() ? ", from the plan" : "");
-}
-
 std::string describe_trigger(const StuckTrigger& trigger) {
   const auto& time = trigger.max_stuck_thread_time;
   return fmt::format("shuts down when {} of its threads are stuck{}{}", trigger.stuck_thread_count,
@@ -44,8 +40,7 @@ class TextReport {
     for (const Component& component : application.components()) {
       const std::string module = component.module == application.application() ? "" : component.module + "/";
       const Dispatch dispatch = application.dispatch(component.module, component.kind, component.name);
-      line(1, fmt::format("{} {}{} -> {}", component.kind == ComponentKind::bean ? "bean" : "servlet", module,
-                          component.name, dispatch.name()));
+      line(1, fmt::format("{} {}{} -> {}", component.kind_name(), module, component.name, dispatch.name()));
       add_search(component, dispatch);
       if (dispatch.pool != nullptr) {
         line(2, describe(*dispatch.pool));
@@ -57,7 +52,7 @@ class TextReport {
 
   void add_search(const Component& component, const Dispatch& dispatch) {
     if (const auto& policy = component.dispatch_policy) {
-      line(2, fmt::format("dispatch policy {} ({}){}", policy->value, describe_location(policy->location),
+      line(2, fmt::format("{}{}", describe_policy(*policy),
                           dispatch.missing ? " is found nowhere, so the default is used" : ""));
     } else if (component.kind == ComponentKind::bean) {
       line(2, "no dispatch policy: a call stays on its caller's thread, and messages use the default");

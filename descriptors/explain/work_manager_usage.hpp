@@ -39,6 +39,9 @@ class WorkManagerUsage {
   std::map<Identity, std::vector<std::string>> components_;
 };
 
+// "file:line", and whether a plan has set the value.
+std::string describe_location(const Location& location);
+
 // Such as "shared by header:X-Tenant, at most 4 threads each".
 std::string describe_share_by(const ShareBy& share_by);
 

@@ -179,3 +179,32 @@ def test_a_plan_adds_share_by_and_explain_shows_it(domain):
 )
 def test_a_faulty_share_by_is_an_error(domain, content, message):
     assert message in domain.run("explain", domain.application("shop", manager("api", content)), code=1)
+
+
+def test_a_deferred_request_counts_against_its_key(domain, either_process):
+    domain.serve().deploy("shop", manager("api", share_by(capacity_each=2)), libraries=("live",))
+    clients = domain.send_many(2, "/shop/later", headers={"X-Tenant": "a"})
+    domain.wait_for("work_managers", "api", deferred=2)
+    assert domain.request("/shop/later", headers={"X-Tenant": "a"}).status == 503
+    assert "Deferred requests hold 2 of the places" in domain.run("why", "/shop/later")
+    clients.append(domain.send("/shop/later", headers={"X-Tenant": "b"}))
+    domain.wait_for("work_managers", "api", deferred=3)
+    for _ in clients:
+        domain.get("/shop/kept/end")
+    assert statuses(clients) == {201: 3}
+    domain.wait_for("work_managers", "api", active_keys=0)
+
+
+def test_the_tenant_comes_from_the_authenticator_and_a_crash_frees_its_threads(domain):
+    domain.isolate = True
+    domain.expected_errors += ["shop"]
+    limits = manager("reads", share_by("tenant", max_threads_each=1))
+    domain.serve().deploy("shop", limits, libraries=("service",), authenticator="yes")
+    running = domain.send("/shop/hold", headers={"X-Key": "ann"})
+    domain.latch.wait_held(1)
+    waiting = domain.send("/shop/manager", headers={"X-Key": "bob"})
+    until(lambda: keys(domain, "reads") == {"acme": (1, 1)})
+    assert domain.get("/shop/manager") == "reads"
+
+    assert domain.request("/shop/abort").status == 502
+    assert (running.reply().status, waiting.reply().text) == (502, "reads")

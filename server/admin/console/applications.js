@@ -12,11 +12,11 @@ function originOf({ scheme, address, port }) {
   return `${scheme}://${["0.0.0.0", "::", ""].includes(address) ? location.hostname : named}:${port}`;
 }
 
-/** A pattern such as "*.do" stands for no one URL, so it is shown without a link.
+/** A pattern such as "*.do" or "/documents/{id}" stands for no one URL, so it is shown without a link.
  * @type {(origin: string, entry: Row) => HTMLElement} */
 function urlLink(origin, { path, servlet }) {
   const prefix = path.replace(/\/\*$/, "/");
-  if (prefix.includes("*")) return h("div", { title: servlet }, path);
+  if (/[*{]/.test(prefix)) return h("div", { title: servlet }, path);
   const href = origin + prefix.split("/").map(encodeURIComponent).join("/");
   return h("div", {}, h("a", { href, title: servlet, target: "_blank", rel: "noreferrer" }, path));
 }

@@ -41,7 +41,7 @@ void add_components(json::array& components, const descriptors::Resolution& reso
     components.push_back({{"application", resolution.application()},
                           {"module", component.module},
                           {"name", component.name},
-                          {"kind", component.kind == descriptors::ComponentKind::bean ? "bean" : "servlet"},
+                          {"kind", component.kind_name()},
                           {"dispatch_policy", component.dispatch_policy.value_or(descriptors::Name{}).value},
                           {"policy_missing", dispatch.missing},
                           {"runs_under", runs_under_json(dispatch)}});
@@ -64,9 +64,10 @@ void add_work_managers(json::array& managers, const descriptors::Resolution& res
   }
 }
 
-/// Asks the running modules, since a servlet may be registered in code alone.
-void add_urls(json::array& urls, const descriptors::Application& application, const containers::WebRouter& router) {
-  for (const descriptors::Module& module : application.modules) {
+/// Asks the running modules, since a servlet may be registered in code alone. Their routes are also added to
+/// `application`.
+void add_urls(json::array& urls, descriptors::Application& application, const containers::WebRouter& router) {
+  for (descriptors::Module& module : application.modules) {
     if (!module.web) continue;
     const std::string& root = module.context_root.value;
     const auto entry = router.routes().enter(root);
@@ -76,6 +77,7 @@ void add_urls(json::array& urls, const descriptors::Application& application, co
     };
     if (entry.target->find(root + "/").file != nullptr) add(root + "/", "");
     for (const containers::Servlet& servlet : entry.target->servlets()) {
+      descriptors::add_registered_servlet(module, servlet.descriptor);
       if (servlet.registered->is_route()) add(root + servlet.registered->path, servlet.descriptor.name);
       for (const std::string& pattern : servlet.descriptor.url_patterns) {
         add(fmt::format("{}{}{}", root, pattern.starts_with('/') ? "" : "/", pattern), servlet.descriptor.name);
@@ -93,11 +95,12 @@ json::object routing_report(const deployment::ApplicationTable& table, const des
   json::array urls;
   for (const deployment::Deployed& application : table.all()) {
     if (!application.descriptor) continue;
+    descriptors::Application with_routes = *application.descriptor;
+    add_urls(urls, with_routes, router);
     descriptors::Diagnostics reported_at_deployment;
-    const descriptors::Resolution resolution{*application.descriptor, &domain, reported_at_deployment};
+    const descriptors::Resolution resolution{with_routes, &domain, reported_at_deployment};
     add_components(components, resolution);
     add_work_managers(managers, resolution, application.running);
-    add_urls(urls, *application.descriptor, router);
   }
   return {{"components", std::move(components)}, {"work_managers", std::move(managers)}, {"urls", std::move(urls)}};
 }

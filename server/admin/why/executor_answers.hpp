@@ -9,7 +9,7 @@
 
 namespace reeve::admin {
 
-/// The limit of its own that binds an executor now.
+/// The limit of its own that binds an executor now. If `component` is not null, the question is about its next task.
 Answer executor_answer(const deployment::ExecutorInfo& info, const void* component = nullptr);
 
 /// Stuck threads use up no limit by themselves, but the requests that they run are held all the same.

@@ -30,6 +30,15 @@ void Obstacles::add_for_server() {
 
 void Obstacles::add_for_sign_ins() { add(sign_in_answer(situation_.sign_ins)); }
 
+void Obstacles::add_for_authentication(const deployment::ExecutorInfo& info) {
+  Answer answer = executor_answer(info);
+  answer.subject =
+      fmt::format("the authentication of the requests of {}, under {}", answer.application, answer.subject);
+  // The request's own work manager says so if the CPUs would hold it back.
+  if (!answer.is_clear() && (answer.limit != "cpus" || info.executor->counters().pending > 0)) add(std::move(answer));
+  add_for_executor(*info.executor);
+}
+
 void Obstacles::add_for_version(const accounts::Owner& owner) {
   if (!versions_seen_.insert(owner).second) return;
   if (const auto application = situation_.applications.find(owner.application)) {

@@ -22,6 +22,8 @@ class Obstacles {
   void add_for_server();
   /// The passwords that wait to be checked, which only HTTP requests wait behind.
   void add_for_sign_ins();
+  /// The executor on which a module's tokens are checked and its authenticator runs, before a request is queued.
+  void add_for_authentication(const deployment::ExecutorInfo& info);
   /// The application's state, the shared resources of which this version can take no more, and the data sources that
   /// keep it waiting.
   void add_for_version(const accounts::Owner& owner);

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include <fmt/format.h>
-#include <reeve/detail/http_text.hpp>
 
 #include "descriptors/explain.hpp"
 #include "descriptors/model/named_list.hpp"
@@ -14,24 +13,11 @@
 #include "server/admin/why/executor_answers.hpp"
 #include "server/admin/why/obstacles.hpp"
 #include "server/admin/why/resource_answers.hpp"
+#include "server/admin/why/web_question.hpp"
 #include "server/containers/beans/session_bean.hpp"
 
 namespace reeve::admin {
 namespace {
-
-bool is_url(const std::string& target) {
-  return target.starts_with('/') || target.starts_with("http://") || target.starts_with("https://");
-}
-
-/// The decoded path of a URL as an operator would paste it.
-std::string path_in(std::string_view url) {
-  if (!url.starts_with('/')) url.remove_prefix(std::min(url.size(), url.find('/', url.find("://") + 3)));
-  std::string path;
-  for (const char character : url.substr(0, url.find_first_of("?#"))) {
-    path += character == '+' ? "%2B" : std::string{character};
-  }
-  return path.empty() ? "/" : http_text::form_decode(path);
-}
 
 bool has_constraint(const deployment::ExecutorInfo& info, const std::string& name) {
   if (!info.work_manager) return false;
@@ -47,6 +33,14 @@ bool has_work(const threads::Executor& executor) {
 
 accounts::Owner account_owner(const deployment::Version& version) { return {version.name(), version.number()}; }
 
+/// `executor` is one that a dispatch policy of the version leads to, or else the version's own for sign-ins.
+deployment::ExecutorInfo info_of(const containers::ApplicationContext& context, const threads::Executor& executor) {
+  for (const auto& info : static_cast<const deployment::Executors&>(context.dispatcher).list()) {
+    if (info.executor.get() == &executor) return info;
+  }
+  return {.executor = context.sign_ins};
+}
+
 /// One question. Each add_ function adds the answers for one kind of thing that the target may name.
 class Question {
  public:
@@ -54,8 +48,10 @@ class Question {
       : situation_(situation), target_(target), nearest_(target), obstacles_(situation) {}
 
   Answers answer() {
-    if (is_url(target_)) {
-      add_path(path_in(target_));
+    // A route's name, such as "GET /documents/{id}", looks like a method and a path, but lacks the context root.
+    if (const auto question = read_web_question(target_)) {
+      if (!question->method.empty()) add_routes_of_that_name();
+      if (own_.empty()) add_path(*question);
     } else if (!target_.empty()) {
       add_application();
       add_executors();
@@ -74,7 +70,8 @@ class Question {
   }
 
  private:
-  void add_path(const std::string& path) {
+  void add_path(const WebQuestion& question) {
+    const std::string& path = question.path;
     const auto [module, pass, stopped] = situation_.context_roots.enter_by_prefix(path);
     const std::string application = module != nullptr ? module->context().application : stopped;
     obstacles_.add_for_server();
@@ -83,17 +80,36 @@ class Question {
       if (!obstacles_.found().empty()) return;
       throw std::runtime_error{fmt::format("{} is being switched to another version: ask again", application)};
     }
-    const containers::WebModule::Target target = module->find(path);
-    const containers::Binding* binding = module->binding_of(target);
-    if (binding == nullptr) {
-      throw std::runtime_error{"no servlet answers at " + descriptors::quote(path) + ", and no file"};
+    for (const WebHandler& handler : handlers_for(*module, question)) {
+      add_handler(*module, handler, fmt::format("{} is {}", path, handler.description));
     }
-    obstacles_.add_for_version({application, module->context().version});
-    obstacles_.add_for_sign_ins();
+  }
 
-    const containers::Servlet* servlet = target.found_servlet();
-    const std::string what = servlet != nullptr ? "servlet " + servlet->descriptor.name : "a static file";
-    add_bound_executor(module->context(), *binding, fmt::format("{} is {} of {}", path, what, application));
+  void add_routes_of_that_name() {
+    for (const deployment::Deployed& application : situation_.applications.all()) {
+      if (!application.descriptor) continue;
+      for (const descriptors::Module& declared : application.descriptor->modules) {
+        if (!declared.web) continue;
+        const auto entry = situation_.context_roots.enter(declared.context_root.value);
+        if (entry.target == nullptr || entry.target->context().application != application.manifest.name) continue;
+        for (const containers::Servlet& route : entry.target->servlets()) {
+          if (route.descriptor.name != target_) continue;
+          const WebHandler handler = handler_of(*entry.target, route);
+          obstacles_.add_for_server();
+          add_handler(*entry.target, handler, handler.description);
+        }
+      }
+    }
+  }
+
+  void add_handler(const containers::WebModule& module, const WebHandler& handler, const std::string& whose_work) {
+    const containers::ApplicationContext& context = module.context();
+    obstacles_.add_for_version({context.application, context.version});
+    obstacles_.add_for_sign_ins();
+    if (module.authenticator() != nullptr || module.token_check() != nullptr) {
+      obstacles_.add_for_authentication(info_of(context, module.sign_in_executor()));
+    }
+    add_executor(info_of(context, handler.binding->executor()), whose_work, handler.component);
   }
 
   /// An application gets its context roots only when its first start has ended.
@@ -155,18 +171,11 @@ class Question {
            has_constraint(info, target_);
   }
 
-  void add_executor(const deployment::ExecutorInfo& info, const std::string& whose_work) {
-    Answer& answer = own_.emplace_back(executor_answer(info));
+  void add_executor(const deployment::ExecutorInfo& info, const std::string& whose_work,
+                    const void* component = nullptr) {
+    Answer& answer = own_.emplace_back(executor_answer(info, component));
     answer.subject = fmt::format("{}, under {}", whose_work, answer.subject);
     obstacles_.add_for_executor(*info.executor);
-  }
-
-  void add_bound_executor(const containers::ApplicationContext& context, const containers::Binding& binding,
-                          const std::string& whose_work) {
-    const threads::Executor& executor = binding.executor();
-    for (const auto& info : static_cast<const deployment::Executors&>(context.dispatcher).list()) {
-      if (info.executor.get() == &executor) add_executor(info, whose_work);
-    }
   }
 
   void add_unused_declaration() {
@@ -239,7 +248,7 @@ class Question {
     obstacles_.add_for_version({context.application, context.version});
     obstacles_.add_for_bean(bean->descriptor().name);
     if (bean->policy() != nullptr) {
-      add_bound_executor(context, *bean->policy(), what);
+      add_executor(info_of(context, bean->policy()->executor()), what);
       return;
     }
     own_.push_back({.kind = "bean",

@@ -236,7 +236,7 @@ std::vector<Verb> status_verbs() {
        show_threads},
       {"why",
        "PATH|NAME",
-       "Say what holds back a URL path, application, work manager, queue or resource",
+       "Say what holds back a URL path, route, application, work manager, queue or resource",
        {},
        [](const Command& command) { return ask(command.domain(), "/why", {{"target", command.operands[0]}}); },
        show_answers}};

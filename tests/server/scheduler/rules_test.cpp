@@ -71,6 +71,29 @@ TEST_F(Rules, ThreeApplicationsShareAMaximumOfFour) {
   EXPECT_EQ(c.counters.executing, 1);
 }
 
+TEST_F(Rules, TheCpusAreNamedIfTheNextTaskWouldWaitForThem) {
+  scheduler.set_cpus(2);
+  WorkManagerState& a = manager("a");
+  submit(a);
+  start_all();
+  EXPECT_EQ(scheduler.diagnose(a).limit, Limit::none);
+
+  submit(a);
+  ASSERT_EQ(start_all().size(), 1);
+  EXPECT_EQ(scheduler.diagnose(a).limit, Limit::cpus);
+  const int other_component = 0;
+  EXPECT_EQ(scheduler.diagnose(a, &other_component).limit, Limit::none);
+
+  // Both answers come true.
+  submit(a);
+  EXPECT_TRUE(start_all().empty());
+  scheduler.close(a, refused);
+  WorkManagerState& b = manager("b");
+  EXPECT_EQ(scheduler.diagnose(b).limit, Limit::none);
+  submit(b);
+  EXPECT_EQ(start_all().size(), 1);
+}
+
 TEST_F(Rules, CapacityCountsQueuedAndRunningWork) {
   WorkManagerState& a = manager("a", {.max_threads = maximum(5), .capacity = capacity(7)});
   EXPECT_EQ(submit(a, 20), Refusal::capacity);
