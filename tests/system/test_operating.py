@@ -46,7 +46,7 @@ def test_a_secret_is_read_from_its_file_at_each_reload(domain):
     domain.with_data_source("Orders", "${file:${SECRETS}/url}").with_queues('<queue name="jms/orders"/>')
     domain.configure().serve().run("deploy", SAMPLES / "orders")
     assert (domain.root / "data/first.db").exists()
-    write(secret, "jdbc:sqlite:data/second.db\n")
+    secret.write_text("jdbc:sqlite:data/second.db\r\n", encoding="utf-16")
     assert domain.json("reload")["changed"] == ["data source Orders url: changed"]
     assert domain.row("data_sources", "Orders")["url"].endswith("second.db")
 
@@ -60,7 +60,8 @@ def test_a_secret_is_read_from_its_file_at_each_reload(domain):
         (os.mkfifo, "not a regular file"),
         (os.mkdir, "not a regular file"),
         (lambda path: path.write_bytes(b"a" * 65537), "more than 64 KiB"),
-        (lambda path: path.write_bytes(b"a\0b"), "NUL"),
+        (lambda path: path.write_bytes(b"a\0b"), "not text"),
+        (lambda path: path.write_bytes(b"caf\xe9"), "not text"),
     ],
 )
 def test_a_file_that_can_be_no_secret_is_refused(domain, make, cause):

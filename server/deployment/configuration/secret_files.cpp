@@ -6,6 +6,8 @@
 
 #include <fmt/format.h>
 
+#include "descriptors/text.hpp"
+#include "descriptors/xml/encoding.hpp"
 #include "descriptors/xml/expression.hpp"
 #include "server/support/files.hpp"
 
@@ -23,11 +25,12 @@ std::string read_secret(const std::filesystem::path& file) {
   if (file_size(file) > largest_secret) {
     throw std::runtime_error{fmt::format("{} has more than {} KiB", file.string(), largest_secret >> 10U)};
   }
-  std::string secret = read_file(file);
-  if (secret.find('\0') != std::string::npos)
-    throw std::runtime_error{file.string() + " is not text: it has a NUL byte"};
-  while (secret.ends_with('\n') || secret.ends_with('\r')) secret.pop_back();
-  return secret;
+  // An editor on Windows may have added a byte order mark, which must not become part of a password.
+  const descriptors::xml::Decoded secret = descriptors::xml::decode(read_file(file));
+  if (!secret.problem.empty() || secret.text.find('\0') != std::string::npos) {
+    throw std::runtime_error{file.string() + " is not text in UTF-8"};
+  }
+  return std::string{descriptors::trim(secret.text)};
 }
 
 }  // namespace
