@@ -10,6 +10,7 @@
 #include <fstream>
 #include <stdexcept>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <fmt/format.h>
@@ -43,8 +44,13 @@ void remove_abandoned_folders(const std::filesystem::path& parent) {
   }
 }
 
-std::filesystem::path place_for_temporary_folder() {
+std::filesystem::path place_for_temporary_folder(TemporaryFolder::Preferred preferred) {
+  constexpr std::uintmax_t ample_memory = std::uintmax_t{2} << 30U;
   std::vector<std::string> places{"/tmp", "/var/tmp", "/dev/shm"};
+  if (std::error_code unusable; preferred == TemporaryFolder::Preferred::memory &&
+                                std::filesystem::space(places.back(), unusable).available >= ample_memory) {
+    std::swap(places.front(), places.back());
+  }
   if (const auto named = descriptors::process_environment("TMPDIR"); named && !named->empty()) {
     places.insert(places.begin(), *named);
   }
@@ -64,8 +70,8 @@ bool allows_libraries(const std::filesystem::path& folder) {
   return ::statvfs(folder.c_str(), &file_system) != 0 || (file_system.f_flag & ST_NOEXEC) == 0;
 }
 
-TemporaryFolder::TemporaryFolder() {
-  const std::filesystem::path parent = place_for_temporary_folder();
+TemporaryFolder::TemporaryFolder(Preferred preferred) {
+  const std::filesystem::path parent = place_for_temporary_folder(preferred);
   remove_abandoned_folders(parent);
   std::string name = parent / fmt::format("{}XXXXXX", temporary_prefix);
   if (::mkdtemp(name.data()) == nullptr) throw_errno("cannot create a folder in " + parent.string());

@@ -1,6 +1,7 @@
 // The folder in which `reeve run` and a test's server keep their state when none is named.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 
 #include "server/support/unique_fd.hpp"
@@ -12,9 +13,14 @@ bool allows_libraries(const std::filesystem::path& folder);
 
 class TemporaryFolder {
  public:
+  enum class Preferred : std::uint8_t {
+    disk,
+    memory,  ///< /dev/shm comes first if it is large. Syncing to a disk takes most of a short-lived server's time
+  };
+
   /// Makes a private folder under $TMPDIR, or else under the first usual place that will do. It also removes the
   /// folders there whose processes were killed before they could. Throws if no place will do.
-  TemporaryFolder();
+  explicit TemporaryFolder(Preferred preferred);
   ~TemporaryFolder() { remove(); }
   TemporaryFolder(const TemporaryFolder&) = delete;
   TemporaryFolder& operator=(const TemporaryFolder&) = delete;

@@ -108,7 +108,7 @@ deployment::Overrides test_overrides(const TestOptions& options) {
 }
 
 [[noreturn]] void start_test_server(const TestOptions& test, descriptors::Diagnostics& diagnostics) {
-  const TemporaryFolder state;
+  const TemporaryFolder state{TemporaryFolder::Preferred::memory};
   const deployment::DomainFolder folder =
       open_standalone({.root = state.path(),
                        .applications = test.applications,

@@ -54,8 +54,9 @@ json::object run_applications(const Command& command) {
 
   return admin::attempt([&](descriptors::Diagnostics& diagnostics) {
     std::optional<TemporaryFolder> temporary;
+    if (!command.has("state")) temporary.emplace(TemporaryFolder::Preferred::disk);
     const deployment::DomainFolder folder =
-        open_standalone({.root = command.has("state") ? *command.value("state") : temporary.emplace().path().string(),
+        open_standalone({.root = temporary ? temporary->path().string() : *command.value("state"),
                          .applications = command.operands,
                          .config = command.value("config"),
                          .overrides = overrides});
