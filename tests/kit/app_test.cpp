@@ -52,6 +52,18 @@ TEST(App, SendsEachKindOfRequest) {
   EXPECT_THROW(app.get("echo"), reeve::Error);
 }
 
+TEST(App, RunsRoutesBehindTheirFiltersAndTheAuthenticator) {
+  App app;
+  const reeve::testing::Response cover =
+      app.post_multipart("/covers", {{"title", "Emma"}, {"cover", "\r\n--", "a.png"}});
+  EXPECT_EQ(cover.body, "Emma: a.png, \r\n--");
+  EXPECT_EQ(cover.header("X-Sign"), "quiet, please");
+  EXPECT_EQ(app.get("/css/site.css", {{"X-Volume", "loud"}}).status, 403);
+  EXPECT_EQ(app.get("/covers").status, 405);
+  EXPECT_THAT(app.options("/covers").header("Allow"), HasSubstr("POST"));
+  EXPECT_EQ(app.get("/staff", {{"Authorization", "Card 7"}}).body, "cleo in librarians");
+}
+
 TEST(App, KeepsASessionForEachClient) {
   App app;
   Client bob = app.client();
@@ -70,8 +82,8 @@ TEST(App, ActsAsACallerWhomConstraintsAndWorkSee) {
   EXPECT_EQ(app.get("/staff").status, 401);
   app.act_as("bob", {"readers"});
   EXPECT_EQ(app.get("/staff").status, 403);
-  app.act_as("ann", {"librarians", "readers"});
-  EXPECT_EQ(app.get("/staff").body, "ann in librarians in readers");
+  app.act_as("ann", {"librarians", "readers"}, "acme");
+  EXPECT_EQ(app.get("/staff").body, "ann in librarians in readers of acme");
   EXPECT_EQ(app.client().get("/staff").status, 401);
   app.act_anonymously();
   EXPECT_EQ(app.get("/staff").status, 401);
@@ -88,7 +100,7 @@ TEST(App, RunsWorkThatOutlivesItsRequest) {
 TEST(App, SharesTheDatabaseWithTheApplication) {
   App app{{.data_sources = {"jdbc/loans"}}};
   EXPECT_EQ(app.database().execute("INSERT INTO books (id, title) VALUES (?, ?)", 7, "Emma").changed(), 1);
-  EXPECT_EQ(app.get("/book?id=7").body, "Emma");
+  EXPECT_EQ(app.get("/books/7").body, "Emma");
   EXPECT_FALSE(std::filesystem::exists(app.domain() + "/data"));
   try {
     app.database("jdbc/orders").execute("INSERT INTO books (title) VALUES ('Emma')");
@@ -98,7 +110,7 @@ TEST(App, SharesTheDatabaseWithTheApplication) {
   }
 
   app.database("jdbc/loans").execute("CREATE TABLE loans (book); INSERT INTO loans VALUES (7), (8)");
-  EXPECT_EQ(app.get("/count?source=jdbc/loans").body, "2");
+  EXPECT_EQ(app.get("/loans").body, "2");
   EXPECT_THROW(app.database("jdbc/none").execute("SELECT 1"), reeve::NotFound);
 }
 
@@ -187,7 +199,7 @@ TEST(App, SeveralRunAtOnceAndShareNothing) {
     App app;
     app.send("jms/orders", title);
     app.wait_until_empty("jms/orders");
-    const std::string first = app.get("/book?id=1").body;
+    const std::string first = app.get("/books/1").body;
     app.stop();
     return std::filesystem::exists(app.domain()) ? "its files are left" : first;
   };

@@ -97,6 +97,7 @@ def test_a_new_project_builds_and_deploys_as_generated(domain):
     name = domain.json("new", "my shop")["name"]
     for step in ["-S", "my shop", "-B", "out"], ["--build", "out"]:
         subprocess.run(["cmake", *step], cwd=domain.folder, check=True, capture_output=True)
+    subprocess.run([f"out/{name}_test"], cwd=domain.folder, check=True, capture_output=True)
     domain.serve().run("deploy", f"out/{name}", "--strict")
     assert domain.get(f"/{name}") == "Hello, World, from my-shop under pages\n"
 

@@ -1,11 +1,17 @@
 """The manual's examples compile, and do what it says."""
 
+import json
 import os
 import re
+import signal
 import subprocess
+import textwrap
+from urllib.parse import quote
 
-from harness.domain import REEVE, ROOT, write
+from harness.client import Client
+from harness.domain import BUILD, REEVE, ROOT, SAMPLES, write
 from harness.manual import DOCS, examples, needs_plain_build
+from harness.waiting import PATIENCE, until
 
 pytestmark = needs_plain_build
 
@@ -18,6 +24,8 @@ def all_examples_as_one_module():
     parts, calls = [], []
     for page in sorted(DOCS.glob("*.md")):
         for text in examples(page.name, "cpp"):
+            if "<reeve/testing.hpp>" in text:
+                continue  # a test, which test_package.py builds
             line = page.read_text().partition(text)[0].count("\n") + 1
             includes.update(INCLUDE.findall(text))
             text = f'\n#line {line} "{page}"\n' + INCLUDE.sub("", text)
@@ -78,3 +86,44 @@ def test_the_work_manager_recipes_apply(domain):
     assert managers["reports"]["request_class"]["value"] == 20
     assert managers["reports"]["capacity"]["count"] == 100
     assert domain.row("constraints", "Database")["count"] == 5
+
+
+def test_the_first_example_takes_two_commands(domain):
+    write(domain.folder / "hello.cpp", examples("../README.md", "cpp")[0])
+    (domain.folder / "modules").symlink_to(ROOT / "modules")
+    (domain.folder / "build").symlink_to(BUILD)
+    compile_it, run_it = examples("../README.md", "sh")[1].splitlines()
+    subprocess.run(compile_it.split(), cwd=domain.folder, check=True)
+    command = [*run_it.split(), "--port", "0"]
+    with subprocess.Popen(command, cwd=domain.folder, stdout=subprocess.PIPE, text=True) as running:
+        try:
+            domain.port = int(next(filter(None, (re.search(r":(\d+)/hello/", line) for line in running.stdout)))[1])
+            assert domain.get("/hello") == "Hello\n"
+        finally:
+            running.send_signal(signal.SIGINT)
+        assert "has shut down" in running.stdout.read()
+    assert running.returncode == 0
+
+
+def test_the_containers_entry_point_runs_with_its_config_map(domain):
+    (manifest,) = examples("containers.md", "yaml")
+    secret = write(domain.folder / "password", "a secret\n")
+    for name, text in re.findall(r"^  (\S+\.xml): \|\n((?:    .*\n)+)", manifest, re.MULTILINE):
+        write(domain.folder / "etc" / name, textwrap.dedent(text).replace("/etc/secrets/password", str(secret)))
+    words = json.loads(re.search(r"^ENTRYPOINT (.*)$", examples("containers.md", "dockerfile")[0], re.MULTILINE)[1])
+    here = {"/opt/shop": SAMPLES / "hello", "/state": domain.folder / "state", "0.0.0.0": "127.0.0.1", "7002": 0}
+    domain.environment["DATABASE_HOST"] = quote(
+        str(domain.folder), safe=""
+    )  # a socket's folder; hello needs no database
+    options = ["--config", "etc/config.xml", "--port", 0, "--json"]
+    running = domain.spawn(*[here.get(word, word) for word in words[1:]], *options)
+    try:
+        started = next(line for line in map(json.loads, running.stdout) if "health_port" in line)
+        running.terminate()
+        until(lambda: Client(started["health_port"]).send("/health/ready").reply().status == 503)
+        assert Client(started["port"]).send("/hello").reply().status == 200
+    finally:
+        running.terminate()  # the second signal cuts the delay short
+        rest, errors = running.communicate(timeout=PATIENCE)
+    assert running.returncode == 0 and errors == ""
+    assert json.loads(rest.splitlines()[-1])["message"] == "the server has shut down"

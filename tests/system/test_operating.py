@@ -69,8 +69,13 @@ def test_a_file_that_can_be_no_secret_is_refused(domain, make, cause):
     assert cause in domain.run("check", domain.application("shop", key="${file:secret}"), code=1)
 
 
-def test_logs_shows_one_applications_lines_with_or_without_a_server(domain):
+@pytest.mark.parametrize("formatter", ["", "<formatter><json-formatter/></formatter>"])
+def test_logs_shows_one_applications_lines_with_or_without_a_server(domain, formatter):
     domain.expected_errors.append("failed in servlet")
+    handler = f'<file-handler name="FILE">{formatter}<file path="logs/server.log"/></file-handler>'
+    domain.configure(
+        subsystem("logging", handler, '<root-logger><handlers><handler name="FILE"/></handlers></root-logger>')
+    )
     domain.serve()
     for name in "shop", "shop2":
         domain.deploy(name)
@@ -78,6 +83,7 @@ def test_logs_shows_one_applications_lines_with_or_without_a_server(domain):
     domain.shut_down()
     lines = domain.json("logs", "shop")["lines"]
     assert any("GET /shop/throw failed" in line for line in lines) and not any("shop2" in line for line in lines)
+    assert any("shop version 1 is running" in line for line in lines)
     assert domain.run("logs") == domain.log()
     assert domain.run("logs", "--lines", 1) == domain.log().splitlines(keepends=True)[-1]
     assert "did you mean shop" in domain.run("logs", "shpo", code=1)

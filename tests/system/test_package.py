@@ -98,6 +98,18 @@ def test_a_new_project_builds_deploys_and_answers(installed, compiler):
     assert compiler in commands and f"{installed.prefix}/include" in commands and f"{ROOT}/" not in commands
     installed.run("reeve", "deploy", "shop/build/shop")
     assert installed.get("/shop/?name=Ada") == "Hello, Ada, from shop under pages\n"
+    assert "100% tests passed, 0 tests failed out of 1" in installed.run("ctest", "--test-dir", "shop/build")
+
+
+def test_the_manuals_tests_build_with_a_bare_compiler_and_find_the_installed_server(installed):
+    shutil.copytree(SAMPLES / "orders", installed.home / "orders")
+    write(installed.home / "shop_test.cpp", "".join(examples("test-kit.md", "cpp")))
+    (command,) = examples("test-kit.md", "sh")
+    flags = " -Wall -Wextra -Wconversion -Wshadow -Werror '-DREEVE_TEST_APPLICATION=\"orders\"'"
+    installed.run("sh", "-c", command.strip() + flags, PKG_CONFIG_PATH=f"{installed.prefix}/share/pkgconfig")
+    installed.run("mkdir", "tmp")
+    assert "PASSED  ] 2 tests" in installed.run("./shop_test", PATH="/nowhere", TMPDIR="tmp")
+    assert not list((installed.home / "tmp").iterdir())
 
 
 def test_a_moved_prefix_is_found_by_cmake_and_pkg_config(installed):

@@ -122,6 +122,7 @@ def test_a_configuration_is_read_in_place_and_gets_the_default_resources_that_it
         ([SAMPLES / "hello", "--config", "missing.xml"], 1, "there is no file"),
         ([SAMPLES / "hello", "--state", "/dev/null/state"], 1, "/dev/null/state"),
         ([SAMPLES / "hello", "--health-port", "1.5"], 2, "--health-port takes a whole number"),
+        ([SAMPLES / "hello", "--log", "xml"], 2, "--log takes text or json"),
         ([SAMPLES / "hello", "--domain", "domain"], 2, "--state"),
     ],
 )
@@ -142,6 +143,13 @@ def test_the_stored_version_does_not_stand_in_for_a_broken_one(domain, run):
     run.start(domain.application("shop"), *state).end()
     output = domain.run("run", domain.application("shop", hooks="throw"), *state, "--port", 0, code=1)
     assert "no licence" in output and "is running" not in output
+
+
+def test_in_json_every_line_of_standard_output_is_an_object(domain, run):
+    running = domain.spawn("run", domain.application("shop", hooks="throw"), "--port", 0, "--log", "json")
+    lines = [json.loads(line) for line in running.communicate(timeout=PATIENCE)[0].splitlines()]
+    (error,) = [line for line in lines if line["level"] == "ERROR"]
+    assert running.returncode == 1 and error["application"] == "shop" and "no licence" in error["message"]
 
 
 def test_a_signal_ends_a_start_that_hangs(domain, run):

@@ -24,12 +24,25 @@ void log_to_standard_output(descriptors::Logging& logging) {
   logging.root.handlers = {{name, {}}};
 }
 
+/// With `as_json`, the handlers for standard output and error write JSON, and without it text. Files stay as they are.
+void choose_console_format(descriptors::Logging& logging, bool as_json) {
+  for (descriptors::LogHandler& handler : logging.handlers) {
+    if (handler.kind != descriptors::LogHandlerKind::console || handler.json.has_value() == as_json) continue;
+    handler.json = as_json ? std::optional{descriptors::JsonFormatter{}} : std::nullopt;
+  }
+}
+
 deployment::Overrides run_overrides(const Command& command) {
-  return [port = command.port(), address = command.value("listen")](descriptors::Domain& domain) {
+  const std::optional<std::string> format = command.value("log");
+  if (format && format != "text" && format != "json") {
+    throw UsageError{"--log takes text or json, not " + descriptors::quote(*format)};
+  }
+  return [format, port = command.port(), address = command.value("listen")](descriptors::Domain& domain) {
     domain.server.listen_port = port.value_or(domain.server.listen_port);
     domain.server.listen_address = address.value_or(domain.server.listen_address);
     descriptors::Logging& logging = domain.logging ? *domain.logging : domain.logging.emplace();
     log_to_standard_output(logging);
+    if (format) choose_console_format(logging, format == "json");
   };
 }
 
@@ -81,6 +94,7 @@ std::vector<Verb> run_verbs() {
             {"config", "FILE", "a config.xml, for work managers, data sources, queues and the rest"},
             {"state", "DIR", "keep messages, sessions and the default database here; else in a temporary folder"},
             {"health-port", "N", "answer the health checks on this port, without TLS or credentials"},
+            {"log", "FORMAT", "text, or json for one object on each line"},
             {"watch", "", "deploy an application again when it has been rebuilt"},
             {"no-supervisor", "", "run in one process, for a debugger; a crash is then not recovered from"}},
            run_applications,
