@@ -39,8 +39,10 @@ reeve_fuzzer(jdbc RUNS 5000 DEPENDS reeve_support Boost::url
              SOURCES ${data}/jdbc_url.cpp ${data}/placeholders.cpp ${data}/postgresql_url.cpp ${data}/sqlite_pragmas.cpp)
 target_include_directories(jdbc_fuzz SYSTEM PRIVATE ${PostgreSQL_INCLUDE_DIRS})
 reeve_fuzzer(multipart RUNS 3000 DEPENDS reeve_sdk)
+reeve_fuzzer(log_entry RUNS 5000 DEPENDS reeve_support Boost::json SOURCES ${PROJECT_SOURCE_DIR}/server/cli/log_reader.cpp)
 reeve_fuzzer(plan_path RUNS 10000 DEPENDS reeve_descriptors)
 reeve_fuzzer(route RUNS 10000 DEPENDS reeve_sdk fmt::fmt SOURCES ${PROJECT_SOURCE_DIR}/server/containers/web/route_table.cpp)
+reeve_fuzzer(test_kit RUNS 5000 DEPENDS reeve::sdk)
 set(tokens ${PROJECT_SOURCE_DIR}/server/resources/tokens)
 reeve_fuzzer(token RUNS 3000 DEPENDS reeve_descriptors reeve_support Boost::json OpenSSL::Crypto
              SOURCES ${tokens}/jwk.cpp ${tokens}/key_set.cpp ${tokens}/openssl_key.cpp ${tokens}/signature.cpp
