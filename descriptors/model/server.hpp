@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "descriptors/model/pools.hpp"
@@ -25,6 +26,8 @@ struct TrustedProxy {
   bool operator==(const TrustedProxy&) const = default;
 };
 
+enum class AccessLogFormat : std::uint8_t { common, json };
+
 struct WebServer {
   std::chrono::seconds keep_alive{30};
   std::chrono::seconds post_timeout{30};
@@ -39,7 +42,8 @@ struct WebServer {
   int max_concurrent_streams = 128;
   int overload_response_code = 503;
   std::optional<TrustedProxy> trusted_proxy;
-  std::optional<std::filesystem::path> access_log;  // absolute, or relative to the domain's folder
+  std::optional<std::filesystem::path> access_log;   // absolute, or relative to the domain's folder
+  std::optional<AccessLogFormat> access_log_format;  // none: JSON if a handler of the root logger writes JSON
 
   bool operator==(const WebServer&) const = default;
 };
@@ -87,6 +91,22 @@ struct EventPool {
   bool operator==(const EventPool&) const = default;
 };
 
+enum class OtlpProtocol : std::uint8_t { protobuf, json };
+
+struct Tracing {
+  std::string endpoint;  // the collector's URL, without "/v1/traces"; empty if only the environment names one
+  OtlpProtocol protocol = OtlpProtocol::protobuf;
+  double sample_ratio = 1;
+  bool follows_caller = true;  // whether a caller's traceparent decides, in place of the ratio
+  std::string service_name;    // empty: each application's name
+  std::vector<std::pair<std::string, std::string>> headers;
+  std::vector<std::pair<std::string, std::string>> resource_attributes;
+  std::optional<std::filesystem::path> ca_file;  // absolute, or relative to the domain's folder
+  std::optional<int> max_queue_size;
+
+  bool operator==(const Tracing&) const = default;
+};
+
 struct Server {
   std::string name = "server";
   Location location;
@@ -111,6 +131,7 @@ struct Server {
   std::optional<Ssl> ssl;
   Administration administration;
   EventPool event_pool;
+  Tracing tracing;
 
   bool operator==(const Server&) const = default;
 };

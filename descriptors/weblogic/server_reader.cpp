@@ -1,5 +1,7 @@
 #include "descriptors/weblogic/server_reader.hpp"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "descriptors/ip_network.hpp"
@@ -74,6 +76,10 @@ WebServer read_web_server(const Element& element) {
   const Element log = element.child("web-server-log");
   const Element enabled = log.child("logging-enabled");
   const auto file = log.child("file-name").reference();
+  web.access_log_format =
+      log.child("log-file-format")
+          .lenient()
+          .choice<AccessLogFormat>({{"common", AccessLogFormat::common}, {"json", AccessLogFormat::json}});
   if (enabled.boolean().value_or(false)) {
     web.access_log = file ? file->value : "logs/access.log";
   } else if (file && !enabled) {
@@ -131,6 +137,45 @@ EventPool read_event_pool(const Element& element, const NamedList<ThreadFactory>
   return pool;
 }
 
+bool is_header_value(std::string_view text) {
+  return std::ranges::none_of(text, [](unsigned char byte) { return byte < ' ' || byte == 0x7f; });
+}
+
+Tracing read_tracing(const Element& element) {
+  Tracing tracing;
+  const Element endpoint = element.strict().child("endpoint");
+  tracing.endpoint = endpoint.text_or("");
+  if (!tracing.endpoint.empty() && !tracing.endpoint.starts_with("http://") &&
+      !tracing.endpoint.starts_with("https://")) {
+    endpoint.reject("it must start with http:// or https://", "for example http://collector:4318");
+  }
+  tracing.protocol =
+      element.child("protocol")
+          .choice<OtlpProtocol>({{"http/protobuf", OtlpProtocol::protobuf}, {"http/json", OtlpProtocol::json}})
+          .value_or(tracing.protocol);
+  const Element ratio = element.child("sample-ratio");
+  tracing.sample_ratio = ratio.decimal().value_or(tracing.sample_ratio);
+  if (tracing.sample_ratio > 1) ratio.reject("it must be from 0 to 1", "0.01 records one trace in a hundred");
+  element.child("follow-caller").read(tracing.follows_caller);
+  tracing.service_name = element.child("service-name").text_or("");
+  for (const Element& header : element.children("header")) {
+    const Element value = header.required("value");
+    const auto& added = tracing.headers.emplace_back(read_header_name(header.required("name")), value.text_or(""));
+    // reject() would quote the value, which is usually a secret.
+    if (!is_header_value(added.second)) {
+      element.diagnostics().error(value.location(), "a header's value cannot hold a line break or control character");
+    }
+  }
+  for (const Element& attribute : element.children("resource-attribute")) {
+    tracing.resource_attributes.emplace_back(attribute.required("name").nonempty().value_or(Name{}).value,
+                                             attribute.required("value").text_or(""));
+  }
+  if (const auto file = element.child("ca-file").reference()) tracing.ca_file = file->value;
+  if (const auto size = element.child("max-queue-size").integer(1, 1 << 20))
+    tracing.max_queue_size = static_cast<int>(*size);
+  return tracing;
+}
+
 }  // namespace
 
 Server read_server(const Element& element, const NamedList<ThreadFactory>& factories) {
@@ -165,6 +210,7 @@ Server read_server(const Element& element, const NamedList<ThreadFactory>& facto
 
   server.web = read_web_server(element.child("web-server"));
   server.event_pool = read_event_pool(element.child("event-pool"), factories);
+  server.tracing = read_tracing(element.child("tracing"));
   return server;
 }
 

@@ -26,7 +26,6 @@ void classify_server(const Element& server) {
     web.warn_unsupported("https-keep-alive-secs", "<keep-alive-secs> applies to TLS too");
     for (const Element& log : web.children("web-server-log")) {
       log.warn_unsupported("rotation-type", "the access log is not rotated; use logrotate", {"none"});
-      log.warn_unsupported("log-file-format", "the access log has one fixed format", {"common"});
     }
     web.warn_unsupported("keep-alive-enabled", "connections are always kept alive", {"true"});
     web.warn_unsupported("send-server-header-enabled", "no Server header is sent", {"false"});

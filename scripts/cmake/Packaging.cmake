@@ -23,8 +23,10 @@ install(FILES ${generated}/reeve.bash DESTINATION share/bash-completion/completi
 install(DIRECTORY docs/ DESTINATION share/doc/reeve)
 # Chart.js is built into the console, and its licence asks that its notice goes along.
 install(FILES /usr/share/doc/libjs-chart.js/copyright DESTINATION share/doc/reeve RENAME chart.js.copyright OPTIONAL)
-# The same holds for cpp-jwt, which is built into the server.
+# The same holds for cpp-jwt and protozero, which are built into the server.
 install(FILES /usr/share/doc/libcpp-jwt-dev/copyright DESTINATION share/doc/reeve RENAME cpp-jwt.copyright OPTIONAL)
+install(FILES /usr/share/doc/libprotozero-dev/copyright DESTINATION share/doc/reeve RENAME protozero.copyright OPTIONAL)
+install(DIRECTORY config/prometheus DESTINATION share/reeve)
 install(FILES config/systemd/sysusers.conf DESTINATION lib/sysusers.d RENAME reeve.conf)
 install(SCRIPT ${CMAKE_CURRENT_LIST_DIR}/InstallUnit.cmake)
 

@@ -31,6 +31,10 @@ namespace reeve::io {
 class AlarmClock;
 }
 
+namespace reeve::metrics {
+class OwnMetricsRegistry;
+}
+
 namespace reeve::threads {
 class SelfTuningPool;
 class Workers;
@@ -62,6 +66,8 @@ struct Staging {
 /// The server's parts. They outlive every application.
 struct Services {
   Logging& logging;
+  tracing::Tracer& tracer;
+  metrics::OwnMetricsRegistry& own_metrics;
   http::Budget& http_budget;
   threads::Workers& workers;
   threads::SelfTuningPool& pool;

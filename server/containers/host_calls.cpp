@@ -51,7 +51,7 @@ bool HostCalls::receive(const Module& module, Call& call) const {
     case REEVE_SESSION_GET:
     case REEVE_SESSION_SET:
     case REEVE_SESSION_INVALIDATE: return ExchangeScope::route(call);
-    default: return false;
+    default: return telemetry_.receive(call);
   }
 }
 

@@ -12,6 +12,7 @@
 #include "server/containers/identity/identity_calls.hpp"
 #include "server/containers/messaging/consumers.hpp"
 #include "server/containers/module.hpp"
+#include "server/containers/telemetry_calls.hpp"
 #include "server/containers/work/remote_work.hpp"
 #include "server/containers/work/timers.hpp"
 
@@ -49,6 +50,7 @@ class HostCalls {
   Timers& timers_;
   Consumers& consumers_;
   RemoteWork& remote_work_;
+  const TelemetryCalls telemetry_{context_};
 };
 
 }  // namespace reeve::containers

@@ -117,6 +117,7 @@ ShutdownReport RunningDomain::run_until_shutdown(const std::function<void(bool f
   const ShutdownReport report{failed_, drain(*http, saver)};
   finish_saving(saver);
   for (const std::string& work : report.abandoned) runtime_.log.warn("abandoned: {}", work);
+  runtime_.tracer.flush();
   runtime_.log.info("the server has shut down");
 
   const Lock lock{mutex_};

@@ -2,6 +2,7 @@
 
 #include "server/containers/messaging/crash_report.hpp"
 #include "server/deployment/configuration/settings.hpp"
+#include "server/deployment/configuration/telemetry_settings.hpp"
 #include "server/deployment/lifecycle/run_and_wait.hpp"
 #include "server/resources/cluster/jetstream_store.hpp"
 #include "server/resources/cluster/work_exchange.hpp"
@@ -73,6 +74,8 @@ Runtime::Runtime(const deployment::DomainFolder& domain_folder, const deployment
       state_caches(folder.passivated_state(), {.memory = configuration.domain.server.overload.max_state_memory}, alarms,
                    housekeeping, logging.logger("reeve.passivation")),
       services{logging,
+               tracer,
+               own_metrics,
                *http_budget,
                workers,
                pool,
@@ -99,10 +102,18 @@ void Runtime::configure(const deployment::Configuration& configuration) {
   // The steps that can fail come first, so that a failure leaves little to undo.
   containers::WebSettings web{.overload_status = server.web.overload_response_code};
   if (server.web.trusted_proxy) web.proxy.emplace(*server.web.trusted_proxy);
-  if (server.web.access_log) web.access_log = logging.file_logger(folder.root() / *server.web.access_log);
-  logging.configure(deployment::log_settings(domain, folder));
+  const LogSettings logs = deployment::log_settings(domain, folder);
+  web.telemetry = {.tracer = &tracer, .replies = &replies};
+  if (server.web.access_log) {
+    const auto json = deployment::access_log_json_settings(server.web, logs);
+    web.telemetry.access_log = {logging.file_logger(folder.root() / *server.web.access_log, json), json};
+  }
+  logging.configure(logs);
   broker.configure(deployment::destination_settings(domain));
 
+  const deployment::TracingChoice tracing = deployment::choose_tracing(server, folder);
+  for (const std::string& warning : tracing.warnings) log.write(LogLevel::warn, warning);
+  tracer.configure(tracing.settings);
   web_router.configure(std::move(web));
   http_budget->set_totals(budget_totals(server.web));
   services.counted_resources->upload_disk.set_total(server.web.max_post_disk.value_or(uploads.default_total()));

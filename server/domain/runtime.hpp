@@ -22,9 +22,12 @@
 #include "server/http/budget.hpp"
 #include "server/io/event_alarm_clock.hpp"
 #include "server/logging/logging.hpp"
+#include "server/metrics/own_metrics.hpp"
+#include "server/metrics/reply_metrics.hpp"
 #include "server/resources/data/data_sources.hpp"
 #include "server/resources/messaging/broker.hpp"
 #include "server/resources/users/authenticator.hpp"
+#include "server/tracing/tracer.hpp"
 
 namespace reeve::resources {
 class Cluster;
@@ -47,6 +50,9 @@ struct Runtime {
   const deployment::DomainFolder folder;
   Logging logging;
   const Logger log = logging.logger("reeve.server");
+  tracing::Tracer tracer{logging.logger("reeve.tracing")};
+  metrics::ReplyMetrics replies;
+  metrics::OwnMetricsRegistry own_metrics;
   const std::shared_ptr<http::Budget> http_budget =
       std::make_shared<http::Budget>(http::Budget::Totals{}, logging.logger("reeve.http"));
 

@@ -21,6 +21,7 @@ std::vector<accounts::Statement> shared_resources(RunningDomain& domain) {
   std::ranges::move(domain.runtime().services.counted_resources->statements(), std::back_inserter(all));
   all.push_back(domain.runtime().authenticator.statement());
   all.push_back(domain.runtime().logging.statement());
+  if (const auto spans = domain.runtime().tracer.statement()) all.push_back(*spans);
   for (const accounts::Statement& state : domain.runtime().state_caches.statements()) all.push_back(state);
 
   // Applications' own processes

@@ -78,8 +78,18 @@ std::optional<Refusal> Scheduler::admit(WorkManagerState& manager, Schedulable& 
   task.entry.serial = ++serial_;
   task.entry.found_no_room =
       is_used_up(manager.settings.max_threads) || (!may_take_thread(manager) && !is_promised_thread(manager));
+  task.held_by.clear();
+  if (is_used_up(manager.settings.max_threads)) {
+    task.held_by.limit = name_of(Limit::max_threads);
+    if (task.context().trace.tracer != nullptr) task.held_by.constraint = manager.settings.max_threads->name;
+  } else if (task.entry.found_no_room) {
+    task.held_by.limit = name_of(shortage_ ? shortage_->cause : threads_.is_full() ? Limit::ceiling : Limit::reserve);
+  }
   enqueue(queue, task);
-  if (is_held_by_its_key(task)) task.entry.found_no_room = true;
+  if (is_held_by_its_key(task)) {
+    task.entry.found_no_room = true;
+    task.held_by = {.limit = name_of(Limit::max_threads_each)};
+  }
   return std::nullopt;
 }
 

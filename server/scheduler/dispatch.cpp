@@ -101,6 +101,7 @@ Scheduler::Turn Scheduler::next_turn() {
     last_hold_ = search.hold();
     search_cut_short_ = search.is_cut_short();
   }
+  held_through_ = last_hold_ != Limit::none ? serial_ : 0;
   search_thoroughly_ = false;
   return {};
 }
@@ -182,6 +183,7 @@ Run* Scheduler::begin(Schedulable& task, ClassQueue& turn, ThreadId thread, bool
   }
 
   task.queue_wait = now_ - task.entry.since;
+  if (task.held_by.limit.empty() && task.entry.serial <= held_through_) task.held_by.limit = name_of(last_hold_);
   queue.manager->counters.count_wait(task.queue_wait);
   return &run;
 }

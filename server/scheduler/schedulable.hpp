@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "server/scheduler/intrusive_list.hpp"
+#include "server/scheduler/queue_hold.hpp"
 #include "server/support/call_context.hpp"
 #include "server/support/clock.hpp"
 
@@ -56,8 +57,9 @@ class Schedulable {
   /// The submitter may set it at any time. A task that is no longer wanted is refused instead of started.
   std::atomic<Interest> interest{Interest::wanted};
 
-  /// Time in the queue. The executor sets it before the task runs.
+  /// Time in the queue, and what held the task there. The executor sets them before the task runs.
   Duration queue_wait{};
+  QueueHold held_by;
 
   // The rest belongs to the scheduler and the pools.
 

@@ -213,6 +213,7 @@ class Scheduler {
   IntrusiveList<ClassQueue, &ClassQueue::expiry_hook> expiring_queues_;
   Refusals displaced_;
   Limit last_hold_ = Limit::none;
+  std::uint64_t held_through_ = 0;  ///< the serial of the newest task that was queued when last_hold_ was set
   bool search_cut_short_ = false;
   bool all_seen_runnable_ = false;  ///< at the last tick
   bool search_thoroughly_ = false;

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "server/support/clock.hpp"
+#include "server/support/trace_context.hpp"
 
 namespace reeve::threads {
 
@@ -51,6 +52,7 @@ struct TaskSnapshot {
   std::string request;  ///< Task::describe()
   Duration age{};
   std::uint64_t serial = 0;  ///< tells this run from every other on the same thread
+  TraceId trace;
   bool ignores_stuck_threads = false;
   std::optional<WaitSnapshot> wait;
 };

@@ -12,6 +12,7 @@
 #include "server/support/thread_name.hpp"
 #include "server/threads/reported_wait.hpp"
 #include "server/threads/workers.hpp"
+#include "server/tracing/span.hpp"
 
 namespace reeve::threads {
 namespace {
@@ -38,9 +39,13 @@ void Worker::adopt_calling_thread() {
 }
 
 void Worker::run(Executor& executor, Task& task, TimePoint now) {
-  Frame frame{executor, task, now, ++runs_, innermost()};
+  Frame frame{executor, task, now, ++runs_, task.context().trace.id, innermost()};
   innermost_.store(&frame, std::memory_order_release);
   registry_.note_task_started();
+  if (const TraceContext& trace = task.context().trace; trace.tracer != nullptr) {
+    tracing::record_queue_wait(
+        trace, {executor.application(), executor.name(), task.queue_wait, task.held_by.limit, task.held_by.constraint});
+  }
 
   {
     const CallScope scope{task.context(), executor.application(), executor.name()};
@@ -113,6 +118,7 @@ ThreadSnapshot Worker::snapshot(TimePoint now, Duration hogging_time) const {
                       .request = frame->task.describe(),
                       .age = std::max(now - frame->started, Duration::zero()),
                       .serial = frame->serial,
+                      .trace = frame->trace,
                       .ignores_stuck_threads = frame->executor.ignores_stuck_threads()};
     if (frame->wait != nullptr) task.wait = frame->wait->snapshot();
     const bool hogging = task.age >= hogging_time && !task.ignores_stuck_threads;

@@ -63,6 +63,7 @@ class Worker : public std::enable_shared_from_this<Worker> {
     Task& task;
     TimePoint started;
     std::uint64_t serial;
+    TraceId trace;
     Frame* outer;
     bool stuck = false;
     const ReportedWait* wait = nullptr;

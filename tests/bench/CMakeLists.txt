@@ -4,7 +4,9 @@ add_executable(executor_bench executor_bench.cpp)
 target_link_libraries(executor_bench PRIVATE reeve_threads)
 add_executable(dispatch_bench dispatch_bench.cpp)
 target_link_libraries(dispatch_bench PRIVATE reeve_scheduler)
-set_target_properties(queue_bench executor_bench dispatch_bench
+add_executable(telemetry_bench telemetry_bench.cpp)
+target_link_libraries(telemetry_bench PRIVATE reeve_containers)
+set_target_properties(queue_bench executor_bench dispatch_bench telemetry_bench
                       PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
 reeve_add_module(sleeper SOURCES sleeper.cpp APPLICATION ${PROJECT_BINARY_DIR}/tests/libraries/sleeper)

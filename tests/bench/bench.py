@@ -24,6 +24,7 @@ import scale
 import service
 import sharing
 import sizing
+import telemetry
 import tenants
 from figures import BenchError, Comparison, Result
 from options import JVM_WARM_UP_SECONDS, PEERS, ROOT, Options
@@ -56,6 +57,7 @@ SUITES = {
     "service": Suite(["reeve", "bench_service"], service.ROWS),
     "neighbours": Suite(["system_tests"], neighbours.ROWS),
     "baseline": Suite(["reeve", "samples"], baseline.ROWS, baseline.prepare),
+    "telemetry": Suite(["reeve", "samples", "telemetry_bench"], telemetry.ROWS),
     "queues": Suite(["queue_bench"], queues.ROWS),
     "cluster": Suite(["reeve", "sleeper"], cluster.ROWS),
 }

@@ -11,6 +11,7 @@
 
 #include "server/containers/state_caches.hpp"
 #include "server/deployment/lifecycle/application_table.hpp"
+#include "server/metrics/own_metrics.hpp"
 
 namespace reeve::admin {
 
@@ -35,6 +36,7 @@ struct ApplicationStatus {
   std::vector<std::string> context_roots;
   std::vector<LoadedVersion> loaded_versions;
   std::map<std::string, resources::StateCacheCounters> caches;
+  metrics::OwnMetricsStatus own_metrics;  ///< only collect_status() fills it in
 };
 
 /// The last part of the path that a version was deployed from, such as "shop.war".

@@ -59,7 +59,7 @@ FieldWriter FieldWriter::nested(json::object& object, std::string_view key, std:
 }
 
 void FieldWriter::write(MetricType type, FieldName name, const FieldValue& value, std::string_view help,
-                        const scheduler::Histogram& buckets) {
+                        const Buckets& buckets) {
   object_[name.key] = value.in_json;
   labels_are_used_ = true;
   if (metrics_ != nullptr && value.sample) metrics_->add(metric_for(type, name, help), labels_, *value.sample, buckets);

@@ -102,7 +102,7 @@ class FieldWriter {
  private:
   FieldWriter nested(json::object& object, std::string_view key, std::string_view prefix);
   void write(MetricType type, FieldName name, const FieldValue& value, std::string_view help,
-             const scheduler::Histogram& buckets = {});
+             const Buckets& buckets = {});
   Metric metric_for(MetricType type, FieldName name, std::string_view help) const;
 
   json::object& object_;

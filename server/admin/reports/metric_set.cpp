@@ -38,12 +38,11 @@ void write_sample(std::string& text, std::string_view name, const Labels& labels
 
 /// In Prometheus a bucket also counts all the buckets below it.
 void write_histogram(std::string& text, const std::string& name, const Labels& labels, double sum,
-                     const Histogram& buckets) {
+                     const Buckets& buckets) {
   double count = 0;
   for (std::size_t bucket = 0; bucket < buckets.counts.size(); ++bucket) {
     count += static_cast<double>(buckets.counts.at(bucket));
-    const bool is_last = bucket == Histogram::bounds_in_microseconds.size();
-    const std::string bound = is_last ? "+Inf" : fmt::format("{:g}", to_seconds(Histogram::bound(bucket)));
+    const std::string bound = bucket == buckets.bounds.size() ? "+Inf" : fmt::format("{}", buckets.bounds.at(bucket));
     write_sample(text, name + "_bucket", labels.with("le", bound), count);
   }
   write_sample(text, name + "_sum", labels, sum);
@@ -66,12 +65,23 @@ Labels Labels::with(std::string_view name, std::string_view value) const {
   return more;
 }
 
-void MetricSet::add(Metric metric, const Labels& labels, double value, const Histogram& buckets) {
+Buckets::Buckets(const Histogram& times) : counts(times.counts.begin(), times.counts.end()) {
+  for (std::size_t bucket = 0; bucket + 1 < counts.size(); ++bucket)
+    bounds.push_back(to_seconds(Histogram::bound(bucket)));
+}
+
+void MetricSet::add(Metric metric, const Labels& labels, double value, const Buckets& buckets) {
   Family& family = families_[metric.name];
-  if (family.series.empty()) family.metric = std::move(metric);
+  if (family.series.empty()) {
+    family.metric = std::move(metric);
+  } else if (metric.type != family.metric.type) {
+    family.has_mixed_types = true;
+  }
   Series& series = family.series[labels.text()];
   series.labels = labels;
   series.value = family.metric.type == MetricType::setting ? std::max(series.value, value) : series.value + value;
+  series.buckets.bounds = buckets.bounds;
+  series.buckets.counts.resize(buckets.counts.size());
   for (std::size_t bucket = 0; bucket < buckets.counts.size(); ++bucket) {
     series.buckets.counts.at(bucket) += buckets.counts.at(bucket);
   }
@@ -80,10 +90,10 @@ void MetricSet::add(Metric metric, const Labels& labels, double value, const His
 std::string MetricSet::text() const {
   std::string text;
   for (const auto& [name, family] : families_) {
-    text +=
-        fmt::format("# HELP {0} {1}\n# TYPE {0} {2}\n", name, family.metric.help, prometheus_type(family.metric.type));
+    text += fmt::format("# HELP {0} {1}\n# TYPE {0} {2}\n", name, family.metric.help,
+                        family.has_mixed_types ? "untyped" : prometheus_type(family.metric.type));
     for (const auto& [key, series] : family.series) {
-      if (family.metric.type == MetricType::histogram) {
+      if (!series.buckets.counts.empty()) {
         write_histogram(text, name, series.labels, series.value, series.buckets);
       } else {
         write_sample(text, name, series.labels, series.value);

@@ -5,6 +5,8 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "server/scheduler/histogram.hpp"
 
@@ -37,11 +39,22 @@ class Labels {
   std::string text_;
 };
 
+/// A histogram's buckets.
+struct Buckets {
+  /// In seconds.
+  Buckets(const scheduler::Histogram& times);
+  Buckets(std::vector<double> upper_bounds = {}, std::vector<std::uint64_t> in_each = {})
+      : bounds(std::move(upper_bounds)), counts(std::move(in_each)) {}
+
+  std::vector<double> bounds;
+  std::vector<std::uint64_t> counts;  ///< of the values up to each bound and above the one before, and then of the rest
+};
+
 class MetricSet {
  public:
   /// Prometheus allows each series only once, so a sample whose labels have been seen is merged with the earlier one.
   /// That happens while two versions of an application run side by side.
-  void add(Metric metric, const Labels& labels, double value, const scheduler::Histogram& buckets = {});
+  void add(Metric metric, const Labels& labels, double value, const Buckets& buckets = {});
 
   std::string text() const;
 
@@ -49,11 +62,12 @@ class MetricSet {
   struct Series {
     Labels labels;
     double value = 0;  ///< for a histogram, the sum
-    scheduler::Histogram buckets;
+    Buckets buckets;   ///< empty unless it is a histogram
   };
 
   struct Family {
     Metric metric;
+    bool has_mixed_types = false;          ///< as when one application's gauge has the name of another's histogram
     std::map<std::string, Series> series;  ///< by the text of the labels
   };
 

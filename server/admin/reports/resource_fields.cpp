@@ -70,6 +70,11 @@ void data_source_fields(FieldWriter& fields, const resources::DataSourceStatus& 
   fields.counter("timeouts", source.timeouts, "Waits for a connection that ran out");
   fields.counter("connects", source.connects, "Connections opened");
   fields.counter("failed_connects", source.failed_connects, "Failures to connect");
+  fields.counter("failed_statements", source.failed_statements, "Statements that failed");
+  fields.histogram("statement_ms", source.statement_times.sum, source.statement_times.buckets,
+                   "Time that statements took");
+  fields.histogram("lease_wait_ms", source.lease_waits.sum, source.lease_waits.buckets, "Waits for a connection");
+  fields.histogram("lease_ms", source.lease_times.sum, source.lease_times.buckets, "Time that connections were held");
 }
 
 void queue_fields(FieldWriter& fields, const QueueStatus& queue) {

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <map>
+#include <set>
 #include <utility>
 
 #include "descriptors/explain.hpp"
@@ -79,6 +80,16 @@ std::vector<ExecutorStatus> collect_executors(const domain::Runtime& runtime,
   return list.take();
 }
 
+/// Leaves out the applications that have been undeployed.
+std::vector<metrics::ComponentReplies> collect_replies(const metrics::ReplyMetrics& counted,
+                                                       const deployment::ApplicationTable& table) {
+  std::set<std::string> listed{""};
+  for (const deployment::Deployed& application : table.all()) listed.insert(application.manifest.name);
+  std::vector<metrics::ComponentReplies> replies = counted.read();
+  std::erase_if(replies, [&listed](const auto& each) { return !listed.contains(each.application); });
+  return replies;
+}
+
 /// Counts each executor's threads for the pool that they belong to.
 void add_threads_to_pools(ServerStatus& status) {
   for (const ExecutorStatus& executor : status.executors) {
@@ -104,6 +115,8 @@ ServerStatus collect_status(domain::RunningDomain& domain) {
                                  .tls_port = domain.tls_port(),
                                  .uptime = domain.uptime()},
                       .http = domain.http_counters(),
+                      .replies = collect_replies(runtime.replies, table),
+                      .tracer = runtime.tracer.status(),
                       .sign_ins = runtime.authenticator.counters(),
                       .self_tuning = {.pool = runtime.pool.status()},
                       .event_threads = runtime.events.status(),
@@ -115,6 +128,9 @@ ServerStatus collect_status(domain::RunningDomain& domain) {
                       .libraries = runtime.mapped_libraries.entries()};
   for (const auto& pool : runtime.limits.pools()) status.thread_pools.push_back({pool->name(), pool->status()});
   add_threads_to_pools(status);
+  for (ApplicationStatus& application : status.applications) {
+    application.own_metrics = runtime.own_metrics.status_of(application.manifest.name);
+  }
   return status;
 }
 

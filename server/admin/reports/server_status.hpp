@@ -15,6 +15,8 @@
 #include "server/admin/reports/application_status.hpp"
 #include "server/admin/reports/thread_use.hpp"
 #include "server/domain/running_domain.hpp"
+#include "server/metrics/reply_metrics.hpp"
+#include "server/tracing/tracer.hpp"
 
 namespace reeve::admin {
 
@@ -71,6 +73,8 @@ struct QueueStatus {
 struct ServerStatus {
   ProcessStatus server;
   http::Counters http;
+  std::vector<metrics::ComponentReplies> replies;
+  tracing::TracerStatus tracer;
   resources::AuthenticatorCounters sign_ins;
   SelfTuningStatus self_tuning;
   std::vector<io::EventLoopStatus> event_threads;

@@ -53,6 +53,8 @@ void status_fields(FieldWriter& fields, const ServerStatus& status) {
   };
   fields.object("server", "server", status.server, process_fields);
   fields.object("http", "http", status.http, http_fields);
+  fields.array("replies", "http", status.replies, reply_fields);
+  fields.object("tracing", "tracing", status.tracer, tracing_fields);
   fields.object("sign_ins", "sign_in", status.sign_ins, sign_in_fields);
   fields.object("pool", "pool", status.self_tuning, self_tuning_fields);
   fields.array("event_threads", "event_thread", status.event_threads, numbered_event_thread);
@@ -63,7 +65,11 @@ void status_fields(FieldWriter& fields, const ServerStatus& status) {
   fields.array("shared_resources", "resource", status.shared_resources, shared_resource_fields);
   fields.array("data_sources", "data_source", status.data_sources, data_source_fields);
   fields.array("queues", "queue", status.queues, queue_fields);
-  fields.array("applications", "application", status.applications, application_fields);
+  fields.array("applications", "application", status.applications,
+               [](FieldWriter& row, const ApplicationStatus& application) {
+                 application_fields(row, application);
+                 own_metric_fields(row, application.own_metrics);
+               });
   fields.array("libraries", "library", status.libraries, library_fields);
 }
 
@@ -78,6 +84,7 @@ std::string metrics_text(const ServerStatus& status) {
   json::object unused;
   FieldWriter fields{unused, &metrics};
   status_fields(fields, status);
+  for (const ApplicationStatus& application : status.applications) add_own_metrics(metrics, application);
   return metrics.text();
 }
 

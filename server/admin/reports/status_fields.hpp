@@ -30,6 +30,13 @@ void queue_fields(FieldWriter& fields, const QueueStatus& queue);
 void application_fields(FieldWriter& fields, const ApplicationStatus& application);
 void library_fields(FieldWriter& fields, const containers::MappedLibrary& library);
 
+// In telemetry_fields.cpp
+void reply_fields(FieldWriter& fields, const metrics::ComponentReplies& replies);
+void tracing_fields(FieldWriter& fields, const tracing::TracerStatus& tracer);
+void own_metric_fields(FieldWriter& fields, const metrics::OwnMetricsStatus& own);
+/// The metrics themselves, which have no key in the JSON.
+void add_own_metrics(MetricSet& metrics, const ApplicationStatus& application);
+
 /// The JSON that a table gives for one row.
 template <typename Row, typename Table>
 json::object json_of(const Row& row, Table table) {

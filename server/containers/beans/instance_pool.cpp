@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "server/containers/boundary/library.hpp"
 #include "server/threads/reported_wait.hpp"
+#include "server/tracing/span.hpp"
 
 namespace reeve::containers {
 
@@ -38,20 +40,25 @@ std::string InstancePool::use(const std::function<std::string(const ModuleObject
 
 /// Returns null if no instance is free and the caller may create one.
 ObjectRef InstancePool::take() {
-  const TimePoint deadline = Clock::now() + bean_access_timeout;
   const Lock lock{mutex_};
-  while (in_use_ >= limit_) {
-    const threads::ReportedWait wait{threads::WaitKind::bean_instance, bean_.name};
-    if (!returned_.wait(mutex_, deadline) && in_use_ >= limit_) {
-      throw Failure{REEVE_REJECTED, fmt::format("all {} instances of bean '{}' have been busy for {} s", limit_,
-                                                bean_.name, bean_access_timeout.count())};
-    }
-  }
+  if (in_use_ >= limit_) wait_for_instance();
   ++in_use_;
   if (free_.empty()) return nullptr;
   ObjectRef instance = std::move(free_.back());
   free_.pop_back();
   return instance;
+}
+
+void InstancePool::wait_for_instance() {
+  const TimePoint since = Clock::now();
+  const threads::ReportedWait wait{threads::WaitKind::bean_instance, bean_.name};
+  while (in_use_ >= limit_ && returned_.wait(mutex_, since + bean_access_timeout)) {
+  }
+  tracing::record_queue_wait(CallContext::current().trace, {registration_.library->context().application, bean_.name,
+                                                            Clock::now() - since, "max-beans-in-free-pool"});
+  if (in_use_ < limit_) return;
+  throw Failure{REEVE_REJECTED, fmt::format("all {} instances of bean '{}' have been busy for {} s", limit_, bean_.name,
+                                            bean_access_timeout.count())};
 }
 
 void InstancePool::give_back(ObjectRef instance) {

@@ -31,6 +31,7 @@ class InstancePool {
  private:
   ObjectRef create() const;
   ObjectRef take() EXCLUDES(mutex_);
+  void wait_for_instance() REQUIRES(mutex_);
   void give_back(ObjectRef instance) EXCLUDES(mutex_);
 
   const Registration& registration_;

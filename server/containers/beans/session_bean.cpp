@@ -6,16 +6,20 @@
 #include "server/containers/work/work.hpp"
 #include "server/threads/reported_wait.hpp"
 #include "server/threads/self_tuning/pool.hpp"
+#include "server/tracing/span.hpp"
+#include "server/tracing/tracer.hpp"
 
 namespace reeve::containers {
 
 /// One bean call in progress. Calls from bean to bean form a chain, which may cross threads.
 struct SessionBean::Scope final : CallScope {
-  Scope(const SessionBean& called, std::string_view called_instance, const Scope* from)
-      : CallScope{CallContext::current().with_naming(&called.bean_.naming)},
+  Scope(const SessionBean& called, std::string_view called_instance, const Scope* from, const tracing::Span& span)
+      : CallScope{span.inside(CallContext::current().with_naming(&called.bean_.naming))},
         bean(called),
         instance(called_instance),
-        calling_bean(from) {}
+        calling_bean(from) {
+    confine_log_fields();  // as if the call ran on another thread, which it does under a dispatch policy
+  }
 
   const SessionBean& bean;
   const std::string_view instance;
@@ -82,6 +86,10 @@ std::string SessionBean::call(BeanRequest request) {
 
 std::pair<std::string, std::string> SessionBean::call_from_outside(BeanRequest request, TimePoint deadline) {
   const auto job = std::make_shared<Job>(*this, std::move(request), nullptr);
+  const TraceContext trace = module_.context().services.tracer.join();
+  tracing::Span span{trace, tracing::SpanKind::server, module_.context().application};
+  span.set_name("call " + bean_.name);
+  job->set_context(span.inside({.trace = trace}));
   job->creates_instance = stateful_ && job->request.instance.empty();
   await(job, policy_ != nullptr ? *policy_ : module_.context().dispatcher.bind(module_.name(), {}), deadline);
   return {std::move(job->result), job->request.instance};
@@ -109,19 +117,35 @@ void SessionBean::await(const std::shared_ptr<Job>& job, const Binding& binding,
 }
 
 std::string SessionBean::run(const BeanRequest& request, const Scope* calling_bean) {
-  const Scope scope{*this, request.instance, calling_bean};
-  const auto invoke = [&](const ModuleObject& instance) {
+  tracing::Span span{CallContext::current().trace, tracing::SpanKind::internal, module_.context().application};
+  if (span.is_recorded()) {
+    const std::string function = fmt::format("{}.{}", bean_.name, request.method);
+    span.set_name(function)
+        .set("code.function.name", function)
+        .set("reeve.work_manager", CallScope::current_work_manager());
+  }
+  const Scope scope{*this, request.instance, calling_bean, span};
+  try {
+    return invoke(request);
+  } catch (const std::exception& error) {
+    span.fail("_OTHER", error.what());
+    throw;
+  }
+}
+
+std::string SessionBean::invoke(const BeanRequest& request) {
+  const auto call_method = [&](const ModuleObject& instance) {
     try {
       return wire::Reader{instance.call(REEVE_INVOKE, request.method, request.argument)}.next<std::string>();
     } catch (const Failure& failure) {
       throw Failure{failure.status(), fmt::format("{}.{}: {}", bean_.name, request.method, failure.what())};
     }
   };
-  if (!stateful_ && request.instance.empty()) return pool_.use(invoke);
+  if (!stateful_ && request.instance.empty()) return pool_.use(call_method);
   if (request.instance.empty()) {
     throw Failure{REEVE_FAILED, fmt::format("bean '{}' is stateful: create() an instance and call that", bean_.name)};
   }
-  return stateful().use(request.instance, invoke);
+  return stateful().use(request.instance, call_method);
 }
 
 /// Throws if the current chain of bean calls already holds every instance that this call could use. The call would wait

@@ -47,6 +47,7 @@ class SessionBean {
   struct Scope;
 
   std::string run(const BeanRequest& request, const Scope* calling_bean);
+  std::string invoke(const BeanRequest& request);
   void await(const std::shared_ptr<Job>& job, const Binding& binding, TimePoint deadline);
   void refuse_reentry(const std::string& instance) const;
   StatefulInstances& stateful();

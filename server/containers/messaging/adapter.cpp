@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "server/containers/work/work.hpp"
+#include "server/resources/messaging/delivery_scope.hpp"
 #include "server/threads/submit_function.hpp"
 
 namespace reeve::containers {
@@ -26,11 +27,16 @@ class Adapter::Delivery final : public ModuleJob {
 
  private:
   void execute() noexcept override {
+    const ApplicationContext& application = adapter_.bean_.context();
+    const std::string& bean = adapter_.bean_.descriptor().name;
+    resources::DeliveryScope scope{
+        {application.application, bean, bean, &application.services.tracer}, message_, *this, {}};
     try {
       adapter_.bean_.handle(message_);
     } catch (const std::exception& error) {
       failure_ = error.what();
-      adapter_.bean_.context().log.warn("{} threw: {}", describe(), failure_);
+      scope.note_failure(failure_);
+      application.log.warn("{} threw: {}", describe(), failure_);
     }
   }
 

@@ -32,6 +32,8 @@ std::shared_ptr<resources::Consumer> Consumers::attach(resources::ConsumerSettin
   settings.limit = [&binding, instances] { return consumer_limit(binding, instances).count; };
   settings.start_paused = true;
   settings.application = context_.application;
+  settings.tracer = &context_.services.tracer;
+  settings.limit_cause = [&binding, instances] { return consumer_limit(binding, instances).cause; };
   if (context_.process != nullptr) settings.isolated_suspects = suspects_;
   try {
     added.consumer = std::make_shared<resources::Consumer>(context_.services.broker.attach(std::move(settings)));

@@ -41,7 +41,7 @@ class Consumers {
 
   explicit Consumers(ApplicationContext& context) : context_(context) {}
 
-  /// Fills in the settings' executor and limit. Throws Failure.
+  /// Fills in the settings' executor, limit and tracer. Throws Failure.
   std::shared_ptr<resources::Consumer> attach(resources::ConsumerSettings settings, const Binding& binding,
                                               std::size_t instances = any_number) EXCLUDES(mutex_);
 

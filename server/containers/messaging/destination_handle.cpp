@@ -3,6 +3,7 @@
 #include "server/containers/boundary/library.hpp"
 #include "server/containers/work/work.hpp"
 #include "server/resources/messaging/broker.hpp"
+#include "server/resources/messaging/delivery_scope.hpp"
 #include "server/support/call_context.hpp"
 #include "server/threads/reported_wait.hpp"
 
@@ -34,9 +35,18 @@ bool DestinationHandle::receive(Call& call) {
 void DestinationHandle::send(Call& call) const {
   auto [body, properties] = call.message.read<std::string, resources::MessageProperties>();
   const threads::ReportedWait wait{threads::WaitKind::send, name_};
+  const ApplicationContext& context = call.library.context();
+  tracing::Span span{CallContext::current().trace, tracing::SpanKind::producer, context.application};
+  if (span.is_recorded()) {
+    const auto destination = context.services.broker.find(name_);
+    resources::describe_messaging(span, "send", destination ? destination->name : name_);
+  }
+  std::string carried = tracing::encode_context(span.inside(CallContext::current()), wall_now());
   try {
-    call.library.context().services.broker.send(name_, {std::move(body), std::move(properties)});
+    span.set("messaging.message.id",
+             context.services.broker.send(name_, {std::move(body), std::move(properties), std::move(carried)}));
   } catch (const resources::MessagingError& error) {
+    span.fail("_OTHER", error.what());
     throw failure_for(error);
   }
 }

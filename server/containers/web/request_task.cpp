@@ -57,15 +57,17 @@ void RequestTask::run() noexcept {
   request_.move_to(WebRequest::State::running);
   if (is_sign_in_) {
     result_ = run_sign_in(request_);
+    request_.telemetry().keep_log_fields();
     return;
   }
   if (!request_.exchange().mark_started()) {
     result_ = HandlerResult::rejected;
     return;
   }
-  const bool is_timed = request_.settings().access_log.enabled(LogLevel::info);
+  const bool is_timed = request_.settings().telemetry.access_log.is_on();
   const TimePoint started = is_timed ? Clock::now() : TimePoint{};
   result_ = run_handlers(request_);
+  request_.telemetry().keep_log_fields();
   if (is_timed) thread_time_ = Clock::now() - started;
 }
 
@@ -77,6 +79,7 @@ void RequestTask::complete() noexcept {
   const std::shared_ptr<WebRequest> request = std::move(hold_);
   if (result_ == HandlerResult::signed_in) {
     request->move_to(WebRequest::State::admitting);
+    set_context(request->telemetry().context_for(request->caller()));
     check_and_submit(request);
   } else if (const auto continuation = std::exchange(request->reply().continuation, nullptr)) {
     request->move_to(WebRequest::State::sending);

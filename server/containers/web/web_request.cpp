@@ -24,6 +24,7 @@ WebRequest::WebRequest(http::Exchange& exchange, std::shared_ptr<const WebSettin
       routes_(routes),
       refusals_(refusals),
       origin_(origin_of(exchange, *settings_)) {
+  task_.set_context(telemetry_.context_for());
   exchange.watch(*this);
 }
 
@@ -63,6 +64,7 @@ WebRequest::RouteResult WebRequest::find_route() {
   pass_ = std::move(pass);
   module_ = module;
   target_ = module->find(head());
+  telemetry_.note_route(module->context_root(), target_.found_servlet());
   error_status_ = 0;
   // What is left of a first attempt, which a crash cut short, points into the version that crashed.
   session_.reset();
@@ -88,6 +90,7 @@ void WebRequest::leave_route() {
     task_.forget_executor();
   }
   session_.reset();
+  telemetry_.keep_component();
   earlier_passes_.clear();
   application_ = module_->context().application;
   module_ = nullptr;

@@ -91,6 +91,7 @@ class WebRequest final : public std::enable_shared_from_this<WebRequest>, privat
   int error_status() const { return error_status_; }
 
   RequestTask& task() { return task_; }
+  RequestTelemetry& telemetry() { return telemetry_; }
 
   // For its handler.
 
@@ -169,9 +170,9 @@ class WebRequest final : public std::enable_shared_from_this<WebRequest>, privat
   void begin_streaming();
   void send_reply();
 
-  /// The only place where the request ends. Writes the access log.
+  /// The only place where the request ends. Reports it to the metrics, the trace and the access log.
   void finish(Delivery delivery);
-  void log(std::size_t bytes) const noexcept;
+  void report(std::size_t bytes) noexcept;
 
   /// Makes the module's error page the body, if it has one that is a file and there is room to send it.
   void use_fixed_error_page();
@@ -186,6 +187,7 @@ class WebRequest final : public std::enable_shared_from_this<WebRequest>, privat
   const NameTable<WebModule>& routes_;
   RefusalLog& refusals_;
   const Origin origin_;
+  RequestTelemetry telemetry_{settings_->telemetry, head()};
 
   State state_ = State::admitting;
   const WebModule* module_ = nullptr;

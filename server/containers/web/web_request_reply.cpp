@@ -5,7 +5,6 @@
 
 #include <fmt/format.h>
 
-#include "server/containers/web/access_log.hpp"
 #include "server/containers/web/file_reply.hpp"
 #include "server/containers/web/web_request.hpp"
 
@@ -130,23 +129,22 @@ void WebRequest::use_fixed_error_page() {
   reply_.body = page->text;
 }
 
-void WebRequest::log(std::size_t bytes) const noexcept try {
-  log_access(settings_->access_log, origin_.address, head(),
-             {.status = reply_.status,
-              .bytes = bytes,
-              .caller = caller().get(),
-              .application = module_ != nullptr ? module_->context().application : application_,
-              .work_manager = work_manager(),
-              .queue_wait = task_.queue_wait,
-              .thread_time = task_.thread_time(),
-              .refusal = refusal_});
-} catch (const std::bad_alloc&) {
-  // The client is answered even if the line is lost.
+void WebRequest::report(std::size_t bytes) noexcept {
+  telemetry_.finish({.client = origin_.address,
+                     .is_secure = origin_.is_secure,
+                     .status = reply_.status,
+                     .bytes = bytes,
+                     .caller = caller().get(),
+                     .application = module_ != nullptr ? module_->context().application : application_,
+                     .work_manager = work_manager(),
+                     .queue_wait = task_.queue_wait,
+                     .thread_time = task_.thread_time(),
+                     .refusal = refusal_});
 }
 
 void WebRequest::finish(Delivery delivery) {
-  if (settings_->access_log.enabled(LogLevel::info))
-    log(streamed_ + (delivery == Delivery::send ? reply_.body.size() : 0));
+  const CallScope scope{telemetry_.context_for(), "", ""};  // for the access log, and the HTTP layer's lines
+  report(streamed_ + (delivery == Delivery::send ? reply_.body.size() : 0));
   move_to(State::finished);
   if (delivery == Delivery::abort) {
     exchange_.abort();

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <optional>
 
+#include "server/containers/web/request_telemetry.hpp"
 #include "server/containers/web/trusted_proxy.hpp"
-#include "server/support/log.hpp"
 
 namespace reeve::containers {
 
@@ -13,7 +13,7 @@ struct WebSettings {
   int overload_status = 503;
   std::optional<std::uint16_t> tls_port;  ///< of the TLS listener beside the plain one
   std::optional<TrustedProxy> proxy;
-  Logger access_log;
+  WebTelemetry telemetry;
 };
 
 }  // namespace reeve::containers

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "server/threads/submit_function.hpp"
+#include "server/tracing/span.hpp"
 
 namespace reeve::containers {
 namespace {
@@ -83,6 +84,9 @@ LocalJob::LocalJob(const threads::Executor& executor, const Registration& kind, 
 }
 
 void LocalJob::execute() noexcept {
+  tracing::Span span{context().trace, tracing::SpanKind::internal, kind_.library->context().application};
+  span.set_name(description_).set("reeve.work_manager", executor_name_);
+  const CallScope scope{span.inside(context())};
   try {
     if (progress_.may_start()) {
       outcome_ = {WorkOutcome::End::done, run_kind()};
@@ -92,6 +96,8 @@ void LocalJob::execute() noexcept {
   } catch (const std::exception& error) {
     outcome_ = {WorkOutcome::End::failed, error.what()};
   }
+  if (outcome_.end != WorkOutcome::End::done) span.fail("_OTHER", outcome_.text);
+  span.end();
   ObjectRef ran;
   {
     const Lock lock{mutex_};
@@ -105,7 +111,7 @@ void LocalJob::execute() noexcept {
 }
 
 std::string LocalJob::run_kind() {
-  const ObjectRef object = kind_.create(kind_.class_name, {}, context());
+  const ObjectRef object = kind_.create(kind_.class_name, {}, CallContext::current());
   bool released = false;
   {
     const Lock lock{mutex_};

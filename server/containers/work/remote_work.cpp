@@ -8,6 +8,7 @@
 #include "descriptors/text.hpp"
 #include "server/containers/work/remote_jobs.hpp"
 #include "server/resources/cluster/work_exchange.hpp"
+#include "server/tracing/tracer.hpp"
 
 namespace reeve::containers {
 
@@ -193,6 +194,12 @@ WorkAdmission RemoteWork::run_here(const WorkOrder& order, bool only_if_idle, re
   }
   const auto made = std::make_shared<LocalJob>(executor, *home->find(order.kind, {REEVE_REMOTE_WORK}), order,
                                                std::move(progress), std::move(pass));
+  if (order.context.trace.id && order.context.trace.tracer == nullptr) {
+    // The order may have come from another member, and each server decides for itself what it records.
+    CallContext joined = order.context;
+    joined.trace = context_.services.tracer.join(joined.trace);
+    made->set_context(std::move(joined));
+  }
   if (const auto refusal = made->submit_to(executor, made)) return {.reason = refusal_text(executor.name(), *refusal)};
   job = made;
   return {.result = WorkAdmission::Result::accepted, .release = [weak = std::weak_ptr{made}] {

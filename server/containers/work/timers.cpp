@@ -5,6 +5,8 @@
 
 #include "server/containers/boundary/library.hpp"
 #include "server/threads/timers/timer_manager.hpp"
+#include "server/tracing/span.hpp"
+#include "server/tracing/tracer.hpp"
 
 namespace reeve::containers {
 
@@ -84,6 +86,20 @@ class TimerManagerHandle final : public HandleTarget, public std::enable_shared_
     const Quota::Permit permit;
   };
 
+  static void run_in_new_trace(const ModuleObject& timer) {
+    const ApplicationContext& application = timer.library().context();
+    const TraceContext trace = application.services.tracer.join();
+    tracing::Span span{trace, tracing::SpanKind::internal, application.application};
+    span.set_name("timer").set("reeve.work_manager", CallScope::current_work_manager());
+    CallScope::set_trace(span.inside({.trace = trace}).trace);  // the line about what it throws is written further out
+    try {
+      timer.call(REEVE_TIMER_EVENT, REEVE_TIMER_EXPIRED);
+    } catch (const std::exception& error) {
+      span.fail("_OTHER", error.what());
+      throw;
+    }
+  }
+
   void schedule(Call& call) EXCLUDES(mutex_) {
     ObjectRef object = ModuleObject::adopt(call);
     const auto [number, delay, period, fixed_rate] = call.message.read<wire::Number, Duration, Duration, bool>();
@@ -93,15 +109,18 @@ class TimerManagerHandle final : public HandleTarget, public std::enable_shared_
     const auto listener_for = [&](reeve_timer_event event) {
       return [callbacks, event](threads::Timer& /*timer*/) { callbacks->object->call(REEVE_TIMER_EVENT, event); };
     };
+    // A timer may outlive by far the request that scheduled it, so it takes neither its trace nor its log fields.
+    const CallContext inherited{.caller = CallContext::current().caller, .naming = CallContext::current().naming};
     // The lock is held until the timer is in timers_, since its callback may run at once and look for it there.
     const Lock lock{mutex_};
     const bool may_finish_a_reply = period == Duration::zero() && call.library.context().open_replies.has_deferred();
-    timers_[number] = (may_finish_a_reply ? never_held_ : manager_)
-                          .schedule({after(Clock::now(), delay), period, fixed_rate},
-                                    {.expired = listener_for(REEVE_TIMER_EXPIRED),
-                                     .cancelled = listener_for(REEVE_TIMER_CANCELLED),
-                                     .stopped = listener_for(REEVE_TIMER_STOPPED),
-                                     .context = CallContext::current()});
+    timers_[number] =
+        (may_finish_a_reply ? never_held_ : manager_)
+            .schedule({after(Clock::now(), delay), period, fixed_rate},
+                      {.expired = [callbacks](threads::Timer& /*timer*/) { run_in_new_trace(*callbacks->object); },
+                       .cancelled = listener_for(REEVE_TIMER_CANCELLED),
+                       .stopped = listener_for(REEVE_TIMER_STOPPED),
+                       .context = inherited});
   }
 
   void control(std::uint32_t action) EXCLUDES(mutex_) {

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "server/io/alarm.hpp"
+#include "server/support/call_context.hpp"
 #include "server/support/log.hpp"
 
 namespace reeve::containers {
@@ -30,11 +31,14 @@ class UntakenFailure {
 
  private:
   void report() {
-    if (!is_settled_.exchange(true)) log_.warn("work threw, and nobody has asked for its result: {}", text_);
+    if (is_settled_.exchange(true)) return;
+    const CallScope scope{context_};
+    log_.warn("work threw, and nobody has asked for its result: {}", text_);
   }
 
   const Logger log_;
   const std::string text_;
+  const CallContext context_ = CallContext::current().with_naming(nullptr);  ///< the work's, for the log
   std::atomic<bool> is_settled_{false};
   io::Alarm alarm_;  ///< last, so that its callback has returned before the rest is destroyed
 };

@@ -10,6 +10,7 @@
 #include "server/containers/work/untaken_failure.hpp"
 #include "server/threads/reported_wait.hpp"
 #include "server/threads/self_tuning/pool.hpp"
+#include "server/tracing/span.hpp"
 
 namespace reeve::containers {
 namespace {
@@ -33,18 +34,24 @@ class WorkItem final : public ModuleJob {
 
  private:
   void execute() noexcept override {
+    tracing::Span span{context().trace, tracing::SpanKind::internal, application_.application};
+    if (span.is_recorded()) span.set_name("work " + executor_name_).set("reeve.work_manager", executor_name_);
+    const CallScope scope{span.inside(context())};
     const ObjectRef object = std::move(object_);
     try {
       auto [if_dropped, if_held] = wire::Reader{object->call(REEVE_RUN_WORK)}.read<std::string, std::string>();
       failure_ = std::move(if_dropped);
       if (!if_held.empty()) {
+        span.fail("_OTHER", if_held);
         untaken_failure_ =
             std::make_unique<UntakenFailure>(application_.services.alarms, application_.log, std::move(if_held));
       }
     } catch (const std::exception& error) {
       failure_ = error.what();
     }
-    if (!failure_.empty()) application_.log.error("work that nobody waits for threw: {}", failure_);
+    if (failure_.empty()) return;
+    span.fail("_OTHER", failure_);
+    application_.log.error("work that nobody waits for threw: {}", failure_);
   }
 
   void on_end(std::optional<threads::Refusal> refusal) noexcept override {

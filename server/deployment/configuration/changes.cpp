@@ -172,6 +172,7 @@ class ServerChanges {
     compare_tls(before.ssl.value_or(descriptors::Ssl{}), after.ssl.value_or(descriptors::Ssl{}));
     setting("accept-backlog", at_restart, &Server::accept_backlog);
     section("web-server", at_once, &Server::web);
+    section("tracing", at_once, &Server::tracing);
 
     setting("self-tuning-thread-pool-size-min", at_once, &Server::pool_size_min);
     setting("self-tuning-thread-pool-size-max", at_once, &Server::pool_size_max);

@@ -288,7 +288,7 @@ bool DistributedDestination::can_pull(const LocalSubscription& local) const {
 Availability DistributedDestination::available(const std::string& subscription) const {
   const Lock lock{mutex_};
   const LocalSubscription& local = subscriptions_.at(subscription);
-  return {can_pull(local) ? local.ready : 0};
+  return {.ready = can_pull(local) ? local.ready : 0, .is_paused = status_.paused || is_paused_at_startup_};
 }
 
 std::optional<PulledMessage> DistributedDestination::pull(const std::string& subscription) {

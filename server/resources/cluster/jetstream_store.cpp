@@ -65,6 +65,7 @@ class JetStreamStore final : public MessageStore, public std::enable_shared_from
       ids.push_back(fmt::format("ID:{}-{}", id_prefix_, ++last_id_));
       encoded.push_back(to_nats_message(destination->address().subject, ids.back(), message.body, message.properties));
       cluster_->link().check_size(encoded.back());
+      add_context(encoded.back(), message.context);
     }
     if (messages.empty()) return ids;
 
@@ -214,16 +215,27 @@ class JetStreamStore final : public MessageStore, public std::enable_shared_from
     const DistributedDestination::ChangeCallback callback_;
   };
 
+  /// The context is left out if it would make the message too large for the broker.
+  void add_context(NatsMessage& message, const std::string& context) const {
+    if (context.empty()) return;
+    message.headers[context_header] = context;
+    try {
+      cluster_->link().check_size(message);
+    } catch (const MessagingError&) {
+      message.headers.erase(context_header);
+    }
+  }
+
   /// `unique_key` makes JetStream drop a second move of the same message as a duplicate. If the dead letter would pass
   /// the broker's max_payload, it is sent with fewer headers.
   NatsMessage make_dead_letter(const std::string& subject, const std::string& unique_key, const Message& message,
                                const MessageProperties& properties) const {
     NatsMessage whole = to_nats_message(subject, unique_key, message.body, properties);
     whole.headers[original_id_header] = message.id;
-    for (const NatsMessage& candidate :
-         {whole, to_nats_message(subject, message.id, message.body, message.properties)}) {
+    for (NatsMessage candidate : {whole, to_nats_message(subject, message.id, message.body, message.properties)}) {
       try {
         cluster_->link().check_size(candidate);
+        add_context(candidate, message.context);
         return candidate;
       } catch (const MessagingError& error) {
         log_.warn("message {} loses properties in its error destination: {}", message.id, error.what());

@@ -45,7 +45,8 @@ NatsMessage to_nats_message(std::string subject, const std::string& id, const st
 Message from_nats_message(NatsMessage encoded) {
   auto& headers = encoded.headers;
   Message message{.id = headers[headers.contains(original_id_header) ? original_id_header : duplicate_header],
-                  .body = std::move(encoded.data)};
+                  .body = std::move(encoded.data),
+                  .context = headers[context_header]};
   for (const auto& [name, value] : headers) {
     if (!is_reserved_header(name)) message.properties.emplace(name, value);
   }

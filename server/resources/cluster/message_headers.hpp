@@ -13,6 +13,8 @@ namespace reeve::resources {
 inline constexpr const char* duplicate_header = "Nats-Msg-Id";
 /// Holds the message's id if `duplicate_header` holds something else, as it does in a dead letter.
 inline constexpr const char* original_id_header = "Reeve-Id";
+/// Holds Message::context. No release takes a header that starts with "Reeve-" for a property.
+inline constexpr const char* context_header = "Reeve-Context";
 
 NatsMessage to_nats_message(std::string subject, const std::string& id, const std::string& body,
                             const MessageProperties& properties);

@@ -8,6 +8,8 @@
 
 #include <boost/endian/conversion.hpp>
 
+#include "server/tracing/carried_context.hpp"
+
 namespace reeve::resources::protocol {
 namespace {
 
@@ -131,7 +133,8 @@ std::string encode(const WorkOrder& order, bool only_if_idle) {
   fields.number(only_if_idle).text(order.application).text(order.module).text(order.work_manager);
   fields.text(order.kind).text(order.argument);
   const Caller caller = order.context.caller ? *order.context.caller : Caller{};
-  return fields.number(order.context.caller != nullptr).text(caller.user).list(caller.groups).finish();
+  fields.number(order.context.caller != nullptr).text(caller.user).list(caller.groups).text(caller.tenant);
+  return fields.text(tracing::encode_context(order.context)).finish();
 }
 
 Order decode_order(std::string_view bytes) {
@@ -139,7 +142,8 @@ Order decode_order(std::string_view bytes) {
   const bool only_if_idle = fields.flag();
   WorkOrder work{fields.text(), fields.text(), fields.text(), fields.text(), fields.text()};
   const bool has_caller = fields.flag();
-  Caller caller{fields.text(), fields.list<std::vector<std::string>>()};
+  Caller caller{fields.text(), fields.list<std::vector<std::string>>(), fields.text()};
+  work.context = tracing::decode_call_context(fields.view());
   if (has_caller) work.context.caller = std::make_shared<const Caller>(std::move(caller));
   return {std::move(work), only_if_idle};
 }

@@ -86,9 +86,16 @@ void ConnectionPool::wait_for_grant(Reservation& reservation) {
   const TimePoint deadline = after(reservation.since, settings_->reserve_timeout);
   queue_.add(reservation);
   serve_waiters();
+  const bool has_to_wait = reservation.answer == Answer::none && driver_;
   bool in_time = true;
   while (reservation.answer == Answer::none && in_time && driver_ && !cancellation.stop_requested()) {
     in_time = reservation.answered.wait(mutex_, deadline);
+  }
+  const Duration waited = Clock::now() - reservation.since;
+  lease_waits_.add(waited);
+  if (has_to_wait) {
+    tracing::record_queue_wait(CallContext::current().trace,
+                               {reservation.borrower.owner.application, settings_->name, waited, "max-capacity"});
   }
   if (reservation.answer == Answer::granted) return;
 
@@ -191,6 +198,7 @@ void ConnectionPool::release(Reservation& reservation) noexcept {
   const Lock in_use{reservation.mutex};
   if (std::exchange(reservation.is_released, true)) return;
   std::unique_ptr<Connection> connection = reservation.take_for_reuse();
+  lease_times_.add(Clock::now() - reservation.granted_at);
 
   const Lock lock{mutex_};
   granted_.remove_if([&](const auto& each) { return each.get() == &reservation; });
@@ -252,6 +260,10 @@ DataSourceStatus ConnectionPool::status() const {
   status.url = driver_ ? driver_->address() : "";
   status.max_capacity = settings_->max_capacity;
   status.idle = idle_.size();
+  status.failed_statements = statement_metrics_.failed;
+  status.statement_times = statement_metrics_.times.read();
+  status.lease_waits = lease_waits_.read();
+  status.lease_times = lease_times_.read();
   status.waiting = queue_.waiting();
   status.clients = queue_.status(now);
   status.holders.reserve(granted_.size());

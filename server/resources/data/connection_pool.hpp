@@ -14,6 +14,7 @@
 #include "server/resources/data/data_source.hpp"
 #include "server/resources/data/driver.hpp"
 #include "server/resources/data/lease_queue.hpp"
+#include "server/resources/data/observed_statement.hpp"
 #include "server/resources/data/reservation.hpp"
 #include "server/support/mutex.hpp"
 
@@ -35,6 +36,7 @@ class ConnectionPool : public std::enable_shared_from_this<ConnectionPool> {
 
   DataSourceStatus status() const EXCLUDES(mutex_);
   accounts::Statement statement() const EXCLUDES(mutex_);
+  StatementMetrics& statement_metrics() { return statement_metrics_; }
 
  private:
   void wait_for_grant(Reservation& reservation) EXCLUDES(mutex_);
@@ -53,6 +55,9 @@ class ConnectionPool : public std::enable_shared_from_this<ConnectionPool> {
 
   const std::shared_ptr<threads::Executor> background_;
   const Logger log_;
+  StatementMetrics statement_metrics_;
+  metrics::TimeHistogram lease_waits_;
+  metrics::TimeHistogram lease_times_;
 
   mutable Mutex mutex_;
   std::shared_ptr<const DataSourceSettings> settings_ GUARDED_BY(mutex_);

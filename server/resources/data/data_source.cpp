@@ -20,6 +20,19 @@ StatementLimits without_timeout(StatementLimits limits) {
   return limits;
 }
 
+/// Makes `call`, which runs `sql`, and reports it to the metrics and the trace.
+template <typename Call>
+auto observe(ConnectionPool& pool, const Reservation& reservation, std::string_view sql, Call call) {
+  ObservedStatement statement{pool.statement_metrics(), *reservation.settings, reservation.borrower.owner.application,
+                              sql};
+  try {
+    return call();
+  } catch (const DataError& error) {
+    statement.note_failure(error);
+    throw;
+  }
+}
+
 }  // namespace
 
 ConnectionLease::ConnectionLease(std::shared_ptr<ConnectionPool> pool, std::shared_ptr<Reservation> reservation)
@@ -42,7 +55,8 @@ SqlResult ConnectionLease::execute(std::string_view sql, std::span<const SqlValu
   }
   Reservation& reservation = *reservation_;
   const Lock lock{reservation.mutex};
-  return connection_of(reservation).execute(sql, parameters, reservation.limits());
+  Connection& connection = connection_of(reservation);
+  return observe(*pool_, reservation, sql, [&] { return connection.execute(sql, parameters, reservation.limits()); });
 }
 
 void ConnectionLease::begin() {
@@ -52,7 +66,7 @@ void ConnectionLease::begin() {
   if (connection.in_transaction()) {
     throw DataError{"a transaction is already open on this connection", sql_state::transaction_already_open};
   }
-  connection.begin(reservation.limits());
+  observe(*pool_, reservation, "BEGIN", [&] { connection.begin(reservation.limits()); });
 }
 
 void ConnectionLease::commit() {
@@ -63,14 +77,16 @@ void ConnectionLease::commit() {
     if (!connection.is_alive()) throw connection_closed_error();
     throw DataError{"nothing was committed: no transaction is open", sql_state::no_transaction};
   }
-  connection.commit(without_timeout(reservation.limits()));
+  observe(*pool_, reservation, "COMMIT", [&] { connection.commit(without_timeout(reservation.limits())); });
 }
 
 void ConnectionLease::rollback() {
   Reservation& reservation = *reservation_;
   const Lock lock{reservation.mutex};
   Connection& connection = connection_of(reservation);
-  if (connection.in_transaction()) connection.execute("ROLLBACK", {}, without_timeout(reservation.limits()));
+  if (!connection.in_transaction()) return;
+  observe(*pool_, reservation, "ROLLBACK",
+          [&] { connection.execute("ROLLBACK", {}, without_timeout(reservation.limits())); });
 }
 
 std::string_view name_of(DataSourceStatus::State state) {

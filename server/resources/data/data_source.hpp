@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "server/accounts/statement.hpp"
+#include "server/metrics/time_histogram.hpp"
 #include "server/resources/data/settings.hpp"
 #include "server/resources/data/value.hpp"
 #include "server/support/log.hpp"
@@ -88,6 +89,10 @@ struct DataSourceStatus {
   std::uint64_t timeouts = 0;
   std::uint64_t connects = 0;
   std::uint64_t failed_connects = 0;
+  std::uint64_t failed_statements = 0;
+  metrics::Times statement_times;
+  metrics::Times lease_waits;  ///< from asking for a connection to being granted or refused one
+  metrics::Times lease_times;  ///< from the grant to the connection's return
 };
 
 std::string_view name_of(DataSourceStatus::State state);

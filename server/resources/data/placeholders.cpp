@@ -57,7 +57,45 @@ std::size_t token_length(std::string_view text, bool backslashes_escape) {
   return std::ranges::find_if_not(text, [](char c) { return is_sql_letter(c) || c == '$'; }) - text.begin();
 }
 
+/// Strings, and numbers or their parts, as token_length() cuts them.
+bool is_sql_literal(std::string_view token) {
+  return std::isdigit(static_cast<unsigned char>(token.front())) != 0 || token.starts_with('\'') ||
+         token.starts_with("E'") || token.starts_with("e'") || (token.starts_with('$') && token.size() > 1);
+}
+
+std::string in_capitals(std::string_view word) {
+  std::string capitals{word};
+  for (char& letter : capitals) letter = static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
+  return capitals;
+}
+
 }  // namespace
+
+SqlOutline outline_of(std::string_view sql) {
+  constexpr std::size_t longest_outline = 2048;
+  SqlOutline outline;
+  std::string last_word;
+  std::string table;
+  bool is_in_table = false;
+  while (!sql.empty() && outline.text.size() < longest_outline) {
+    const std::string_view token = sql.substr(0, token_length(sql, false));
+    sql.remove_prefix(token.size());
+    const bool is_comment = token.starts_with("--") || token.starts_with("/*");
+    const bool is_literal = is_sql_literal(token);
+    outline.text += is_comment ? " " : is_literal ? "?" : token.substr(0, longest_outline);
+
+    const bool is_name = !is_literal && (is_sql_letter(token.front()) || token.starts_with('"'));
+    is_in_table =
+        is_in_table ? is_name || token == "."
+                    : is_name && table.empty() && (last_word == "FROM" || last_word == "INTO" || last_word == "UPDATE");
+    if (is_in_table) table += token.substr(0, longest_outline);
+    if (!is_name) continue;
+    last_word = in_capitals(token.substr(0, longest_outline));
+    if (outline.summary.empty()) outline.summary = last_word;
+  }
+  if (!table.empty()) outline.summary += ' ' + table;
+  return outline;
+}
 
 NumberedSql number_placeholders(std::string_view sql, bool backslashes_escape) {
   NumberedSql result;

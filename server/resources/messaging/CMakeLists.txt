@@ -1,1 +1,1 @@
-reeve_library(messaging PUBLIC reeve_accounts reeve_descriptors reeve_sqlite reeve_threads)
+reeve_library(messaging PUBLIC reeve_accounts reeve_descriptors reeve_sqlite reeve_threads reeve_tracing)

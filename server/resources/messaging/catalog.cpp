@@ -184,7 +184,9 @@ std::vector<Settlement> Catalog::take_unrecorded(SubscriptionState& subscription
 Availability Catalog::available(const SubscriptionState& subscription, WallTime now) const {
   const Lock lock{mutex_};
   const Destination& destination = destinations_.at(subscription.destination);
-  if (destination.paused || !is_in_use(subscription, destination.settings.get())) return {};
+  if (destination.paused || !is_in_use(subscription, destination.settings.get())) {
+    return {.is_paused = destination.paused};
+  }
   const auto& due = subscription.committed.next_due;
   Availability available{subscription.committed.backlog.depth, std::nullopt};
   if (due && *due > now) available.next_due = *due - now;

@@ -11,6 +11,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <string_view>
 
 #include "server/resources/messaging/crash_blame.hpp"
 #include "server/resources/messaging/message.hpp"
@@ -25,15 +26,17 @@ struct ConsumerSettings {
   bool durable = false;      ///< on a topic, whether the subscription collects messages while it has no consumer
   std::string label;         ///< for operators, such as "shop/Mailer"
 
-  // These two are called on any thread, event threads included, with no lock held. They must not block or throw.
+  // These are called on any thread, event threads included, with no lock held. They must not block or throw.
   std::function<std::shared_ptr<threads::Executor>()> executor;
-  std::function<std::size_t()> limit;  ///< the most handlers that may run at once
+  std::function<std::size_t()> limit;             ///< the most handlers that may run at once
+  std::function<std::string_view()> limit_cause;  ///< the setting that gives `limit`, as a literal. Only for traces
 
   std::size_t prefetch = 10;    ///< the most tasks that may wait in the executor; 0 leaves only `limit`
   Duration redelivery_delay{};  ///< used if the destination sets none
   bool start_paused = false;
 
   std::string application;
+  tracing::Tracer* tracer = nullptr;
   /// Set only if the handler runs in a process of the application's own, whose consumers all share it.
   std::shared_ptr<SuspectGate> isolated_suspects;
   /// How long a suspect of one crash waits to run alone, and may then run alone.

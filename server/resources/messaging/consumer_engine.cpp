@@ -10,6 +10,9 @@
 namespace reeve::resources {
 namespace {
 
+/// Stands in a ConsumerHold for whichever setting gives the consumer's limit.
+constexpr std::string_view own_limit = "limit";
+
 /// Empty if the handler returned.
 std::optional<std::string> failure_of(const std::function<void(const Message&)>& handler, const Message& message) {
   try {
@@ -40,8 +43,8 @@ void settle_delivery(MessageReader& reader, const Delivery& delivery, const std:
 /// Takes one message when it starts, if there still is one, and handles it.
 class ConsumerEngine::DeliveryTask final : public threads::Task {
  public:
-  DeliveryTask(std::shared_ptr<ConsumerEngine> engine, std::shared_ptr<threads::Executor> executor)
-      : engine(std::move(engine)), executor(std::move(executor)) {}
+  DeliveryTask(std::shared_ptr<ConsumerEngine> engine, std::shared_ptr<threads::Executor> executor, ConsumerHold hold)
+      : engine(std::move(engine)), executor(std::move(executor)), hold(hold) {}
 
   void run() noexcept override { engine->run(*this); }
 
@@ -61,6 +64,7 @@ class ConsumerEngine::DeliveryTask final : public threads::Task {
 
   const std::shared_ptr<ConsumerEngine> engine;
   const std::shared_ptr<threads::Executor> executor;
+  const ConsumerHold hold;  ///< the engine's last before this task was made
 
   // Guarded by the engine's mutex.
   std::list<std::shared_ptr<DeliveryTask>>::iterator position;
@@ -146,13 +150,16 @@ void ConsumerEngine::submit_tasks() {
 std::shared_ptr<ConsumerEngine::DeliveryTask> ConsumerEngine::next_task(
     const std::shared_ptr<threads::Executor>& executor) {
   const Lock lock{mutex_};
-  if (!can_deliver() || status_.paused || holding_back_ || tasks_.size() >= status_.limit) return nullptr;
+  if (!can_deliver() || status_.paused) return note_hold("paused");
+  if (holding_back_) return note_hold("refused");
+  if (tasks_.size() >= status_.limit) return note_hold(own_limit);
   if (settings_.prefetch != 0 && status_.waiting >= settings_.prefetch) return nullptr;
   if (is_retrying_suspects()) {
     alarm_->set(suspects_until_);
-    return nullptr;
+    return note_hold("crash-retry");
   }
   const Availability available = reader_->available();
+  if (available.is_paused) return note_hold("paused");
   if (available.ready <= status_.waiting + taking_) {
     if (available.next_due) alarm_->set(after(alarms_.now(), *available.next_due));
     return nullptr;
@@ -161,10 +168,15 @@ std::shared_ptr<ConsumerEngine::DeliveryTask> ConsumerEngine::next_task(
     hold_back("it has no work manager");
     return nullptr;
   }
-  auto task = std::make_shared<DeliveryTask>(shared_from_this(), executor);
+  auto task = std::make_shared<DeliveryTask>(shared_from_this(), executor, last_hold_);
   task->position = tasks_.insert(tasks_.end(), task);
   ++status_.waiting;
   return task;
+}
+
+std::nullptr_t ConsumerEngine::note_hold(std::string_view limit) {
+  last_hold_ = {limit, wall_now()};
+  return nullptr;
 }
 
 void ConsumerEngine::run(DeliveryTask& task) {
@@ -182,7 +194,7 @@ void ConsumerEngine::run(DeliveryTask& task) {
     ++taking_;
     ++active_calls_;
   }
-  consume(reader, *handler);
+  consume(task, reader, *handler);
   // After a stop these are the last references, and the handler's destructor is application code.
   reader.reset();
   handler.reset();
@@ -191,7 +203,8 @@ void ConsumerEngine::run(DeliveryTask& task) {
   end_call();
 }
 
-void ConsumerEngine::consume(const std::shared_ptr<MessageReader>& reader, const Handler& handler) {
+void ConsumerEngine::consume(const DeliveryTask& task, const std::shared_ptr<MessageReader>& reader,
+                             const Handler& handler) {
   std::optional<Delivery> delivery;
   std::string store_error;
   try {
@@ -210,8 +223,14 @@ void ConsumerEngine::consume(const std::shared_ptr<MessageReader>& reader, const
 
   if (delivery) {
     try {
-      if (is_suspect) deliver_suspect(reader, handler, *delivery);
-      if (!is_suspect) deliver_ordinary(*reader, handler, *delivery);
+      ConsumerHold hold = task.hold;
+      if (hold.limit == own_limit && settings_.limit_cause) hold.limit = settings_.limit_cause();
+      DeliveryScope scope{{settings_.application, settings_.destination, settings_.label, settings_.tracer},
+                          delivery->message,
+                          task,
+                          hold};
+      if (is_suspect) deliver_suspect(scope, reader, handler, *delivery);
+      if (!is_suspect) deliver_ordinary(scope, *reader, handler, *delivery);
     } catch (const std::exception& error) {
       store_error = error.what();
     }
@@ -234,7 +253,8 @@ void ConsumerEngine::consume(const std::shared_ptr<MessageReader>& reader, const
   log_.error("{} cannot consume from {}: {}", settings_.label, settings_.destination, store_error);
 }
 
-void ConsumerEngine::deliver_ordinary(MessageReader& reader, const Handler& handler, const Delivery& delivery) {
+void ConsumerEngine::deliver_ordinary(DeliveryScope& scope, MessageReader& reader, const Handler& handler,
+                                      const Delivery& delivery) {
   submit_tasks();  // there is room to prefetch another
   bool joins_suspect = false;
   {
@@ -242,11 +262,11 @@ void ConsumerEngine::deliver_ordinary(MessageReader& reader, const Handler& hand
     joins_suspect = suspects_ != 0 && !is_retrying_suspects();
   }
   if (joins_suspect) suspect_gate_->join();
-  settle_delivery(reader, delivery, handle(handler, delivery.message, nullptr));
+  settle_delivery(reader, delivery, handle(scope, handler, delivery.message, nullptr));
 }
 
-void ConsumerEngine::deliver_suspect(const std::shared_ptr<MessageReader>& reader, const Handler& handler,
-                                     const Delivery& delivery) {
+void ConsumerEngine::deliver_suspect(DeliveryScope& scope, const std::shared_ptr<MessageReader>& reader,
+                                     const Handler& handler, const Delivery& delivery) {
   submit_tasks();  // sets the alarm for suspects_until_
   const Duration patience = patience_with(delivery, settings_);
   {
@@ -266,16 +286,17 @@ void ConsumerEngine::deliver_suspect(const std::shared_ptr<MessageReader>& reade
   if (is_stopped) return reader->reject(delivery, {.crash = Blame::innocent});
   suspect_gate_->join();  // in case the wait for the gate has timed out
   if (is_quiet) pass.claim_alone(reader, delivery.receipt);
-  settle_delivery(*reader, delivery, handle(handler, delivery.message, &pass));
+  settle_delivery(*reader, delivery, handle(scope, handler, delivery.message, &pass));
 }
 
-std::optional<DeliveryFailure> ConsumerEngine::handle(const Handler& handler, const Message& message,
-                                                      const SuspectGate::Pass* pass) {
+std::optional<DeliveryFailure> ConsumerEngine::handle(DeliveryScope& scope, const Handler& handler,
+                                                      const Message& message, const SuspectGate::Pass* pass) {
   {
     const Lock lock{mutex_};
     ++status_.consuming;
   }
   const std::optional<std::string> reason = failure_of(handler, message);
+  if (reason) scope.note_failure(*reason);
   const bool ran_alone = pass != nullptr && pass->is_alone();
   std::optional<Blame> blame;
   {

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstddef>
 #include <list>
 #include <memory>
 #include <optional>
@@ -13,6 +14,7 @@
 
 #include "server/io/alarm.hpp"
 #include "server/resources/messaging/consumer.hpp"
+#include "server/resources/messaging/delivery_scope.hpp"
 #include "server/resources/messaging/message_store.hpp"
 #include "server/support/log.hpp"
 #include "server/support/mutex.hpp"
@@ -47,18 +49,22 @@ class ConsumerEngine : public std::enable_shared_from_this<ConsumerEngine> {
   std::shared_ptr<DeliveryTask> next_task(const std::shared_ptr<threads::Executor>& executor) EXCLUDES(mutex_);
   void withdraw(DeliveryTask& task) EXCLUDES(mutex_);
   void run(DeliveryTask& task) EXCLUDES(mutex_);
-  void consume(const std::shared_ptr<MessageReader>& reader, const Handler& handler) EXCLUDES(mutex_);
+  void consume(const DeliveryTask& task, const std::shared_ptr<MessageReader>& reader, const Handler& handler)
+      EXCLUDES(mutex_);
   void end_task(DeliveryTask& task, std::optional<threads::Refusal> refusal) EXCLUDES(mutex_);
   void hold_back(std::string reason) REQUIRES(mutex_);
+  /// Returns null, for next_task().
+  std::nullptr_t note_hold(std::string_view limit) REQUIRES(mutex_);
   void end_call() REQUIRES(mutex_);
 
   // The first two of these throw what the store throws.
-  void deliver_ordinary(MessageReader& reader, const Handler& handler, const Delivery& delivery) EXCLUDES(mutex_);
-  void deliver_suspect(const std::shared_ptr<MessageReader>& reader, const Handler& handler, const Delivery& delivery)
+  void deliver_ordinary(DeliveryScope& scope, MessageReader& reader, const Handler& handler, const Delivery& delivery)
       EXCLUDES(mutex_);
+  void deliver_suspect(DeliveryScope& scope, const std::shared_ptr<MessageReader>& reader, const Handler& handler,
+                       const Delivery& delivery) EXCLUDES(mutex_);
   /// `pass` is null unless the message is a suspect. Returns nothing if the handler returned.
-  std::optional<DeliveryFailure> handle(const Handler& handler, const Message& message, const SuspectGate::Pass* pass)
-      EXCLUDES(mutex_);
+  std::optional<DeliveryFailure> handle(DeliveryScope& scope, const Handler& handler, const Message& message,
+                                        const SuspectGate::Pass* pass) EXCLUDES(mutex_);
   bool can_deliver() const REQUIRES(mutex_) { return reader_ && !crash_; }
   /// While this is true, the consumer takes no messages.
   bool is_retrying_suspects() const REQUIRES(mutex_) { return suspects_ != 0 && alarms_.now() < suspects_until_; }
@@ -85,6 +91,7 @@ class ConsumerEngine : public std::enable_shared_from_this<ConsumerEngine> {
   bool holding_back_ GUARDED_BY(mutex_) = false;
   Duration retry_ GUARDED_BY(mutex_) = first_retry;
   ConsumerStatus status_ GUARDED_BY(mutex_);
+  ConsumerHold last_hold_ GUARDED_BY(mutex_){"no-consumer", wall_now()};
 
   Condition ordinary_ended_;
   std::size_t ordinary_ GUARDED_BY(mutex_) = 0;  ///< deliveries in flight that are not suspects

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "server/resources/messaging/delivery_rules.hpp"
+#include "server/tracing/carried_context.hpp"
 
 namespace reeve::resources {
 
@@ -18,7 +19,7 @@ void DeliveryTransaction::send(const std::string& destination, std::span<const O
   const std::uint64_t copies = view.subscriptions.size();
   catalog_.check_disk_share(destination, {.depth = copies * messages.size(), .bytes = copies * bytes}, free_disk);
   for (std::size_t i = 0; i < messages.size(); ++i)
-    append(view.subscriptions, ids[i], messages[i].body, messages[i].properties);
+    append(view.subscriptions, ids[i], messages[i].body, messages[i].properties, messages[i].context);
 }
 
 std::optional<Delivery> DeliveryTransaction::take(const std::shared_ptr<SubscriptionState>& subscription,
@@ -74,14 +75,14 @@ void DeliveryTransaction::dead_letter(const std::shared_ptr<SubscriptionState>& 
   ++counts_to_change(subscription).dead;
   const Message& message = delivery.message;
   const Subscriptions targets = catalog_.view(settings.error_destination).subscriptions;
-  append(targets, message.id, message.body, dead_letter_properties(settings, message, reason));
-  warnings_.push_back(dead_letter_warning(settings, message, !targets.empty(), reason));
+  append(targets, message.id, message.body, dead_letter_properties(settings, message, reason), message.context);
+  warnings_.push_back({dead_letter_warning(settings, message, !targets.empty(), reason), message.context});
 }
 
 void DeliveryTransaction::append(const Subscriptions& subscriptions, const std::string& id, const std::string& body,
-                                 const MessageProperties& properties) {
+                                 const MessageProperties& properties, const std::string& context) {
   for (const auto& subscription : subscriptions) {
-    tables_.append(subscription->id, id, body, properties);
+    tables_.append(subscription->id, id, body, properties, context);
     Backlog& backlog = counts_to_change(subscription).backlog;
     ++backlog.depth;
     backlog.bytes += size_of(body, properties);
@@ -111,7 +112,10 @@ void DeliveryTransaction::end_transaction(bool committed) {
   catalog_.end_transaction(touched_, committed);
   if (committed && purged_) catalog_.forget_retired(*purged_);
   if (committed) {
-    for (const auto& warning : warnings_) log_.write(LogLevel::warn, warning);
+    for (const Warning& warning : warnings_) {
+      const CallScope scope{tracing::decode_call_context(warning.context), "", ""};
+      log_.write(LogLevel::warn, warning.text);
+    }
   }
   touched_.clear();
   has_purged_ = false;

@@ -39,7 +39,7 @@ class DeliveryTransaction {
  private:
   SubscriptionCounts& counts_to_change(const std::shared_ptr<SubscriptionState>& subscription);
   void append(const Subscriptions& subscriptions, const std::string& id, const std::string& body,
-              const MessageProperties& properties);
+              const MessageProperties& properties, const std::string& context);
   bool remove(const std::shared_ptr<SubscriptionState>& subscription, const Delivery& delivery);
   void dead_letter(const std::shared_ptr<SubscriptionState>& subscription, const DestinationSettings& settings,
                    const Delivery& delivery, std::string_view reason);
@@ -52,7 +52,11 @@ class DeliveryTransaction {
   Subscriptions touched_;
   bool has_purged_ = false;
   std::optional<std::int64_t> purged_;  ///< the subscription whose purge it has completed
-  std::vector<std::string> warnings_;
+  struct Warning {
+    std::string text;
+    std::string context;  ///< of the message that it is about. The thread that commits may be working for another
+  };
+  std::vector<Warning> warnings_;
 };
 
 }  // namespace reeve::resources

@@ -19,6 +19,8 @@ using MessageProperties = std::map<std::string, std::string>;
 struct OutgoingMessage {
   std::string body;
   MessageProperties properties;
+  /// The sender's trace and log fields, from tracing::encode_context(). No handler sees it, and no quota counts it.
+  std::string context;
 };
 
 struct Message {
@@ -26,6 +28,7 @@ struct Message {
   std::string body;
   MessageProperties properties;
   std::uint32_t delivery_count = 0;  ///< 1 the first time
+  std::string context;               ///< see OutgoingMessage
 };
 
 /// An error's text ends with this if the NATS server stopped answering in the middle of a send.

@@ -38,6 +38,7 @@ struct DeliveryFailure {
 struct Availability {
   std::uint64_t ready = 0;           ///< how many calls of take() are worth making now
   std::optional<Duration> next_due;  ///< how long until a delayed message adds to that
+  bool is_paused = false;            ///< the operator has paused delivery from the destination
 };
 
 /// Reads from a queue, or from one subscription of a topic. Destroying it does not block.

@@ -17,20 +17,21 @@ namespace {
 constexpr const char* message_schema = R"(
   CREATE TABLE lanes (id INTEGER PRIMARY KEY AUTOINCREMENT, destination TEXT, subscription TEXT, durable INTEGER);
   CREATE TABLE paused (destination TEXT PRIMARY KEY) WITHOUT ROWID;
-  CREATE TABLE contents (seq INTEGER PRIMARY KEY, id TEXT, properties BLOB, body BLOB);
+  CREATE TABLE contents (seq INTEGER PRIMARY KEY, id TEXT, properties BLOB, body BLOB, context BLOB DEFAULT '');
   CREATE TABLE entries (lane INTEGER, due INTEGER, seq INTEGER, deliveries INTEGER, size INTEGER,
                         excused INTEGER DEFAULT 0, suspicions INTEGER DEFAULT 0, application TEXT DEFAULT '',
                         alone INTEGER DEFAULT 0, PRIMARY KEY (lane, due, seq)) WITHOUT ROWID;
 )";
 
-constexpr std::array<const char*, 1> message_upgrades{R"(
+constexpr std::array<const char*, 2> message_upgrades{R"(
   ALTER TABLE entries ADD COLUMN excused INTEGER DEFAULT 0;
   ALTER TABLE entries ADD COLUMN suspicions INTEGER DEFAULT 0;
   ALTER TABLE entries ADD COLUMN application TEXT DEFAULT '';
   ALTER TABLE entries ADD COLUMN alone INTEGER DEFAULT 0;
-)"};
+)",
+                                                      "ALTER TABLE contents ADD COLUMN context BLOB DEFAULT '';"};
 
-constexpr sqlite::Format message_format{"message store", 0x52766d73, 2, message_schema, message_upgrades};
+constexpr sqlite::Format message_format{"message store", 0x52766d73, 3, message_schema, message_upgrades};
 
 /// A batch of a purge ends once it has this many bytes, because other destinations wait for its transaction.
 constexpr std::int64_t purge_batch_bytes = std::int64_t{1} << 20;
@@ -145,9 +146,9 @@ void MessageTables::set_paused(const std::string& destination, bool paused) {
 }
 
 void MessageTables::append(std::int64_t subscription, const std::string& id, const std::string& body,
-                           const MessageProperties& properties) {
-  database_.run("INSERT INTO contents VALUES (NULL, ?, ?, ?)", id, sqlite::Bytes{encode_properties(properties)},
-                sqlite::Bytes{body});
+                           const MessageProperties& properties, const std::string& context) {
+  database_.run("INSERT INTO contents VALUES (NULL, ?, ?, ?, ?)", id, sqlite::Bytes{encode_properties(properties)},
+                sqlite::Bytes{body}, sqlite::Bytes{context});
   database_.run("INSERT INTO entries (lane, due, seq, deliveries, size) VALUES (?, 0, ?, 0, ?)", subscription,
                 database_.last_row_id(), static_cast<std::int64_t>(size_of(body, properties)));
 }
@@ -156,14 +157,14 @@ std::optional<Delivery> MessageTables::take(std::int64_t subscription, const std
   Delivery delivery;
   {
     auto row = database_.query(
-        "SELECT seq, deliveries, id, properties, body, excused, suspicions FROM entries JOIN contents USING (seq) "
-        "WHERE lane = ? AND due = 0 ORDER BY seq LIMIT 1",
+        "SELECT seq, deliveries, id, properties, body, excused, suspicions, context "
+        "FROM entries JOIN contents USING (seq) WHERE lane = ? AND due = 0 ORDER BY seq LIMIT 1",
         subscription);
     if (!row.step()) return std::nullopt;
     delivery.receipt.number = row.integer(0);
     delivery.crashes = crash_record_at(row, 5);
     delivery.message = {std::string{row.bytes(2)}, std::string{row.bytes(4)}, decode_properties(row.bytes(3)),
-                        static_cast<std::uint32_t>(row.integer(1) + 1)};
+                        static_cast<std::uint32_t>(row.integer(1) + 1), std::string{row.bytes(7)}};
   }
   database_.run(
       "UPDATE entries SET due = -1, deliveries = deliveries + 1, application = ?, alone = 0 "

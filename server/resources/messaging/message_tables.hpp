@@ -48,7 +48,7 @@ class MessageTables {
   void set_paused(const std::string& destination, bool paused);
 
   void append(std::int64_t subscription, const std::string& id, const std::string& body,
-              const MessageProperties& properties);
+              const MessageProperties& properties, const std::string& context);
   /// Puts the oldest ready message in flight, and counts the delivery.
   std::optional<Delivery> take(std::int64_t subscription, const std::string& application);
   void set_alone(std::int64_t subscription, Receipt receipt, bool alone);

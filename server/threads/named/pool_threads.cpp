@@ -161,6 +161,7 @@ void PoolEngine::claim(PoolEntry& entry, TimePoint now) {
     return;
   }
   entry.task->queue_wait = wait;
+  entry.task->held_by = {.limit = entry.found_no_room ? name_of(scheduler::Limit::max_threads) : ""};
   entry.since = now;
   ++counters.executing;
   counters.count_wait(wait);

@@ -97,6 +97,7 @@ void StuckWatch::report_stuck(const ThreadSnapshot& thread, const TaskSnapshot& 
   const std::vector<std::string> stack = stack_of(thread.thread_id);
   for (const std::string& frame : stack) text += "\nat " + frame;
   if (stack.empty()) text += "\nthe thread did not give its stack";
+  const CallScope scope{{.trace = {task.trace}}, task.application, task.work_manager};
   log_.write(LogLevel::error, text);
 
   reports_.emplace(thread.thread_id, report);

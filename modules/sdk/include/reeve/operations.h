@@ -138,6 +138,21 @@ enum reeve_host_operation {
 
 enum reeve_limit { REEVE_LARGEST_BODY_PIECE = 1 << 20 };
 
+/* From a module to the server itself, about its log lines, traces and metrics. A real is a number with a double's bits.
+ */
+enum reeve_telemetry_operation {
+  REEVE_LOG_CONTEXT = 220,    /* name, value */
+  REEVE_DESCRIBE_TRACE = 221, /* -> trace id, traceparent, tracestate */
+  REEVE_UPDATE_METRIC = 222   /* a reeve_metric_update, name, value as a real, [each bound of a histogram as a real] */
+};
+
+enum reeve_metric_update {
+  REEVE_COUNTER_ADD = 1,
+  REEVE_GAUGE_SET = 2,
+  REEVE_GAUGE_ADD = 3,
+  REEVE_HISTOGRAM_OBSERVE = 4
+};
+
 enum reeve_component_kind {
   REEVE_SERVLET = 1,
   REEVE_SESSION_BEAN = 2,

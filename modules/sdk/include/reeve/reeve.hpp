@@ -13,6 +13,7 @@
 #include <reeve/event_stream.hpp>
 #include <reeve/filter.hpp>
 #include <reeve/messaging.hpp>
+#include <reeve/metrics.hpp>
 #include <reeve/migration.hpp>
 #include <reeve/naming.hpp>
 #include <reeve/registry.hpp>
@@ -21,6 +22,7 @@
 #include <reeve/session.hpp>
 #include <reeve/sign_in.hpp>
 #include <reeve/timers.hpp>
+#include <reeve/tracing.hpp>
 #include <reeve/websocket.hpp>
 #include <reeve/work_manager.hpp>
 

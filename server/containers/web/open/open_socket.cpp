@@ -41,7 +41,10 @@ class OpenSocket final : public Continuation,
         pass_(version_.calls.enter()),
         object_(std::move(object)),
         retry_alarm_(version_.services.alarms, [this] { submit(); }) {
-    set_context(request.task().context());
+    // A socket may stay open for days, so its messages keep the handshake's ids for the log, but add no spans.
+    CallContext context = CallContext::current();
+    context.trace = {.id = context.trace.id, .span = context.trace.span};
+    set_context(std::move(context));
     component = &route_;
     share_key = request.task().share_key;
   }

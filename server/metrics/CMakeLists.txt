@@ -1,0 +1,1 @@
+reeve_library(metrics PUBLIC reeve_scheduler)

@@ -1,0 +1,1 @@
+reeve_test(metrics THREADED DEPENDS reeve_metrics)

@@ -1,0 +1,1 @@
+reeve_test(tracing THREADED DEPENDS reeve_tracing)
