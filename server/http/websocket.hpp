@@ -62,9 +62,6 @@ class WebSocket {
 
   virtual void resume() noexcept = 0;
 
-  /// Moves the charge to other accounts, as when a newer version takes the socket over.
-  virtual std::optional<Resource> charge_to(std::shared_ptr<Accounts> accounts) = 0;
-
  protected:
   ~WebSocket() = default;
 };

@@ -36,8 +36,8 @@ Decision decide_access(const WebRequest& request) {
                                                   request.origin().is_secure);
   };
   const Decision decision = decide_for(request.path_in_module());
-  const std::string_view welcome_path = request.target().welcome_path;
-  return decision == Decision::allowed && !welcome_path.empty() ? decide_for(welcome_path) : decision;
+  const std::string_view substitute_path = request.target().substitute_path;
+  return decision == Decision::allowed && !substitute_path.empty() ? decide_for(substitute_path) : decision;
 }
 
 /// Answers 403 if there is no address to redirect to. Behind a proxy, only the proxy knows where clients reach TLS.

@@ -14,17 +14,17 @@ void ExchangeCall::serve() {
   take_reply(call_module(*request_.target().found_servlet()->object, REEVE_SERVE, BodyAccess::in_message));
 }
 
-void ExchangeCall::filter(const Guard& filter, std::function<void()> next) {
+void ExchangeCall::filter(const Interceptor& filter, std::function<void()> next) {
   Reply& reply = request_.reply();
   next_ = std::move(next);
-  level_ = reply.filter_headers.size();
-  reply.filter_headers.emplace_back();
+  level_ = reply.carried_headers.size();
+  reply.carried_headers.emplace_back();
   take_reply(call_module(*filter.object, REEVE_SERVE, BodyAccess::on_demand));
   // Its answer has its own headers. Any later entries are those of filters whose failure it has caught.
-  for (; reply.filter_headers.size() > *level_ + 1; reply.filter_headers.pop_back()) {
-    reply.add_missing(reply.filter_headers.back());
+  for (; reply.carried_headers.size() > *level_ + 1; reply.carried_headers.pop_back()) {
+    reply.add_missing(reply.carried_headers.back());
   }
-  reply.filter_headers.pop_back();
+  reply.carried_headers.pop_back();
 }
 
 bool ExchangeCall::authenticate() {
@@ -81,7 +81,7 @@ bool ExchangeCall::receive(Call& call) {
     case REEVE_STREAM: stream(call.message); break;
     case REEVE_IS_CANCELLED: call.reply(request_.is_cancelled()); break;
     case REEVE_NEXT: run_next(call); break;
-    case REEVE_KEEP_HEADERS: keep_filter_headers(call.message); break;
+    case REEVE_KEEP_HEADERS: carry_headers(call.message); break;
     case REEVE_READ_BODY: read_body(call); break;
     case REEVE_SEND_FILE: file_.emplace(call.message.next<std::string>(), request_.module().descriptor()); break;
     case REEVE_WITHDRAW_REPLY:
@@ -129,23 +129,23 @@ void ExchangeCall::stream(wire::Reader& piece) {
 void ExchangeCall::run_next(Call& call) {
   if (!next_) throw Failure{REEVE_FAILED, "a filter calls next() at most once"};
   require_unanswered();
-  keep_filter_headers(call.message);
+  carry_headers(call.message);
   request_.attributes = call.message.next<std::string>();
   Reply& reply = request_.reply();
   std::exchange(next_, nullptr)();
-  reply.add_missing(reply.filter_headers.at(*level_));
+  reply.add_missing(reply.carried_headers.at(*level_));
   status_to_continue_ = reply.status;
   call.reply(reply.status);
   append_headers(call.answer, reply.headers);
   call.reply(reply.body, request_.is_streaming());
 }
 
-void ExchangeCall::keep_filter_headers(wire::Reader& message) {
+void ExchangeCall::carry_headers(wire::Reader& message) {
   if (!level_) throw Failure{REEVE_FAILED, "only a filter may do that"};
   Reply& reply = request_.reply();
   Reply::Headers headers;
   unpack_headers(message.next<wire::Reader>(), headers);
-  reply.filter_headers.at(*level_) = reply.keep(headers);
+  reply.carried_headers.at(*level_) = reply.keep(headers);
 }
 
 void ExchangeCall::read_body(Call& call) const {

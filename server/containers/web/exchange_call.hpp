@@ -13,7 +13,7 @@ namespace reeve::containers {
 
 class ModuleObject;
 class WebRequest;
-struct Guard;
+struct Interceptor;
 
 /// Its functions leave the module's answer in the request's Reply, and throw Failure.
 class ExchangeCall final : private HandleTarget {
@@ -24,7 +24,7 @@ class ExchangeCall final : private HandleTarget {
   void serve();
 
   /// `next` runs the rest of the chain, if the filter asks for that.
-  void filter(const Guard& filter, std::function<void()> next);
+  void filter(const Interceptor& filter, std::function<void()> next);
 
   /// Sets the request's caller, if the authenticator names one. Returns false if that has answered the request.
   bool authenticate();
@@ -37,7 +37,7 @@ class ExchangeCall final : private HandleTarget {
   bool receive(Call& call) override;
   void stream(wire::Reader& piece);
   void run_next(Call& call);
-  void keep_filter_headers(wire::Reader& message);
+  void carry_headers(wire::Reader& message);
   void read_body(Call& call) const;
   void require_unanswered() const;
 
@@ -49,7 +49,7 @@ class ExchangeCall final : private HandleTarget {
 
   // For a filter.
   std::function<void()> next_;        ///< empty once it has been called
-  std::optional<std::size_t> level_;  ///< its entry in Reply::filter_headers
+  std::optional<std::size_t> level_;  ///< its entry in Reply::carried_headers
 };
 
 }  // namespace reeve::containers

@@ -99,7 +99,7 @@ FileRange set_file_head(const StaticFile& file, const http::Request& request, Re
     range = apply_conditions(file, request, reply);
   }
   if (!range) {
-    std::erase_if(reply.headers, [](const http::Header& header) { return describes_body(header.name); });
+    remove_body_headers(reply.headers);
     return {};
   }
   reply.add_missing({"Content-Type", reply.keep(file.type)});

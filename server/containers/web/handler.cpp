@@ -64,7 +64,7 @@ class FilterChain {
   }
 
   WebRequest& request_;
-  std::vector<const Guard*> filters_;
+  std::vector<const Interceptor*> filters_;
   std::optional<std::size_t> first_to_fail_;
   bool is_cut_short_ = false;  ///< a part of the reply went out before a failure, so no filter can mend it
 };
@@ -79,9 +79,9 @@ HandlerResult run_with_error_page(WebRequest& request) {
   if (!request.turn_to_error_servlet(has_failed ? 500 : reply.status)) return result;
 
   // Headers such as WWW-Authenticate and cookies still hold when the error page supplies the body.
-  if (is_bare_error) reply.filter_headers.push_back(reply.keep(reply.headers));
-  for (Reply::Headers& headers : reply.filter_headers) {
-    std::erase_if(headers, [](const http::Header& header) { return describes_body(header.name); });
+  if (is_bare_error) reply.carried_headers.push_back(reply.keep(reply.headers));
+  for (Reply::Headers& headers : reply.carried_headers) {
+    remove_body_headers(headers);
   }
   const HandlerResult page_result = FilterChain{request}.run();
   // The first handler has run. If the process has ended since, the request must not be tried again from the start.

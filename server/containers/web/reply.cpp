@@ -7,9 +7,11 @@
 
 namespace reeve::containers {
 
-bool describes_body(std::string_view header) {
-  return http::same_name(header, "Content-Type") || http::same_name(header, "Content-Length") ||
-         http::same_name(header, "Content-Encoding");
+void remove_body_headers(std::vector<http::Header>& headers) {
+  std::erase_if(headers, [](const http::Header& header) {
+    return http::same_name(header.name, "Content-Type") || http::same_name(header.name, "Content-Length") ||
+           http::same_name(header.name, "Content-Encoding");
+  });
 }
 
 Reply::Headers Reply::keep(const Headers& others) {

@@ -27,8 +27,8 @@ class Continuation {
   virtual void cancel() noexcept {}
 };
 
-/// Whether a header says something about the body, and so does not hold for an error page that replaces that body.
-bool describes_body(std::string_view header);
+/// Removes the headers that say something about the body, for when another body replaces it.
+void remove_body_headers(std::vector<http::Header>& headers);
 
 class Reply {
  public:
@@ -66,7 +66,7 @@ class Reply {
 
   /// Headers that go into whatever reply is sent in the end, even one of the server's own. Each filter that is running
   /// or has failed has an entry, outermost first.
-  std::vector<Headers> filter_headers;
+  std::vector<Headers> carried_headers;
   Headers cors_headers;
 
  private:

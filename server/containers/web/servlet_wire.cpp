@@ -45,7 +45,7 @@ std::string_view pack_request(WebRequest& request, wire::Number object, wire::Nu
 
   // An error page or a welcome file is given its own path, and the path that the client asked for beside it.
   const bool is_substitute =
-      servlet != nullptr && (request.error_status() != 0 || !request.target().welcome_path.empty());
+      servlet != nullptr && (request.error_status() != 0 || !request.target().substitute_path.empty());
   std::string own_path;
   if (is_substitute) own_path.append(module.context_root()).append(match.servlet_path).append(match.path_info);
 

@@ -30,7 +30,7 @@ WebModule::WebModule(const Module& module)
   for (const descriptors::Filter& filter : filter_list_.filters()) filters_.push_back({filter.name});
   for (const RegisteredClass& each : module.classes()) {
     if (each.kind != REEVE_AUTHENTICATOR) continue;
-    authenticator_ = Guard{each.class_name};
+    authenticator_ = Interceptor{each.class_name};
     if (!each.dispatch_policy.empty())
       authenticator_binding_ = &context().dispatcher.bind(name(), each.dispatch_policy);
   }
@@ -68,7 +68,7 @@ void WebModule::start() {
 
 void WebModule::stop() {
   for (Servlet& servlet : servlets_) servlet.object.reset();
-  for (Guard& filter : filters_) filter.object.reset();
+  for (Interceptor& filter : filters_) filter.object.reset();
   if (authenticator_) authenticator_->object.reset();
 }
 

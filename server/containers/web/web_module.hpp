@@ -30,7 +30,7 @@ struct Servlet {
 };
 
 /// A filter, or the authenticator.
-struct Guard {
+struct Interceptor {
   std::string name;
   ObjectRef object;
 };
@@ -43,8 +43,8 @@ class WebModule {
   struct Target {
     Match servlet;
     const StaticFile* file = nullptr;
-    std::string_view welcome_path;  ///< the path in the module of the welcome file or fallback page that answers
-    bool lacks_slash = false;       ///< it names a folder that has a welcome file
+    std::string_view substitute_path;  ///< the path in the module of the welcome file or fallback page that answers
+    bool lacks_slash = false;          ///< it names a folder that has a welcome file
     const Binding* file_binding = nullptr;
     std::string allowed_methods;  ///< set if the path is a route's or a file's, but not for this method
 
@@ -71,7 +71,7 @@ class WebModule {
 
   /// Each is null if the module has none.
   const TokenCheck* token_check() const { return module_.token_check(); }
-  const Guard* authenticator() const { return authenticator_ ? &*authenticator_ : nullptr; }
+  const Interceptor* authenticator() const { return authenticator_ ? &*authenticator_ : nullptr; }
 
   /// Runs the token check and the authenticator.
   threads::Executor& sign_in_executor() const;
@@ -82,7 +82,7 @@ class WebModule {
   Target find(std::string_view path) const { return find(http::Request{.method = "GET", .path = path}); }
 
   /// The filters that run around `target`, outermost first. `path` is what follows the context root.
-  std::vector<const Guard*> filters_for(std::string_view path, const Target& target, bool is_error_page) const;
+  std::vector<const Interceptor*> filters_for(std::string_view path, const Target& target, bool is_error_page) const;
 
   /// Null if nothing answers, unless the module has filters or checks who its callers are.
   const Binding* binding_of(const Target& target) const;
@@ -115,8 +115,8 @@ class WebModule {
   PatternMap<const Servlet*> mappings_;
   RouteTable routes_;
   FilterList filter_list_;
-  std::vector<Guard> filters_;  ///< in the order of filter_list_
-  std::optional<Guard> authenticator_;
+  std::vector<Interceptor> filters_;  ///< in the order of filter_list_
+  std::optional<Interceptor> authenticator_;
   const Binding* authenticator_binding_ = nullptr;  ///< null unless it names a dispatch policy
   StaticFiles files_;
   const Binding* default_binding_ = nullptr;  ///< for files, and for filters in front of no servlet

@@ -55,7 +55,7 @@ WebModule::Target WebModule::find(const http::Request& head) const {
   const std::string_view path = head.path.substr(context_root().size());
   const auto standing_in = [this](std::string_view other_path) {
     Target target = find_exactly(other_path);
-    target.welcome_path = other_path;
+    target.substitute_path = other_path;
     return target;
   };
   Target target = find_exactly(path);
@@ -69,13 +69,13 @@ WebModule::Target WebModule::find(const http::Request& head) const {
   return standing_in(reply_options().fallback->path.value);
 }
 
-std::vector<const Guard*> WebModule::filters_for(std::string_view path, const Target& target,
-                                                 bool is_error_page) const {
+std::vector<const Interceptor*> WebModule::filters_for(std::string_view path, const Target& target,
+                                                       bool is_error_page) const {
   if (filters_.empty()) return {};
   const Servlet* servlet = target.found_servlet();
   const std::string_view name = servlet != nullptr ? std::string_view{servlet->descriptor.name} : "";
-  std::vector<const Guard*> chain;
-  for (const std::size_t index : filter_list_.chain_for({path, target.welcome_path, name, is_error_page})) {
+  std::vector<const Interceptor*> chain;
+  for (const std::size_t index : filter_list_.chain_for({path, target.substitute_path, name, is_error_page})) {
     chain.push_back(&filters_[index]);
   }
   return chain;

@@ -68,7 +68,7 @@ WebRequest::RouteResult WebRequest::find_route() {
   error_status_ = 0;
   // What is left of a first attempt, which a crash cut short, points into the version that crashed.
   session_.reset();
-  reply_.filter_headers.clear();
+  reply_.carried_headers.clear();
   return RouteResult::found;
 }
 

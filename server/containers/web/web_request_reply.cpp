@@ -11,7 +11,7 @@
 namespace reeve::containers {
 
 void WebRequest::add_common_headers() {
-  for (const Reply::Headers& headers : reply_.filter_headers | std::views::reverse) reply_.add_missing(headers);
+  for (const Reply::Headers& headers : reply_.carried_headers | std::views::reverse) reply_.add_missing(headers);
   reply_.add_missing(reply_.cors_headers);
 }
 
@@ -26,7 +26,7 @@ void WebRequest::complete_head() {
   for (const descriptors::CacheRule& rule : module_->reply_options().cache_rules) {
     if (is_read_method(head().method) && (status / 100 == 2 || status == 304) &&
         matches_any_pattern(rule.url_patterns,
-                            target_.welcome_path.empty() ? path_in_module() : target_.welcome_path)) {
+                            target_.substitute_path.empty() ? path_in_module() : target_.substitute_path)) {
       reply_.add_missing({"Cache-Control", rule.value});
     }
   }
@@ -124,7 +124,7 @@ void WebRequest::refuse(http::Resource lacking) { refuse(503, name_of(lacking), 
 void WebRequest::use_fixed_error_page() {
   const FixedPage* page = module_ != nullptr ? module_->fixed_error_page(reply_.status) : nullptr;
   if (page == nullptr || !exchange_.reserve_reply(page->text.size())) return;
-  std::erase_if(reply_.headers, [](const http::Header& header) { return describes_body(header.name); });
+  remove_body_headers(reply_.headers);
   reply_.headers.push_back({"Content-Type", page->type});
   reply_.body = page->text;
 }

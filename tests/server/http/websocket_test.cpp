@@ -256,15 +256,6 @@ TEST_F(WebSockets, PingASilentClientAndDropItOnlyIfTheyAreNotPaused) {
   EXPECT_EQ(listener->heard.take(), "closed 1006 the client did not answer a ping");
 }
 
-TEST_F(WebSockets, MoveToANewerVersion) {
-  open();
-  const auto newer = budget->open({"chat", 2});
-  EXPECT_FALSE(socket->charge_to(newer));
-  const auto connections = budget->statements().at(0);
-  EXPECT_EQ(connections.accounts.at(0).used, 0U);
-  EXPECT_EQ(connections.accounts.at(1).used, 1U);
-}
-
 TEST_F(WebSockets, CloseWith1001AtAShutdown) {
   open();
   server->begin_shutdown();

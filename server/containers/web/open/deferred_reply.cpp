@@ -53,7 +53,7 @@ class DeferredReply final : public Continuation, public OpenReply, public std::e
 
   void take_over(std::shared_ptr<WebRequest> request) noexcept override {
     Reply& reply = request->reply();
-    reply.filter_headers.push_back(reply.keep(reply.headers));
+    reply.carried_headers.push_back(reply.keep(reply.headers));
     context_.open_replies.add(shared_from_this());
     {
       const Lock lock{mutex_};
@@ -112,7 +112,7 @@ class DeferredReply final : public Continuation, public OpenReply, public std::e
       wire::Reader fields{reply.buffer};
       unpack_reply_head(fields, reply);
       reply.body = fields.next<wire::Text>();
-      reply.add_missing(reply.filter_headers.back());
+      reply.add_missing(reply.carried_headers.back());
       compress_reply(request_);
     } catch (const std::exception& error) {
       result = result_of_failure(request_, error, "its deferred reply");

@@ -179,7 +179,7 @@ class EventStream final : public Continuation,
 void open_event_stream(WebRequest& request, Call& call) {
   Quota::Permit handle = call.library.handles().reserve();
   Reply& reply = request.reply();
-  std::erase_if(reply.headers, [](const http::Header& header) { return describes_body(header.name); });
+  remove_body_headers(reply.headers);
   reply.headers.push_back({"Content-Type", "text/event-stream"});
   reply.add_missing({"Cache-Control", "no-cache"});
   reply.add_missing({"X-Accel-Buffering", "no"});  // or nginx would hold events back

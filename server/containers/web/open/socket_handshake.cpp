@@ -37,7 +37,7 @@ bool offers_protocol(const http::Request& head, std::string_view protocol) {
 
 bool check_handshake(WebRequest& request) {
   if (const auto rejection = http::check_websocket_handshake(request.head())) {
-    request.reply().filter_headers.push_back({{"Upgrade", "websocket"}, {"Sec-WebSocket-Version", "13"}});
+    request.reply().carried_headers.push_back({{"Upgrade", "websocket"}, {"Sec-WebSocket-Version", "13"}});
     request.answer(rejection->status, rejection->reason);
   } else if (!is_origin_allowed(request)) {
     request.answer(403, "pages of that origin may not open this WebSocket");

@@ -57,11 +57,6 @@ void WebSocketConnection::resume() noexcept {
   if (is_paused_.exchange(false)) waker_.wake();
 }
 
-std::optional<Resource> WebSocketConnection::charge_to(std::shared_ptr<Accounts> accounts) {
-  const Lock lock{mutex_};
-  return is_stopped_ ? std::nullopt : charge_.move_started(std::move(accounts));
-}
-
 bool WebSocketConnection::send_frame(wslay_opcode opcode, std::string_view payload) {
   if (close_status_) return false;
   if (transport().unsent() > limits_.max_unsent) {

@@ -35,7 +35,6 @@ class WebSocketConnection final : public Connection, public WebSocket {
   bool send(std::string_view message, bool is_text) noexcept override EXCLUDES(mutex_);
   void close(std::uint16_t code, std::string_view reason) noexcept override EXCLUDES(mutex_);
   void resume() noexcept override;
-  std::optional<Resource> charge_to(std::shared_ptr<Accounts> accounts) override EXCLUDES(mutex_);
 
   void tick(TimePoint now) override;
   TimePoint idle_since() override;
