@@ -75,10 +75,10 @@ class Offender:
         self.load = None
         self.go_on = lambda: None  # misbehaves once more, for a limit that does not stay full by itself
 
-    def deploy(self, isolate=False, file_size=0):
+    def deploy(self, isolate=False, file_size=0, libraries=("probe", "greedy")):
         web = servlet("any", "/*") + servlet("one", "/one/*", wl_dispatch_policy="one")
         web += tag("servlet-mapping", servlet_name="default", url_pattern="/large.bin")
-        folder = self.domain.application(self.name, manager("one", maximum=1), web, libraries=("probe", "greedy"))
+        folder = self.domain.application(self.name, manager("one", maximum=1), web, libraries=libraries)
         with (folder / "large.bin").open("wb") as file:
             file.truncate(file_size)
         self.domain.run("deploy", folder, *["--isolate"] * (isolate and not self.domain.isolate))
@@ -89,6 +89,10 @@ class Offender:
 
     def send(self, count, path, **keywords):
         self.clients += self.domain.send_many(count, self.url(path), **keywords)
+
+    def send_until_refused(self, path):
+        while not self.account("connections")["refused"]:
+            self.send(50, path)
 
     def limits(self, path):
         return [answer["limit"] for answer in self.domain.api("/why", target=self.url(path))["answers"]]
@@ -124,9 +128,17 @@ def hangs(bad):
 
 @misbehaviour("connections")
 def keeps_its_clients_waiting(bad):
-    bad.deploy()
-    while not bad.account("connections")["refused"]:
-        bad.send(50, "/one/hold")
+    bad.deploy().send_until_refused("/one/hold")
+
+
+@misbehaviour("connections")
+def opens_streams_without_end(bad):
+    bad.deploy(libraries=("probe", "live")).send_until_refused("/watch")
+
+
+@misbehaviour("connections")
+def defers_and_never_answers(bad):
+    bad.deploy(libraries=("probe", "live")).send_until_refused("/later?ms=600000")
 
 
 @misbehaviour("connections")
