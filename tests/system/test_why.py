@@ -175,6 +175,7 @@ def test_a_restart_holds_back_the_applications_urls_and_its_queue(domain):
     domain.latch.wait_for("start", 2)
     for target in "/shop/wm", "shop", "In":
         assert "SIGABRT" in wait_for_limit(domain, target, "restarting")
+        assert "stopped" not in limits(domain, target)
     domain.latch.open()
     until(lambda: limits(domain, "/shop/wm") == limits(domain, "In") == ["none"])
 

@@ -66,10 +66,18 @@ class Question {
                       "source, a bean or a shared resource; {}",
                       descriptors::quote(target_), nearest_.suggestion())};
     }
+    std::erase_if(own_, [this](const Answer& own) { return own.limit == "stopped" && is_restarting(own.application); });
     return with_obstacles(std::move(own_), obstacles_.found());
   }
 
  private:
+  /// The executors of a crashed version refuse work, but new requests wait for the next version and do not reach them.
+  bool is_restarting(const std::string& application) const {
+    return std::ranges::any_of(obstacles_.found(), [&application](const Answer& obstacle) {
+      return obstacle.limit == "restarting" && obstacle.application == application;
+    });
+  }
+
   void add_path(const WebQuestion& question) {
     const std::string& path = question.path;
     const auto [module, pass, stopped] = situation_.context_roots.enter_by_prefix(path);
