@@ -7,7 +7,7 @@
   </jdbc-driver-params>
   <jdbc-connection-pool-params>
     <initial-capacity>0</initial-capacity>
-    <max-capacity>5</max-capacity>
+    <max-capacity>10</max-capacity>
   </jdbc-connection-pool-params>
   <jdbc-data-source-params>
     <jndi-name>jdbc/orders</jndi-name>
