@@ -1,5 +1,7 @@
 """WebSocket routes. The framing itself is tested with the HTTP layer."""
 
+import os
+
 import pytest
 import websockets
 from harness.streams import Socket
@@ -100,3 +102,13 @@ def test_a_crash_closes_with_1011(domain):
     idle, guilty = Socket(domain.port, "/shop/echo"), Socket(domain.port, "/shop/echo").send("abort")
     assert idle.wait_for_close() == guilty.wait_for_close() == [1011]
     assert Socket(domain.port, "/shop/echo").ask("again") == "again"
+
+
+def test_a_closed_socket_that_its_module_keeps_holds_no_file_descriptor(domain):
+    deploy(domain)
+    before = len(os.listdir(f"/proc/{domain.process.pid}/fd"))
+    for _ in range(30):
+        socket = Socket(domain.port, "/shop/echo")
+        assert socket.ask("keep") == "keep"
+        socket.close()
+    until(lambda: len(os.listdir(f"/proc/{domain.process.pid}/fd")) < before + 10)

@@ -238,6 +238,26 @@ TEST_F(WebSockets, DropAClientThatFallsBehind) {
   EXPECT_TRUE(eventually([&] { return used(Resource::unsent_replies) == 0; }));
 }
 
+TEST_F(WebSockets, SendALargeMessageWholeBeforeTheClose) {
+  open({.max_unsent = 1000});
+  const std::string message = patterned(12'000'000);
+  ASSERT_TRUE(socket->send(message, false));
+  socket->close(1000, "");
+  EXPECT_TRUE(read_frame() == Frame(whole_binary, message));
+  EXPECT_EQ(read_frame(), Frame(close_frame, big_endian(1000, 2)));
+}
+
+TEST_F(WebSockets, CountAMessageThatOutlivesItsClient) {
+  open();
+  client.send(masked_frame(whole_binary, patterned(500'000)));
+  listener->heard.take();
+  client.reset();
+  EXPECT_THAT(listener->heard.take(), StartsWith("closed 1006"));
+  EXPECT_EQ(used(Resource::request_bodies), 500'000 - Charge::uncounted_bytes);
+  socket.reset();
+  EXPECT_TRUE(eventually([&] { return used(Resource::request_bodies) + used(Resource::connections) == 0; }));
+}
+
 TEST_F(WebSockets, CloseWhenTheAccountHasNoRoomForAMessage) {
   Charge other{[] {}};
   ASSERT_FALSE(other.open(accounts, 0));

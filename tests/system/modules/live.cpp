@@ -20,6 +20,7 @@ using std::chrono::milliseconds;
 std::mutex kept_mutex;
 std::deque<reeve::Reply> kept_replies;
 std::vector<reeve::EventStream> kept_streams;
+std::vector<WebSocket> kept_sockets;
 
 std::string query(const Request& request, std::string_view name) { return request.parameter_or(name, ""); }
 
@@ -116,6 +117,10 @@ void on_message(WebSocket& socket, std::string_view message) {
   if (message == "abort") std::abort();
   if (message == "join") socket.join("news");
   if (message == "leave") socket.leave("news");
+  if (message == "keep") {
+    const std::lock_guard lock{kept_mutex};
+    kept_sockets.push_back(socket);
+  }
   if (message == "close") socket.close(4001, "as asked");
   if (message == "who") {
     socket.send(std::string{socket.attribute("room").value_or("")} + " " + socket.protocol() + " " +

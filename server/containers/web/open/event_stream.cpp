@@ -76,7 +76,12 @@ class EventStream final : public Continuation,
       hold_ = std::move(request);
     }
     finish_if_ended();
-    follow(groups_->accounts());
+    // A redeploy may come between reading the accounts and moving to them.
+    for (std::shared_ptr<http::Accounts> accounts = groups_->accounts();;) {
+      follow(accounts);
+      const std::shared_ptr<http::Accounts> moved_to = std::exchange(accounts, groups_->accounts());
+      if (accounts == moved_to) break;
+    }
     on_alarm();
   }
 
@@ -116,14 +121,15 @@ class EventStream final : public Continuation,
     {
       const Lock lock{mutex_};
       if (ending_) return;
-      next_heartbeat = last_write_ + heartbeat_;
+      // A client that is still taking an event needs no heartbeat, and would be dropped by one if that event is large.
+      next_heartbeat = (exchange_.unsent() > 0 ? Clock::now() : last_write_) + heartbeat_;
     }
     if (const TimePoint now = Clock::now(); next_heartbeat <= now) {
       write(":\n\n");  // a comment, which keeps proxies from closing the stream, and finds clients that have vanished
       next_heartbeat = now + heartbeat_;
     }
     alarm_->set(next_heartbeat);
-    // This comes last, since the line above may have replaced the watcher's call for an alarm at once.
+    // This comes last: the line above may have overwritten the immediate alarm that was set when the client left.
     if (has_client_gone_) end(Ending::cut);
   }
 

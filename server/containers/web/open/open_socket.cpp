@@ -255,7 +255,13 @@ class OpenSocket final : public Continuation,
     return *closed_;
   }
 
-  void release() {
+  /// The module may keep its handle for long, so the socket is let go here, and its file descriptor with it.
+  void release() EXCLUDES(mutex_) {
+    std::shared_ptr<http::WebSocket> socket;  // destroyed outside the lock
+    {
+      const Lock lock{mutex_};
+      socket.swap(socket_);
+    }
     groups_->remove(shared_from_this());
     object_.reset();
     pass_.reset();
@@ -275,7 +281,7 @@ class OpenSocket final : public Continuation,
   Duration retry_pause_ = shortest_retry;
 
   mutable Mutex mutex_;                                         ///< no other lock is taken under it
-  std::shared_ptr<http::WebSocket> socket_ GUARDED_BY(mutex_);  ///< null until the handshake has ended
+  std::shared_ptr<http::WebSocket> socket_ GUARDED_BY(mutex_);  ///< from the end of the handshake until release()
   std::vector<Message> early_messages_ GUARDED_BY(mutex_);
   std::size_t early_bytes_ GUARDED_BY(mutex_) = 0;
   std::optional<Message> received_ GUARDED_BY(mutex_);

@@ -34,7 +34,6 @@ void WebSocketConnection::never_starts() {
   {
     const Lock lock{mutex_};
     drop(connection_lost);
-    is_stopped_ = true;
     charge_.close();
   }
   tell_listener();
@@ -42,7 +41,7 @@ void WebSocketConnection::never_starts() {
 
 bool WebSocketConnection::send(std::string_view message, bool is_text) noexcept {
   const Lock lock{mutex_};
-  return send_frame(is_text ? WSLAY_TEXT_FRAME : WSLAY_BINARY_FRAME, message);
+  return send_unless_behind(is_text ? WSLAY_TEXT_FRAME : WSLAY_BINARY_FRAME, message);
 }
 
 void WebSocketConnection::close(std::uint16_t code, std::string_view reason) noexcept {
@@ -57,12 +56,13 @@ void WebSocketConnection::resume() noexcept {
   if (is_paused_.exchange(false)) waker_.wake();
 }
 
+bool WebSocketConnection::send_unless_behind(wslay_opcode opcode, std::string_view payload) {
+  if (!close_status_ && transport().unsent() > limits_.max_unsent) drop("the client fell too far behind");
+  return send_frame(opcode, payload);
+}
+
 bool WebSocketConnection::send_frame(wslay_opcode opcode, std::string_view payload) {
   if (close_status_) return false;
-  if (transport().unsent() > limits_.max_unsent) {
-    drop("the client fell too far behind");
-    return false;
-  }
   const Transport::Output output = transport().send({frame_header(opcode, payload.size()), payload});
   if (output == Transport::Output::broken) {
     drop(connection_lost);
@@ -146,7 +146,7 @@ void WebSocketConnection::act_on(MessageReader::Result result) {
     close(reader_.close_status().code, reader_.close_status().reason);
   } else if (result == Result::ping) {
     const Lock lock{mutex_};
-    send_frame(WSLAY_PONG, reader_.control_payload());
+    send_unless_behind(WSLAY_PONG, reader_.control_payload());
   } else if (result == Result::needs_input && has_input_ended()) {
     has_stopped_reading_ = true;
     const Lock lock{mutex_};
@@ -210,7 +210,12 @@ void WebSocketConnection::tick(TimePoint now) {
 }
 
 // A paused socket is pinged too. That keeps proxies from closing it, and finds a client that has gone.
+// A client that is still taking a message could not see a ping yet, and the time-out for writing watches it.
 void WebSocketConnection::check_silence(TimePoint now) {
+  if (transport().unsent() > 0) {
+    pinged_at_ = now;
+    awaits_pong_ = false;
+  }
   const TimePoint ping_at = after(std::max(heard_at_, pinged_at_), limits_.ping_interval);
   if (is_paused_) {
     message_since_ = now;
@@ -244,8 +249,13 @@ bool WebSocketConnection::stopped() {
     const Lock lock{mutex_};
     if (!close_status_) drop(connection_lost);
     is_dropped = is_dropped_;
-    is_stopped_ = true;
-    charge_.close();
+    // A message that the listener still has counts until the listener lets go of this socket.
+    if (is_paused_ && delivered_size_ > 0) {
+      charge_.shrink(Resource::unsent_replies, 0);
+      charge_.shrink(Resource::request_bodies, delivered_size_);
+    } else {
+      charge_.close();
+    }
   }
   reader_.take_message();
   tell_listener();

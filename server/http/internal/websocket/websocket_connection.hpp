@@ -57,6 +57,7 @@ class WebSocketConnection final : public Connection, public WebSocket {
   void time_out(std::string_view reason) EXCLUDES(mutex_);
 
   // On any thread.
+  bool send_unless_behind(wslay_opcode opcode, std::string_view payload) REQUIRES(mutex_);
   bool send_frame(wslay_opcode opcode, std::string_view payload) REQUIRES(mutex_);
   /// Has the connection reset, with no close frame.
   void drop(std::string_view reason) REQUIRES(mutex_);
@@ -79,7 +80,6 @@ class WebSocketConnection final : public Connection, public WebSocket {
   Mutex mutex_;
   std::optional<CloseStatus> close_status_ GUARDED_BY(mutex_);  ///< once it is set, nothing more is sent
   bool is_dropped_ GUARDED_BY(mutex_) = false;
-  bool is_stopped_ GUARDED_BY(mutex_) = false;
   Charge charge_ GUARDED_BY(mutex_){[this] { waker_.wake(); }};
 };
 
