@@ -121,7 +121,7 @@ std::optional<Resource> Charge::move_started(std::shared_ptr<Accounts> accounts)
   return open(std::move(accounts), 0);
 }
 
-void Charge::take_over(Charge& other) {
+void Charge::transfer_from(Charge& other) {
   if (!other.accounts_) return;
   {
     const Lock lock{other.accounts_->budget_->mutex_};

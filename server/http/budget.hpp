@@ -79,7 +79,7 @@ class Charge {
   std::optional<Resource> open(std::shared_ptr<Accounts> accounts, std::uint64_t declared_size);
 
   /// Takes over the connection that `other` holds, as started, and closes `other`.
-  void take_over(Charge& other);
+  void transfer_from(Charge& other);
 
   /// As open(), for work that has started and stays so.
   std::optional<Resource> move_started(std::shared_ptr<Accounts> accounts);

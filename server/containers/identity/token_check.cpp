@@ -24,7 +24,7 @@ descriptors::BearerTokens with_defaults(descriptors::BearerTokens rules, const s
   return rules;
 }
 
-resources::KeySource key_source_of(const ApplicationContext& context, const descriptors::Module& module) {
+resources::TokenKeySource key_source_of(const ApplicationContext& context, const descriptors::Module& module) {
   const auto locate = [&](const std::filesystem::path& written) {
     if (written.empty()) return written;
     const std::filesystem::path path = written.lexically_normal();
@@ -75,8 +75,8 @@ std::optional<std::string_view> TokenCheck::token_in(const http::Request& head) 
   return value.substr(std::min(value.find_first_not_of(' ', scheme_end), value.size()));
 }
 
-std::optional<TokenVerdict> TokenCheck::remembered(std::string_view token) const {
-  const auto keys = keys_->fresh(Clock::now());
+std::optional<TokenVerdict> TokenCheck::cached_verdict(std::string_view token) const {
+  const auto keys = keys_->keys_if_no_load_due(Clock::now());
   CallerRef caller = keys ? proven_->find(token, keys, wall_now()) : nullptr;
   if (!caller) return std::nullopt;
   return TokenVerdict{TokenVerdict::Outcome::proven, std::move(caller)};

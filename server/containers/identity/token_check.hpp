@@ -45,7 +45,7 @@ class TokenCheck {
 
   /// The verdict on a token that has been proven before. It uses no cryptography and does not block, so an event thread
   /// may call it.
-  std::optional<TokenVerdict> remembered(std::string_view token) const;
+  std::optional<TokenVerdict> cached_verdict(std::string_view token) const;
 
   /// For a worker. It may wait up to 2 seconds for keys.
   TokenVerdict verify(std::string_view token) const;

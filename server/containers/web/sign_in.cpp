@@ -66,7 +66,7 @@ void sign_in_and_submit(const std::shared_ptr<WebRequest>& request) {
   request->set_caller(proxy ? proxy->identify(request->head(), request->exchange().peer()) : nullptr);
   const WebModule& module = request->module();
   const auto token = request->caller() ? std::nullopt : token_of(*request);
-  if (const auto known = token ? module.token_check()->remembered(*token) : std::nullopt) {
+  if (const auto known = token ? module.token_check()->cached_verdict(*token) : std::nullopt) {
     request->set_caller(known->caller);
   }
   if (request->caller()) {

@@ -213,8 +213,8 @@ void LifeCycle::switch_to(const DeploymentLock& lock, const Deployed& next, cons
     diagnostics.warning({}, fmt::format("the next start of the server will not know of this change: {}", error.what()));
   }
   if (resolution) next.running->follow(std::move(*resolution));
-  server_.for_versions.containers.groups.follow(lock.name(),
-                                                next.running ? &next.running->application().context() : nullptr);
+  server_.for_versions.containers.groups.set_serving_version(
+      lock.name(), next.running ? &next.running->application().context() : nullptr);
   names.publish(server_.names);
   lock.set(next);
 }

@@ -11,8 +11,8 @@
 
 namespace reeve::resources {
 
-KeyCache::KeyCache(KeySource source, std::vector<std::string> algorithms, KeyCacheTimes times, Background background,
-                   Logger log)
+KeyCache::KeyCache(TokenKeySource source, std::vector<std::string> algorithms, KeyCacheTimes times,
+                   Background background, Logger log)
     : source_(std::move(source)),
       algorithms_(std::move(algorithms)),
       times_(times),
@@ -27,7 +27,7 @@ void KeyCache::load_first(TimePoint now) {
   if (const std::string problem = load(now); !problem.empty()) throw std::runtime_error{problem};
 }
 
-std::shared_ptr<const KeySet> KeyCache::fresh(TimePoint now) const {
+std::shared_ptr<const KeySet> KeyCache::keys_if_no_load_due(TimePoint now) const {
   const Lock lock{mutex_};
   const bool is_due = !is_loading_ && now >= next_load_;
   return is_due || must_wait_for_load(now) ? nullptr : set_;

@@ -38,7 +38,7 @@ class KeyCache : public std::enable_shared_from_this<KeyCache> {
   };
 
   /// Make it with std::make_shared: a load keeps it alive.
-  KeyCache(KeySource source, std::vector<std::string> algorithms, KeyCacheTimes times, Background background,
+  KeyCache(TokenKeySource source, std::vector<std::string> algorithms, KeyCacheTimes times, Background background,
            Logger log);
 
   /// The first load, on the calling thread. Throws std::runtime_error if it fails or gives no usable key. The cache can
@@ -46,7 +46,7 @@ class KeyCache : public std::enable_shared_from_this<KeyCache> {
   void load_first(TimePoint now) EXCLUDES(mutex_);
 
   /// Returns null if current() would start a load or wait for one. Never blocks.
-  std::shared_ptr<const KeySet> fresh(TimePoint now) const EXCLUDES(mutex_);
+  std::shared_ptr<const KeySet> keys_if_no_load_due(TimePoint now) const EXCLUDES(mutex_);
 
   /// Starts a load if one is due. Waits for it only if the keys have not been loaded for twice the refresh time.
   Keys current(TimePoint now) EXCLUDES(mutex_);
@@ -65,7 +65,7 @@ class KeyCache : public std::enable_shared_from_this<KeyCache> {
   void end_load(TimePoint now, bool has_succeeded) REQUIRES(mutex_);
   Keys wait_for_load(bool has_started_it) EXCLUDES(mutex_);
 
-  const KeySource source_;
+  const TokenKeySource source_;
   const std::vector<std::string> algorithms_;
   const KeyCacheTimes times_;
   const Background background_;

@@ -20,7 +20,7 @@ struct KeySet {
 
 /// `text` is PEM, a JWK, a JWK Set or else a secret. Only keys that fit one of `algorithms` are kept.
 ///
-/// Throws std::runtime_error if the text is malformed or passes a limit. No message quotes a key.
+/// Throws std::runtime_error if the text is malformed or exceeds a limit. No message quotes a key.
 KeySet read_key_set(std::string_view text, const std::vector<std::string>& algorithms);
 
 }  // namespace reeve::resources

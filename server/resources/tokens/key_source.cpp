@@ -37,11 +37,11 @@ void make_key_file(const std::filesystem::path& file) {
 
 }  // namespace
 
-KeySource key_file_source(const std::filesystem::path& file) {
+TokenKeySource key_file_source(const std::filesystem::path& file) {
   return {file.string(), [file] { return read_key_file(file); }};
 }
 
-KeySource jwks_source(const std::string& url, const std::filesystem::path& ca_file) {
+TokenKeySource jwks_source(const std::string& url, const std::filesystem::path& ca_file) {
   if (!ca_file.empty() && !is_regular_file(ca_file)) {
     throw std::runtime_error{fmt::format("there is no file {}, which <ca-file> names", ca_file.string())};
   }
@@ -58,7 +58,7 @@ KeySource jwks_source(const std::string& url, const std::filesystem::path& ca_fi
   return {url.substr(0, url.find('?')), fetch};
 }
 
-KeySource own_key_source(const std::filesystem::path& file) {
+TokenKeySource own_key_source(const std::filesystem::path& file) {
   const auto read_or_make = [file] {
     if (!exists(file)) make_key_file(file);
     return read_key_file(file);

@@ -41,7 +41,7 @@ class DeferredReply final : public Continuation, public OpenReply, public std::e
       const Lock lock{mutex_};
       if (std::exchange(is_decided_, true)) return;
       outcome_ = std::move(outcome);
-      request = std::move(hold_);
+      request = std::move(keep_alive_);
     }
     if (request) finish();
   }
@@ -58,7 +58,7 @@ class DeferredReply final : public Continuation, public OpenReply, public std::e
     {
       const Lock lock{mutex_};
       if (!is_decided_) {
-        hold_ = std::move(request);
+        keep_alive_ = std::move(request);
         return;
       }
     }
@@ -127,7 +127,7 @@ class DeferredReply final : public Continuation, public OpenReply, public std::e
 
   mutable Mutex mutex_;  ///< no other lock is taken under it
   bool is_decided_ GUARDED_BY(mutex_) = false;
-  std::shared_ptr<WebRequest> hold_ GUARDED_BY(mutex_);  ///< on request_, from take_over() until the outcome
+  std::shared_ptr<WebRequest> keep_alive_ GUARDED_BY(mutex_);  ///< on request_, from take_over() until the outcome
   std::optional<io::Alarm> timeout_;
 };
 

@@ -42,13 +42,13 @@ class EventStream final : public Continuation,
     return !ending_ && exchange_.client_state() < http::ClientState::input_ended;
   }
 
-  void module_let_go() override { end_unless_in_a_group(); }
+  void last_handle_released() override { end_unless_in_a_group(); }
   void version_ends(VersionEnd /*end*/) noexcept override { end_unless_in_a_group(); }
 
-  void follow(const std::shared_ptr<http::Accounts>& accounts) override {
+  void move_to_accounts(const std::shared_ptr<http::Accounts>& accounts) override {
     {
       const Lock lock{mutex_};
-      if (!hold_ || ending_ || accounts == accounts_) return;
+      if (!keep_alive_ || ending_ || accounts == accounts_) return;
       accounts_ = accounts;
       if (accounts && !exchange_.charge_to(accounts)) return;
     }
@@ -73,12 +73,12 @@ class EventStream final : public Continuation,
       const Lock lock{mutex_};
       begin();
       if (!request->can_have_reply_body() && !ending_) ending_ = Ending::whole;
-      hold_ = std::move(request);
+      keep_alive_ = std::move(request);
     }
     finish_if_ended();
     // A redeploy may come between reading the accounts and moving to them.
     for (std::shared_ptr<http::Accounts> accounts = groups_->accounts();;) {
-      follow(accounts);
+      move_to_accounts(accounts);
       const std::shared_ptr<http::Accounts> moved_to = std::exchange(accounts, groups_->accounts());
       if (accounts == moved_to) break;
     }
@@ -151,8 +151,8 @@ class EventStream final : public Continuation,
     bool is_whole = false;
     {
       const Lock lock{mutex_};
-      if (!ending_ || !hold_) return;
-      request = std::move(hold_);
+      if (!ending_ || !keep_alive_) return;
+      request = std::move(keep_alive_);
       written = written_;
       is_whole = ending_ == Ending::whole;
     }
@@ -172,7 +172,7 @@ class EventStream final : public Continuation,
   mutable Mutex mutex_;  ///< it comes before the HTTP layer's mutexes
   Reply::Headers headers_ GUARDED_BY(mutex_);
   std::shared_ptr<http::Accounts> accounts_ GUARDED_BY(mutex_);
-  std::shared_ptr<WebRequest> hold_ GUARDED_BY(mutex_);  ///< from take_over() until it is finished
+  std::shared_ptr<WebRequest> keep_alive_ GUARDED_BY(mutex_);  ///< from take_over() until it is finished
   bool has_begun_ GUARDED_BY(mutex_) = false;
   std::optional<Ending> ending_ GUARDED_BY(mutex_);
   std::size_t written_ GUARDED_BY(mutex_) = 0;

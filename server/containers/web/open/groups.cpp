@@ -153,7 +153,7 @@ void Groups::deliver_received() {
                            [self = shared_from_this()] { self->deliver_received(); });
 }
 
-void Groups::follow(const ApplicationContext* version) {
+void Groups::set_serving_version(const ApplicationContext* version) {
   const std::shared_ptr<http::Accounts> accounts = version != nullptr ? version->http_accounts : nullptr;
   std::shared_ptr<threads::Executor> notices = version != nullptr ? version->notices : nullptr;
   std::shared_ptr<http::Accounts> earlier_accounts;
@@ -167,7 +167,7 @@ void Groups::follow(const ApplicationContext* version) {
     connections.reserve(groups_of_.size());
     for (const auto& [connection, groups] : groups_of_) connections.push_back(connection);
   }
-  for (const ConnectionRef& connection : connections) connection->follow(accounts);
+  for (const ConnectionRef& connection : connections) connection->move_to_accounts(accounts);
 }
 
 GroupTable::GroupTable(resources::Cluster* cluster) : cluster_(cluster) {
@@ -198,8 +198,8 @@ std::shared_ptr<Groups> GroupTable::find(std::string_view application) const {
   return found != groups_.end() ? found->second.lock() : nullptr;
 }
 
-void GroupTable::follow(const std::string& application, const ApplicationContext* version) {
-  if (const auto groups = find(application)) groups->follow(version);
+void GroupTable::set_serving_version(const std::string& application, const ApplicationContext* version) {
+  if (const auto groups = find(application)) groups->set_serving_version(version);
 }
 
 bool ConnectionHandle::receive(Call& call) {

@@ -38,10 +38,10 @@ class OpenConnection {
   virtual bool is_open() const = 0;
 
   /// The module holds it no more.
-  virtual void module_let_go() {}
+  virtual void last_handle_released() {}
 
   /// Another version serves the application from now on, or, if `accounts` is null, none does.
-  virtual void follow(const std::shared_ptr<http::Accounts>& accounts) = 0;
+  virtual void move_to_accounts(const std::shared_ptr<http::Accounts>& accounts) = 0;
 };
 
 using ConnectionRef = std::shared_ptr<OpenConnection>;
@@ -71,7 +71,7 @@ class Groups : public std::enable_shared_from_this<Groups> {
  private:
   friend class GroupTable;
 
-  void follow(const ApplicationContext* version) EXCLUDES(mutex_);
+  void set_serving_version(const ApplicationContext* version) EXCLUDES(mutex_);
   void receive_from_cluster(std::string_view fields) EXCLUDES(mutex_);
   void deliver_received() EXCLUDES(mutex_);
   void deliver(std::string_view group, const PushedMessage& message) EXCLUDES(mutex_);
@@ -106,7 +106,7 @@ class GroupTable {
   std::shared_ptr<Groups> of(const std::string& application) EXCLUDES(mutex_);
 
   /// Says which version serves an application from now on. Null closes all of its connections.
-  void follow(const std::string& application, const ApplicationContext* version) EXCLUDES(mutex_);
+  void set_serving_version(const std::string& application, const ApplicationContext* version) EXCLUDES(mutex_);
 
  private:
   std::shared_ptr<Groups> find(std::string_view application) const EXCLUDES(mutex_);
@@ -121,7 +121,7 @@ class ConnectionHandle final : public HandleTarget {
  public:
   ConnectionHandle(ConnectionRef connection, std::shared_ptr<Groups> groups)
       : connection_(std::move(connection)), groups_(std::move(groups)) {}
-  ~ConnectionHandle() override { connection_->module_let_go(); }
+  ~ConnectionHandle() override { connection_->last_handle_released(); }
   ConnectionHandle(const ConnectionHandle&) = delete;
   ConnectionHandle& operator=(const ConnectionHandle&) = delete;
 

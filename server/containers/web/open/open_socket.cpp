@@ -84,7 +84,7 @@ class OpenSocket final : public Continuation,
     return !closed_;
   }
 
-  void follow(const std::shared_ptr<http::Accounts>& accounts) override {
+  void move_to_accounts(const std::shared_ptr<http::Accounts>& accounts) override {
     if (!accounts) close_after_message({going_away, "the application is stopped"});
   }
 
@@ -156,7 +156,7 @@ class OpenSocket final : public Continuation,
   }
 
   void complete() noexcept override {
-    const std::shared_ptr<OpenSocket> self = std::move(hold_);
+    const std::shared_ptr<OpenSocket> self = std::move(keep_alive_);
     retry_pause_ = shortest_retry;
     if (!std::exchange(current_, std::nullopt)) {
       release();
@@ -175,7 +175,7 @@ class OpenSocket final : public Continuation,
       retry_alarm_.set(Clock::now() + pause);
       return;
     }
-    const std::shared_ptr<OpenSocket> self = std::move(hold_);
+    const std::shared_ptr<OpenSocket> self = std::move(keep_alive_);
     version_ends(version_.state.has_crashed() ? VersionEnd::crashed : VersionEnd::forced);
     release();
   }
@@ -231,7 +231,7 @@ class OpenSocket final : public Continuation,
       is_busy_ = received_ || closed_;
       if (is_busy_) {
         current_ = std::exchange(received_, std::nullopt);
-        hold_ = shared_from_this();
+        keep_alive_ = shared_from_this();
       } else {
         socket = socket_;
         wanted = wanted_close_;
@@ -277,7 +277,7 @@ class OpenSocket final : public Continuation,
   Gate::Pass pass_;
   ObjectRef object_;
   std::optional<Message> current_;
-  std::shared_ptr<OpenSocket> hold_;  ///< on this, while the task is submitted or waits to be
+  std::shared_ptr<OpenSocket> keep_alive_;  ///< on this, while the task is submitted or waits to be
   Duration retry_pause_ = shortest_retry;
 
   mutable Mutex mutex_;                                         ///< no other lock is taken under it

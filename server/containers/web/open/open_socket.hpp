@@ -8,7 +8,8 @@ namespace reeve::containers {
 
 class WebRequest;
 
-/// Serves REEVE_ACCEPT_SOCKET. The socket opens if the handshake's handler and filters then return a bare 200.
+/// Serves REEVE_ACCEPT_SOCKET. The socket opens if the handshake's handler and filters then give status 200 and an
+/// empty body.
 void accept_socket(WebRequest& request, Call& call);
 
 }  // namespace reeve::containers

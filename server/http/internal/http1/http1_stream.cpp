@@ -84,7 +84,7 @@ std::shared_ptr<WebSocket> Http1Stream::accept_websocket(Headers extra, const We
       if (!is_written_by_layer(name) && !same_name(name, "Upgrade")) append_texts(out, name, ": ", value, "\r\n");
     }
     append_texts(out, "\r\n");
-    socket->take_over(charge());
+    socket->adopt_charge(charge());
     finish({std::string_view{out.data(), out.size()}}, AfterReply::upgrade);
   } else {
     socket->refuse_sends();

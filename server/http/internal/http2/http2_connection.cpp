@@ -73,7 +73,7 @@ void Http2Connection::serve_due_streams() {
     if (entry == streams_.end()) continue;
     std::unique_ptr<StreamDriver>& driver = entry->second;
     driver->serve(now_);
-    may_hold_refusals_ = may_hold_refusals_ || driver->unbounded_size() > 0;
+    may_hold_refusals_ = may_hold_refusals_ || driver->unaccounted_refusal_bytes() > 0;
     if (!driver->is_done()) continue;
     if (driver->can_be_reused()) spare_drivers_.push_back(std::move(driver));
     streams_.erase(entry);
@@ -104,7 +104,7 @@ void Http2Connection::write_frames() {
 void Http2Connection::limit_unsent_refusals() {
   std::size_t total = 0;
   for (const auto& [id, driver] : streams_) {
-    const std::size_t size = driver->unbounded_size();
+    const std::size_t size = driver->unaccounted_refusal_bytes();
     total += size;
     if (size == 0 || total <= Charge::uncounted_bytes) continue;
     driver->cancel();

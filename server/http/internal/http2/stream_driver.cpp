@@ -226,7 +226,7 @@ bool StreamDriver::is_in_use() {
   return stage_ == Stage::announced || (stage_ == Stage::finished && stream_.charge().holds_connection());
 }
 
-std::size_t StreamDriver::unbounded_size() {
+std::size_t StreamDriver::unaccounted_refusal_bytes() {
   const bool is_refusal = stage_ == Stage::finished && stream_.charge().is_open() && !is_in_use();
   return is_refusal ? std::min(outbox_.size(), Charge::uncounted_bytes) : 0;
 }

@@ -48,7 +48,7 @@ class StreamDriver {
   /// Whether an application has the exchange, or is still charged for its reply.
   bool is_in_use();
   /// What no account bounds of an unsent reply: its first bytes, if the accounts have refused the exchange.
-  std::size_t unbounded_size();
+  std::size_t unaccounted_refusal_bytes();
   /// Resets the stream from the server's side. serve() is then due.
   void cancel();
 

@@ -18,12 +18,12 @@ ssize_t MessageReader::supply(std::uint8_t* buffer, std::size_t size, int /*flag
   auto& self = *static_cast<MessageReader*>(reader);
   const std::size_t given = self.input_.copy(reinterpret_cast<char*>(buffer), size);
   self.input_.remove_prefix(given);
-  self.unfinished_ += given;
+  self.bytes_of_open_frame_ += given;
   return static_cast<ssize_t>(given);
 }
 
 MessageReader::Result MessageReader::read(std::string_view& input) {
-  if (input.empty() && unfinished_ == 0) return Result::needs_input;
+  if (input.empty() && bytes_of_open_frame_ == 0) return Result::needs_input;
   if (!context_) {
     const wslay_frame_callbacks callbacks{.recv_callback = &supply};
     wslay_frame_context* context = nullptr;
@@ -70,7 +70,8 @@ MessageReader::Result MessageReader::begin_frame(const wslay_frame_iocb& frame) 
 MessageReader::Result MessageReader::end_frame(const wslay_frame_iocb& frame) {
   // wslay takes only the shortest form of a length, so the header is the one that the server would write, and a mask.
   constexpr std::size_t mask_size = 4;
-  unfinished_ -= frame_header(WSLAY_BINARY_FRAME, frame.payload_length).size() + mask_size + frame.payload_length;
+  bytes_of_open_frame_ -=
+      frame_header(WSLAY_BINARY_FRAME, frame.payload_length).size() + mask_size + frame.payload_length;
 
   if (frame.opcode == WSLAY_PING) return Result::ping;
   if (frame.opcode == WSLAY_CONNECTION_CLOSE) return read_close();
@@ -103,7 +104,7 @@ std::string MessageReader::take_message() {
 }
 
 void MessageReader::release_memory() {
-  if (unfinished_ == 0) context_.reset();
+  if (bytes_of_open_frame_ == 0) context_.reset();
 }
 
 }  // namespace reeve::http

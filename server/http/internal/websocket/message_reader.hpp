@@ -59,9 +59,9 @@ class MessageReader {
 
   const std::size_t max_message_size_;
   std::unique_ptr<wslay_frame_context, void (*)(wslay_frame_context*)> context_{nullptr, &wslay_frame_context_free};
-  std::string_view input_;          ///< during read()
-  std::uint64_t unfinished_ = 0;    ///< bytes that wslay has been given, without those of frames that have ended
-  std::uint64_t payload_left_ = 0;  ///< of the present frame; zero between frames
+  std::string_view input_;                 ///< during read()
+  std::uint64_t bytes_of_open_frame_ = 0;  ///< bytes that wslay has been given, without those of frames that have ended
+  std::uint64_t payload_left_ = 0;         ///< of the present frame; zero between frames
 
   Stage stage_ = Stage::between_messages;
   bool is_text_ = false;

@@ -20,9 +20,9 @@ WebSocketConnection::WebSocketConnection(Parts parts, const WebSocketLimits& lim
                                          std::shared_ptr<WebSocketListener> listener)
     : Connection(std::move(parts)), limits_(limits), listener_(std::move(listener)), reader_(limits.max_message_size) {}
 
-void WebSocketConnection::take_over(Charge& charge) {
+void WebSocketConnection::adopt_charge(Charge& charge) {
   const Lock lock{mutex_};
-  charge_.take_over(charge);
+  charge_.transfer_from(charge);
 }
 
 void WebSocketConnection::refuse_sends() {

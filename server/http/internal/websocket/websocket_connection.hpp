@@ -26,7 +26,7 @@ class WebSocketConnection final : public Connection, public WebSocket {
   WebSocketConnection(Parts parts, const WebSocketLimits& limits, std::shared_ptr<WebSocketListener> listener);
 
   // Before it is started.
-  void take_over(Charge& charge) EXCLUDES(mutex_);
+  void adopt_charge(Charge& charge) EXCLUDES(mutex_);
   /// The client has not been sent the 101.
   void refuse_sends() EXCLUDES(mutex_);
   /// Tells the listener that the connection is lost.

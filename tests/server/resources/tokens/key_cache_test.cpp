@@ -24,7 +24,7 @@ class KeyCaching : public ::testing::Test {
       holds_loads ? void(held = std::move(function)) : function();
       return true;
     };
-    cache = std::make_shared<KeyCache>(KeySource{"the source", load}, std::vector<std::string>{"HS256"},
+    cache = std::make_shared<KeyCache>(TokenKeySource{"the source", load}, std::vector<std::string>{"HS256"},
                                        KeyCacheTimes{60s, 5s, longest_wait}, background, log.logger());
     cache->load_first(began);
   }
@@ -44,13 +44,13 @@ class KeyCaching : public ::testing::Test {
 
 TEST_F(KeyCaching, OldKeysServeWhileNewOnesAreLoaded) {
   start();
-  const auto first = cache->fresh(began + 59s);
+  const auto first = cache->keys_if_no_load_due(began + 59s);
   ASSERT_TRUE(first);
-  EXPECT_FALSE(cache->fresh(began + 60s));
+  EXPECT_FALSE(cache->keys_if_no_load_due(began + 60s));
   holds_loads = true;
   text = std::string(32, 'b');
   EXPECT_EQ(cache->current(began + 60s).set, first);
-  EXPECT_EQ(cache->fresh(began + 61s), first);
+  EXPECT_EQ(cache->keys_if_no_load_due(began + 61s), first);
   held();
   EXPECT_EQ(key_in(cache->current(began + 61s)), 'b');
   EXPECT_EQ(loads, 2);
@@ -58,10 +58,10 @@ TEST_F(KeyCaching, OldKeysServeWhileNewOnesAreLoaded) {
 
 TEST_F(KeyCaching, UnchangedTextKeepsTheSameSet) {
   start();
-  const auto first = cache->fresh(began);
+  const auto first = cache->keys_if_no_load_due(began);
   cache->current(began + 60s);
   EXPECT_EQ(loads, 2);
-  EXPECT_EQ(cache->fresh(began + 119s), first);
+  EXPECT_EQ(cache->keys_if_no_load_due(began + 119s), first);
 }
 
 TEST_F(KeyCaching, AfterAQuietSpellTheOldKeysAreNotUsed) {

@@ -82,7 +82,7 @@ TEST(KeySet, MalformedOrHugeTextIsAnError) {
   EXPECT_THAT(error_in_set(std::string(largest_key_set + 1, ' ')), HasSubstr("more than 1048576 bytes"));
 }
 
-TEST(KeySource, TheServersOwnKeyIsPrivateAndLastsUntilItsFileIsRemoved) {
+TEST(TokenKeySource, TheServersOwnKeyIsPrivateAndLastsUntilItsFileIsRemoved) {
   const testing::TempFolder folder;
   const std::filesystem::path file = folder / "keys/shop.key";
   const std::string first = own_key_source(file).load();
@@ -94,13 +94,13 @@ TEST(KeySource, TheServersOwnKeyIsPrivateAndLastsUntilItsFileIsRemoved) {
   EXPECT_EQ(std::distance(std::filesystem::directory_iterator{folder / "keys"}, {}), 1);
 }
 
-TEST(KeySource, SaysWhyItHasNoText) {
+TEST(TokenKeySource, SaysWhyItHasNoText) {
   const testing::TempFolder folder;
   EXPECT_EQ(testing::error_of(key_file_source(folder / "absent").load), "there is no such file");
   EXPECT_THAT(testing::error_of(key_file_source(folder.path()).load), HasSubstr("must be a file"));
   const testing::LoopbackServer server{[](const auto&) { return testing::LoopbackServer::reply(404, "{}"); }};
   EXPECT_THAT(testing::error_of([&] { jwks_source(server.url(), folder / "absent"); }), HasSubstr("<ca-file>"));
-  const KeySource source = jwks_source(server.url() + "/keys?code=1", {});
+  const TokenKeySource source = jwks_source(server.url() + "/keys?code=1", {});
   EXPECT_EQ(source.name, server.url() + "/keys");
   EXPECT_EQ(testing::error_of(source.load), "it answered with status 404");
 }
