@@ -24,12 +24,18 @@ bool has_capacity_each_in_use(const WorkManagerState& manager, std::size_t held)
   return most > 0 && held >= most;
 }
 
-/// Running and deferred tasks cannot give way. So when they have nearly filled the capacity, its last places are kept
-/// for keys that hold little: a tenth of them, and at least one if another key has been seen.
+/// Running and deferred tasks cannot give way, nor for long can waiting ones that no maximum holds back. So when they
+/// have nearly filled the capacity, its last places are kept for keys that hold little: a tenth of them, and at least
+/// one if another key has been seen.
 bool must_leave_room(const WorkManagerState& manager, std::size_t held) {
   const Constraint* capacity = manager.settings.capacity.get();
-  if (capacity == nullptr || capacity->count <= capacity->running) return false;
-  const std::size_t left = capacity->count - capacity->running;
+  if (capacity == nullptr) return false;
+  const Constraint* maximum = manager.settings.max_threads.get();
+  const bool all_may_run = manager.settings.share_by->max_threads_each == 0 &&
+                           (maximum == nullptr || maximum->count == 0 || maximum->count >= capacity->count);
+  const std::size_t taken = capacity->running + (all_may_run ? capacity->waiting : 0);
+  if (capacity->count <= taken) return false;
+  const std::size_t left = capacity->count - taken;
   const std::size_t kept = std::max<std::size_t>(capacity->count / 10, manager.keys->size() > 1 ? 1 : 0);
   return left <= kept && held >= left;
 }

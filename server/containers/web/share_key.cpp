@@ -29,9 +29,10 @@ std::string key_of_address(std::string_view address) {
 
 void set_share_key(WebRequest& request, const threads::Executor& executor) {
   const scheduler::KeySource* source = executor.key_source();
-  if (source == nullptr) return;
   threads::Task& task = request.task();
-  task.can_give_way = true;
+  task.can_give_way = source != nullptr;
+  task.share_key.clear();  // the authenticator's work manager may have had another
+  if (source == nullptr) return;
   if (source->kind == scheduler::KeySource::Kind::header) {
     task.share_key = scheduler::bounded_key(request.head().header(source->header).value_or(""));
   } else if (source->kind == scheduler::KeySource::Kind::client_address) {

@@ -7,6 +7,7 @@
 #include "server/containers/identity/token_check.hpp"
 #include "server/containers/web/admission.hpp"
 #include "server/containers/web/exchange_call.hpp"
+#include "server/containers/web/share_key.hpp"
 #include "server/containers/web/web_request.hpp"
 #include "server/resources/users/authenticator.hpp"
 
@@ -72,6 +73,7 @@ void sign_in_and_submit(const std::shared_ptr<WebRequest>& request) {
   if (request->caller()) {
     check_and_submit(request);
   } else if (token || module.authenticator() != nullptr) {
+    set_share_key(*request, module.sign_in_executor());
     request->task().submit_sign_in(module.sign_in_executor());
   } else {
     check_password(request);

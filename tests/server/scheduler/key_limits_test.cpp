@@ -104,6 +104,13 @@ TEST_F(KeyLimits, RunningWorkLeavesTheLastPlacesToOtherKeys) {
   EXPECT_EQ(submit(api, "quiet"), 1);
 }
 
+TEST_F(KeyLimits, ABurstThatWouldAllRunLeavesThemToo) {
+  WorkManagerState& api = manager({.capacity = capacity(20)});
+  EXPECT_EQ(submit(api, "noisy", 20), 18);
+  start_all();
+  EXPECT_EQ(submit(api, "quiet"), 1);
+}
+
 TEST_F(KeyLimits, CapacityEachCountsWaitingRunningAndDeferredWork) {
   WorkManagerState& api = manager({.share_by = ShareBy{.max_threads_each = 1, .capacity_each = 3}});
   ASSERT_EQ(submit(api, "a", 5), 3);
