@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::size_t longest_title = 1'000;
 constexpr std::size_t longest_description = 10'000;
-constexpr std::size_t longest_article = 1'000'000;
+constexpr std::size_t longest_article = 200'000;
 constexpr std::size_t most_tags = 100;
 constexpr std::size_t longest_tag = 200;
 constexpr std::size_t longest_slug = 80;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <string_view>
 
 #include "store.hpp"
 
@@ -36,13 +37,21 @@ reeve::Rows write_user(const char* sql, const Parameters&... parameters) try {
 }
 
 /// The token names the user by id, so it stays valid when the user name changes.
-Json user_reply(const reeve::Row& user) {
+std::string new_token(const reeve::Row& user) { return reeve::issue_token({.user = user["id"].as_string()}); }
+
+/// Only a password earns a new token, or a stolen one could be renewed for ever.
+std::string presented_token(const reeve::Request& request) {
+  const std::string_view header = request.header("Authorization").value_or("");
+  return std::string{header.substr(header.rfind(' ') + 1)};
+}
+
+Json user_reply(const reeve::Row& user, const std::string& token) {
   return {{"user",
            {{"username", user["username"].as_string()},
             {"email", user["email"].as_string()},
             {"bio", user["bio"].as_string()},
             {"image", user["image"].as_string()},
-            {"token", reeve::issue_token({.user = user["id"].as_string()})}}}};
+            {"token", token}}}};
 }
 
 }  // namespace
@@ -66,10 +75,11 @@ Json register_user(const reeve::Request& request) {
   check_email(email);
   const std::string hash = reeve::hash_password(fields.required("password", longest_password));
   // A random id is never given again, not even by another database, so an old token cannot name a new user.
-  return user_reply(
-      write_user("INSERT INTO conduit_users (id, username, email, password_hash) VALUES (?, ?, ?, ?) "
-                 "RETURNING *",
-                 random_text(24), username, email, hash)[0]);
+  const reeve::Rows added = write_user(
+      "INSERT INTO conduit_users (id, username, email, password_hash) VALUES (?, ?, ?, ?) "
+      "RETURNING *",
+      random_text(24), username, email, hash);
+  return user_reply(added[0], new_token(added[0]));
 }
 
 Json log_in(const reeve::Request& request) {
@@ -81,12 +91,13 @@ Json log_in(const reeve::Request& request) {
   if (!reeve::password_matches(password, found.empty() ? "" : found[0]["password_hash"].as_string())) {
     throw reeve::HttpError{401, "the email or the password is wrong"};
   }
-  return user_reply(found[0]);
+  return user_reply(found[0], new_token(found[0]));
 }
 
 Json get_user(const reeve::Request& request) {
   const std::string id = signed_in_user(request);
-  return user_reply(lease_database().execute("SELECT * FROM conduit_users WHERE id = ?", id)[0]);
+  return user_reply(lease_database().execute("SELECT * FROM conduit_users WHERE id = ?", id)[0],
+                    presented_token(request));
 }
 
 Json update_user(const reeve::Request& request) {
@@ -101,12 +112,13 @@ Json update_user(const reeve::Request& request) {
   if (username) check_username(*username);
   if (email) check_email(*email);
   const auto hash = password ? std::optional{reeve::hash_password(*password)} : std::nullopt;
-  return user_reply(write_user(R"(
+  const reeve::Rows changed = write_user(R"(
     UPDATE conduit_users
     SET username = coalesce(?, username), email = coalesce(?, email), password_hash = coalesce(?, password_hash),
         bio = coalesce(?, bio), image = coalesce(?, image)
     WHERE id = ? RETURNING *)",
-                               username, email, hash, bio, image, id)[0]);
+                                         username, email, hash, bio, image, id);
+  return user_reply(changed[0], presented_token(request));
 }
 
 }  // namespace conduit

@@ -1,6 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <web-app>
-  <!-- The server answers these with a 401 unless they have a valid token, before it reads or queues them. -->
+  <!-- The server answers these with a 401 unless they have a proven caller, before it reads or queues them. -->
   <security-constraint>
     <web-resource-collection>
       <web-resource-name>What only the user may see</web-resource-name>
