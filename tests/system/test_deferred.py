@@ -5,6 +5,8 @@ from harness.client import statuses
 from harness.waiting import until
 from harness.xml import manager, tag
 
+pytestmark = pytest.mark.usefixtures("either_protocol")
+
 API = manager("api", maximum=4, capacity=8)
 
 

@@ -8,6 +8,8 @@ from harness.streams import EventReader
 from harness.waiting import until
 from harness.xml import manager, tag
 
+pytestmark = pytest.mark.usefixtures("either_protocol")
+
 LIVE = {"libraries": ("live",)}
 API = manager("api")
 

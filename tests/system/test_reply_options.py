@@ -24,6 +24,7 @@ def preflight(domain, path, method="PUT", **headers):
     return domain.request(path, "OPTIONS", headers={**FRIEND, **asked, **headers})
 
 
+@pytest.mark.usefixtures("either_protocol")
 def test_cors_headers_are_on_every_reply_to_an_allowed_origin(domain):
     domain.expected_errors.append("out of tea")
     collection = tag("web-resource-collection", url_pattern="/documents/*")
@@ -110,6 +111,7 @@ def test_text_is_compressed_for_clients_that_take_it(domain):
     assert fetch(domain, "/app.js", Range="bytes=0-2999")[1] == script[:3000]
 
 
+@pytest.mark.usefixtures("either_protocol")
 def test_a_single_page_application_falls_back_to_its_index_and_caches_its_assets(domain):
     weblogic = tag("fallback", location="/index.html", exclude="/api/*")
     weblogic += tag("cache-control", tag("url-pattern", "/tree/*"), url_pattern="/assets/*", value="max-age=99")

@@ -9,6 +9,7 @@ READS = manager("reads", maximum=1)
 
 
 @pytest.mark.usefixtures("either_process")
+@pytest.mark.usefixtures("either_protocol")
 def test_the_method_and_the_path_choose_the_route(domain):
     domain.serve().deploy("shop", READS, **SERVICE)
     for method, path, wanted in [

@@ -36,6 +36,7 @@ def wait_until_nothing_is_left(domain):
 
 
 @pytest.mark.usefixtures("either_process")
+@pytest.mark.usefixtures("either_protocol")
 def test_a_route_has_its_own_limit_and_a_large_body_is_on_disk_when_it_starts(domain):
     domain.configure(server(tag("web-server", max_post_size="1m", max_post_memory="2m"))).serve()
     deploy(domain)
@@ -63,6 +64,7 @@ def test_a_descriptor_overrides_the_limit(domain):
     assert statuses == [200, 413] and post_form(domain, data={"a": "a" * 5000}).status_code == 413
 
 
+@pytest.mark.usefixtures("either_protocol")
 def test_an_upload_needs_no_worker_and_is_removed_whatever_happens(domain):
     domain.isolate = True
     domain.expected_errors.append("crashed with SIGABRT")
@@ -156,6 +158,7 @@ def test_a_form_gives_fields_as_parameters_and_files_as_parts(domain):
 
 
 @pytest.mark.usefixtures("either_process")
+@pytest.mark.usefixtures("either_protocol")
 def test_send_file_has_ranges_and_validators_and_holds_no_worker(domain):
     deploy(domain.serve(), policy("reads"))
     path = f"/shop/send?path={write(domain.folder / 'a.json', '0123456789')}"

@@ -38,12 +38,22 @@ class Http2Response:
             raise ConnectionResetError("the server has reset the stream")
         self._connection.receive()
 
-    def read(self, size=None):
-        while not self.has_ended and (size is None or len(self._body) < size):
+    def readline(self):
+        self._receive_until(lambda: b"\n" in self._body)
+        return self.read(self._body.find(b"\n") + 1)
+
+    def close(self):
+        pass
+
+    def _receive_until(self, is_enough):
+        while not self.has_ended and not is_enough():
             if self._unacknowledged and not self.is_reset:
                 self._connection.widen_window(self._stream, self._unacknowledged)
                 self._unacknowledged = 0
             self.wait()
+
+    def read(self, size=None):
+        self._receive_until(lambda: size is not None and len(self._body) >= size)
         taken = bytes(self._body[:size])
         del self._body[:size]
         return taken

@@ -2,13 +2,13 @@
 
 import asyncio
 import functools
-import http.client
 import socket
 import ssl
 import threading
 
 import websockets
 
+from .client import Client
 from .waiting import PATIENCE
 
 
@@ -16,7 +16,7 @@ class EventReader:
     """Returns once the head has arrived."""
 
     def __init__(self, domain, path, headers=None):
-        self.connection = http.client.HTTPConnection("127.0.0.1", domain.port, timeout=PATIENCE)
+        self.connection = Client(domain.port).connection
         self.connection.request("GET", path, headers=headers or {})
         self.response = self.connection.getresponse()
         assert self.response.status == 200
