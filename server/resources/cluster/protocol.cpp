@@ -133,8 +133,10 @@ std::string encode(const WorkOrder& order, bool only_if_idle) {
   fields.number(only_if_idle).text(order.application).text(order.module).text(order.work_manager);
   fields.text(order.kind).text(order.argument);
   const Caller caller = order.context.caller ? *order.context.caller : Caller{};
-  fields.number(order.context.caller != nullptr).text(caller.user).list(caller.groups).text(caller.tenant);
-  return fields.text(tracing::encode_context(order.context)).finish();
+  fields.number(order.context.caller != nullptr).text(caller.user).list(caller.groups);
+  const std::string carried = tracing::encode_context(order.context);
+  if (!caller.tenant.empty() || !carried.empty()) fields.text(caller.tenant).text(carried);
+  return fields.finish();
 }
 
 Order decode_order(std::string_view bytes) {

@@ -59,6 +59,11 @@ TEST(ClusterProtocol, Order) {
   EXPECT_EQ(encode(work, true), bytes);
   const Order decoded = decode_order(bytes);
   EXPECT_EQ(encode(decoded.work, decoded.only_if_idle), bytes);
+
+  // What later releases add follows those bytes.
+  work.context.caller = std::make_shared<const Caller>(Caller{"ann", {"g"}, "acme"});
+  EXPECT_EQ(encode(work, true), bytes + n(4) + "acme" + n(0));
+  EXPECT_EQ(decode_order(encode(work, true)).work.context.caller->tenant, "acme");
 }
 
 TEST(ClusterProtocol, RepliesAndOutcomes) {
@@ -88,7 +93,7 @@ TEST(ClusterProtocol, FieldsMayBeAddedAtTheEnd) {
 TEST(ClusterProtocol, DamagedMessagesAreRefused) {
   EXPECT_THROW(decode_heartbeat(n(2) + "a"), std::runtime_error);
   EXPECT_THROW(decode_permission("\x01"), std::runtime_error);
-  EXPECT_THROW(decode_envelope(n(3)), std::runtime_error);
+  EXPECT_THROW(decode_envelope(n(200)), std::runtime_error);
 }
 
 }  // namespace
