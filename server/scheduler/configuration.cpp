@@ -83,7 +83,7 @@ ConstraintRef Scheduler::make_constraint(ConstraintKind kind, std::string name, 
   made->application = std::move(application);
   made->node.parent = &tree_.root();
   change(*made, settings);
-  constraints_.add(made);
+  if (settings.is_declared) constraints_.add(made);
   return made;
 }
 

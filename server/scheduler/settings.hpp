@@ -49,6 +49,7 @@ enum class ConstraintKind : std::uint8_t { min_threads, max_threads, capacity };
 struct ConstraintSettings {
   std::optional<std::size_t> count;             ///< none, or 0, constrains nothing
   std::size_t queue_size = default_queue_size;  ///< how many may wait behind a maximum
+  bool is_declared = true;                      ///< the status leaves out those that the server makes for itself
 };
 
 /// Where the *key* of a task comes from.

@@ -17,8 +17,9 @@ namespace {
 
 /// Each upload has at most one task, so the connections bound the queue, and uploads take the threads in turn.
 std::shared_ptr<threads::Executor> make_upload_executor(threads::SelfTuningPool& pool) {
-  const threads::ConstraintRef few_threads = pool.make_constraint(threads::ConstraintKind::max_threads, "uploads", "",
-                                                                  {.count = 4, .queue_size = SIZE_MAX / 2});
+  const threads::ConstraintRef few_threads =
+      pool.make_constraint(threads::ConstraintKind::max_threads, "uploads", "",
+                           {.count = 4, .queue_size = SIZE_MAX / 2, .is_declared = false});
   return std::make_shared<threads::WorkManager>(
       pool, "uploads", accounts::Owner{},
       threads::WorkManagerSettings{.max_threads = few_threads, .is_essential = true});
