@@ -197,7 +197,7 @@ TEST_F(WebSockets, ReportTheCloseOfWhicheverSideBegan) {
   client.send(masked_frame(whole_text, "unheard") + masked_frame(close_frame, ""));
   EXPECT_EQ(client.read_to_end(), WireClient::Ending::orderly);
   EXPECT_EQ(listener->heard.size(), 0U);
-  EXPECT_EQ(listener.use_count(), 1);
+  EXPECT_TRUE(eventually([&] { return listener.use_count() == 1; }));  // an earlier call may still be returning
   EXPECT_EQ(used(Resource::connections), 0U);
 }
 

@@ -11,6 +11,12 @@ import h2.events
 READING_WINDOW = 1 << 20
 
 
+class Session(h2.connection.H2Connection):
+    def _receive_goaway_frame(self, frame):
+        """The library would refuse every later frame, though the streams that are open may still end."""
+        return [], []
+
+
 class Http2Response:
     """One stream's reply. The server gets no more than its first window until read() is called."""
 
@@ -72,7 +78,7 @@ class Http2Connection:
         self.sock = self.sock or socket.create_connection(self._address)
         self.sock.settimeout(self._timeout)
         self.sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        self._session = h2.connection.H2Connection(h2.config.H2Configuration(header_encoding="latin-1"))
+        self._session = Session(h2.config.H2Configuration(header_encoding="latin-1"))
         self._session.initiate_connection()
         self._session.increment_flow_control_window(1 << 30)
 
