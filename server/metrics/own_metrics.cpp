@@ -37,6 +37,10 @@ void check_definition(const OwnMetrics::Update& update) {
   }
   if (name == "reeve" || name.starts_with("reeve_"))
     refuse_update(update, "names that start with 'reeve_' are the server's");
+  // A gauge called `up` would pass for the server's own scrape result in every alert rule.
+  if (name == "up" || name.starts_with("scrape_") || name.starts_with("ALERTS")) {
+    refuse_update(update, "Prometheus makes series of that name itself");
+  }
   for (const std::string_view ending : {"_total", "_count", "_sum", "_bucket"}) {
     if (update.kind == OwnMetricKind::counter || !name.ends_with(ending)) continue;
     refuse_update(update, fmt::format("Prometheus keeps the ending '{}' for the series of other metrics", ending));
@@ -50,6 +54,7 @@ void check_definition(const OwnMetrics::Update& update) {
 }
 
 OwnMetric define(const OwnMetrics::Update& update) {
+  check_definition(update);
   OwnMetric metric{.name = std::string{update.name}, .kind = update.kind};
   metric.bounds.assign(update.bounds.begin(), update.bounds.end());
   if (update.kind == OwnMetricKind::histogram) metric.counts.resize(metric.bounds.size() + 1);
@@ -63,6 +68,40 @@ void apply(const OwnMetrics::Update& update, OwnMetric& metric) {
                                            metric.bounds.begin())];
 }
 
+/// One meaning of a name. Versions that run side by side share a counter or histogram that they define alike. Otherwise
+/// each has a definition of its own, so a version that fails to start leaves the running one's values as they were.
+struct Definition {
+  OwnMetric metric;
+  std::uint64_t generation = 0;  ///< of the latest version that has updated it, or 0 once that has ended
+};
+
+using Definitions = std::vector<Definition>;
+
+/// The one that is reported. There must be at least one.
+const Definition& latest_of(const Definitions& definitions) {
+  return *std::ranges::max_element(definitions, {}, &Definition::generation);
+}
+
+OwnMetric& metric_for(const OwnMetrics::Update& update, std::uint64_t generation, Definitions& definitions) {
+  const auto is_alike = [&update](const Definition& each) {
+    return each.metric.kind == update.kind && std::ranges::equal(each.metric.bounds, update.bounds);
+  };
+  if (const auto own = std::ranges::find(definitions, generation, &Definition::generation); own != definitions.end()) {
+    if (is_alike(*own)) return own->metric;
+    refuse_update(update, own->metric.kind == update.kind
+                              ? "it already has other bounds"
+                              : fmt::format("it is already a {}", name_of(own->metric.kind)));
+  }
+  const auto shared = std::ranges::find_if(definitions, is_alike);
+  if (shared != definitions.end() && update.kind != OwnMetricKind::gauge) {
+    shared->generation = std::max(shared->generation, generation);
+    return shared->metric;
+  }
+  definitions.push_back({define(update), generation});
+  std::erase_if(definitions, [](const Definition& each) { return each.generation == 0; });
+  return definitions.back().metric;
+}
+
 }  // namespace
 
 std::string_view name_of(OwnMetricKind kind) {
@@ -71,15 +110,10 @@ std::string_view name_of(OwnMetricKind kind) {
 }
 
 struct OwnMetrics::Table {
-  struct Entry {
-    OwnMetric metric;
-    std::uint64_t generation = 0;  ///< the latest that has updated it
-  };
-
   /// Gives up a metric that only earlier versions have used, if that is needed to add one.
   bool make_room(std::uint64_t generation) REQUIRES(mutex) {
     if (entries.size() < most_own_metrics) return true;
-    const auto is_stale = [generation](const auto& each) { return each.second.generation < generation; };
+    const auto is_stale = [generation](const auto& each) { return latest_of(each.second).generation < generation; };
     const auto stale = std::ranges::find_if(entries, is_stale);
     if (stale == entries.end()) return false;
     entries.erase(stale);
@@ -88,7 +122,7 @@ struct OwnMetrics::Table {
 
   std::atomic<std::uint64_t> last_generation{0};
   Mutex mutex;
-  std::map<std::string, Entry, std::less<>> entries GUARDED_BY(mutex);
+  std::map<std::string, Definitions, std::less<>> entries GUARDED_BY(mutex);
   std::uint64_t dropped GUARDED_BY(mutex) = 0;
 };
 
@@ -98,13 +132,16 @@ OwnMetrics::OwnMetrics(std::shared_ptr<Table> table)
 OwnMetrics::~OwnMetrics() {
   Table& table = *table_;
   const Lock lock{table.mutex};
-  std::erase_if(table.entries, [this](const auto& each) {
-    return each.second.generation == generation_ && each.second.metric.kind == OwnMetricKind::gauge;
-  });
-  // If a later version has ended first, as when its start fails, the one before may redefine what it had.
-  for (auto& [name, entry] : table.entries) {
-    if (entry.generation == generation_) entry.generation = 0;
+  for (auto& [name, definitions] : table.entries) {
+    const auto own = std::ranges::find(definitions, generation_, &Definition::generation);
+    if (own == definitions.end()) continue;
+    if (own->metric.kind == OwnMetricKind::gauge || definitions.size() > 1) {
+      definitions.erase(own);
+    } else {
+      own->generation = 0;
+    }
   }
+  std::erase_if(table.entries, [](const auto& each) { return each.second.empty(); });
 }
 
 bool OwnMetrics::update(Update update) {
@@ -116,28 +153,14 @@ bool OwnMetrics::update(Update update) {
   const Lock lock{table.mutex};
   auto found = table.entries.find(update.name);
   if (found == table.entries.end()) {
-    check_definition(update);
+    Definitions first{{define(update), generation_}};
     if (!table.make_room(generation_)) {
       ++table.dropped;
       return false;
     }
-    found = table.entries.emplace(update.name, Table::Entry{define(update), generation_}).first;
+    found = table.entries.emplace(update.name, std::move(first)).first;
   }
-
-  Table::Entry& entry = found->second;
-  const bool is_alike = entry.metric.kind == update.kind && std::ranges::equal(entry.metric.bounds, update.bounds);
-  if (entry.generation == generation_ && !is_alike) {
-    refuse_update(update, entry.metric.kind == update.kind
-                              ? "it already has other bounds"
-                              : fmt::format("it is already a {}", name_of(entry.metric.kind)));
-  }
-  if (entry.generation != generation_ && (!is_alike || update.kind == OwnMetricKind::gauge)) {
-    if (entry.generation > generation_) return true;  // this version is draining, and its successor has taken over
-    check_definition(update);
-    entry.metric = define(update);
-  }
-  entry.generation = std::max(entry.generation, generation_);
-  apply(update, entry.metric);
+  apply(update, metric_for(update, generation_, found->second));
   return true;
 }
 
@@ -160,7 +183,7 @@ OwnMetricsStatus OwnMetricsRegistry::status_of(const std::string& application) c
   const Lock lock{table.mutex};
   OwnMetricsStatus status{.dropped = table.dropped};
   status.metrics.reserve(table.entries.size());
-  for (const auto& [name, entry] : table.entries) status.metrics.push_back(entry.metric);
+  for (const auto& [name, definitions] : table.entries) status.metrics.push_back(latest_of(definitions).metric);
   return status;
 }
 

@@ -51,7 +51,8 @@ TEST(ReplyMetrics, FoldTheSeriesOfAnApplicationThatHasTooMany) {
 TEST(OwnMetrics, RefuseWhatPrometheusCouldNotTake) {
   OwnMetricsRegistry registry;
   OwnMetrics metrics = registry.open("shop");
-  for (const char* name : {"", "1st", "a b", "a\n", "__name", "reeve_x", "queue_count"}) {
+  for (const char* name :
+       {"", "1st", "a b", "a\n", "__name", "reeve_x", "queue_count", "up", "scrape_samples_scraped"}) {
     EXPECT_THROW(metrics.update({gauge, name, 1}), std::invalid_argument) << name;
   }
   EXPECT_THROW(metrics.update({gauge, "a", std::nan("")}), std::invalid_argument);
@@ -78,6 +79,26 @@ TEST(OwnMetrics, LetANewVersionTakeOverNamesAndRoom) {
   const std::vector<OwnMetric> all = registry.status_of("shop").metrics;
   EXPECT_EQ(all.size(), most_own_metrics);
   EXPECT_EQ((std::array{all[0].value, all[1].value, all[2].value}), (std::array{7.0, 1.0, 1.0}));
+}
+
+TEST(OwnMetrics, OfTheRunningVersionOutliveOneThatFailsToStart) {
+  OwnMetricsRegistry registry;
+  OwnMetrics running = registry.open("shop");
+  running.update({counter, "a", 5});
+  running.update({gauge, "b", 5});
+  {
+    OwnMetrics failing = registry.open("shop");
+    failing.update({gauge, "a", 1});
+    failing.update({gauge, "b", 1});
+    running.update({gauge, "b", -1});
+    EXPECT_EQ(registry.status_of("shop").metrics.at(1).value, 1);
+  }
+  running.update({gauge, "b", -1});
+
+  const std::vector<OwnMetric> all = registry.status_of("shop").metrics;
+  ASSERT_EQ(all.size(), 2U);
+  EXPECT_EQ(all[0].kind, counter);
+  EXPECT_EQ((std::array{all[0].value, all[1].value}), (std::array{5.0, 3.0}));
 }
 
 }  // namespace
