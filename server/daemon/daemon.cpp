@@ -15,6 +15,7 @@
 #include "server/daemon/test_channel.hpp"
 #include "server/deployment/lifecycle/run_and_wait.hpp"
 #include "server/deployment/lifecycle/source_watcher.hpp"
+#include "server/support/call_context.hpp"
 #include "server/threads/stuck/thread_stack.hpp"
 #include "server/threads/submit_function.hpp"
 
@@ -60,6 +61,7 @@ void log_thread_dump(const threads::Workers& workers, const Logger& log) {
     std::string stack;
     for (const std::string& frame : threads::stack_of(thread.thread_id)) stack += "\nat " + frame;
     const threads::TaskSnapshot& task = thread.task;
+    const CallScope scope{{.trace = {task.trace}}, task.application, task.work_manager};
     log.warn("thread '{}' has run {} of {} under '{}' for {:.1f} s{}", thread.name, task.request,
              task.application.empty() ? "the server" : task.application, task.work_manager, to_seconds(task.age),
              stack);

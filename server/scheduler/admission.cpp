@@ -148,9 +148,16 @@ std::optional<Refusal> Scheduler::reason_to_drop(const Schedulable& task) const 
   return std::nullopt;
 }
 
+/// Call it as the task leaves its queue, whether to start or not.
+void Scheduler::note_wait(Schedulable& task) const {
+  task.queue_wait = now_ - task.entry.since;
+  if (task.held_by.limit.empty() && task.entry.serial <= held_through_) task.held_by.limit = name_of(last_hold_);
+}
+
 void Scheduler::drop(Schedulable& task, Refusal refusal) {
   WorkManagerState& manager = *task.entry.queue->manager;
   count_refusal(manager.counters, refusal);
+  note_wait(task);
   if (!manager.settings.is_essential) manager.version->capacity.give_back();
   dequeue(task);
 }

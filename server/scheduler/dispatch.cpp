@@ -182,8 +182,7 @@ Run* Scheduler::begin(Schedulable& task, ClassQueue& turn, ThreadId thread, bool
     if (minimum->unmet_hook.linked) unmet_minimums_.move_to_back(*minimum);
   }
 
-  task.queue_wait = now_ - task.entry.since;
-  if (task.held_by.limit.empty() && task.entry.serial <= held_through_) task.held_by.limit = name_of(last_hold_);
+  note_wait(task);
   queue.manager->counters.count_wait(task.queue_wait);
   return &run;
 }

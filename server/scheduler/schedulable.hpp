@@ -57,7 +57,7 @@ class Schedulable {
   /// The submitter may set it at any time. A task that is no longer wanted is refused instead of started.
   std::atomic<Interest> interest{Interest::wanted};
 
-  /// Time in the queue, and what held the task there. The executor sets them before the task runs.
+  /// Time in the queue, and what held the task there. The executor sets them when the task leaves the queue.
   Duration queue_wait{};
   QueueHold held_by;
 

@@ -162,6 +162,7 @@ class Scheduler {
   void count_waiting(ClassQueue& queue, int change);
   void update_queue(ClassQueue& queue);
   std::optional<Refusal> reason_to_drop(const Schedulable& task) const;
+  void note_wait(Schedulable& task) const;
   void drop(Schedulable& task, Refusal refusal);
   void drop(Schedulable& task, Refusal refusal, Refusals& refused);
 

@@ -10,9 +10,9 @@
 
 #include "server/support/call_context.hpp"
 #include "server/support/thread_name.hpp"
+#include "server/threads/queue_span.hpp"
 #include "server/threads/reported_wait.hpp"
 #include "server/threads/workers.hpp"
-#include "server/tracing/span.hpp"
 
 namespace reeve::threads {
 namespace {
@@ -42,10 +42,7 @@ void Worker::run(Executor& executor, Task& task, TimePoint now) {
   Frame frame{executor, task, now, ++runs_, task.context().trace.id, innermost()};
   innermost_.store(&frame, std::memory_order_release);
   registry_.note_task_started();
-  if (const TraceContext& trace = task.context().trace; trace.tracer != nullptr) {
-    tracing::record_queue_wait(
-        trace, {executor.application(), executor.name(), task.queue_wait, task.held_by.limit, task.held_by.constraint});
-  }
+  record_queue_span(task, executor.application(), executor.name());
 
   {
     const CallScope scope{task.context(), executor.application(), executor.name()};

@@ -179,6 +179,16 @@ def test_the_trace_id_and_log_context_follow_a_request_with_tracing_off(domain):
     domain.wait_for_log("log_context cannot take the name 'a b'")
 
 
+@pytest.mark.usefixtures("either_process")
+def test_the_line_about_a_deferred_reply_has_its_own_request_s_trace_id(domain):
+    domain.serve().deploy("shop", policy("w") + manager("w"), libraries=["traced"])
+    deferred = domain.send("/shop/later?order=17", headers=SAMPLED)
+    domain.wait_for("work_managers", "w", executing=0, deferred=1)
+    domain.get("/shop/later")
+    assert deferred.reply().status == 500
+    domain.wait_for_log(f"was dropped without end() {{trace_id={TRACE}, order=17}}")
+
+
 def test_a_stored_message_keeps_its_context_through_a_restart(domain):
     serve_shop(domain)
     domain.run("stop", "stock")
@@ -189,12 +199,16 @@ def test_a_stored_message_keeps_its_context_through_a_restart(domain):
     domain.wait_for_log(f"step message with 0 properties {{trace_id={TRACE}, order=17}}")
 
 
-def test_the_line_about_a_stuck_thread_has_its_request_s_trace_id(domain):
+def test_the_lines_about_a_stuck_thread_have_its_request_s_trace_id(domain):
     domain.expected_errors.append("is stuck")
     domain.configure(json_log(), server(stuck_thread_max_time=1, stuck_thread_timer_interval=1)).serve()
     domain.deploy("shop", libraries=["traced"])
     client = domain.send("/shop/steps?do=hold", headers=SAMPLED)
     (line,) = until(lambda: [line for line in json_lines(domain) if "is stuck" in line["message"]])
-    assert (line["application"], line["trace_id"]) == ("shop", TRACE)
+    domain.process.send_signal(signal.SIGQUIT)
+    (dump,) = until(
+        lambda: [line for line in json_lines(domain) if "has run GET /shop/steps of shop" in line["message"]]
+    )
+    assert {(each["application"], each["trace_id"]) for each in (line, dump)} == {("shop", TRACE)}
     domain.latch.open()
     assert client.reply().status == 200

@@ -1,6 +1,9 @@
 """Traces, as a collector receives them."""
 
+import importlib
+import os
 import re
+import signal
 import sys
 import time
 
@@ -17,12 +20,12 @@ REQUEST = "GET /shop/steps/*"
 @pytest.fixture
 def collector():
     """Name it before `domain`, so that it outlives the server."""
-    schema = str(ROOT / "build/tools/otlp")
-    if schema not in sys.path:
-        sys.path.append(schema)
-    service = pytest.importorskip(
-        "opentelemetry.proto.collector.trace.v1.trace_service_pb2", reason="`scripts/setup test` fetches OTLP's schema"
-    )
+    schema = ROOT / "build/tools/otlp"
+    if not (schema / "opentelemetry").exists():
+        pytest.skip("`scripts/setup test` fetches OTLP's schema")
+    if str(schema) not in sys.path:
+        sys.path.append(str(schema))
+    service = importlib.import_module("opentelemetry.proto.collector.trace.v1.trace_service_pb2")
     with Collector(service.ExportTraceServiceRequest) as made:
         yield made
         made.answers.set()
@@ -132,6 +135,62 @@ def test_a_named_pool_s_queue_and_a_paused_destination_are_named_too(collector, 
     domain.run("queue", "resume", "Orders")
     assert collector.named("queue One")[0].attributes["reeve.queue.limit"] == "max-threads"
     assert collector.named("queue Orders")[0].attributes["reeve.queue.limit"] == "paused"
+
+
+def test_a_request_and_work_that_wait_too_long_have_their_queue_s_span(collector, domain):
+    domain.environment |= collector.variables()
+    domain.configure(json_log(), server(tag("web-server", tag("web-server-log", logging_enabled="true")))).serve()
+    limits = "".join(manager(name, maximum=1, max_queue_wait_millis=100) for name in ("pages", "jobs"))
+    domain.deploy("shop", policy("pages") + limits, libraries=["traced"])
+    domain.get("/shop/steps?do=work")
+    domain.latch.wait_held(1)
+    domain.get("/shop/steps?do=work", headers=SAMPLED)
+    (work,) = collector.named("queue jobs")
+    held = domain.send("/shop/steps?do=hold")
+    domain.latch.wait_held(2)
+    collector.spans.clear()
+    assert domain.request("/shop/steps", headers=SAMPLED).status == 503
+    (request,), (wait,) = collector.named(REQUEST), collector.named("queue pages")
+    assert (wait.parent, request.attributes["reeve.refused"]) == (request.id, "expired")
+    for span, constraint in (work, "jobs-max"), (wait, "pages-max"):
+        assert span.end - span.start > 0.099 and span.attributes["reeve.queue.constraint"] == constraint
+    (line,) = until(lambda: [line for line in json_lines(domain, "access.log") if line["status"] == 503])
+    assert line["wait_ms"] >= 100
+    domain.latch.open()
+    assert held.reply().status == 200
+
+
+@pytest.mark.parametrize("executor", ["pages", "One"])
+def test_a_request_whose_client_leaves_has_its_queue_s_span(collector, domain, executor):
+    domain.environment |= collector.variables()
+    domain.configure(subsystem("threads", pool("bounded-queue", "One", max_threads=1, queue_length=2))).serve()
+    domain.deploy("shop", policy(executor) + manager("pages", maximum=1), libraries=["traced"])
+    held = domain.send("/shop/steps?do=hold")
+    domain.latch.wait_held(1)
+    leaving = domain.send("/shop/steps", headers=SAMPLED)
+    domain.wait_for("work_managers", executor, "shop", pending=1)
+    left = time.time()
+    leaving.close()
+    (request,), (wait,) = collector.named(REQUEST), collector.named(f"queue {executor}")
+    assert request.attributes["http.response.status_code"] == 499
+    assert wait.start < left < wait.end and wait.attributes["reeve.queue.limit"] == "max-threads"
+    domain.latch.open()
+    assert held.reply().status == 200
+
+
+def test_the_wait_for_a_crashed_application_is_a_span(collector, domain):
+    domain.expected_errors.append("SIGKILL")
+    domain.environment |= collector.variables()
+    domain.isolate = True
+    domain.serve().deploy("shop", policy("pages") + manager("pages", maximum=1), libraries=["traced"])
+    running = domain.send("/shop/steps?do=hold")
+    domain.latch.wait_held(1)
+    waiting = domain.send("/shop/steps", headers=SAMPLED)
+    domain.wait_for("work_managers", "pages", pending=1)
+    os.kill(domain.row("applications", "shop")["pid"], signal.SIGKILL)
+    assert (running.reply().status, waiting.reply().status) == (502, 200)
+    (request,), (wait,) = collector.named(REQUEST), collector.named("queue shop")
+    assert (wait.parent, wait.attributes["reeve.queue.limit"]) == (request.id, "restart")
 
 
 def test_failures_mark_their_spans(collector, domain):

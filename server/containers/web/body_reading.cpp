@@ -5,6 +5,7 @@
 
 #include "server/containers/web/upload_store.hpp"
 #include "server/containers/web/web_request.hpp"
+#include "server/support/call_context.hpp"
 
 namespace reeve::containers {
 namespace {
@@ -71,6 +72,7 @@ class BodyReading final : public http::BodyReader, public std::enable_shared_fro
   void write_piece(std::function<void()> next) {
     piece_ = request_->exchange().take_body();
     store_.run([self = shared_from_this(), next = std::move(next)] {
+      const CallScope scope{self->request_->telemetry().context_for()};
       const http::BodyBuffer piece = std::exchange(self->piece_, {});
       if (self->reserve(self->file_->size() + piece.view().size()) && self->file_->append(piece.view())) {
         next();

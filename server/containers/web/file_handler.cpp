@@ -43,8 +43,9 @@ class Download final : public Continuation, public std::enable_shared_from_this<
  private:
   void go_on_when_sent() {
     request_->exchange().when_sent(0, [self = shared_from_this()] {
-      self->request_->module().context().notify(self->request_->describe(), [self] { self->send_some(); },
-                                                {.trace = {self->request_->task().context().trace.id}});
+      self->request_->module().context().notify(
+          self->request_->describe(), [self] { self->send_some(); },
+          self->request_->telemetry().context_without_spans());
     });
   }
 

@@ -5,6 +5,8 @@
 #include "server/containers/web/admission.hpp"
 #include "server/containers/web/sign_in.hpp"
 #include "server/containers/web/web_request.hpp"
+#include "server/threads/queue_span.hpp"
+#include "server/tracing/span.hpp"
 
 namespace reeve::containers {
 
@@ -36,9 +38,10 @@ void RequestTask::forget_executor() {
 void RequestTask::submit(threads::Executor& executor) {
   request_.move_to(WebRequest::State::queued);
   hold_ = request_.shared_from_this();
+  queue_wait = {};
   executor_.store(&executor, std::memory_order_release);
   try {
-    if (const auto refusal = executor.submit(*this)) refuse(*refusal);
+    if (const auto refusal = executor.submit(*this)) answer_refusal(*refusal);
   } catch (const std::exception&) {
     hold_.reset();  // the task was not admitted, and the caller still holds the request
     throw;
@@ -48,9 +51,14 @@ void RequestTask::submit(threads::Executor& executor) {
 std::shared_ptr<WebRequest> RequestTask::withdraw() {
   threads::Executor* executor = executor_.load(std::memory_order_acquire);
   RestartQueue* restart_queue = restart_queue_;
-  const bool is_withdrawn = (executor != nullptr && executor->withdraw(*this)) ||
-                            (restart_queue != nullptr && restart_queue->withdraw(*this));
-  return is_withdrawn ? std::move(hold_) : nullptr;
+  if (executor != nullptr && executor->withdraw(*this)) {
+    threads::record_queue_span(*this, executor->application(), executor->name());
+  } else if (restart_queue != nullptr && restart_queue->withdraw(*this)) {
+    record_wait_for_restart();
+  } else {
+    return nullptr;
+  }
+  return std::move(hold_);
 }
 
 void RequestTask::run() noexcept {
@@ -90,6 +98,11 @@ void RequestTask::complete() noexcept {
 }
 
 void RequestTask::refuse(const threads::Refusal& refusal) noexcept {
+  threads::record_queue_span(*this, executor()->application(), executor()->name());
+  answer_refusal(refusal);
+}
+
+void RequestTask::answer_refusal(threads::Refusal refusal) noexcept {
   if (refusal == threads::Refusal::stopped && request_.module().context().state.has_crashed()) {
     wait_for_restart();
   } else {
@@ -102,12 +115,20 @@ void RequestTask::wait_for_restart() {
   request_.move_to(WebRequest::State::waiting_for_restart);
   const WebModule& module = request_.module();
   RestartQueue& queue = module.context().restart_queue;
+  restart_wait_began_ = Clock::now();
   restart_queue_ = &queue;
   const std::shared_ptr<WebRequest> request = hold_;  // the queue must outlive the call, which may end the request
   queue.wait(*this, module.binding_of(request_.target())->target().queue_limits);
 }
 
+void RequestTask::record_wait_for_restart() const {
+  const std::string& application = request_.module().context().application;
+  tracing::record_queue_wait(context().trace,
+                             {application, application, Clock::now() - restart_wait_began_, "restart"});
+}
+
 void RequestTask::resume(std::optional<threads::Refusal> refusal) noexcept {
+  record_wait_for_restart();
   const std::shared_ptr<WebRequest> request = std::move(hold_);
   if (refusal) {
     request->refuse(*refusal);

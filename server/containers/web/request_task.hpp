@@ -51,7 +51,9 @@ class RequestTask final : public threads::Task, private RestartQueue::Waiter {
 
  private:
   void submit(threads::Executor& executor);
+  void answer_refusal(threads::Refusal refusal) noexcept;
   void wait_for_restart();
+  void record_wait_for_restart() const;
   bool is_wanted() const noexcept override { return interest == Interest::wanted; }
   void resume(std::optional<threads::Refusal> refusal) noexcept override;
 
@@ -59,6 +61,7 @@ class RequestTask final : public threads::Task, private RestartQueue::Waiter {
   std::shared_ptr<WebRequest> hold_;  ///< on request_, while submitted
   std::atomic<threads::Executor*> executor_{nullptr};
   std::atomic<RestartQueue*> restart_queue_{nullptr};  ///< the last that it has waited in
+  TimePoint restart_wait_began_;
   bool is_sign_in_ = false;
   HandlerResult result_ = HandlerResult::failed;
   Duration thread_time_{};

@@ -35,6 +35,13 @@ class RequestTelemetry {
     return span_.inside({.caller = std::move(caller), .trace = parent_, .log_fields = log_fields_});
   }
 
+  /// For the server's tasks that may log about the request, but are too many to each have a span for their wait.
+  CallContext context_without_spans() const {
+    CallContext context = context_for();
+    context.trace.tracer = nullptr;
+    return context;
+  }
+
   /// `servlet` is null if none answers at the path. It must live until finish() or keep_component().
   void note_route(std::string_view context_root, const Servlet* servlet);
 

@@ -5,6 +5,7 @@
 #include "server/containers/web/admission.hpp"
 #include "server/containers/web/sign_in.hpp"
 #include "server/containers/web/web_request.hpp"
+#include "server/support/call_context.hpp"
 
 namespace reeve::containers {
 
@@ -38,6 +39,7 @@ void WebRouter::receive(http::Exchange& exchange) {
       sign_in_and_submit(request);
     }
   } catch (const std::exception& error) {
+    const CallScope scope{request->telemetry().context_for()};
     log_.error("a request could not be admitted: {}", error.what());
   }
 }

@@ -8,6 +8,7 @@
 #include "server/containers/boundary/library.hpp"
 #include "server/containers/work/remote_work.hpp"
 #include "server/containers/work/untaken_failure.hpp"
+#include "server/threads/queue_span.hpp"
 #include "server/threads/reported_wait.hpp"
 #include "server/threads/self_tuning/pool.hpp"
 #include "server/tracing/span.hpp"
@@ -56,6 +57,7 @@ class WorkItem final : public ModuleJob {
 
   void on_end(std::optional<threads::Refusal> refusal) noexcept override {
     if (refusal) {
+      threads::record_queue_span(*this, application_.application, executor_name_);
       auto reject = [object = std::move(object_), reason = refusal_text(executor_name_, *refusal),
                      pass = std::shared_ptr<Gate>{std::move(pass_)}] { object->call(REEVE_REJECT_WORK, reason); };
       application_.notify("reject a work item", std::move(reject), context());

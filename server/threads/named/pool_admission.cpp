@@ -169,7 +169,8 @@ bool PoolEngine::withdraw(PoolExecutor& executor, Task& task) {
   {
     Wakeup wakeup;
     const Lock lock{mutex_};
-    if (extract(executor, task, true)) {
+    if (const std::optional<PoolEntry> entry = extract(executor, task, true)) {
+      entry->note_wait(Clock::now());
       --executor.counters_.pending;
       ++executor.counters_.abandoned;
       wakeup.worker = dispatch();

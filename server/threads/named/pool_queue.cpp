@@ -5,7 +5,14 @@
 #include <iterator>
 #include <utility>
 
+#include "server/scheduler/status.hpp"
+
 namespace reeve::threads {
+
+void PoolEntry::note_wait(TimePoint now) const {
+  task->queue_wait = std::max(now - since, Duration::zero());
+  task->held_by = {.limit = found_no_room ? name_of(scheduler::Limit::max_threads) : ""};
+}
 namespace {
 
 /// The lowest goes first. Versions that run equally many tasks are served round-robin.

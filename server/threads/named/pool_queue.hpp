@@ -24,6 +24,9 @@ class PoolExecutor;
 struct BlockedSubmitter;
 
 struct PoolEntry {
+  /// Call it as the task leaves the queue, whether to start or not.
+  void note_wait(TimePoint now) const;
+
   Task* task = nullptr;
   PoolExecutor* executor = nullptr;
   TimePoint since;                        ///< when it arrived, or once it has been claimed, when it began

@@ -153,15 +153,14 @@ void PoolEngine::make_orphans(const PoolExecutor& executor) {
 
 void PoolEngine::claim(PoolEntry& entry, TimePoint now) {
   ExecutorCounters& counters = entry.executor->counters_;
-  const Duration wait = std::max(now - entry.since, Duration::zero());
+  entry.note_wait(now);
+  const Duration wait = entry.task->queue_wait;
   --counters.pending;
   entry.abandoned = entry.task->is_abandoned(entry.found_no_room, wait);
   if (entry.abandoned) {
     ++counters.abandoned;
     return;
   }
-  entry.task->queue_wait = wait;
-  entry.task->held_by = {.limit = entry.found_no_room ? name_of(scheduler::Limit::max_threads) : ""};
   entry.since = now;
   ++counters.executing;
   counters.count_wait(wait);

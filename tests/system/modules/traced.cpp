@@ -58,6 +58,7 @@ std::string act(reeve::Request& request) {
   }
   if (action == "bean") reeve::lookup<reeve::Bean>("stock/Stock").call("reserve", given("item"));
   if (action == "send") reeve::lookup<reeve::Queue>("Orders").send(given("body"));
+  if (action == "work") reeve::lookup<reeve::WorkManager>("jobs").schedule([] { hold_at_latch("work"); });
   if (action == "remote") return reeve::lookup<reeve::WorkManager>("jobs").schedule_remote("far", "").get();
   if (action == "timer") {
     reeve::lookup<reeve::TimerManager>("").schedule(std::chrono::seconds{0}, [] { throw std::runtime_error{"late"}; });
@@ -83,6 +84,12 @@ std::string act(reeve::Request& request) {
 REEVE_MODULE(registry) {
   registry.servlet("Steps", "/steps/*",
                    [](reeve::Request& request, reeve::Response& response) { response.write(act(request)); });
+  // Each request takes the place of the one before, and so drops that one's reply.
+  registry.get("/later", [](reeve::Request& request, reeve::Response& response) {
+    static reeve::Reply kept;
+    reeve::log_context("order", request.parameter_or("order", ""));
+    kept = request.parameter("order") ? response.defer() : reeve::Reply{};
+  });
   registry.bean<Stock>("Stock").method("reserve", &Stock::reserve);
   registry.remote_work("far", [](std::string_view /*argument*/, const std::stop_token& /*token*/) {
     say("remote work");

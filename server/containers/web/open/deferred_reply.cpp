@@ -9,6 +9,7 @@
 #include "server/containers/web/servlet_wire.hpp"
 #include "server/containers/web/web_request.hpp"
 #include "server/io/alarm.hpp"
+#include "server/support/call_context.hpp"
 
 namespace reeve::containers {
 namespace {
@@ -86,6 +87,8 @@ class DeferredReply final : public Continuation, public OpenReply, public std::e
 
   /// The caller holds the request. The place is freed first, so that a client which hears the reply finds room.
   void finish() {
+    // This thread may be working for another request, or for none.
+    const CallScope scope{request_.telemetry().context_for(), context_.application, ""};
     give_up_place();
     switch (outcome_.kind) {
       case Outcome::Kind::replied: send_reply(); break;
