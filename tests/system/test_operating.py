@@ -108,6 +108,20 @@ def test_logs_follows_an_applications_own_file_through_a_rotation(domain):
         follower.kill()
 
 
+def test_logs_shows_an_applications_own_file_in_any_pattern_and_does_not_guess_in_a_shared_one(domain):
+    def configure(category):
+        formatter = '<formatter><pattern-formatter pattern="[%t] %s%n"/></formatter>'
+        handler = f'<file-handler name="F">{formatter}<file path="logs/own.log"/></file-handler>'
+        logger = f'<logger category="{category}"><handlers><handler name="F"/></handlers></logger>'
+        return domain.configure(subsystem("logging", handler, logger))
+
+    configure("app.shop").serve().deploy("shop")
+    domain.get("/shop/log?text=paid")
+    domain.shut_down()
+    assert re.search(r"^\[.*\] paid$", domain.run("logs", "shop"), re.MULTILINE)
+    assert "cannot be told from the others" in configure("app").run("logs", "shop", code=1)
+
+
 def count_of(domain, constraint, application="shop"):
     return domain.row("constraints", constraint, application)["count"]
 

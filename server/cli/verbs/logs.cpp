@@ -25,13 +25,47 @@ namespace {
 
 constexpr std::chrono::milliseconds follow_interval{100};
 
-/// Of the files that get the lines of this category, the one that gets most levels.
-std::filesystem::path log_file_for(const LogSettings& settings, const std::string& category) {
-  const LogRouting routing{settings};
+/// Of the handlers that write this category's lines to a file, the one that gets most levels.
+const LogHandlerSettings& file_handler_for(const LogRouting& routing, const std::string& category) {
   std::vector<LogRoute> routes = routing.routes_of(category);
   std::erase_if(routes, [](const LogRoute& route) { return !route.handler->destination.is_file(); });
   if (routes.empty()) throw std::runtime_error{"config.xml sends these lines to no file, so they cannot be read back"};
-  return std::ranges::min(routes, {}, &LogRoute::level).handler->destination.path;
+  return *std::ranges::min(routes, {}, &LogRoute::level).handler;
+}
+
+/// Whether the file gets no lines but those of this category and the ones below it.
+bool is_own_file(const LogRouting& routing, const std::string& category, const std::filesystem::path& file) {
+  const auto writes_to_file = [&](std::string_view other) {
+    return std::ranges::any_of(routing.routes_of(other),
+                               [&file](const LogRoute& route) { return route.handler->destination.path == file; });
+  };
+  const auto shares_file = [&](const LogCategorySettings& other) {
+    return !(other.category + ".").starts_with(category + ".") && writes_to_file(other.category);
+  };
+  return !writes_to_file("") && std::ranges::none_of(routing.settings().categories, shares_file);
+}
+
+/// Where an application's entries, or the server's, are to be found.
+struct LogSource {
+  std::filesystem::path file;
+  bool is_shared = false;  ///< whether the application's entries have to be picked out
+};
+
+LogSource log_source_for(const LogSettings& settings, const std::string& application) {
+  const LogRouting routing{settings};
+  const std::string category = application.empty() ? "reeve.server" : "app." + application;
+  const LogHandlerSettings& handler = file_handler_for(routing, category);
+  const std::filesystem::path& file = handler.destination.path;
+  if (application.empty() || is_own_file(routing, category, file)) return {file};
+
+  const std::size_t bracket = handler.pattern.find('[');
+  if (!handler.json && (bracket == std::string::npos || bracket != handler.pattern.find("[%c]"))) {
+    throw std::runtime_error{
+        fmt::format("the lines of {} cannot be told from the others in {}: give the log handler '{}' a json-formatter, "
+                    "or a pattern whose first brackets are [%c]",
+                    application, file.string(), handler.name)};
+  }
+  return {file, true};
 }
 
 /// For an application that has no lines: it may have been misspelt.
@@ -63,8 +97,8 @@ json::object read_logs(const Command& command) {
   descriptors::Diagnostics not_about_the_log;
   const auto configuration =
       read_configuration(folder, deployment::domain_options(std::nullopt, false), not_about_the_log);
-  const std::filesystem::path file = log_file_for(deployment::log_settings(configuration->domain, folder),
-                                                  application.empty() ? "reeve.server" : "app." + application);
+  const LogSource source = log_source_for(deployment::log_settings(configuration->domain, folder), application);
+  const std::filesystem::path& file = source.file;
   if (!exists(file)) {
     throw std::runtime_error{"there is no " + file.string() +
                              ": no server has run, or it logs to standard output, as 'reeve run' does"};
@@ -73,7 +107,7 @@ json::object read_logs(const Command& command) {
   std::deque<std::string> entries;
   bool has_any = false;
   const auto keep = [&](std::string_view entry) {
-    if (!application.empty() && !is_entry_of(entry, application)) return;
+    if (source.is_shared && !is_entry_of(entry, application)) return;
     has_any = true;
     entries.emplace_back(entry);
   };
