@@ -15,6 +15,16 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.application }} has failed. `reeve list` gives the reason."
+      - alert: ReeveServerCrashed
+        expr: increase(reeve_server_crashes_total[15m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has crashed and been replaced. logs/crashes.log has the stack."
+      - alert: ReeveApplicationStoppedByCrashes
+        expr: reeve_application_stopped_by_crashes == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.application }} is left stopped for crashing the server."
       - alert: ReeveManyServerErrors
         expr: >
           sum by (job, instance, application) (rate(reeve_http_replies_total{status=~"5.."}[5m]))

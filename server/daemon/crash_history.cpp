@@ -72,6 +72,7 @@ bool CrashHistory::note(const ServerDeath& death) {
   std::optional<host::Crash>& crash = previous_crash_.crash = death.exit.crash;
   if (crash && crash->application.empty()) crash->application = application_in_stack(*crash, folder_);
   previous_crash_.not_to_start.clear();
+  ++previous_crash_.count;
 
   const std::optional<ActiveVersion> culprit = find_culprit(death, crash);
   std::string& record = previous_crash_.record = "the server " + summary;

@@ -28,7 +28,8 @@ std::string_view to_string(DomainState state) {
 
 RunningDomain::RunningDomain(const deployment::DomainFolder& folder, const deployment::ConfigurationRef& configuration,
                              UniqueFd listener, UniqueFd tls_listener, const ServeOptions& options)
-    : address_(configuration->domain.server.listen_address),
+    : earlier_crashes_(options.previous_crash.count),
+      address_(configuration->domain.server.listen_address),
       port_(http::bound_port(listener)),
       scheme_(scheme_of(configuration->domain.server)),
       tls_port_(tls_listener ? std::optional{http::bound_port(tls_listener)} : std::nullopt),

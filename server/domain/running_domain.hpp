@@ -60,6 +60,8 @@ class RunningDomain {
   std::string_view scheme() const { return scheme_; }
   std::optional<std::uint16_t> tls_port() const { return tls_port_; }
   Duration uptime() const { return Clock::now() - started_; }
+  /// How many servers have died under the same supervisor before this one.
+  int earlier_crashes() const { return earlier_crashes_; }
   http::Counters http_counters() const EXCLUDES(mutex_);
 
   DomainState state() const EXCLUDES(mutex_);
@@ -93,6 +95,7 @@ class RunningDomain {
   void finish_saving(StateSaver& saver);
 
   const TimePoint started_ = Clock::now();
+  const int earlier_crashes_;
   const std::string address_;
   const std::uint16_t port_;
   const std::string_view scheme_;

@@ -7,6 +7,10 @@ tests:
       - {series: 'up{job="reeve",instance="b"}', values: 1+0x19 0 0}
       - {series: 'reeve_application_state{application="shop",state="failed"}', values: 1+0x20}
       - {series: 'reeve_application_state{application="blog",state="stopped"}', values: 1+0x20}
+      - {series: 'reeve_server_crashes_total{instance="a"}', values: 0+0x15 1+0x4}
+      - {series: 'reeve_server_crashes_total{instance="b"}', values: 0 3+0x15 0+0x3}
+      - {series: 'reeve_application_stopped_by_crashes{application="shop"}', values: 0+0x19 1}
+      - {series: 'reeve_application_stopped_by_crashes{application="blog"}', values: 1+0x19 0}
       - {series: 'reeve_http_replies_total{application="shop",component="A",status="200"}', values: 0+90x20}
       - {series: 'reeve_http_replies_total{application="shop",component="B",status="503"}', values: 0+10x20}
       - {series: 'reeve_http_replies_total{application="blog",component="A",status="404"}', values: 0+99x20}
@@ -44,6 +48,16 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, application: shop, state: failed}
             exp_annotations: {summary: "shop has failed. `reeve list` gives the reason."}
+      - alertname: ReeveServerCrashed
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a}
+            exp_annotations: {summary: "a has crashed and been replaced. logs/crashes.log has the stack."}
+      - alertname: ReeveApplicationStoppedByCrashes
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: critical, application: shop}
+            exp_annotations: {summary: "shop is left stopped for crashing the server."}
       - alertname: ReeveManyServerErrors
         eval_time: 20m
         exp_alerts:

@@ -42,6 +42,8 @@ def test_an_exit_in_a_timer_is_blamed_on_its_application(domain):
     assert crash_log(domain).count("exited with status 3, in application 'bad' version 1") == 3
     assert "third time" in domain.row("applications", "bad")["reason"]
     assert domain.get("/good/wm") == "default"
+    assert domain.status()["server"]["crashes"] == 3
+    assert [domain.row("applications", name)["stopped_by_crashes"] for name in ("good", "bad")] == [0, 1]
 
 
 @pytest.mark.parametrize("how", ["_exit", "kill"])

@@ -56,6 +56,8 @@ void application_fields(FieldWriter& fields, const ApplicationStatus& applicatio
   fields.plain("process", application.process);
   fields.plain("pid", or_null(application.process_id));
   fields.counter("crashes", application.crashes, "Restarts of its own process after a crash");
+  fields.gauge("stopped_by_crashes", manifest.stopped_because.empty() ? 0 : 1,
+               "1 while it is stopped for crashing the server");
   fields.gauge("waiting_for_restart", application.waiting_for_restart, "Requests that wait for its process to restart");
   fields.setting("version", manifest.current ? std::optional{manifest.current->number} : std::nullopt,
                  "The current version");

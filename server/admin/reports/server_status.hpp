@@ -29,6 +29,7 @@ struct ProcessStatus {
   std::string scheme;
   std::optional<std::uint16_t> tls_port;
   Duration uptime{};
+  int crashes = 0;
 };
 
 struct SelfTuningStatus {

@@ -15,6 +15,7 @@ void process_fields(FieldWriter& fields, const ProcessStatus& server) {
   fields.plain("scheme", server.scheme);
   fields.plain("tls_port", or_null(server.tls_port));
   fields.gauge("uptime_ms", server.uptime, "Time since the server started");
+  fields.counter("crashes", server.crashes, "Times that the supervisor has replaced the server after a crash");
 }
 
 void http_fields(FieldWriter& fields, const http::Counters& http) {

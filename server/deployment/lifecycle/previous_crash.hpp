@@ -10,6 +10,7 @@
 namespace reeve::deployment {
 
 struct PreviousCrash {
+  int count = 0;                     ///< of the servers that have died under this supervisor
   std::string record;                ///< as it stands in logs/crashes.log; empty if no server has died
   std::optional<host::Crash> crash;  ///< what the last server's signal handler reported, if it ran
 
