@@ -24,10 +24,13 @@ using ::testing::ThrowsMessage;
 /// A file that is removed with the test.
 class TemporaryFile {
  public:
-  explicit TemporaryFile(const std::string& text) { std::ofstream{path} << text; }
+  explicit TemporaryFile(const std::string& text, const std::string& name = "kit-test")
+      : path(::testing::TempDir() + name + "-" + std::to_string(::getpid()) + ".xml") {
+    std::ofstream{path} << text;
+  }
   ~TemporaryFile() { std::filesystem::remove(path); }
 
-  const std::string path = ::testing::TempDir() + "kit-test-" + std::to_string(::getpid()) + ".xml";
+  const std::string path;
 };
 
 TEST(App, SendsEachKindOfRequest) {
@@ -154,6 +157,20 @@ TEST(App, TakesAConfigurationButNotItsPorts) {
   EXPECT_THAT(app.log(), ::testing::Not(HasSubstr("admin port")));
   EXPECT_TRUE(app.database().execute("SELECT * FROM books").empty());
   EXPECT_FALSE(std::filesystem::exists(app.domain() + "/data"));
+}
+
+TEST(App, KeepsOutOfTheClusterThatItsConfigurationNames) {
+  const App no_broker;
+  const TemporaryFile queues{R"(<weblogic-jms><uniform-distributed-queue name="Shared"/></weblogic-jms>)", "kit-jms"};
+  const TemporaryFile config{
+      "<domain><cluster><name>c</name><nats-url>nats://127.0.0.1:" + std::to_string(no_broker.port()) +
+      "</nats-url></cluster><server><name>a</name><cluster>c</cluster></server>"
+      "<jms-system-resource><name>Queues</name><target>c</target><descriptor-file-name>" +
+      std::filesystem::path{queues.path}.filename().string() +
+      "</descriptor-file-name></jms-system-resource></domain>"};
+  const App app{{.config = config.path, .queues = {"jms/orders"}}};
+  app.send("Shared", "a hat");
+  EXPECT_EQ(app.receive("Shared").value().body(), "a hat");
 }
 
 TEST(App, RunsInAProcessOfItsOwnUnderAPlan) {
