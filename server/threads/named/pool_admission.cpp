@@ -204,6 +204,7 @@ void PoolEngine::close(PoolExecutor& executor) {
     PoolClient& client = *executor.client_;
     executor.closed_ = true;
     for (PoolEntry& entry : queue_.extract_all(client, executor)) {
+      entry.note_wait(Clock::now());
       if (entry.submitter == nullptr) refused.push_back(entry.task);
       release(entry, Refusal::stopped);
     }
