@@ -1,13 +1,16 @@
 """The manual's examples compile, and do what it says."""
 
+import http.client
 import json
 import os
 import re
 import signal
+import ssl
 import subprocess
 import textwrap
 from urllib.parse import quote
 
+from harness.admin import MONITOR, certify
 from harness.client import Client
 from harness.domain import BUILD, REEVE, ROOT, SAMPLES, write
 from harness.manual import DOCS, examples, needs_plain_build
@@ -127,3 +130,29 @@ def test_the_containers_entry_point_runs_with_its_config_map(domain):
         rest, errors = running.communicate(timeout=PATIENCE)
     assert running.returncode == 0 and errors == ""
     assert json.loads(rest.splitlines()[-1])["message"] == "the server has shut down"
+
+
+def test_the_container_s_metrics_can_be_scraped(domain):
+    (settings,) = examples("containers.md", "xml")
+    certificate = certify(domain, "shop")
+    settings = settings.replace("/etc/tls", str(certificate.parent)).replace(">5<", ">0<")
+    settings = settings.replace("0.0.0.0</listen-address>", "127.0.0.1</listen-address><listen-port>0</listen-port>")
+    config = write(domain.folder / "etc/config.xml", f"<domain>{settings}</domain>")
+    environment = {**domain.environment, "PATH": f"{REEVE.parent}:{os.environ['PATH']}"}
+    command = ["bash", "-ec", examples("containers.md", "sh")[0]]
+    subprocess.run(command, input=MONITOR.split(":")[1], text=True, env=environment, cwd=domain.folder, check=True)
+    for name in "users", "groups":
+        config.with_name(name).symlink_to(domain.folder / "scratch/config" / name)  # as a ConfigMap is mounted
+
+    running = domain.spawn("run", SAMPLES / "hello", "--config", config, "--port", 0, "--log", "json", "--json")
+    try:
+        started = next(line for line in map(json.loads, running.stdout) if "domain" in line)
+        assert Client(started["port"]).send("/hello").reply().status == 200
+        scraper = Client(domain.json("status", "--domain", started["domain"])["server"]["admin_port"])
+        trust = ssl.create_default_context(cafile=certificate)
+        scraper.connection = http.client.HTTPSConnection("127.0.0.1", scraper.connection.port, context=trust)
+        assert 'reeve_http_replies_total{application="hello"' in scraper.send("/metrics", user=MONITOR).reply().text
+    finally:
+        running.terminate()
+        errors = running.communicate(timeout=PATIENCE)[1]
+    assert running.returncode == 0 and errors == ""
