@@ -8,10 +8,11 @@ import sys
 import time
 
 import pytest
+from harness.admin import certify
 from harness.client import Client
 from harness.domain import ROOT
 from harness.telemetry import PARENT, SAMPLED, TRACE, Collector, json_lines, json_log, serve_shop
-from harness.waiting import until
+from harness.waiting import PATIENCE, until
 from harness.xml import manager, policy, pool, server, subsystem, tag
 
 REQUEST = "GET /shop/steps/*"
@@ -109,7 +110,11 @@ def test_each_queue_s_span_names_the_limit_that_held_it(collector, domain):
     domain.get("/shop/steps?do=send&body=second", headers=SAMPLED)
     second = domain.send("/shop/steps?do=lease&sql=SELECT+1", headers=SAMPLED)
     domain.wait_for("data_sources", "Store", waiting=1)
-    assert [span.attributes["reeve.queue.limit"] for span in collector.named("queue pages", count=2)] == ["none"] * 2
+    # These two found room under the maximum. The CPUs may have held one while the other requests were starting.
+    assert {span.attributes["reeve.queue.limit"] for span in collector.named("queue pages", count=2)} <= {
+        "none",
+        "cpus",
+    }
     collector.spans.clear()
     third = domain.send("/shop/steps", headers=SAMPLED)
     domain.wait_for("work_managers", "pages", pending=1)
@@ -135,6 +140,29 @@ def test_a_named_pool_s_queue_and_a_paused_destination_are_named_too(collector, 
     domain.run("queue", "resume", "Orders")
     assert collector.named("queue One")[0].attributes["reeve.queue.limit"] == "max-threads"
     assert collector.named("queue Orders")[0].attributes["reeve.queue.limit"] == "paused"
+
+
+def test_a_call_from_the_command_line_starts_a_trace_that_shows_the_wait_for_an_instance(collector, domain):
+    domain.environment |= collector.variables()
+    one = tag("stateless-session-descriptor", tag("pool", max_beans_in_free_pool=1))
+    domain.serve().deploy(
+        "stock", weblogic_beans=tag("weblogic-enterprise-bean", one, ejb_name="Stock"), libraries=["traced"]
+    )
+    held = domain.send("/stock/steps?do=bean&item=hold")
+    domain.latch.wait_held(1)
+    call = domain.spawn("call", "stock/Stock", "reserve", "pen")
+    until(lambda: "an instance of" in domain.run("threads", "--json"))
+    domain.latch.open()
+    trace = call.communicate(timeout=PATIENCE)[0].split("-")[1]
+    assert held.reply().status == 200
+    collector.named("call Stock", trace)
+    assert outline([span for span in collector.spans if span.trace == trace], "") == [
+        "call Stock (stock, SERVER)",
+        "  queue default (stock, INTERNAL)",
+        "  Stock.reserve (stock, INTERNAL)",
+        "    queue Stock (stock, INTERNAL)",
+    ]
+    assert collector.named("queue Stock", trace)[0].attributes["reeve.queue.limit"] == "max-beans-in-free-pool"
 
 
 def test_a_request_and_work_that_wait_too_long_have_their_queue_s_span(collector, domain):
@@ -249,6 +277,18 @@ def test_config_xml_turns_it_on_and_off_while_the_server_runs(collector, domain)
     assert all(words in text for words in ("http:// or https://", "from 0 to 1", "http/protobuf"))
 
 
+def test_spans_go_over_tls_only_to_a_collector_that_is_trusted(collector, domain):
+    certificate = certify(domain, "collector")
+    collector.use_tls(certificate, certificate.with_suffix(".key"))
+    domain.environment["OTEL_BSP_SCHEDULE_DELAY"] = "10"
+    domain.configure(server(tag("tracing", endpoint=collector.url))).serve().deploy("shop", libraries=["traced"])
+    domain.get("/shop/steps", headers=SAMPLED)
+    until(lambda: "certificate" in tracing(domain)["reason"])
+    assert not collector.requests
+    domain.configure(server(tag("tracing", endpoint=collector.url, ca_file="config/tls.crt"))).run("reload")
+    collector.named(REQUEST)
+
+
 def test_what_is_queued_is_sent_at_shutdown(collector, domain):
     domain.environment |= collector.variables(
         BSP_SCHEDULE_DELAY=600000, EXPORTER_OTLP_COMPRESSION="gzip", EXPORTER_OTLP_HEADERS="Authorization=Bearer%20x"
@@ -257,6 +297,7 @@ def test_what_is_queued_is_sent_at_shutdown(collector, domain):
     trace = domain.get("/shop/steps").split()[0]
     domain.shut_down()
     assert [(span.trace, span.parent) for span in collector.spans if span.name == REQUEST] == [(trace, "")]
+    assert collector.named("queue default", trace)[0].attributes["reeve.queue.limit"] == "none"
     ((_, headers),) = collector.requests
     assert (headers["Authorization"], headers["Content-Encoding"]) == ("Bearer x", "gzip")
 

@@ -3,6 +3,7 @@
 import base64
 import gzip
 import json
+import ssl
 import threading
 from collections import namedtuple
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -70,9 +71,19 @@ class Collector(ThreadingHTTPServer):
         self.requests = []  # the path and the headers of each
         self.spans = []
         self.status = 200
+        self.tls = None
         self.answers = threading.Event()  # clear it to make the collector hang
         self.answers.set()
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
+
+    def use_tls(self, certificate, key):
+        self.tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        self.tls.load_cert_chain(certificate, key)
+        self.url = self.url.replace("http:", "https:")
+
+    def get_request(self):
+        connection, address = super().get_request()
+        return self.tls.wrap_socket(connection, server_side=True) if self.tls else connection, address
 
     def variables(self, **more):
         given = {"EXPORTER_OTLP_ENDPOINT": self.url, "BSP_SCHEDULE_DELAY": 10, **more}
