@@ -27,6 +27,8 @@ std::size_t StateLease::size() const { return entry_->charge - state_entry_overh
 
 void StateLease::resize(std::size_t bytes) const { core_->resize(*entry_, bytes); }
 
+void StateLease::change_id() const { core_->change_id(*entry_); }
+
 StateCache::StateCache(StateStore& store, const std::string& application, const std::string& kind,
                        StateCacheSettings settings, io::AlarmClock& alarms, Logger log, WallClock clock)
     : core_(std::make_shared<StateCacheCore>(store.table(application, kind), kind + " of " + application, alarms,

@@ -97,6 +97,9 @@ class StateLease {
   /// std::length_error if `bytes` is more than one entry may have. Workers only.
   void resize(std::size_t bytes) const;
 
+  /// Gives the entry a new id. Whoever asks or waits for the old one finds nothing.
+  void change_id() const;
+
  private:
   std::shared_ptr<StateCacheCore> core_;
   StateEntry* entry_;

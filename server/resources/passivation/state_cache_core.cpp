@@ -176,6 +176,17 @@ void StateCacheCore::resize(StateEntry& entry, std::size_t bytes) {
   set_charge(entry, charge);
 }
 
+// A leased entry is not on disk, so only the index has its id.
+void StateCacheCore::change_id(StateEntry& entry) {
+  std::string id = random_hex(state_id_bytes);
+  const Lock lock{mutex_};
+  auto indexed = by_id_.extract(entry.id);
+  entry.id = std::move(id);
+  indexed.key() = entry.id;
+  by_id_.insert(std::move(indexed));
+  released_.notify_all();
+}
+
 void StateCacheCore::set_charge(StateEntry& entry, std::size_t charge) const {
   const auto change = static_cast<std::int64_t>(charge) - static_cast<std::int64_t>(entry.charge);
   entry.charge = charge;

@@ -23,7 +23,7 @@
 namespace reeve::resources {
 
 struct StateEntry {
-  const std::string id;
+  std::string id;
   std::unique_ptr<LiveState> value;  ///< null while its holder looks for it on disk
   WallTime last_used;
   std::size_t charge = 0;  ///< the bytes that it counts as in the application's account
@@ -47,6 +47,7 @@ class StateCacheCore : public std::enable_shared_from_this<StateCacheCore> {
   StateEntry* acquire(const std::string& id, TimePoint deadline) EXCLUDES(mutex_);
   void release(StateEntry& entry) EXCLUDES(mutex_);
   void resize(StateEntry& entry, std::size_t bytes) EXCLUDES(mutex_);
+  void change_id(StateEntry& entry) EXCLUDES(mutex_);
 
   bool touch(std::string_view id) EXCLUDES(mutex_);
   bool remove(const std::string& id, TimePoint deadline) EXCLUDES(mutex_);
