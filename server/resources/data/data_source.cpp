@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "server/resources/data/connection_pool.hpp"
+#include "server/resources/data/jdbc_url.hpp"
 #include "server/resources/data/sql_state.hpp"
 
 namespace reeve::resources {
@@ -88,6 +89,14 @@ void ConnectionLease::rollback() {
   observe(*pool_, reservation, "ROLLBACK",
           [&] { connection.execute("ROLLBACK", {}, without_timeout(reservation.limits())); });
 }
+
+bool ConnectionLease::in_transaction() const {
+  Reservation& reservation = *reservation_;
+  const Lock lock{reservation.mutex};
+  return connection_of(reservation).in_transaction();
+}
+
+std::string_view ConnectionLease::product() const { return driver_name_of(reservation_->settings->connection.url); }
 
 std::string_view name_of(DataSourceStatus::State state) {
   switch (state) {

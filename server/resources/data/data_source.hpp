@@ -50,6 +50,10 @@ class ConnectionLease {
   void commit();
   /// Does nothing outside a transaction.
   void rollback();
+  bool in_transaction() const;
+
+  /// "sqlite" or "postgresql".
+  std::string_view product() const;
 
  private:
   std::shared_ptr<ConnectionPool> pool_;
