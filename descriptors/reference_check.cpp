@@ -20,6 +20,7 @@ class ReferenceCheck {
     check_policy(module.name, module.dispatch_policy);
     for (const Servlet& servlet : module.servlets) check_policy(module.name, servlet.dispatch_policy);
     check(module.name, module.naming);
+    if (module.sessions.shared_store) check_session_store(module.sessions.shared_store->data_source);
     for (const Bean& bean : module.beans) {
       check_policy(module.name, bean.dispatch_policy);
       check(module.name, bean.naming);
@@ -61,6 +62,15 @@ class ReferenceCheck {
                          fmt::format("there is no work manager {}{}, so the default is used", quote(policy->value),
                                      domain_ == nullptr ? " here, and no domain was given" : ""),
                          suggestion.empty() ? nearest.suggestion() : suggestion);
+  }
+
+  void check_session_store(const Name& data_source) {
+    if (data_source.value.empty()) {
+      diagnostics_.error(data_source.location, "sessions are to be kept in a database, but no data source is named",
+                         "add <persistent-store-pool>");
+    } else {
+      require_data_source(domain_, data_source, diagnostics_);
+    }
   }
 
   const Destination* require_destination(const Name& name) {

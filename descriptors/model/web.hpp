@@ -27,7 +27,7 @@ struct Servlet {
   Parameters role_links;                // security-role-ref: the role that each name in the servlet's code stands for
   // It names the server's own servlet for static files, as "default" does. A library may still register the class.
   bool is_file_servlet = false;
-  bool is_route = false;  // known only once its library has registered it
+  bool is_route = false;                       // known only once its library has registered it
   std::optional<std::uint64_t> max_body;       // max-post-size, else multipart-config's max-request-size
   std::optional<std::uint64_t> max_file_size;  // of one file of a multipart form
 };
@@ -135,12 +135,20 @@ struct SessionCookie {
   Parameters other_attributes;  // a value may be empty
 };
 
+// The database that holds the sessions, for a persistent-store-type of jdbc.
+struct SharedSessionStore {
+  Name data_source;                         // if none is named: empty, at the place of persistent-store-type
+  std::string table = "reeve_sessions";     // lower-case letters, digits and underscores
+  std::chrono::seconds sweep_interval{60};  // invalidation-interval-secs
+};
+
 struct SessionSettings {
   std::optional<std::chrono::seconds> timeout = std::chrono::seconds{3600};  // none: never
   std::chrono::seconds idle_timeout{600};                                    // until passivation
   int cache_size = 1028;
   std::optional<int> max_sessions;  // max-in-memory-sessions
   SessionCookie cookie;
+  std::optional<SharedSessionStore> shared_store;  // none: in the server's memory
 };
 
 }  // namespace reeve::descriptors

@@ -15,6 +15,9 @@ namespace {
 constexpr std::size_t longest_cookie_attribute = 1024;
 constexpr std::size_t most_cookie_attributes = 16;
 
+// PostgreSQL cuts a name off at 63 bytes, and the names of an index and of another table begin with this one.
+constexpr std::size_t longest_session_table_name = 48;
+
 // The element's text, if it is not empty and cannot end the attribute or the header that it goes into.
 std::optional<std::string> read_cookie_text(const Element& element) {
   const auto text = element.reference();
@@ -110,6 +113,51 @@ SessionCookie read_cookie(const Element& config, const Element& descriptor) {
   return cookie;
 }
 
+void read_session_table(const Element& element, SharedSessionStore& store) {
+  const auto name = element.nonempty();
+  if (!name) return;
+  const std::string table = lower_case(name->value);
+  if (table.size() <= longest_session_table_name && (table.front() < '0' || table.front() > '9') &&
+      table.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") == std::string::npos) {
+    store.table = table;
+  } else {
+    element.reject("a table's name is at most 48 letters, digits and underscores, and does not start with a digit",
+                   "choose a schema with currentSchema in the data source's URL");
+  }
+}
+
+std::optional<SharedSessionStore> read_shared_store(const Element& descriptor) {
+  const Element type = descriptor.child("persistent-store-type");
+  const std::string word = lower_case(type.text_or(""));
+  const bool is_async = word == "async-jdbc" || word == "async_jdbc";
+  if (word != "jdbc" && !is_async) {
+    descriptor.warn_unsupported("persistent-store-type",
+                                "a session lives on one server, and is lost in a crash unless it had been passivated; "
+                                "jdbc shares sessions through a data source",
+                                {"memory"});
+    descriptor.leave_unused({"persistent-store-pool", "persistent-data-source-jndi-name", "persistent-store-table",
+                             "invalidation-interval-secs", "jdbc-connection-timeout-secs"});
+    return std::nullopt;
+  }
+  if (is_async) type.diagnostics().note(type.location(), "as with jdbc, a change is stored before its reply is sent");
+
+  SharedSessionStore store;
+  auto data_source = descriptor.child("persistent-store-pool").reference();
+  if (data_source) {
+    descriptor.warn_unsupported("persistent-data-source-jndi-name", "<persistent-store-pool> names the data source",
+                                {data_source->value});
+  } else {
+    data_source = descriptor.child("persistent-data-source-jndi-name").reference();
+  }
+  store.data_source = data_source.value_or(Name{"", type.location()});
+  read_session_table(descriptor.child("persistent-store-table"), store);
+  descriptor.child("invalidation-interval-secs").read(store.sweep_interval, 1);
+  descriptor.warn_unsupported("jdbc-connection-timeout-secs",
+                              "the data source's connection-reserve-timeout-seconds applies");
+  descriptor.leave_unused({"cache-size", "idle-timeout-secs"});  // no session stays in memory between requests
+  return store;
+}
+
 }  // namespace
 
 SessionSettings read_sessions(const Element& config, const Element& descriptor) {
@@ -127,6 +175,7 @@ SessionSettings read_sessions(const Element& config, const Element& descriptor) 
     sessions.timeout.reset();
   }
   sessions.cookie = read_cookie(config.child("cookie-config"), descriptor);
+  sessions.shared_store = read_shared_store(descriptor.lenient());
   return sessions;
 }
 

@@ -41,30 +41,13 @@ void classify_web_xml(const Element& root) {
 }
 
 void classify_session_descriptor(const Element& sessions) {
-  // Tuning of WebLogic's own stores and of form logins. A store's type is reported below.
-  sessions.leave_unused({"invalidation-interval-secs",
-                         "debug-enabled",
-                         "id-length",
-                         "auth-cookie-id-length",
-                         "cookie-comment",
-                         "monitoring-attribute-name",
-                         "encode-session-id-in-query-params",
-                         "persistent-store-dir",
-                         "persistent-store-pool",
-                         "persistent-store-table",
-                         "persistent-store-cookie-name",
-                         "persistent-data-source-jndi-name",
-                         "persistent-session-flush-interval",
-                         "persistent-session-flush-threshold",
-                         "persistent-async-queue-timeout",
-                         "jdbc-column-name-max-inactive-interval",
-                         "jdbc-connection-timeout-secs",
-                         "max-save-post-size",
-                         "save-post-timeout-secs",
+  // Tuning of WebLogic's own stores and of form logins. The session reader reports the store's other settings.
+  sessions.leave_unused({"debug-enabled", "id-length", "auth-cookie-id-length", "cookie-comment",
+                         "monitoring-attribute-name", "encode-session-id-in-query-params", "persistent-store-dir",
+                         "persistent-store-cookie-name", "persistent-session-flush-interval",
+                         "persistent-session-flush-threshold", "persistent-async-queue-timeout",
+                         "jdbc-column-name-max-inactive-interval", "max-save-post-size", "save-post-timeout-secs",
                          "save-post-timeout-interval-secs"});
-  sessions.warn_unsupported("persistent-store-type",
-                            "a session lives on one server, and is lost in a crash unless it had been passivated",
-                            {"memory"});
   sessions.warn_unsupported("tracking-enabled", "a handler that uses the session always gets one", {"true"});
   sessions.warn_unsupported("cookies-enabled", only_in_cookie, {"true"});
   sessions.warn_unsupported("url-rewriting-enabled", only_in_cookie, {"false"});

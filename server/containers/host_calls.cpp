@@ -50,6 +50,7 @@ bool HostCalls::receive(const Module& module, Call& call) const {
     case REEVE_SESSION_ID:
     case REEVE_SESSION_GET:
     case REEVE_SESSION_SET:
+    case REEVE_SESSION_CHANGE_ID:
     case REEVE_SESSION_INVALIDATE: return ExchangeScope::route(call);
     default: return telemetry_.receive(call);
   }

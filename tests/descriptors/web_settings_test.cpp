@@ -41,6 +41,40 @@ TEST_F(WebSettings, MethodsThatAreAllCoveredGetNoDiagnostic) {
   EXPECT_THAT(diagnostics.to_string(), HasSubstr("note: at '/a' no security constraint covers PUT\n"));
 }
 
+std::string session_store(const std::string& type, const std::string& more) {
+  return tag("session-descriptor", tag("persistent-store-type", type) + more);
+}
+
+TEST_F(WebSettings, SessionsInADatabaseTakeEitherNameOfTheirDataSource) {
+  weblogic_xml(session_store("JDBC", tag("persistent-store-pool", "Db") + tag("persistent-store-table", "Visits_2") +
+                                         tag("invalidation-interval-secs", "5")));
+  const SharedSessionStore store = present(application().modules.at(0).sessions.shared_store);
+  EXPECT_EQ(diagnostics.to_string(), "");
+  EXPECT_EQ(store.data_source.value, "Db");
+  EXPECT_EQ(store.table, "visits_2");
+  EXPECT_EQ(store.sweep_interval, 5s);
+
+  weblogic_xml(session_store("async-jdbc", tag("persistent-data-source-jndi-name", "jdbc/db")));
+  EXPECT_EQ(present(application().modules.at(0).sessions.shared_store).data_source.value, "jdbc/db");
+  EXPECT_THAT(problems(), IsEmpty());
+}
+
+TEST_F(WebSettings, WhatASessionStoreCannotDoIsAWarning) {
+  weblogic_xml(session_store("replicated", tag("persistent-store-pool", "Db")));
+  EXPECT_FALSE(application().modules.at(0).sessions.shared_store);
+  EXPECT_THAT(problems(), ElementsAre(AllOf(HasSubstr("warning: "), HasSubstr("jdbc shares sessions"))));
+
+  const std::string pool = tag("persistent-store-pool", "Db");
+  for (const std::string& setting :
+       {tag("persistent-store-table", "a\"; DROP TABLE b"), tag("persistent-store-table", "1st"),
+        tag("persistent-store-table", std::string(49, 'a')), tag("invalidation-interval-secs", "0"),
+        tag("jdbc-connection-timeout-secs", "120"), tag("persistent-data-source-jndi-name", "jdbc/other")}) {
+    weblogic_xml(session_store("jdbc", pool + setting));
+    EXPECT_EQ(present(application().modules.at(0).sessions.shared_store).table, "reeve_sessions");
+    EXPECT_THAT(problems(), ElementsAre(HasSubstr("warning: " + setting.substr(0, setting.find('>'))))) << setting;
+  }
+}
+
 TEST_F(WebSettings, ARoleLinkMustLeadToARole) {
   const auto link = [](const std::string& name, const std::string& role) {
     return tag("security-role-ref", tag("role-name", name) + tag("role-link", role));

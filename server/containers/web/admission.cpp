@@ -145,7 +145,7 @@ void refuse_for_admin_mode(WebRequest& request) {
 
 void check_and_submit(const std::shared_ptr<WebRequest>& request, SignIn sign_in) {
   // A user who is refused, or whose request waits for long, is still active.
-  request->module().sessions().touch_in_memory(request->head());
+  request->module().sessions().try_touch(request->head());
   if (!check_access(*request, sign_in) || !check_target(*request) || !check_body_size(*request)) return;
 
   // The scheduler learns the cost of each servlet apart, and of a module's files together.

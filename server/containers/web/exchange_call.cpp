@@ -95,6 +95,7 @@ bool ExchangeCall::receive(Call& call) {
       break;
     case REEVE_OPEN_EVENT_STREAM:
       require_unanswered();
+      save_session();
       take_head(call.message);
       open_event_stream(request_, call);
       break;
@@ -110,6 +111,10 @@ void ExchangeCall::require_unanswered() const {
   }
 }
 
+void ExchangeCall::save_session() const {
+  if (SessionAccess* session = request_.used_session()) session->save();
+}
+
 void ExchangeCall::stream(wire::Reader& piece) {
   if (request_.reply().continuation || file_ || is_authenticator_) {
     throw Failure{REEVE_FAILED, "a file, a deferred reply or an event stream cannot be flushed"};
@@ -118,6 +123,7 @@ void ExchangeCall::stream(wire::Reader& piece) {
   if (request_.is_streaming() && !request_.can_have_reply_body()) {
     throw Failure{REEVE_CLIENT_GONE, "the reply has no body, and its head has been sent"};
   }
+  save_session();
   take_head(piece);
   const bool is_written = request_.write(piece.next<wire::Text>());
   request_.reply().headers.clear();  // they point into the piece

@@ -40,6 +40,7 @@ class ExchangeCall final : private HandleTarget {
   void carry_headers(wire::Reader& message);
   void read_body(Call& call) const;
   void require_unanswered() const;
+  void save_session() const;
 
   WebRequest& request_;
   bool is_authenticator_ = false;

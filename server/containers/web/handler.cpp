@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "server/containers/boundary/module_transport.hpp"
+#include "server/containers/data/lease_handle.hpp"
 #include "server/containers/web/admission.hpp"
 #include "server/containers/web/compression.hpp"
 #include "server/containers/web/exchange_call.hpp"
@@ -91,13 +92,27 @@ HandlerResult run_with_error_page(WebRequest& request) {
 }  // namespace
 
 HandlerResult run_handlers(WebRequest& request) noexcept try {
+  const LeaseScope leases;
   request.module().sessions().touch(request.head());
-  const HandlerResult result = run_with_error_page(request);
+  const HandlerResult result = finish_with_session(request, run_with_error_page(request));
   if (result == HandlerResult::replied && !request.is_streaming()) compress_reply(request);
   return result;
 } catch (const std::exception& error) {
   request.reply().cancel_continuation();
   return result_of_failure(request, error, "the server");
+}
+
+HandlerResult finish_with_session(WebRequest& request, HandlerResult result) noexcept {
+  SessionAccess* session = request.used_session();
+  if (session == nullptr) return result;
+  try {
+    if (result != HandlerResult::crashed && result != HandlerResult::not_delivered) session->save();
+  } catch (const std::exception& error) {
+    request.reply().cancel_continuation();
+    result = result_of_failure(request, error, "storing its session");
+  }
+  session->release();
+  return result;
 }
 
 HandlerResult result_of_failure(WebRequest& request, const std::exception& error, std::string_view where) noexcept {

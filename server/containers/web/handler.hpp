@@ -25,6 +25,10 @@ enum class HandlerResult : std::uint8_t {
 /// request.
 HandlerResult run_handlers(WebRequest& request) noexcept;
 
+/// Stores what the handlers have changed in the session, even if they failed. Returns `result`, unless the changes
+/// cannot be stored. A continuation sends nothing before this, except for an event stream. It may block.
+HandlerResult finish_with_session(WebRequest& request, HandlerResult result) noexcept;
+
 /// Says what an exception from a call into a module means for the request, and logs it if it is a fault. `where` is a
 /// text such as "servlet 'Report'".
 HandlerResult result_of_failure(WebRequest& request, const std::exception& error, std::string_view where) noexcept;

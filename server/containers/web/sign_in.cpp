@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "server/containers/data/lease_handle.hpp"
 #include "server/containers/identity/token_check.hpp"
 #include "server/containers/web/admission.hpp"
 #include "server/containers/web/exchange_call.hpp"
@@ -81,10 +82,11 @@ void sign_in_and_submit(const std::shared_ptr<WebRequest>& request) {
 }
 
 HandlerResult run_sign_in(WebRequest& request) noexcept {
+  const LeaseScope leases;
   try {
-    return sign_in_on_worker(request);
+    return finish_with_session(request, sign_in_on_worker(request));
   } catch (const std::exception& error) {
-    return result_of_failure(request, error, "the authenticator");
+    return finish_with_session(request, result_of_failure(request, error, "the authenticator"));
   }
 }
 

@@ -46,6 +46,7 @@ threads::Executor& WebModule::sign_in_executor() const {
 }
 
 void WebModule::start() {
+  sessions_.start();
   if (authenticator_) {
     authenticator_->object =
         module_.find(authenticator_->name, {REEVE_AUTHENTICATOR})->create(authenticator_->name, {}, {});
@@ -70,6 +71,7 @@ void WebModule::stop() {
   for (Servlet& servlet : servlets_) servlet.object.reset();
   for (Interceptor& filter : filters_) filter.object.reset();
   if (authenticator_) authenticator_->object.reset();
+  sessions_.stop();
 }
 
 }  // namespace reeve::containers

@@ -13,7 +13,7 @@
 #include "server/containers/web/filter_list.hpp"
 #include "server/containers/web/pattern_map.hpp"
 #include "server/containers/web/route_table.hpp"
-#include "server/containers/web/sessions.hpp"
+#include "server/containers/web/sessions/sessions.hpp"
 #include "server/containers/web/static_files.hpp"
 
 namespace reeve::containers {

@@ -97,6 +97,8 @@ class WebRequest final : public std::enable_shared_from_this<WebRequest>, privat
 
   Reply& reply() { return reply_; }
   SessionAccess& session();
+  /// Null unless session() has been called.
+  SessionAccess* used_session() { return session_ ? &*session_ : nullptr; }
 
   /// What filters have passed on, as a list in the module boundary's format.
   std::string attributes;
@@ -162,9 +164,9 @@ class WebRequest final : public std::enable_shared_from_this<WebRequest>, privat
   /// For when nobody wants the reply any more. Returns null if the task is not queued.
   std::shared_ptr<WebRequest> withdraw_task() EXCLUDES(mutex_);
 
-  /// Adds what every reply gets: the filters' headers, and those for CORS.
+  /// Adds what every reply gets: the filters' headers, those for CORS, and the session's cookie.
   void add_common_headers();
-  /// Adds those, and what only a handler's reply gets: the session's cookie, and the defaults.
+  /// Adds those, and what only a handler's reply gets: the defaults.
   void complete_head();
 
   void begin_streaming();

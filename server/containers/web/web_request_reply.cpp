@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <new>
 #include <ranges>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -13,11 +14,14 @@ namespace reeve::containers {
 void WebRequest::add_common_headers() {
   for (const Reply::Headers& headers : reply_.carried_headers | std::views::reverse) reply_.add_missing(headers);
   reply_.add_missing(reply_.cors_headers);
+  // Even an error has the cookie, since a client that missed a change of id would lose its session.
+  if (auto cookie = session_ ? session_->cookie() : std::nullopt) {
+    reply_.add_missing({"Set-Cookie", reply_.keep(std::move(*cookie))});
+  }
 }
 
 void WebRequest::complete_head() {
   add_common_headers();
-  if (session_ && !session_->cookie().empty()) reply_.headers.push_back({"Set-Cookie", session_->cookie()});
   const int status = reply_.status;
   if (status >= 200 && status != 204 && status != 304 && !reply_.header("Content-Type")) {
     reply_.headers.push_back({"Content-Type", "text/plain; charset=utf-8"});

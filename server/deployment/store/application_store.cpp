@@ -85,6 +85,18 @@ Manifest read_manifest(const fs::path& folder) {
   }
 }
 
+/// The release that wrote format 1 kept every session in memory. A version that it deployed has its sessions there, and
+/// may name a data source that the domain lacks.
+void keep_sessions_in_memory(descriptors::Application& application, descriptors::Diagnostics& diagnostics) {
+  for (descriptors::Module& module : application.modules) {
+    if (!module.sessions.shared_store) continue;
+    diagnostics.warning(module.sessions.shared_store->data_source.location,
+                        "an earlier release deployed this version, so its sessions stay in this server's memory",
+                        "redeploy it to keep them in the database");
+    module.sessions.shared_store.reset();
+  }
+}
+
 std::vector<fs::path> entries_of(const fs::path& folder) {
   if (!is_directory(folder)) return {};
   return {fs::directory_iterator{folder}, {}};
@@ -178,6 +190,7 @@ descriptors::Application ApplicationStore::read(const std::string& name, const S
   }
   descriptors::Application application = descriptors::read_application(copy, options, diagnostics);
   version.placement.apply_to(application, diagnostics);
+  if (!version.placement.need) keep_sessions_in_memory(application, diagnostics);
   return application;
 }
 

@@ -81,6 +81,7 @@ enum reeve_host_operation {
   REEVE_SESSION_GET = 113,        /* exchange, name -> whether present, value */
   REEVE_SESSION_SET = 114,        /* exchange, name, whether present, value */
   REEVE_SESSION_INVALIDATE = 115, /* exchange */
+  REEVE_SESSION_CHANGE_ID = 250,  /* exchange -> the new id */
   /* To any resource. */
   REEVE_FORGET = 120,
   /* To a work manager. The server destroys the object, whatever the status. */

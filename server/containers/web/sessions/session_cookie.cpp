@@ -1,4 +1,4 @@
-#include "server/containers/web/session_cookie.hpp"
+#include "server/containers/web/sessions/session_cookie.hpp"
 
 #include <boost/url/encode.hpp>
 #include <boost/url/rfc/pchars.hpp>
