@@ -1,6 +1,6 @@
 # The libraries that the system tests deploy. Each lands in tests/libraries/NAME/WEB-INF/lib.
 set(libraries ${PROJECT_BINARY_DIR}/tests/libraries)
-foreach(name probe components member greedy own_process service live traced)
+foreach(name probe components member greedy own_process service live sessions traced)
   file(GLOB sources CONFIGURE_DEPENDS modules/${name}*.cpp)
   reeve_add_module(${name} SOURCES ${sources} APPLICATION ${libraries}/${name})
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
@@ -26,4 +26,4 @@ target_compile_options(kill_switch PRIVATE -fno-sanitize=all)
 set_target_properties(kill_switch PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${libraries} CXX_VISIBILITY_PRESET default)
 
 add_custom_target(system_tests DEPENDS ${libraries}/plain1.so ${libraries}/plain2.so)
-add_dependencies(system_tests reeve samples probe components member greedy own_process service live traced kill_switch)
+add_dependencies(system_tests reeve samples probe components member greedy own_process service live sessions traced kill_switch)

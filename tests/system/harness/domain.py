@@ -129,8 +129,8 @@ class Domain:
 
     # The server
 
-    def serve(self, *options, prefix=()):
-        command = [*prefix, REEVE, "serve", "--json", "--port", "0", *options]
+    def serve(self, *options, prefix=(), port=0):
+        command = [*prefix, REEVE, "serve", "--json", "--port", str(port), *options]
         output = self.folder / "server.out"
         with output.open("w") as stdout, (self.folder / "server.err").open("a") as stderr:
             self.process = subprocess.Popen(command, env=self.environment, stdout=stdout, stderr=stderr)
