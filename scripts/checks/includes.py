@@ -13,7 +13,7 @@ SERVER_LAYERS = [
     ["server/deployment"],
     ["server/containers"],
     ["server/resources/cluster"],
-    [f"server/resources/{name}" for name in ("data", "messaging", "passivation", "tokens", "users")],
+    [f"server/resources/{name}" for name in ("data", "messaging", "passivation", "timers", "tokens", "users")],
     ["server/threads", "server/http", "server/metrics"],
     ["server/scheduler", "server/io", "server/logging", "server/sqlite", "server/tracing"],
     ["server/accounts"],

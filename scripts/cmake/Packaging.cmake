@@ -44,9 +44,9 @@ timers and tasks under work managers. This package has the server and the SDK.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION httpd)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-# The four libraries are loaded on demand, so dpkg-shlibdeps does not find them.
+# The four libraries are loaded on demand, so dpkg-shlibdeps does not find them. tzdata has the timers' zones.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS
-    "libarchive13, libcurl4, libpq5, zlib1g, systemd | systemd-standalone-sysusers | systemd-sysusers")
+    "libarchive13, libcurl4, libpq5, tzdata, zlib1g, systemd | systemd-standalone-sysusers | systemd-sysusers")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "g++, cmake, bash-completion")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA postinst prerm postrm)
 list(TRANSFORM CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA PREPEND ${PROJECT_SOURCE_DIR}/config/debian/)
