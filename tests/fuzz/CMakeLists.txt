@@ -45,6 +45,7 @@ reeve_fuzzer(route RUNS 10000 DEPENDS reeve_sdk fmt::fmt SOURCES ${PROJECT_SOURC
 reeve_fuzzer(test_kit RUNS 5000 DEPENDS reeve::sdk)
 reeve_fuzzer(telemetry RUNS 3000 DEPENDS reeve_descriptors reeve_logging reeve_tracing Boost::json Boost::url
              SOURCES ${data}/placeholders.cpp ${PROJECT_SOURCE_DIR}/server/deployment/configuration/otel_variables.cpp)
+reeve_fuzzer(timer RUNS 5000 DEPENDS reeve_timers)
 set(tokens ${PROJECT_SOURCE_DIR}/server/resources/tokens)
 reeve_fuzzer(token RUNS 3000 DEPENDS reeve_descriptors reeve_support Boost::json OpenSSL::Crypto
              SOURCES ${tokens}/jwk.cpp ${tokens}/key_set.cpp ${tokens}/openssl_key.cpp ${tokens}/signature.cpp

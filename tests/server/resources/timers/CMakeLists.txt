@@ -1,0 +1,1 @@
+reeve_test(timers DEPENDS reeve_timers ${CCTZ_LIBRARY})
