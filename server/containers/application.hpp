@@ -68,6 +68,7 @@ class Application {
   Isolation& isolation() { return isolation_; }
 
   std::vector<ConsumerReport> consumers() const { return consumers_.report(); }
+  const Timers& timers() const { return timers_; }
   std::size_t pending_timers() const { return timers_.pending(); }
 
  private:

@@ -55,6 +55,7 @@ class MappedLibraries;
 class ProcessResources;
 class SessionBean;
 class StateCaches;
+class TimerStores;
 class UploadStore;
 
 /// Where libraries are prepared for loading.
@@ -78,6 +79,7 @@ struct Services {
   resources::Authenticator& passwords;
   UploadStore& uploads;
   GroupTable& groups;
+  TimerStores& timer_stores;
   NameTable<SessionBean>& beans;
   MappedLibraries& mapped_libraries;
   ProcessResources& process_resources;

@@ -16,6 +16,7 @@
 #include "server/containers/web/open/groups.hpp"
 #include "server/containers/web/upload_store.hpp"
 #include "server/containers/web/web_router.hpp"
+#include "server/containers/work/timer_stores.hpp"
 #include "server/deployment/configuration/configuration.hpp"
 #include "server/deployment/dispatch/executors.hpp"
 #include "server/deployment/lifecycle/server_parts.hpp"
@@ -80,6 +81,7 @@ struct Runtime {
   containers::StateCaches state_caches;
   containers::UploadStore uploads{pool, folder.uploads(), logging.logger("reeve.http")};
   containers::GroupTable groups{cluster.get()};
+  containers::TimerStores timer_stores;
   containers::NameTable<containers::SessionBean> beans;
   containers::MappedLibraries mapped_libraries;
   containers::ProcessResources process_resources;

@@ -13,6 +13,8 @@
 
 #include "server/containers/application_context.hpp"
 #include "server/containers/boundary/call.hpp"
+#include "server/containers/work/calendar_timers.hpp"
+#include "server/containers/work/timer_report.hpp"
 #include "server/support/weak_list.hpp"
 
 namespace reeve::containers {
@@ -21,6 +23,11 @@ class TimerManagerHandle;
 
 class Timers {
  public:
+  struct Report {
+    std::vector<TimerReport> timers;  ///< those with a name come first, in the order of their names
+    std::size_t left_out = 0;
+  };
+
   explicit Timers(ApplicationContext& context) : context_(context) {}
 
   /// What lookup<TimerManager>() gives. It lasts while the module holds it or any of its timers is pending.
@@ -36,13 +43,16 @@ class Timers {
   void follow_bindings() const EXCLUDES(mutex_);
 
   /// Moves the timers to ApplicationContext::notices, so that their stop listeners can still run after the work
-  /// managers have been closed.
-  void move_to_notices() const EXCLUDES(mutex_);
+  /// managers have been closed. Named timers that are still running no longer hold back other versions or members.
+  void move_to_notices() EXCLUDES(mutex_);
 
   /// Stops them all for good, and waits for their listeners.
   void stop() EXCLUDES(mutex_);
 
   std::size_t pending() const EXCLUDES(mutex_);
+
+  /// Every timer with a name, and at most `most_unnamed` of the others.
+  Report report(std::size_t most_unnamed) const EXCLUDES(mutex_);
 
  private:
   enum class Phase : std::uint8_t { starting, running, draining, stopped };
@@ -52,6 +62,7 @@ class Timers {
   void enter(Phase phase) EXCLUDES(mutex_);
 
   ApplicationContext& context_;
+  CalendarTimers calendar_{context_};
   mutable Mutex mutex_;
   Phase phase_ GUARDED_BY(mutex_) = Phase::starting;
   WeakList<TimerManagerHandle> managers_ GUARDED_BY(mutex_);

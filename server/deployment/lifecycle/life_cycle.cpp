@@ -7,6 +7,7 @@
 #include "descriptors/text.hpp"
 #include "server/containers/state_caches.hpp"
 #include "server/containers/web/open/groups.hpp"
+#include "server/containers/work/timer_stores.hpp"
 #include "server/deployment/lifecycle/isolated_restart.hpp"
 #include "server/deployment/lifecycle/published_names.hpp"
 #include "server/deployment/lifecycle/run_and_wait.hpp"
@@ -71,7 +72,10 @@ void LifeCycle::save_state(const std::string& name) const {
   server_.for_versions.containers.state_caches.passivate(name, Clock::now());
 }
 
-void LifeCycle::drop_state(const std::string& name) const { server_.for_versions.containers.state_caches.drop(name); }
+void LifeCycle::drop_state(const std::string& name) const {
+  server_.for_versions.containers.timer_stores.drop(name);
+  server_.for_versions.containers.state_caches.drop(name);
+}
 
 Manifest LifeCycle::stage(const DeploymentLock& lock, StoredVersion version, const std::filesystem::path& plan,
                           const Progress& progress) const {

@@ -14,6 +14,7 @@
 #include "server/deployment/store/application_store.hpp"
 #include "server/resources/messaging/message_tables.hpp"
 #include "server/resources/passivation/state_store.hpp"
+#include "server/resources/timers/timer_files.hpp"
 #include "server/support/errors.hpp"
 #include "server/support/files.hpp"
 
@@ -28,6 +29,7 @@ void check_stores(const DomainFolder& folder) {
   ApplicationStore{folder.applications()}.manifests();
   resources::MessageTables::check(folder.message_store());
   resources::StateStore::check(folder.passivated_state());
+  resources::TimerFiles::check(folder.timer_records());
 }
 
 }  // namespace

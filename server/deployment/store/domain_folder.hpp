@@ -44,6 +44,7 @@ class DomainFolder {
   std::filesystem::path config_history() const { return state() / "config"; }
   std::filesystem::path message_store() const { return state() / "messages.db"; }
   std::filesystem::path passivated_state() const { return state() / "passivated.db"; }
+  std::filesystem::path timer_records() const { return state() / "timers"; }
   std::filesystem::path token_keys() const { return state() / "token-keys"; }
 
   /// Throws if the state has a format that this release does not know.

@@ -87,7 +87,7 @@ TimerEngine::TimerRef TimerEngine::take_due_timer() {
 }
 
 void TimerEngine::expire(TimerTask& timer) {
-  const bool repeats = timer.schedule.period > Duration::zero();
+  const bool repeats = timer.schedule.period > Duration::zero() || timer.listener.next_expiry;
   {
     const Lock lock{mutex_};
     if (suspended_ || timer.ending != Ending::none) return;
@@ -97,6 +97,7 @@ void TimerEngine::expire(TimerTask& timer) {
   const TimePoint began = clock_.now();
   const bool returned = call_listener(timer.listener, timer.listener.expired, timer, log_);
   if (!repeats) timer.listener = {};
+  const auto chosen = timer.listener.next_expiry ? std::optional{timer.listener.next_expiry()} : std::nullopt;
 
   const Lock lock{mutex_};
   if (--expiring_ == 0) state_changed_.notify_all();
@@ -105,7 +106,7 @@ void TimerEngine::expire(TimerTask& timer) {
     timer.ending = Ending::finished;
     return;
   }
-  timer.planned = next_run(timer.schedule, rules_, {timer.planned, began, clock_.now()});
+  timer.planned = chosen ? *chosen : next_run(timer.schedule, rules_, {timer.planned, began, clock_.now()});
 }
 
 void TimerEngine::on_task_ended(TimerTask& timer, std::optional<Refusal> refusal) {

@@ -39,6 +39,8 @@ struct TimerListener {
   std::function<void(Timer&)> stopped;    ///< optional; when the manager stops before the timer has ended
   std::string description = "timer";      ///< for thread dumps and the log
   CallContext context;                    ///< in which all three run
+  /// Optional. It makes the timer repeat, whatever its period: after each expiry it gives the time of the next.
+  std::function<TimePoint()> next_expiry;
 };
 
 class TimerManagerStopped : public std::logic_error {

@@ -43,7 +43,7 @@ enum reeve_module_operation {
                              -> status, [headers], body */
   REEVE_RUN_WORK = 22,    /* -> what it threw if its item has been dropped, what it threw if its item is still held */
   REEVE_REJECT_WORK = 23, /* reason */
-  REEVE_TIMER_EVENT = 24, /* a reeve_timer_event */
+  REEVE_TIMER_EVENT = 24, /* a reeve_timer_event -> 1, from a module that knows calendar timers */
   REEVE_INVOKE = 25,      /* method, argument -> result */
   REEVE_PASSIVATE = 26,   /* -> state */
   REEVE_ACTIVATE = 27,    /* state */
@@ -92,9 +92,13 @@ enum reeve_host_operation {
   /* To a timer manager. The module numbers its timers. */
   REEVE_TIMER_SCHEDULE = 140, /* object, timer, delay, period or 0, whether at a fixed rate */
   REEVE_TIMER_CANCEL = 141,   /* timer -> whether that prevented a run */
-  REEVE_TIMER_DUE = 142,      /* timer -> whether it is still live, time from now */
+  REEVE_TIMER_DUE = 142,      /* timer -> whether it is still live, time from now, and for a calendar timer its
+                                 due time since 1970 */
   REEVE_TIMERS_CONTROL = 143, /* a reeve_timers_action */
   REEVE_TIMERS_STATE = 144,   /* time to wait for running callbacks, or -1 -> a reeve_timers_state */
+  /* Also to a timer manager. */
+  REEVE_TIMER_SCHEDULE_CALENDAR = 240, /* object, timer, period or 0 for cron, cron expression, time zone,
+                                          name or empty, whether on one member only */
   /* To a session bean. */
   REEVE_BEAN_CREATE = 150, /* -> instance */
   REEVE_BEAN_CALL = 151,   /* instance or empty, method, argument -> result */

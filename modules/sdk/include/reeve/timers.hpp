@@ -9,6 +9,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 
@@ -25,14 +26,16 @@ class Timer {
   /// Returns true if that prevented a run. May be called from the timer's own callback.
   bool cancel() const { return manager_.call(REEVE_TIMER_CANCEL, number_).first<bool>(); }
 
-  /// Zero for a timer that fires once.
+  /// Zero for a timer that fires once, and for a cron timer.
   std::chrono::nanoseconds period() const { return period_; }
 
   /// While the callback runs, when this run was due; otherwise when the next is. Empty once the timer has ended.
   std::optional<std::chrono::system_clock::time_point> scheduled_time() const {
-    const auto [live, from_now] =
-        manager_.call(REEVE_TIMER_DUE, number_).reader().read<bool, std::chrono::nanoseconds>();
+    using std::chrono::nanoseconds;
+    const auto [live, from_now, since_1970] =
+        manager_.call(REEVE_TIMER_DUE, number_).reader().read<bool, nanoseconds, nanoseconds>();
     if (!live) return std::nullopt;
+    if (since_1970.count() != 0) return std::chrono::system_clock::time_point{} + since_1970;
     return std::chrono::system_clock::now() + from_now;
   }
 
@@ -106,15 +109,24 @@ class FirstRun {
   }
 };
 
+/// For a calendar timer, which is one from schedule_cron() or schedule_every().
+struct TimerOptions {
+  /// A timer with a name remembers its last run through redeploys and restarts. Schedule it again at each start.
+  std::string name = {};
+  /// In a cluster, each run takes place on only one of the members. It needs a name.
+  bool one_member = false;
+};
+
 namespace detail {
 
 class TimerObject final : public Object {
  public:
   TimerObject(Timer timer, TimerListener listener) : timer_(std::move(timer)), listener_(std::move(listener)) {}
 
-  bool receive(std::uint32_t operation, wire::Reader& message, std::string& /*answer*/) override {
+  bool receive(std::uint32_t operation, wire::Reader& message, std::string& answer) override {
     if (operation != REEVE_TIMER_EVENT) return false;
     listener_.hear(message.next<std::uint32_t>(), timer_);
+    wire::append(answer, true);
     return true;
   }
 
@@ -128,7 +140,7 @@ class TimerObject final : public Object {
 }  // namespace detail
 
 /// Each lookup<TimerManager>() gives a new, independent manager whose callbacks run under the work manager or thread
-/// pool of that name. Its timers end with the application and do not survive a restart. Thread-safe.
+/// pool of that name. Its timers end with the version of the application that scheduled them. Thread-safe.
 class TimerManager {
  public:
   static constexpr reeve_resource_kind resource_kind = REEVE_TIMER_MANAGER;
@@ -143,16 +155,33 @@ class TimerManager {
 
   explicit TimerManager(detail::Resource resource) : resource_(std::move(resource)) {}
 
-  Timer schedule(FirstRun when, TimerListener listener) const { return add(when, {}, false, std::move(listener)); }
+  Timer schedule(FirstRun when, TimerListener listener) const {
+    return add_interval(when, {}, false, std::move(listener));
+  }
 
   /// Each run is due `period` after the end of the one before.
   Timer schedule_with_fixed_delay(FirstRun first, std::chrono::nanoseconds period, TimerListener listener) const {
-    return add(first, positive(period), false, std::move(listener));
+    return add_interval(first, positive(period), false, std::move(listener));
   }
 
   /// Runs are due every `period`. Missed runs are merged into one, except on a scheduled thread pool.
   Timer schedule_at_fixed_rate(FirstRun first, std::chrono::nanoseconds period, TimerListener listener) const {
-    return add(first, positive(period), true, std::move(listener));
+    return add_interval(first, positive(period), true, std::move(listener));
+  }
+
+  /// Runs at the times that a crontab's five fields give, in a time zone such as "Europe/Berlin" or "UTC". Missed runs
+  /// are merged into one. Throws Error for a bad expression, zone or name.
+  Timer schedule_cron(std::string_view expression, std::string_view zone, TimerListener listener,
+                      const TimerOptions& options = {}) const {
+    return add(REEVE_TIMER_SCHEDULE_CALENDAR, {}, std::move(listener), std::chrono::nanoseconds{}, expression, zone,
+               options.name, options.one_member);
+  }
+
+  /// As schedule_cron(), at each multiple of `period` since 1970. So every 15 minutes means at :00, :15, :30 and :45.
+  Timer schedule_every(std::chrono::nanoseconds period, TimerListener listener,
+                       const TimerOptions& options = {}) const {
+    return add(REEVE_TIMER_SCHEDULE_CALENDAR, positive(period), std::move(listener), period, std::string_view{},
+               std::string_view{}, options.name, options.one_member);
   }
 
   /// Defers expiries until resume(), which fires each overdue timer once.
@@ -180,11 +209,17 @@ class TimerManager {
     return period;
   }
 
-  Timer add(FirstRun first, std::chrono::nanoseconds period, bool fixed_rate, TimerListener listener) const {
+  Timer add_interval(FirstRun first, std::chrono::nanoseconds period, bool fixed_rate, TimerListener listener) const {
+    return add(REEVE_TIMER_SCHEDULE, period, std::move(listener), first.delay, period, fixed_rate);
+  }
+
+  template <typename... Fields>
+  Timer add(std::uint32_t operation, std::chrono::nanoseconds period, TimerListener listener,
+            const Fields&... fields) const {
     const wire::Number number = ++detail::timers_made;
     Timer timer{resource_, number, period};
     const auto object = detail::hand_over(std::make_unique<detail::TimerObject>(timer, std::move(listener)));
-    resource_.call(REEVE_TIMER_SCHEDULE, object, number, first.delay, period, fixed_rate);
+    resource_.call(operation, object, number, fields...);
     return timer;
   }
 
