@@ -17,6 +17,7 @@ std::vector<Verb> watching_verbs();
 std::vector<Verb> log_verbs();
 std::vector<Verb> config_verbs();
 std::vector<Verb> queue_verbs();
+std::vector<Verb> timer_verbs();
 std::vector<Verb> user_verbs();
 
 /// In the order of the help.
@@ -25,7 +26,7 @@ inline const std::vector<Verb>& verbs() {
     std::vector<Verb> list;
     for (const auto& subject :
          {project_verbs(), run_verbs(), server_verbs(), inspection_verbs(), application_verbs(), status_verbs(),
-          watching_verbs(), log_verbs(), config_verbs(), queue_verbs(), user_verbs()}) {
+          watching_verbs(), log_verbs(), config_verbs(), queue_verbs(), timer_verbs(), user_verbs()}) {
       list.insert(list.end(), subject.begin(), subject.end());
     }
     return list;

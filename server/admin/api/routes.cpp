@@ -10,6 +10,7 @@
 #include "server/admin/reports/routing_report.hpp"
 #include "server/admin/reports/status_fields.hpp"
 #include "server/admin/reports/threads_report.hpp"
+#include "server/admin/reports/timers_report.hpp"
 #include "server/admin/why/why.hpp"
 #include "server/containers/beans/bean_lookup.hpp"
 
@@ -32,6 +33,10 @@ json::object list_threads(const threads::Workers& workers, const ApiCall& call) 
   ThreadQuery query{.only_stuck = fields.flag("stuck"), .all_stacks = fields.flag("stacks")};
   if (fields.has("stacks_of")) query.stacks_of = fields.integers("stacks_of");
   return {{"threads", threads_report(workers, query)}};
+}
+
+json::object list_timers(const deployment::ApplicationTable& table, const ApiCall& /*call*/) {
+  return timers_report(table);
 }
 
 json::object list_routing(const deployment::LifeCycle& life_cycle, const containers::WebRouter& router,
@@ -113,6 +118,7 @@ std::vector<ApiRoute> make_routes(domain::RunningDomain& domain) {
       ApiRoute{"/why", CallKind::reading, with(answer_why, domain), "target"},
       ApiRoute{"/config", CallKind::reading, with(show_config, life_cycle)},
       ApiRoute{"/routing", CallKind::reading, with(list_routing, life_cycle, runtime.web_router)},
+      ApiRoute{"/timers", CallKind::reading, with(list_timers, life_cycle.table())},
 
       ApiRoute{"/console", CallKind::configuring, open_or_close_console, "port close", RouteFlag::control_socket_only},
       ApiRoute{"/reload", CallKind::configuring, with(reload, reloader), "dry_run"},

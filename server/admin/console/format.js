@@ -21,6 +21,7 @@ export function bytes(count) {
 /** @type {Record<string, string>} */
 const tones = {
   running: "good", busy: "good", idle: "quiet", stopped: "quiet", undeployed: "quiet",
+  waiting: "quiet", "running-elsewhere": "good",
   failed: "bad", stuck: "bad", "shut-down": "bad", admin: "bad", restarting: "bad", down: "bad", unavailable: "bad",
   unknown: "bad", trouble: "bad", exhausted: "bad",
 };

@@ -8,6 +8,7 @@ import { record } from "./history.js";
 import { overviewPage } from "./overview.js";
 import { resourcesPage } from "./resources.js";
 import { threadsPage } from "./threads.js";
+import { timersPage } from "./timers.js";
 import { tuningPage } from "./tuning.js";
 import { whyPage } from "./why.js";
 
@@ -21,6 +22,7 @@ const pages = [
   { name: "threads", title: "Threads", make: threadsPage },
   { name: "resources", title: "Resources", make: resourcesPage },
   { name: "why", title: "Why", make: whyPage },
+  { name: "timers", title: "Timers", make: timersPage },
 ];
 
 /** @type {Page | null} */

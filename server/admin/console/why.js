@@ -36,7 +36,7 @@ const answerCard = (answer) => card(answer.subject, [
 
 /** @type {(target: string) => Page} */
 export function whyPage(target) {
-  const subjects = "A URL path, route, application, work manager, pool, queue, data source, bean or shared resource";
+  const subjects = "A URL path, route, application, work manager, pool, queue, data source, bean, timer or resource";
   const input = h("input",
     { name: "target", value: target, required: true, placeholder: subjects, "aria-label": subjects });
   /** @type {(event: Event) => void} */

@@ -21,7 +21,8 @@ struct RemedyAction {
 };
 
 struct Answer {
-  std::string kind;  ///< "work-manager", "pool", "queue", "data-source", "application", "resource", "bean" or "server"
+  /// "work-manager", "pool", "queue", "data-source", "application", "resource", "bean", "timer" or "server"
+  std::string kind;
   std::string name;
   std::string application;
   descriptors::Location location;

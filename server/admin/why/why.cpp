@@ -13,6 +13,7 @@
 #include "server/admin/why/executor_answers.hpp"
 #include "server/admin/why/obstacles.hpp"
 #include "server/admin/why/resource_answers.hpp"
+#include "server/admin/why/timer_answer.hpp"
 #include "server/admin/why/web_question.hpp"
 #include "server/containers/beans/session_bean.hpp"
 
@@ -58,12 +59,13 @@ class Question {
       add_data_sources();
       add_destinations();
       add_bean();
+      add_timers();
       add_shared_resources();
     }
     if (own_.empty() && obstacles_.found().empty()) {
       throw std::runtime_error{
           fmt::format("{} is not a path, an application, a work manager, a constraint in use, a pool, a queue, a data "
-                      "source, a bean or a shared resource; {}",
+                      "source, a bean, a timer or a shared resource; {}",
                       descriptors::quote(target_), nearest_.suggestion())};
     }
     std::erase_if(own_, [this](const Answer& own) { return own.limit == "stopped" && is_restarting(own.application); });
@@ -264,6 +266,22 @@ class Question {
                     .application = context.application,
                     .subject = what + ", which runs on its caller's thread",
                     .reason = std::string{nothing_holds_it_back}});
+  }
+
+  /// The target may be a timer's name, or APPLICATION/NAME.
+  void add_timers() {
+    for (const deployment::VersionRef& version : situation_.versions) {
+      if (version->wait_until_retired({})) continue;
+      for (const containers::TimerReport& timer : version->application().timers().report(0).timers) {
+        nearest_.consider(timer.name);
+        if (target_ != timer.name && target_ != version->name() + "/" + timer.name) continue;
+        own_.push_back(timer_answer(version->name(), timer));
+        obstacles_.add_for_version(account_owner(*version));
+        for (const deployment::ExecutorInfo& info : version->executors().list()) {
+          if (info.in_use && info.executor->name() == timer.work_manager) add_executor(info, "timer " + timer.name);
+        }
+      }
+    }
   }
 
   void add_shared_resources() {

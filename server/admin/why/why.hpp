@@ -9,7 +9,8 @@
 namespace reeve::admin {
 
 /// `target` is a URL or its path, or the name of an application, work manager, constraint, named pool, queue, data
-/// source, bean or shared resource. Throws if it is none of these. Never waits behind work or for application code.
+/// source, bean, timer or shared resource. Throws if it is none of these. Never waits behind work or for application
+/// code.
 Answers why(const Situation& situation, const std::string& target);
 
 }  // namespace reeve::admin
