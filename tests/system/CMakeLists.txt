@@ -1,6 +1,6 @@
 # The libraries that the system tests deploy. Each lands in tests/libraries/NAME/WEB-INF/lib.
 set(libraries ${PROJECT_BINARY_DIR}/tests/libraries)
-foreach(name probe components member greedy own_process service live sessions traced)
+foreach(name calendar probe components member greedy own_process service live sessions traced)
   file(GLOB sources CONFIGURE_DEPENDS modules/${name}*.cpp)
   reeve_add_module(${name} SOURCES ${sources} APPLICATION ${libraries}/${name})
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
@@ -21,9 +21,13 @@ add_library(plain_for_lint OBJECT EXCLUDE_FROM_ALL ${plain_source})
 target_link_libraries(plain_for_lint PRIVATE reeve::sdk)
 target_compile_definitions(plain_for_lint PRIVATE VERSION=1)
 
-add_library(kill_switch MODULE modules/kill_switch.cpp)
-target_compile_options(kill_switch PRIVATE -fno-sanitize=all)
-set_target_properties(kill_switch PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${libraries} CXX_VISIBILITY_PRESET default)
+# These are preloaded into a server.
+foreach(name kill_switch shifted_clock)
+  add_library(${name} MODULE modules/${name}.cpp)
+  target_compile_options(${name} PRIVATE -fno-sanitize=all)
+  set_target_properties(${name} PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${libraries} CXX_VISIBILITY_PRESET default)
+endforeach()
 
 add_custom_target(system_tests DEPENDS ${libraries}/plain1.so ${libraries}/plain2.so)
-add_dependencies(system_tests reeve samples probe components member greedy own_process service live sessions traced kill_switch)
+add_dependencies(system_tests reeve samples kill_switch shifted_clock)
+add_dependencies(system_tests calendar probe components member greedy own_process service live sessions traced)

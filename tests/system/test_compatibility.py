@@ -11,6 +11,7 @@ from contextlib import closing
 import pytest
 from harness.domain import ROOT, children_of, library
 from harness.manual import DOCS
+from harness.waiting import until
 
 KEPT = ROOT / "tests/compatibility"
 DOMAINS = sorted(KEPT.glob("domain-*"))
@@ -128,14 +129,17 @@ def test_a_newer_format_is_refused_untouched(domain, name, make_newer):
 
 
 def test_the_manual_lists_the_formats_that_are_written(domain):
-    domain.serve().deploy("shop")
-    domain.shut_down()
     state = domain.root / "state"
+    domain.serve().deploy("shop", libraries=["calendar"], timer="job", cron="@yearly", zone="UTC")
+    timer = state / "timers/shop/job.json"
+    until(timer.exists)
+    domain.shut_down()
     written = {
         "format": int((state / "format").read_text()),
         "applications/NAME/manifest.json": json.loads((state / "applications/shop/manifest.json").read_text())[
             "format"
         ],
+        "timers/APPLICATION/NAME.json": json.loads(timer.read_text())["format"],
     }
     for file in state.glob("*.db"):
         with closing(sqlite3.connect(file)) as database:

@@ -57,6 +57,22 @@ def frozen(domain):
         os.kill(domain.pid, signal.SIGCONT)
 
 
+def test_a_timer_is_listed_with_its_runs_and_its_last_failure(domain, console):
+    domain.expected_errors.append("told to throw")
+    domain.serve().deploy("shop", manager("jobs"), libraries=["calendar"], timer="sweep", every=100)
+    domain.latch.release(order="throw")
+    domain.latch.wait_for("sweep", 2)
+    (timer,) = domain.api("/timers")["timers"]
+    sign_in(domain, console)
+    console.go("Timers")
+    console.wait_for("shop|sweep|every 0.1 s|jobs|running", "td")
+    assert "told to throw" in console.text("td")
+    shown = [each.get_attribute("datetime") for each in console.driver.find_elements(By.TAG_NAME, "time")]
+    assert shown == [timer["last_run"], timer["next_run"], timer["last_failed"]]
+    console.go("sweep")
+    console.wait_for("Its next run waits for the one that began at")
+
+
 def test_a_work_manager_made_in_the_browser_limits_real_requests(domain, console):
     domain.serve().deploy("shop", policy("reports"))
     sign_in(domain, console)
