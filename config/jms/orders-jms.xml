@@ -4,9 +4,10 @@
     <jndi-name>jms/orders</jndi-name>
     <delivery-params-overrides>
       <redelivery-delay>1000</redelivery-delay>
+      <max-redelivery-delay>60000</max-redelivery-delay>
     </delivery-params-overrides>
     <delivery-failure-params>
-      <redelivery-limit>60</redelivery-limit>
+      <redelivery-limit>6</redelivery-limit>
       <error-destination>FailedOrders</error-destination>
     </delivery-failure-params>
   </queue>
@@ -15,6 +16,7 @@
     <jndi-name>jms/jobs</jndi-name>
     <delivery-params-overrides>
       <redelivery-delay>1000</redelivery-delay>
+      <max-redelivery-delay>60000</max-redelivery-delay>
     </delivery-params-overrides>
   </queue>
 </weblogic-jms>

@@ -159,6 +159,9 @@ json::object destination_json(const Destination& destination) {
                         {"distributed", destination.distributed},
                         {"jndi_names", json_texts(destination.jndi_names)},
                         {"redelivery_delay_millis", json_number(destination.redelivery_delay)},
+                        {"max_redelivery_delay_millis", json_number(destination.max_redelivery_delay)},
+                        {"time_to_deliver_millis", json_number(destination.time_to_deliver)},
+                        {"time_to_live_millis", json_number(destination.time_to_live)},
                         {"redelivery_limit", json_number(destination.redelivery_limit)},
                         {"error_destination", json_name(destination.error_destination)}},
                        destination.location);

@@ -14,6 +14,8 @@ namespace reeve::descriptors {
 
 enum class DestinationKind : std::uint8_t { queue, topic };
 
+enum class ExpirationPolicy : std::uint8_t { discard, log, redirect };
+
 struct Destination {
   std::string name;  // unique in the domain
   Location location;
@@ -29,6 +31,10 @@ struct Destination {
   bool consumption_paused_at_startup = false;
   bool production_paused_at_startup = false;
   bool insertion_paused_at_startup = false;
+  std::optional<std::chrono::milliseconds> max_redelivery_delay;  // makes the delay double with each failure
+  std::optional<std::chrono::milliseconds> time_to_deliver;       // none: the sender's delay
+  std::optional<std::chrono::milliseconds> time_to_live;
+  ExpirationPolicy expiration_policy = ExpirationPolicy::discard;
 
   bool operator==(const Destination&) const = default;
 };

@@ -1,5 +1,6 @@
 #include "descriptors/weblogic/resource_readers.hpp"
 
+#include <chrono>
 #include <map>
 #include <set>
 
@@ -58,12 +59,41 @@ Quotas read_quotas(const Element& root) {
   return quotas;
 }
 
+// The first release ignored WebLogic's elements among these, so a fault in one of them is only a warning.
+void read_timing(const Element& overrides, const Element& failure, Destination& destination) {
+  constexpr std::int64_t longest = std::chrono::milliseconds{std::chrono::years{100}}.count();
+  overrides.child("max-redelivery-delay").read_limit(destination.max_redelivery_delay);
+  overrides.lenient().child("time-to-live").read_limit(destination.time_to_live, 1, longest);
+  overrides.lenient().child("time-to-deliver").read_limit(destination.time_to_deliver, 0, longest);
+  destination.expiration_policy = failure.lenient()
+                                      .child("expiration-policy")
+                                      .choice<ExpirationPolicy>({{"Discard", ExpirationPolicy::discard},
+                                                                 {"Log", ExpirationPolicy::log},
+                                                                 {"Redirect", ExpirationPolicy::redirect}})
+                                      .value_or(destination.expiration_policy);
+}
+
+void check_timing(const Destination& destination, Diagnostics& diagnostics) {
+  const auto warn = [&](std::string_view problem) {
+    diagnostics.warning(destination.location, fmt::format("{} {}", quote(destination.name), problem));
+  };
+  if (destination.max_redelivery_delay && destination.max_redelivery_delay < destination.redelivery_delay)
+    warn("has a <max-redelivery-delay> below its <redelivery-delay>, so the delay does not grow");
+  if (!destination.time_to_live) return;
+  if (destination.time_to_live <= destination.time_to_deliver)
+    warn("has a <time-to-live> that ends before its <time-to-deliver>, so every message expires");
+  if (destination.expiration_policy == ExpirationPolicy::redirect && !destination.error_destination)
+    warn("redirects expired messages but has no <error-destination>, so they are logged and dropped");
+}
+
 // Settings that a template may give too.
 void read_delivery(const Element& element, const Quotas& quotas, Destination& destination) {
-  element.child("delivery-params-overrides").child("redelivery-delay").read_limit(destination.redelivery_delay, 0);
+  const Element overrides = element.child("delivery-params-overrides");
+  overrides.child("redelivery-delay").read_limit(destination.redelivery_delay, 0);
   const Element failure = element.child("delivery-failure-params");
   failure.child("redelivery-limit").read_limit(destination.redelivery_limit, 0);
   if (auto name = failure.child("error-destination").reference()) destination.error_destination = std::move(name);
+  read_timing(overrides, failure, destination);
   element.child("maximum-message-size").read_limit(destination.maximum_message_size, 0, long_max);
 
   element.lenient().child("consumption-paused-at-startup").read(destination.consumption_paused_at_startup);
@@ -112,6 +142,7 @@ std::vector<Destination> read_destinations(const Element& root) {
     read_delivery(element, quotas, destination);
     if (const auto name = element.required_attribute("name").nonempty()) {
       destination.name = name->value;
+      check_timing(destination, root.diagnostics());
       destinations.push_back(std::move(destination));
     }
   }

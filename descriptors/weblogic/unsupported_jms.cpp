@@ -8,8 +8,6 @@ using xml::Element;
 
 namespace {
 
-constexpr std::string_view no_expiry = "messages never expire";
-constexpr std::string_view no_scheduling = "a message can be delivered as soon as it is sent";
 constexpr std::string_view no_unit_of_order = "messages stay in order only if one is handled at a time";
 constexpr std::string_view no_sender = "a message does not say which user sent it";
 
@@ -29,11 +27,9 @@ void classify_destination(const Element& destination) {
   for (const Element& overrides : destination.children("delivery-params-overrides")) {
     // Every message is persistent, and a priority matters only to a destination key.
     overrides.leave_unused({"priority", "delivery-mode", "template-bean"});
-    overrides.warn_unsupported("time-to-live", no_expiry, {"-1", "0"});
-    overrides.warn_unsupported("time-to-deliver", no_scheduling, {"-1", "0"});
   }
   for (const Element& failure : destination.children("delivery-failure-params")) {
-    failure.leave_unused({"expiration-policy", "expiration-logging-policy", "template-bean"});
+    failure.leave_unused({"expiration-logging-policy", "template-bean"});
   }
   for (const Element& logging : destination.children("message-logging-params")) {
     logging.leave_unused({"message-logging-format", "template-bean"});
@@ -59,8 +55,10 @@ void classify_connection_factory(const Element& factory) {
   factory.leave_unused({"transaction-params", "flow-control-params", "load-balancing-params"});
   for (const Element& delivery : factory.children("default-delivery-params")) {
     delivery.leave_unused({"default-delivery-mode", "default-priority", "default-compression-threshold"});
-    delivery.warn_unsupported("default-time-to-live", no_expiry, {"0"});
-    delivery.warn_unsupported("default-time-to-deliver", no_scheduling, {"0"});
+    delivery.warn_unsupported("default-time-to-live", "senders use no factory; give the destination a <time-to-live>",
+                              {"0"});
+    delivery.warn_unsupported("default-time-to-deliver",
+                              "senders use no factory; give the destination a <time-to-deliver>", {"0"});
     delivery.warn_unsupported("send-timeout", "a send to a full destination is refused at once", {"0", "10"});
     delivery.warn_unsupported("default-unit-of-order", no_unit_of_order, {""});
   }

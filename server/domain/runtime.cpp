@@ -70,7 +70,7 @@ Runtime::Runtime(const deployment::DomainFolder& domain_folder, const deployment
       cluster(join_cluster(configuration.domain, logging.logger("reeve.cluster"))),
       work_exchange(cluster ? std::make_shared<resources::WorkExchange>(cluster) : nullptr),
       broker(open_message_store(folder, cluster, previous_crash, logging.logger("reeve.messaging")), alarms,
-             logging.logger("reeve.messaging")),
+             logging.logger("reeve.messaging"), housekeeping),
       state_caches(folder.passivated_state(), {.memory = configuration.domain.server.overload.max_state_memory}, alarms,
                    housekeeping, logging.logger("reeve.passivation")),
       timer_stores(folder.timer_records(), cluster, configuration.domain.server.name),

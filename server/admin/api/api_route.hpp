@@ -18,7 +18,7 @@ enum class CallKind : std::uint8_t {
 
 enum class RouteFlag : std::uint8_t {
   none,
-  not_logged,  ///< it only prepares a change, which is logged when it is made
+  not_logged,  ///< it changes nothing, or only prepares a change, which is logged when it is made
   control_socket_only,
 };
 

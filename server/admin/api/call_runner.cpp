@@ -21,7 +21,7 @@ constexpr std::array json_headers{http::Header{"Content-Type", "application/json
 std::string change_summary(const json::object& request) {
   json::object shown;
   for (const char* key : {"action", "kind", "name", "settings", "application", "path", "plan", "upload", "subscription",
-                          "bean", "method", "force", "close", "expect_version"}) {
+                          "bean", "method", "force", "close", "expect_version", "to", "ids", "all"}) {
     const json::value* value = request.if_contains(key);
     if (value != nullptr && *value != false) shown[key] = *value;
   }

@@ -128,6 +128,9 @@ std::vector<ApiRoute> make_routes(domain::RunningDomain& domain) {
       ApiRoute{"/queues/pause", CallKind::configuring, with(pause_queue, broker), "name"},
       ApiRoute{"/queues/resume", CallKind::configuring, with(resume_queue, broker), "name"},
       ApiRoute{"/queues/unsubscribe", CallKind::configuring, with(unsubscribe, broker), "name subscription"},
+      // Messages are the applications' data, so monitors may not read them.
+      ApiRoute{"/queues/browse", CallKind::configuring, with(browse_queue, broker), "name limit ids",
+               RouteFlag::not_logged},
       ApiRoute{"/shutdown", CallKind::configuring, with(shut_down, domain), "timeout force"},
 
       ApiRoute{"/applications/upload", CallKind::running_code, of(&Apps::upload), "upload file data discard",
@@ -140,7 +143,9 @@ std::vector<ApiRoute> make_routes(domain::RunningDomain& domain) {
       ApiRoute{"/applications/stop", CallKind::running_code, of(&Apps::stop), of_stop},
       ApiRoute{"/beans/call", CallKind::running_code, with(call_bean, runtime.beans),
                "bean method argument instance timeout"},
-      ApiRoute{"/queues/send", CallKind::running_code, with(send_messages, broker), "name messages properties"},
+      ApiRoute{"/queues/send", CallKind::running_code, with(send_messages, broker), "name messages properties delay"},
+      ApiRoute{"/queues/move", CallKind::running_code, with(move_messages, broker), "name to ids all"},
+      ApiRoute{"/queues/purge", CallKind::running_code, with(purge_messages, broker), "name ids all"},
   };
 }
 

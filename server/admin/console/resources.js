@@ -3,6 +3,7 @@ import { call, mayChange } from "./api.js";
 import { openDialog } from "./dialog.js";
 import { button, card, h, patch, table } from "./dom.js";
 import { bytes, figure, numberColumn, state, stateColumn, textColumn, whyColumn } from "./format.js";
+import { messagesPage } from "./messages.js";
 
 /** @type {(resource: Row, count: number) => string} */
 const amount = (resource, count) => (resource.unit === "bytes" ? bytes(count) : figure(count));
@@ -73,6 +74,11 @@ function queueState(row) {
   return [state("trouble"), h("div", { class: "bad" }, `These figures are out of date: ${row.trouble}`)];
 }
 
+/** @type {(queue: string) => void} */
+function browse(queue) {
+  location.hash = `resources/${encodeURIComponent(queue)}`;
+}
+
 /** @type {Column[]} */
 const queueColumns = [
   whyColumn,
@@ -85,16 +91,23 @@ const queueColumns = [
   numberColumn("Handled", "acknowledged"),
   numberColumn("Redelivered", "redelivered"),
   numberColumn("Dead", "dead"),
+  numberColumn("Expired", "expired"),
   {
     title: "Consumers",
     cell: (row) => row.consumers.map((/** @type {Row} */ each) =>
       `${each.name}: ${each.consuming} of ${each.limit}`).join(", ") || "–",
   },
-  { title: "", cell: (row) => mayChange() && h("div", { class: "actions" }, pauseButton(row.name, row.paused)) },
+  {
+    title: "",
+    cell: (row) => mayChange() && h("div", { class: "actions" },
+      row.kind === "queue" && button("Browse", () => browse(row.name), row.name), pauseButton(row.name, row.paused)),
+  },
 ];
 
-/** @type {() => Page} */
-export function resourcesPage() {
+/** With the name of a queue, it shows that queue's messages instead.
+ * @type {(queue: string) => Page} */
+export function resourcesPage(queue) {
+  if (queue) return messagesPage(queue);
   const content = h("div", { class: "stack" });
   return {
     content,

@@ -90,12 +90,13 @@ void queue_fields(FieldWriter& fields, const QueueStatus& queue) {
   fields.gauge("paused", status.paused, "1 while delivery is paused");
   fields.gauge("depth", status.backlog.depth, "Messages that wait");
   fields.gauge("in_flight", status.backlog.in_flight, "Messages being handled");
-  fields.gauge("delayed", status.backlog.delayed, "Messages that wait for redelivery");
+  fields.gauge("delayed", status.backlog.delayed, "Messages that wait for a delay to pass");
   fields.gauge("bytes", status.backlog.bytes, "Size of the stored messages");
   fields.counter("sent", status.sent, "Messages sent");
   fields.counter("acknowledged", status.acknowledged, "Messages handled");
   fields.counter("redelivered", status.redelivered, "Redeliveries");
   fields.counter("dead", status.dead, "Messages past their redelivery limit");
+  fields.counter("expired", status.expired, "Messages past their time to live");
   fields.array("subscriptions", "subscription", status.subscriptions, subscription_fields);
   fields.array("consumers", "consumer", queue.consumers, consumer_fields);
 }

@@ -74,19 +74,26 @@ void Obstacles::add_for_bean(const std::string& name) {
   add_waits(tasks);
 }
 
-void Obstacles::add_for_declared_consumers(const resources::DestinationStatus& destination) {
+std::vector<std::string> Obstacles::add_for_declared_consumers(const resources::DestinationStatus& destination) {
   const auto consumes_it = [&destination](const descriptors::Bean& bean) {
     if (!bean.messages.destination) return false;
     const std::string key = descriptors::jndi_key(bean.messages.destination->value);
     return key == descriptors::jndi_key(destination.name) ||
            std::ranges::count(destination.jndi_names, key, descriptors::jndi_key) > 0;
   };
+  const auto has_bean = [&](const descriptors::Module& module) {
+    return std::ranges::any_of(module.beans, consumes_it);
+  };
+  std::vector<std::string> being_started;
   for (const deployment::Deployed& application : situation_.applications.all()) {
-    if (!application.descriptor) continue;
-    for (const descriptors::Module& module : application.descriptor->modules) {
-      if (std::ranges::any_of(module.beans, consumes_it)) add_for_version({application.manifest.name});
-    }
+    const std::string& name = application.manifest.name;
+    const bool is_restarting = application.state() == deployment::ApplicationState::restarting;
+    const bool is_declared = application.descriptor && std::ranges::any_of(application.descriptor->modules, has_bean);
+    if (!is_declared && !(is_restarting && destination.consumed_by.contains(name))) continue;
+    add_for_version({name});
+    if (is_restarting || application.state() == deployment::ApplicationState::starting) being_started.push_back(name);
   }
+  return being_started;
 }
 
 void Obstacles::add_waits(const std::vector<const threads::TaskSnapshot*>& tasks) {

@@ -33,8 +33,9 @@ class Obstacles {
   /// The callers, in any application, that wait for an instance of a bean of this name.
   void add_for_bean(const std::string& name);
   /// The state of each application that has a message-driven bean for this destination. One that is not in service has
-  /// no consumer that could be asked.
-  void add_for_declared_consumers(const resources::DestinationStatus& destination);
+  /// no consumer that could be asked. The same for one that had a listener and restarts after a crash. Returns those of
+  /// them that are being started.
+  std::vector<std::string> add_for_declared_consumers(const resources::DestinationStatus& destination);
 
   const Answers& found() const { return found_; }
 

@@ -16,6 +16,7 @@ namespace reeve::admin {
 namespace {
 
 constexpr std::size_t oldest_leases_shown = 10;
+constexpr std::string_view nothing_consumes_it = "Nothing consumes it.";
 
 std::string owner_name(const accounts::Owner& owner) {
   return owner.application.empty() ? "the server" : owner.application;
@@ -66,6 +67,10 @@ void explain_consumer(Answer& answer, const containers::ConsumerReport& consumer
     answer.limit = "crash-suspects";
     answer.reason = fmt::format("{} takes no new messages: {}.", status.label, status.held_back);
     answer.remedy = "none is needed; it goes on when those have been handled";
+  } else if (status.is_backing_off) {
+    answer.limit = "redelivery-delay";
+    answer.reason = fmt::format("{} keeps its messages in order, and {}.", status.label, status.held_back);
+    answer.remedy = "'reeve queue browse' says why it fails; mend that, remove the message, or set a redelivery-limit";
   } else if (status.consuming >= status.limit) {
     const bool by_default = consumer.limited_by == "default";
     answer.limit = "consumers";
@@ -87,11 +92,11 @@ void explain_consumer(Answer& answer, const containers::ConsumerReport& consumer
 void explain_redelivery(Answer& answer, const resources::DestinationStatus& destination) {
   const resources::Backlog& backlog = destination.backlog;
   answer.limit = "redelivery-delay";
-  answer.reason = fmt::format("{} of its {} messages failed, and wait for the redelivery-delay to pass.",
+  answer.reason = fmt::format("{} of its {} messages failed or were sent with a delay, and wait until they are due.",
                               backlog.delayed, backlog.messages());
   if (const auto due = destination.next_redelivery)
     answer.reason += fmt::format(" The first is due in {:.1f} s.", to_seconds(*due));
-  answer.remedy = "the log says why they failed; mend that, or lower the redelivery-delay";
+  answer.remedy = "'reeve queue browse' says why each has failed; mend that, or lower the redelivery-delay";
 }
 
 }  // namespace
@@ -200,7 +205,7 @@ Answer queue_answer(const resources::DestinationStatus& destination, const conta
     answer.action = RemedyAction{"resume", destination.name};
   } else if (consumer == nullptr) {
     answer.limit = "no-consumer";
-    answer.reason = "Nothing consumes it.";
+    answer.reason = nothing_consumes_it;
     answer.remedy = "start an application with a message-driven bean or a listener for it";
   } else {
     explain_consumer(answer, *consumer);
@@ -215,6 +220,18 @@ Answer queue_answer(const resources::DestinationStatus& destination, const conta
   } else {
     answer.reason += " " + refusal;
   }
+  return answer;
+}
+
+Answer awaited_consumer_answer(const resources::DestinationStatus& destination,
+                               const std::vector<std::string>& applications) {
+  Answer answer = queue_answer(destination, nullptr);
+  if (answer.limit != "no-consumer") return answer;
+  answer.limit = "consumer-starting";
+  answer.reason.replace(
+      0, nothing_consumes_it.size(),
+      fmt::format("Its consumer is in {}, which is being started.", fmt::join(applications, " and ")));
+  answer.remedy = "none is needed; delivery goes on when that start has ended";
   return answer;
 }
 

@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "server/accounts/statement.hpp"
 #include "server/admin/why/answer.hpp"
@@ -25,6 +26,10 @@ std::optional<Answer> data_source_obstacle(const resources::DataSourceStatus& so
 
 /// `consumer` is null if the destination has none.
 Answer queue_answer(const resources::DestinationStatus& destination, const containers::ConsumerReport* consumer);
+
+/// For a destination that has no consumer only because these applications are starting, or restarting after a crash.
+Answer awaited_consumer_answer(const resources::DestinationStatus& destination,
+                               const std::vector<std::string>& applications);
 
 /// Such as "900 connections" or "1.5 GiB".
 std::string amount_text(std::size_t amount, std::string_view unit);

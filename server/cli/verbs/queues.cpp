@@ -1,6 +1,9 @@
 // The verbs on queues and topics.
 
+#include <cmath>
 #include <iostream>
+#include <iterator>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -9,6 +12,7 @@
 #include "server/cli/output.hpp"
 #include "server/cli/verbs.hpp"
 #include "server/resources/messaging/message.hpp"
+#include "server/support/utf8.hpp"
 
 namespace reeve::cli {
 namespace {
@@ -34,6 +38,7 @@ json::object send_lines(const Command& command) {
   std::ios::sync_with_stdio(false);
   const deployment::DomainFolder domain = command.domain();
   json::object request{{"name", command.operands[0]}, {"properties", admin::array_of(command.values("property"))}};
+  if (const auto delay = command.number("delay", 1e9)) request["delay"] = *delay;
   std::size_t sent = 0;
   const auto send = [&](json::array batch) {
     const std::size_t count = batch.size();
@@ -69,6 +74,71 @@ json::object send_lines(const Command& command) {
 
 std::string show_sent(const json::object& reply) {
   return fmt::format("Sent {} message{}.\n", cell(reply.at("sent")), reply.at("sent") == 1 ? "" : "s");
+}
+
+/// The queue and the ids. Both `--id A --id B` and `--id A B` name two messages.
+json::object request_for_messages(const Command& command) {
+  std::vector<std::string> ids = command.values("id");
+  if (ids.empty() && command.operands.size() > 1) throw UsageError{"write --id before the ids of messages"};
+  ids.insert(ids.end(), std::next(command.operands.begin()), command.operands.end());
+  return {{"name", command.operands[0]}, {"ids", admin::array_of(ids)}};
+}
+
+json::object browse_messages(const Command& command) {
+  json::object request = request_for_messages(command);
+  if (const auto limit = command.number("limit", 10'000)) {
+    if (*limit < 1 || *limit != std::floor(*limit)) throw UsageError{"--limit takes a whole number from 1"};
+    request["limit"] = static_cast<int>(*limit);
+  }
+  return ask(command.domain(), "/queues/browse", request);
+}
+
+/// As one line that cannot steer a terminal.
+std::string quoted_text(std::string_view text) {
+  constexpr std::size_t most_bytes = 1000;
+  return to_json_string(to_valid_utf8(text, most_bytes)) + (text.size() > most_bytes ? "..." : "");
+}
+
+std::string show_message(const json::object& message) {
+  std::string text = fmt::format("{}  {}", cell(message.at("id")), cell(message.at("state")));
+  for (const auto& [key, what] : {std::pair{"due_in_ms", "due"}, {"expires_in_ms", "expires"}}) {
+    if (message.at(key).is_null()) continue;
+    text += fmt::format(", {} in {}", what, span_text(message.at(key).to_number<double>()));
+  }
+  Table details;
+  details.add({"", "deliveries", cell(message.at("delivery_count"))});
+  const std::string failure = text_at(message, "last_failure");
+  if (!failure.empty()) details.add({"", "last failure", quoted_text(failure)});
+  for (const auto& [name, value] : message.at("properties").as_object())
+    details.add({"", "property", fmt::format("{} = {}", printable(name), quoted_text(value.as_string()))});
+  details.add({"", "body",
+               fmt::format("{} ({} bytes)", quoted_text(text_at(message, "body")), cell(message.at("body_bytes")))});
+  return text + "\n" + details.text();
+}
+
+std::string show_messages(const json::object& reply) {
+  std::string text;
+  for (const json::value& message : reply.at("messages").as_array())
+    text += (text.empty() ? "" : "\n") + show_message(message.as_object());
+  if (text.empty()) return fmt::format("{} has no messages.\n", cell(reply.at("name")));
+  return reply.at("more") == true ? text + "\nThere are more messages behind these.\n" : text;
+}
+
+json::object ask_to_remove(const Command& command, std::string_view route) {
+  if (command.has("all") == command.has("id")) throw UsageError{"give either --id or --all"};
+  json::object request = request_for_messages(command);
+  request["all"] = command.has("all");
+  if (const auto to = command.value("to")) request["to"] = *to;
+  return ask(command.domain(), route, request);
+}
+
+std::string show_removed(const json::object& reply) {
+  const bool is_move = reply.contains("moved");
+  const json::value& count = reply.at(is_move ? "moved" : "purged");
+  std::string text = fmt::format("{} {} message{} from {}.\n", is_move ? "Moved" : "Purged", cell(count),
+                                 count == 1 ? "" : "s", cell(reply.at("name")));
+  if (reply.at("in_flight") != 0) text += fmt::format("Left {} being handled.\n", cell(reply.at("in_flight")));
+  return text;
 }
 
 std::string show_queue_list(const json::object& reply) {
@@ -124,7 +194,8 @@ std::string show_queues(const json::object& reply) {
                                                   {"SENT", "sent"},
                                                   {"ACKNOWLEDGED", "acknowledged"},
                                                   {"REDELIVERED", "redelivered"},
-                                                  {"DEAD", "dead"}}) +
+                                                  {"DEAD", "dead"},
+                                                  {"EXPIRED", "expired"}}) +
          troubles + (subscriptions.empty() ? "" : "\n") +
          table_of(subscriptions,
                   {{"SUBSCRIPTION", "name"}, {"TOPIC", "queue"}, {"DURABLE", "durable"}, {"DEPTH", "depth"}}) +
@@ -141,11 +212,14 @@ std::string show_queues(const json::object& reply) {
 }
 
 std::vector<Verb> queue_verbs() {
+  const Option by_id{"id", "ID...", "the message with this id"};
+  const Option all{"all", "", "every message that the queue holds now"};
   return {
       {"queue send",
        "NAME",
        "Send each line of standard input as a message",
-       {{"property", "NAME=VALUE...", "a property of every message"}},
+       {{"property", "NAME=VALUE...", "a property of every message"},
+        {"delay", "SECONDS", "deliver them no sooner than this"}},
        send_lines,
        show_sent},
       {"queue list",
@@ -154,6 +228,24 @@ std::vector<Verb> queue_verbs() {
        {},
        [](const Command& command) { return ask(command.domain(), "/queues"); },
        show_queue_list},
+      {"queue browse",
+       "NAME [ID]...",
+       "Show a queue's messages, and consume none",
+       {{"limit", "N", "at most this many; 100 by default"}, by_id},
+       browse_messages,
+       show_messages},
+      {"queue move",
+       "NAME [ID]...",
+       "Move messages to another queue or topic",
+       {{"to", "NAME", "where to; by default each goes back to where it failed"}, by_id, all},
+       [](const Command& command) { return ask_to_remove(command, "/queues/move"); },
+       show_removed},
+      {"queue purge",
+       "NAME [ID]...",
+       "Discard messages",
+       {by_id, all},
+       [](const Command& command) { return ask_to_remove(command, "/queues/purge"); },
+       show_removed},
       {"queue pause",
        "NAME",
        "Stop delivering; sends go on",

@@ -27,13 +27,16 @@ class ListenerHandle final : public HandleTarget {
 }  // namespace
 
 bool DestinationHandle::receive(Call& call) {
-  if (call.operation == REEVE_SEND) send(call);
+  const bool is_send = call.operation == REEVE_SEND || call.operation == REEVE_SEND_DELAYED;
+  if (is_send) send(call);
   if (call.operation == REEVE_LISTEN) listen(call);
-  return call.operation == REEVE_SEND || call.operation == REEVE_LISTEN;
+  return is_send || call.operation == REEVE_LISTEN;
 }
 
 void DestinationHandle::send(Call& call) const {
   auto [body, properties] = call.message.read<std::string, resources::MessageProperties>();
+  const Duration delay = call.operation == REEVE_SEND_DELAYED ? call.message.next<Duration>() : Duration{};
+  if (delay < Duration::zero()) throw Failure{REEVE_FAILED, "a message's delay can be at most 100 years"};
   const threads::ReportedWait wait{threads::WaitKind::send, name_};
   const ApplicationContext& context = call.library.context();
   tracing::Span span{CallContext::current().trace, tracing::SpanKind::producer, context.application};
@@ -44,7 +47,7 @@ void DestinationHandle::send(Call& call) const {
   std::string carried = tracing::encode_context(span.inside(CallContext::current()), wall_now());
   try {
     span.set("messaging.message.id",
-             context.services.broker.send(name_, {std::move(body), std::move(properties), std::move(carried)}));
+             context.services.broker.send(name_, {std::move(body), std::move(properties), std::move(carried), delay}));
   } catch (const resources::MessagingError& error) {
     span.fail("_OTHER", error.what());
     throw failure_for(error);

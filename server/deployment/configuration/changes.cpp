@@ -114,6 +114,10 @@ void compare_details(ChangeList& list, const std::string& of, const descriptors:
   list.setting(of + "jndi-name", descriptors::join(before.jndi_names), descriptors::join(after.jndi_names));
   list.section(of + "kind", std::tie(before.kind, before.distributed), std::tie(after.kind, after.distributed));
   list.setting(of + "redelivery-delay", before.redelivery_delay, after.redelivery_delay);
+  list.setting(of + "max-redelivery-delay", before.max_redelivery_delay, after.max_redelivery_delay);
+  list.setting(of + "time-to-deliver", before.time_to_deliver, after.time_to_deliver);
+  list.setting(of + "time-to-live", before.time_to_live, after.time_to_live);
+  list.section(of + "expiration-policy", before.expiration_policy, after.expiration_policy);
   list.setting(of + "error-destination", before.error_destination, after.error_destination);
   list.setting(of + "bytes-maximum", before.bytes_maximum, after.bytes_maximum);
   list.setting(of + "maximum-message-size", before.maximum_message_size, after.maximum_message_size);

@@ -127,6 +127,13 @@ std::vector<resources::DestinationSettings> destination_settings(const descripto
     settings.max_bytes = destination.bytes_maximum;
     if (destination.maximum_message_size) settings.max_message_size = *destination.maximum_message_size;
     settings.redelivery_delay = destination.redelivery_delay;
+    settings.max_redelivery_delay = destination.max_redelivery_delay;
+    settings.time_to_deliver = destination.time_to_deliver;
+    settings.time_to_live = destination.time_to_live;
+    if (destination.expiration_policy == descriptors::ExpirationPolicy::log)
+      settings.expiration_policy = resources::ExpirationPolicy::log;
+    if (destination.expiration_policy == descriptors::ExpirationPolicy::redirect)
+      settings.expiration_policy = resources::ExpirationPolicy::redirect;
     settings.redelivery_limit = destination.redelivery_limit;
     if (destination.error_destination) settings.error_destination = destination.error_destination->value;
     settings.distributed = destination.distributed;

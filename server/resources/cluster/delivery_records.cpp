@@ -1,5 +1,6 @@
 #include "server/resources/cluster/delivery_records.hpp"
 
+#include <algorithm>
 #include <chrono>
 #include <stdexcept>
 #include <string_view>
@@ -44,19 +45,22 @@ DeliveryRecords::DeliveryRecords(Cluster& cluster, const CrashReport& previous_c
   cluster.offer(std::string{crash_offer_prefix} + protocol::encode(previous_crash));
 }
 
-CrashRecord DeliveryRecords::crashes_of(const std::string& key, const Message& message,
-                                        const std::string& application) const {
-  if (message.delivery_count <= 1) return {};
-  const auto record =
-      decoded_or_empty(protocol::decode_delivery_record, jetstream_.table_value(stream_, subject_of(key)));
-  CrashRecord crashes = record.crashes;
-  if (record.is_in_flight) crashes = after_crash(crashes, blame_for_recorded(record, message.id));
+protocol::DeliveryRecord DeliveryRecords::find(const std::string& key) const {
+  return decoded_or_empty(protocol::decode_delivery_record, jetstream_.table_value(stream_, subject_of(key)));
+}
 
+protocol::DeliveryRecord DeliveryRecords::history_of(const std::string& key, const Message& message,
+                                                     const std::string& application) const {
+  if (message.delivery_count <= 1) return {};
+  protocol::DeliveryRecord record = find(key);
   const std::uint32_t earlier = message.delivery_count - 1;
-  if (earlier <= record.delivery) return crashes;
+  record.deferrals = std::min(record.deferrals, earlier);
+  if (record.is_in_flight) record.crashes = after_crash(record.crashes, blame_for_recorded(record, message.id));
+  if (earlier <= record.delivery) return record;
   // Only the latest of the unrecorded deliveries can be judged.
-  crashes.excused += earlier - record.delivery - 1;
-  return after_crash(crashes, blame_for_unrecorded(message.id, application));
+  record.crashes.excused += earlier - record.delivery - 1;
+  record.crashes = after_crash(record.crashes, blame_for_unrecorded(message.id, application));
+  return record;
 }
 
 Blame DeliveryRecords::blame_for_recorded(const protocol::DeliveryRecord& record, const std::string& message_id) const {

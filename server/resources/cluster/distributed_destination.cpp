@@ -1,6 +1,7 @@
 #include "server/resources/cluster/distributed_destination.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 namespace reeve::resources {
@@ -82,7 +83,7 @@ void DistributedDestination::refresh() {
     const Lock structure{structure_mutex_};
     try {
       const StreamInfo stream = sync_stream();
-      update_status(stream, sync_consumers());
+      update_status(stream, sync_consumers(), changes);
       if (stream.messages == 0) idle = Idle{stream, changes, Clock::now() + idle_poll_interval};
     } catch (const MessagingError& error) {
       trouble = error.what();
@@ -94,7 +95,7 @@ void DistributedDestination::refresh() {
     const Lock lock{mutex_};
     idle_ = status_.backlog.messages() == 0 ? idle : std::nullopt;
     is_new = std::exchange(status_.trouble, trouble) != trouble;
-    delayed_.erase(delayed_.begin(), delayed_.upper_bound(Clock::now()));
+    end_due_delays();
   }
   if (is_new && !trouble.empty() && cluster_.link().status().connected) log_.warn("{}: {}", address_.stream, trouble);
   notify_readers();
@@ -167,8 +168,31 @@ bool DistributedDestination::has_ended(const ConsumerInfo& info, bool was_read_h
   return true;
 }
 
-void DistributedDestination::update_status(const StreamInfo& stream, const std::vector<ConsumerInfo>& consumers) {
+// An operator may have removed delayed messages. It is not known which, so the latest delays are forgotten. Then no
+// message is looked for too late.
+void DistributedDestination::forget_removed_delays(const ConsumerInfo& info) {
+  std::uint64_t seen = 0;
+  for (auto each = delayed_.upper_bound(Clock::now()); each != delayed_.end();) {
+    const bool is_surplus = each->second == info.subscription && ++seen > info.unacknowledged;
+    each = is_surplus ? delayed_.erase(each) : std::next(each);
+  }
+}
+
+void DistributedDestination::end_due_delays() {
+  for (const TimePoint now = Clock::now(); !delayed_.empty() && delayed_.begin()->first <= now;) {
+    const auto due = subscriptions_.find(delayed_.extract(delayed_.begin()).mapped());
+    if (due == subscriptions_.end()) continue;
+    ++due->second.ready;
+    ++due->second.arrivals;
+  }
+}
+
+void DistributedDestination::update_status(const StreamInfo& stream, const std::vector<ConsumerInfo>& consumers,
+                                           std::uint64_t changes) {
   const Lock lock{mutex_};
+  if (changes == changes_) {
+    for (const ConsumerInfo& info : consumers) forget_removed_delays(info);
+  }
   std::erase_if(subscriptions_, [](const auto& each) { return each.second.abandoned; });
   std::map<std::string, std::uint64_t> delayed;
   for (auto each = delayed_.upper_bound(Clock::now()); each != delayed_.end(); ++each) ++delayed[each->second];
@@ -177,12 +201,14 @@ void DistributedDestination::update_status(const StreamInfo& stream, const std::
   status_.backlog = {.bytes = stream.bytes};
   status_.subscriptions.clear();
   for (const ConsumerInfo& info : consumers) {
-    Backlog backlog{.depth = info.undelivered, .delayed = std::min(delayed[info.subscription], info.unacknowledged)};
+    const auto found = subscriptions_.find(info.subscription);
+    const std::uint64_t handled_here = found != subscriptions_.end() ? found->second.in_flight : 0;
+    const std::uint64_t most_delayed = info.unacknowledged - std::min(info.unacknowledged, handled_here);
+    Backlog backlog{.depth = info.undelivered, .delayed = std::min(delayed[info.subscription], most_delayed)};
     backlog.in_flight = info.unacknowledged - backlog.delayed;
     status_.backlog += backlog;
     if (!info.subscription.empty()) status_.subscriptions.push_back({info.subscription, info.durable, backlog});
 
-    const auto found = subscriptions_.find(info.subscription);
     if (found == subscriptions_.end()) continue;
     LocalSubscription& local = found->second;
     local.reachable = true;

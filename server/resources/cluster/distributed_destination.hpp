@@ -82,7 +82,11 @@ class DistributedDestination {
   StreamInfo sync_stream() REQUIRES(structure_mutex_) EXCLUDES(mutex_);
   std::vector<ConsumerInfo> sync_consumers() REQUIRES(structure_mutex_) EXCLUDES(mutex_);
   bool has_ended(const ConsumerInfo& info, bool was_read_here) REQUIRES(structure_mutex_);
-  void update_status(const StreamInfo& stream, const std::vector<ConsumerInfo>& consumers) EXCLUDES(mutex_);
+  /// `changes` is changes_ from before JetStream was asked.
+  void update_status(const StreamInfo& stream, const std::vector<ConsumerInfo>& consumers, std::uint64_t changes)
+      EXCLUDES(mutex_);
+  void forget_removed_delays(const ConsumerInfo& info) REQUIRES(mutex_);
+  void end_due_delays() REQUIRES(mutex_);
   void notify_readers() EXCLUDES(mutex_);
   std::string offer_for(const std::string& subscription) const;
   bool can_pull(const LocalSubscription& local) const REQUIRES(mutex_);

@@ -1,6 +1,8 @@
 #include "server/resources/cluster/jetstream.hpp"
 
 #include <algorithm>
+#include <charconv>
+#include <ctime>
 #include <thread>
 #include <utility>
 
@@ -83,13 +85,18 @@ StreamInfo stream_info_in(const json::value& info) {
           says_paused(text_in(info, "/config/description")),
           static_cast<int>(number_in(info, "/config/num_replicas")),
           number_in(info, "/state/last_seq"),
-          number_in(info, "/state/consumer_count")};
+          number_in(info, "/state/consumer_count"),
+          number_in(info, "/state/first_seq")};
 }
 
 /// A consumer that someone else has made counts as a durable subscription.
 ConsumerInfo consumer_info_in(const json::value& info) {
-  ConsumerInfo state{text_in(info, "/name"), true, number_in(info, "/num_pending"), number_in(info, "/num_ack_pending"),
-                     Duration{static_cast<Duration::rep>(number_in(info, "/config/ack_wait"))}};
+  ConsumerInfo state{text_in(info, "/name"),
+                     true,
+                     number_in(info, "/num_pending"),
+                     number_in(info, "/num_ack_pending"),
+                     Duration{static_cast<Duration::rep>(number_in(info, "/config/ack_wait"))},
+                     number_in(info, "/delivered/stream_seq")};
   const std::string description = text_in(info, "/config/description");
   for (const std::string_view prefix : {durable_description, non_durable_description}) {
     if (!description.starts_with(prefix)) continue;
@@ -99,16 +106,56 @@ ConsumerInfo consumer_info_in(const json::value& info) {
   return state;
 }
 
+/// A message has the same id and key whether it is pulled or fetched.
+StreamMessage read_stream_message(NatsMessage encoded, const AckSubject& origin) {
+  MessageMarks marks = marks_of(encoded);
+  Message message = from_nats_message(std::move(encoded));
+  message.delivery_count = origin.deliveries;
+  if (message.id.empty()) message.id = fmt::format("ID:{}-{}", origin.time, origin.sequence);
+  return {std::move(message), std::move(marks),
+          fmt::format("{}.{}.{}.{}", origin.stream, origin.consumer, origin.sequence, origin.time)};
+}
+
+/// Takes a time as JetStream writes it, such as "2026-01-31T12:00:00.25Z". Zero for any other text.
+std::int64_t nanoseconds_since_1970(const std::string& text) {
+  std::tm parts{};
+  const char* rest = ::strptime(text.c_str(), "%Y-%m-%dT%H:%M:%S", &parts);
+  if (rest == nullptr || parts.tm_year < 70 || parts.tm_year > 300) return 0;
+  std::string digits{*rest == '.' ? rest + 1 : ""};
+  digits.erase(std::min(digits.size(), digits.find_first_not_of("0123456789")));
+  digits.resize(9, '0');
+  std::int64_t fraction = 0;
+  std::from_chars(digits.data(), digits.data() + digits.size(), fraction);
+  return (std::int64_t{::timegm(&parts)} * 1'000'000'000) + fraction;
+}
+
+FetchedMessage read_fetched(const StreamAddress& queue, const json::value& reply) {
+  NatsMessage encoded{.data = from_base64(text_in(reply, "/message/data"))};
+  read_nats_headers(from_base64(text_in(reply, "/message/hdrs")), encoded);
+  const std::uint64_t sequence = number_in(reply, "/message/seq");
+  return {read_stream_message(std::move(encoded),
+                              {.stream = queue.stream,
+                               .consumer = JetStream::consumer_name(""),
+                               .sequence = std::to_string(sequence),
+                               .time = std::to_string(nanoseconds_since_1970(text_in(reply, "/message/time")))}),
+          sequence};
+}
+
+/// JetStream has several ways to say so, and one of them has the code of any failure to delete.
+bool says_message_is_gone(const NatsMessage& reply) {
+  constexpr std::uint64_t no_such_sequence = 10043;
+  boost::system::error_code error;
+  const json::value parsed = json::parse(reply.data, error);
+  const std::string description = text_in(parsed, "/error/description");
+  return number_in(parsed, "/error/err_code") == no_such_sequence || description == "no message found" ||
+         description == "stream store EOF";
+}
+
 PulledMessage read_pulled(NatsMessage encoded) {
-  PulledMessage pulled{.ack_subject = encoded.reply};
-  const auto ack = read_ack_subject(pulled.ack_subject);
+  const std::string ack_subject = encoded.reply;
+  const auto ack = read_ack_subject(ack_subject);
   if (!ack) throw MessagingError{MessagingError::Cause::store_failed, "JetStream gave a receipt of an unknown form"};
-  pulled.message = from_nats_message(std::move(encoded));
-  pulled.message.delivery_count = ack->deliveries;
-  pulled.pending = ack->pending;
-  if (pulled.message.id.empty()) pulled.message.id = fmt::format("ID:{}-{}", ack->time, ack->sequence);
-  pulled.unique_key = fmt::format("{}.{}.{}.{}", ack->stream, ack->consumer, ack->sequence, ack->time);
-  return pulled;
+  return {read_stream_message(std::move(encoded), *ack), ack_subject, ack->pending};
 }
 
 }  // namespace
@@ -125,7 +172,10 @@ std::string JetStream::consumer_name(const std::string& subscription) {
 }
 
 NatsMessage JetStream::request(std::string subject, std::string text) const {
-  NatsReply reply = cluster_.link().request({std::move(subject), std::move(text)}, jetstream_timeout);
+  return answer_in(cluster_.link().request({std::move(subject), std::move(text)}, jetstream_timeout));
+}
+
+NatsMessage JetStream::answer_in(NatsReply reply) const {
   if (reply.is_answer()) return std::move(reply.message);
   if (!cluster_.link().status().connected) throw cluster_.link().unavailable();
   throw MessagingError{MessagingError::Cause::unavailable,
@@ -255,6 +305,44 @@ void JetStream::reject(const std::string& ack_subject, Duration delay) const {
 
 void JetStream::mark_in_progress(const std::string& ack_subject) const {
   cluster_.link().publish({ack_subject, "+WPI"});
+}
+
+std::vector<FetchedMessage> JetStream::fetch(const StreamAddress& queue, std::uint64_t first,
+                                             std::uint64_t count) const {
+  const std::string subject = "$JS.API.STREAM.MSG.GET." + queue.stream;
+  std::vector<NatsMessage> requests;
+  requests.reserve(count);
+  for (std::uint64_t i = 0; i < count; ++i) requests.push_back({subject, fmt::format(R"({{"seq":{}}})", first + i)});
+  std::vector<FetchedMessage> fetched;
+  const auto keep = [&](const NatsMessage& reply) {
+    if (const auto found = parse_api_reply(reply, true)) fetched.push_back(read_fetched(queue, *found));
+  };
+  for (NatsReply& reply : cluster_.link().request_all(requests, jetstream_timeout)) keep(answer_in(std::move(reply)));
+  if (fetched.empty()) keep(request(subject, fmt::format(R"({{"seq":{},"next_by_subj":">"}})", first + count)));
+  return fetched;
+}
+
+std::uint64_t JetStream::erase(const StreamAddress& queue, const std::vector<std::uint64_t>& sequences) const {
+  if (sequences.empty()) return 0;
+  std::vector<NatsMessage> requests;
+  requests.reserve(sequences.size());
+  for (const std::uint64_t sequence : sequences) {
+    // Without no_erase, JetStream overwrites each message on disk.
+    requests.push_back(
+        {"$JS.API.STREAM.MSG.DELETE." + queue.stream, fmt::format(R"({{"seq":{},"no_erase":true}})", sequence)});
+  }
+  std::uint64_t erased = 0;
+  for (NatsReply& reply : cluster_.link().request_all(requests, jetstream_timeout)) {
+    const NatsMessage answer = answer_in(std::move(reply));
+    if (!says_message_is_gone(answer) && parse_api_reply(answer)) ++erased;
+  }
+  return erased;
+}
+
+std::uint64_t JetStream::erase_up_to(const StreamAddress& queue, std::uint64_t last) const {
+  if (last == 0) return 0;  // JetStream takes a bound of 1 for none
+  const std::string bound = fmt::format(R"({{"seq":{}}})", last + 1);
+  return number_in(*parse_api_reply(request("$JS.API.STREAM.PURGE." + queue.stream, bound)), "/purged");
 }
 
 void JetStream::ensure_table(const std::string& stream, const std::string& subjects, Duration lifetime) const {

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "server/resources/cluster/cluster.hpp"
+#include "server/resources/cluster/message_headers.hpp"
 
 namespace reeve::resources {
 
@@ -28,6 +29,7 @@ struct StreamInfo {
   int replicas = 0;
   std::uint64_t last_sequence = 0;
   std::uint64_t consumers = 0;
+  std::uint64_t first_sequence = 0;
 
   bool operator==(const StreamInfo&) const = default;
 };
@@ -44,12 +46,21 @@ struct ConsumerInfo {
   std::uint64_t undelivered = 0;
   std::uint64_t unacknowledged = 0;  ///< being handled, delayed, or due again
   Duration acknowledgement_wait{};
+  std::uint64_t last_delivered = 0;  ///< no message with a higher sequence has been pulled
 };
 
-struct PulledMessage {
+struct StreamMessage {
   Message message;
+  MessageMarks marks;
+  std::string unique_key;  ///< differs for each message of each consumer
+};
+
+struct FetchedMessage : StreamMessage {
+  std::uint64_t sequence = 0;
+};
+
+struct PulledMessage : StreamMessage {
   std::string ack_subject;    ///< publishing to it acknowledges or rejects the message
-  std::string unique_key;     ///< differs for each message of each consumer
   std::uint64_t pending = 0;  ///< undelivered messages behind it
 };
 
@@ -83,6 +94,16 @@ class JetStream {
   /// Starts the acknowledgement wait again. Waits for no answer, and does not throw.
   void mark_in_progress(const std::string& ack_subject) const;
 
+  // These three work on a queue's stream itself, and deliver nothing.
+
+  /// Returns the messages among `count` sequences that start at `first`. If there are none, it returns the next
+  /// message after them, if any.
+  std::vector<FetchedMessage> fetch(const StreamAddress& queue, std::uint64_t first, std::uint64_t count) const;
+  /// Returns how many of them were still there.
+  std::uint64_t erase(const StreamAddress& queue, const std::vector<std::uint64_t>& sequences) const;
+  /// Returns how many messages it has removed.
+  std::uint64_t erase_up_to(const StreamAddress& queue, std::uint64_t last) const;
+
   // A table is a stream that keeps the latest value that store() has put on each of its subjects.
   void ensure_table(const std::string& stream, const std::string& subjects, Duration lifetime) const;
   /// Empty if there is no value, or no table.
@@ -91,6 +112,8 @@ class JetStream {
 
  private:
   NatsMessage request(std::string subject, std::string text) const;
+  /// Throws if there was none.
+  NatsMessage answer_in(NatsReply reply) const;
 
   const Cluster& cluster_;
 };

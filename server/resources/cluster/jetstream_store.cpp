@@ -3,11 +3,14 @@
 // behind it, and a thread polls the backlogs.
 #include "server/resources/cluster/jetstream_store.hpp"
 
+#include <algorithm>
 #include <atomic>
+#include <set>
 #include <utility>
 
-#include "server/resources/cluster/message_headers.hpp"
+#include "server/resources/cluster/message_encoder.hpp"
 #include "server/resources/cluster/settlements.hpp"
+#include "server/resources/cluster/stream_walk.hpp"
 #include "server/resources/messaging/delivery_rules.hpp"
 #include "server/support/random.hpp"
 
@@ -15,6 +18,9 @@ namespace reeve::resources {
 namespace {
 
 constexpr std::chrono::milliseconds backlog_reading_interval{250};
+constexpr std::chrono::seconds member_answer_timeout{1};
+/// A message with a longer delay is deferred again, which keeps its delivery record from running out.
+constexpr Duration longest_deferral = std::chrono::days{7};
 
 using DestinationRef = std::shared_ptr<DistributedDestination>;
 
@@ -63,9 +69,8 @@ class JetStreamStore final : public MessageStore, public std::enable_shared_from
     std::vector<NatsMessage> encoded;
     for (const OutgoingMessage& message : messages) {
       ids.push_back(fmt::format("ID:{}-{}", id_prefix_, ++last_id_));
-      encoded.push_back(to_nats_message(destination->address().subject, ids.back(), message.body, message.properties));
-      cluster_->link().check_size(encoded.back());
-      add_context(encoded.back(), message.context);
+      const MessageMarks marks{timing_in(*settings, message.delay, wall_now())};
+      encoded.push_back(encoder_.sent(destination->address(), ids.back(), message, marks));
     }
     if (messages.empty()) return ids;
 
@@ -97,21 +102,37 @@ class JetStreamStore final : public MessageStore, public std::enable_shared_from
   }
 
   bool unsubscribe(const std::string& destination_name, const std::string& name) override {
-    DestinationRef destination;
-    {
-      const Lock lock{mutex_};
-      const auto found =
-          by_stream_.find(jetstream_.address_of({.name = destination_name, .kind = DestinationKind::topic}).stream);
-      if (found == by_stream_.end()) return false;
-      destination = found->second;
-    }
-    return destination->unsubscribe(name);
+    const DestinationRef topic =
+        in_stream(jetstream_.address_of({.name = destination_name, .kind = DestinationKind::topic}).stream);
+    return topic && topic->unsubscribe(name);
   }
 
   void set_paused(const std::string& destination_name, bool paused) override {
     const DestinationRef destination = resolve(destination_name);
     destination->set_paused(paused);
     announce_available(*destination, std::nullopt, 0, {});  // so that members that poll it slowly look now
+  }
+
+  void browse(const std::string& queue, Selection& selection, Listing& listing) override {
+    walk_through(queue_named(queue)).browse(selection, listing);
+  }
+
+  void remove(const std::string& queue, Selection& selection, const Disposal& disposal, Removal& removal) override {
+    const DestinationRef source = queue_named(queue);
+    walk_through(source).remove(selection, disposal, removal);
+    source->refresh();
+  }
+
+  // A topic's message can only be removed for all of its subscriptions, so there each reader expires what it pulls.
+  void expire() override {
+    const Lock lock{sweep_mutex_};
+    for (const DestinationRef& destination : destinations()) {
+      const auto settings = destination->settings();
+      if (!settings || !settings->time_to_live || settings->kind != DestinationKind::queue) continue;
+      if (destination->status().backlog.depth == 0) continue;
+      std::uint64_t& swept_until = swept_until_[destination];
+      swept_until = walk_through(destination).expire(*settings, swept_until);
+    }
   }
 
   std::vector<DestinationStatus> status() const override {
@@ -144,28 +165,24 @@ class JetStreamStore final : public MessageStore, public std::enable_shared_from
     std::optional<Delivery> take(const std::string& application) override {
       auto pulled = destination_->pull(name_);
       if (!pulled) return std::nullopt;
-      Delivery delivery{std::move(pulled->message)};
-      try {
-        delivery.crashes = store_->records_.crashes_of(pulled->unique_key, delivery.message, application);
-      } catch (const MessagingError&) {
-        destination_->note_settled(name_);  // it comes again after the acknowledgement wait
-        throw;
-      }
-      const protocol::DeliveryRecord record{.delivery = delivery.message.delivery_count,
-                                            .crashes = delivery.crashes,
-                                            .is_in_flight = true,
-                                            .server = store_->cluster_->settings().server,
-                                            .process = store_->cluster_->process(),
-                                            .application = application};
-      delivery.receipt = {store_->settlements_.add_in_flight({pulled->ack_subject, pulled->unique_key, record}), true};
-
+      Delivery delivery = put_in_flight(*pulled, application);
       const auto settings = destination_->settings();
-      if (const auto reason = settings ? reason_not_to_deliver(*settings, delivery) : std::nullopt) {
-        dead_letter(*settings, delivery, *reason);
-        return std::nullopt;
+      const WallTime now = wall_now();
+      const MessageMarks& marks = pulled->marks;
+      const auto reason = settings ? reason_not_to_deliver(*settings, delivery) : std::nullopt;
+      if (!marks.only_for.empty() && marks.only_for != JetStream::consumer_name(name_)) {
+        remove(delivery, nullptr, {});
+      } else if (settings && (reason || (delivery.expires && *delivery.expires <= now))) {
+        --delivery.message.delivery_count;  // this delivery does not take place
+        if (reason) dead_letter(*settings, delivery, *reason);
+        if (!reason) expire(*settings, delivery);
+      } else if (marks.timing.due && *marks.timing.due > now) {
+        defer(delivery, std::min(*marks.timing.due, delivery.expires.value_or(WallTime::max())) - now);
+      } else {
+        if (delivery.message.delivery_count > 1) destination_->count(&DestinationStatus::redelivered);
+        return delivery;
       }
-      if (record.delivery > 1) destination_->count(&DestinationStatus::redelivered);
-      return delivery;
+      return std::nullopt;
     }
 
     void set_alone(Receipt receipt, bool alone) override { store_->settlements_.set_alone(receipt.number, alone); }
@@ -177,35 +194,81 @@ class JetStreamStore final : public MessageStore, public std::enable_shared_from
       store_->settlements_.record({*held});
     }
 
-    void reject(const Delivery& delivery, const DeliveryFailure& failure) override {
+    Duration reject(const Delivery& delivery, const DeliveryFailure& failure) override {
       const auto settings = destination_->settings();
       const auto next = redelivery_after(settings.get(), delivery, failure);
-      if (!next) return dead_letter(*settings, delivery, failure.reason);
-      const auto held = end_flight(delivery);
-      if (!held) return;
-      store_->settlements_.record({*held, next});
-      store_->announce_available(*destination_, name_, 1, next->delay);
+      if (!next) {
+        dead_letter(*settings, delivery, failure.reason);
+        return {};
+      }
+      if (const auto held = end_flight(delivery)) put_back(*held, *next);
+      return next->pause;
     }
 
    private:
+    /// Takes the message out of `pulled`.
+    Delivery put_in_flight(PulledMessage& pulled, const std::string& application) {
+      protocol::DeliveryRecord record;
+      try {
+        record = store_->records_.history_of(pulled.unique_key, pulled.message, application);
+      } catch (const MessagingError&) {
+        destination_->note_settled(name_);  // it comes again after the acknowledgement wait
+        throw;
+      }
+      record.delivery = pulled.message.delivery_count;
+      record.is_in_flight = true;
+      record.is_alone = false;
+      record.server = store_->cluster_->settings().server;
+      record.process = store_->cluster_->process();
+      record.application = application;
+      pulled.message.delivery_count -= record.deferrals;
+      const Receipt receipt{store_->settlements_.add_in_flight({pulled.ack_subject, pulled.unique_key, record}), true};
+      return {std::move(pulled.message), receipt, record.crashes, pulled.marks.timing.expires};
+    }
+
     std::optional<Settlements::InFlight> end_flight(const Delivery& delivery) {
       auto held = store_->settlements_.remove_in_flight(delivery.receipt.number);
       if (held) destination_->note_settled(name_);
       return held;
     }
 
+    void put_back(const Settlements::InFlight& held, const Redelivery& next) {
+      store_->settlements_.record({held, next});
+      store_->announce_available(*destination_, name_, 1, next.delay);
+    }
+
+    /// JetStream has no delayed send. So a message that is not due yet is rejected with a delay, and is recorded as
+    /// never having been delivered.
+    void defer(const Delivery& delivery, Duration delay) {
+      auto held = end_flight(delivery);
+      if (!held) return;
+      held->record.deferrals = held->record.delivery;
+      put_back(*held, {.delay = std::min(delay, longest_deferral)});
+    }
+
     void dead_letter(const DestinationSettings& settings, const Delivery& delivery, std::string_view reason) {
+      const DestinationRef errors = store_->find(settings.error_destination);
+      destination_->count(&DestinationStatus::dead);
+      store_->log_.write(LogLevel::warn, dead_letter_warning(settings, delivery.message, errors != nullptr, reason));
+      remove(delivery, errors, dead_letter_properties(settings, name_, delivery.message, reason));
+    }
+
+    void expire(const DestinationSettings& settings, const Delivery& delivery) {
+      const DestinationRef errors =
+          settings.expiration_policy == ExpirationPolicy::redirect ? store_->find(settings.error_destination) : nullptr;
+      destination_->count(&DestinationStatus::expired);
+      if (!errors && settings.expiration_policy != ExpirationPolicy::discard)
+        store_->log_.write(LogLevel::warn, expiry_warning(settings, delivery.message));
+      remove(delivery, errors, dead_letter_properties(settings, name_, delivery.message, expired_reason));
+    }
+
+    /// Unless `errors` is null, the message is first stored there with these properties.
+    void remove(const Delivery& delivery, const DestinationRef& errors, const MessageProperties& properties) {
       const auto held = end_flight(delivery);
       if (!held) return;
-      Settlements::Decision decision{.message = *held, .error_destination = store_->find(settings.error_destination)};
-      if (decision.error_destination) {
-        decision.dead_letter =
-            store_->make_dead_letter(decision.error_destination->address().subject, held->unique_key, delivery.message,
-                                     dead_letter_properties(settings, delivery.message, reason));
-      }
-      destination_->count(&DestinationStatus::dead);
-      store_->log_.write(LogLevel::warn, dead_letter_warning(settings, delivery.message,
-                                                             decision.error_destination != nullptr, reason));
+      Settlements::Decision decision{.message = *held, .error_destination = errors};
+      if (errors)
+        decision.dead_letter = store_->encoder_.dead_letter(*errors, held->unique_key, delivery.message, properties);
       store_->settlements_.record(std::move(decision));
     }
 
@@ -214,35 +277,6 @@ class JetStreamStore final : public MessageStore, public std::enable_shared_from
     const std::string name_;
     const DistributedDestination::ChangeCallback callback_;
   };
-
-  /// The context is left out if it would make the message too large for the broker.
-  void add_context(NatsMessage& message, const std::string& context) const {
-    if (context.empty()) return;
-    message.headers[context_header] = context;
-    try {
-      cluster_->link().check_size(message);
-    } catch (const MessagingError&) {
-      message.headers.erase(context_header);
-    }
-  }
-
-  /// `unique_key` makes JetStream drop a second move of the same message as a duplicate. If the dead letter would pass
-  /// the broker's max_payload, it is sent with fewer headers.
-  NatsMessage make_dead_letter(const std::string& subject, const std::string& unique_key, const Message& message,
-                               const MessageProperties& properties) const {
-    NatsMessage whole = to_nats_message(subject, unique_key, message.body, properties);
-    whole.headers[original_id_header] = message.id;
-    for (NatsMessage candidate : {whole, to_nats_message(subject, message.id, message.body, message.properties)}) {
-      try {
-        cluster_->link().check_size(candidate);
-        add_context(candidate, message.context);
-        return candidate;
-      } catch (const MessagingError& error) {
-        log_.warn("message {} loses properties in its error destination: {}", message.id, error.what());
-      }
-    }
-    return {subject, message.body};
-  }
 
   /// Calls DistributedDestination::note_available() on every member, including this one.
   void announce_available(DistributedDestination& destination, const std::optional<std::string>& subscription,
@@ -253,14 +287,48 @@ class JetStreamStore final : public MessageStore, public std::enable_shared_from
   }
 
   std::string receive_announcement(std::string_view payload) EXCLUDES(mutex_) {
-    const auto [stream, subscription, messages, delay] = protocol::decode_announcement(payload);
-    DestinationRef destination;
-    {
-      const Lock lock{mutex_};
-      if (const auto found = by_stream_.find(stream); found != by_stream_.end()) destination = found->second;
-    }
-    if (destination) destination->note_available(subscription, messages, delay);
+    const auto [stream, subscription, messages, delay, asks_for_in_flight] = protocol::decode_announcement(payload);
+    if (asks_for_in_flight) return protocol::encode_keys(settlements_.keys_in_flight());
+    if (const DestinationRef destination = in_stream(stream))
+      destination->note_available(subscription, messages, delay);
     return {};
+  }
+
+  /// JetStream cannot tell a message that is being handled from one that waits for a redelivery, so the members are
+  /// asked. One that does not answer counts as having none.
+  std::set<std::string> keys_in_flight() {
+    std::set<std::string> keys = settlements_.keys_in_flight();
+    const std::string question = protocol::encode(protocol::Announcement{.asks_for_in_flight = true});
+    for (const Member& member : cluster_->members()) {
+      if (member.process == cluster_->process()) continue;
+      const NatsReply reply = cluster_->link().request(
+          cluster_->message_to(ClusterService::messaging, member.process, question), member_answer_timeout);
+      if (reply.is_answer()) keys.merge(protocol::decode_keys(reply.message.data));
+    }
+    return keys;
+  }
+
+  StreamWalk walk_through(DestinationRef queue) {
+    return {{*cluster_, records_, encoder_, log_, [this](const std::string& name) { return find(name); },
+             [this] { return keys_in_flight(); },
+             [this](DistributedDestination& to, std::uint64_t messages) {
+               announce_available(to, std::nullopt, messages, {});
+             }},
+            std::move(queue)};
+  }
+
+  /// It may have left the configuration.
+  DestinationRef queue_named(const std::string& name) const EXCLUDES(mutex_) {
+    const DestinationRef configured = find(name);
+    if (configured && configured->address().kind == DestinationKind::topic) throw not_a_queue(name);
+    if (DestinationRef queue = in_stream(jetstream_.address_of({.name = name}).stream)) return queue;
+    throw no_such_destination(name);
+  }
+
+  DestinationRef in_stream(const std::string& stream) const EXCLUDES(mutex_) {
+    const Lock lock{mutex_};
+    const auto found = by_stream_.find(stream);
+    return found != by_stream_.end() ? found->second : nullptr;
   }
 
   void wake() EXCLUDES(mutex_) {
@@ -305,10 +373,14 @@ class JetStreamStore final : public MessageStore, public std::enable_shared_from
   const std::shared_ptr<Cluster> cluster_;
   const Logger log_;
   const JetStream jetstream_{*cluster_};
+  const MessageEncoder encoder_{cluster_->link(), log_};
   const std::string id_prefix_ = random_hex(8);
   std::atomic<std::uint64_t> last_id_{0};
   DeliveryRecords records_;
   Settlements settlements_{*cluster_, records_};
+
+  Mutex sweep_mutex_;  ///< held during a sweep; taken before every other lock
+  std::map<DestinationRef, std::uint64_t> swept_until_ GUARDED_BY(sweep_mutex_);
 
   mutable Mutex mutex_;
   Condition changed_;

@@ -5,6 +5,9 @@
 // - A send is as durable as the NATS servers make it.
 // - A message in flight at a crash comes again after the acknowledgement wait.
 // - configure() and subscribe() succeed without a broker, and take effect there once it is back.
+// - remove() may repeat a message that a consumer pulls at the same moment, or after a crash.
+// - browse() takes the oldest messages, and only then sorts the delayed ones to the end.
+// - expire() leaves to take() the messages that have been pulled before, and those of topics.
 // - status() gives the backlog as it was last read.
 #pragma once
 

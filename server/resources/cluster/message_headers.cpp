@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <cctype>
+#include <charconv>
+#include <chrono>
+#include <optional>
 #include <utility>
 
 #include <boost/url/encode.hpp>
@@ -13,6 +16,26 @@ namespace {
 
 /// Holds, like a URL's query, the properties that cannot be headers of their own.
 constexpr const char* packed_properties_header = "Reeve-Properties";
+
+constexpr const char* due_header = "Reeve-Due";
+constexpr const char* expires_header = "Reeve-Expires";
+constexpr const char* earlier_deliveries_header = "Reeve-Deliveries";
+constexpr const char* only_for_header = "Reeve-For";
+
+template <typename Number>
+Number header_number(const NatsMessage& message, const char* name) {
+  const auto found = message.headers.find(name);
+  if (found == message.headers.end()) return 0;
+  Number number = 0;
+  const char* end = found->second.data() + found->second.size();
+  return std::from_chars(found->second.data(), end, number).ptr == end ? number : 0;
+}
+
+std::optional<WallTime> header_time(const NatsMessage& message, const char* name) {
+  const std::chrono::milliseconds time{header_number<std::int64_t>(message, name)};
+  if (time.count() <= 0 || time > std::chrono::floor<std::chrono::milliseconds>(Duration::max())) return std::nullopt;
+  return WallTime{time};
+}
 
 bool is_reserved_header(std::string_view name) { return name.starts_with("Nats-") || name.starts_with("Reeve-"); }
 
@@ -55,6 +78,26 @@ Message from_nats_message(NatsMessage encoded) {
     for (const auto& pair : *pairs) message.properties[pair.key.decode()] = pair.value.decode();
   }
   return message;
+}
+
+void add_marks(NatsMessage& message, const MessageMarks& marks) {
+  const auto add_time = [&message](const char* name, std::optional<WallTime> time) {
+    if (!time) return;
+    message.headers[name] =
+        std::to_string(std::chrono::ceil<std::chrono::milliseconds>(time->time_since_epoch()).count());
+  };
+  add_time(due_header, marks.timing.due);
+  add_time(expires_header, marks.timing.expires);
+  if (marks.earlier_deliveries != 0)
+    message.headers[earlier_deliveries_header] = std::to_string(marks.earlier_deliveries);
+  if (!marks.only_for.empty()) message.headers[only_for_header] = marks.only_for;
+}
+
+MessageMarks marks_of(const NatsMessage& message) {
+  const auto only_for = message.headers.find(only_for_header);
+  return {.timing = {header_time(message, due_header), header_time(message, expires_header)},
+          .earlier_deliveries = header_number<std::uint32_t>(message, earlier_deliveries_header),
+          .only_for = only_for != message.headers.end() ? only_for->second : ""};
 }
 
 }  // namespace reeve::resources

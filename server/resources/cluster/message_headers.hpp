@@ -2,9 +2,11 @@
 // These are pure functions.
 #pragma once
 
+#include <cstdint>
 #include <string>
 
 #include "server/resources/cluster/nats_message.hpp"
+#include "server/resources/messaging/delivery_rules.hpp"
 #include "server/resources/messaging/message.hpp"
 
 namespace reeve::resources {
@@ -21,5 +23,17 @@ NatsMessage to_nats_message(std::string subject, const std::string& id, const st
 
 /// Accepts a message from any NATS client. The id is empty if the client gave none.
 Message from_nats_message(NatsMessage encoded);
+
+/// What the members note on a message for each other. No handler sees it.
+struct MessageMarks {
+  Timing timing;
+  std::uint32_t earlier_deliveries = 0;  ///< see BrowsedMessage
+  std::string only_for;                  ///< if set, the JetStream consumer of the one subscription that is to get it
+};
+
+/// Times are kept to the millisecond, and rounded up.
+void add_marks(NatsMessage& message, const MessageMarks& marks);
+/// A header that is not a number, or is out of range, counts as absent.
+MessageMarks marks_of(const NatsMessage& message);
 
 }  // namespace reeve::resources

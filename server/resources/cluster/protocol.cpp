@@ -105,7 +105,9 @@ std::string encode(const Announcement& announcement) {
   FieldWriter fields;
   fields.text(announcement.stream);
   fields.number(announcement.subscription.has_value()).text(announcement.subscription.value_or(""));
-  return fields.number(announcement.messages).number(announcement.delay.count()).finish();
+  fields.number(announcement.messages).number(announcement.delay.count());
+  if (announcement.asks_for_in_flight) fields.number(true);
+  return fields.finish();
 }
 
 Announcement decode_announcement(std::string_view bytes) {
@@ -116,6 +118,7 @@ Announcement decode_announcement(std::string_view bytes) {
   if (has_subscription) announcement.subscription = subscription;
   announcement.messages = fields.number();
   announcement.delay = Duration{static_cast<Duration::rep>(fields.number())};
+  announcement.asks_for_in_flight = fields.flag();
   return announcement;
 }
 
@@ -170,13 +173,23 @@ std::string encode(const DeliveryRecord& record) {
   FieldWriter fields;
   fields.number(record.delivery).number(record.crashes.excused).number(record.crashes.suspicions);
   fields.number(record.is_in_flight).number(record.is_alone);
-  return fields.text(record.server).text(record.process).text(record.application).finish();
+  fields.text(record.server).text(record.process).text(record.application);
+  return fields.number(record.deferrals).number(to_stored(record.due)).text(record.last_failure).finish();
 }
 
 DeliveryRecord decode_delivery_record(std::string_view bytes) {
   FieldReader fields{bytes};
   const auto count = [&fields] { return static_cast<std::uint32_t>(fields.number()); };
-  return {count(), {count(), count()}, fields.flag(), fields.flag(), fields.text(), fields.text(), fields.text()};
+  return {count(),
+          {count(), count()},
+          fields.flag(),
+          fields.flag(),
+          fields.text(),
+          fields.text(),
+          fields.text(),
+          count(),
+          from_stored(static_cast<std::int64_t>(fields.number())),
+          fields.text()};
 }
 
 std::string encode(const CrashReport& crash) {
@@ -191,5 +204,9 @@ CrashReport decode_crash_report(std::string_view bytes) {
 std::string encode_permission(bool may_start) { return FieldWriter{}.number(may_start).finish(); }
 
 bool decode_permission(std::string_view bytes) { return FieldReader{bytes}.flag(); }
+
+std::string encode_keys(const std::set<std::string>& keys) { return FieldWriter{}.list(keys).finish(); }
+
+std::set<std::string> decode_keys(std::string_view bytes) { return FieldReader{bytes}.list<std::set<std::string>>(); }
 
 }  // namespace reeve::resources::protocol

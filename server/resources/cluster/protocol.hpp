@@ -23,6 +23,7 @@
 #include "server/resources/cluster/work_order.hpp"
 #include "server/resources/messaging/crash_blame.hpp"
 #include "server/support/clock.hpp"
+#include "server/support/wall_clock.hpp"
 
 namespace reeve::resources {
 
@@ -50,6 +51,7 @@ struct Announcement {
   std::optional<std::string> subscription;  ///< if empty, every subscription has them
   std::uint64_t messages = 0;
   Duration delay{};
+  bool asks_for_in_flight = false;  ///< the reply is then the keys of the messages that the receiver is handling
 };
 
 /// The payload for ClusterService::work.
@@ -72,15 +74,18 @@ struct Order {
   bool only_if_idle = false;
 };
 
-/// What is kept in JetStream about a message that has been rejected or suspected. See delivery_records.hpp.
+/// What is kept in JetStream about a message that has been rejected, suspected or deferred. See delivery_records.hpp.
 struct DeliveryRecord {
   std::uint32_t delivery = 0;  ///< the number of the delivery that it describes
   CrashRecord crashes;
-  bool is_in_flight = false;  ///< the fields below are set only if this is
+  bool is_in_flight = false;  ///< the next four fields are set only if this is
   bool is_alone = false;
   std::string server;
   std::string process;
   std::string application;
+  std::uint32_t deferrals = 0;  ///< deliveries that reached no handler, because the message was not due yet
+  WallTime due;                 ///< of the next delivery
+  std::string last_failure;
 };
 
 std::string encode(const Envelope& envelope);
@@ -93,6 +98,7 @@ std::string encode(const WorkOutcome& outcome);
 std::string encode(const DeliveryRecord& record);
 std::string encode(const CrashReport& crash);
 std::string encode_permission(bool may_start);
+std::string encode_keys(const std::set<std::string>& keys);
 
 Envelope decode_envelope(std::string_view bytes);
 Heartbeat decode_heartbeat(std::string_view bytes);
@@ -104,6 +110,7 @@ WorkOutcome decode_outcome(std::string_view bytes);
 DeliveryRecord decode_delivery_record(std::string_view bytes);
 CrashReport decode_crash_report(std::string_view bytes);
 bool decode_permission(std::string_view bytes);
+std::set<std::string> decode_keys(std::string_view bytes);
 
 }  // namespace protocol
 }  // namespace reeve::resources

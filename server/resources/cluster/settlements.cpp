@@ -23,6 +23,13 @@ void Settlements::mark_all_in_progress() {
   for (const auto& [number, message] : in_flight_) jetstream_.mark_in_progress(message.ack_subject);
 }
 
+std::set<std::string> Settlements::keys_in_flight() {
+  std::set<std::string> keys;
+  const Lock lock{in_flight_mutex_};
+  for (const auto& [number, message] : in_flight_) keys.insert(message.unique_key);
+  return keys;
+}
+
 void Settlements::apply(Decision& decision) const {
   if (decision.error_destination) {
     decision.error_destination->ensure_stream();
@@ -37,8 +44,13 @@ void Settlements::apply(Decision& decision) const {
   }
   // After the acknowledgement wait, JetStream may already have given the message to another handler.
   if (Clock::now() - decision.decided_at >= cluster_.settings().acknowledgement_wait) return;
-  records_.put(key, {.delivery = record.delivery, .crashes = decision.redelivery->crashes});
-  jetstream_.reject(ack_subject, decision.redelivery->delay);
+  const Redelivery& next = *decision.redelivery;
+  records_.put(key, {.delivery = record.delivery,
+                     .crashes = next.crashes,
+                     .deferrals = record.deferrals,
+                     .due = wall_after(wall_now(), next.delay),
+                     .last_failure = next.reason.empty() ? record.last_failure : next.reason});
+  jetstream_.reject(ack_subject, next.delay);
 }
 
 void Settlements::set_alone(std::int64_t number, bool alone) {

@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -19,7 +20,7 @@ class Settlements {
   struct InFlight {
     std::string ack_subject;
     std::string unique_key;
-    protocol::DeliveryRecord record;  ///< what is stored if it is retried as a suspect
+    protocol::DeliveryRecord record;  ///< what is stored if it is retried as a suspect. `delivery` is JetStream's count
   };
 
   struct Decision {
@@ -38,6 +39,8 @@ class Settlements {
   std::optional<InFlight> remove_in_flight(std::int64_t number) EXCLUDES(in_flight_mutex_);
   /// Tells JetStream that the messages in flight are still being handled, so that it does not redeliver them.
   void mark_all_in_progress() EXCLUDES(in_flight_mutex_);
+
+  std::set<std::string> keys_in_flight() EXCLUDES(in_flight_mutex_);
 
   /// Blocks, and throws MessagingError. Does nothing if the message is not in flight.
   void set_alone(std::int64_t number, bool alone) EXCLUDES(in_flight_mutex_);

@@ -1,5 +1,6 @@
 #include "server/resources/messaging/broker.hpp"
 
+#include <algorithm>
 #include <stdexcept>
 #include <utility>
 
@@ -19,8 +20,9 @@ std::string paused_sends_text(const std::string& destination) {
 
 }  // namespace
 
-Broker::Broker(std::shared_ptr<MessageStore> store, io::AlarmClock& alarms, Logger log)
-    : store_(std::move(store)), alarms_(alarms), log_(std::move(log)) {}
+Broker::Broker(std::shared_ptr<MessageStore> store, io::AlarmClock& alarms, Logger log,
+               std::shared_ptr<threads::Executor> housekeeping)
+    : store_(std::move(store)), alarms_(alarms), log_(std::move(log)), housekeeping_(std::move(housekeeping)) {}
 
 Broker::Directory Broker::index(const std::vector<DestinationSettings>& destinations) {
   Directory directory;
@@ -49,6 +51,9 @@ void Broker::configure(std::vector<DestinationSettings> destinations) {
     if (!each.error_destination.empty()) each.error_destination = directory.by_any_name(each.error_destination)->name;
   }
   store_->configure(destinations);
+  const auto has_time_to_live = [](const DestinationSettings& each) { return each.time_to_live.has_value(); };
+  if (housekeeping_ && !sweep_ && std::ranges::any_of(destinations, has_time_to_live))
+    sweep_.emplace(store_, alarms_, housekeeping_, log_);
   const Lock lock{mutex_};
   directory_ = std::move(directory);
   for (const auto& each : destinations) are_sends_paused_.try_emplace(each.name, each.sends_paused_at_startup);
@@ -58,6 +63,11 @@ std::string Broker::resolve(std::string_view destination) const {
   const Lock lock{mutex_};
   if (const DestinationSettings* found = directory_.by_any_name(destination)) return found->name;
   throw no_such_destination(std::string{destination});
+}
+
+std::string Broker::stored_name(std::string_view destination) const {
+  const auto settings = find(destination);
+  return settings ? settings->name : std::string{destination};
 }
 
 std::optional<DestinationSettings> Broker::find(std::string_view destination) const {
@@ -90,6 +100,10 @@ std::vector<std::string> Broker::send(std::string_view destination, std::span<co
 
 Consumer Broker::attach(ConsumerSettings settings) {
   settings.destination = resolve(settings.destination);
+  {
+    const Lock lock{mutex_};
+    consumed_by_[settings.destination].insert(settings.application);
+  }
   auto suspects = settings.isolated_suspects ? settings.isolated_suspects : suspects_;
   const auto engine = std::make_shared<ConsumerEngine>(std::move(settings), std::move(suspects), alarms_, log_);
   Consumer consumer{engine};
@@ -98,8 +112,16 @@ Consumer Broker::attach(ConsumerSettings settings) {
 }
 
 bool Broker::unsubscribe(std::string_view destination, const std::string& subscription) {
-  const auto settings = find(destination);  // one that has left the configuration goes by its name alone
-  return store_->unsubscribe(settings ? settings->name : std::string{destination}, subscription);
+  return store_->unsubscribe(stored_name(destination), subscription);
+}
+
+void Broker::browse(std::string_view queue, Selection& selection, Listing& listing) {
+  store_->browse(stored_name(queue), selection, listing);
+}
+
+void Broker::remove(std::string_view queue, Selection& selection, Disposal disposal, Removal& removal) {
+  if (!disposal.to.empty()) disposal.to = resolve(disposal.to);
+  store_->remove(stored_name(queue), selection, disposal, removal);
 }
 
 void Broker::pause(std::string_view destination) { store_->set_paused(resolve(destination), true); }
@@ -116,6 +138,7 @@ std::vector<DestinationStatus> Broker::status() const {
   const Lock lock{mutex_};
   for (DestinationStatus& each : all) {
     if (const auto found = refusals_.find(each.name); found != refusals_.end()) each.refusal = found->second;
+    if (const auto found = consumed_by_.find(each.name); found != consumed_by_.end()) each.consumed_by = found->second;
     if (const auto found = are_sends_paused_.find(each.name); found != are_sends_paused_.end() && found->second) {
       each.refusal = paused_sends_text(each.name);
     }

@@ -7,6 +7,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -15,6 +16,7 @@
 #include "descriptors/model/named_list.hpp"
 #include "server/io/alarm.hpp"
 #include "server/resources/messaging/consumer.hpp"
+#include "server/resources/messaging/expiry_sweep.hpp"
 #include "server/resources/messaging/message_store.hpp"
 #include "server/support/log.hpp"
 #include "server/support/mutex.hpp"
@@ -24,7 +26,9 @@ namespace reeve::resources {
 class Broker {
  public:
   /// `alarms` wakes consumers for redeliveries and retries. It must live until every consumer has been stopped.
-  Broker(std::shared_ptr<MessageStore> store, io::AlarmClock& alarms, Logger log = {});
+  /// `housekeeping` removes expired messages. Without it they go only when a consumer comes to them.
+  Broker(std::shared_ptr<MessageStore> store, io::AlarmClock& alarms, Logger log = {},
+         std::shared_ptr<threads::Executor> housekeeping = nullptr);
 
   /// Throws std::invalid_argument for what configure() would refuse: a name used twice, or a bad error destination.
   static void check(const std::vector<DestinationSettings>& destinations);
@@ -50,6 +54,10 @@ class Broker {
   /// Also ends the pauses that the destination had at startup.
   void resume(std::string_view destination);
 
+  /// As in MessageStore. A queue that has left the configuration goes by its name alone.
+  void browse(std::string_view queue, Selection& selection, Listing& listing);
+  void remove(std::string_view queue, Selection& selection, Disposal disposal, Removal& removal);
+
   std::vector<DestinationStatus> status() const;
 
  private:
@@ -58,10 +66,14 @@ class Broker {
   static Directory index(const std::vector<DestinationSettings>& destinations);
   /// The name that the store knows. Throws MessagingError for an unknown destination.
   std::string resolve(std::string_view destination) const EXCLUDES(mutex_);
+  /// Like resolve(), but takes an unknown name as it is, since the destination may have left the configuration.
+  std::string stored_name(std::string_view destination) const EXCLUDES(mutex_);
 
   const std::shared_ptr<MessageStore> store_;
   io::AlarmClock& alarms_;
   const Logger log_;
+  const std::shared_ptr<threads::Executor> housekeeping_;
+  std::optional<ExpirySweep> sweep_;  ///< once some destination has had a time to live. Only configure() uses it
   const std::shared_ptr<SuspectGate> suspects_ = std::make_shared<SuspectGate>();  ///< for the server's process
 
   mutable Mutex mutex_;
@@ -69,6 +81,7 @@ class Broker {
   /// Has every destination that was ever configured.
   std::map<std::string, bool> are_sends_paused_ GUARDED_BY(mutex_);
   std::map<std::string, std::string> refusals_ GUARDED_BY(mutex_);  ///< see DestinationStatus::refusal
+  std::map<std::string, std::set<std::string>> consumed_by_ GUARDED_BY(mutex_);
 };
 
 }  // namespace reeve::resources

@@ -22,6 +22,7 @@ void add_to_status(DestinationStatus& status, const SubscriptionCounts& counts) 
   status.acknowledged += counts.acknowledged;
   status.redelivered += counts.redelivered;
   status.dead += counts.dead;
+  status.expired += counts.expired;
 }
 
 }  // namespace
@@ -94,6 +95,14 @@ std::shared_ptr<SubscriptionState> Catalog::find(const std::string& destination,
   return subscription != found->second.subscriptions.end() ? *subscription : nullptr;
 }
 
+Subscriptions Catalog::all_subscriptions() const {
+  Subscriptions all;
+  const Lock lock{mutex_};
+  for (const auto& [name, destination] : destinations_)
+    std::ranges::copy(destination.subscriptions, std::back_inserter(all));
+  return all;
+}
+
 void Catalog::set_durable(SubscriptionState& subscription, bool durable) {
   const Lock lock{mutex_};
   subscription.durable = durable;
@@ -123,6 +132,7 @@ void Catalog::retire_if_unwanted(SubscriptionState& subscription) {
   destination.retired_counts.acknowledged += subscription.committed.acknowledged;
   destination.retired_counts.redelivered += subscription.committed.redelivered;
   destination.retired_counts.dead += subscription.committed.dead;
+  destination.retired_counts.expired += subscription.committed.expired;
   retired_.push_back(subscription.id);
   update_disk_account(subscription.destination);
 }

@@ -25,6 +25,7 @@ struct SubscriptionCounts {
   std::uint64_t acknowledged = 0;
   std::uint64_t redelivered = 0;
   std::uint64_t dead = 0;
+  std::uint64_t expired = 0;
 };
 
 /// The outcome of a delivery. It is kept in memory while it cannot be written to disk.
@@ -73,6 +74,7 @@ class Catalog {
   /// The subscription collects messages from now on. Unless it is durable, it is retired when its last reader goes.
   void add(const std::shared_ptr<SubscriptionState>& subscription);
   std::shared_ptr<SubscriptionState> find(const std::string& destination, const std::string& subscription_name) const;
+  Subscriptions all_subscriptions() const;
   void set_durable(SubscriptionState& subscription, bool durable);
   /// Returns false if the subscription has been retired.
   bool add_reader(SubscriptionState& subscription, const ChangeCallback& reader);

@@ -53,7 +53,8 @@ struct ConsumerStatus {
   std::size_t limit = 0;
   bool paused = false;
   bool is_retrying_suspects = false;
-  std::string held_back;  ///< why the last task was refused or failed, until one succeeds
+  bool is_backing_off = false;  ///< it waits before it retries a message that keeps failing
+  std::string held_back;        ///< why the last task was refused or failed, until one succeeds
   std::uint64_t handled = 0;
   std::uint64_t failed = 0;
 };

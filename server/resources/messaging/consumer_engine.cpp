@@ -30,14 +30,6 @@ Duration patience_with(const Delivery& suspect, const ConsumerSettings& settings
   return settings.suspect_patience * std::min<std::uint32_t>(suspect.crashes.suspicions, 6);
 }
 
-void settle_delivery(MessageReader& reader, const Delivery& delivery, const std::optional<DeliveryFailure>& failure) {
-  if (failure) {
-    reader.reject(delivery, *failure);
-  } else {
-    reader.acknowledge(delivery);
-  }
-}
-
 }  // namespace
 
 /// Takes one message when it starts, if there still is one, and handles it.
@@ -158,6 +150,11 @@ std::shared_ptr<ConsumerEngine::DeliveryTask> ConsumerEngine::next_task(
     alarm_->set(suspects_until_);
     return note_hold("crash-retry");
   }
+  if (is_backing_off()) {
+    alarm_->set(backoff_until_.value_or(never));
+    return note_hold("redelivery-delay");
+  }
+  backoff_until_.reset();
   const Availability available = reader_->available();
   if (available.is_paused) return note_hold("paused");
   if (available.ready <= status_.waiting + taking_) {
@@ -262,7 +259,7 @@ void ConsumerEngine::deliver_ordinary(DeliveryScope& scope, MessageReader& reade
     joins_suspect = suspects_ != 0 && !is_retrying_suspects();
   }
   if (joins_suspect) suspect_gate_->join();
-  settle_delivery(reader, delivery, handle(scope, handler, delivery.message, nullptr));
+  settle(reader, delivery, handle(scope, handler, delivery.message, nullptr));
 }
 
 void ConsumerEngine::deliver_suspect(DeliveryScope& scope, const std::shared_ptr<MessageReader>& reader,
@@ -283,10 +280,18 @@ void ConsumerEngine::deliver_suspect(DeliveryScope& scope, const std::shared_ptr
     is_quiet = ordinary_ + taking_ == 0;
     suspects_until_ = alarms_.now() + patience;
   }
-  if (is_stopped) return reader->reject(delivery, {.crash = Blame::innocent});
+  if (is_stopped) return settle(*reader, delivery, DeliveryFailure{.crash = Blame::innocent});
   suspect_gate_->join();  // in case the wait for the gate has timed out
   if (is_quiet) pass.claim_alone(reader, delivery.receipt);
-  settle_delivery(*reader, delivery, handle(scope, handler, delivery.message, &pass));
+  settle(*reader, delivery, handle(scope, handler, delivery.message, &pass));
+}
+
+void ConsumerEngine::settle(MessageReader& reader, const Delivery& delivery,
+                            const std::optional<DeliveryFailure>& failure) {
+  if (!failure) return reader.acknowledge(delivery);
+  const Duration pause = reader.reject(delivery, *failure);
+  const Lock lock{mutex_};
+  if (pause > Duration::zero()) backoff_until_ = after(alarms_.now(), pause);
 }
 
 std::optional<DeliveryFailure> ConsumerEngine::handle(DeliveryScope& scope, const Handler& handler,
@@ -299,11 +304,13 @@ std::optional<DeliveryFailure> ConsumerEngine::handle(DeliveryScope& scope, cons
   if (reason) scope.note_failure(*reason);
   const bool ran_alone = pass != nullptr && pass->is_alone();
   std::optional<Blame> blame;
+  bool keeps_order = false;
   {
     const Lock lock{mutex_};
     --status_.consuming;
     ++(reason ? status_.failed : status_.handled);
     if (!reason) return std::nullopt;
+    keeps_order = status_.limit == 1;
     if (crash_) blame = blame_for(*crash_, {message.id, settings_.application, ran_alone});
   }
   // Log only deliveries 1, 2, 4, 8 and so on, so that a message that always fails does not flood the log.
@@ -311,7 +318,7 @@ std::optional<DeliveryFailure> ConsumerEngine::handle(DeliveryScope& scope, cons
     log_.warn("{} failed on delivery {} of message {} from {}: {}", settings_.label, message.delivery_count, message.id,
               settings_.destination, *reason);
   }
-  return DeliveryFailure{*reason, settings_.redelivery_delay, blame};
+  return DeliveryFailure{*reason, settings_.redelivery_delay, blame, keeps_order};
 }
 
 void ConsumerEngine::end_task(DeliveryTask& task, std::optional<threads::Refusal> refusal) {
@@ -386,6 +393,8 @@ ConsumerStatus ConsumerEngine::status() const {
   status.is_retrying_suspects = is_retrying_suspects();
   if (status.is_retrying_suspects)
     status.held_back = "it is retrying the messages that a crash interrupted, one at a time";
+  status.is_backing_off = is_backing_off();
+  if (status.is_backing_off) status.held_back = "it waits before it retries a message that keeps failing";
   return status;
 }
 

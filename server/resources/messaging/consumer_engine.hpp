@@ -65,6 +65,9 @@ class ConsumerEngine : public std::enable_shared_from_this<ConsumerEngine> {
   /// `pass` is null unless the message is a suspect. Returns nothing if the handler returned.
   std::optional<DeliveryFailure> handle(DeliveryScope& scope, const Handler& handler, const Message& message,
                                         const SuspectGate::Pass* pass) EXCLUDES(mutex_);
+  void settle(MessageReader& reader, const Delivery& delivery, const std::optional<DeliveryFailure>& failure)
+      EXCLUDES(mutex_);
+  bool is_backing_off() const REQUIRES(mutex_) { return backoff_until_ && alarms_.now() < *backoff_until_; }
   bool can_deliver() const REQUIRES(mutex_) { return reader_ && !crash_; }
   /// While this is true, the consumer takes no messages.
   bool is_retrying_suspects() const REQUIRES(mutex_) { return suspects_ != 0 && alarms_.now() < suspects_until_; }
@@ -90,6 +93,7 @@ class ConsumerEngine : public std::enable_shared_from_this<ConsumerEngine> {
   std::uint64_t limit_pass_ GUARDED_BY(mutex_) = 0;  ///< the call of submit_tasks() that last set the limit
   bool holding_back_ GUARDED_BY(mutex_) = false;
   Duration retry_ GUARDED_BY(mutex_) = first_retry;
+  std::optional<TimePoint> backoff_until_ GUARDED_BY(mutex_);  ///< see Redelivery::pause
   ConsumerStatus status_ GUARDED_BY(mutex_);
   ConsumerHold last_hold_ GUARDED_BY(mutex_){"no-consumer", wall_now()};
 

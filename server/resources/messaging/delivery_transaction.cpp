@@ -7,9 +7,17 @@
 #include "server/tracing/carried_context.hpp"
 
 namespace reeve::resources {
+namespace {
+
+void count_waiting(SubscriptionCounts& counts, std::optional<WallTime> due) {
+  ++(due ? counts.backlog.delayed : counts.backlog.depth);
+  if (due) counts.next_due = std::min(*due, counts.next_due.value_or(*due));
+}
+
+}  // namespace
 
 void DeliveryTransaction::send(const std::string& destination, std::span<const OutgoingMessage> messages,
-                               std::span<const std::string> ids, std::uint64_t free_disk) {
+                               std::span<const std::string> ids, std::uint64_t free_disk, WallTime now) {
   const auto view = catalog_.view(destination);
   if (!view.settings) throw no_such_destination(destination);
   const std::uint64_t bytes = checked_size(*view.settings, messages);
@@ -18,28 +26,30 @@ void DeliveryTransaction::send(const std::string& destination, std::span<const O
   }
   const std::uint64_t copies = view.subscriptions.size();
   catalog_.check_disk_share(destination, {.depth = copies * messages.size(), .bytes = copies * bytes}, free_disk);
-  for (std::size_t i = 0; i < messages.size(); ++i)
-    append(view.subscriptions, ids[i], messages[i].body, messages[i].properties, messages[i].context);
+  for (std::size_t i = 0; i < messages.size(); ++i) {
+    const auto& [body, properties, context, delay] = messages[i];
+    append(view.subscriptions, {ids[i], body, properties, context, timing_in(*view.settings, delay, now)});
+  }
 }
 
 std::optional<Delivery> DeliveryTransaction::take(const std::shared_ptr<SubscriptionState>& subscription,
                                                   const std::string& application, WallTime now) {
   const auto view = catalog_.view(subscription->destination);
   if (view.paused || std::ranges::count(view.subscriptions, subscription) == 0) return std::nullopt;
-  SubscriptionCounts& counts = counts_to_change(subscription);
-  if (counts.next_due && *counts.next_due <= now) {
-    const auto became_ready = tables_.make_due_ready(subscription->id, now);
-    counts.backlog.delayed -= became_ready;
-    counts.backlog.depth += became_ready;
-    counts.next_due = tables_.next_due(subscription->id);
-  }
-
+  make_due_ready(subscription, now);
   auto delivery = tables_.take(subscription->id, application);
   if (!delivery) return std::nullopt;
+  SubscriptionCounts& counts = counts_to_change(subscription);
   --counts.backlog.depth;
   ++counts.backlog.in_flight;
-  if (const auto reason = reason_not_to_deliver(*view.settings, *delivery)) {
-    dead_letter(subscription, *view.settings, *delivery, *reason);
+  const auto reason = reason_not_to_deliver(*view.settings, *delivery);
+  if (reason || (delivery->expires && *delivery->expires <= now)) {
+    --delivery->message.delivery_count;  // this delivery does not take place
+    if (reason) {
+      dead_letter(subscription, *view.settings, *delivery, *reason, now);
+    } else if (remove(subscription, *delivery)) {
+      expire(subscription, *view.settings, delivery->message, now);
+    }
     return std::nullopt;
   }
   if (delivery->message.delivery_count > 1) ++counts.redelivered;
@@ -51,50 +61,124 @@ void DeliveryTransaction::acknowledge(const std::shared_ptr<SubscriptionState>& 
   if (remove(subscription, delivery)) ++counts_to_change(subscription).acknowledged;
 }
 
-void DeliveryTransaction::reject(const std::shared_ptr<SubscriptionState>& subscription, const Delivery& delivery,
-                                 const DeliveryFailure& failure, WallTime now) {
+Duration DeliveryTransaction::reject(const std::shared_ptr<SubscriptionState>& subscription, const Delivery& delivery,
+                                     const DeliveryFailure& failure, WallTime now) {
   const auto settings = catalog_.view(subscription->destination).settings;
   const auto next = redelivery_after(settings.get(), delivery, failure);
   if (!next) {
-    dead_letter(subscription, *settings, delivery, failure.reason);
-    return;
+    dead_letter(subscription, *settings, delivery, failure.reason, now);
+    return {};
   }
   const auto due = next->delay > Duration::zero() ? std::optional{wall_after(now, next->delay)} : std::nullopt;
-  if (!tables_.put_back(subscription->id, delivery.receipt, due, next->crashes)) return;
+  if (!tables_.put_back(subscription->id, delivery.receipt, due, next->crashes, next->reason)) return {};
   SubscriptionCounts& counts = counts_to_change(subscription);
   --counts.backlog.in_flight;
-  ++(due ? counts.backlog.delayed : counts.backlog.depth);
-  if (due) counts.next_due = std::min(*due, counts.next_due.value_or(*due));
+  count_waiting(counts, due);
+  return next->pause;
 }
 
-// The error destination's quota does not apply: the message would have nowhere to go.
+void DeliveryTransaction::make_due_ready(const std::shared_ptr<SubscriptionState>& subscription, WallTime now) {
+  SubscriptionCounts& counts = counts_to_change(subscription);
+  if (!counts.next_due || *counts.next_due > now) return;
+  const auto became_ready = tables_.make_due_ready(subscription->id, now);
+  counts.backlog.delayed -= became_ready;
+  counts.backlog.depth += became_ready;
+  counts.next_due = tables_.next_due(subscription->id);
+}
+
+bool DeliveryTransaction::expire_batch(const std::shared_ptr<SubscriptionState>& subscription, WallTime now) {
+  const auto view = catalog_.view(subscription->destination);
+  if (std::ranges::count(view.subscriptions, subscription) == 0) return false;
+  const std::vector<MessageTables::Entry> batch = tables_.expired_batch(subscription->id, now);
+  for (const MessageTables::Entry& entry : batch) {
+    const Message message = tables_.read(subscription->id, entry.place).message;
+    remove(subscription, entry.place, entry.size);
+    expire(subscription, *view.settings, message, now);
+  }
+  return !batch.empty();
+}
+
+void DeliveryTransaction::dispose_of(const std::shared_ptr<SubscriptionState>& queue, const MessageTables::Entry& entry,
+                                     const Disposal& disposal, WallTime now) {
+  if (disposal.is_move) {
+    BrowsedMessage stored = tables_.read(queue->id, entry.place);
+    MoveTarget target = move_target(stored.message, queue->destination, disposal);
+    auto view = catalog_.view(target.destination);
+    if (!view.settings) throw not_in_same_store(target);
+    if (!target.subscription.empty())
+      std::erase_if(view.subscriptions, [&target](const auto& each) { return each->name != target.subscription; });
+    if (view.subscriptions.empty()) throw no_subscription(target);
+
+    const OutgoingMessage moved{std::move(stored.message.body), std::move(target.properties)};
+    const std::uint64_t size = checked_size(*view.settings, {&moved, 1});
+    for (const auto& each : view.subscriptions)
+      check_quota(*view.settings, each->name, each->uncommitted.backlog, 1, size);
+    // A delay that the sender gave is kept, and a redelivery delay is not.
+    const Duration delay = stored.message.delivery_count == 0 ? stored.due.value_or(now) - now : Duration{};
+    append(view.subscriptions,
+           {entry.id, moved.body, moved.properties, stored.message.context, timing_in(*view.settings, delay, now)});
+  }
+  remove(queue, entry.place, entry.size);
+}
+
 void DeliveryTransaction::dead_letter(const std::shared_ptr<SubscriptionState>& subscription,
                                       const DestinationSettings& settings, const Delivery& delivery,
-                                      std::string_view reason) {
+                                      std::string_view reason, WallTime now) {
   if (!remove(subscription, delivery)) return;
   ++counts_to_change(subscription).dead;
   const Message& message = delivery.message;
-  const Subscriptions targets = catalog_.view(settings.error_destination).subscriptions;
-  append(targets, message.id, message.body, dead_letter_properties(settings, message, reason), message.context);
-  warnings_.push_back({dead_letter_warning(settings, message, !targets.empty(), reason), message.context});
+  const bool moved = redirect(*subscription, settings, message, reason, now);
+  warnings_.push_back({dead_letter_warning(settings, message, moved, reason), message.context});
 }
 
-void DeliveryTransaction::append(const Subscriptions& subscriptions, const std::string& id, const std::string& body,
-                                 const MessageProperties& properties, const std::string& context) {
+// The error destination's quota does not apply: the message would have nowhere to go.
+bool DeliveryTransaction::redirect(const SubscriptionState& subscription, const DestinationSettings& settings,
+                                   const Message& message, std::string_view reason, WallTime now) {
+  const auto target = catalog_.view(settings.error_destination);
+  if (target.subscriptions.empty()) return false;
+  const MessageProperties properties = dead_letter_properties(settings, subscription.name, message, reason);
+  append(target.subscriptions, {message.id, message.body, properties, message.context,
+                                timing_in(*target.settings, {}, now), message.delivery_count});
+  return true;
+}
+
+void DeliveryTransaction::expire(const std::shared_ptr<SubscriptionState>& subscription,
+                                 const DestinationSettings& settings, const Message& message, WallTime now) {
+  ++counts_to_change(subscription).expired;
+  if (settings.expiration_policy == ExpirationPolicy::discard) return;
+  if (settings.expiration_policy == ExpirationPolicy::log ||
+      !redirect(*subscription, settings, message, expired_reason, now))
+    warnings_.push_back({expiry_warning(settings, message), message.context});
+}
+
+void DeliveryTransaction::append(const Subscriptions& subscriptions, const MessageTables::NewMessage& message) {
   for (const auto& subscription : subscriptions) {
-    tables_.append(subscription->id, id, body, properties, context);
-    Backlog& backlog = counts_to_change(subscription).backlog;
-    ++backlog.depth;
-    backlog.bytes += size_of(body, properties);
+    tables_.append(subscription->id, message);
+    SubscriptionCounts& counts = counts_to_change(subscription);
+    count_waiting(counts, message.timing.due);
+    counts.backlog.bytes += size_of(message.body, message.properties);
   }
 }
 
-bool DeliveryTransaction::remove(const std::shared_ptr<SubscriptionState>& subscription, const Delivery& delivery) {
-  if (!tables_.erase(subscription->id, delivery.receipt)) return false;
-  Backlog& backlog = counts_to_change(subscription).backlog;
-  --backlog.in_flight;
-  backlog.bytes -= size_of(delivery.message.body, delivery.message.properties);
+bool DeliveryTransaction::remove(const std::shared_ptr<SubscriptionState>& subscription, MessageTables::Place place,
+                                 std::uint64_t size) {
+  if (!tables_.erase(subscription->id, place)) return false;
+  SubscriptionCounts& counts = counts_to_change(subscription);
+  counts.backlog.bytes -= size;
+  switch (place.state()) {
+    case MessageState::in_flight: --counts.backlog.in_flight; break;
+    case MessageState::ready: --counts.backlog.depth; break;
+    case MessageState::delayed:
+      --counts.backlog.delayed;
+      counts.next_due = tables_.next_due(subscription->id);
+      break;
+  }
   return true;
+}
+
+bool DeliveryTransaction::remove(const std::shared_ptr<SubscriptionState>& subscription, const Delivery& delivery) {
+  return remove(subscription, MessageTables::place_of(delivery.receipt),
+                size_of(delivery.message.body, delivery.message.properties));
 }
 
 void DeliveryTransaction::purge_retired() {

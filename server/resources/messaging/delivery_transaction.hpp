@@ -1,5 +1,5 @@
-// The open transaction of the embedded store. It applies the rules of delivery: quotas, delays, redelivery limits and
-// error destinations. Each call changes the tables and the subscriptions' uncommitted counts together.
+// The open transaction of the embedded store. It applies the rules of delivery: quotas, delays, expiry, redelivery
+// limits and error destinations. Each call changes the tables and the subscriptions' uncommitted counts together.
 //
 // Only the commit leader may use it (see group_commit.hpp).
 #pragma once
@@ -23,13 +23,24 @@ class DeliveryTransaction {
 
   /// If it refuses, it throws MessagingError before it has changed anything.
   void send(const std::string& destination, std::span<const OutgoingMessage> messages, std::span<const std::string> ids,
-            std::uint64_t free_disk);
+            std::uint64_t free_disk, WallTime now);
 
   std::optional<Delivery> take(const std::shared_ptr<SubscriptionState>& subscription, const std::string& application,
                                WallTime now);
   void acknowledge(const std::shared_ptr<SubscriptionState>& subscription, const Delivery& delivery);
-  void reject(const std::shared_ptr<SubscriptionState>& subscription, const Delivery& delivery,
-              const DeliveryFailure& failure, WallTime now);
+  /// Returns Redelivery::pause.
+  Duration reject(const std::shared_ptr<SubscriptionState>& subscription, const Delivery& delivery,
+                  const DeliveryFailure& failure, WallTime now);
+
+  /// Makes ready a batch of the delayed messages that are due.
+  void make_due_ready(const std::shared_ptr<SubscriptionState>& subscription, WallTime now);
+  /// Applies the expiration policy to a batch of messages. Returns false if none had expired.
+  bool expire_batch(const std::shared_ptr<SubscriptionState>& subscription, WallTime now);
+
+  /// Moves or discards a message that is not in flight. If it refuses, it throws MessagingError before it has changed
+  /// anything.
+  void dispose_of(const std::shared_ptr<SubscriptionState>& queue, const MessageTables::Entry& entry,
+                  const Disposal& disposal, WallTime now);
 
   /// Purges a batch of messages from a retired subscription, if there is one. Does so once in each transaction.
   void purge_retired();
@@ -38,11 +49,16 @@ class DeliveryTransaction {
 
  private:
   SubscriptionCounts& counts_to_change(const std::shared_ptr<SubscriptionState>& subscription);
-  void append(const Subscriptions& subscriptions, const std::string& id, const std::string& body,
-              const MessageProperties& properties, const std::string& context);
+  void append(const Subscriptions& subscriptions, const MessageTables::NewMessage& message);
+  bool remove(const std::shared_ptr<SubscriptionState>& subscription, MessageTables::Place place, std::uint64_t size);
   bool remove(const std::shared_ptr<SubscriptionState>& subscription, const Delivery& delivery);
   void dead_letter(const std::shared_ptr<SubscriptionState>& subscription, const DestinationSettings& settings,
-                   const Delivery& delivery, std::string_view reason);
+                   const Delivery& delivery, std::string_view reason, WallTime now);
+  // These two are for a message that has been removed. The first returns false if it has nowhere to go.
+  bool redirect(const SubscriptionState& subscription, const DestinationSettings& settings, const Message& message,
+                std::string_view reason, WallTime now);
+  void expire(const std::shared_ptr<SubscriptionState>& subscription, const DestinationSettings& settings,
+              const Message& message, WallTime now);
 
   MessageTables& tables_;
   Catalog& catalog_;

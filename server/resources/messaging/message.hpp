@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -21,6 +22,7 @@ struct OutgoingMessage {
   MessageProperties properties;
   /// The sender's trace and log fields, from tracing::encode_context(). No handler sees it, and no quota counts it.
   std::string context;
+  Duration delay{};  ///< before its first delivery, unless the destination has a time to deliver
 };
 
 struct Message {
@@ -49,6 +51,9 @@ class MessagingError : public std::runtime_error {
 
 enum class DestinationKind : std::uint8_t { queue, topic };
 
+/// What becomes of a message whose time to live has passed.
+enum class ExpirationPolicy : std::uint8_t { discard, log, redirect };
+
 /// A message's size is that of its body and its properties' names and values. A topic's quota holds for each of its
 /// subscriptions.
 struct DestinationSettings {
@@ -65,6 +70,10 @@ struct DestinationSettings {
   // These two hold from the first time that a server is configured with the destination, until it is resumed.
   bool delivery_paused_at_startup = false;
   bool sends_paused_at_startup = false;
+  std::optional<Duration> max_redelivery_delay;  ///< makes the delay double with each failure, up to this
+  std::optional<Duration> time_to_deliver;       ///< overrides the sender's delay
+  std::optional<Duration> time_to_live;
+  ExpirationPolicy expiration_policy = ExpirationPolicy::discard;
 
   bool operator==(const DestinationSettings&) const = default;
 };
@@ -104,11 +113,13 @@ struct DestinationStatus {
   std::uint64_t acknowledged = 0;
   std::uint64_t redelivered = 0;
   std::uint64_t dead = 0;
+  std::uint64_t expired = 0;
   std::vector<SubscriptionStatus> subscriptions;
   std::string subject;  ///< where NATS clients send; empty in the embedded store
   std::string trouble;  ///< why the backlog is out of date, if it is
   std::string refusal;  ///< why the latest send was refused, unless it was too large; empty if it succeeded
   std::optional<Duration> next_redelivery;  ///< how long until the first delayed message is due
+  std::set<std::string> consumed_by;        ///< the applications that have had a consumer since the server started
 };
 
 }  // namespace reeve::resources

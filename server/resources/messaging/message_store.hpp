@@ -12,6 +12,7 @@
 
 #include "server/resources/messaging/crash_blame.hpp"
 #include "server/resources/messaging/message.hpp"
+#include "server/resources/messaging/selection.hpp"
 
 namespace reeve::resources {
 
@@ -26,6 +27,7 @@ struct Delivery {
   Message message;
   Receipt receipt;
   CrashRecord crashes;
+  std::optional<WallTime> expires;
 };
 
 /// Why a delivery did not succeed.
@@ -33,6 +35,7 @@ struct DeliveryFailure {
   std::string reason;
   Duration delay{};            ///< before the redelivery, if the destination sets none
   std::optional<Blame> crash;  ///< empty if the handler threw
+  bool keeps_order = false;    ///< the consumer handles one message at a time
 };
 
 struct Availability {
@@ -59,8 +62,9 @@ class MessageReader {
 
   /// If acknowledge() or reject() throws, the store remembers the outcome and records it later.
   virtual void acknowledge(const Delivery& delivery) = 0;
-  /// The message is redelivered or, past the redelivery limit, moves to the error destination.
-  virtual void reject(const Delivery& delivery, const DeliveryFailure& failure) = 0;
+  /// The message is redelivered or, past the redelivery limit, moves to the error destination. Returns how long
+  /// the consumer should wait before it takes a message again: see Redelivery::pause.
+  virtual Duration reject(const Delivery& delivery, const DeliveryFailure& failure) = 0;
 };
 
 class MessageStore {
@@ -83,6 +87,19 @@ class MessageStore {
 
   /// Pauses delivery, even across restarts. Sends are still accepted.
   virtual void set_paused(const std::string& destination, bool paused) = 0;
+
+  // These two also take a queue that has left the configuration. They work in small steps, between which other calls
+  // go on.
+
+  /// Adds the selected messages to `listing` in the order of their delivery, and consumes nothing.
+  virtual void browse(const std::string& queue, Selection& selection, Listing& listing) = 0;
+  /// Moves or discards the selected messages among those that the queue holds now, in the same order. If it throws,
+  /// `removal` says what was done until then, and no message has been lost.
+  virtual void remove(const std::string& queue, Selection& selection, const Disposal& disposal, Removal& removal) = 0;
+
+  /// Applies the expiration policy to waiting messages whose time to live has passed. take() never returns such a
+  /// message, whether or not this is called.
+  virtual void expire() = 0;
 
   /// Does not block.
   virtual std::vector<DestinationStatus> status() const = 0;

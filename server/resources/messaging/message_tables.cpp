@@ -2,6 +2,7 @@
 
 #include <array>
 #include <charconv>
+#include <tuple>
 #include <utility>
 
 #include <fmt/core.h>
@@ -14,27 +15,54 @@ namespace {
 // the body.
 //
 // `excused` and `suspicions` are a CrashRecord. `application` and `alone` describe the delivery of a message in flight.
+// `expires` is 0 for a message without a time to live. `earlier_deliveries` and `failure` are those of BrowsedMessage.
 constexpr const char* message_schema = R"(
   CREATE TABLE lanes (id INTEGER PRIMARY KEY AUTOINCREMENT, destination TEXT, subscription TEXT, durable INTEGER);
   CREATE TABLE paused (destination TEXT PRIMARY KEY) WITHOUT ROWID;
-  CREATE TABLE contents (seq INTEGER PRIMARY KEY, id TEXT, properties BLOB, body BLOB, context BLOB DEFAULT '');
+  CREATE TABLE contents (seq INTEGER PRIMARY KEY, id TEXT, properties BLOB, body BLOB, context BLOB DEFAULT '',
+                         earlier_deliveries INTEGER DEFAULT 0);
   CREATE TABLE entries (lane INTEGER, due INTEGER, seq INTEGER, deliveries INTEGER, size INTEGER,
                         excused INTEGER DEFAULT 0, suspicions INTEGER DEFAULT 0, application TEXT DEFAULT '',
-                        alone INTEGER DEFAULT 0, PRIMARY KEY (lane, due, seq)) WITHOUT ROWID;
+                        alone INTEGER DEFAULT 0, expires INTEGER DEFAULT 0, failure BLOB DEFAULT '',
+                        PRIMARY KEY (lane, due, seq)) WITHOUT ROWID;
+  CREATE INDEX expiring ON entries (lane, expires, seq) WHERE expires > 0;
 )";
 
-constexpr std::array<const char*, 2> message_upgrades{R"(
+constexpr const char* add_crash_records = R"(
   ALTER TABLE entries ADD COLUMN excused INTEGER DEFAULT 0;
   ALTER TABLE entries ADD COLUMN suspicions INTEGER DEFAULT 0;
   ALTER TABLE entries ADD COLUMN application TEXT DEFAULT '';
   ALTER TABLE entries ADD COLUMN alone INTEGER DEFAULT 0;
-)",
-                                                      "ALTER TABLE contents ADD COLUMN context BLOB DEFAULT '';"};
+)";
+constexpr const char* add_contexts = "ALTER TABLE contents ADD COLUMN context BLOB DEFAULT '';";
+constexpr const char* add_expiry_and_failures = R"(
+  ALTER TABLE contents ADD COLUMN earlier_deliveries INTEGER DEFAULT 0;
+  ALTER TABLE entries ADD COLUMN expires INTEGER DEFAULT 0;
+  ALTER TABLE entries ADD COLUMN failure BLOB DEFAULT '';
+  CREATE INDEX expiring ON entries (lane, expires, seq) WHERE expires > 0;
+)";
+constexpr std::array message_upgrades{add_crash_records, add_contexts, add_expiry_and_failures};
 
-constexpr sqlite::Format message_format{"message store", 0x52766d73, 3, message_schema, message_upgrades};
+constexpr sqlite::Format message_format{"message store", 0x52766d73, 4, message_schema, message_upgrades};
 
-/// A batch of a purge ends once it has this many bytes, because other destinations wait for its transaction.
-constexpr std::int64_t purge_batch_bytes = std::int64_t{1} << 20;
+/// Reads rows of due, seq, id and size.
+std::vector<MessageTables::Entry> read_batch(sqlite::Query rows) {
+  constexpr std::size_t most_messages = 256;
+  constexpr std::uint64_t most_bytes = std::uint64_t{1} << 20;
+  std::vector<MessageTables::Entry> batch;
+  for (std::uint64_t bytes = 0; batch.size() < most_messages && bytes < most_bytes && rows.step();) {
+    batch.push_back(
+        {{rows.integer(0), rows.integer(1)}, std::string{rows.bytes(2)}, static_cast<std::uint64_t>(rows.integer(3))});
+    bytes += batch.back().size;
+  }
+  return batch;
+}
+
+std::int64_t stored_or_zero(std::optional<WallTime> time) { return time ? to_stored(*time) : 0; }
+
+std::optional<WallTime> time_if_any(std::int64_t stored) {
+  return stored > 0 ? std::optional{from_stored(stored)} : std::nullopt;
+}
 
 CrashRecord crash_record_at(const sqlite::Query& row, int column) {
   return {static_cast<std::uint32_t>(row.integer(column)), static_cast<std::uint32_t>(row.integer(column + 1))};
@@ -79,6 +107,7 @@ MessageTables::MessageTables(const std::filesystem::path& file) : database_(file
 void MessageTables::check(const std::filesystem::path& file) { sqlite::Database::check(file, message_format); }
 
 std::vector<MessageTables::StoredSubscription> MessageTables::load(const CrashReport& crash) {
+  if (auto row = database_.query("SELECT max(seq) FROM contents"); row.step()) last_sequence_ = row.integer(0);
   std::vector<StoredSubscription> subscriptions;
   for (auto row = database_.query("SELECT id, destination, subscription, durable FROM lanes"); row.step();) {
     subscriptions.push_back(
@@ -97,15 +126,16 @@ std::vector<MessageTables::StoredSubscription> MessageTables::load(const CrashRe
 }
 
 void MessageTables::put_back_interrupted(std::int64_t subscription, const CrashReport& crash) {
-  std::vector<std::pair<Receipt, CrashRecord>> interrupted;
+  std::vector<std::tuple<Receipt, CrashRecord, Blame>> interrupted;
   for (auto row = database_.query("SELECT seq, id, application, alone, excused, suspicions FROM entries "
                                   "JOIN contents USING (seq) WHERE lane = ? AND due = -1",
                                   subscription);
        row.step();) {
     const Blame blame = blame_for(crash, {row.bytes(1), row.bytes(2), row.integer(3) != 0});
-    interrupted.emplace_back(Receipt{row.integer(0)}, after_crash(crash_record_at(row, 4), blame));
+    interrupted.emplace_back(Receipt{row.integer(0)}, after_crash(crash_record_at(row, 4), blame), blame);
   }
-  for (const auto& [receipt, crashes] : interrupted) put_back(subscription, receipt, std::nullopt, crashes);
+  for (const auto& [receipt, crashes, blame] : interrupted)
+    put_back(subscription, receipt, std::nullopt, crashes, blame == Blame::guilty ? server_crash_reason : "");
 }
 
 std::int64_t MessageTables::add_subscription(const std::string& destination, const std::string& subscription_name,
@@ -119,19 +149,10 @@ void MessageTables::set_durable(std::int64_t subscription, bool durable) {
 }
 
 bool MessageTables::purge_subscription(std::int64_t subscription) {
-  std::vector<std::pair<std::int64_t, std::int64_t>> keys;
-  std::int64_t bytes = 0;
-  for (auto row = database_.query("SELECT due, seq, size FROM entries WHERE lane = ? LIMIT 1000", subscription);
-       bytes < purge_batch_bytes && row.step();) {
-    keys.emplace_back(row.integer(0), row.integer(1));
-    bytes += row.integer(2);
-  }
-  for (const auto& [due, seq] : keys) {
-    database_.run("DELETE FROM entries WHERE lane = ? AND due = ? AND seq = ?", subscription, due, seq);
-    database_.run("DELETE FROM contents WHERE seq = ?", seq);
-  }
-  if (keys.empty()) database_.run("DELETE FROM lanes WHERE id = ?", subscription);
-  return keys.empty();
+  const std::vector<Entry> batch = batch_after(subscription, {});
+  for (const Entry& entry : batch) erase(subscription, entry.place);
+  if (batch.empty()) database_.run("DELETE FROM lanes WHERE id = ?", subscription);
+  return batch.empty();
 }
 
 std::vector<std::string> MessageTables::paused_destinations() {
@@ -145,24 +166,28 @@ void MessageTables::set_paused(const std::string& destination, bool paused) {
                 destination);
 }
 
-void MessageTables::append(std::int64_t subscription, const std::string& id, const std::string& body,
-                           const MessageProperties& properties, const std::string& context) {
-  database_.run("INSERT INTO contents VALUES (NULL, ?, ?, ?, ?)", id, sqlite::Bytes{encode_properties(properties)},
-                sqlite::Bytes{body}, sqlite::Bytes{context});
-  database_.run("INSERT INTO entries (lane, due, seq, deliveries, size) VALUES (?, 0, ?, 0, ?)", subscription,
-                database_.last_row_id(), static_cast<std::int64_t>(size_of(body, properties)));
+void MessageTables::append(std::int64_t subscription, const NewMessage& message) {
+  ++last_sequence_;
+  database_.run("INSERT INTO contents VALUES (?, ?, ?, ?, ?, ?)", last_sequence_, message.id,
+                sqlite::Bytes{encode_properties(message.properties)}, sqlite::Bytes{message.body},
+                sqlite::Bytes{message.context}, message.earlier_deliveries);
+  database_.run("INSERT INTO entries (lane, due, seq, deliveries, size, expires) VALUES (?, ?, ?, 0, ?, ?)",
+                subscription, stored_or_zero(message.timing.due), last_sequence_,
+                static_cast<std::int64_t>(size_of(message.body, message.properties)),
+                stored_or_zero(message.timing.expires));
 }
 
 std::optional<Delivery> MessageTables::take(std::int64_t subscription, const std::string& application) {
   Delivery delivery;
   {
     auto row = database_.query(
-        "SELECT seq, deliveries, id, properties, body, excused, suspicions, context "
+        "SELECT seq, deliveries, id, properties, body, excused, suspicions, context, expires "
         "FROM entries JOIN contents USING (seq) WHERE lane = ? AND due = 0 ORDER BY seq LIMIT 1",
         subscription);
     if (!row.step()) return std::nullopt;
     delivery.receipt.number = row.integer(0);
     delivery.crashes = crash_record_at(row, 5);
+    delivery.expires = time_if_any(row.integer(8));
     delivery.message = {std::string{row.bytes(2)}, std::string{row.bytes(4)}, decode_properties(row.bytes(3)),
                         static_cast<std::uint32_t>(row.integer(1) + 1), std::string{row.bytes(7)}};
   }
@@ -178,18 +203,50 @@ void MessageTables::set_alone(std::int64_t subscription, Receipt receipt, bool a
                 receipt.number);
 }
 
-bool MessageTables::erase(std::int64_t subscription, Receipt receipt) {
-  if (database_.run("DELETE FROM entries WHERE lane = ? AND due = -1 AND seq = ?", subscription, receipt.number) == 0)
+bool MessageTables::erase(std::int64_t subscription, Place place) {
+  if (database_.run("DELETE FROM entries WHERE lane = ? AND due = ? AND seq = ?", subscription, place.due,
+                    place.sequence) == 0)
     return false;
-  database_.run("DELETE FROM contents WHERE seq = ?", receipt.number);
+  database_.run("DELETE FROM contents WHERE seq = ?", place.sequence);
   return true;
 }
 
 bool MessageTables::put_back(std::int64_t subscription, Receipt receipt, std::optional<WallTime> due,
-                             const CrashRecord& crashes) {
+                             const CrashRecord& crashes, std::string_view failure) {
   return database_.run(
-             "UPDATE entries SET due = ?, excused = ?, suspicions = ? WHERE lane = ? AND due = -1 AND seq = ?",
-             due ? to_stored(*due) : 0, crashes.excused, crashes.suspicions, subscription, receipt.number) != 0;
+             "UPDATE entries SET due = ?1, excused = ?2, suspicions = ?3, failure = iif(length(?4), ?4, failure) "
+             "WHERE lane = ?5 AND due = -1 AND seq = ?6",
+             stored_or_zero(due), crashes.excused, crashes.suspicions, sqlite::Bytes{failure}, subscription,
+             receipt.number) != 0;
+}
+
+std::vector<MessageTables::Entry> MessageTables::batch_after(std::int64_t subscription, Place after) {
+  return read_batch(
+      database_.query("SELECT due, entries.seq, id, size FROM entries CROSS JOIN contents USING (seq) "
+                      "WHERE lane = ? AND (due, entries.seq) > (?, ?) ORDER BY due, entries.seq",
+                      subscription, after.due, after.sequence));
+}
+
+std::vector<MessageTables::Entry> MessageTables::expired_batch(std::int64_t subscription, WallTime now) {
+  return read_batch(database_.query(
+      "SELECT due, entries.seq, id, size FROM entries INDEXED BY expiring CROSS JOIN contents USING (seq) "
+      "WHERE lane = ? AND expires > 0 AND expires <= ? AND due >= 0 ORDER BY expires, entries.seq",
+      subscription, to_stored(now)));
+}
+
+BrowsedMessage MessageTables::read(std::int64_t subscription, Place place) {
+  auto row = database_.query(
+      "SELECT id, body, properties, deliveries, context, earlier_deliveries, failure, expires "
+      "FROM entries JOIN contents USING (seq) WHERE lane = ? AND due = ? AND seq = ?",
+      subscription, place.due, place.sequence);
+  if (!row.step()) throw sqlite::Error{"a stored message is damaged"};
+  return {.message = {std::string{row.bytes(0)}, std::string{row.bytes(1)}, decode_properties(row.bytes(2)),
+                      static_cast<std::uint32_t>(row.integer(3)), std::string{row.bytes(4)}},
+          .state = place.state(),
+          .earlier_deliveries = static_cast<std::uint32_t>(row.integer(5)),
+          .last_failure = std::string{row.bytes(6)},
+          .due = time_if_any(place.due),
+          .expires = time_if_any(row.integer(7))};
 }
 
 std::uint64_t MessageTables::make_due_ready(std::int64_t subscription, WallTime now) {

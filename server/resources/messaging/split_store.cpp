@@ -69,8 +69,8 @@ class SplitReader final : public MessageReader {
 
   void set_alone(Receipt receipt, bool alone) override { maker_of(receipt)->set_alone(receipt, alone); }
   void acknowledge(const Delivery& delivery) override { maker_of(delivery.receipt)->acknowledge(delivery); }
-  void reject(const Delivery& delivery, const DeliveryFailure& failure) override {
-    maker_of(delivery.receipt)->reject(delivery, failure);
+  Duration reject(const Delivery& delivery, const DeliveryFailure& failure) override {
+    return maker_of(delivery.receipt)->reject(delivery, failure);
   }
 
  private:
@@ -135,6 +135,18 @@ class SplitStore final : public MessageStore {
 
   void set_paused(const std::string& destination, bool paused) override {
     stores_.at(side_of(destination))->set_paused(destination, paused);
+  }
+
+  void browse(const std::string& queue, Selection& selection, Listing& listing) override {
+    stores_.at(side_of(queue))->browse(queue, selection, listing);
+  }
+
+  void remove(const std::string& queue, Selection& selection, const Disposal& disposal, Removal& removal) override {
+    stores_.at(side_of(queue))->remove(queue, selection, disposal, removal);
+  }
+
+  void expire() override {
+    for (const auto& store : stores_) store->expire();
   }
 
   std::vector<DestinationStatus> status() const override {

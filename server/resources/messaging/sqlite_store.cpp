@@ -14,6 +14,7 @@
 #include "server/resources/messaging/delivery_rules.hpp"
 #include "server/resources/messaging/delivery_transaction.hpp"
 #include "server/resources/messaging/group_commit.hpp"
+#include "server/resources/messaging/queue_walk.hpp"
 #include "server/support/random.hpp"
 
 namespace reeve::resources {
@@ -54,7 +55,7 @@ class SqliteStore final : public MessageStore, public std::enable_shared_from_th
     std::vector<std::string> ids(messages.size());
     for (auto& id : ids) id = fmt::format("ID:{}-{}", id_prefix_, ++last_id_);
     change(Durability::power_loss, {destination, bytes},
-           [&] { transaction_.send(destination, messages, ids, check_disk(bytes)); });
+           [&] { transaction_.send(destination, messages, ids, check_disk(bytes), options_.clock()); });
     catalog_.count_sent(destination, messages.size());
     return ids;
   }
@@ -101,6 +102,23 @@ class SqliteStore final : public MessageStore, public std::enable_shared_from_th
     catalog_.notify_readers();
   }
 
+  void browse(const std::string& queue, Selection& selection, Listing& listing) override {
+    walk_through(queue, Durability::process_crash).browse(selection, listing);
+  }
+
+  void remove(const std::string& queue, Selection& selection, const Disposal& disposal, Removal& removal) override {
+    walk_through(queue, Durability::power_loss).remove(selection, disposal, removal);
+  }
+
+  void expire() override {
+    for (const auto& subscription : catalog_.all_subscriptions()) {
+      for (bool has_found = true; has_found;) {
+        change(Durability::process_crash, {},
+               [&] { has_found = transaction_.expire_batch(subscription, options_.clock()); });
+      }
+    }
+  }
+
   std::vector<DestinationStatus> status() const override { return catalog_.status(options_.clock()); }
 
  private:
@@ -128,8 +146,8 @@ class SqliteStore final : public MessageStore, public std::enable_shared_from_th
     }
 
     void acknowledge(const Delivery& delivery) override { record_or_keep(delivery, std::nullopt); }
-    void reject(const Delivery& delivery, const DeliveryFailure& failure) override {
-      record_or_keep(delivery, failure);
+    Duration reject(const Delivery& delivery, const DeliveryFailure& failure) override {
+      return record_or_keep(delivery, failure);
     }
 
    private:
@@ -137,17 +155,18 @@ class SqliteStore final : public MessageStore, public std::enable_shared_from_th
       store_->change(Durability::process_crash, {subscription_->destination, bytes}, work);
     }
 
-    void settle(const Delivery& delivery, const std::optional<DeliveryFailure>& failure) {
-      if (failure) {
-        store_->transaction_.reject(subscription_, delivery, *failure, store_->options_.clock());
-      } else {
-        store_->transaction_.acknowledge(subscription_, delivery);
-      }
+    // These two return Redelivery::pause.
+    Duration settle(const Delivery& delivery, const std::optional<DeliveryFailure>& failure) {
+      if (failure) return store_->transaction_.reject(subscription_, delivery, *failure, store_->options_.clock());
+      store_->transaction_.acknowledge(subscription_, delivery);
+      return {};
     }
 
-    void record_or_keep(const Delivery& delivery, const std::optional<DeliveryFailure>& failure) {
+    Duration record_or_keep(const Delivery& delivery, const std::optional<DeliveryFailure>& failure) {
       try {
-        change(delivery.message.body.size(), [&] { settle(delivery, failure); });
+        Duration pause{};
+        change(delivery.message.body.size(), [&] { pause = settle(delivery, failure); });
+        return pause;
       } catch (const MessagingError&) {
         store_->catalog_.keep_unrecorded(*subscription_, {{delivery, failure}});
         throw;
@@ -195,6 +214,15 @@ class SqliteStore final : public MessageStore, public std::enable_shared_from_th
         },
         cost);
     catalog_.notify_readers();
+  }
+
+  QueueWalk walk_through(const std::string& name, Durability durability) {
+    const auto settings = catalog_.view(name).settings;
+    if (settings && settings->kind == DestinationKind::topic) throw not_a_queue(name);
+    auto queue = catalog_.find(name, "");
+    if (!queue) throw no_such_destination(name);
+    return {tables_, transaction_, std::move(queue), options_.clock,
+            [this, durability](const std::function<void()>& work) { change(durability, {}, work); }};
   }
 
   std::shared_ptr<SubscriptionState> add_subscription(const std::string& destination,

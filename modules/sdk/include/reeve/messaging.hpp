@@ -1,6 +1,7 @@
 // Queues, topics, listeners, and the endpoint through which an adapter feeds a message-driven bean.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -87,6 +88,13 @@ class Destination {
   /// Returns once the message is on disk. Throws Rejected if the destination or the disk is full.
   void send(std::string_view body, const Properties& properties = {}) const {
     resource_.call(REEVE_SEND, body, properties);
+  }
+
+  /// The message is stored now, and delivered once `delay` has passed. A time-to-deliver of the destination overrides
+  /// the delay. Throws an Error for one of more than 100 years.
+  template <typename Rep, typename Period>
+  void send(std::string_view body, const Properties& properties, std::chrono::duration<Rep, Period> delay) const {
+    resource_.call(REEVE_SEND_DELAYED, body, properties, detail::to_timeout(delay));
   }
 
   /// Calls `handler` for as many messages at once as the work manager's maximum allows, or for 16 if it has none. On a

@@ -111,7 +111,8 @@ enum reeve_host_operation {
   REEVE_SEND = 170,   /* body, [name, value of each property] */
   REEVE_LISTEN = 171, /* object, work manager, subscription -> listener */
   REEVE_STOP_LISTENING = 172,
-  REEVE_DELIVER = 173, /* body, [name, value of each property] -> job */
+  REEVE_DELIVER = 173,      /* body, [name, value of each property] -> job */
+  REEVE_SEND_DELAYED = 230, /* body, [name, value of each property], delay */
 
   /* To the server, from the thread that is in REEVE_SERVE for the exchange. */
   REEVE_NEXT = 180,              /* exchange, [the filter's headers], [attributes]
