@@ -12,6 +12,7 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
+import backlog
 import baseline
 import chart
 import cluster
@@ -59,6 +60,7 @@ SUITES = {
     "baseline": Suite(["reeve", "samples"], baseline.ROWS, baseline.prepare),
     "telemetry": Suite(["reeve", "samples", "telemetry_bench"], telemetry.ROWS),
     "queues": Suite(["queue_bench"], queues.ROWS),
+    "backlog": Suite(["reeve"], backlog.ROWS),
     "cluster": Suite(["reeve", "sleeper"], cluster.ROWS),
 }
 SUITES_WITH_PEERS = ["peers", "executors"]

@@ -34,7 +34,7 @@ CONFIG = """<domain>
 QUEUES = '<weblogic-jms><uniform-distributed-queue name="Work"/></weblogic-jms>\n'
 
 
-def _start_broker(folder: Path, cleanup: ExitStack) -> tuple[subprocess.Popen[bytes], int]:
+def start_broker(folder: Path, cleanup: ExitStack) -> tuple[subprocess.Popen[bytes], int]:
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port: int = probe.getsockname()[1]
@@ -54,7 +54,7 @@ def _progress(member: Daemon) -> tuple[int, float]:
 
 def _start_cluster(build: Path, count: int, cleanup: ExitStack) -> tuple[subprocess.Popen[bytes], list[Daemon]]:
     folder = Path(cleanup.enter_context(TemporaryDirectory(prefix="bench-", dir=build)))
-    broker, port = _start_broker(folder, cleanup)
+    broker, port = start_broker(folder, cleanup)
     members = [Daemon(build, folder / str(number)) for number in range(count)]
     for number, member in enumerate(members):
         cleanup.callback(member.stop)

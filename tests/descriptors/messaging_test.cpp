@@ -37,12 +37,19 @@ class MessagingSettings : public DescriptorTest {
 
 TEST_F(MessagingSettings, WhatWouldBehaveDifferentlyIsAWarningThatSaysHow) {
   const std::vector<std::pair<std::string, std::string>> cases{
-      {queue(tag("delivery-params-overrides", tag("time-to-live", "1000"))), "messages never expire"},
-      {queue(tag("delivery-params-overrides", tag("time-to-deliver", "1000"))), "as soon as it is sent"},
+      {queue(tag("delivery-params-overrides", tag("time-to-live", "soon"))), "it must be a whole number"},
+      {queue(tag("delivery-params-overrides", tag("time-to-deliver", "0 0 0 * * * *"))), "it must be a whole number"},
+      {queue(tag("delivery-params-overrides", tag("time-to-live", "5") + tag("time-to-deliver", "5"))),
+       "every message expires"},
+      {queue(tag("delivery-params-overrides", tag("redelivery-delay", "5") + tag("max-redelivery-delay", "4"))),
+       "does not grow"},
+      {queue(tag("delivery-params-overrides", tag("time-to-live", "5")) +
+             tag("delivery-failure-params", tag("expiration-policy", "Redirect"))),
+       "has no <error-destination>"},
       {queue(tag("destination-key", "K")) + "<destination-key name='K'/>", "in the order in which they were sent"},
       {queue(tag("default-unit-of-order", "true")), "one is handled at a time"},
       {"<template name='T'>" + tag("attach-sender", "always") + "</template>", "which user sent it"},
-      {factory("default-delivery-params", tag("default-time-to-live", "5")), "messages never expire"},
+      {factory("default-delivery-params", tag("default-time-to-live", "5")), "give the destination a <time-to-live>"},
       {factory("default-delivery-params", tag("send-timeout", "5000")), "refused at once"},
       {"<foreign-server name='S'/>", "do not exist here"},
       {"<distributed-queue name='D'/>", "use <uniform-distributed-queue>"},
@@ -67,6 +74,21 @@ TEST_F(MessagingSettings, ATemplatesPauseHoldsUnlessTheDestinationSaysOtherwise)
                                  queue(tag("template", "T") + tag("production-paused-at-startup", "false")));
   EXPECT_TRUE(read.destinations.at(0).consumption_paused_at_startup);
   EXPECT_FALSE(read.destinations.at(0).production_paused_at_startup);
+  EXPECT_THAT(problems(), IsEmpty());
+}
+
+TEST_F(MessagingSettings, TimesComeFromTheTemplateUnlessTheDestinationSaysOtherwise) {
+  const std::string times =
+      tag("time-to-live", "9000") + tag("time-to-deliver", "20") + tag("max-redelivery-delay", "500");
+  const Domain read =
+      jms_module("<template name='T'>" + tag("delivery-params-overrides", times) +
+                 tag("delivery-failure-params", tag("expiration-policy", "log")) + "</template>" +
+                 queue(tag("template", "T") + tag("delivery-params-overrides", tag("time-to-deliver", "-1"))));
+  const Destination& destination = read.destinations.at(0);
+  EXPECT_EQ(destination.time_to_live, std::chrono::seconds{9});
+  EXPECT_EQ(destination.time_to_deliver, std::nullopt);
+  EXPECT_EQ(destination.max_redelivery_delay, std::chrono::milliseconds{500});
+  EXPECT_EQ(destination.expiration_policy, ExpirationPolicy::log);
   EXPECT_THAT(problems(), IsEmpty());
 }
 

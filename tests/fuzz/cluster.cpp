@@ -26,6 +26,12 @@ void check_headers(std::string_view input) {
   resources::read_nats_headers(input, received);
   const resources::Message message = resources::from_nats_message(received);
 
+  resources::NatsMessage marked;
+  resources::add_marks(marked, resources::marks_of(received));
+  resources::NatsMessage marked_again;
+  resources::add_marks(marked_again, resources::marks_of(marked));
+  require(marked_again.headers == marked.headers, "marks survive another trip");
+
   std::string block = "NATS/1.0\r\n";
   for (const auto& [name, value] : resources::to_nats_message("s", "id", "", message.properties).headers) {
     block.append(name).append(": ").append(value).append("\r\n");
@@ -51,6 +57,7 @@ void check(std::string_view input) {
   check_round_trip(input, protocol::decode_outcome, encode);
   check_round_trip(input, protocol::decode_delivery_record, encode);
   check_round_trip(input, protocol::decode_crash_report, encode);
+  check_round_trip(input, protocol::decode_keys, protocol::encode_keys);
   check_round_trip(input, protocol::decode_order,
                    [](const protocol::Order& order) { return protocol::encode(order.work, order.only_if_idle); });
 }

@@ -8,7 +8,7 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness.client import Client  # noqa: E402
-from harness.cluster import cluster  # noqa: E402, F401
+from harness.cluster import cluster, either_store  # noqa: E402, F401
 from harness.domain import Domain  # noqa: E402
 
 most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]

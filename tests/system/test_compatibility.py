@@ -66,6 +66,8 @@ def test_the_state_of_a_release_opens_whole(domain, kept):
 
     queues = {each["name"]: each for each in domain.json("queue", "list")["queues"]}
     assert [(queues[name]["paused"], queues[name]["depth"]) for name in ("Orders", "Prices")] == [(True, 2), (True, 1)]
+    stored = domain.json("queue", "browse", "Orders")["messages"]
+    assert [(each["body"], each["expires_in_ms"]) for each in stored] == [("first", None), ("second", None)]
     domain.get("/shop/subscribe")
     for name in ("Orders", "Prices"):
         domain.run("queue", "resume", name)

@@ -447,3 +447,40 @@ def test_tls_a_host_name_and_the_failures_of_other_processes(domain, console):
     # A token that the server no longer knows is what the page has after a restart, or after twelve hours.
     console.driver.execute_script("sessionStorage.setItem('reeve-session', JSON.stringify({token: '0', user: 'ann'}))")
     console.wait_for("the server has restarted, or it was signed out or unused for 12 hours", "form")
+
+
+def test_a_dead_letter_is_read_as_text_and_replayed_and_a_monitor_cannot_read_it(domain, console):
+    failure = tag("delivery-failure-params", redelivery_limit=1, error_destination="Failed")
+    add_user(domain, MONITOR, "Monitors")
+    domain.with_queues(queue("In", failure), queue("Failed")).configure(server(administration())).serve()
+    domain.deploy("shop", **consumer())
+    domain.run("queue", "send", "In", input="poison\n")
+    domain.wait_for("queues", "Failed", depth=1)
+    markup = "<img src=x onerror=alert(1)>"
+    domain.run("queue", "send", "Failed", "--property", f"note={markup}", input=markup)
+    dead, other = (each["id"] for each in domain.json("queue", "browse", "Failed")["messages"])
+
+    sign_in(domain, console)
+    console.go("Resources")
+    console.press("Browse Failed")
+    console.wait_for("this is poison", "td")
+    assert console.text("td pre") == f"poison|{markup}" and not console.driver.find_elements(By.CSS_SELECTOR, "td img")
+    domain.redeploy("shop", **consumer(mode="mended"))
+    console.press(f"Move {dead}")
+    console.confirm("Move")
+    assert domain.latch.wait_held(1) == ["poison"]
+    until(lambda: console.text("td pre") == markup)
+    console.press("Move all")
+    console.press("Move")
+    console.wait_for("say where to move it", "dialog [role=alert]")
+    console.press("Cancel")
+    until(lambda: not console.has_dialog())
+    console.press(f"Purge {other}")
+    console.confirm("Purge")
+    console.wait_for("It has none.")
+
+    domain.run("queue", "send", "Failed", input="private")
+    console.press("Sign out")
+    console.fill(user="scraper", password="secret" + Keys.ENTER)
+    console.wait_for("Only administrators can read messages")
+    assert "private" not in console.text()

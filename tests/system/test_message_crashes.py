@@ -3,37 +3,24 @@
 import http.client
 
 import pytest
-from harness.cluster import BROKER_TROUBLE
 from harness.domain import is_alive, write
-from harness.nats import Node
 from harness.waiting import until
 from harness.xml import manager, queue, tag
 
 
-@pytest.fixture(params=["embedded", "jetstream"])
-def serve(request, domain):
+@pytest.fixture
+def serve(domain, either_store):
     """Gives a function that starts the server with the queues In and Failed, and deploys `shop` to consume from In."""
     domain.expected_errors += ["the server (crashed|was ended|exited|ended)", "the process of version"]
-    node = Node(domain.folder, "nats").configure().start() if request.param == "jetstream" else None
-    members = []
-    if node:
-        members.append(tag("cluster", name="c", nats_url=node.url, acknowledgement_wait_millis=3000))
-        members.append(tag("server", name="a", cluster="c"))
 
     def start(limit):
         failure = tag("delivery-failure-params", redelivery_limit=limit, error_destination="Failed")
         kind = "uniform-distributed-queue"
-        domain.with_queues(queue("In", failure, kind=kind), queue("Failed", kind=kind)).configure(*members).serve()
+        domain.with_queues(queue("In", failure, kind=kind), queue("Failed", kind=kind)).configure(*either_store).serve()
         ledger = write(domain.folder / "ledger", "")
         domain.deploy("shop", manager("jobs"), libraries=["member"], member="a", ledger=ledger, listen="In")
 
-    try:
-        yield start
-        if node:
-            domain.expected_errors.append(BROKER_TROUBLE)  # the broker goes before the server
-    finally:
-        if node:
-            node.kill()
+    return start
 
 
 def send(domain, *bodies):

@@ -165,10 +165,11 @@ def test_passwords_that_wait_to_be_checked(domain):
     until(lambda: limits(domain, "/shop/wm") == ["none"])
 
 
-def test_a_restart_holds_back_the_applications_urls_and_its_queue(domain):
+@pytest.mark.parametrize("reader", [consumer(), dict(listen="In", listen_on="default", libraries=BOTH)])
+def test_a_restart_holds_back_the_applications_urls_and_its_queue(domain, reader):
     domain.expected_errors.append("SIGABRT")
     domain.with_queues(queue("In")).configure().serve()
-    deploying = domain.spawn("deploy", domain.application("shop", hooks="hold", **consumer()), "--isolate")
+    deploying = domain.spawn("deploy", domain.application("shop", hooks="hold", **reader), "--isolate")
     domain.latch.release("start")
     deploying.communicate(timeout=PATIENCE)
     assert domain.request("/shop/crash?how=abort").status == 502
@@ -176,6 +177,7 @@ def test_a_restart_holds_back_the_applications_urls_and_its_queue(domain):
     for target in "/shop/wm", "shop", "In":
         assert "SIGABRT" in wait_for_limit(domain, target, "restarting")
         assert "stopped" not in limits(domain, target)
+    assert "Nothing consumes it" not in domain.run("why", "In")
     domain.latch.open()
     until(lambda: limits(domain, "/shop/wm") == limits(domain, "In") == ["none"])
 

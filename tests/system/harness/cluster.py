@@ -98,3 +98,20 @@ def make_certificate(folder, name):
     options += ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", f"{name}.key", "-out", f"{name}.pem"]
     subprocess.run(["openssl", *options], cwd=folder, check=True, capture_output=True)
     return folder / f"{name}.pem", folder / f"{name}.key"
+
+
+@pytest.fixture(params=["embedded", "jetstream"])
+def either_store(request, domain):
+    """Runs a test twice. Gives the content of config.xml that puts distributed queues in one store or the other."""
+    if request.param == "embedded":
+        yield []
+        return
+    node = Node(domain.folder, "nats").configure().start()
+    try:
+        yield [
+            tag("cluster", name="c", nats_url=node.url, acknowledgement_wait_millis=3000),
+            tag("server", name="a", cluster="c"),
+        ]
+        domain.expected_errors.append(BROKER_TROUBLE)  # the broker goes before the server
+    finally:
+        node.kill()

@@ -45,7 +45,7 @@ void append_to_journal(const std::string& line) {
 }
 
 void consume(const reeve::Message& message) {
-  if (message.body() == "poison") {
+  if (message.body() == "poison" && setting("consumer") != "mended") {
     tell("poison " + std::to_string(message.delivery_count()));
     throw std::runtime_error{"this is poison"};
   }

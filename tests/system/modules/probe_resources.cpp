@@ -1,3 +1,4 @@
+#include <chrono>
 #include <vector>
 
 #include "tests/system/modules/probe.hpp"
@@ -39,7 +40,12 @@ std::string run_statement(const Exchange& exchange) {
 }
 
 std::string send_message(const Exchange& exchange) {
-  reeve::lookup<reeve::Queue>(exchange["to"]).send(exchange["body"], {{"colour", "red"}});
+  const auto queue = reeve::lookup<reeve::Queue>(exchange["to"]);
+  if (exchange["hours"].empty()) {
+    queue.send(exchange["body"], {{"colour", "red"}});
+  } else {
+    queue.send(exchange["body"], {}, std::chrono::hours{std::stoi(exchange["hours"])});
+  }
   return "sent";
 }
 
