@@ -88,7 +88,7 @@ def test_the_work_manager_recipes_apply(domain):
     managers = {each["name"]: each for each in domain.json("explain")["work_managers"]}
     assert managers["reports"]["request_class"]["value"] == 20
     assert managers["reports"]["capacity"]["count"] == 100
-    assert domain.row("constraints", "Database")["count"] == 5
+    assert domain.row("constraints", "Database")["count"] == 10
 
 
 def test_the_first_example_takes_two_commands(domain):

@@ -1,5 +1,6 @@
 """HTTP/2 with prior knowledge, behind the interface of http.client's HTTPConnection."""
 
+import contextlib
 import http.client
 import select
 import socket
@@ -83,7 +84,9 @@ class Http2Connection:
         self._session.increment_flow_control_window(1 << 30)
 
     def _flush(self):
-        self.sock.sendall(self._session.data_to_send())
+        """What the server sent before it closed can still be read, and receive() then reports the close."""
+        with contextlib.suppress(BrokenPipeError):
+            self.sock.sendall(self._session.data_to_send())
 
     def request(self, method, path, body=None, headers=None):
         """If the headers declare a length and there is no body, it is left to send()."""
