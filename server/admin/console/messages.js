@@ -41,7 +41,7 @@ const messageColumns = [
 /** @type {(verb: string, count: number, reply: Row) => Outcome} */
 const outcomeOf = (verb, count, reply) => ({
   notice: `${verb} ${messageCount(count)} from ${reply.name}.`,
-  warnings: reply.in_flight > 0 ? `Left ${messageCount(reply.in_flight)} being handled.` : undefined,
+  warnings: reply.in_flight > 0 ? `Left ${messageCount(reply.in_flight)} that handlers have now.` : undefined,
 });
 
 /** @type {(queue: string) => Page} */
@@ -82,17 +82,21 @@ export function messagesPage(queue) {
       .then((reply) => outcomeOf("Purged", reply.purged, reply)),
   });
 
-  /** @type {Column} */
-  const actions = {
+  /** An id selects the first message that has it. Two subscriptions' dead letters of one message share theirs.
+   * @type {(rows: Row[]) => Column} */
+  const actions = (rows) => ({
     title: "",
-    cell: (row) => row.state !== "in-flight" && h("div", { class: "actions" },
-      button("Move", () => move(`message ${row.id}`, { ids: [row.id] }), row.id),
-      button("Purge", () => purge(`message ${row.id}`, { ids: [row.id] }), row.id)),
-  };
+    cell: (row) => {
+      if (rows.find((each) => each.id === row.id) !== row) return note("An earlier message has this id.");
+      return row.state !== "in-flight" && h("div", { class: "actions" },
+        button("Move", () => move(`message ${row.id}`, { ids: [row.id] }), row.id),
+        button("Purge", () => purge(`message ${row.id}`, { ids: [row.id] }), row.id));
+    },
+  });
 
   /** @type {(listing: Row) => Content} */
   const listingTable = (listing) => [
-    table(listing.messages, [...messageColumns, actions], "It has none."),
+    table(listing.messages, [...messageColumns, actions(listing.messages)], "It has none."),
     listing.more && h("p", { class: "quiet" }, "There are more messages behind these."),
   ];
 

@@ -100,9 +100,16 @@ const queueColumns = [
   {
     title: "",
     cell: (row) => mayChange() && h("div", { class: "actions" },
-      row.kind === "queue" && button("Browse", () => browse(row.name), row.name), pauseButton(row.name, row.paused)),
+      row.can_browse && button("Browse", () => browse(row.name), row.name), pauseButton(row.name, row.paused)),
   },
 ];
+
+/** A queue that has changed its store is listed twice, and its name leads to the configured one.
+ * @type {(rows: Row[]) => Row[]} */
+const withCanBrowse = (rows) => rows.map((row) => ({
+  ...row,
+  can_browse: row.kind === "queue" && (row.configured || !rows.some((each) => each.configured && each.name === row.name)),
+}));
 
 /** With the name of a queue, it shows that queue's messages instead.
  * @type {(queue: string) => Page} */
@@ -115,7 +122,7 @@ export function resourcesPage(queue) {
       card("Shared resources", table(status.shared_resources, sharedColumns, "There are none.")),
       card("Thread pools", table(status.thread_pools, poolColumns, "config.xml has none.")),
       card("Data sources", table(status.data_sources, sourceColumns, "config.xml has none.")),
-      card("Queues and topics", table(status.queues, queueColumns, "config.xml has none.")),
+      card("Queues and topics", table(withCanBrowse(status.queues), queueColumns, "config.xml has none.")),
     ]),
   };
 }

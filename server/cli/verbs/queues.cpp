@@ -137,7 +137,7 @@ std::string show_removed(const json::object& reply) {
   const json::value& count = reply.at(is_move ? "moved" : "purged");
   std::string text = fmt::format("{} {} message{} from {}.\n", is_move ? "Moved" : "Purged", cell(count),
                                  count == 1 ? "" : "s", cell(reply.at("name")));
-  if (reply.at("in_flight") != 0) text += fmt::format("Left {} being handled.\n", cell(reply.at("in_flight")));
+  if (reply.at("in_flight") != 0) text += fmt::format("Left {} that handlers have now.\n", cell(reply.at("in_flight")));
   return text;
 }
 

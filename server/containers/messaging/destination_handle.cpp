@@ -36,6 +36,7 @@ bool DestinationHandle::receive(Call& call) {
 void DestinationHandle::send(Call& call) const {
   auto [body, properties] = call.message.read<std::string, resources::MessageProperties>();
   const Duration delay = call.operation == REEVE_SEND_DELAYED ? call.message.next<Duration>() : Duration{};
+  // The SDK sends a longer delay as wire::no_timeout, which is negative.
   if (delay < Duration::zero()) throw Failure{REEVE_FAILED, "a message's delay can be at most 100 years"};
   const threads::ReportedWait wait{threads::WaitKind::send, name_};
   const ApplicationContext& context = call.library.context();

@@ -340,7 +340,7 @@ std::uint64_t JetStream::erase(const StreamAddress& queue, const std::vector<std
 }
 
 std::uint64_t JetStream::erase_up_to(const StreamAddress& queue, std::uint64_t last) const {
-  if (last == 0) return 0;  // JetStream takes a bound of 1 for none
+  if (last == 0) return 0;  // JetStream treats "seq":1 as no bound, and would purge everything
   const std::string bound = fmt::format(R"({{"seq":{}}})", last + 1);
   return number_in(*parse_api_reply(request("$JS.API.STREAM.PURGE." + queue.stream, bound)), "/purged");
 }

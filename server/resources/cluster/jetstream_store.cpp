@@ -126,13 +126,19 @@ class JetStreamStore final : public MessageStore, public std::enable_shared_from
   // A topic's message can only be removed for all of its subscriptions, so there each reader expires what it pulls.
   void expire() override {
     const Lock lock{sweep_mutex_};
+    std::exception_ptr failure;  // of one queue, which must not keep the others from being swept
     for (const DestinationRef& destination : destinations()) {
       const auto settings = destination->settings();
       if (!settings || !settings->time_to_live || settings->kind != DestinationKind::queue) continue;
       if (destination->status().backlog.depth == 0) continue;
       std::uint64_t& swept_until = swept_until_[destination];
-      swept_until = walk_through(destination).expire(*settings, swept_until);
+      try {
+        swept_until = walk_through(destination).expire(*settings, swept_until);
+      } catch (const MessagingError&) {
+        failure = std::current_exception();
+      }
     }
+    if (failure) std::rethrow_exception(failure);
   }
 
   std::vector<DestinationStatus> status() const override {
@@ -202,7 +208,7 @@ class JetStreamStore final : public MessageStore, public std::enable_shared_from
         return {};
       }
       if (const auto held = end_flight(delivery)) put_back(*held, *next);
-      return next->pause;
+      return next->consumer_backoff;
     }
 
    private:

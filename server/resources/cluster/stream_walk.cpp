@@ -42,7 +42,7 @@ std::vector<FetchedMessage> StreamWalk::next_batch() {
 }
 
 void StreamWalk::browse(Selection& selection, Listing& listing) {
-  while (!listing.has_more && !selection.is_used_up()) {
+  while (!listing.has_more && !selection.has_found_every_id()) {
     std::vector<FetchedMessage> batch = next_batch();
     if (batch.empty()) break;
     for (FetchedMessage& each : batch) {
@@ -81,10 +81,10 @@ void StreamWalk::remove(Selection& selection, const Disposal& disposal, Removal&
   if (selection.is_all() && !disposal.is_move && std::ranges::none_of(store_.keys_in_flight(), is_of_this_queue))
     return purge_everything(removal);
 
-  while (!selection.is_used_up()) {
+  while (!selection.has_found_every_id()) {
     const std::vector<FetchedMessage> batch = next_batch();
     if (batch.empty()) return;
-    Departures departures;
+    RemovalBatch leaving;
     try {
       for (const FetchedMessage& each : batch) {
         if (!selection.take(each.message.id)) continue;
@@ -92,15 +92,15 @@ void StreamWalk::remove(Selection& selection, const Disposal& disposal, Removal&
           ++removal.in_flight;
           continue;
         }
-        if (disposal.is_move) add_move(each, disposal, departures);
-        departures.sequences.push_back(each.sequence);
-        if (each.sequence <= last_delivered_) departures.recorded_keys.push_back(each.unique_key);
+        if (disposal.is_move) add_move(each, disposal, leaving);
+        leaving.sequences.push_back(each.sequence);
+        if (each.sequence <= last_delivered_) leaving.recorded_keys.push_back(each.unique_key);
       }
     } catch (const MessagingError&) {
-      removal.removed += carry_out(std::move(departures));
+      removal.removed += store_then_erase(std::move(leaving));
       throw;
     }
-    removal.removed += carry_out(std::move(departures));
+    removal.removed += store_then_erase(std::move(leaving));
   }
 }
 
@@ -115,17 +115,17 @@ void StreamWalk::purge_everything(Removal& removal) const {
   }
 }
 
-void StreamWalk::add_move(const FetchedMessage& fetched, const Disposal& disposal, Departures& departures) const {
+void StreamWalk::add_move(const FetchedMessage& fetched, const Disposal& disposal, RemovalBatch& leaving) const {
   const MoveTarget target = move_target(fetched.message, queue_->status().name, disposal);
   const Destination destination = store_.find(target.destination);
   const auto settings = destination ? destination->settings() : nullptr;
   if (!settings) throw not_in_same_store(target);
   const StreamAddress& address = destination->address();
-  if (!departures.targets.contains(destination)) {
+  if (!leaving.targets.contains(destination)) {
     destination->ensure_stream();
-    departures.targets.emplace(destination, jetstream_.stream_info(address).value_or(StreamInfo{}));
+    leaving.targets.emplace(destination, jetstream_.stream_info(address).value_or(StreamInfo{}));
   }
-  StreamInfo& held = departures.targets.at(destination);
+  StreamInfo& held = leaving.targets.at(destination);
 
   const WallTime now = wall_now();
   MessageMarks marks{timing_in(*settings, fetched.marks.timing.due.value_or(now) - now, now)};
@@ -138,20 +138,20 @@ void StreamWalk::add_move(const FetchedMessage& fetched, const Disposal& disposa
   const std::uint64_t size = checked_size(*settings, {&moved, 1});
   check_quota(*settings, "", {.depth = held.messages, .bytes = held.bytes}, 1, size);
   NatsMessage encoded = store_.encoder.moved(address, fetched.unique_key, fetched.message, target.properties, marks);
-  departures.arrivals[destination].push_back(std::move(encoded));
+  leaving.arrivals[destination].push_back(std::move(encoded));
   ++held.messages;
   held.bytes += size;
 }
 
-std::uint64_t StreamWalk::carry_out(Departures departures) const {
-  for (auto& [destination, messages] : departures.arrivals) {
+std::uint64_t StreamWalk::store_then_erase(RemovalBatch leaving) const {
+  for (auto& [destination, messages] : leaving.arrivals) {
     const std::uint64_t count = messages.size();
     destination->ensure_stream();
     jetstream_.store(std::move(messages));
     store_.announce(*destination, count);
   }
-  const std::uint64_t erased = jetstream_.erase(queue_->address(), departures.sequences);
-  for (const std::string& key : departures.recorded_keys) store_.records.erase(key);
+  const std::uint64_t erased = jetstream_.erase(queue_->address(), leaving.sequences);
+  for (const std::string& key : leaving.recorded_keys) store_.records.erase(key);
   return erased;
 }
 
@@ -167,19 +167,19 @@ std::uint64_t StreamWalk::expire(const DestinationSettings& settings, std::uint6
     const WallTime now = wall_now();
     const auto has_time_left = [now](const FetchedMessage& each) { return each.marks.timing.expires > now; };
     const auto alive = std::ranges::find_if(batch, has_time_left);
-    Departures departures;
+    RemovalBatch leaving;
     for (const FetchedMessage& each : std::ranges::subrange{batch.begin(), alive}) {
       if (!each.marks.timing.expires || each.sequence <= last_delivered_) continue;
-      departures.sequences.push_back(each.sequence);
+      leaving.sequences.push_back(each.sequence);
       if (errors) {
-        departures.arrivals[errors].push_back(
+        leaving.arrivals[errors].push_back(
             store_.encoder.dead_letter(*errors, each.unique_key, each.message,
                                        dead_letter_properties(settings, "", each.message, expired_reason)));
       } else if (settings.expiration_policy != ExpirationPolicy::discard) {
         store_.log.write(LogLevel::warn, expiry_warning(settings, each.message));
       }
     }
-    queue_->count(&DestinationStatus::expired, carry_out(std::move(departures)));
+    queue_->count(&DestinationStatus::expired, store_then_erase(std::move(leaving)));
     if (alive != batch.end()) return alive->sequence;
   }
   return next_sequence_;

@@ -47,7 +47,7 @@ class StreamWalk {
 
  private:
   /// Messages that leave the queue together.
-  struct Departures {
+  struct RemovalBatch {
     std::vector<std::uint64_t> sequences;
     std::vector<std::string> recorded_keys;  ///< of those that may have a delivery record
     std::map<Destination, std::vector<NatsMessage>> arrivals;
@@ -57,10 +57,10 @@ class StreamWalk {
   /// Empty at the end. It also updates last_delivered_ and in_flight_.
   std::vector<FetchedMessage> next_batch();
   BrowsedMessage describe(FetchedMessage fetched) const;
-  /// If it refuses, `departures` has no more messages than before.
-  void add_move(const FetchedMessage& fetched, const Disposal& disposal, Departures& departures) const;
+  /// If it refuses, `leaving` has no more messages than before.
+  void add_move(const FetchedMessage& fetched, const Disposal& disposal, RemovalBatch& leaving) const;
   /// Returns how many were still in the queue.
-  std::uint64_t carry_out(Departures departures) const;
+  std::uint64_t store_then_erase(RemovalBatch leaving) const;
   void purge_everything(Removal& removal) const;
 
   const Store store_;

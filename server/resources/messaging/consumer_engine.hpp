@@ -93,7 +93,7 @@ class ConsumerEngine : public std::enable_shared_from_this<ConsumerEngine> {
   std::uint64_t limit_pass_ GUARDED_BY(mutex_) = 0;  ///< the call of submit_tasks() that last set the limit
   bool holding_back_ GUARDED_BY(mutex_) = false;
   Duration retry_ GUARDED_BY(mutex_) = first_retry;
-  std::optional<TimePoint> backoff_until_ GUARDED_BY(mutex_);  ///< see Redelivery::pause
+  std::optional<TimePoint> backoff_until_ GUARDED_BY(mutex_);  ///< see Redelivery::consumer_backoff
   ConsumerStatus status_ GUARDED_BY(mutex_);
   ConsumerHold last_hold_ GUARDED_BY(mutex_){"no-consumer", wall_now()};
 

@@ -89,8 +89,14 @@ std::optional<Redelivery> redelivery_after(const DestinationSettings* settings, 
   if (delay > Duration::zero()) {
     next.delay = doubled(delay, failures - 1, std::max(delay, most.value_or(delay)));
   } else if (failures > failures_without_backoff) {
-    (failure.keeps_order ? next.pause : next.delay) =
+    const Duration backoff =
         doubled(first_backoff, failures - failures_without_backoff - 1, most.value_or(longest_backoff));
+    if (failure.keeps_order) {
+      // A consumer sits this out even if an operator has removed the message, so it must stay short.
+      next.consumer_backoff = std::min<Duration>(backoff, longest_backoff);
+    } else {
+      next.delay = backoff;
+    }
   }
   return next;
 }

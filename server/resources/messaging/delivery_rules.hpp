@@ -46,8 +46,8 @@ Timing timing_in(const DestinationSettings& settings, Duration delay, WallTime n
 struct Redelivery {
   Duration delay{};  ///< of the message, which later ones overtake meanwhile
   CrashRecord crashes;
-  Duration pause{};    ///< of the consumer. It takes the place of the delay where the message must keep its place
-  std::string reason;  ///< empty if the failure was not the message's fault
+  Duration consumer_backoff{};  ///< takes the place of the delay where the message must keep its place
+  std::string reason;           ///< empty if the failure was not the message's fault
 };
 
 /// Returns nothing if the failure makes the message a dead letter. `settings` is null for a destination that is no

@@ -17,7 +17,7 @@ void count_waiting(SubscriptionCounts& counts, std::optional<WallTime> due) {
 }  // namespace
 
 void DeliveryTransaction::send(const std::string& destination, std::span<const OutgoingMessage> messages,
-                               std::span<const std::string> ids, std::uint64_t free_disk, WallTime now) {
+                               std::span<const std::string> ids, WallTime now) {
   const auto view = catalog_.view(destination);
   if (!view.settings) throw no_such_destination(destination);
   const std::uint64_t bytes = checked_size(*view.settings, messages);
@@ -25,7 +25,7 @@ void DeliveryTransaction::send(const std::string& destination, std::span<const O
     check_quota(*view.settings, subscription->name, subscription->uncommitted.backlog, messages.size(), bytes);
   }
   const std::uint64_t copies = view.subscriptions.size();
-  catalog_.check_disk_share(destination, {.depth = copies * messages.size(), .bytes = copies * bytes}, free_disk);
+  check_room_on_disk(destination, {.depth = copies * messages.size(), .bytes = copies * bytes});
   for (std::size_t i = 0; i < messages.size(); ++i) {
     const auto& [body, properties, context, delay] = messages[i];
     append(view.subscriptions, {ids[i], body, properties, context, timing_in(*view.settings, delay, now)});
@@ -74,16 +74,17 @@ Duration DeliveryTransaction::reject(const std::shared_ptr<SubscriptionState>& s
   SubscriptionCounts& counts = counts_to_change(subscription);
   --counts.backlog.in_flight;
   count_waiting(counts, due);
-  return next->pause;
+  return next->consumer_backoff;
 }
 
-void DeliveryTransaction::make_due_ready(const std::shared_ptr<SubscriptionState>& subscription, WallTime now) {
+bool DeliveryTransaction::make_due_ready(const std::shared_ptr<SubscriptionState>& subscription, WallTime now) {
   SubscriptionCounts& counts = counts_to_change(subscription);
-  if (!counts.next_due || *counts.next_due > now) return;
+  if (!counts.next_due || *counts.next_due > now) return false;
   const auto became_ready = tables_.make_due_ready(subscription->id, now);
   counts.backlog.delayed -= became_ready;
   counts.backlog.depth += became_ready;
   counts.next_due = tables_.next_due(subscription->id);
+  return became_ready != 0;
 }
 
 bool DeliveryTransaction::expire_batch(const std::shared_ptr<SubscriptionState>& subscription, WallTime now) {
@@ -113,6 +114,9 @@ void DeliveryTransaction::dispose_of(const std::shared_ptr<SubscriptionState>& q
     const std::uint64_t size = checked_size(*view.settings, {&moved, 1});
     for (const auto& each : view.subscriptions)
       check_quota(*view.settings, each->name, each->uncommitted.backlog, 1, size);
+    // One copy takes the place of the original, so a move to a queue also works on a full disk.
+    if (const std::uint64_t more = view.subscriptions.size() - 1; more != 0)
+      check_room_on_disk(target.destination, {.depth = more, .bytes = more * size});
     // A delay that the sender gave is kept, and a redelivery delay is not.
     const Duration delay = stored.message.delivery_count == 0 ? stored.due.value_or(now) - now : Duration{};
     append(view.subscriptions,
@@ -149,6 +153,10 @@ void DeliveryTransaction::expire(const std::shared_ptr<SubscriptionState>& subsc
   if (settings.expiration_policy == ExpirationPolicy::log ||
       !redirect(*subscription, settings, message, expired_reason, now))
     warnings_.push_back({expiry_warning(settings, message), message.context});
+}
+
+void DeliveryTransaction::check_room_on_disk(const std::string& destination, const Backlog& more) {
+  catalog_.check_disk_share(destination, more, check_disk_(more.bytes));
 }
 
 void DeliveryTransaction::append(const Subscriptions& subscriptions, const MessageTables::NewMessage& message) {

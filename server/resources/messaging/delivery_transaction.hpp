@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -18,22 +19,25 @@ namespace reeve::resources {
 
 class DeliveryTransaction {
  public:
-  DeliveryTransaction(MessageTables& tables, Catalog& catalog, Logger log)
-      : tables_(tables), catalog_(catalog), log_(std::move(log)) {}
+  /// Throws MessagingError if so many bytes cannot be stored. Otherwise returns how many are free for messages.
+  using DiskCheck = std::function<std::uint64_t(std::uint64_t bytes)>;
+
+  DeliveryTransaction(MessageTables& tables, Catalog& catalog, DiskCheck check_disk, Logger log)
+      : tables_(tables), catalog_(catalog), check_disk_(std::move(check_disk)), log_(std::move(log)) {}
 
   /// If it refuses, it throws MessagingError before it has changed anything.
   void send(const std::string& destination, std::span<const OutgoingMessage> messages, std::span<const std::string> ids,
-            std::uint64_t free_disk, WallTime now);
+            WallTime now);
 
   std::optional<Delivery> take(const std::shared_ptr<SubscriptionState>& subscription, const std::string& application,
                                WallTime now);
   void acknowledge(const std::shared_ptr<SubscriptionState>& subscription, const Delivery& delivery);
-  /// Returns Redelivery::pause.
+  /// Returns Redelivery::consumer_backoff.
   Duration reject(const std::shared_ptr<SubscriptionState>& subscription, const Delivery& delivery,
                   const DeliveryFailure& failure, WallTime now);
 
-  /// Makes ready a batch of the delayed messages that are due.
-  void make_due_ready(const std::shared_ptr<SubscriptionState>& subscription, WallTime now);
+  /// Makes ready a batch of the delayed messages that are due. Returns false if none was.
+  bool make_due_ready(const std::shared_ptr<SubscriptionState>& subscription, WallTime now);
   /// Applies the expiration policy to a batch of messages. Returns false if none had expired.
   bool expire_batch(const std::shared_ptr<SubscriptionState>& subscription, WallTime now);
 
@@ -49,6 +53,7 @@ class DeliveryTransaction {
 
  private:
   SubscriptionCounts& counts_to_change(const std::shared_ptr<SubscriptionState>& subscription);
+  void check_room_on_disk(const std::string& destination, const Backlog& more);
   void append(const Subscriptions& subscriptions, const MessageTables::NewMessage& message);
   bool remove(const std::shared_ptr<SubscriptionState>& subscription, MessageTables::Place place, std::uint64_t size);
   bool remove(const std::shared_ptr<SubscriptionState>& subscription, const Delivery& delivery);
@@ -62,6 +67,7 @@ class DeliveryTransaction {
 
   MessageTables& tables_;
   Catalog& catalog_;
+  const DiskCheck check_disk_;
   const Logger log_;
 
   // What the open transaction has done so far.

@@ -21,18 +21,19 @@ ExpirySweep::ExpirySweep(std::shared_ptr<MessageStore> store, io::AlarmClock& al
 
 void ExpirySweep::ring() {
   alarm_.set(alarms_.now() + sweep_interval);
-  if (is_running_->exchange(true)) return;
-  const auto sweep = [store = store_, log = log_, is_running = is_running_] {
+  if (state_->is_running.exchange(true)) return;
+  const auto sweep = [store = store_, log = log_, state = state_] {
     try {
       store->expire();
+      state->is_failing = false;
     } catch (const std::exception& error) {
-      // Senders and consumers report a failing store, and the next sweep tries again.
-      log.debug("expired messages could not be removed: {}", error.what());
+      if (!std::exchange(state->is_failing, true))
+        log.warn("expired messages cannot be removed, and that is tried again each second: {}", error.what());
     }
-    *is_running = false;
+    state->is_running = false;
   };
   threads::submit_function(executor_, log_, "removing expired messages", sweep,
-                           [is_running = is_running_](threads::Refusal) { *is_running = false; });
+                           [state = state_](threads::Refusal) { state->is_running = false; });
 }
 
 }  // namespace reeve::resources

@@ -18,13 +18,18 @@ class ExpirySweep {
               Logger log);
 
  private:
+  struct State {
+    std::atomic<bool> is_running{false};
+    bool is_failing = false;  ///< used only by the sweep that is running
+  };
+
   void ring();
 
   const std::shared_ptr<MessageStore> store_;
   io::AlarmClock& alarms_;
   const std::shared_ptr<threads::Executor> executor_;
   const Logger log_;
-  const std::shared_ptr<std::atomic<bool>> is_running_ = std::make_shared<std::atomic<bool>>(false);
+  const std::shared_ptr<State> state_ = std::make_shared<State>();
   io::Alarm alarm_{alarms_, [this] { ring(); }};
 };
 

@@ -63,7 +63,7 @@ class MessageReader {
   /// If acknowledge() or reject() throws, the store remembers the outcome and records it later.
   virtual void acknowledge(const Delivery& delivery) = 0;
   /// The message is redelivered or, past the redelivery limit, moves to the error destination. Returns how long
-  /// the consumer should wait before it takes a message again: see Redelivery::pause.
+  /// the consumer should wait before it takes a message again: see Redelivery::consumer_backoff.
   virtual Duration reject(const Delivery& delivery, const DeliveryFailure& failure) = 0;
 };
 

@@ -24,7 +24,7 @@ struct WalkProgress {
 
 void QueueWalk::browse(Selection& selection, Listing& listing) {
   commit_([this] { transaction_.make_due_ready(queue_, clock_()); });
-  for (std::optional<Place> after = Place{}; after && !selection.is_used_up();) {
+  for (std::optional<Place> after = Place{}; after && !selection.has_found_every_id();) {
     WalkProgress next;
     commit_([&, from = *after] {
       next = {selection, std::nullopt};
@@ -46,7 +46,10 @@ void QueueWalk::browse(Selection& selection, Listing& listing) {
 // A delayed message that becomes ready may jump behind the walk, so it is repeated until it finds nothing.
 void QueueWalk::remove(Selection& selection, const Disposal& disposal, Removal& removal) {
   std::int64_t newest = 0;
+  const WallTime began = clock_();
   commit_([&] { newest = tables_.last_sequence(); });
+  // Delayed messages that are due first take the places in which a consumer would get them.
+  for (bool has_found = true; has_found;) commit_([&] { has_found = transaction_.make_due_ready(queue_, began); });
   for (;;) {
     const std::uint64_t before = removal.removed;
     if (selection.is_all()) removal.in_flight = 0;
@@ -56,7 +59,7 @@ void QueueWalk::remove(Selection& selection, const Disposal& disposal, Removal& 
 }
 
 void QueueWalk::remove_once(std::int64_t newest, Selection& selection, const Disposal& disposal, Removal& removal) {
-  for (std::optional<Place> after = Place{}; after && !selection.is_used_up();) {
+  for (std::optional<Place> after = Place{}; after && !selection.has_found_every_id();) {
     WalkProgress next;
     commit_([&, from = *after] {
       next = {selection, std::nullopt, removal};

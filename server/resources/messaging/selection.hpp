@@ -14,8 +14,8 @@
 
 namespace reeve::resources {
 
-/// Which messages are meant: all of them, or the first message with each of some ids. It is used up as a store walks
-/// through the queue.
+/// Which messages are meant: all of them, or the first message with each of some ids. It notes the ids that it finds as
+/// a store walks through the queue.
 class Selection {
  public:
   Selection() = default;
@@ -24,7 +24,7 @@ class Selection {
   /// Whether the next message, which has this id, is selected.
   bool take(const std::string& id) { return is_all_ || missing_.erase(id) != 0; }
   bool is_all() const { return is_all_; }
-  bool is_used_up() const { return !is_all_ && missing_.empty(); }
+  bool has_found_every_id() const { return !is_all_ && missing_.empty(); }
   /// The ids that take() has not been given.
   const std::set<std::string>& missing() const { return missing_; }
 

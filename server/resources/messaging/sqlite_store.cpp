@@ -29,7 +29,8 @@ class SqliteStore final : public MessageStore, public std::enable_shared_from_th
         log_(std::move(log)),
         options_(std::move(options)),
         tables_(file),
-        transaction_(tables_, catalog_, log_),
+        transaction_(
+            tables_, catalog_, [this](std::uint64_t bytes) { return check_disk(bytes); }, log_),
         commits_(tables_.database(), [this](bool committed) {
           transaction_.end_transaction(committed);
           free_disk_.reset();
@@ -55,7 +56,7 @@ class SqliteStore final : public MessageStore, public std::enable_shared_from_th
     std::vector<std::string> ids(messages.size());
     for (auto& id : ids) id = fmt::format("ID:{}-{}", id_prefix_, ++last_id_);
     change(Durability::power_loss, {destination, bytes},
-           [&] { transaction_.send(destination, messages, ids, check_disk(bytes), options_.clock()); });
+           [&] { transaction_.send(destination, messages, ids, options_.clock()); });
     catalog_.count_sent(destination, messages.size());
     return ids;
   }
@@ -110,11 +111,12 @@ class SqliteStore final : public MessageStore, public std::enable_shared_from_th
     walk_through(queue, Durability::power_loss).remove(selection, disposal, removal);
   }
 
+  // The clock is read once, so that a queue whose messages keep expiring cannot keep the others waiting.
   void expire() override {
+    const WallTime now = options_.clock();
     for (const auto& subscription : catalog_.all_subscriptions()) {
       for (bool has_found = true; has_found;) {
-        change(Durability::process_crash, {},
-               [&] { has_found = transaction_.expire_batch(subscription, options_.clock()); });
+        change(Durability::process_crash, {}, [&] { has_found = transaction_.expire_batch(subscription, now); });
       }
     }
   }
@@ -155,7 +157,7 @@ class SqliteStore final : public MessageStore, public std::enable_shared_from_th
       store_->change(Durability::process_crash, {subscription_->destination, bytes}, work);
     }
 
-    // These two return Redelivery::pause.
+    // These two return Redelivery::consumer_backoff.
     Duration settle(const Delivery& delivery, const std::optional<DeliveryFailure>& failure) {
       if (failure) return store_->transaction_.reject(subscription_, delivery, *failure, store_->options_.clock());
       store_->transaction_.acknowledge(subscription_, delivery);

@@ -45,6 +45,28 @@ TEST_F(MessageTiming, WithoutADelayAConsumerOfOneAtATimeSlowsDownAndKeepsTheOrde
   EXPECT_THAT(drain(200ms), ElementsAre("bad#5", "good#1"));
 }
 
+TEST_F(MessageTiming, AConsumerOfOneAtATimeNeverWaitsLongerThanHalfAMinute) {
+  orders.max_redelivery_delay = 1h;
+  reload();
+  send("Orders", {"bad"});
+  const auto consumer = broker->attach(consumer_of("Orders"));
+  EXPECT_THAT(drain(), ElementsAre("bad#1", "bad#2", "bad#3"));
+  int count = 3;
+  for (Duration wait = 100ms; count < 16; wait = std::min<Duration>(2 * wait, 30s))
+    expect_after(wait, fmt::format("bad#{}", ++count));
+}
+
+TEST_F(MessageTiming, AMoveKeepsTheOrderOfDelayedMessagesThatAreDue) {
+  broker->send("Orders", {.body = "first", .delay = 1s});
+  drain(2s);
+  send("Orders", {"second"});
+  Selection all;
+  Removal removal;
+  broker->remove("Orders", all, {.is_move = true, .to = "Errors"}, removal);
+  const auto consumer = broker->attach(consumer_of("Errors"));
+  EXPECT_THAT(drain(), ElementsAre("first#1", "second#1"));
+}
+
 TEST_F(MessageTiming, ASendersDelayOutlastsARestartAndATimeToDeliverOverridesIt) {
   broker->send("Orders", {.body = "asked", .delay = 10s});
   orders.time_to_deliver = 3s;
