@@ -197,6 +197,30 @@ def test_a_handler_that_holds_the_last_connection_can_use_its_session(domain, da
     assert in_transaction.status == (500 if database.file else 200) and read(domain, cookie) == "7"
 
 
+def test_a_handler_may_change_the_search_path(domain, postgresql):
+    start(domain, postgresql, pool={"max_capacity": 1})
+    cookie = new_session(domain)
+    assert domain.get(path("lease", "begin", "other_schema", "get:a", "commit", "set:a:2"), headers=cookie) == "1"
+    assert read(domain, cookie) == "2"
+
+
+def test_a_session_that_could_not_be_read_again_is_not_stored(domain, sqlite):
+    domain.expected_errors.append("too much for its data source's max-result-size")
+    start(domain, sqlite, pool={"max_result_size": "64k"})
+    cookie = cookie_of(domain.request(path("fill:a:65000")))
+    assert domain.request(path("fill:a:66000"), headers=cookie).status == 500
+    assert domain.get(path("size:a"), headers=cookie) == "65000"
+
+
+def test_a_session_that_is_only_read_learns_that_it_no_longer_times_out(domain, sqlite):
+    cookie = new_session(start(domain, sqlite))
+    domain.run("redeploy", domain.application("shop", store(timeout_secs=-1), libraries=["sessions"]))
+    assert read(domain, cookie) == "1"
+    domain.run("stop", "shop")
+    next_year = (time.time() + 365 * 86400) * 1000
+    until(lambda: sqlite.query("SELECT expires_at FROM reeve_sessions")[0][0] > next_year)
+
+
 def test_a_crash_of_the_applications_process_loses_only_the_unanswered_change(domain, sqlite):
     domain.isolate = True
     domain.expected_errors.append("shop")

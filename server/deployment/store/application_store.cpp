@@ -190,7 +190,8 @@ descriptors::Application ApplicationStore::read(const std::string& name, const S
   }
   descriptors::Application application = descriptors::read_application(copy, options, diagnostics);
   version.placement.apply_to(application, diagnostics);
-  if (!version.placement.need) keep_sessions_in_memory(application, diagnostics);
+  const bool is_of_first_release = !version.placement.need;  // every later one records it
+  if (is_of_first_release) keep_sessions_in_memory(application, diagnostics);
   return application;
 }
 

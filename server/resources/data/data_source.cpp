@@ -98,6 +98,8 @@ bool ConnectionLease::in_transaction() const {
 
 std::string_view ConnectionLease::product() const { return driver_name_of(reservation_->settings->connection.url); }
 
+std::size_t ConnectionLease::max_result_size() const { return reservation_->settings->max_result_size; }
+
 std::string_view name_of(DataSourceStatus::State state) {
   switch (state) {
     case DataSourceStatus::State::running: return "running";

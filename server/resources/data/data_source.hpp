@@ -54,6 +54,7 @@ class ConnectionLease {
 
   /// "sqlite" or "postgresql".
   std::string_view product() const;
+  std::size_t max_result_size() const;
 
  private:
   std::shared_ptr<ConnectionPool> pool_;

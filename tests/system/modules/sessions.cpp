@@ -44,6 +44,7 @@ class Steps {
   void use_database(const std::string& verb) {
     if (verb == "lease") lease_ = std::make_shared<reeve::Lease>(reeve::lookup<reeve::DataSource>("Db").lease());
     if (verb == "begin") lease_->execute("BEGIN");
+    if (verb == "other_schema") lease_->execute("CREATE SCHEMA IF NOT EXISTS other; SET search_path TO other");
     if (verb == "commit") lease_->execute("COMMIT");
     if (verb != "bad_sql") return;
     try {

@@ -48,7 +48,7 @@ bool SessionDatabase::sweep(std::size_t most) {
 // A session that is created during the count may be counted twice, but is never missed.
 void SessionDatabase::recount(resources::ConnectionLease& lease) {
   const std::int64_t created_before = created_;
-  others_ = table_.count(lease) - created_before;
+  counted_minus_created_ = table_.count(lease) - created_before;
 }
 
 void SessionDatabase::run(Access access, const Statements& statements) {

@@ -47,15 +47,15 @@ class SessionDatabase {
   bool run_on_handlers_lease(resources::ConnectionLease& lease, Access access, const Statements& statements);
   void run_on(resources::ConnectionLease& lease, Access access, const Statements& statements);
   void recount(resources::ConnectionLease& lease);
-  bool is_full() const { return created_ + others_ >= max_sessions_; }
+  bool is_full() const { return created_ + counted_minus_created_ >= max_sessions_; }
 
   const ApplicationContext& context_;
   const std::string data_source_;
   const std::string holder_;  ///< what the data source lists as the holder of a connection
   const std::int64_t max_sessions_;
   SessionTable table_;
-  std::atomic<std::int64_t> created_{0};  ///< by this version
-  std::atomic<std::int64_t> others_{0};   ///< what the last count found, less `created_` at that time
+  std::atomic<std::int64_t> created_{0};                ///< by this version
+  std::atomic<std::int64_t> counted_minus_created_{0};  ///< what the last count found, less `created_` at that time
   Throttle recounts_{std::chrono::seconds{1}};
 };
 

@@ -9,6 +9,8 @@
 #include <fmt/ranges.h>
 #include <reeve/detail/wire.hpp>
 
+#include "server/containers/boundary/call.hpp"
+
 namespace reeve::containers {
 namespace {
 
@@ -18,25 +20,28 @@ using SqlValues = std::vector<resources::SqlValue>;
 struct SqlDialect {
   std::string_view now;  ///< in milliseconds since 1970
   std::string_view bytes_type;
-  std::string_view count_tables_named;
+  /// Takes two names. Gives what qualifies the name of the first table that exists: its schema and a dot, or nothing.
+  std::string_view find_schema;
   std::string_view lock_row;
   /// Two servers that each waited for several rows could deadlock. A row that is locked is being written anyway.
-  std::string_view lock_free_rows;
+  std::string_view skip_locked_rows;
 };
 
 SqlDialect dialect_of(const resources::ConnectionLease& lease) {
   if (lease.product() == "sqlite") {
     return {.now = "CAST((julianday('now') - 2440587.5) * 86400000 AS INTEGER)",
             .bytes_type = "BLOB",
-            .count_tables_named = "SELECT count(*) FROM sqlite_master WHERE name = ?",
+            .find_schema = "SELECT '' FROM sqlite_master WHERE name IN (?, ?)",
             .lock_row = "",
-            .lock_free_rows = ""};
+            .skip_locked_rows = ""};
   }
   return {.now = "CAST(extract(epoch FROM statement_timestamp()) * 1000 AS BIGINT)",
           .bytes_type = "BYTEA",
-          .count_tables_named = "SELECT count(to_regclass(?))",
+          .find_schema =
+              "SELECT CAST(CAST(relnamespace AS regnamespace) AS TEXT) || '.' FROM pg_class "
+              "WHERE oid = coalesce(to_regclass(?), to_regclass(?))",
           .lock_row = " FOR UPDATE",
-          .lock_free_rows = " FOR UPDATE SKIP LOCKED"};
+          .skip_locked_rows = " FOR UPDATE SKIP LOCKED"};
 }
 
 template <typename Type>
@@ -51,6 +56,16 @@ std::int64_t only_number(resources::SqlResult result) { return column_as<std::in
 std::string bind_ids(SqlValues& parameters, std::span<const std::string> ids) {
   parameters.insert(parameters.end(), ids.begin(), ids.end());
   return fmt::format("{}", fmt::join(std::vector<char>(ids.size(), '?'), ", "));
+}
+
+/// Refuses a session that could be stored but never read again.
+resources::Blob packed_attributes(const SessionRow& row, const resources::ConnectionLease& lease) {
+  constexpr std::size_t rest_of_result = 256;
+  resources::Blob packed{wire::pack(row.attributes)};
+  if (packed.bytes.size() + rest_of_result <= lease.max_result_size()) return packed;
+  throw Failure{REEVE_FAILED, fmt::format("the session would have {} bytes, which is too much for its data source's "
+                                          "max-result-size of {}",
+                                          packed.bytes.size(), lease.max_result_size())};
 }
 
 /// The lease may be a handler's, so a failure must not leave the transaction open.
@@ -74,11 +89,18 @@ SessionTable::SessionTable(std::string name, std::string application, std::strin
       module_(std::move(module)),
       lifetime_ms_(lifetime.count()) {}
 
-// The catalogue is asked first, since a statement that fails would end a handler's transaction.
+// The catalogue is asked first, since a statement that fails would end a handler's transaction. The schema in which
+// the tables were last found comes first, since a handler may have changed the connection's search path.
 bool SessionTable::exists(Lease& lease) {
   if (is_checked_) return true;
-  if (only_number(lease.execute(dialect_of(lease).count_tables_named, SqlValues{name_ + "_format"})) == 0) return false;
-  const std::int64_t found = only_number(lease.execute(fmt::format("SELECT max(format) FROM {}_format", name_)));
+  resources::SqlResult schemas =
+      lease.execute(dialect_of(lease).find_schema, SqlValues{qualified("_format"), name_ + "_format"});
+  if (schemas.rows.empty()) return false;
+  {
+    const Lock lock{mutex_};
+    schema_ = column_as<std::string>(schemas.rows.front().at(0));
+  }
+  const std::int64_t found = only_number(lease.execute("SELECT max(format) FROM " + qualified("_format")));
   if (found != format) {
     throw resources::DataError{fmt::format("the table {} has format {}{}; this one reads format {}", name_, found,
                                            found > format ? ", written by a newer Reeve" : "", format)};
@@ -101,14 +123,19 @@ void SessionTable::create_if_absent(Lease& lease) {
     if (exists(lease)) return;  // another thread or server was first
     throw resources::DataError{fmt::format("cannot create the table {}: {}", name_, error.what()), error.sql_state()};
   }
-  is_checked_ = true;
+  exists(lease);  // to learn their schema
+}
+
+std::string SessionTable::qualified(std::string_view suffix) const {
+  const Lock lock{mutex_};
+  return fmt::format(R"({}"{}{}")", schema_, name_, suffix);
 }
 
 std::optional<SessionRow> SessionTable::select(Lease& lease, const std::string& id, std::string_view lock) const {
   resources::SqlResult result = lease.execute(
       fmt::format(
-          R"(SELECT version, attributes FROM "{}" WHERE id = ? AND application = ? AND module = ? AND expires_at > {}{})",
-          name_, dialect_of(lease).now, lock),
+          R"(SELECT version, attributes FROM {} WHERE id = ? AND application = ? AND module = ? AND expires_at > {}{})",
+          qualified(), dialect_of(lease).now, lock),
       SqlValues{id, application_, module_});
   if (result.rows.empty()) return std::nullopt;
   SqlValues& row = result.rows.front();
@@ -117,19 +144,18 @@ std::optional<SessionRow> SessionTable::select(Lease& lease, const std::string& 
 }
 
 void SessionTable::insert(Lease& lease, const SessionRow& row) const {
-  lease.execute(
-      fmt::format(R"(INSERT INTO "{}" (id, application, module, version, expires_at, attributes) )"
-                  "VALUES (?, ?, ?, ?, {} + ?, ?)",
-                  name_, dialect_of(lease).now),
-      SqlValues{row.id, application_, module_, row.version, lifetime_ms_, resources::Blob{wire::pack(row.attributes)}});
+  lease.execute(fmt::format(R"(INSERT INTO {} (id, application, module, version, expires_at, attributes) )"
+                            "VALUES (?, ?, ?, ?, {} + ?, ?)",
+                            qualified(), dialect_of(lease).now),
+                SqlValues{row.id, application_, module_, row.version, lifetime_ms_, packed_attributes(row, lease)});
 }
 
 bool SessionTable::replace(Lease& lease, const std::string& id, SessionRow& row) const {
-  const resources::SqlResult result = lease.execute(
-      fmt::format(R"(UPDATE "{0}" SET id = ?, attributes = ?, version = version + 1, expires_at = {1} + ? )"
-                  "WHERE id = ? AND version = ? AND expires_at > {1}",
-                  name_, dialect_of(lease).now),
-      SqlValues{row.id, resources::Blob{wire::pack(row.attributes)}, lifetime_ms_, id, row.version});
+  const resources::SqlResult result =
+      lease.execute(fmt::format(R"(UPDATE {0} SET id = ?, attributes = ?, version = version + 1, expires_at = {1} + ? )"
+                                "WHERE id = ? AND version = ? AND expires_at > {1}",
+                                qualified(), dialect_of(lease).now),
+                    SqlValues{row.id, packed_attributes(row, lease), lifetime_ms_, id, row.version});
   if (result.rows_changed == 0) return false;
   ++row.version;
   return true;
@@ -150,7 +176,7 @@ std::optional<SessionRow> SessionTable::update(Lease& lease, const std::string& 
 void SessionTable::erase(Lease& lease, std::span<const std::string> ids) const {
   SqlValues parameters{application_, module_};
   const std::string list = bind_ids(parameters, ids);
-  lease.execute(fmt::format(R"(DELETE FROM "{}" WHERE application = ? AND module = ? AND id IN ({}))", name_, list),
+  lease.execute(fmt::format(R"(DELETE FROM {} WHERE application = ? AND module = ? AND id IN ({}))", qualified(), list),
                 parameters);
 }
 
@@ -158,25 +184,24 @@ void SessionTable::refresh(Lease& lease, std::span<const std::string> ids) const
   const SqlDialect dialect = dialect_of(lease);
   SqlValues parameters{lifetime_ms_, application_, module_};
   const std::string list = bind_ids(parameters, ids);
-  lease.execute(fmt::format(R"(UPDATE "{0}" SET expires_at = {1} + ? WHERE id IN (SELECT id FROM "{0}" )"
+  lease.execute(fmt::format(R"(UPDATE {0} SET expires_at = {1} + ? WHERE id IN (SELECT id FROM {0} )"
                             "WHERE application = ? AND module = ? AND id IN ({2}) AND expires_at > {1}{3})",
-                            name_, dialect.now, list, dialect.lock_free_rows),
+                            qualified(), dialect.now, list, dialect.skip_locked_rows),
                 parameters);
 }
 
 std::size_t SessionTable::erase_expired(Lease& lease, std::size_t most) const {
   const SqlDialect dialect = dialect_of(lease);
   return lease
-      .execute(
-          fmt::format(R"(DELETE FROM "{0}" WHERE id IN (SELECT id FROM "{0}" WHERE expires_at <= {1} LIMIT {2}{3}))",
-                      name_, dialect.now, most, dialect.lock_free_rows))
+      .execute(fmt::format(R"(DELETE FROM {0} WHERE id IN (SELECT id FROM {0} WHERE expires_at <= {1} LIMIT {2}{3}))",
+                           qualified(), dialect.now, most, dialect.skip_locked_rows))
       .rows_changed;
 }
 
 std::int64_t SessionTable::count(Lease& lease) const {
   return only_number(
-      lease.execute(fmt::format(R"(SELECT count(*) FROM "{}" WHERE application = ? AND module = ? AND expires_at > {})",
-                                name_, dialect_of(lease).now),
+      lease.execute(fmt::format(R"(SELECT count(*) FROM {} WHERE application = ? AND module = ? AND expires_at > {})",
+                                qualified(), dialect_of(lease).now),
                     SqlValues{application_, module_}));
 }
 

@@ -12,9 +12,11 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 
 #include "server/containers/web/sessions/session_store.hpp"
 #include "server/resources/data/data_source.hpp"
+#include "server/support/mutex.hpp"
 
 namespace reeve::containers {
 
@@ -60,6 +62,8 @@ class SessionTable {
   std::int64_t count(Lease& lease) const;
 
  private:
+  /// The name of the table of sessions, or of the one with this suffix, as a statement needs it.
+  std::string qualified(std::string_view suffix = "") const EXCLUDES(mutex_);
   std::optional<SessionRow> select(Lease& lease, const std::string& id, std::string_view lock) const;
 
   const std::string name_;
@@ -67,6 +71,8 @@ class SessionTable {
   const std::string module_;
   const std::int64_t lifetime_ms_;
   std::atomic<bool> is_checked_{false};
+  mutable Mutex mutex_;
+  std::string schema_ GUARDED_BY(mutex_);  ///< with its dot. Empty in SQLite, and until the tables have been found
 };
 
 }  // namespace reeve::containers

@@ -13,8 +13,9 @@ namespace {
 /// Small enough that a statement holds its locks only briefly.
 constexpr std::size_t sessions_in_one_statement = 500;
 
-/// So many waiting refreshes begin at once, and beyond the second number they are dropped. Clients can make up ids.
+/// With this many ids waiting, the refresh starts at once.
 constexpr std::size_t refreshes_to_hurry = 10'000;
+/// Further ids are dropped, since clients can make them up.
 constexpr std::size_t most_waiting_refreshes = 50'000;
 
 }  // namespace

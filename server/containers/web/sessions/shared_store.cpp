@@ -169,8 +169,7 @@ class SharedSession final : public RequestSession {
 class SharedStore final : public SessionStore {
  public:
   SharedStore(ApplicationContext& context, const descriptors::Module& module)
-      : has_timeout_(module.sessions.timeout.has_value()),
-        database_(context, module, row_lifetime(module.sessions)),
+      : database_(context, module, row_lifetime(module.sessions)),
         upkeep_(context, database_,
                 {.refresh = refresh_interval(module.sessions), .sweep = module.sessions.shared_store->sweep_interval}) {
   }
@@ -180,7 +179,7 @@ class SharedStore final : public SessionStore {
 
   bool try_touch(const std::vector<std::string>& ids) override {
     for (const std::string& id : ids) {
-      if (has_timeout_ && is_session_id(id)) upkeep_.note_use(id);
+      if (is_session_id(id)) upkeep_.note_use(id);
     }
     return true;
   }
@@ -193,7 +192,6 @@ class SharedStore final : public SessionStore {
   }
 
  private:
-  const bool has_timeout_;
   SessionDatabase database_;
   SessionUpkeep upkeep_;
 };
