@@ -53,14 +53,13 @@ std::shared_ptr<CalendarActivity> CalendarTimers::create(wire::Reader& fields) {
     throw Failure{REEVE_FAILED, fmt::format("the application already has a timer named '{}'", name)};
   }
   named_[name] = activity;
+  ever_named_.add(activity);
   return activity;
 }
 
 void CalendarTimers::abandon() {
   const Lock lock{mutex_};
-  for (const auto& entry : named_) {
-    if (const auto activity = entry.second.lock()) activity->timer().abandon();
-  }
+  for (const auto& activity : ever_named_.living()) activity->timer().abandon();
 }
 
 }  // namespace reeve::containers

@@ -11,6 +11,7 @@
 #include "server/containers/application_context.hpp"
 #include "server/containers/work/timer_activity.hpp"
 #include "server/support/mutex.hpp"
+#include "server/support/weak_list.hpp"
 
 namespace reeve::containers {
 
@@ -31,6 +32,8 @@ class CalendarTimers {
   const ApplicationContext& context_;
   Mutex mutex_;
   std::map<std::string, std::weak_ptr<CalendarActivity>> named_ GUARDED_BY(mutex_);
+  /// Also those whose name has been used again, since a cancelled timer's callback may still be running.
+  WeakList<CalendarActivity> ever_named_ GUARDED_BY(mutex_);
 };
 
 }  // namespace reeve::containers

@@ -126,8 +126,8 @@ class TimerManagerHandle final : public HandleTarget, public std::enable_shared_
     const Quota::Permit permit;
   };
 
-  /// Returns false if the application's process ended before the callback returned. Only a module that knows calendar
-  /// timers ever gives true.
+  /// Returns false if the application's process ended before the callback returned. A module built with an
+  /// older SDK sends no answer, so only calendar timers may use the result.
   static bool run_in_new_trace(const ModuleObject& timer) {
     const ApplicationContext& application = timer.library().context();
     const TraceContext trace = application.services.tracer.join();

@@ -102,6 +102,7 @@ void CalendarTimer::advance_to(const TimerRecord& record, WallTime now) {
     settings_.log.warn("{}: the clock has gone back from {} to {}, and the timer follows it", settings_.description,
                        utc_text(covered_until_), utc_text(now));
     covered_until_ = now;
+    has_stored_schedule_ = false;  // or the record's time would count again once it is less far ahead
   }
 }
 

@@ -83,7 +83,8 @@ class CalendarTimer {
   /// Set from the callback's end until that has been recorded. It holds what the callback threw, if anything.
   std::optional<std::string> outcome_;
   bool has_stored_schedule_ = false;
-  std::string missing_run_;  ///< another's run that has not been announced since missing_since_
+  /// The record's run, while no process announces it. It counts as interrupted after the store's announcement_delay().
+  std::string missing_run_;
   TimePoint missing_since_;
 
   mutable Mutex mutex_;

@@ -127,6 +127,14 @@ TEST_F(CalendarTimerTest, AStepBackRepeatsNothing) {
   EXPECT_THAT(runs_, ElementsAre("2027-01-01 13:00 at 13:00", "2027-01-01 14:00 at 14:00"));
 }
 
+TEST_F(CalendarTimerTest, AStepBackOfJustOverThreeHoursIsFollowed) {
+  const auto timer = start("0 * * * *");
+  pass(*timer, 1h);
+  wall_ -= 210min;
+  pass(*timer, 1h);
+  EXPECT_THAT(runs_, ElementsAre("2027-01-01 13:00 at 13:00", "2027-01-01 10:00 at 10:00"));
+}
+
 TEST_F(CalendarTimerTest, AClockThatWasFarAheadDoesNotSilenceIt) {
   const auto timer = start();
   wall_ = utc("2099-01-01 12:00");
