@@ -47,10 +47,10 @@ descriptors::Domain read_default_domain(const fs::path& root) {
 }
 
 /// A resource that is declared counts even if its file is missing, so that the default never stands in for it.
-bool declares(const fs::path& config, std::string_view element) {
+bool declares(const std::string& config_text, std::string_view element) {
   descriptors::Diagnostics reported_when_it_is_read;
-  const auto root = descriptors::xml::parse_bytes(read_file(config), "", descriptors::SourceRole::descriptor,
-                                                  reported_when_it_is_read);
+  const auto root =
+      descriptors::xml::parse_bytes(config_text, "", descriptors::SourceRole::descriptor, reported_when_it_is_read);
   return root && root->find(element) != nullptr;
 }
 
@@ -85,22 +85,23 @@ deployment::DomainFolder open_standalone(const StandaloneDomain& wanted) {
   }
   choose_config(root, config);
 
-  const auto overrides = [wanted, deployments, config, root](descriptors::Domain& domain) {
+  const auto overrides = [wanted, deployments, config, root](descriptors::Domain& domain,
+                                                             const std::string& config_text) {
     const descriptors::Domain defaults = read_default_domain(root);
-    if (config ? !declares(*config, "jdbc-system-resource") : wanted.database_url.has_value()) {
+    if (config ? !declares(config_text, "jdbc-system-resource") : wanted.database_url.has_value()) {
       descriptors::DataSource source = defaults.data_sources.at(0);
       source.url = wanted.database_url.value_or(source.url);
       domain.data_sources = {};
       domain.data_sources.push_back(std::move(source));
     }
-    if (config && !declares(*config, "jms-system-resource")) domain.destinations = defaults.destinations;
+    if (config && !declares(config_text, "jms-system-resource")) domain.destinations = defaults.destinations;
     for (const descriptors::AppDeployment& element : deployments) {
       if (descriptors::find_named(domain.app_deployments, element.name) != nullptr) {
         throw std::runtime_error{element.name + " is also an app-deployment of the configuration: give it only once"};
       }
       domain.app_deployments.push_back(element);
     }
-    wanted.overrides(domain);
+    wanted.overrides(domain, config_text);
   };
   return deployment::DomainFolder{root, overrides};
 }

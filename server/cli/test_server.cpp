@@ -96,7 +96,8 @@ void add_test_resources(descriptors::Domain& domain, const TestOptions& options)
 }
 
 deployment::Overrides test_overrides(const TestOptions& options) {
-  return [options, header_prefix = "X-Test-" + random_hex(8) + "-"](descriptors::Domain& domain) {
+  return [options, header_prefix = "X-Test-" + random_hex(8) + "-"](descriptors::Domain& domain,
+                                                                    const std::string& /*config_text*/) {
     confine_to_test(domain.server);
     domain.cluster.reset();  // a member would take the messages and remote work of the real servers
     trust_test(domain.server.web, header_prefix);

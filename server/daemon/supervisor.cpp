@@ -99,6 +99,7 @@ class Supervisor {
     signalfd_siginfo info{};
     if (::read(signals_.get(), &info, sizeof info) <= 0 || info.ssi_signo == SIGCHLD) return 0;
     if (info.ssi_signo == SIGTERM || info.ssi_signo == SIGINT) begin_ending();
+    if (info.ssi_signo == SIGQUIT && info.ssi_code == SI_KERNEL) return 0;  // the terminal has told the server too
     return static_cast<int>(info.ssi_signo);
   }
 

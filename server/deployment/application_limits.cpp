@@ -148,6 +148,7 @@ std::optional<Changes> edit_application(LifeCycle& life_cycle, const ConfigEdit&
   const PlannedEdit planned = plan_edit(life_cycle.store(), manifest, configuration->domain, edit, *place, diagnostics);
   if (dry_run) return planned.changes;
   life_cycle.change_limits(lock, planned.plan, planned.application);
+  const ApplicationLogScope scope{lock.name()};
   for (const std::string& line : planned.changes.changed) life_cycle.log().info("{}", line);
   return planned.changes;
 }

@@ -122,6 +122,8 @@ Changes Reloader::edit(const ConfigEdit& edit, bool dry_run, descriptors::Diagno
     if (edit.action != ConfigEdit::Action::roll_back &&
         (read(file.text(), of_the_file, running->resource_texts)->domain != running->domain ||
          of_the_file.has_errors())) {
+      if (file.text() == running->text)
+        throw std::runtime_error{"a file that the configuration names has changed: run 'reeve reload' first"};
       throw std::runtime_error{
           "config.xml has been edited since the server read it. 'reeve config diff' shows how, 'reeve reload' "
           "applies that, and 'reeve config rollback' gives it up"};

@@ -14,7 +14,7 @@ namespace reeve::tracing {
 
 struct ExportFailure {
   std::string reason;
-  bool is_passing = false;  ///< OTLP allows the same spans to be sent again
+  bool is_retryable = false;  ///< OTLP allows the same spans to be sent again
 };
 
 class OtlpClient {

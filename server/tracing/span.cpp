@@ -16,10 +16,17 @@ constexpr std::size_t longest_span_text = 2048;
 
 std::string span_text(std::string_view bytes) { return to_valid_utf8(bytes, longest_span_text); }
 
+/// If the caller records the trace and this server does not, other services must not be given a parent that nobody
+/// exports. So the caller's span stands for all of this server's.
+SpanId id_for_child_of(const TraceContext& parent) {
+  if (!parent.id) return 0;
+  return parent.is_sampled && parent.tracer == nullptr && parent.span != 0 ? parent.span : new_span_id();
+}
+
 }  // namespace
 
 Span::Span(const TraceContext& parent, SpanKind kind, std::string_view application)
-    : id_(parent.id ? new_span_id() : 0), tracer_(parent.tracer) {
+    : id_(id_for_child_of(parent)), tracer_(parent.tracer) {
   if (tracer_ == nullptr) return;
   data_ = std::make_unique<SpanData>(SpanData{.trace = parent.id,
                                               .id = id_,

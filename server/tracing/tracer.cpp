@@ -132,7 +132,7 @@ bool Tracer::deliver(OtlpClient& client, const std::vector<SpanData>& batch) {
     const std::optional<ExportFailure> failure = client.send(batch, *current, stop_.get_token());
     note_attempt(failure ? failure->reason : "");
     if (!failure) return true;
-    if (!failure->is_passing || attempt == attempts_for_a_batch) return false;
+    if (!failure->is_retryable || attempt == attempts_for_a_batch) return false;
     // Up to half is added at random, so that the servers which lost a collector do not all come back at once.
     pause(retry_pause + retry_pause * static_cast<int>(new_span_id() % 50) / 100);
     retry_pause *= 2;

@@ -41,7 +41,7 @@ class Tracer {
   /// Drops what is queued.
   ~Tracer();
 
-  /// Nothing turns it off. For one thread at a time.
+  /// std::nullopt turns tracing off. For one thread at a time.
   void configure(const std::optional<TracingSettings>& settings) EXCLUDES(mutex_);
 
   /// The parent for the first span that this server makes in a trace: the caller's span, or else none in a new trace.
@@ -54,7 +54,7 @@ class Tracer {
   void flush(Duration timeout = std::chrono::seconds{2}) EXCLUDES(mutex_);
 
   TracerStatus status() const EXCLUDES(mutex_);
-  /// Nothing while it is off.
+  /// Returns std::nullopt while tracing is off.
   std::optional<accounts::Statement> statement() const EXCLUDES(mutex_);
 
  private:

@@ -137,7 +137,7 @@ def test_the_access_log_s_format_can_be_chosen_and_it_can_share_the_console(doma
 def test_a_request_s_trace_id_is_the_client_s_if_that_is_valid(domain):
     domain.serve().deploy("shop", libraries=["traced"])
     trace, header, state = domain.get("/shop/steps", headers=SAMPLED | {"tracestate": "a=1,b=2"}).split(" ")
-    assert re.fullmatch(f"00-{TRACE}-[0-9a-f]{{16}}-01", header) and PARENT not in header
+    assert header == f"00-{TRACE}-{PARENT}-01"  # tracing is off, so no span of this server's will be exported
     assert (trace, state) == (TRACE, "a=1,b=2")
     made = [
         domain.get("/shop/steps", headers={"tracestate": "a=1", **headers}).split(" ")

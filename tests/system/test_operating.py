@@ -40,6 +40,28 @@ def test_a_failed_app_deployment_gives_up_its_context_root_when_it_is_removed(do
     assert domain.request("/shop/wm").status == 404 and domain.json("list")["applications"] == []
 
 
+def test_an_app_deployment_that_has_never_started_can_be_stopped(domain):
+    domain.expected_errors.append("shop failed")
+    licence = write(domain.folder / "licence", "throw")
+    source = domain.application("shop", hooks=f"${{file:{licence}}}")
+    domain.configure(tag("app-deployment", name="shop", source_path=source)).serve()
+    domain.run("stop", "shop")
+    assert domain.request("/shop/wm").status == 404
+    write(licence, "fine")
+    domain.run("start", "shop")
+    assert domain.get("/shop/wm") == "default"
+
+
+def test_a_changed_secret_is_not_taken_for_an_edit_of_config_xml(domain):
+    secret = write(domain.root / "secrets/url", "jdbc:sqlite:data/first.db")
+    domain.with_data_source("Orders", "${file:secrets/url}").configure().serve()
+    write(secret, "jdbc:sqlite:data/second.db")
+    create = "config", "create", "capacity", "Backlog", "count=5"
+    assert "run 'reeve reload' first" in domain.run(*create, code=1)
+    domain.run("reload")
+    domain.run(*create)
+
+
 def test_a_secret_is_read_from_its_file_at_each_reload(domain):
     secret = write(domain.root / "secrets/url", "jdbc:sqlite:data/first.db\n")
     domain.environment["SECRETS"] = "secrets"

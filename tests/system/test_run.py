@@ -113,6 +113,16 @@ def test_a_configuration_is_read_in_place_and_gets_the_default_resources_that_it
     )
 
 
+def test_after_a_crash_a_broken_configuration_does_not_bring_the_default_database(domain, run):
+    domain.with_data_source("Orders", f"jdbc:sqlite:{domain.folder}/own.db").configure()
+    run.start(SAMPLES / "hello", "--config", domain.config)
+    write(domain.config, "<domain")
+    os.kill(run.started["pid"], signal.SIGKILL)
+    until(lambda: run.output().count("hello version 1 is running") == 2)
+    assert domain.row("data_sources", "Orders")["url"].endswith("/own.db")
+    run.end()
+
+
 @pytest.mark.parametrize(
     "words, code, message",
     [

@@ -37,7 +37,8 @@ deployment::Overrides run_overrides(const Command& command) {
   if (format && format != "text" && format != "json") {
     throw UsageError{"--log takes text or json, not " + descriptors::quote(*format)};
   }
-  return [format, port = command.port(), address = command.value("listen")](descriptors::Domain& domain) {
+  return [format, port = command.port(), address = command.value("listen")](descriptors::Domain& domain,
+                                                                            const std::string& /*config_text*/) {
     domain.server.listen_port = port.value_or(domain.server.listen_port);
     domain.server.listen_address = address.value_or(domain.server.listen_address);
     descriptors::Logging& logging = domain.logging ? *domain.logging : domain.logging.emplace();

@@ -91,7 +91,7 @@ ConfigurationRef read_configuration(const DomainFolder& folder, descriptors::Dom
   options.environment = environment_with_files(folder.config_base());
   configuration->domain =
       descriptors::read_domain(folder.has_own_config() ? folder.root() : folder.config_file(), options, diagnostics);
-  if (folder.overrides()) folder.overrides()(configuration->domain);
+  if (folder.overrides()) folder.overrides()(configuration->domain, configuration->text);
   check_settings(folder, configuration->domain, diagnostics);
   // Beside a file that `reeve run --config` names, "users" may well be the folder of an application.
   if (folder.has_own_config() || is_regular_file(folder.config() / "users")) {

@@ -39,6 +39,11 @@ Manifest stage_element(LifeCycle& life_cycle, const DeploymentLock& lock, const 
       before.current ? life_cycle.store().plan_of(lock.name(), *before.current) : "";
   Manifest wanted = life_cycle.stage(lock, version_of(element, before), element.plan_path.value_or(stored_plan), {});
   wanted.from_config = true;
+  if (wanted.current->plan == plan_of_config_set) {
+    const ApplicationLogScope scope{lock.name()};
+    life_cycle.log().info("{} keeps the plan that 'reeve config set' made, which overrides its descriptors",
+                          lock.name());
+  }
   return wanted;
 }
 

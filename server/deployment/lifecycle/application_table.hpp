@@ -61,7 +61,7 @@ class DeploymentLock {
   /// Whom to interrupt if the lock is taken.
   enum class Interrupt : std::uint8_t {
     nobody,
-    restart,  ///< only the server's own restart of an isolated application
+    restart,  ///< only the server's own restart of an isolated application, or its retry of a failed start
     anybody,
   };
 

@@ -106,6 +106,7 @@ void Deployer::undeploy(const std::string& name) {
   // The lock is kept during the drain, so that a new application of this name cannot see the old sessions.
   finish(life_cycle_.apply(lock, {.name = name}, options_, diagnostics_), lock.interruption());
   life_cycle_.drop_state(name);
+  const ApplicationLogScope scope{name};
   life_cycle_.log().info("{} is undeployed", name);
 }
 
@@ -139,7 +140,10 @@ void Deployer::stop(const std::string& name, bool forced) {
         life_cycle_.lock(name, ApplicationState::stopping, forced ? Interrupt::anybody : Interrupt::restart);
     // After an interrupted first deployment, or an undeployment, there is nothing to record but maybe a version to end.
     const bool ends_leftovers = forced && (lock.was_taken_over() || !loaded_versions(name).empty());
-    if (lock.get().manifest.current || !ends_leftovers) {
+    if (const Deployed known = lock.get(); !known.manifest.current && !known.failure.empty()) {
+      // It is an app-deployment that has never started. Forgetting its failure ends the attempts to start it.
+      life_cycle_.apply(lock, {.name = name}, options, diagnostics_);
+    } else if (known.manifest.current || !ends_leftovers) {
       Manifest wanted = require_deployed(lock, Owner::anyone);
       wanted.started = false;
       life_cycle_.apply(lock, wanted, options, diagnostics_);

@@ -39,6 +39,7 @@ void restart_isolated(LifeCycle& life_cycle, const VersionRef& crashed) {
       wait = shortest_pause;
       if (!was_locked || interruption.stop_requested()) continue;  // an operator's command has the lock
       wait = pause = std::min(2 * pause, longest_pause);
+      const ApplicationLogScope scope{crashed->name()};
       life_cycle.log().error("{} cannot be restarted, and is tried again in {:.1f} s: {}{}", crashed->name(),
                              to_seconds(pause), diagnostics.to_string(descriptors::Severity::error),
                              diagnostics.has_errors() ? "" : error.what());

@@ -172,6 +172,7 @@ class Restorer {
     }
     for (const BegunStart& start : unfinished) {
       if (start.ends_by(slow_one_began + wait_for_slow_start)) continue;
+      const ApplicationLogScope scope{start.name};
       life_cycle_.log().warn("{} is still starting; the server goes on without it for now", start.name);
     }
   }

@@ -87,7 +87,8 @@ bool SourceWatcher::redeploy(const descriptors::AppDeployment& element) {
     log_warnings(life_cycle_, element.name, diagnostics);
     // The next build must not wait for the old version's requests.
     threads::submit_function(drainers_, life_cycle_.log(), "draining " + element.name,
-                             [draining, log = life_cycle_.log()] {
+                             [draining, name = element.name, log = life_cycle_.log()] {
+                               const ApplicationLogScope scope{name};
                                if (const std::string held = draining.finish(); !held.empty()) log.warn("{}", held);
                              });
   } catch (const std::exception& error) {

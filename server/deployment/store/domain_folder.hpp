@@ -14,8 +14,9 @@ struct Domain;
 
 namespace reeve::deployment {
 
-/// What a command line changes in the configuration. It is applied each time that the files are read.
-using Overrides = std::function<void(descriptors::Domain&)>;
+/// What a command line changes in the configuration. It is applied each time that the files are read, to the domain
+/// that `config_text` describes. After a crash that is the text that was last applied, and not the file's.
+using Overrides = std::function<void(descriptors::Domain&, const std::string& config_text)>;
 
 class DomainFolder {
  public:

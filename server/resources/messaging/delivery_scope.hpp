@@ -32,7 +32,8 @@ void describe_messaging(tracing::Span& span, std::string_view operation, std::st
 /// Lives on the worker's stack.
 class DeliveryScope {
  public:
-  /// `task` is the one that has taken the message, and `hold` the consumer's last before that task was made.
+  /// `task` is the one that has taken the message. `hold` is the limit that last held the consumer back before
+  /// that task was created.
   DeliveryScope(const Recipient& recipient, const Message& message, const threads::Task& task, ConsumerHold hold);
 
   void note_failure(std::string_view reason) { span_.fail("_OTHER", reason); }
