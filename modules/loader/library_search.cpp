@@ -71,6 +71,7 @@ std::optional<LibraryFile> find_outside_system(const LibraryFile& needer, const 
   if (is_runtime_library(name)) return std::nullopt;
   const fs::path origin = needer.path.parent_path();
   std::vector<fs::path> candidates;
+  candidates.reserve(needer.facts.run_path.size() + 2);
   for (const std::string& entry : needer.facts.run_path) candidates.push_back(expand_origin(entry, origin) / name);
   candidates.push_back(origin / name);  // which is `name` itself if that is an absolute path
   candidates.push_back(origin / fs::path{name}.filename());

@@ -72,8 +72,10 @@ std::optional<DefinitionPlace> find_definition(const ConfigEdit& edit, const std
 
 const descriptors::Scheduling& scheduling_at(const DefinitionPlace& place,
                                              const descriptors::Application& application) {
-  return place.module.empty() ? application.scheduling
-                              : descriptors::find_named(application.modules, place.module)->scheduling;
+  if (place.module.empty()) return application.scheduling;
+  const descriptors::Module* module = descriptors::find_named(application.modules, place.module);
+  if (module == nullptr) throw std::runtime_error{place.text() + " has just been redeployed without that module"};
+  return module->scheduling;
 }
 
 PlanTarget plan_target(const ConfigEdit& edit, const DefinitionPlace& place,

@@ -62,7 +62,8 @@ def _peak_kib_during(daemon: Daemon, *arguments: str) -> int:
 
 def large_body(build: Path) -> Iterator[Figure]:
     """a form with a file of 1 GiB is uploaded and the file is downloaded, in both kinds of process"""
-    for case, options in {"shared": [], "isolated": ["--isolate"]}.items():
+    cases: dict[str, list[str]] = {"shared": [], "isolated": ["--isolate"]}
+    for case, options in cases.items():
         with _serving(build, *options) as (daemon, folder):
             with (folder / "sent").open("wb") as sent:
                 sent.truncate(GIB)

@@ -2,7 +2,7 @@
 
 import json
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -46,7 +46,10 @@ def ids_and_metrics(build: Path) -> Iterator[Result]:
         return float(output_of(build / "tests/telemetry_bench")) / 1000
 
     with serving(build, DOMAIN) as daemon:
-        measures = {"ids and metrics": own_us, "a whole request": lambda: daemon.cost_of(LOAD, 1).cpu_us}
+        measures: dict[str, Callable[[], float]] = {
+            "ids and metrics": own_us,
+            "a whole request": lambda: daemon.cost_of(LOAD, 1).cpu_us,
+        }
         cpu = Comparison("CPU time for each, microseconds", by_turns(5, measures, lambda measure: measure()), float)
     yield cpu
     yield Figure("their part, %", 100 * cpu.ratio(*measures), under(3))

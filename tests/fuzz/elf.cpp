@@ -19,7 +19,8 @@ namespace {
 
 std::string small_library() {
   link_map* library = nullptr;
-  require(::dlinfo(::dlopen("libdl.so.2", RTLD_LAZY), RTLD_DI_LINKMAP, &library) == 0, "the C library has libdl.so.2");
+  require(::dlinfo(::dlopen("libdl.so.2", RTLD_LAZY), RTLD_DI_LINKMAP, static_cast<void*>(&library)) == 0,
+          "the C library has libdl.so.2");
   std::ifstream file{library->l_name, std::ios::binary};
   return {std::istreambuf_iterator{file}, {}};
 }

@@ -108,7 +108,8 @@ const queueColumns = [
  * @type {(rows: Row[]) => Row[]} */
 const withCanBrowse = (rows) => rows.map((row) => ({
   ...row,
-  can_browse: row.kind === "queue" && (row.configured || !rows.some((each) => each.configured && each.name === row.name)),
+  can_browse: row.kind === "queue" &&
+    (row.configured || !rows.some((each) => each.configured && each.name === row.name)),
 }));
 
 /** With the name of a queue, it shows that queue's messages instead.

@@ -88,15 +88,15 @@ void set_file_body(WebRequest& request, UniqueFd file, FileRange range) {
   }
 }
 
-/// The file itself, or a compressed copy beside it that the client takes.
-const StaticFile& choose_coding(const StaticFile& file, const http::Request& head, Reply& reply) {
+/// A compressed copy beside the file that the client takes, or null.
+const StaticFile* choose_coding(const StaticFile& file, const http::Request& head, Reply& reply) {
   for (const auto& [copy, coding] : {std::pair{file.brotli, "br"}, std::pair{file.gzip, "gzip"}}) {
     if (copy == nullptr || !accepts_coding(head, coding)) continue;
     reply.headers.push_back({"Content-Type", file.type});
     reply.headers.push_back({"Content-Encoding", coding});
-    return *copy;
+    return copy;
   }
-  return file;
+  return nullptr;
 }
 
 }  // namespace
@@ -106,7 +106,8 @@ void serve_static_file(WebRequest& request) {
   reply.status = 200;
   reply.headers.clear();
   if (request.module().reply_options().gzip) reply.headers.push_back({"Vary", "Accept-Encoding"});
-  const StaticFile& file = choose_coding(*request.target().file, request.head(), reply);
+  const StaticFile* compressed = choose_coding(*request.target().file, request.head(), reply);
+  const StaticFile& file = compressed != nullptr ? *compressed : *request.target().file;
   const FileRange range = set_file_head(file, request.head(), reply);
   UniqueFd fd;
   if (range.size > 0) {
@@ -121,10 +122,11 @@ void serve_static_file(WebRequest& request) {
 FileToSend::FileToSend(const std::string& path, const descriptors::Module& module) {
   const Failure not_found{REEVE_NOT_FOUND, "there is no such file"};
   if (path.find('\0') != std::string::npos) throw Failure{not_found};
-  fd_ = UniqueFd{::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)};  // opening a FIFO must not wait
-  if (!fd_ && (errno == ENOENT || errno == ENOTDIR || errno == ENAMETOOLONG)) throw Failure{not_found};
+  UniqueFd opened{::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)};  // opening a FIFO must not wait
+  if (!opened && (errno == ENOENT || errno == ENOTDIR || errno == ENAMETOOLONG)) throw Failure{not_found};
   struct stat status{};
-  if (!fd_ || ::fstat(fd_.get(), &status) != 0) throw_errno("cannot open " + path);
+  if (!opened || ::fstat(opened.get(), &status) != 0) throw_errno("cannot open " + path);
+  fd_ = std::move(opened);
   if (!S_ISREG(status.st_mode)) throw Failure{not_found};
   file_ = describe_file(path, status, module.pages.mime_types);
 }

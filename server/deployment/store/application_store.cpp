@@ -183,7 +183,8 @@ Manifest ApplicationStore::replace_plan(const Manifest& manifest, const std::str
 descriptors::Application ApplicationStore::read(const std::string& name, const StoredVersion& version,
                                                 const fs::path& plan, descriptors::Diagnostics& diagnostics) const {
   const fs::path copy = folder_of(name, version);
-  descriptors::ApplicationOptions options{.name = name, .environment = environment(), .display_prefix = name + "/"};
+  descriptors::ApplicationOptions options{.name = name, .display_prefix = name + "/"};
+  options.environment = environment();
   if (!version.plan.empty()) {
     options.plan = plan;
     options.plan_display_name = fs::path{version.plan}.filename();

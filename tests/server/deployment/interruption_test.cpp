@@ -81,6 +81,7 @@ TEST_F(InterruptionTest, AForcedStopEndsTheDrainOfAnUndeployment) {
   EXPECT_EQ(stop_by_force("shop").error, "");
   EXPECT_THAT(undeployment.get().diagnostics, HasSubstr("stays loaded"));
   events_.allow("call v1");
+  running.wait();
 }
 
 TEST_F(InterruptionTest, AForcedStopIsNotHeldUpByAReloadThatWaitsForAnotherApplication) {

@@ -180,7 +180,7 @@ TEST_F(Http2, AShortReplyOvertakesALongOne) {
   serve();
   Http2Client client{port};
   const std::size_t download = client.get("/hold");
-  held().reply(200, {}, std::string(30'000'000, 'x'));
+  held().reply(200, {}, std::string(30'000'000, 'x'));  // NOLINT(bugprone-string-constructor): it is meant
   client.read_until([&] { return !client.streams[download].body.empty(); });
   client.outcome(client.get("/short"));
   EXPECT_LT(client.streams[download].body.size(), 15'000'000U);

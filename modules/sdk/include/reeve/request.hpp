@@ -105,7 +105,7 @@ class Request {
 
   template <typename T>
   T parameter_or(std::string_view name, T fallback) const {
-    return parameter(name) ? parameter<T>(name) : fallback;
+    return parameter(name) ? parameter<T>(name) : std::move(fallback);
   }
   std::string parameter_or(std::string_view name, const char* fallback) const {
     return parameter_or<std::string>(name, fallback);

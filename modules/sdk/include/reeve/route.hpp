@@ -20,8 +20,6 @@ namespace detail {
 template <typename Self>
 class Registration {
  public:
-  explicit Registration(Component& component) : component_(component) {}
-
   /// The work manager or pool that it runs under, unless a descriptor or a plan names another for it.
   Self& dispatch_policy(std::string name) {
     component_.dispatch_policy = std::move(name);
@@ -32,13 +30,17 @@ class Registration {
   Self& self() { return static_cast<Self&>(*this); }
 
   Component& component_;
+
+ private:
+  friend Self;
+  explicit Registration(Component& component) : component_(component) {}
 };
 
 }  // namespace detail
 
 class RouteRegistration : public detail::Registration<RouteRegistration> {
  public:
-  using Registration::Registration;
+  explicit RouteRegistration(detail::Component& component) : Registration{component} {}
 
   /// The largest body that it takes, instead of the server's max-post-size. A larger one gets a 413.
   RouteRegistration& max_body(std::uint64_t bytes) {
@@ -60,7 +62,7 @@ class ServletRegistration : public RouteRegistration {
 
 class AuthenticatorRegistration : public detail::Registration<AuthenticatorRegistration> {
  public:
-  using Registration::Registration;
+  explicit AuthenticatorRegistration(detail::Component& component) : Registration{component} {}
 };
 
 class WebSocketRegistration : public detail::Registration<WebSocketRegistration> {

@@ -75,6 +75,7 @@ TEST_F(PostgresqlSource, TheSocketTimeoutBoundsEveryWait) {
     const Frozen reader{backend_of(reading)};
     const Frozen writer{backend_of(writing)};
     auto read = in_background([&] { reading.execute("SELECT 1"); });
+    // NOLINTNEXTLINE(bugprone-string-constructor): it is meant to be larger than the socket's buffers
     auto write = in_background([&] { writing.execute("SELECT length(?)", Row{std::string(20'000'000, 'x')}); });
     auto sleep = in_background([&] { sleeping.execute("SELECT pg_sleep(600)"); });
     // Commits succeed until the server has read its new settings.
