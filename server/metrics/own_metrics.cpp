@@ -12,6 +12,16 @@
 #include "server/support/utf8.hpp"
 
 namespace reeve::metrics {
+
+/// One meaning of a name. Versions that run side by side share a counter or histogram that they define alike. Otherwise
+/// each has a definition of its own, so a version that fails to start leaves the running one's values as they were.
+struct Definition {
+  OwnMetric metric;
+  std::uint64_t generation = 0;  ///< of the latest version that has updated it, or 0 once that has ended
+};
+
+using Definitions = std::vector<Definition>;
+
 namespace {
 
 /// Those of Prometheus's client libraries, which suit durations in seconds.
@@ -67,15 +77,6 @@ void apply(const OwnMetrics::Update& update, OwnMetric& metric) {
   ++metric.counts[static_cast<std::size_t>(std::ranges::lower_bound(metric.bounds, update.value) -
                                            metric.bounds.begin())];
 }
-
-/// One meaning of a name. Versions that run side by side share a counter or histogram that they define alike. Otherwise
-/// each has a definition of its own, so a version that fails to start leaves the running one's values as they were.
-struct Definition {
-  OwnMetric metric;
-  std::uint64_t generation = 0;  ///< of the latest version that has updated it, or 0 once that has ended
-};
-
-using Definitions = std::vector<Definition>;
 
 /// The one that is reported. There must be at least one.
 const Definition& latest_of(const Definitions& definitions) {
