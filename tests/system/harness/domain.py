@@ -54,7 +54,10 @@ class Domain:
         self.latch = Latch(folder / "latch")
         self.environment = {**os.environ, "REEVE_DOMAIN": str(self.root), "REEVE_TEST_LATCH": self.latch.path}
         # The server ends without joining its threads, since one may be stuck.
-        self.environment["TSAN_OPTIONS"] = "report_thread_leaks=0:" + os.environ.get("TSAN_OPTIONS", "")
+        # By default the sanitizer sleeps for a second at exit, which a stop would take for a process that hangs.
+        self.environment["TSAN_OPTIONS"] = "report_thread_leaks=0:atexit_sleep_ms=0:" + os.environ.get(
+            "TSAN_OPTIONS", ""
+        )
         self.expected_errors = []  # patterns of the ERROR lines that the log may hold
         self.process = None
         self.pid = self.port = None
