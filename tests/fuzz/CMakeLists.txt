@@ -27,7 +27,7 @@ reeve_fuzzer(archive RUNS 2000 DEPENDS reeve_support Boost::headers
              SOURCES ${PROJECT_SOURCE_DIR}/server/deployment/store/archive_damage.cpp)
 reeve_fuzzer(channel RUNS 5000 DEPENDS reeve_host)
 set(cluster ${PROJECT_SOURCE_DIR}/server/resources/cluster)
-reeve_fuzzer(cluster RUNS 5000 DEPENDS reeve_descriptors reeve_support Boost::url
+reeve_fuzzer(cluster RUNS 5000 DEPENDS reeve_descriptors reeve_support reeve_tracing Boost::url
              SOURCES ${cluster}/message_headers.cpp ${cluster}/nats_message.cpp ${cluster}/protocol.cpp)
 reeve_fuzzer(descriptors RUNS 1000 DEPENDS reeve_descriptors Boost::json
              SOURCES ${PROJECT_SOURCE_DIR}/server/support/errors.cpp)
