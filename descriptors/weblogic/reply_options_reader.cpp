@@ -87,7 +87,16 @@ std::optional<Cors> read_cors(const Element& element) {
 std::optional<Gzip> read_gzip(const Element& element) {
   Gzip gzip;
   element.child("min-content-length").read(gzip.min_content_length, 0);
-  for (const auto& [child, type] : list_items(element, "content-type")) gzip.content_types.push_back(lower_case(type));
+  for (const auto& [child, type] : list_items(element, "content-type")) {
+    if (type.find('/') != std::string::npos) {
+      gzip.content_types.push_back(lower_case(type));
+    } else {
+      child.reject("a content type has a slash", "for example text/javascript, or text/*");
+    }
+  }
+  // <gzip-compression>false</gzip-compression> must not turn it on.
+  if (!element.has_elements() && !element.text_or("").empty() && !element.boolean().value_or(false))
+    return std::nullopt;
   if (!element || !element.child("enabled").boolean().value_or(true)) return std::nullopt;
   return gzip;
 }

@@ -135,6 +135,9 @@ std::optional<SharedSessionStore> read_shared_store(const Element& descriptor) {
                                 "a session lives on one server, and is lost in a crash unless it had been passivated; "
                                 "jdbc shares sessions through a data source",
                                 {"memory"});
+    if (!type)
+      descriptor.warn_unsupported("persistent-store-pool",
+                                  "sessions stay in memory unless <persistent-store-type> is jdbc");
     descriptor.leave_unused({"persistent-store-pool", "persistent-data-source-jndi-name", "persistent-store-table",
                              "invalidation-interval-secs", "jdbc-connection-timeout-secs"});
     return std::nullopt;

@@ -54,6 +54,12 @@ std::optional<std::string> read_url_pattern(const xml::Element& element, Pattern
                                  fmt::format("the * in {} is no wildcard: it matches only a *", quote(*pattern)),
                                  "the wildcards are /path/* and *.extension"});
     }
+    if (const std::size_t parameter = pattern->find("/{"); parameter != std::string::npos) {
+      element.diagnostics().warning(
+          element.value_location(),
+          fmt::format("the braces in {} are no wildcard, as they are in a route's path", quote(*pattern)),
+          fmt::format("did you mean {}?", quote(pattern->substr(0, parameter) + "/*")));
+    }
     return pattern;
   }
   return std::nullopt;

@@ -27,7 +27,7 @@ bool restricts_access(std::string_view name) {
   return contains(names, name);
 }
 
-// Says where a misplaced limit or scheduling element belongs. Empty for any other element.
+// Says where an element belongs that is often misplaced. Empty for any other element.
 std::string_view proper_place(std::string_view name) {
   if (name == "self-tuning" || name == "subsystem") return "it belongs directly in <domain>, in config.xml";
   if (name == "shared-capacity-for-work-managers" || name == "max-timers" || name == "max-handles" ||
@@ -41,6 +41,21 @@ std::string_view proper_place(std::string_view name) {
   if (name == "event-pool" || name == "overload-protection" || name.starts_with("self-tuning-thread-") ||
       name.starts_with("stuck-thread-max") || name == "housekeeping-dispatch-policy") {
     return "it belongs directly in <server>, in config.xml";
+  }
+  if (name == "cors" || name == "fallback" || name == "cache-control" || name == "async-descriptor") {
+    return "it belongs directly in <weblogic-web-app>, in weblogic.xml";
+  }
+  if (name == "gzip-compression") return "it belongs in <container-descriptor>, in weblogic.xml";
+  if (name == "persistent-store-type" || name == "persistent-store-pool") {
+    return "it belongs in <session-descriptor>, in weblogic.xml";
+  }
+  if (name == "share-by") return "it belongs in a <work-manager>";
+  if (name == "time-to-live" || name == "time-to-deliver" || name == "redelivery-delay" ||
+      name == "max-redelivery-delay") {
+    return "it belongs in a queue's or topic's <delivery-params-overrides>";
+  }
+  if (name == "redelivery-limit" || name == "expiration-policy" || name == "error-destination") {
+    return "it belongs in a queue's or topic's <delivery-failure-params>";
   }
   if (name == "isolation") return "it belongs directly in the root of a weblogic descriptor";
   if (name == "wl-dispatch-policy") return "it belongs directly in <weblogic-web-app>";

@@ -75,6 +75,25 @@ TEST_F(WebSettings, WhatASessionStoreCannotDoIsAWarning) {
   }
 }
 
+TEST_F(WebSettings, WhatLooksRightAndWouldDoNothingIsAWarning) {
+  const auto gzip = [](const std::string& content) {
+    return tag("container-descriptor", tag("gzip-compression", content));
+  };
+  for (const auto& [setting, advice] : std::vector<std::pair<std::string, std::string>>{
+           {tag("session-descriptor", tag("persistent-store-pool", "Db")), "unless <persistent-store-type> is jdbc"},
+           {tag("persistent-store-type", "jdbc"), "it belongs in <session-descriptor>"},
+           {tag("gzip-compression", tag("enabled", "true")), "it belongs in <container-descriptor>"},
+           {gzip(tag("content-type", "javascript")), "a content type has a slash"},
+           {tag("cache-control", tag("url-pattern", "/docs/{id}") + tag("value", "no-store")),
+            "did you mean '/docs/*'"}}) {
+    weblogic_xml(setting);
+    application();
+    EXPECT_THAT(problems(), ElementsAre(AllOf(HasSubstr("warning: "), HasSubstr(advice)))) << setting;
+  }
+  weblogic_xml(gzip("false"));
+  EXPECT_FALSE(application().modules.at(0).reply_options.gzip);
+}
+
 TEST_F(WebSettings, ARoleLinkMustLeadToARole) {
   const auto link = [](const std::string& name, const std::string& role) {
     return tag("security-role-ref", tag("role-name", name) + tag("role-link", role));

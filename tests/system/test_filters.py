@@ -115,6 +115,7 @@ def test_a_crash_behind_a_filter_is_a_502(domain):
         (declared("A", url_pattern="/*"), {}, "no library registers a filter 'Trace'"),
         (declared("A", servlet_name="GET /trial"), {"traces": 1}, "'GET /trial', which is no servlet or route"),
         (declared("A", url_pattern="/admin*"), {"traces": 1}, "is no wildcard"),
+        (declared("A", url_pattern="/documents/{id}"), {"traces": 1}, "did you mean '/documents/*'"),
         (declared("A", url_patern="/admin/*"), {"traces": 1}, "url-patern"),
         ("", {"filter": "/documents/{id}"}, "a filter's pattern is /exact/path"),
         ("", {"filter": "/my%20files/*"}, "a filter's pattern is /exact/path"),
