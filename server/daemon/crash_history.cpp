@@ -76,6 +76,7 @@ bool CrashHistory::note(const ServerDeath& death) {
 
   const std::optional<ActiveVersion> culprit = find_culprit(death, crash);
   std::string& record = previous_crash_.record = "the server " + summary;
+  previous_crash_.culprit = culprit ? culprit->application : "";
   if (culprit) {
     record += fmt::format(", in application '{}'{}{}", culprit->application,
                           culprit->version > 0 ? fmt::format(" version {}", culprit->version) : "",

@@ -58,6 +58,8 @@ def test_a_filter_stands_before_files_other_libraries_and_paths_that_nothing_ser
         assert told(domain, "Inner refuse", "/shop" + path).status == 403
     assert told(domain, "Outer rewrite", "/shop/small.txt").text == "[small]200"
     assert told(domain, "Outer rewrite", "/shop/large.txt").text == "[]200"
+    rewritten_range = domain.request("/shop/small.txt", headers={"X-Do": "Outer rewrite", "Range": "bytes=0-2"})
+    assert (rewritten_range.status, rewritten_range.text) == (200, "[sma]206")
     assert len(domain.request("/shop/probe/session?set=1").headers.get_all("Set-Cookie")) == 1
 
     streamed = domain.request("/shop/flush")

@@ -21,8 +21,9 @@ std::string raise(const std::optional<descriptors::ResolvedConstraint>& constrai
     return fmt::format("raise the max-capacity of data source {}, and run 'reeve reload'", constraint->data_source);
   }
   const std::string change = fmt::format("raise the {} of {} ({})", setting, id.name, constraint->location.to_string());
-  if (id.scope != descriptors::Scope::domain) return change + ", and redeploy";
-  return fmt::format("{}: reeve config set {} {} {}=N", change, element_name(id.kind), id.name, setting);
+  std::string command = fmt::format("{}: reeve config set {} {} {}=N", change, element_name(id.kind), id.name, setting);
+  if (id.scope == descriptors::Scope::domain) return command;
+  return fmt::format("{} --application {}", command, id.application);
 }
 
 /// The remedy for a limit of share-by.

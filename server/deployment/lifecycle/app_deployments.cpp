@@ -41,8 +41,10 @@ Manifest stage_element(LifeCycle& life_cycle, const DeploymentLock& lock, const 
   wanted.from_config = true;
   if (wanted.current->plan == plan_of_config_set) {
     const ApplicationLogScope scope{lock.name()};
-    life_cycle.log().info("{} keeps the plan that 'reeve config set' made, which overrides its descriptors",
-                          lock.name());
+    life_cycle.log().info(
+        "{} keeps the plan that 'reeve config set' made, which overrides its descriptors; "
+        "an empty value, as in count=, takes a change back",
+        lock.name());
   }
   return wanted;
 }

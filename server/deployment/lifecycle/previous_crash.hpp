@@ -12,6 +12,7 @@ namespace reeve::deployment {
 struct PreviousCrash {
   int count = 0;                     ///< of the servers that have died under this supervisor
   std::string record;                ///< as it stands in logs/crashes.log; empty if no server has died
+  std::string culprit;               ///< the application that the record names, if any
   std::optional<host::Crash> crash;  ///< what the last server's signal handler reported, if it ran
 
   // The keys are the names of applications.

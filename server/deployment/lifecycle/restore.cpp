@@ -218,7 +218,10 @@ class Restorer {
 
 Starts restore_applications(LifeCycle& life_cycle, threads::Workers& workers, PreviousCrash previous_crash,
                             StartRule rule, const std::function<void()>& serve_early) {
-  if (!previous_crash.record.empty()) life_cycle.log().error("{}", previous_crash.record);
+  if (!previous_crash.record.empty()) {
+    const ApplicationLogScope scope{previous_crash.culprit};
+    life_cycle.log().error("{}", previous_crash.record);
+  }
   Restorer restorer{life_cycle, workers, std::move(previous_crash), rule};
   restorer.read_store();
   return restorer.start_all(serve_early);

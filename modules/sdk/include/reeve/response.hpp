@@ -44,6 +44,7 @@ class Response : public detail::ReplyBuilder {
     ReplyBuilder::set_body(std::move(body));
     if (!std::exchange(has_handlers_body_, false)) return;
     for (const char* name : {"Content-Encoding", "Content-Range", "ETag"}) remove_header(name);
+    if (status_ == 206) status_ = 200;  // the new body is no range of the old one
   }
 
   /// For a filter, after next(): whether the handler has already sent the head. Changes to it then have no effect.

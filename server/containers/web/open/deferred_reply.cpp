@@ -93,7 +93,9 @@ class DeferredReply final : public Continuation, public OpenReply, public std::e
     switch (outcome_.kind) {
       case Outcome::Kind::replied: send_reply(); break;
       case Outcome::Kind::crashed: request_.finish_after(HandlerResult::crashed); break;
-      case Outcome::Kind::forced: request_.refuse(threads::Refusal::stopped); break;
+      case Outcome::Kind::forced:
+        request_.refuse(503, "stopped", "the application was stopped or replaced before the reply was ready");
+        break;
       case Outcome::Kind::timed_out:
         request_.count_refusal("its deferred reply was not ended in time");
         request_.answer(504, "the reply was not ready in time");
