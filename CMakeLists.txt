@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(reeve VERSION 0.1.0 DESCRIPTION "An application server for C++" LANGUAGES CXX)
+project(reeve VERSION 0.2.0 DESCRIPTION "An application server for C++" LANGUAGES CXX)
 
 # Inside another project, as FetchContent puts it, Reeve is the SDK alone.
 if(NOT PROJECT_IS_TOP_LEVEL)
