@@ -91,7 +91,7 @@ TEST_F(WebSettings, WhatLooksRightAndWouldDoNothingIsAWarning) {
     EXPECT_THAT(problems(), ElementsAre(AllOf(HasSubstr("warning: "), HasSubstr(advice)))) << setting;
   }
   weblogic_xml(gzip("false"));
-  EXPECT_FALSE(application().modules.at(0).reply_options.gzip);
+  EXPECT_FALSE(application().modules.at(0).replies.gzip);
 }
 
 TEST_F(WebSettings, ARoleLinkMustLeadToARole) {

@@ -48,9 +48,9 @@ class JetStreamTimerStore final : public TimerStore {
   }
 
   // The expected sequence alone is not enough. In a replicated stream, nats-server 2.9.10 checks it before the message
-  // is replicated, so two members that write at the same moment both succeed. But they give
-  // the same message id, and JetStream drops the second as a duplicate. It remembers ids for two minutes, and a writer
-  // that is later than that fails the first check.
+  // is replicated, so two members that write at the same moment both succeed. But they give the same message id, and
+  // JetStream drops the second as a duplicate. It remembers ids for two minutes, and a writer that is later than that
+  // fails the first check.
   bool replace(const StoredTimer& seen, const TimerRecord& wanted) override {
     constexpr int wrong_last_sequence = 10071;
     constexpr int another_write_is_under_way = 10164;
