@@ -40,7 +40,8 @@ std::string encode_context(const CallContext& context, std::optional<WallTime> s
 
 CarriedContext decode_context(std::string_view text) {
   CarriedContext carried;
-  const auto pairs = boost::urls::parse_query({text.data(), text.size()});
+  const std::string terminated{text};  // Boost 1.81's parse_query reads up to a NUL, whatever size it is given
+  const auto pairs = boost::urls::parse_query(terminated);
   if (text.empty() || !pairs) return carried;
   std::string traceparent;
   std::string tracestate;

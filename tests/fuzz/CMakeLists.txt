@@ -33,7 +33,7 @@ reeve_fuzzer(descriptors RUNS 1000 DEPENDS reeve_descriptors Boost::json
              SOURCES ${PROJECT_SOURCE_DIR}/server/support/errors.cpp)
 reeve_fuzzer(elf RUNS 5000 DEPENDS reeve_loader)
 reeve_fuzzer(expression RUNS 10000 DEPENDS reeve_descriptors)
-reeve_fuzzer(http RUNS 2000 DEPENDS reeve_http reeve_io)
+reeve_fuzzer(http RUNS 2000 DEPENDS reeve_http reeve_io OpenSSL::Crypto)
 set(data ${PROJECT_SOURCE_DIR}/server/resources/data)
 reeve_fuzzer(jdbc RUNS 5000 DEPENDS reeve_support Boost::url
              SOURCES ${data}/jdbc_url.cpp ${data}/placeholders.cpp ${data}/postgresql_url.cpp ${data}/sqlite_pragmas.cpp)

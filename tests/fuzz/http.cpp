@@ -9,6 +9,8 @@
 #include <memory>
 #include <thread>
 
+#include <openssl/crypto.h>
+
 #include "server/http/budget.hpp"
 #include "server/http/internal/transport/unix_address.hpp"
 #include "server/http/listener.hpp"
@@ -112,6 +114,8 @@ class Target {
 }  // namespace
 
 void check(std::string_view input) {
+  // OpenSSL's clean-up at exit would come before the target's thread ends, and leave that thread's state as a leak.
+  OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr);
   static Target target;
   if (input.empty()) return;
   target.converse(
