@@ -16,6 +16,7 @@ from harness.waiting import until
 from neighbours import DEFAULTS, MISBEHAVIOURS, Neighbour, Offender, serve
 
 SECONDS_AT_WORST = 4
+ON_DISK = {"upload-disk", "state-storage"}
 
 
 def p99_ms(seconds):
@@ -51,7 +52,8 @@ def measure(domain, name):
     figures = pipe.recv()
 
     peak_kib = int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{domain.pid}/status").read_text())[1])
-    limits = sum(each["total"] for each in domain.status()["shared_resources"] if each["unit"] == "bytes")
+    resources = domain.status()["shared_resources"]
+    limits = sum(each["total"] for each in resources if each["unit"] == "bytes" and each["name"] not in ON_DISK)
     lease_ms = DEFAULTS.hold_ms if name == "holds-database-connections" else 0
     return figures | {"name": name, "lease_ms": lease_ms, "peak_mib": peak_kib >> 10, "limits_mib": limits >> 20}
 
