@@ -7,6 +7,7 @@
 
 #include <fstream>
 
+#include "modules/base/stack_capture.hpp"
 #include "server/support/thread_name.hpp"
 #include "server/threads/workers.hpp"
 #include "tests/server/threads/fixtures.hpp"
