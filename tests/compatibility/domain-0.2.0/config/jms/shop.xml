@@ -1,0 +1,4 @@
+<weblogic-jms>
+  <queue name="Orders"/>
+  <topic name="Prices"/>
+</weblogic-jms>

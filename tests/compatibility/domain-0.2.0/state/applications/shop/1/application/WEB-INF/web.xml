@@ -1,0 +1,10 @@
+<web-app>
+  <context-param><param-name>version</param-name><param-value>1</param-value></context-param>
+  <env-entry><env-entry-name>greeting</env-entry-name><env-entry-value>Hello</env-entry-value></env-entry>
+  <session-config><session-timeout>0</session-timeout></session-config>
+  <security-role><role-name>buyers</role-name></security-role>
+  <security-constraint>
+    <web-resource-collection><url-pattern>/caller</url-pattern></web-resource-collection>
+    <auth-constraint><role-name>buyers</role-name></auth-constraint>
+  </security-constraint>
+</web-app>

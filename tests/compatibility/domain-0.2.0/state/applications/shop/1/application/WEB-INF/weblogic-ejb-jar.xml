@@ -1,0 +1,15 @@
+<weblogic-ejb-jar>
+  <weblogic-enterprise-bean>
+    <ejb-name>Basket</ejb-name>
+    <stateful-session-descriptor>
+      <stateful-session-cache><session-timeout-seconds>0</session-timeout-seconds></stateful-session-cache>
+    </stateful-session-descriptor>
+  </weblogic-enterprise-bean>
+  <weblogic-enterprise-bean>
+    <ejb-name>Clerk</ejb-name>
+    <message-driven-descriptor>
+      <pool><max-beans-in-free-pool>1</max-beans-in-free-pool></pool>
+      <destination-jndi-name>Orders</destination-jndi-name>
+    </message-driven-descriptor>
+  </weblogic-enterprise-bean>
+</weblogic-ejb-jar>

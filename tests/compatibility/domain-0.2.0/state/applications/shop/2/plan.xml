@@ -1,0 +1,13 @@
+<deployment-plan>
+  <variable-definition><variable><name>greeting</name><value>Welcome</value></variable></variable-definition>
+  <module-override>
+    <module-name>shop</module-name>
+    <module-descriptor>
+      <root-element>web-app</root-element>
+      <variable-assignment>
+        <name>greeting</name>
+        <xpath>/web-app/env-entry/[env-entry-name="greeting"]/env-entry-value</xpath>
+      </variable-assignment>
+    </module-descriptor>
+  </module-override>
+</deployment-plan>
