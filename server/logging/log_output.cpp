@@ -106,8 +106,9 @@ void LogOutput::write(LogQueue::Contents batch) {
         std::filesystem::is_regular_file(destination.path)) {
       std::filesystem::resize_file(destination.path, 0);
     }
-    if (must_reopen_) sink_.reset();
-    LogSink& sink = sink_ ? *sink_ : sink_.emplace(destination);
+    // The new sink opens before the old one closes. Otherwise the reader of a named pipe would see the end of the file.
+    if (must_reopen_ || !sink_) sink_ = std::make_unique<LogSink>(destination);
+    LogSink& sink = *sink_;
     if (lines.empty()) return;
     if (failing_) sink.write(lines.front().time, "\n");  // the failure may have cut a line short
     for (const LogLine& line : lines) sink.write(line.time, line.text);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <thread>
 
@@ -48,7 +49,7 @@ class LogOutput {
 
   // Only the writing thread uses these.
   Setup setup_;
-  std::optional<LogSink> sink_;
+  std::unique_ptr<LogSink> sink_;
   bool must_reopen_ = false;
   bool opened_before_ = false;
   bool failing_ = false;

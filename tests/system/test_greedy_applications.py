@@ -158,7 +158,7 @@ def test_on_a_stalled_log_only_the_flooder_loses_lines(domain):
     domain.get("/bad/flood?count=4000")
     domain.get("/good/errors?count=500")
     assert domain.account("log-queues", "good")["refused"] == 0 < domain.account("log-queues", "bad")["refused"]
-    with open(os.open(pipe, os.O_RDWR)) as reader:  # as a writer too, so that a reopening of the log is no end of file
+    with open(pipe) as reader:
         lines = list(takewhile(lambda line: "lines were lost" not in line, reader))
         assert sum("important" in line for line in lines) == 500
         domain.shut_down()

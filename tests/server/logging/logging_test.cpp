@@ -1,7 +1,11 @@
 #include "server/logging/logging.hpp"
 
+#include <fcntl.h>
+#include <sys/inotify.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
+#include <cstdint>
 #include <cstdlib>
 #include <fstream>
 #include <functional>
@@ -12,6 +16,7 @@
 
 #include "server/logging/log_sink.hpp"
 #include "server/support/log_patience.hpp"
+#include "server/support/unique_fd.hpp"
 
 namespace reeve {
 namespace {
@@ -134,6 +139,25 @@ TEST_F(LoggingTest, OnAStalledDiskAFloodLosesOnlyItsOwnLines) {
   const std::string text = drain_pipe();
   EXPECT_EQ(std::ranges::count(text, '!'), 100);
   EXPECT_TRUE(text.ends_with(" of application 'bad'\n"));
+}
+
+TEST_F(LoggingTest, ANamedPipeHasAWriterThroughoutAReopening) {
+  const std::filesystem::path pipe = folder_ / "pipe";
+  ASSERT_EQ(::mkfifo(pipe.c_str(), 0600), 0);
+  const UniqueFd reader{::open(pipe.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
+  logging_.configure(only(file("pipe")));
+  ASSERT_TRUE(logging_.flush(30s));
+  const UniqueFd events{::inotify_init1(IN_NONBLOCK | IN_CLOEXEC)};
+  ASSERT_GE(::inotify_add_watch(events.get(), pipe.c_str(), IN_OPEN | IN_CLOSE_WRITE), 0);
+
+  logging_.reopen();
+  ASSERT_TRUE(logging_.flush(30s));
+
+  for (const std::uint32_t expected : {IN_OPEN, IN_CLOSE_WRITE}) {
+    inotify_event event{};
+    ASSERT_GT(::read(events.get(), &event, sizeof event), 0);
+    EXPECT_EQ(event.mask, expected);
+  }
 }
 
 TEST_F(LoggingTest, LoggersFollowANewConfiguration) {
