@@ -46,7 +46,8 @@ DeliveryRecords::DeliveryRecords(Cluster& cluster, const CrashReport& previous_c
 }
 
 protocol::DeliveryRecord DeliveryRecords::find(const std::string& key) const {
-  return decoded_or_empty(protocol::decode_delivery_record, jetstream_.table_value(stream_, subject_of(key)));
+  const TableValue stored = jetstream_.table_value(stream_, subject_of(key)).value_or(TableValue{});
+  return decoded_or_empty(protocol::decode_delivery_record, stored.bytes);
 }
 
 protocol::DeliveryRecord DeliveryRecords::history_of(const std::string& key, const Message& message,

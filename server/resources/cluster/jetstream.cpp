@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <ctime>
+#include <initializer_list>
 #include <thread>
 #include <utility>
 
@@ -40,22 +41,25 @@ std::string text_in(const json::value& reply, std::string_view pointer) {
   return found != nullptr && found->is_string() ? std::string{found->get_string()} : std::string{};
 }
 
-/// Throws if the reply is an error. With `may_be_missing`, an absent stream, consumer or message gives an empty result
-/// instead.
-std::optional<json::value> parse_api_reply(const NatsMessage& message, bool may_be_missing = false) {
-  constexpr std::uint64_t no_such_consumer = 10014;
-  constexpr std::uint64_t no_such_message = 10037;
-  constexpr std::uint64_t no_such_stream = 10059;
+/// Throws if the reply is an error, unless that has one of the expected codes. The result is then empty.
+std::optional<json::value> parse_api_reply(const NatsMessage& message,
+                                           std::initializer_list<std::uint64_t> expected = {}) {
   boost::system::error_code error;
   json::value reply = json::parse(message.data, error);
   if (!reply.is_object()) throw MessagingError{MessagingError::Cause::store_failed, "the answer is not JetStream's"};
   if (!reply.get_object().contains("error")) return reply;
-  const std::uint64_t code = number_in(reply, "/error/err_code");
-  if (may_be_missing && (code == no_such_consumer || code == no_such_message || code == no_such_stream))
-    return std::nullopt;
+  if (std::ranges::count(expected, number_in(reply, "/error/err_code")) > 0) return std::nullopt;
   throw MessagingError{
       number_in(reply, "/error/code") == 503 ? MessagingError::Cause::unavailable : MessagingError::Cause::store_failed,
       "JetStream refused: " + text_in(reply, "/error/description")};
+}
+
+/// An absent stream, consumer or message gives an empty result.
+std::optional<json::value> parse_reply_if_found(const NatsMessage& message) {
+  constexpr std::uint64_t no_such_consumer = 10014;
+  constexpr std::uint64_t no_such_message = 10037;
+  constexpr std::uint64_t no_such_stream = 10059;
+  return parse_api_reply(message, {no_such_consumer, no_such_message, no_such_stream});
 }
 
 /// Empty if `text` is not base64.
@@ -183,7 +187,7 @@ NatsMessage JetStream::answer_in(NatsReply reply) const {
 }
 
 std::optional<StreamInfo> JetStream::stream_info(const StreamAddress& address) const {
-  const auto info = parse_api_reply(request("$JS.API.STREAM.INFO." + address.stream, ""), true);
+  const auto info = parse_reply_if_found(request("$JS.API.STREAM.INFO." + address.stream, ""));
   return info ? std::optional{stream_info_in(*info)} : std::nullopt;
 }
 
@@ -225,7 +229,7 @@ std::vector<std::string> JetStream::consumer_names(const StreamAddress& address)
 
 std::optional<ConsumerInfo> JetStream::consumer_info(const StreamAddress& address, const std::string& consumer) const {
   const auto info =
-      parse_api_reply(request(fmt::format("$JS.API.CONSUMER.INFO.{}.{}", address.stream, consumer), ""), true);
+      parse_reply_if_found(request(fmt::format("$JS.API.CONSUMER.INFO.{}.{}", address.stream, consumer), ""));
   return info ? std::optional{consumer_info_in(*info)} : std::nullopt;
 }
 
@@ -246,7 +250,7 @@ ConsumerInfo JetStream::put_consumer(const StreamAddress& address, const std::st
 }
 
 void JetStream::delete_consumer(const StreamAddress& address, const std::string& consumer) const {
-  parse_api_reply(request(fmt::format("$JS.API.CONSUMER.DELETE.{}.{}", address.stream, consumer), ""), true);
+  parse_reply_if_found(request(fmt::format("$JS.API.CONSUMER.DELETE.{}.{}", address.stream, consumer), ""));
 }
 
 void JetStream::store(std::vector<NatsMessage> messages) const {
@@ -315,7 +319,7 @@ std::vector<FetchedMessage> JetStream::fetch(const StreamAddress& queue, std::ui
   for (std::uint64_t i = 0; i < count; ++i) requests.push_back({subject, fmt::format(R"({{"seq":{}}})", first + i)});
   std::vector<FetchedMessage> fetched;
   const auto keep = [&](const NatsMessage& reply) {
-    if (const auto found = parse_api_reply(reply, true)) fetched.push_back(read_fetched(queue, *found));
+    if (const auto found = parse_reply_if_found(reply)) fetched.push_back(read_fetched(queue, *found));
   };
   for (NatsReply& reply : cluster_.link().request_all(requests, jetstream_timeout)) keep(answer_in(std::move(reply)));
   if (fetched.empty()) keep(request(subject, fmt::format(R"({{"seq":{},"next_by_subj":">"}})", first + count)));
@@ -356,15 +360,32 @@ void JetStream::ensure_table(const std::string& stream, const std::string& subje
   parse_api_reply(request("$JS.API.STREAM.CREATE." + stream, json::serialize(config)));
 }
 
-std::string JetStream::table_value(const std::string& stream, const std::string& subject) const {
+std::optional<TableValue> JetStream::table_value(const std::string& stream, const std::string& subject) const {
   const json::object query{{"last_by_subj", subject}};
-  const auto reply = parse_api_reply(request("$JS.API.STREAM.MSG.GET." + stream, json::serialize(query)), true);
-  return reply ? from_base64(text_in(*reply, "/message/data")) : std::string{};
+  const auto reply = parse_reply_if_found(request("$JS.API.STREAM.MSG.GET." + stream, json::serialize(query)));
+  if (!reply) return std::nullopt;
+  return TableValue{from_base64(text_in(*reply, "/message/data")), number_in(*reply, "/message/seq")};
+}
+
+// The expected sequence alone is not enough. In a replicated stream, nats-server 2.9.10 checks it before the message
+// is replicated, so two members that write at the same moment both succeed. But they give the same message id, and
+// JetStream drops the second as a duplicate. It remembers ids for two minutes, and a writer that is later than that
+// fails the first check.
+bool JetStream::replace_in_table(const std::string& subject, std::uint64_t sequence, std::string bytes) const {
+  constexpr std::uint64_t wrong_last_sequence = 10071;
+  constexpr std::uint64_t another_write_is_under_way = 10164;
+  const NatsMessage message{subject,
+                            std::move(bytes),
+                            {{"Nats-Expected-Last-Subject-Sequence", std::to_string(sequence)},
+                             {"Nats-Msg-Id", fmt::format("{} after {}", subject, sequence)}}};
+  const auto reply = parse_api_reply(answer_in(cluster_.link().request(message, jetstream_timeout)),
+                                     {wrong_last_sequence, another_write_is_under_way});
+  return reply && !reply->as_object().contains("duplicate");
 }
 
 void JetStream::erase_from_table(const std::string& stream, const std::string& subject) const {
   const json::object query{{"filter", subject}};
-  parse_api_reply(request("$JS.API.STREAM.PURGE." + stream, json::serialize(query)), true);
+  parse_reply_if_found(request("$JS.API.STREAM.PURGE." + stream, json::serialize(query)));
 }
 
 }  // namespace reeve::resources

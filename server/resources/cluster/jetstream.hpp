@@ -64,6 +64,11 @@ struct PulledMessage : StreamMessage {
   std::uint64_t pending = 0;  ///< undelivered messages behind it
 };
 
+struct TableValue {
+  std::string bytes;
+  std::uint64_t sequence = 0;
+};
+
 class JetStream {
  public:
   explicit JetStream(const Cluster& cluster) : cluster_(cluster) {}
@@ -107,7 +112,9 @@ class JetStream {
   // A table is a stream that keeps the latest value that store() has put on each of its subjects.
   void ensure_table(const std::string& stream, const std::string& subjects, Duration lifetime) const;
   /// Empty if there is no value, or no table.
-  std::string table_value(const std::string& stream, const std::string& subject) const;
+  std::optional<TableValue> table_value(const std::string& stream, const std::string& subject) const;
+  /// Stores `bytes` and returns true, if the subject's value still has this sequence. It is 0 for no value.
+  bool replace_in_table(const std::string& subject, std::uint64_t sequence, std::string bytes) const;
   void erase_from_table(const std::string& stream, const std::string& subject) const;
 
  private:
