@@ -13,7 +13,7 @@
 #include "descriptors/text.hpp"
 #include "server/admin/reports/status_fields.hpp"
 #include "server/resources/messaging/delivery_rules.hpp"
-#include "server/resources/users/base64.hpp"
+#include "server/support/base64.hpp"
 #include "server/support/utf8.hpp"
 
 namespace reeve::admin {
@@ -61,7 +61,7 @@ json::object message_json(const resources::BrowsedMessage& browsed) {
                      {"properties", std::move(properties)},
                      {"body_bytes", message.body.size()},
                      {"body", text}};
-  if (text != message.body) shown["body_base64"] = resources::encode_base64(message.body);
+  if (text != message.body) shown["body_base64"] = encode_base64(message.body);
   return shown;
 }
 

@@ -5,7 +5,7 @@
 
 #include "descriptors/text.hpp"
 #include "server/deployment/store/unpack.hpp"
-#include "server/resources/users/base64.hpp"
+#include "server/support/base64.hpp"
 #include "server/support/errors.hpp"
 #include "server/support/random.hpp"
 
@@ -42,7 +42,7 @@ std::string Uploads::begin(const std::string& file_name) const {
 
 void Uploads::append(const std::string& id, std::string_view piece) const {
   const fs::path file = file_of(id);
-  const std::optional<std::string> bytes = resources::decode_base64(piece);
+  const std::optional<std::string> bytes = decode_base64(piece);
   if (!bytes) throw std::runtime_error{"the request's 'data' must be in base64"};
   if (const std::uint64_t most = deployment::UnpackLimits{}.bytes; file_size(file) + bytes->size() > most) {
     discard(id);

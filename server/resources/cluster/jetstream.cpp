@@ -8,9 +8,9 @@
 #include <utility>
 
 #include <boost/json.hpp>
-#include <openssl/evp.h>
 
 #include "server/resources/cluster/message_headers.hpp"
+#include "server/support/base64.hpp"
 
 namespace reeve::resources {
 namespace {
@@ -41,6 +41,11 @@ std::string text_in(const json::value& reply, std::string_view pointer) {
   return found != nullptr && found->is_string() ? std::string{found->get_string()} : std::string{};
 }
 
+/// Empty if the text there is not base64.
+std::string bytes_in(const json::value& reply, std::string_view pointer) {
+  return decode_base64(text_in(reply, pointer)).value_or("");
+}
+
 /// Throws if the reply is an error, unless that has one of the expected codes. The result is then empty.
 std::optional<json::value> parse_api_reply(const NatsMessage& message,
                                            std::initializer_list<std::uint64_t> expected = {}) {
@@ -60,16 +65,6 @@ std::optional<json::value> parse_reply_if_found(const NatsMessage& message) {
   constexpr std::uint64_t no_such_message = 10037;
   constexpr std::uint64_t no_such_stream = 10059;
   return parse_api_reply(message, {no_such_consumer, no_such_message, no_such_stream});
-}
-
-/// Empty if `text` is not base64.
-std::string from_base64(std::string_view text) {
-  std::string bytes(text.size(), '\0');
-  int size = EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()),
-                             reinterpret_cast<const unsigned char*>(text.data()), static_cast<int>(text.size()));
-  for (; text.ends_with('='); text.remove_suffix(1)) --size;  // OpenSSL decodes padding as zeros
-  bytes.resize(static_cast<std::size_t>(std::max(size, 0)));
-  return bytes;
 }
 
 bool says_paused(std::string_view description) {
@@ -134,8 +129,8 @@ std::int64_t nanoseconds_since_1970(const std::string& text) {
 }
 
 FetchedMessage read_fetched(const StreamAddress& queue, const json::value& reply) {
-  NatsMessage encoded{.data = from_base64(text_in(reply, "/message/data"))};
-  read_nats_headers(from_base64(text_in(reply, "/message/hdrs")), encoded);
+  NatsMessage encoded{.data = bytes_in(reply, "/message/data")};
+  read_nats_headers(bytes_in(reply, "/message/hdrs"), encoded);
   const std::uint64_t sequence = number_in(reply, "/message/seq");
   return {read_stream_message(std::move(encoded),
                               {.stream = queue.stream,
@@ -364,7 +359,7 @@ std::optional<TableValue> JetStream::table_value(const std::string& stream, cons
   const json::object query{{"last_by_subj", subject}};
   const auto reply = parse_reply_if_found(request("$JS.API.STREAM.MSG.GET." + stream, json::serialize(query)));
   if (!reply) return std::nullopt;
-  return TableValue{from_base64(text_in(*reply, "/message/data")), number_in(*reply, "/message/seq")};
+  return TableValue{bytes_in(*reply, "/message/data"), number_in(*reply, "/message/seq")};
 }
 
 // The expected sequence alone is not enough. In a replicated stream, nats-server 2.9.10 checks it before the message

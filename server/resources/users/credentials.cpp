@@ -7,7 +7,7 @@
 #include <openssl/crypto.h>
 #include <openssl/evp.h>
 
-#include "server/resources/users/base64.hpp"
+#include "server/support/base64.hpp"
 #include "server/support/random.hpp"
 
 namespace reeve::resources {

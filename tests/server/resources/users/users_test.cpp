@@ -1,8 +1,8 @@
 #include "server/resources/users/users.hpp"
 
 #include "server/resources/users/authenticator.hpp"
-#include "server/resources/users/base64.hpp"
 #include "server/resources/users/password.hpp"
+#include "server/support/base64.hpp"
 #include "server/support/files.hpp"
 #include "tests/server/resources/fixtures.hpp"
 

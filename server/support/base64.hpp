@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace reeve::resources {
+namespace reeve {
 
 /// Empty unless `text` is padded base64, apart from white space at either end.
 std::optional<std::string> decode_base64(std::string_view text);
@@ -12,4 +12,4 @@ std::optional<std::string> decode_base64(std::string_view text);
 /// With padding.
 std::string encode_base64(std::string_view bytes);
 
-}  // namespace reeve::resources
+}  // namespace reeve

@@ -1,10 +1,10 @@
-#include "server/resources/users/base64.hpp"
+#include "server/support/base64.hpp"
 
 #include <algorithm>
 
 #include <openssl/evp.h>
 
-namespace reeve::resources {
+namespace reeve {
 
 std::optional<std::string> decode_base64(std::string_view text) {
   constexpr std::string_view white_space = " \t\r\n";
@@ -33,4 +33,4 @@ std::string encode_base64(std::string_view bytes) {
   return text;
 }
 
-}  // namespace reeve::resources
+}  // namespace reeve
