@@ -1,1 +1,2 @@
-reeve_library(cluster PUBLIC reeve_messaging reeve_timers PRIVATE reeve_descriptors Boost::json Boost::url OpenSSL::SSL PkgConfig::libnats)
+reeve_library(cluster PUBLIC reeve_messaging reeve_timers PRIVATE reeve_descriptors Boost::json Boost::url OpenSSL::SSL PkgConfig::libnats
+  ${CCTZ_LIBRARY})

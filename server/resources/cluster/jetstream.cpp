@@ -1,8 +1,8 @@
 #include "server/resources/cluster/jetstream.hpp"
 
+#include <cctz/time_zone.h>
+
 #include <algorithm>
-#include <charconv>
-#include <ctime>
 #include <initializer_list>
 #include <thread>
 #include <utility>
@@ -11,6 +11,7 @@
 
 #include "server/resources/cluster/message_headers.hpp"
 #include "server/support/base64.hpp"
+#include "server/support/wall_clock.hpp"
 
 namespace reeve::resources {
 namespace {
@@ -117,15 +118,9 @@ StreamMessage read_stream_message(NatsMessage encoded, const AckSubject& origin)
 
 /// Takes a time as JetStream writes it, such as "2026-01-31T12:00:00.25Z". Zero for any other text.
 std::int64_t nanoseconds_since_1970(const std::string& text) {
-  std::tm parts{};
-  const char* rest = ::strptime(text.c_str(), "%Y-%m-%dT%H:%M:%S", &parts);
-  if (rest == nullptr || parts.tm_year < 70 || parts.tm_year > 300) return 0;
-  std::string digits{*rest == '.' ? rest + 1 : ""};
-  digits.erase(std::min(digits.size(), digits.find_first_not_of("0123456789")));
-  digits.resize(9, '0');
-  std::int64_t fraction = 0;
-  std::from_chars(digits.data(), digits.data() + digits.size(), fraction);
-  return (std::int64_t{::timegm(&parts)} * 1'000'000'000) + fraction;
+  if (text < "1970" || text >= "2201") return 0;  // a much later time would not fit
+  WallTime time;
+  return cctz::parse("%E4Y-%m-%dT%H:%M:%E*S%Ez", text, cctz::utc_time_zone(), &time) ? to_stored(time) : 0;
 }
 
 FetchedMessage read_fetched(const StreamAddress& queue, const json::value& reply) {
