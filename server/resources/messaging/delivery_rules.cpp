@@ -5,8 +5,6 @@
 
 #include <fmt/core.h>
 
-#include "server/resources/messaging/message_tables.hpp"
-
 namespace reeve::resources {
 namespace {
 

@@ -17,6 +17,13 @@ namespace reeve::resources {
 
 using MessageProperties = std::map<std::string, std::string>;
 
+/// What counts against a quota.
+inline std::uint64_t size_of(const std::string& body, const MessageProperties& properties) {
+  std::uint64_t size = body.size();
+  for (const auto& [name, value] : properties) size += name.size() + value.size();
+  return size;
+}
+
 struct OutgoingMessage {
   std::string body;
   MessageProperties properties;

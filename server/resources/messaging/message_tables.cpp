@@ -96,12 +96,6 @@ MessageProperties decode_properties(std::string_view encoded) {
 
 }  // namespace
 
-std::uint64_t size_of(const std::string& body, const MessageProperties& properties) {
-  std::uint64_t size = body.size();
-  for (const auto& [name, value] : properties) size += name.size() + value.size();
-  return size;
-}
-
 MessageTables::MessageTables(const std::filesystem::path& file) : database_(file, message_format) {}
 
 void MessageTables::check(const std::filesystem::path& file) { sqlite::Database::check(file, message_format); }

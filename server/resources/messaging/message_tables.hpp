@@ -20,9 +20,6 @@
 
 namespace reeve::resources {
 
-/// What counts against a quota.
-std::uint64_t size_of(const std::string& body, const MessageProperties& properties);
-
 class MessageTables {
  public:
   struct StoredSubscription {

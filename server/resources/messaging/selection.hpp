@@ -52,8 +52,7 @@ struct Listing {
   bool add(BrowsedMessage browsed) {
     has_more = messages.size() >= limit || bytes >= most_bytes;
     if (has_more) return false;
-    bytes += browsed.message.body.size();
-    for (const auto& [name, value] : browsed.message.properties) bytes += name.size() + value.size();
+    bytes += size_of(browsed.message.body, browsed.message.properties);
     messages.push_back(std::move(browsed));
     return true;
   }
