@@ -16,7 +16,6 @@ namespace reeve::admin {
 namespace {
 
 constexpr std::size_t oldest_leases_shown = 10;
-constexpr std::string_view nothing_consumes_it = "Nothing consumes it.";
 
 std::string owner_name(const accounts::Owner& owner) {
   return owner.application.empty() ? "the server" : owner.application;
@@ -187,7 +186,8 @@ std::optional<Answer> data_source_obstacle(const resources::DataSourceStatus& so
   return answer;
 }
 
-Answer queue_answer(const resources::DestinationStatus& destination, const containers::ConsumerReport* consumer) {
+Answer queue_answer(const resources::DestinationStatus& destination, const containers::ConsumerReport* consumer,
+                    const std::vector<std::string>& awaited) {
   const resources::Backlog& backlog = destination.backlog;
   Answer answer{.kind = "queue",
                 .name = destination.name,
@@ -203,9 +203,13 @@ Answer queue_answer(const resources::DestinationStatus& destination, const conta
     answer.reason = "Delivery is paused.";
     answer.remedy = "reeve queue resume " + destination.name;
     answer.action = RemedyAction{"resume", destination.name};
+  } else if (consumer == nullptr && !awaited.empty()) {
+    answer.limit = "consumer-starting";
+    answer.reason = fmt::format("Its consumer is in {}, which is being started.", fmt::join(awaited, " and "));
+    answer.remedy = "none is needed; delivery goes on when that start has ended";
   } else if (consumer == nullptr) {
     answer.limit = "no-consumer";
-    answer.reason = nothing_consumes_it;
+    answer.reason = "Nothing consumes it.";
     answer.remedy = "start an application with a message-driven bean or a listener for it";
   } else {
     explain_consumer(answer, *consumer);
@@ -220,18 +224,6 @@ Answer queue_answer(const resources::DestinationStatus& destination, const conta
   } else {
     answer.reason += " " + refusal;
   }
-  return answer;
-}
-
-Answer awaited_consumer_answer(const resources::DestinationStatus& destination,
-                               const std::vector<std::string>& applications) {
-  Answer answer = queue_answer(destination, nullptr);
-  if (answer.limit != "no-consumer") return answer;
-  answer.limit = "consumer-starting";
-  answer.reason.replace(
-      0, nothing_consumes_it.size(),
-      fmt::format("Its consumer is in {}, which is being started.", fmt::join(applications, " and ")));
-  answer.remedy = "none is needed; delivery goes on when that start has ended";
   return answer;
 }
 

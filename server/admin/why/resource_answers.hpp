@@ -24,12 +24,10 @@ Answer data_source_answer(const resources::DataSourceStatus& source);
 /// An answer if `owner` has used the data source, and now waits for a connection or would have to.
 std::optional<Answer> data_source_obstacle(const resources::DataSourceStatus& source, const accounts::Owner& owner);
 
-/// `consumer` is null if the destination has none.
-Answer queue_answer(const resources::DestinationStatus& destination, const containers::ConsumerReport* consumer);
-
-/// For a destination that has no consumer only because these applications are starting, or restarting after a crash.
-Answer awaited_consumer_answer(const resources::DestinationStatus& destination,
-                               const std::vector<std::string>& applications);
+/// `consumer` is null if the destination has none. `awaited` then names the applications that will consume from it once
+/// they have started, or restarted after a crash.
+Answer queue_answer(const resources::DestinationStatus& destination, const containers::ConsumerReport* consumer,
+                    const std::vector<std::string>& awaited = {});
 
 /// Such as "900 connections" or "1.5 GiB".
 std::string amount_text(std::size_t amount, std::string_view unit);

@@ -235,8 +235,7 @@ class Question {
       }
       if (own_.size() > before) continue;
       const std::vector<std::string> awaited = obstacles_.add_for_declared_consumers(destination);
-      own_.push_back(awaited.empty() ? queue_answer(destination, nullptr)
-                                     : awaited_consumer_answer(destination, awaited));
+      own_.push_back(queue_answer(destination, nullptr, awaited));
     }
   }
 
