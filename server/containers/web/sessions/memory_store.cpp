@@ -31,21 +31,14 @@ class MemorySession final : public RequestSession {
 
   std::optional<std::string> get(std::string_view name) override {
     const auto session = lease(false);
-    if (!session) return std::nullopt;
-    const auto found = attributes_of(*session).find(name);
-    return found != attributes_of(*session).end() ? std::optional{found->second} : std::nullopt;
+    return session ? find_attribute(attributes_of(*session), name) : std::nullopt;
   }
 
   bool set(const std::string& name, std::optional<std::string_view> value, bool create) override {
     const auto session = lease(create);
     if (!session) return false;
-    SessionAttributes& attributes = attributes_of(*session);
-    const auto old = attributes.find(name);
-    session->resize(session->size() - (old != attributes.end() ? attribute_size(name, old->second) : 0) +
-                    (value ? attribute_size(name, *value) : 0));
-    // Assigning a short value would keep the long one's memory.
-    if (old != attributes.end()) attributes.erase(old);
-    if (value) attributes.emplace(name, *value);
+    set_attribute(attributes_of(*session), name, value, session->size(),
+                  [&session](std::size_t size) { session->resize(size); });
     return true;
   }
 

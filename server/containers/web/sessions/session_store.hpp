@@ -26,6 +26,22 @@ inline std::size_t attributes_size(const SessionAttributes& attributes) {
   return sum;
 }
 
+inline std::optional<std::string> find_attribute(const SessionAttributes& attributes, std::string_view name) {
+  const auto found = attributes.find(name);
+  return found != attributes.end() ? std::optional{found->second} : std::nullopt;
+}
+
+/// Removes the attribute if there is no `value`. `size` is the session's. `resize` is first called with the new size,
+/// and may throw to refuse the change.
+inline void set_attribute(SessionAttributes& attributes, const std::string& name, std::optional<std::string_view> value,
+                          std::size_t size, const std::function<void(std::size_t)>& resize) {
+  const auto old = attributes.find(name);
+  const bool had_value = old != attributes.end();
+  resize(size - (had_value ? attribute_size(name, old->second) : 0) + (value ? attribute_size(name, *value) : 0));
+  if (had_value) attributes.erase(old);  // assigning a short value would keep the long one's memory
+  if (value) attributes.emplace(name, *value);
+}
+
 /// One request's use of its session. Its functions may block. They throw Failure, or resources::StateRefused.
 ///
 /// A new session always gets a new id, never one that the client sent. This prevents session fixation.

@@ -53,23 +53,17 @@ class SharedSession final : public RequestSession {
 
   std::optional<std::string> get(std::string_view name) override {
     const SessionRow* session = load(false);
-    if (session == nullptr) return std::nullopt;
-    const auto found = session->attributes.find(name);
-    return found != session->attributes.end() ? std::optional{found->second} : std::nullopt;
+    return session != nullptr ? find_attribute(session->attributes, name) : std::nullopt;
   }
 
   bool set(const std::string& name, std::optional<std::string_view> value, bool create) override {
     SessionRow* session = load(create);
     if (session == nullptr) return false;
-    const auto old = session->attributes.find(name);
-    const bool had_value = old != session->attributes.end();
-    const std::size_t size =
-        size_ - (had_value ? attribute_size(name, old->second) : 0) + (value ? attribute_size(name, *value) : 0);
-    check_session_size(size);
-    size_ = size;
+    set_attribute(session->attributes, name, value, size_, [this](std::size_t size) {
+      check_session_size(size);
+      size_ = size;
+    });
     changed_names_.insert(name);
-    if (had_value) session->attributes.erase(old);
-    if (value) session->attributes.emplace(name, *value);
     return true;
   }
 
