@@ -9,7 +9,7 @@ pytest.register_assert_rewrite("harness")
 
 from harness.client import Client  # noqa: E402
 from harness.cluster import cluster, either_store  # noqa: E402, F401
-from harness.domain import Domain  # noqa: E402
+from harness.domain import domain_for_test  # noqa: E402
 
 most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
 resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
@@ -21,14 +21,10 @@ def domain(request):
     """A domain whose server the test starts. The folder's path is short, to leave room for a socket's."""
     folder = Path(tempfile.mkdtemp(prefix="reeve-test-"))
     folder.chmod(0o755)
-    failures = request.session.testsfailed
-    made = Domain(folder)
     try:
-        yield made
-        if request.session.testsfailed == failures:
-            made.audit()
+        with domain_for_test(folder, request) as made:
+            yield made
     finally:
-        made.close()
         shutil.rmtree(folder, ignore_errors=True)
 
 

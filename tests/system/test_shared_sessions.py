@@ -11,7 +11,7 @@ from urllib.parse import urlencode
 import pytest
 from harness.admin import MONITOR, AdminPort, add_user, administration
 from harness.client import Client, statuses
-from harness.domain import Domain, write
+from harness.domain import domain_for_test, write
 from harness.nginx import nginx_between
 from harness.streams import EventReader, Socket
 from harness.waiting import until
@@ -54,15 +54,9 @@ def database(request):
 def second(domain, request):
     """Another server, with the same latch."""
     (domain.folder / "second").mkdir()
-    member = Domain(domain.folder / "second")
-    member.environment["REEVE_TEST_LATCH"] = domain.latch.path
-    failures = request.session.testsfailed
-    try:
+    with domain_for_test(domain.folder / "second", request) as member:
+        member.environment["REEVE_TEST_LATCH"] = domain.latch.path
         yield member
-        if request.session.testsfailed == failures:
-            member.audit()
-    finally:
-        member.close()
 
 
 def store(pool="jdbc/db", **settings):

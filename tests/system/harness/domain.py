@@ -8,6 +8,7 @@ import shutil
 import signal
 import socket
 import subprocess
+from contextlib import contextmanager
 from pathlib import Path
 
 from .client import Client
@@ -246,3 +247,16 @@ class Domain:
         self.latch.close()
         for file in self.folder.glob("server.*"):
             print(file.read_text(errors="replace")[:60000])  # shown only when the test has failed
+
+
+@contextmanager
+def domain_for_test(folder, request):
+    """A domain that is audited if the test has passed, and closed in any case."""
+    failures = request.session.testsfailed
+    made = Domain(folder)
+    try:
+        yield made
+        if request.session.testsfailed == failures:
+            made.audit()
+    finally:
+        made.close()
