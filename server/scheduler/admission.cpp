@@ -80,15 +80,18 @@ std::optional<Refusal> Scheduler::admit(WorkManagerState& manager, Schedulable& 
       is_used_up(manager.settings.max_threads) || (!may_take_thread(manager) && !is_promised_thread(manager));
   task.held_by.clear();
   if (is_used_up(manager.settings.max_threads)) {
-    task.held_by.limit = name_of(Limit::max_threads);
+    task.held_by.limit = Limit::max_threads;
     if (task.context().trace.tracer != nullptr) task.held_by.constraint = manager.settings.max_threads->name;
   } else if (task.entry.found_no_room) {
-    task.held_by.limit = name_of(shortage_ ? shortage_->cause : threads_.is_full() ? Limit::ceiling : Limit::reserve);
+    task.held_by.limit = shortage_ ? shortage_->cause : threads_.is_full() ? Limit::ceiling : Limit::reserve;
+  } else if (const LeaseBound& bound = queue.component->lease_bound; bound.holds({})) {
+    task.held_by.limit = Limit::data_source;
+    if (task.context().trace.tracer != nullptr) task.held_by.constraint = bound.source().name;
   }
   enqueue(queue, task);
   if (is_held_by_its_key(task)) {
     task.entry.found_no_room = true;
-    task.held_by = {.limit = name_of(Limit::max_threads_each)};
+    task.held_by = {.limit = Limit::max_threads_each};
   }
   return std::nullopt;
 }
@@ -151,7 +154,7 @@ std::optional<Refusal> Scheduler::reason_to_drop(const Schedulable& task) const 
 /// Call it as the task leaves its queue, whether to start or not.
 void Scheduler::note_wait(Schedulable& task) const {
   task.queue_wait = now_ - task.entry.since;
-  if (task.held_by.limit.empty() && task.entry.serial <= held_through_) task.held_by.limit = name_of(last_hold_);
+  if (task.held_by.limit == Limit::none && task.entry.serial <= held_through_) task.held_by.limit = last_hold_;
 }
 
 void Scheduler::drop(Schedulable& task, Refusal refusal) {

@@ -21,7 +21,7 @@ constexpr double weight_steps = 65536;
 }  // namespace
 
 CostClass Cost::cost_class() const {
-  if (cpu_ + blocked_ < brief_seconds) return CostClass::brief;
+  if (cpu_ + blocked_ < brief_seconds && !makes_round_trips_) return CostClass::brief;
   return cpu_ >= blocked_ ? CostClass::computes : CostClass::blocks;
 }
 
@@ -39,6 +39,7 @@ bool Cost::take_measurement() {
 
 void Cost::learn(Duration wall, const std::optional<Usage>& usage, bool seen_blocked) {
   const double seconds = to_seconds(wall);
+  makes_round_trips_ = false;
   if (seconds < brief_seconds) {
     blend(seconds, 0);
   } else if (usage) {
@@ -46,6 +47,11 @@ void Cost::learn(Duration wall, const std::optional<Usage>& usage, bool seen_blo
   } else if (cost_class() == CostClass::brief) {
     blend(seen_blocked ? cpu_ : std::min(seconds, assumed_cpu), seen_blocked ? seconds : 0);
   }
+}
+
+void Cost::learn_round_trip(Duration wall, const std::optional<Usage>& usage) {
+  makes_round_trips_ = true;
+  if (usage) blend(to_seconds(usage->cpu), std::max(0.0, to_seconds(wall - usage->cpu)));
 }
 
 void Cost::note_blocked(Duration span) { blocked_ += std::max(0.0, to_seconds(span) - blocked_) / requests_remembered; }

@@ -30,6 +30,10 @@ class Cost {
   /// A task has ended. If it was not measured, `seen_blocked` tells whether its time was spent blocked.
   void learn(Duration wall, const std::optional<Usage>& usage, bool seen_blocked);
 
+  /// Instead of learn(), for a task that has waited for a database server. However short it is, it is not brief, and
+  /// while it waits for a CPU that is often because the database has it.
+  void learn_round_trip(Duration wall, const std::optional<Usage>& usage);
+
   /// A task that is still running has already been blocked for `span`.
   void note_blocked(Duration span);
 
@@ -43,6 +47,7 @@ class Cost {
   double cpu_ = 1e-3;
   double blocked_ = 0;
   int learned_ = 0;
+  bool makes_round_trips_ = false;  ///< the last task did
   double unmeasured_cpu_ = 0;
 };
 

@@ -37,6 +37,8 @@ class Scheduler::StartFilter final : public QueueFilter {
     const auto& queue = static_cast<const ClassQueue&>(node);
     if (!may_take_thread(*queue.manager)) {
       if (hold_ == Limit::none) hold_ = Limit::reserve;
+    } else if (scheduler_.is_held_by_data_source(queue)) {
+      // Other queues may overtake it freely, since it does not want a thread or a CPU yet.
     } else if (scheduler_.cpu_limiter_.allows(*queue.component, is_first_in_line_, scheduler_.now_)) {
       return true;
     } else {
@@ -166,6 +168,14 @@ Run* Scheduler::begin(Schedulable& task, ClassQueue& turn, ThreadId thread, bool
                         .demand = Demand::expected_of(queue.component->cost),
                         .measure = queue.component->cost.take_measurement(),
                         .on_own_thread = on_own_thread});
+
+  if (LeaseBound& bound = queue.component->lease_bound; task.is_request) {
+    const Duration longest_wait = bound.is_full() ? bound.source().longest_wait.load() : Duration{};
+    run.has_used_up_lease_wait = longest_wait > Duration{} && now_ - task.entry.since >= longest_wait &&
+                                 task.held_by.limit == Limit::data_source;
+    run.counts_for_lease_bound = true;
+    ++bound.running;
+  }
 
   tree_.raise_min_virtual_times(turn);
   if (on_own_thread && task.entry.key_queue != nullptr) {

@@ -117,6 +117,7 @@ Schedulable& Scheduler::next_by_key(const Turn& turn) {
   const KeyQueue* best = &KeyTable::first_of(turn.queue->ready_keys, now_);
   for (ClassQueue& queue : turn.queue->manager->ready_queues) {
     if (&queue == turn.queue) continue;
+    if (!turn.is_owed && is_held_by_data_source(queue)) continue;
     if (!turn.is_owed && !cpu_limiter_.allows(*queue.component, turn.is_first_in_line, now_)) continue;
     const KeyQueue& first = KeyTable::first_of(queue.ready_keys, now_);
     if (rank(first) < rank(*best)) best = &first;

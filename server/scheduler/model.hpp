@@ -24,6 +24,7 @@
 #include "server/scheduler/held_place.hpp"
 #include "server/scheduler/intrusive_list.hpp"
 #include "server/scheduler/key_table.hpp"
+#include "server/scheduler/lease_bound.hpp"
 #include "server/scheduler/schedulable.hpp"
 #include "server/scheduler/settings.hpp"
 #include "server/scheduler/share_tree.hpp"
@@ -87,6 +88,7 @@ struct ClassQueue : ShareNode {
 
 struct ComponentState : ComponentLoad {
   std::vector<std::unique_ptr<ClassQueue>> queues;
+  LeaseBound lease_bound;
 };
 
 struct Constraint {
@@ -173,6 +175,10 @@ struct Run {
   bool is_orphan = false;           ///< its work manager has been closed, so it counts against no limit
   bool waits = false;               ///< it is waiting for other tasks
   ShareNode* delayed_by = nullptr;  ///< the class of the task that its worker had to complete first
+
+  LeaseUse leases;
+  bool counts_for_lease_bound = false;
+  bool has_used_up_lease_wait = false;  ///< it has been queued for as long as it may wait for a connection
 
   // These are for a worker that waits for a task and runs that task itself.
   bool on_own_thread = true;   ///< false if this task runs on a waiter's thread

@@ -121,6 +121,18 @@ Diagnosis Scheduler::diagnose(const WorkManagerState& manager, const void* compo
   return diagnosis;
 }
 
+Diagnosis Scheduler::diagnose_data_source(const WorkManagerState& manager, const void* component) {
+  for (const auto& [address, state] : manager.components) {
+    const LeaseBound& bound = state.lease_bound;
+    if ((component != nullptr ? address != component : state.waiting == 0) || !bound.holds({})) continue;
+    return {.limit = Limit::data_source,
+            .constraint = bound.source().name,
+            .in_use = bound.running,
+            .allowed = bound.source().connections};
+  }
+  return {};
+}
+
 /// Whether tasks wait for the CPUs, or the next task would.
 bool Scheduler::is_held_by_cpus(const WorkManagerState& manager, const void* component) const {
   // A component that has no task waiting begins at the lowest virtual time, so its next task is first in line.
@@ -160,6 +172,7 @@ Diagnosis Scheduler::diagnose_delay(const WorkManagerState& manager, const void*
     return held_by_runs(threads_.is_full() ? Limit::ceiling : Limit::reserve, {}, ceiling(), holds_thread);
   }
 
+  if (Diagnosis bound = diagnose_data_source(manager, component); bound.limit != Limit::none) return bound;
   if (!is_held_by_cpus(manager, component)) return {};
   Diagnosis diagnosis = held_by_runs(Limit::cpus, {}, static_cast<std::size_t>(std::ceil(cpu_limiter_.cpus())),
                                      [](const Run& run) { return run.demand.weight > 0; });

@@ -14,6 +14,9 @@ constexpr Duration quick_tick = 1ms;
 /// A shorter delay before a task begins is not worth moving from one class to another.
 constexpr Duration shortest_transferred_delay = 100us;
 
+/// A longer task shows well enough by its own measurement whether it blocks.
+constexpr Duration short_round_trip = 1ms;
+
 }  // namespace
 
 void Scheduler::make_orphan(Run& run) {
@@ -125,9 +128,15 @@ void Scheduler::finish(Run& run, const std::optional<Usage>& usage) {
     count_deferred(*queue.manager, *place, 1);
   }
 
+  if (run.counts_for_lease_bound) --queue.component->lease_bound.running;
+  if (run.task->is_request) queue.component->lease_bound.learn(run.leases, wall);
   if (run.outer != nullptr) run.outer->nested += wall;
   if (run.nested == Duration::zero()) {  // otherwise the measurement covers several tasks
-    queue.component->cost.learn(wall, usage, run.seen_blocked);
+    if (run.leases.source != nullptr && run.leases.source->has_round_trips && wall < short_round_trip) {
+      queue.component->cost.learn_round_trip(wall, usage);
+    } else {
+      queue.component->cost.learn(wall, usage, run.seen_blocked);
+    }
     cpu_limiter_.count_waiting(*queue.component, 0);
   }
 
@@ -193,7 +202,18 @@ void Scheduler::observe(std::span<const Sample> samples) {
     }
     cpu_limiter_.count_waiting(component, 0);
   }
+  release_overdue_from_lease_bounds();
   search_thoroughly_ = true;
+}
+
+void Scheduler::release_overdue_from_lease_bounds() {
+  for (Run& run : runs_) {
+    LeaseBound& bound = run.queue->component->lease_bound;
+    if (!run.counts_for_lease_bound || !bound.applies()) continue;
+    if (run.leases.is_in_lease() || !bound.is_overdue(now_ - run.started)) continue;
+    run.counts_for_lease_bound = false;
+    --bound.running;
+  }
 }
 
 }  // namespace reeve::scheduler

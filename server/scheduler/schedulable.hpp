@@ -54,6 +54,10 @@ class Schedulable {
   /// That is so for a request, but not for work whose submitter has been told that it was accepted.
   bool can_give_way = false;
 
+  /// Only a request is left in the queue for want of a database connection. Other work may be awaited by a task that
+  /// holds one.
+  bool is_request = false;
+
   /// The submitter may set it at any time. A task that is no longer wanted is refused instead of started.
   std::atomic<Interest> interest{Interest::wanted};
 

@@ -169,6 +169,9 @@ class Scheduler {
   std::size_t ceiling() const;
   void update_ceiling();
   static bool may_take_thread(const WorkManagerState& manager) { return manager.version->threads.room() > 0; }
+  bool is_held_by_data_source(const ClassQueue& queue) const {
+    return queue.component->lease_bound.holds(now_ - queue.since);
+  }
   Turn next_turn();
   Schedulable& task_for(const Turn& turn) {
     return turn.queue->manager->keys ? next_by_key(turn) : turn.queue->tasks.front();
@@ -183,8 +186,10 @@ class Scheduler {
   void count_slot(Run& run, int change);
   void set_slot_held(Run& run, bool held);
   void set_demand(Run& run, Demand demand);
+  void release_overdue_from_lease_bounds();
 
   Diagnosis diagnose_delay(const WorkManagerState& manager, const void* component) const;
+  static Diagnosis diagnose_data_source(const WorkManagerState& manager, const void* component);
   bool is_held_by_cpus(const WorkManagerState& manager, const void* component) const;
 
   // For work managers with share-by (key_sharing.cpp).

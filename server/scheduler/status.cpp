@@ -18,6 +18,7 @@ std::string_view name_of(Limit limit) {
     case Limit::cpus: return "cpus";
     case Limit::memory: return "memory";
     case Limit::thread_failure: return "thread-failure";
+    case Limit::data_source: return "data-source";
     case Limit::none: break;
   }
   return "none";

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "server/scheduler/histogram.hpp"
+#include "server/scheduler/limit.hpp"
 #include "server/scheduler/settings.hpp"
 
 namespace reeve::scheduler {
@@ -86,28 +87,6 @@ struct WorkManagerStatus {
   Counters counters;
 };
 
-/// What can hold work back or turn it away.
-enum class Limit : std::uint8_t {
-  none,
-  stopped,
-  shut_down,  ///< by its stuck threads
-  capacity,
-  capacity_each,
-  key_reserve,  ///< the last places of the capacity are kept for other keys
-  queue_size,
-  shared_capacity,
-  max_threads,
-  max_threads_each,
-  ceiling,
-  reserve,  ///< the pool's last threads are kept for other applications
-  cpus,
-  memory,
-  thread_failure,
-};
-
-/// A stable word for logs and JSON, such as "max-threads".
-std::string_view name_of(Limit limit);
-
 struct Holder {
   std::string application;
   std::string work_manager;
@@ -117,7 +96,7 @@ struct Holder {
 /// The limit that holds a work manager back now. If there are several, one that refuses work is named first.
 struct Diagnosis {
   Limit limit = Limit::none;
-  std::string constraint;  ///< its name, where the limit is a constraint's
+  std::string constraint;  ///< its name, where the limit is a constraint's or a data source's
   std::string key;         ///< as in KeyStatus, where the limit holds back one key
   std::size_t in_use = 0;  ///< for the CPUs, the load rounded up; for the reserve, the pool's busy threads
   std::size_t allowed = 0;

@@ -31,6 +31,11 @@ bool futex_wait_until(std::atomic<std::uint32_t>& word, std::uint32_t expected, 
 
 Worker* Worker::current() { return this_worker; }
 
+scheduler::Run* Worker::current_run() {
+  const Task* task = this_worker != nullptr ? this_worker->task() : nullptr;
+  return task != nullptr ? task->innermost_run : nullptr;
+}
+
 void Worker::adopt_calling_thread() {
   this_worker = this;
   const Lock lock{mutex_};

@@ -30,6 +30,8 @@ class Worker : public std::enable_shared_from_this<Worker> {
 
   /// The calling thread's worker; null on other threads.
   static Worker* current();
+  /// What the scheduler knows of the calling thread's innermost task; null outside a task of a work manager.
+  static scheduler::Run* current_run();
 
   /// Calls task.run() in the task's call context, with the task on record for thread dumps and stuck detection. Own
   /// thread only. It nests when a thread that waits for a task runs that task itself.

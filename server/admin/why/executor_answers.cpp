@@ -96,6 +96,14 @@ std::pair<std::string, std::string> words_for(const threads::Diagnosis& found,
     case Limit::cpus:
       return {fmt::format("Work waits: the running work wants {} CPUs, and there are {}.", found.in_use, found.allowed),
               "more threads would not help; a higher fair-share gives it more of the CPUs"};
+    case Limit::data_source:
+      return {
+          fmt::format("Work waits: it needs data source {}, and {} running requests already keep its {} connections "
+                      "busy.",
+                      found.constraint, found.in_use, found.allowed),
+          fmt::format("more threads would not help; raise the max-capacity of data source {}, or hold its "
+                      "connections for less time",
+                      found.constraint)};
     case Limit::memory:
       return {"Work waits: too little memory is free for another thread.", "free memory, or add some"};
     case Limit::thread_failure:

@@ -38,8 +38,8 @@ DeliveryScope::DeliveryScope(const Recipient& recipient, const Message& message,
 
   // Only the first delivery has waited since the message was sent.
   if (!carried_.sent || message.delivery_count != 1) return;
-  tracing::QueueWait wait{recipient.application, recipient.destination, wall_now() - *carried_.sent, task.held_by.limit,
-                          task.held_by.constraint};
+  tracing::QueueWait wait{recipient.application, recipient.destination, wall_now() - *carried_.sent,
+                          task.held_by.limit_name(), task.held_by.constraint};
   const bool was_held_longer_by_consumer = hold.at - *carried_.sent > task.queue_wait;
   if (hold.at > *carried_.sent && (wait.limit.empty() || was_held_longer_by_consumer)) {
     wait.limit = hold.limit;

@@ -11,7 +11,7 @@ namespace reeve::threads {
 
 void PoolEntry::note_wait(TimePoint now) const {
   task->queue_wait = std::max(now - since, Duration::zero());
-  task->held_by = {.limit = found_no_room ? name_of(scheduler::Limit::max_threads) : ""};
+  task->held_by = {.limit = found_no_room ? scheduler::Limit::max_threads : scheduler::Limit::none};
 }
 namespace {
 

@@ -1,0 +1,45 @@
+#include "server/scheduler/lease_bound.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace reeve::scheduler {
+namespace {
+
+/// With this gain a bound applies from the 47th request, and one request without a lease lifts it for the next four.
+constexpr double gain_of_means = 1.0 / 16;
+
+/// While a request does other things for less than this, a second request would gain less than its wake-up costs.
+constexpr double negligible_seconds = 1e-4;
+
+}  // namespace
+
+void LeaseBound::learn(const LeaseUse& use, Duration wall) {
+  if (use.can_share || use.source == nullptr) {
+    part_leasing_ = part_leasing_ > 0.01 ? part_leasing_ * (1 - gain_of_means) : 0;
+    return;
+  }
+  if (use.held == Duration::zero()) return;  // it was refused a connection, or has kept it
+  const double held = to_seconds(use.held);
+  const double other = std::max(0.0, to_seconds(wall - use.waited) - held);
+  if (use.source != source_) {
+    source_ = use.source;
+    part_leasing_ = 0;
+    held_ = held;
+    other_ = other;
+  }
+  part_leasing_ += (1 - part_leasing_) * gain_of_means;
+  held_ += (held - held_) * gain_of_means;
+  other_ += (other - other_) * gain_of_means;
+}
+
+std::size_t LeaseBound::most_running() const {
+  const std::size_t connections = source_->connections.load(std::memory_order_relaxed);
+  if (other_ < negligible_seconds && other_ < held_ / 2) return connections;
+  const double elsewhere = static_cast<double>(connections) * other_ / held_;
+  return connections + static_cast<std::size_t>(std::ceil(std::min(2 * elsewhere, 1e9)));
+}
+
+bool LeaseBound::is_overdue(Duration age) const { return to_seconds(age) > 4 * (held_ + other_) + 1e-3; }
+
+}  // namespace reeve::scheduler
