@@ -40,6 +40,7 @@ struct DataSource {
   std::string init_sql;  // never show it: it may set a key or a password
   std::optional<std::chrono::seconds> statement_timeout;
   std::optional<std::int64_t> max_result_size;  // none: the server's default
+  int statement_cache_size = 100;
 
   bool operator==(const DataSource&) const = default;
 };

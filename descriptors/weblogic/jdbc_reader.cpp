@@ -101,6 +101,7 @@ void read_statement_settings(const Element& params, DataSource& source) {
   source.init_sql = statement_in(params.lenient().child("init-sql")).value_or("");
   params.lenient().child("statement-timeout").read_limit(source.statement_timeout);
   source.max_result_size = params.child("max-result-size").size(1024, std::int64_t{1} << 30);
+  params.lenient().child("statement-cache-size").read(source.statement_cache_size, 0, 1024);
 }
 
 // A name that is repeated, in either spelling, is kept once.

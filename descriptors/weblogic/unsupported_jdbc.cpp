@@ -30,8 +30,8 @@ void classify_pool_params(const Element& params) {
   params.leave_unused({"min-capacity", "capacity-increment", "connection-creation-retry-frequency-seconds",
                        "count-of-test-failures-till-flush", "count-of-refresh-failures-till-disable"});
   // These change only speed, concern Java objects, or refine a setting that gets a warning.
-  params.leave_unused({"statement-cache-size", "statement-cache-type", "remove-infected-connections", "wrap-types",
-                       "wrap-jdbc", "invoke-begin-end-request", "jdbc-xa-debug-level", "connection-harvest-max-count",
+  params.leave_unused({"statement-cache-type", "remove-infected-connections", "wrap-types", "wrap-jdbc",
+                       "invoke-begin-end-request", "jdbc-xa-debug-level", "connection-harvest-max-count",
                        "profile-harvest-frequency-seconds", "profile-connection-leak-timeout-seconds"});
 
   params.warn_unsupported("shrink-frequency-seconds", "idle connections stay open, up to <max-capacity>", {"0"});

@@ -170,7 +170,7 @@ class TestCommands {
     }
     const resources::SqlResult result =
         source->lease("the test").execute(sql, containers::unpack_sql_parameters(parameters));
-    return wire::pack(result.rows_changed, result.columns, containers::pack_sql_rows(result));
+    return containers::pack_sql_result(result);
   }
 
   std::string call(wire::Reader& fields) const {

@@ -53,6 +53,14 @@ TEST_F(JdbcModule, ARepeatedJndiNameCountsOnce) {
   EXPECT_THAT(problems(), IsEmpty());
 }
 
+TEST_F(JdbcModule, AStatementCacheSizeOutOfRangeWarnsAndLeavesTheDefault) {
+  EXPECT_EQ(read(tag("statement-cache-size", "0")).statement_cache_size, 0);
+  EXPECT_THAT(problems(), IsEmpty());
+  EXPECT_EQ(read(tag("statement-cache-size", "5000")).statement_cache_size, 100);
+  EXPECT_THAT(diagnostics.to_string(), HasSubstr("warning: "));
+  EXPECT_FALSE(diagnostics.has_errors());
+}
+
 TEST_F(JdbcModule, AnUnsupportedSettingWarnsOnlyIfItWouldChangeSomething) {
   for (const auto& [name, harmless, other] :
        std::vector<std::array<std::string, 3>>{{"inactive-connection-timeout-seconds", "0", "480"},
@@ -60,7 +68,7 @@ TEST_F(JdbcModule, AnUnsupportedSettingWarnsOnlyIfItWouldChangeSomething) {
                                                {"pinned-to-thread", "false", "true"},
                                                {"identity-based-connection-pooling-enabled", "false", "true"},
                                                {"fatal-error-codes", "", "17002"}}) {
-    read(tag(name, harmless) + tag("statement-cache-size", "150"),
+    read(tag(name, harmless) + tag("statement-cache-type", "FIXED"),
          tag("jdbc-xa-params", tag("recover-only-once", "true")));
     EXPECT_THAT(problems(), IsEmpty()) << name;
     read(tag(name, other));

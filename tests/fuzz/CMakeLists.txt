@@ -36,7 +36,8 @@ reeve_fuzzer(expression RUNS 10000 DEPENDS reeve_descriptors)
 reeve_fuzzer(http RUNS 2000 DEPENDS reeve_http reeve_io OpenSSL::Crypto)
 set(data ${PROJECT_SOURCE_DIR}/server/resources/data)
 reeve_fuzzer(jdbc RUNS 5000 DEPENDS reeve_support Boost::url
-             SOURCES ${data}/jdbc_url.cpp ${data}/placeholders.cpp ${data}/postgresql_url.cpp ${data}/sqlite_pragmas.cpp)
+             SOURCES ${data}/jdbc_url.cpp ${data}/placeholders.cpp ${data}/postgresql_url.cpp ${data}/sqlite_pragmas.cpp
+                     ${data}/sql_tokens.cpp ${data}/statement_kind.cpp)
 target_include_directories(jdbc_fuzz SYSTEM PRIVATE ${PostgreSQL_INCLUDE_DIRS})
 reeve_fuzzer(multipart RUNS 3000 DEPENDS reeve_sdk)
 reeve_fuzzer(log_entry RUNS 5000 DEPENDS reeve_support Boost::json SOURCES ${PROJECT_SOURCE_DIR}/server/cli/log_reader.cpp)

@@ -7,6 +7,7 @@
 #include "server/resources/data/placeholders.hpp"
 #include "server/resources/data/postgresql_url.hpp"
 #include "server/resources/data/sqlite_pragmas.hpp"
+#include "server/resources/data/statement_kind.hpp"
 #include "server/resources/data/value.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
@@ -20,6 +21,9 @@ void check_statement(std::string_view sql) {
   require(marks > 0 || numbered.text == sql, "a statement without a question mark is not changed");
   const std::string quoted = "'" + replaced(sql, "'", "''") + "'";
   require(resources::number_placeholders(quoted).text == quoted, "a string is not changed");
+  if (resources::kind_of(sql) == resources::StatementKind::plain_read) {
+    require(!resources::is_cacheable("SELECT 1;" + std::string{sql}), "two statements are never prepared as one");
+  }
 }
 
 void check_postgresql_url(const std::string& rest) {

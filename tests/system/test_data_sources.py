@@ -4,11 +4,12 @@ import os
 import signal
 import socket
 import subprocess
-from urllib.parse import quote
+from urllib.parse import quote, urlencode, urlsplit
 
 import pytest
 from harness.client import Load, statuses
 from harness.domain import ROOT, SAMPLES, write
+from harness.nats import free_port
 from harness.waiting import until
 from harness.xml import policy, tag, tuning
 
@@ -210,3 +211,67 @@ def test_init_sql_and_the_limits_of_statements_apply_and_follow_a_reload(domain,
     assert domain.get(sql("SELECT repeat('x', 2000)")).startswith("error [54000]")
     assert "Db statement-timeout: 1 s -> none" in configured().run("reload")
     assert domain.get(sql("SELECT repeat('x', 2000)")) == "x" * 2000 + ";"
+
+
+def execute(statement, value, **more):
+    return "/shop/execute?" + urlencode({"source": "Db", "sql": statement, "value": value, **more}, quote_via=quote)
+
+
+def test_statements_and_batches_need_no_lease(domain, postgres):
+    domain.with_data_source("Db", postgres.url, USER, tag("password", PASSWORD), max_capacity=1).configure().serve()
+    domain.deploy("shop")
+    domain.get(sql("CREATE TABLE notes (text TEXT)"))
+    insert = "INSERT INTO notes VALUES (?)"
+    assert domain.get(execute(insert, "');--", then="SELECT * FROM notes")) == "[][');--;]"
+    assert domain.get(execute(insert, "lost", then="SELECT 1 / 0")).startswith(
+        "error [22012]: statement 2 of the batch"
+    )
+    count = execute("SELECT count(*) FROM notes WHERE text <> ?", "")
+    with Load(domain.port, count, clients=8) as load:
+        until(lambda: domain.row("data_sources", "Db")["shared_statements"] > 10)
+        domain.redeploy("shop")
+        postgres.run("restart")
+        answered = load.replies["1;"]
+        until(lambda: load.replies["1;"] > answered + 50)
+    assert not load.failures and all(text == "1;" or text.startswith("error [") for text in load.replies)
+
+
+def test_statements_go_on_behind_a_pooler_that_keeps_none_prepared(domain, postgres):
+    port, folder = free_port(), domain.folder / "postgres"
+    target = f"host=127.0.0.1 port={urlsplit(postgres.url[5:]).port} user=reeve password={PASSWORD}"
+    settings = f"listen_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\nauth_type = any\n"
+    settings += "pool_mode = transaction\nserver_round_robin = 1\n" + ("user = nobody\n" if os.getuid() == 0 else "")
+    write(folder / "pooler.ini", f"[databases]\npostgres = {target}\n[pgbouncer]\n{settings}")
+    with subprocess.Popen([ROOT / "build/tools/usr/sbin/pgbouncer", "--quiet", folder / "pooler.ini"]) as pooler:
+        try:
+            domain.with_data_source("Db", f"jdbc:postgresql://127.0.0.1:{port}/postgres", USER).configure().serve()
+            domain.deploy("shop")
+            until(lambda: domain.get(sql()) == "1;")
+            with Load(domain.port, execute("SELECT ?", "a", then="SELECT 2"), clients=6) as load:
+                domain.wait_for("data_sources", "Db", statement_cache_size=0)
+                until(lambda: sum(load.replies.values()) > 200)
+            assert not load.failures and set(load.replies) == {"[a;][2;]"}
+            assert domain.log().count("prepares no more statements") == 1
+        finally:
+            pooler.terminate()
+
+
+def test_requests_that_a_data_source_bounds_wait_in_the_queue(domain):
+    domain.with_data_source("Db", SQLITE, max_capacity=2, connection_reserve_timeout_seconds=0).configure().serve()
+    domain.deploy("shop")
+    slow = sql("WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 50000) SELECT count(*) FROM n")
+    for _ in range(60):
+        domain.get(slow)
+    clients = domain.send_many(40, sql(label="held"))
+    domain.latch.wait_held(2)
+    until(lambda: "it needs data source Db" in domain.run("why", "/shop/sql"))
+    until(lambda: domain.row("work_managers", "default", "shop")["pending"] >= 20)
+    domain.deploy("blog")
+    neighbour = domain.send("/blog/sql?source=Db")
+    until(lambda: "of its callers wait" in domain.run("why", "/blog/sql"))
+    domain.latch.release()
+    assert neighbour.reply().text == "1;"
+    domain.with_data_source("Db", SQLITE, max_capacity=60, connection_reserve_timeout_seconds=0).run("reload")
+    domain.latch.wait_held(39)
+    domain.latch.open()
+    assert statuses(clients) == {200: 40}

@@ -62,6 +62,7 @@ void data_source_fields(FieldWriter& fields, const resources::DataSourceStatus& 
   fields.state(name_of(source.state), "1 for the state that the data source is in");
   fields.plain("reason", source.reason);
   fields.setting("max_capacity", source.max_capacity, "Most connections that it may have");
+  fields.setting("statement_cache_size", source.statement_cache_size, "Most prepared statements on a connection");
   fields.gauge("in_use", source.holders.size(), "Connections that are leased");
   fields.gauge("idle", source.idle, "Connections that are free");
   fields.gauge("waiting", source.waiting, "Callers that wait for a connection");
@@ -71,6 +72,7 @@ void data_source_fields(FieldWriter& fields, const resources::DataSourceStatus& 
   fields.counter("connects", source.connects, "Connections opened");
   fields.counter("failed_connects", source.failed_connects, "Failures to connect");
   fields.counter("failed_statements", source.failed_statements, "Statements that failed");
+  fields.counter("shared_statements", source.shared_statements, "Reads that shared a round trip with others");
   fields.histogram("statement_ms", source.statement_times.sum, source.statement_times.buckets,
                    "Time that statements took");
   fields.histogram("lease_wait_ms", source.lease_waits.sum, source.lease_waits.buckets, "Waits for a connection");

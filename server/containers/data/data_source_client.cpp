@@ -4,15 +4,15 @@
 
 namespace reeve::containers {
 
+resources::Borrower DataSourceClient::borrower_for(const std::shared_ptr<resources::DataSource>& source) {
+  const Lock lock{mutex_};
+  used_.insert(source);
+  return {owner_, cancellation_.get_token()};
+}
+
 resources::ConnectionLease DataSourceClient::lease(const std::shared_ptr<resources::DataSource>& source,
                                                    std::string label) {
-  resources::Borrower borrower{.owner = owner_};
-  {
-    const Lock lock{mutex_};
-    borrower.cancellation = cancellation_.get_token();
-    used_.insert(source);
-  }
-  return source->lease(std::move(label), std::move(borrower));
+  return source->lease(std::move(label), borrower_for(source));
 }
 
 void DataSourceClient::cancel() {

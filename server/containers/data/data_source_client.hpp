@@ -11,6 +11,7 @@
 #include "server/support/mutex.hpp"
 
 namespace reeve::resources {
+struct Borrower;
 class ConnectionLease;
 class DataSource;
 }  // namespace reeve::resources
@@ -20,6 +21,9 @@ namespace reeve::containers {
 class DataSourceClient {
  public:
   explicit DataSourceClient(accounts::Owner owner) : owner_(std::move(owner)) {}
+
+  /// What to give `source` with a call, so that cancel() reaches that call.
+  resources::Borrower borrower_for(const std::shared_ptr<resources::DataSource>& source) EXCLUDES(mutex_);
 
   /// Blocks. Throws resources::DataError.
   resources::ConnectionLease lease(const std::shared_ptr<resources::DataSource>& source, std::string label)

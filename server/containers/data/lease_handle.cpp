@@ -24,8 +24,10 @@ bool LeaseHandle::receive(Call& call) {
   if (call.operation == REEVE_EXECUTE) {
     const auto [sql, parameters] = call.message.read<wire::Text, wire::Reader>();
     const RaisedFlag executing{is_executing_};
-    const resources::SqlResult result = lease_.execute(sql, unpack_sql_parameters(parameters));
-    call.reply(result.rows_changed, result.columns, pack_sql_rows(result));
+    call.answer = pack_sql_result(lease_.execute(sql, unpack_sql_parameters(parameters)));
+  } else if (call.operation == REEVE_EXECUTE_BATCH) {
+    const RaisedFlag executing{is_executing_};
+    run_sql_batch(call, lease_);
   } else if (call.operation == REEVE_TRANSACTION) {
     const auto step = call.message.next<std::uint32_t>();
     if (step == REEVE_BEGIN) lease_.begin();

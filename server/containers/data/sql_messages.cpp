@@ -2,9 +2,11 @@
 
 #include <bit>
 #include <cstdint>
+#include <deque>
 #include <variant>
 
 #include "server/containers/boundary/call.hpp"
+#include "server/resources/data/data_source.hpp"
 
 namespace reeve::containers {
 namespace {
@@ -41,12 +43,22 @@ std::vector<resources::SqlValue> unpack_sql_parameters(wire::Reader values) {
   return parameters;
 }
 
-std::string pack_sql_rows(const resources::SqlResult& result) {
+std::string pack_sql_result(const resources::SqlResult& result) {
   std::string values;
   for (const auto& row : result.rows) {
     for (const resources::SqlValue& value : row) std::visit(SqlValuePacker{values}, value);
   }
-  return values;
+  return wire::pack(result.rows_changed, result.columns, values);
+}
+
+void run_sql_batch(Call& call, resources::ConnectionLease& lease) {
+  std::deque<std::vector<resources::SqlValue>> parameters;
+  std::vector<resources::SqlStatement> batch;
+  for (auto statements = call.message.next<wire::Reader>(); !statements.at_end();) {
+    const auto [sql, values] = statements.read<wire::Text, wire::Reader>();
+    batch.push_back({sql, parameters.emplace_back(unpack_sql_parameters(values))});
+  }
+  for (const resources::SqlResult& result : lease.execute_batch(batch)) call.reply(pack_sql_result(result));
 }
 
 }  // namespace reeve::containers

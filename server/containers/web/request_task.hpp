@@ -17,12 +17,12 @@ namespace reeve::containers {
 
 class RequestTask final : public threads::Task, private RestartQueue::Waiter {
  public:
-  explicit RequestTask(WebRequest& request) : request_(request) {}
+  explicit RequestTask(WebRequest& request) : request_(request) { is_request = true; }
 
   /// Answers the request, and returns true, if a limit that is full now would refuse the task. It takes no place.
   bool refuse_if_full(threads::Executor& executor);
 
-  /// If the executor refuses the task, the request is answered before this returns.
+  /// If the executor refuses the task, the request is answered: at once, or at the end of the event loop's pass.
   void submit_to(threads::Executor& executor);
 
   /// The same for the task that checks who the caller is. The request then goes on to check_and_submit().

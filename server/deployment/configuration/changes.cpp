@@ -107,6 +107,7 @@ void compare_details(ChangeList& list, const std::string& of, const descriptors:
   list.section(of + "init-sql", before.init_sql, after.init_sql);
   list.setting(of + "statement-timeout", before.statement_timeout, after.statement_timeout);
   list.setting(of + "max-result-size", before.max_result_size, after.max_result_size);
+  list.setting(of + "statement-cache-size", before.statement_cache_size, after.statement_cache_size);
 }
 
 void compare_details(ChangeList& list, const std::string& of, const descriptors::Destination& before,

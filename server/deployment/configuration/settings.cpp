@@ -101,7 +101,8 @@ resources::DataSourceSettings settings_of(const descriptors::DataSource& source,
       .trust_idle_for = source.trust_idle_for,
       .test_idle_after = or_for_ever(source.test_idle_after),
       .test_query = source.test_query,
-      .statement_timeout = or_for_ever(source.statement_timeout)};
+      .statement_timeout = or_for_ever(source.statement_timeout),
+      .statement_cache_size = size_of(source.statement_cache_size)};
   if (source.max_waiters) settings.max_waiters = size_of(*source.max_waiters);
   if (source.max_result_size) settings.max_result_size = static_cast<std::size_t>(*source.max_result_size);
   if (!source.user.empty()) settings.connection.properties["user"] = source.user;

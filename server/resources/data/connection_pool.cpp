@@ -36,6 +36,8 @@ void ConnectionPool::configure(DataSourceSettings settings) {
     }
     settings_ = std::make_shared<const DataSourceSettings>(std::move(settings));
     queue_.set_capacity(settings_->max_capacity);
+    describe_to_scheduler(*settings_, *lease_source_);
+    lease_source_->has_round_trips = driver_ && driver_->has_round_trips();
     while (!idle_.empty() && idle_.size() + queue_.granted() > settings_->max_capacity) {
       surplus.push_back(std::move(idle_.back()));
       idle_.pop_back();
@@ -60,13 +62,16 @@ void ConnectionPool::close() {
   wake_waiters();
 }
 
-std::shared_ptr<Reservation> ConnectionPool::reserve(Borrower borrower, std::string label) {
-  auto shared = std::make_shared<Reservation>(std::move(borrower), std::move(label));
+std::shared_ptr<Reservation> ConnectionPool::reserve(Borrower borrower, std::string label,
+                                                     const SqlStatement* shareable) {
+  auto shared = std::make_shared<Reservation>(std::move(borrower), std::move(label), shareable);
   Reservation& reservation = *shared;
   std::string failure;
   {
     const Lock lock{reservation.mutex};
+    reservation.report.begin(lease_source_, reservation.since, shareable != nullptr);
     wait_for_grant(reservation);
+    if (reservation.answer == Reservation::Answer::shared) return shared;
     try {
       prepare_connection(reservation);
       return shared;
@@ -83,7 +88,8 @@ void ConnectionPool::wait_for_grant(Reservation& reservation) {
   using Answer = Reservation::Answer;
   const std::stop_token& cancellation = reservation.borrower.cancellation;
   const Lock lock{mutex_};
-  const TimePoint deadline = after(reservation.since, settings_->reserve_timeout);
+  const TimePoint deadline =
+      after(reservation.since, reservation.report.has_used_up_wait() ? Duration{} : settings_->reserve_timeout);
   queue_.add(reservation);
   serve_waiters();
   const bool has_to_wait = reservation.answer == Answer::none && driver_;
@@ -91,13 +97,16 @@ void ConnectionPool::wait_for_grant(Reservation& reservation) {
   while (reservation.answer == Answer::none && in_time && driver_ && !cancellation.stop_requested()) {
     in_time = reservation.answered.wait(mutex_, deadline);
   }
-  const Duration waited = Clock::now() - reservation.since;
+  while (reservation.answer == Answer::sharing) reservation.answered.wait(mutex_);
+  const Duration waited = Clock::now() - reservation.since - reservation.shared_time;
   lease_waits_.add(waited);
   if (has_to_wait) {
     tracing::record_queue_wait(CallContext::current().trace,
                                {reservation.borrower.owner.application, settings_->name, waited, "max-capacity"});
   }
   if (reservation.answer == Answer::granted) return;
+  reservation.report.end(waited, {});
+  if (reservation.answer == Answer::shared) return;
 
   if (reservation.answer == Answer::too_many_waiters) {
     throw DataError{fmt::format("data source {} has no free connection, and its highest-num-waiters is {}; {}",
@@ -198,7 +207,13 @@ void ConnectionPool::release(Reservation& reservation) noexcept {
   const Lock in_use{reservation.mutex};
   if (std::exchange(reservation.is_released, true)) return;
   std::unique_ptr<Connection> connection = reservation.take_for_reuse();
-  lease_times_.add(Clock::now() - reservation.granted_at);
+  const Duration held = Clock::now() - reservation.granted_at;
+  lease_times_.add(held);
+  reservation.report.end(reservation.granted_at - reservation.since, held);
+  if (reservation.driver->loses_prepared_statements() && !has_warned_of_pooler_.exchange(true)) {
+    log_.warn("data source {} prepares no more statements, because one has gone missing, as it does behind a pooler",
+              reservation.settings->name);
+  }
 
   const Lock lock{mutex_};
   granted_.remove_if([&](const auto& each) { return each.get() == &reservation; });
@@ -207,6 +222,29 @@ void ConnectionPool::release(Reservation& reservation) noexcept {
     idle_.push_back({std::move(connection), Clock::now()});
   }
   serve_waiters();
+}
+
+ConnectionPool::Reservations ConnectionPool::begin_sharing(Reservation& holder, std::size_t most) {
+  Reservations sharers{holder.shared_from_this()};
+  sharers.reserve(most);
+  const Lock lock{mutex_};
+  for (LeaseQueue::Request* waiter : queue_.take_shareable(holder, most - 1)) {
+    Reservation& sharer = *sharers.emplace_back(static_cast<Reservation*>(waiter)->shared_from_this());
+    sharer.answer = Reservation::Answer::sharing;
+    sharer.settings = holder.settings;
+  }
+  return sharers;
+}
+
+void ConnectionPool::end_sharing(const Reservations& sharers) noexcept {
+  {
+    const Lock lock{mutex_};
+    for (const auto& sharer : sharers) {
+      sharer->answer = Reservation::Answer::shared;
+      if (sharer->shared_result) ++status_.shared_statements;
+    }
+  }
+  for (const auto& sharer : sharers) sharer->answered.notify_one();
 }
 
 void ConnectionPool::revoke_cancelled() {
@@ -260,6 +298,7 @@ DataSourceStatus ConnectionPool::status() const {
   status.url = driver_ ? driver_->address() : "";
   status.max_capacity = settings_->max_capacity;
   status.idle = idle_.size();
+  status.statement_cache_size = driver_ && driver_->loses_prepared_statements() ? 0 : settings_->statement_cache_size;
   status.failed_statements = statement_metrics_.failed;
   status.statement_times = statement_metrics_.times.read();
   status.lease_waits = lease_waits_.read();

@@ -2,9 +2,13 @@
 
 #include <utility>
 
+#include <fmt/core.h>
+
 #include "server/resources/data/connection_pool.hpp"
 #include "server/resources/data/jdbc_url.hpp"
+#include "server/resources/data/single_statement.hpp"
 #include "server/resources/data/sql_state.hpp"
+#include "server/resources/data/statement_kind.hpp"
 
 namespace reeve::resources {
 namespace {
@@ -15,6 +19,26 @@ Connection& connection_of(Reservation& reservation) REQUIRES(reservation.mutex) 
   return *reservation.connection;
 }
 
+/// SQLite and libpq both stop reading at a NUL byte, and would run only the text before it.
+void refuse_nul_byte(std::string_view sql) {
+  if (sql.find('\0') == std::string_view::npos) return;
+  throw DataError{"the statement has a NUL byte in it", sql_state::invalid_character};
+}
+
+void check_batch(std::span<const SqlStatement> batch) {
+  if (batch.size() > ConnectionLease::largest_batch) {
+    throw DataError{
+        fmt::format("the batch has {} statements, and may have {}", batch.size(), ConnectionLease::largest_batch),
+        sql_state::too_large};
+  }
+  for (std::size_t index = 0; index < batch.size(); ++index) {
+    refuse_nul_byte(batch[index].sql);
+    if (kind_of(batch[index].sql) != StatementKind::transaction_control) continue;
+    throw error_in_batch(
+        DataError{"a batch runs as a whole, so it cannot begin or end a transaction", sql_state::not_supported}, index);
+  }
+}
+
 /// As in JDBC, the statement timeout does not apply to the end of a transaction.
 StatementLimits without_timeout(StatementLimits limits) {
   limits.timeout = Duration::max();
@@ -23,9 +47,11 @@ StatementLimits without_timeout(StatementLimits limits) {
 
 /// Makes `call`, which runs `sql`, and reports it to the metrics and the trace.
 template <typename Call>
-auto observe(ConnectionPool& pool, const Reservation& reservation, std::string_view sql, Call call) {
+auto observe(ConnectionPool& pool, const Reservation& reservation, std::string_view sql, Call call,
+             std::size_t batch_size = 1) {
   ObservedStatement statement{pool.statement_metrics(), *reservation.settings, reservation.borrower.owner.application,
                               sql};
+  if (batch_size > 1) statement.note_batch(batch_size);
   try {
     return call();
   } catch (const DataError& error) {
@@ -50,14 +76,22 @@ ConnectionLease::~ConnectionLease() {
 }
 
 SqlResult ConnectionLease::execute(std::string_view sql, std::span<const SqlValue> parameters) {
-  // SQLite and libpq both stop reading at a NUL byte, and would run only the text before it.
-  if (sql.find('\0') != std::string_view::npos) {
-    throw DataError{"the statement has a NUL byte in it", sql_state::invalid_character};
-  }
+  refuse_nul_byte(sql);
   Reservation& reservation = *reservation_;
   const Lock lock{reservation.mutex};
   Connection& connection = connection_of(reservation);
   return observe(*pool_, reservation, sql, [&] { return connection.execute(sql, parameters, reservation.limits()); });
+}
+
+std::vector<SqlResult> ConnectionLease::execute_batch(std::span<const SqlStatement> batch) {
+  if (batch.empty()) return {};
+  check_batch(batch);
+  Reservation& reservation = *reservation_;
+  const Lock lock{reservation.mutex};
+  Connection& connection = connection_of(reservation);
+  return observe(
+      *pool_, reservation, batch.front().sql, [&] { return connection.execute_batch(batch, reservation.limits()); },
+      batch.size());
 }
 
 void ConnectionLease::begin() {
@@ -127,6 +161,11 @@ std::string DataSource::unavailable_reason(const ConnectionSettings& settings) {
 
 ConnectionLease DataSource::lease(std::string label, Borrower borrower) {
   return {pool_, pool_->reserve(std::move(borrower), std::move(label))};
+}
+
+SqlResult DataSource::execute(const std::string& label, const Borrower& borrower, const SqlStatement& statement) {
+  refuse_nul_byte(statement.sql);
+  return run_single_statement(pool_, borrower, label, statement);
 }
 
 void DataSource::revoke_cancelled() { pool_->revoke_cancelled(); }

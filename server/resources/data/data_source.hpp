@@ -36,6 +36,10 @@ struct Borrower {
 /// back an open transaction and returns the connection. It may outlive its data source. Failures throw DataError.
 class ConnectionLease {
  public:
+  static constexpr std::size_t largest_batch = 10'000;
+
+  /// Holds no connection, and may only be assigned or destroyed.
+  ConnectionLease() = default;
   ConnectionLease(std::shared_ptr<ConnectionPool> pool, std::shared_ptr<Reservation> reservation);
   ConnectionLease(ConnectionLease&& other) noexcept = default;
   ConnectionLease& operator=(ConnectionLease other) noexcept;
@@ -44,6 +48,8 @@ class ConnectionLease {
   /// Each `?` takes the next parameter. Without parameters `sql` may hold several statements; the last gives the
   /// result.
   SqlResult execute(std::string_view sql, std::span<const SqlValue> parameters = {});
+  /// Runs all the statements or none, in one round trip. None of them may begin or end a transaction.
+  std::vector<SqlResult> execute_batch(std::span<const SqlStatement> batch);
 
   void begin();
   /// Throws unless the transaction was committed.
@@ -86,6 +92,7 @@ struct DataSourceStatus {
   State state = State::running;
   std::string reason;  ///< why it is not running
   std::size_t max_capacity = 0;
+  std::size_t statement_cache_size = 0;  ///< 0 also if a pooler has turned the cache off
   std::size_t idle = 0;
   std::size_t waiting = 0;
   std::vector<Holder> holders;  ///< oldest first
@@ -95,6 +102,7 @@ struct DataSourceStatus {
   std::uint64_t connects = 0;
   std::uint64_t failed_connects = 0;
   std::uint64_t failed_statements = 0;
+  std::uint64_t shared_statements = 0;
   metrics::Times statement_times;
   metrics::Times lease_waits;  ///< from asking for a connection to being granted or refused one
   metrics::Times lease_times;  ///< from the grant to the connection's return
@@ -117,6 +125,8 @@ class DataSource {
 
   /// Blocks. `label` says who holds the connection, such as "shop GET /orders". Throws ReserveTimeout or DataError.
   ConnectionLease lease(std::string label, Borrower borrower = {});
+  /// Runs one statement without a lease. single_statement.hpp says how.
+  SqlResult execute(const std::string& label, const Borrower& borrower, const SqlStatement& statement);
 
   /// Call this after requesting a stop on a borrower's `cancellation`. That request alone ends its running statements.
   /// This also ends its waits for a connection, and takes back the leases that it still holds. Does not block.

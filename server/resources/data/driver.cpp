@@ -21,6 +21,10 @@ void check_parameter_count(std::size_t wanted, std::size_t given) {
                   sql_state::wrong_parameter_count};
 }
 
+DataError error_in_batch(const DataError& error, std::size_t index) {
+  return DataError{fmt::format("statement {} of the batch: {}", index + 1, error.what()), error.sql_state()};
+}
+
 DataError rolled_back_error() {
   return DataError{"nothing was committed: the transaction was rolled back, because a statement in it had failed",
                    sql_state::rolled_back};

@@ -6,6 +6,7 @@
 #include <stop_token>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "server/resources/data/settings.hpp"
 #include "server/resources/data/statement_limits.hpp"
@@ -20,11 +21,15 @@ class Connection {
 
   virtual SqlResult execute(std::string_view sql, std::span<const SqlValue> parameters,
                             const StatementLimits& limits) = 0;
+  /// Runs all the statements or none. The limits apply to them together.
+  virtual std::vector<SqlResult> execute_batch(std::span<const SqlStatement> batch, const StatementLimits& limits) = 0;
   virtual void begin(const StatementLimits& limits) = 0;
   virtual void commit(const StatementLimits& limits) = 0;
   virtual bool in_transaction() const = 0;
 
-  /// False if the connection is known to be closed. Sends nothing, and does not wait.
+  /// False if an error has closed the connection.
+  virtual bool is_open() const = 0;
+  /// Also false if the database has closed it since its last use. Sends nothing, and does not wait.
   virtual bool is_alive() = 0;
 };
 
@@ -37,6 +42,11 @@ class Driver {
 
   /// The URL without its parameters.
   virtual std::string address() const = 0;
+
+  /// Whether a statement costs a round trip to a server, which a batch saves.
+  virtual bool has_round_trips() const = 0;
+  /// True once a prepared statement has gone missing, as happens behind a pooler. No more are prepared then.
+  virtual bool loses_prepared_statements() const = 0;
 };
 
 /// Reads the settings, and touches no file or network. Throws if there is no driver for the URL, or it is malformed.
@@ -47,6 +57,9 @@ std::unique_ptr<Driver> make_postgresql_driver(const ConnectionSettings& setting
 
 /// Throws unless a statement with `wanted` placeholders was given as many parameters.
 void check_parameter_count(std::size_t wanted, std::size_t given);
+
+/// `error`, with the place in its batch of the statement that failed. `index` counts from 0.
+DataError error_in_batch(const DataError& error, std::size_t index);
 
 /// For the commit of a transaction that an earlier error has ended.
 DataError rolled_back_error();

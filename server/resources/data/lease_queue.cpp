@@ -13,6 +13,13 @@ bool may_return(const Borrower& borrower) {
 
 }  // namespace
 
+// highest-num-waiters counts only the callers that have reached the pool, so with it none is kept back.
+void describe_to_scheduler(const DataSourceSettings& settings, scheduler::LeaseSource& source) {
+  const bool limits_waiters = settings.max_waiters != DataSourceSettings{}.max_waiters;
+  source.connections = settings.max_capacity;
+  source.longest_wait = limits_waiters ? Duration{} : settings.reserve_timeout;
+}
+
 LeaseQueue::LeaseQueue(const std::string& data_source)
     : connections_({.name = "data-source/" + data_source, .unit = "connections", .setting = "max-capacity"}, 0) {}
 
@@ -69,6 +76,16 @@ void LeaseQueue::grant(const Request& request) {
   Client& client = client_of(request.borrower);
   client.account.take();
   client.last_turn = ++turns_;
+}
+
+std::vector<LeaseQueue::Request*> LeaseQueue::take_shareable(const Request& granted, std::size_t most) {
+  std::vector<Request*> taken;
+  client_of(granted.borrower).waiters.remove_if([&](Request* waiter) {
+    const bool is_taken = waiter->shareable != nullptr && taken.size() < most;
+    if (is_taken) taken.push_back(waiter);
+    return is_taken;
+  });
+  return taken;
 }
 
 void LeaseQueue::give_back(const Request& request) {

@@ -16,8 +16,12 @@
 
 #include "server/accounts/shared_resource.hpp"
 #include "server/resources/data/data_source.hpp"
+#include "server/scheduler/lease_bound.hpp"
 
 namespace reeve::resources {
+
+/// Sets what the scheduler needs to know to keep the requests for a data source in its own queues.
+void describe_to_scheduler(const DataSourceSettings& settings, scheduler::LeaseSource& source);
 
 class LeaseQueue {
  public:
@@ -25,6 +29,8 @@ class LeaseQueue {
   struct Request {
     Borrower borrower;
     TimePoint since;  ///< when it began to wait
+    /// Set if the connection is wanted only for this statement, which may run beside others of the same client.
+    const SqlStatement* shareable = nullptr;
   };
 
   explicit LeaseQueue(const std::string& data_source);
@@ -42,6 +48,8 @@ class LeaseQueue {
   Request* grant_next();
   /// Counts a connection for a request that has not waited.
   void grant(const Request& request);
+  /// Takes out the oldest of the requests with a shareable statement that wait at the client of `granted`.
+  std::vector<Request*> take_shareable(const Request& granted, std::size_t most);
   /// Ends a request that was granted.
   void give_back(const Request& request);
 

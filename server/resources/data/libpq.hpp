@@ -24,7 +24,9 @@ struct Libpq {
   REEVE_ON_DEMAND(file, PQconninfoFree);
   REEVE_ON_DEMAND(file, PQconninfoParse);
   REEVE_ON_DEMAND(file, PQconsumeInput);
+  REEVE_ON_DEMAND(file, PQenterPipelineMode);
   REEVE_ON_DEMAND(file, PQerrorMessage);
+  REEVE_ON_DEMAND(file, PQexitPipelineMode);
   REEVE_ON_DEMAND(file, PQfinish);
   REEVE_ON_DEMAND(file, PQflush);
   REEVE_ON_DEMAND(file, PQfname);
@@ -42,11 +44,14 @@ struct Libpq {
   REEVE_ON_DEMAND(file, PQnfields);
   REEVE_ON_DEMAND(file, PQnotifies);
   REEVE_ON_DEMAND(file, PQparameterStatus);
+  REEVE_ON_DEMAND(file, PQpipelineSync);
   REEVE_ON_DEMAND(file, PQport);
   REEVE_ON_DEMAND(file, PQresultErrorField);
   REEVE_ON_DEMAND(file, PQresultStatus);
+  REEVE_ON_DEMAND(file, PQsendPrepare);
   REEVE_ON_DEMAND(file, PQsendQuery);
   REEVE_ON_DEMAND(file, PQsendQueryParams);
+  REEVE_ON_DEMAND(file, PQsendQueryPrepared);
   REEVE_ON_DEMAND(file, PQsetnonblocking);
   REEVE_ON_DEMAND(file, PQsetNoticeProcessor);
   REEVE_ON_DEMAND(file, PQsetSingleRowMode);

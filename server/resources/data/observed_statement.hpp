@@ -25,12 +25,19 @@ class ObservedStatement {
                     std::string_view sql);
   ~ObservedStatement() { metrics_.times.add(Clock::now() - started_); }
 
+  /// For a statement that another thread has run.
+  void extend_back(Duration took) {
+    span_.extend_back(took);
+    started_ -= took;
+  }
+  /// The call runs so many statements, of which the span shows the first.
+  void note_batch(std::size_t size) { span_.set("db.operation.batch.size", static_cast<std::int64_t>(size)); }
   void note_failure(const DataError& error);
 
  private:
   StatementMetrics& metrics_;
   tracing::Span span_;
-  const TimePoint started_ = Clock::now();
+  TimePoint started_ = Clock::now();
 };
 
 }  // namespace reeve::resources

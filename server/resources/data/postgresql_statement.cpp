@@ -8,13 +8,14 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdint>
+#include <string_view>
 #include <utility>
 #include <vector>
 
 #include <fmt/core.h>
 
+#include "server/resources/data/driver.hpp"
 #include "server/resources/data/postgresql_socket.hpp"
-#include "server/resources/data/postgresql_values.hpp"
 #include "server/resources/data/sql_state.hpp"
 
 namespace reeve::resources {
@@ -34,28 +35,100 @@ std::uint64_t bytes_received(const PGconn* connection) {
   return info.tcpi_bytes_received;
 }
 
+/// `command` is what the server says that it did.
+bool outdates_prepared_statements(std::string_view command) {
+  return std::ranges::any_of(
+      std::initializer_list<std::string_view>{"ALTER", "CREATE", "DROP", "DEALLOCATE", "DISCARD"},
+      [command](std::string_view word) { return command.starts_with(word); });
+}
+
+/// PostgreSQL fixes the types of a statement's parameters and columns when it is prepared. These are the errors by
+/// which it refuses one whose types no longer fit, or that it does not have. An error inside a function has a context.
+bool may_be_due_to_preparing(std::string_view state, const char* context) {
+  if (context != nullptr) return std::string_view{context}.starts_with("unnamed portal parameter");
+  return state == sql_state::no_such_prepared_statement || state == sql_state::not_supported ||
+         (state.starts_with("42") && state != sql_state::not_permitted);
+}
+
 }  // namespace
 
-void PostgresqlStatement::send(const std::string& sql, std::span<const SqlValue> parameters) {
-  const PostgresqlParameters bound{parameters};
-  // Only the form without parameters accepts several statements.
-  const int queued =
-      parameters.empty()
-          ? libpq().PQsendQuery(connection_, sql.c_str())
-          : libpq().PQsendQueryParams(connection_, sql.c_str(), static_cast<int>(parameters.size()), bound.types.data(),
-                                      bound.values.data(), bound.lengths.data(), bound.formats.data(), 0);
-  if (queued == 0 && libpq().PQtransactionStatus(connection_) == PQTRANS_UNKNOWN) throw_connection_lost();
-  if (queued == 0) throw ConnectionUnusable{DataError{last_error_of(connection_), sql_state::invalid_statement}};
-  // Otherwise libpq would collect the whole result before we could count its size.
-  libpq().PQsetSingleRowMode(connection_);
+PostgresqlReply PostgresqlStatement::run(const PostgresqlCommand& command) {
+  send(command, false);
+  PostgresqlReply reply = receive(!command.prepared_name.empty());
+  throw_if_failed();
+  return reply;
+}
 
-  while (const int unsent = libpq().PQflush(connection_)) {
-    if (unsent < 0) throw_connection_lost();
-    exchange_data(POLLIN | POLLOUT);
+std::vector<SqlResult> PostgresqlStatement::run_in_pipeline(std::span<const PostgresqlCommand> commands) {
+  check_queued(libpq().PQenterPipelineMode(connection_));
+  for (const PostgresqlCommand& command : commands) send(command, true);
+  check_queued(libpq().PQpipelineSync(connection_));
+
+  std::vector<SqlResult> results;
+  results.reserve(commands.size());
+  for (const PostgresqlCommand& command : commands) {
+    const bool has_failed_earlier = failure_.has_value();
+    results.push_back(receive(!command.prepared_name.empty()).result);
+    if (failure_ && !has_failed_earlier) failure_ = error_in_batch(*failure_, results.size() - 1);
+  }
+  receive_end_of_pipeline();
+  throw_if_failed();
+  return results;
+}
+
+// The commit can fail too, as for a deferred constraint. libpq follows its error with a null result.
+void PostgresqlStatement::receive_end_of_pipeline() {
+  PgResult result = next_result();
+  while (result && libpq().PQresultStatus(result.get()) != PGRES_PIPELINE_SYNC) {
+    record_failure(result.get(), false);
+    result = next_result();
+    if (!result) result = next_result();
+  }
+  if (!result || libpq().PQexitPipelineMode(connection_) == 0) throw_connection_lost();
+}
+
+bool PostgresqlStatement::try_prepare(const PostgresqlCommand& command, const std::string& name) {
+  const PostgresqlParameters& bound = command.parameters;
+  check_queued(
+      libpq().PQsendPrepare(connection_, name.c_str(), command.text.c_str(), bound.size(), bound.types.data()));
+  return try_receive();
+}
+
+bool PostgresqlStatement::try_run(const std::string& sql) {
+  send({sql}, false);
+  return try_receive();
+}
+
+bool PostgresqlStatement::try_receive() {
+  receive();
+  has_outdated_prepared_statements_ = false;
+  if (libpq().PQstatus(connection_) != CONNECTION_OK) throw_connection_lost();
+  if (cancel_deadline_) throw meter_.error();
+  return !std::exchange(failure_, std::nullopt);
+}
+
+void PostgresqlStatement::send(const PostgresqlCommand& command, bool is_in_pipeline) {
+  const PostgresqlParameters& bound = command.parameters;
+  if (!command.prepared_name.empty()) {
+    check_queued(libpq().PQsendQueryPrepared(connection_, command.prepared_name.c_str(), bound.size(),
+                                             bound.values.data(), bound.lengths.data(), bound.formats.data(), 0));
+  } else if (bound.size() > 0 || is_in_pipeline) {
+    check_queued(libpq().PQsendQueryParams(connection_, command.text.c_str(), bound.size(), bound.types.data(),
+                                           bound.values.data(), bound.lengths.data(), bound.formats.data(), 0));
+  } else {
+    check_queued(libpq().PQsendQuery(connection_, command.text.c_str()));  // only this form accepts several statements
   }
 }
 
-PostgresqlReply PostgresqlStatement::receive() {
+void PostgresqlStatement::check_queued(int queued) const {
+  if (queued != 0) return;
+  if (libpq().PQtransactionStatus(connection_) == PQTRANS_UNKNOWN) throw_connection_lost();
+  throw ConnectionUnusable{DataError{last_error_of(connection_), sql_state::invalid_statement}};
+}
+
+PostgresqlReply PostgresqlStatement::receive(bool is_prepared) {
+  // Otherwise libpq would collect the whole result before we could count its size.
+  libpq().PQsetSingleRowMode(connection_);
   PostgresqlReply reply;
   std::vector<std::vector<SqlValue>> rows;
   while (const PgResult result = next_result()) {
@@ -70,16 +143,17 @@ PostgresqlReply PostgresqlStatement::receive() {
       case PGRES_EMPTY_QUERY:
         reply = {read_postgresql_summary(result.get()), libpq().PQcmdStatus(result.get())};
         reply.result.rows = std::exchange(rows, {});
+        if (outdates_prepared_statements(reply.command)) has_outdated_prepared_statements_ = true;
         break;
+      case PGRES_PIPELINE_ABORTED: break;  // an earlier command has failed
       case PGRES_COPY_IN:
       case PGRES_COPY_OUT:
       case PGRES_COPY_BOTH:
         abandon(DataError{"COPY to or from the client is not supported; the connection was closed",
                           sql_state::not_supported});
-      default: record_failure(result.get());
+      default: record_failure(result.get(), is_prepared);
     }
   }
-  throw_if_failed();
   return reply;
 }
 
@@ -91,23 +165,28 @@ PgResult PostgresqlStatement::next_result() {
   for (bool has_read = false; libpq().PQisBusy(connection_) != 0; has_read = true) {
     if (has_read && !row_start) row_start = bytes_received(connection_);
     if (row_start && bytes_received(connection_) > *row_start + largest_row) abandon(meter_.size_error());
-    exchange_data(POLLIN);
+    exchange_data();
   }
   return PgResult{libpq().PQgetResult(connection_)};
 }
 
-void PostgresqlStatement::record_failure(const PGresult* result) {
+void PostgresqlStatement::record_failure(const PGresult* result, bool is_prepared) {
   const char* message = libpq().PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
   const char* state = libpq().PQresultErrorField(result, PG_DIAG_SQLSTATE);
   if (message == nullptr || state == nullptr) throw_connection_lost();  // the error is libpq's, not the server's
-  if (!failure_) failure_.emplace(fmt::format("{} (SQLSTATE {})", message, state), state);
+  if (failure_) return;
+  failure_.emplace(fmt::format("{} (SQLSTATE {})", message, state), state);
+  is_stale_ = is_prepared && may_be_due_to_preparing(state, libpq().PQresultErrorField(result, PG_DIAG_CONTEXT));
 }
 
-void PostgresqlStatement::throw_if_failed() const {
+void PostgresqlStatement::throw_if_failed() {
   if (libpq().PQstatus(connection_) != CONNECTION_OK) throw_connection_lost();
   if (meter_.is_too_large()) throw meter_.size_error();
   if (failure_ && cancel_deadline_ && failure_->sql_state() == sql_state::cancelled) throw meter_.error();
-  if (failure_) throw DataError{*failure_};
+  if (const std::optional<DataError> failure = std::exchange(failure_, std::nullopt)) {
+    if (is_stale_ && !cancel_deadline_) throw StalePreparedStatement{*failure};
+    throw DataError{*failure};
+  }
   // This is no success. If the cancel request ended a wait for a synchronous standby, the change is not replicated.
   if (cancel_deadline_) {
     throw DataError{fmt::format("the statement passed its timeout of {:g} s, but may have taken effect",
@@ -116,7 +195,10 @@ void PostgresqlStatement::throw_if_failed() const {
   }
 }
 
-void PostgresqlStatement::exchange_data(short events) {
+void PostgresqlStatement::exchange_data() {
+  const int unsent = libpq().PQflush(connection_);
+  if (unsent < 0) throw_connection_lost();
+  const short events = unsent > 0 ? POLLIN | POLLOUT : POLLIN;
   const TimePoint silence_limit = after(Clock::now(), socket_timeout_);
   while (true) {
     const TimePoint statement_limit = cancel_deadline_.value_or(meter_.deadline());

@@ -1,12 +1,14 @@
-// One statement on a PostgreSQL connection, from sending it until its last result. It uses only libpq's asynchronous
-// calls, so that every wait can end at a limit.
+// One statement or batch on a PostgreSQL connection, from preparing it until its last result. Its round trips share one
+// set of limits. It uses only libpq's asynchronous calls, so that every wait can end at one of them.
 #pragma once
 
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "server/resources/data/libpq.hpp"
+#include "server/resources/data/postgresql_values.hpp"
 #include "server/resources/data/statement_limits.hpp"
 
 namespace reeve::resources {
@@ -15,6 +17,19 @@ namespace reeve::resources {
 class ConnectionUnusable : public DataError {
  public:
   explicit ConnectionUnusable(const DataError& error) : DataError{error} {}
+};
+
+/// The server has refused a prepared statement before running it. Its text might still work if it were parsed again.
+class StalePreparedStatement : public DataError {
+ public:
+  explicit StalePreparedStatement(const DataError& error) : DataError{error} {}
+};
+
+struct PostgresqlCommand {
+  std::string text;  ///< with $1, $2... for its parameters
+  PostgresqlParameters parameters{{}};
+  bool is_cacheable = false;
+  std::string prepared_name;  ///< empty if the text is to be sent
 };
 
 struct PostgresqlReply {
@@ -28,18 +43,37 @@ class PostgresqlStatement {
   PostgresqlStatement(PGconn* connection, const StatementLimits& limits, Duration socket_timeout)
       : connection_(connection), socket_timeout_(socket_timeout), meter_(limits) {}
 
-  /// These throw ConnectionUnusable. After any other DataError the connection is ready for the next statement.
-  void send(const std::string& sql, std::span<const SqlValue> parameters);
-  PostgresqlReply receive();
+  // These throw ConnectionUnusable. After any other DataError the connection is ready for the next statement.
+
+  PostgresqlReply run(const PostgresqlCommand& command);
+  /// Sends them all in libpq's pipeline mode before it waits. The server runs them as one transaction.
+  std::vector<SqlResult> run_in_pipeline(std::span<const PostgresqlCommand> commands);
+
+  /// These two return false if the server answers with an error. Call them only outside a transaction, which an error
+  /// would end.
+  bool try_prepare(const PostgresqlCommand& command, const std::string& name);
+  bool try_run(const std::string& sql);
+
+  /// Whether a statement has changed the schema, or has dropped prepared statements.
+  bool has_outdated_prepared_statements() const { return has_outdated_prepared_statements_; }
 
  private:
-  /// Null after the last result.
-  PgResult next_result();
-  void record_failure(const PGresult* result);
-  void throw_if_failed() const;
+  void send(const PostgresqlCommand& command, bool is_in_pipeline);
+  /// `queued` is what one of libpq's functions for sending has returned.
+  void check_queued(int queued) const;
+  /// Reads the results of one command. A failure is only recorded.
+  PostgresqlReply receive(bool is_prepared = false);
+  void receive_end_of_pipeline();
+  bool try_receive();
 
-  /// Waits for the socket, and reads whatever has arrived.
-  void exchange_data(short events);
+  /// Null after the last result of a command.
+  PgResult next_result();
+  void record_failure(const PGresult* result, bool is_prepared);
+  /// Also forgets the failure, so that another command can follow.
+  void throw_if_failed();
+
+  /// Waits for the socket, sends what is still unsent, and reads whatever has arrived.
+  void exchange_data();
   /// Asks the server to end the statement, and gives it a short time to do so. The connection stays usable, unless
   /// the request fails or this is called again because that time has passed.
   void cancel();
@@ -52,6 +86,8 @@ class PostgresqlStatement {
   StatementMeter meter_;
   std::optional<TimePoint> cancel_deadline_;  ///< set by cancel()
   std::optional<DataError> failure_;          ///< the first error that the server reported
+  bool is_stale_ = false;                     ///< `failure_` is that of a StalePreparedStatement
+  bool has_outdated_prepared_statements_ = false;
 };
 
 }  // namespace reeve::resources

@@ -72,6 +72,7 @@ PostgresqlParameters::PostgresqlParameters(std::span<const SqlValue> parameters)
     lengths.push_back(value != nullptr ? static_cast<int>(value->size()) : 0);
     formats.push_back(type == pg_type::bytea ? 1 : 0);
   };
+  numbers.reserve(parameters.size());  // so that none moves
   for (const auto& parameter : parameters) {
     if (const auto* whole = std::get_if<std::int64_t>(&parameter)) {
       add(std::in_range<std::int32_t>(*whole) ? pg_type::int4 : pg_type::int8,

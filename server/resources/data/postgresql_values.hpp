@@ -3,7 +3,6 @@
 
 #include <libpq-fe.h>
 
-#include <deque>
 #include <span>
 #include <string>
 #include <vector>
@@ -16,12 +15,15 @@ namespace reeve::resources {
 /// of text, so that text may stand for a date, a boolean or JSON. The arrays point into `parameters`.
 struct PostgresqlParameters {
   explicit PostgresqlParameters(std::span<const SqlValue> parameters);
+  PostgresqlParameters(PostgresqlParameters&&) = default;
+
+  int size() const { return static_cast<int>(types.size()); }
 
   std::vector<Oid> types;
   std::vector<const char*> values;
   std::vector<int> lengths;
   std::vector<int> formats;
-  std::deque<std::string> numbers;  ///< the numeric parameters as text; `values` points into these
+  std::vector<std::string> numbers;  ///< the numeric parameters as text; `values` points into these
 };
 
 /// Reads the one row of a result in single-row mode.

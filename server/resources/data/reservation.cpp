@@ -59,7 +59,7 @@ std::unique_ptr<Connection> Reservation::take_for_reuse() noexcept {
       if (borrower.cancellation.stop_requested()) return nullptr;
       run_for_pool(*taken, "ROLLBACK", limits());
     }
-    if (taken && !taken->is_alive()) return nullptr;
+    if (taken && !taken->is_open()) return nullptr;
     return taken;
   } catch (const std::exception&) {
     return nullptr;

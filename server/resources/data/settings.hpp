@@ -43,6 +43,7 @@ struct DataSourceSettings {
 
   Duration statement_timeout = Duration::max();
   std::size_t max_result_size = default_max_result_size;
+  std::size_t statement_cache_size = 100;  ///< for each connection
 
   bool operator==(const DataSourceSettings&) const = default;
 };

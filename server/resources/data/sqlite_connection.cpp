@@ -11,6 +11,7 @@
 
 #include "server/resources/data/sql_state.hpp"
 #include "server/resources/data/sqlite_checkpoint.hpp"
+#include "server/resources/data/statement_kind.hpp"
 
 namespace reeve::resources {
 namespace {
@@ -27,6 +28,14 @@ struct SqliteBinder {
   }
   int operator()(const Blob& blob) const {
     return sqlite3_bind_blob64(statement, index, blob.bytes.data(), blob.bytes.size(), SQLITE_STATIC);
+  }
+};
+
+/// Makes a statement give up its locks, and its pointers to the parameters.
+struct Resetter {
+  void operator()(sqlite3_stmt* statement) const {
+    sqlite3_reset(statement);
+    sqlite3_clear_bindings(statement);
   }
 };
 
@@ -120,22 +129,68 @@ bool SqliteConnection::keeps_waiting_for_lock(int attempts) {
   return true;
 }
 
-SqlResult SqliteConnection::execute(std::string_view sql, std::span<const SqlValue> parameters,
-                                    const StatementLimits& limits) {
+void SqliteConnection::apply(const StatementLimits& limits) {
   meter_ = StatementMeter{limits};
   // SQLite builds a value whole before we can count it. The limit also applies to stored rows, so it is never small.
   const std::size_t largest_value =
       std::clamp<std::size_t>(limits.max_result_size, default_max_result_size, std::numeric_limits<int>::max());
   sqlite3_limit(handle_.get(), SQLITE_LIMIT_LENGTH, static_cast<int>(largest_value));
+  while (cache_.size() > limits.statement_cache_size) cache_.take_oldest();
+}
 
-  SqlResult result;
+SqlResult SqliteConnection::execute(std::string_view sql, std::span<const SqlValue> parameters,
+                                    const StatementLimits& limits) {
+  apply(limits);
+  return run_text(sql, parameters);
+}
+
+// SQLite compiles a cached statement again by itself when the schema has changed.
+SqlResult SqliteConnection::run_text(std::string_view sql, std::span<const SqlValue> parameters, bool is_in_batch) {
+  const std::size_t cache_size = meter_.limits().statement_cache_size;
+  const std::string key{cache_size > 0 && is_cacheable(sql) ? sql : ""};
+  if (const Statement* cached = cache_.find(key)) return run(*cached, parameters);
+
   Statement statement = prepare_next(sql);
   if (!statement.handle) check_parameter_count(0, parameters.size());
-  if (!parameters.empty() && prepare_next(sql).handle) {
-    throw DataError{"parameters can be given to one statement only", sql_state::invalid_statement};
+  if ((is_in_batch || !parameters.empty()) && prepare_next(sql).handle) {
+    throw DataError{
+        is_in_batch ? "each text in a batch is one statement" : "parameters can be given to one statement only",
+        sql_state::invalid_statement};
   }
+  if (!key.empty() && statement.handle && sql.find_first_not_of(" \t\r\n") == std::string_view::npos) {
+    if (cache_.size() == cache_size) cache_.take_oldest();
+    return run(cache_.add(key, std::move(statement)), parameters);
+  }
+  SqlResult result;
   for (; statement.handle; statement = prepare_next(sql)) result = run(statement, parameters);
   return result;
+}
+
+std::vector<SqlResult> SqliteConnection::execute_batch(std::span<const SqlStatement> batch,
+                                                       const StatementLimits& limits) {
+  const auto only_reads = [](const SqlStatement& each) { return kind_of(each.sql) == StatementKind::plain_read; };
+  const bool has_own_transaction = !in_transaction_;
+  if (has_own_transaction && !std::ranges::all_of(batch, only_reads)) begin(limits);
+  execute("SAVEPOINT reeve_batch", {}, limits);  // outside a transaction this begins one that takes no lock yet
+  std::vector<SqlResult> results;
+  try {
+    for (const auto& [sql, parameters] : batch) results.push_back(run_text(sql, parameters, true));
+    run_text(has_own_transaction ? "COMMIT" : "RELEASE reeve_batch", {});
+  } catch (const DataError& error) {
+    undo_batch(has_own_transaction);
+    throw results.size() < batch.size() ? error_in_batch(error, results.size()) : error;
+  }
+  return results;
+}
+
+void SqliteConnection::undo_batch(bool has_own_transaction) {
+  // This must not end at the limit that has ended the batch.
+  apply({.statement_cache_size = meter_.limits().statement_cache_size});
+  if (has_own_transaction) {
+    if (in_transaction_) run_text("ROLLBACK", {});
+  } else if (!was_rolled_back()) {
+    run_text("ROLLBACK TO reeve_batch; RELEASE reeve_batch", {});
+  }
 }
 
 // After a plain BEGIN, a transaction that reads and then writes fails at once if another connection wrote in between.
@@ -170,6 +225,7 @@ SqlResult SqliteConnection::run(const Statement& statement, std::span<const SqlV
   }
   if (meter_.must_end()) throw meter_.error();
 
+  const std::unique_ptr<sqlite3_stmt, Resetter> reset_at_end{statement.handle.get()};
   check_parameter_count(sqlite3_bind_parameter_count(statement.handle.get()), parameters.size());
   int index = 0;
   for (const auto& parameter : parameters) {

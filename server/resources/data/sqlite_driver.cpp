@@ -51,6 +51,8 @@ class SqliteDriver final : public Driver {
   }
 
   std::string address() const override { return "jdbc:sqlite:" + (in_memory_ ? ":memory:" : name_); }
+  bool has_round_trips() const override { return false; }
+  bool loses_prepared_statements() const override { return false; }
 
  private:
   static std::string path_of_uri(std::string_view uri) {

@@ -15,6 +15,7 @@ struct StatementLimits {
   std::stop_token cancellation;
   Duration timeout = Duration::max();
   std::size_t max_result_size = default_max_result_size;
+  std::size_t statement_cache_size = 0;  ///< how many prepared statements the connection may keep
 };
 
 /// The error of any call that ends because its application was stopped.

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <stdexcept>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <variant>
 #include <vector>
@@ -18,6 +20,12 @@ struct Blob {
 
 /// std::monostate is NULL.
 using SqlValue = std::variant<std::monostate, std::int64_t, double, std::string, Blob>;
+
+/// It refers to its text and its parameters, and owns neither.
+struct SqlStatement {
+  std::string_view sql;
+  std::span<const SqlValue> parameters;
+};
 
 struct SqlResult {
   std::vector<std::string> columns;

@@ -24,6 +24,24 @@ std::string call_bean(const Exchange& exchange) {
   return bean.instance(exchange["id"]).call(exchange["method"], exchange["argument"]);
 }
 
+std::string first_values_of(const reeve::Rows& rows) {
+  std::string text;
+  for (const reeve::Row& row : rows) text += row[0].as_string() + ";";
+  return text;
+}
+
+/// With `then`, the two statements are a batch.
+std::string run_without_lease(const Exchange& exchange) {
+  const auto source = reeve::lookup<reeve::DataSource>(exchange["source"]);
+  if (exchange["then"].empty()) return first_values_of(source.execute(exchange["sql"], exchange["value"]));
+  std::string text;
+  for (const reeve::Rows& rows :
+       source.execute(reeve::Batch{}.add(exchange["sql"], exchange["value"]).add(exchange["then"]))) {
+    text += "[" + first_values_of(rows) + "]";
+  }
+  return text;
+}
+
 std::string run_statement(const Exchange& exchange) {
   const auto source = reeve::lookup<reeve::DataSource>(exchange["source"]);
   const reeve::Lease lease = source.lease();
@@ -32,11 +50,7 @@ std::string run_statement(const Exchange& exchange) {
   if (!exchange["leave_open"].empty()) lease.execute("BEGIN");
 
   const std::string sql = exchange["sql"].empty() ? "SELECT 1" : exchange["sql"];
-  std::string text;
-  for (const reeve::Row& row : exchange["value"].empty() ? lease.execute(sql) : lease.execute(sql, exchange["value"])) {
-    text += row[0].as_string() + ";";
-  }
-  return text;
+  return first_values_of(exchange["value"].empty() ? lease.execute(sql) : lease.execute(sql, exchange["value"]));
 }
 
 std::string send_message(const Exchange& exchange) {
@@ -56,6 +70,7 @@ Actions resource_actions() {
           {"bean", reporting(call_bean)},
           {"bean-uncaught", call_bean},
           {"sql", reporting(run_statement)},
+          {"execute", reporting(run_without_lease)},
           {"send", reporting(send_message)}};
 }
 

@@ -128,6 +128,46 @@ class Rows {
   std::vector<Row> rows_;
 };
 
+namespace detail {
+
+template <typename... Parameters>
+std::string pack_parameters(const Parameters&... parameters) {
+  std::string values;
+  (Value{parameters}.pack_into(values), ...);
+  return values;
+}
+
+/// For a statement that is put together at run time.
+inline std::string pack_parameters(const std::vector<Value>& parameters) {
+  std::string values;
+  for (const Value& parameter : parameters) parameter.pack_into(values);
+  return values;
+}
+
+}  // namespace detail
+
+/// Statements that are sent to the database together. All of them take effect, or none.
+class Batch {
+ public:
+  /// Takes the same arguments as execute().
+  template <typename... Parameters>
+  Batch& add(std::string_view sql, const Parameters&... parameters) {
+    wire::append(statements_, sql, detail::pack_parameters(parameters...));
+    return *this;
+  }
+
+  /// For the SDK.
+  std::vector<Rows> run_on(const detail::Resource& resource) const {
+    const detail::Answer answer = resource.call(REEVE_EXECUTE_BATCH, statements_);
+    std::vector<Rows> results;
+    for (wire::Reader each = answer.reader(); !each.at_end();) results.emplace_back(each.next<wire::Reader>());
+    return results;
+  }
+
+ private:
+  std::string statements_;
+};
+
 /// Rolled back unless it is committed.
 class [[nodiscard]] Transaction {
  public:
@@ -164,17 +204,16 @@ class Lease {
   /// Runs one statement, with a `?` for each parameter. Throws DatabaseError.
   template <typename... Parameters>
   Rows execute(std::string_view sql, const Parameters&... parameters) const {
-    std::string values;
-    (Value{parameters}.pack_into(values), ...);
-    return Rows{resource_.call(REEVE_EXECUTE, sql, values).reader()};
+    return Rows{resource_.call(REEVE_EXECUTE, sql, detail::pack_parameters(parameters...)).reader()};
   }
 
   /// For a statement that is put together at run time.
   Rows execute(std::string_view sql, const std::vector<Value>& parameters) const {
-    std::string values;
-    for (const Value& parameter : parameters) parameter.pack_into(values);
-    return Rows{resource_.call(REEVE_EXECUTE, sql, values).reader()};
+    return Rows{resource_.call(REEVE_EXECUTE, sql, detail::pack_parameters(parameters)).reader()};
   }
+
+  /// Gives the result of each statement, in order.
+  std::vector<Rows> execute(const Batch& batch) const { return batch.run_on(resource_); }
 
   Transaction begin() const { return Transaction{resource_}; }
 
@@ -191,6 +230,13 @@ class DataSource {
 
   /// Waits for a free connection up to the reserve timeout. Throws DatabaseError, which then lists the holders.
   Lease lease() const { return Lease{detail::Resource{resource_.call(REEVE_LEASE).first<wire::Number>()}}; }
+
+  /// As on a lease, for a statement or a batch that needs no connection before or after it.
+  template <typename... Parameters>
+  Rows execute(std::string_view sql, const Parameters&... parameters) const {
+    return Rows{resource_.call(REEVE_EXECUTE, sql, detail::pack_parameters(parameters...)).reader()};
+  }
+  std::vector<Rows> execute(const Batch& batch) const { return batch.run_on(resource_); }
 
   /// "sqlite" or "postgresql", for the statements that must differ between them.
   std::string product() const { return resource_.call(REEVE_DATABASE_PRODUCT).first<std::string>(); }

@@ -107,6 +107,8 @@ enum reeve_host_operation {
   REEVE_LEASE = 160,       /* -> lease */
   REEVE_EXECUTE = 161,     /* SQL, [values] -> rows changed, [column names], [values, row after row] */
   REEVE_TRANSACTION = 162, /* a reeve_transaction_step */
+  /* A data source takes this and REEVE_EXECUTE too, and then finds a connection for the call. */
+  REEVE_EXECUTE_BATCH = 260, /* [SQL, [values] of each statement] -> [as for REEVE_EXECUTE], once for each */
   /* To a queue or topic, to a listener, and to an adapter's endpoint. */
   REEVE_SEND = 170,   /* body, [name, value of each property] */
   REEVE_LISTEN = 171, /* object, work manager, subscription -> listener */

@@ -1,0 +1,73 @@
+#include "server/resources/data/statement_kind.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <span>
+#include <string>
+
+#include "server/resources/data/sql_tokens.hpp"
+
+namespace reeve::resources {
+namespace {
+
+using Words = std::span<const std::string_view>;
+
+constexpr auto reading_words = std::to_array<std::string_view>({"SELECT", "WITH", "VALUES", "TABLE"});
+constexpr auto writing_words = std::to_array<std::string_view>({"INSERT", "UPDATE", "DELETE", "MERGE", "REPLACE"});
+constexpr auto transaction_words =
+    std::to_array<std::string_view>({"BEGIN", "START", "COMMIT", "END", "ROLLBACK", "ABORT", "SAVEPOINT", "RELEASE"});
+
+/// Keywords, and functions without side effects. Any other word before a parenthesis may be a function that has some.
+constexpr auto harmless_before_parenthesis = std::to_array<std::string_view>(
+    {"ALL",   "AND",     "ANY",    "ARRAY", "ARRAY_AGG",  "AS",     "AVG",    "BY",   "CAST",     "COALESCE", "COUNT",
+     "ELSE",  "EXISTS",  "FILTER", "FROM",  "GREATEST",   "HAVING", "IN",     "JOIN", "JSON_AGG", "LEAST",    "LENGTH",
+     "LOWER", "LATERAL", "MAX",    "MIN",   "NOT",        "NULLIF", "ON",     "OR",   "OVER",     "ROUND",    "SELECT",
+     "SUM",   "THEN",    "UNION",  "UPPER", "STRING_AGG", "USING",  "VALUES", "WHEN", "WHERE"});
+
+/// PostgreSQL turns these strings into a date when it parses the statement.
+constexpr auto relative_dates = std::to_array<std::string_view>({"'NOW", "'TODAY", "'TOMORROW", "'YESTERDAY"});
+
+bool is_one_of(Words words, std::string_view word) { return std::ranges::find(words, word) != words.end(); }
+
+bool is_relative_date(std::string_view token) {
+  return std::ranges::any_of(relative_dates, [token](std::string_view date) { return token.starts_with(date); });
+}
+
+/// Takes the next token off `sql` that is not blank or a comment, and returns its start in capitals. Empty at the end.
+std::string take_token(std::string_view& sql, bool backslashes_escape) {
+  constexpr std::size_t longer_than_any_keyword = 15;
+  while (!sql.empty()) {
+    const std::string_view token = sql.substr(0, token_length(sql, backslashes_escape));
+    sql.remove_prefix(token.size());
+    if (std::isspace(static_cast<unsigned char>(token.front())) == 0 && !is_sql_comment(token)) {
+      return in_capitals(token.substr(0, longer_than_any_keyword));
+    }
+  }
+  return {};
+}
+
+bool may_have_effects(std::string_view previous, std::string_view token) {
+  if (token != "(") return token == "FOR" || is_one_of(writing_words, token);
+  const bool follows_name = is_sql_letter(previous.front()) || previous.starts_with('"');
+  return follows_name && !is_one_of(harmless_before_parenthesis, previous);
+}
+
+}  // namespace
+
+StatementKind kind_of(std::string_view sql, bool backslashes_escape) {
+  std::string previous = take_token(sql, backslashes_escape);
+  if (is_one_of(transaction_words, previous)) return StatementKind::transaction_control;
+  const bool starts_as_read = is_one_of(reading_words, previous);
+  if (!starts_as_read && !is_one_of(writing_words, previous)) return StatementKind::other;
+
+  bool is_plain_read = starts_as_read;
+  for (std::string token; !(token = take_token(sql, backslashes_escape)).empty(); previous.swap(token)) {
+    const bool creates_table = token == "INTO" && is_plain_read;
+    if (previous == ";" || creates_table || is_relative_date(token)) return StatementKind::other;
+    is_plain_read = is_plain_read && !may_have_effects(previous, token);
+  }
+  return is_plain_read ? StatementKind::plain_read : StatementKind::data;
+}
+
+}  // namespace reeve::resources
