@@ -18,9 +18,10 @@ struct Owner {
 
 /// What a resource is called, and what an operator can do about it.
 struct Description {
-  std::string name;     ///< a stable word for JSON and metrics, such as "connections"
-  std::string unit;     ///< in the plural, such as "bytes"
-  std::string setting;  ///< the element of config.xml that sets the total; empty if the total is fixed
+  std::string name;       ///< a stable word for JSON and metrics, such as "connections"
+  std::string unit;       ///< in the plural, such as "bytes"
+  std::string setting;    ///< the element of config.xml that sets the total; empty if the total is fixed
+  bool is_cache = false;  ///< having no more of it only costs some speed
 };
 
 struct AccountStatement {

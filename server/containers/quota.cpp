@@ -44,6 +44,12 @@ Quota::Permit Quota::take() {
                   resource_.description_.unit, resource_.description_.name, resource_.resource_.total())};
 }
 
+std::optional<Quota::Permit> Quota::try_take() {
+  const Lock lock{resource_.mutex_};
+  if (!account_->try_take()) return std::nullopt;
+  return Permit{shared_from_this(), 1};
+}
+
 Quota::Permit Quota::take_regardless() {
   const Lock lock{resource_.mutex_};
   account_->take();
@@ -77,14 +83,21 @@ std::size_t CountedResources::daemon_work_total() {
   return total;
 }
 
+std::size_t CountedResources::open_files_total() {
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  return std::min<rlim_t>(1024, limit.rlim_cur / 16);
+}
+
 Quotas::Quotas(CountedResources& resources, const accounts::Owner& owner)
     : daemon_work(std::make_shared<Quota>(resources.daemon_work, owner)),
       timers(std::make_shared<Quota>(resources.timers, owner)),
       handles(std::make_shared<Quota>(resources.handles, owner)),
-      upload_disk(std::make_shared<Quota>(resources.upload_disk, owner)) {}
+      upload_disk(std::make_shared<Quota>(resources.upload_disk, owner)),
+      open_files(std::make_shared<Quota>(resources.open_files, owner)) {}
 
 void Quotas::give_up_floors() const {
-  for (const auto& quota : {daemon_work, timers, handles, upload_disk}) quota->give_up_floor();
+  for (const auto& quota : {daemon_work, timers, handles, upload_disk, open_files}) quota->give_up_floor();
 }
 
 }  // namespace reeve::containers

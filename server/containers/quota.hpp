@@ -1,9 +1,11 @@
-// The things that an application can ask for without end: daemon work, timers, handles and disk space for uploads. All
-// applications share a total of each, through accounts. Thread-safe. No other lock is taken under these mutexes.
+// The things that an application can ask for without end: daemon work, timers, handles, disk space for uploads and open
+// static files. All applications share a total of each, through accounts. Thread-safe. No other lock is taken under
+// these mutexes.
 #pragma once
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -63,6 +65,7 @@ class Quota : public std::enable_shared_from_this<Quota> {
 
   /// Throws a Failure with REEVE_REJECTED, which names the resource, if the version may have no more.
   Permit take();
+  std::optional<Permit> try_take();
 
   /// For something that exists already, and so cannot be refused.
   Permit take_regardless();
@@ -82,12 +85,16 @@ struct CountedResources {
   /// Each item of daemon work holds a thread and, in an isolated application, one of the server's file descriptors. So
   /// the total is 4,096, or a quarter of the process's limit on either if that is less.
   static std::size_t daemon_work_total();
+  /// 1,024, or a sixteenth of the process's limit on file descriptors if that is less.
+  static std::size_t open_files_total();
 
   std::vector<accounts::Statement> statements() const {
-    return {daemon_work.statement(), timers.statement(), handles.statement(), upload_disk.statement()};
+    return {daemon_work.statement(), timers.statement(), handles.statement(), upload_disk.statement(),
+            open_files.statement()};
   }
 
   CountedResource daemon_work{{"daemon-work", "items", ""}, daemon_work_total()};
+  CountedResource open_files{{.name = "open-files", .unit = "files", .is_cache = true}, open_files_total()};
   // The configuration sets these totals before any application starts.
   CountedResource timers{{"timers", "timers", "max-timers"}, 0};
   CountedResource handles{{"handles", "handles", "max-handles"}, 0};
@@ -104,6 +111,7 @@ struct Quotas {
   const std::shared_ptr<Quota> timers;
   const std::shared_ptr<Quota> handles;
   const std::shared_ptr<Quota> upload_disk;
+  const std::shared_ptr<Quota> open_files;
 };
 
 }  // namespace reeve::containers

@@ -18,6 +18,7 @@
 #include "server/http/body_buffer.hpp"
 #include "server/http/message.hpp"
 #include "server/http/resource.hpp"
+#include "server/support/unique_fd.hpp"
 
 namespace reeve::http {
 
@@ -80,7 +81,7 @@ class BodyReader {
 ///
 /// The layer writes Date, Content-Length, Transfer-Encoding and Connection itself, and leaves out the caller's. It does
 /// heed `Connection: close`, and Content-Length in a reply to HEAD that has no body. It sends no body for HEAD, 204 and
-/// 304. Only write() ever blocks.
+/// 304. Only write() and send_from_file() ever block.
 class Exchange {
  public:
   virtual const Request& request() const = 0;
@@ -144,6 +145,19 @@ class Exchange {
   /// Sends a piece, and keeps whatever the client does not take at once. Returns false if the client has gone or the
   /// piece passes the declared length; the exchange must still be finished.
   virtual bool send(std::string_view piece) noexcept = 0;
+
+  /// Whether send_from_file() can send anything. That needs HTTP/1 without TLS.
+  virtual bool can_send_from_file() const { return false; }
+
+  /// Before begin(): lets the head wait for the first piece, which must follow at once, so that they share a packet.
+  virtual void expect_body() noexcept {}
+
+  /// Sends as much of a file's `size` bytes at `offset` as the client takes at once, without copying them, and returns
+  /// how many that was. It may wait for the disk. Use send() for what it leaves, since that also reports failures.
+  virtual std::size_t send_from_file(const UniqueFd& /*file*/, std::uint64_t /*offset*/,
+                                     std::size_t /*size*/) noexcept {
+    return 0;
+  }
 
   /// How many bytes of the reply the client has yet to take.
   virtual std::size_t unsent() const = 0;

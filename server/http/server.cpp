@@ -1,5 +1,6 @@
 #include "server/http/server.hpp"
 
+#include <atomic>
 #include <functional>
 #include <utility>
 #include <vector>
@@ -49,38 +50,45 @@ class RoomMaker : public std::enable_shared_from_this<RoomMaker> {
 
 }  // namespace
 
-// Every change goes to the acceptor's thread and from there to the shards, behind the connections that were accepted
-// before it. So a shard that has been closed is given no more.
+// Each loop has an acceptor and a shard. A change goes to the acceptors, one after another, and then to the shards,
+// behind the connections that were accepted before it. So a shard that has been closed is given no more.
 class Server::Parts {
  public:
   Parts(io::EventPool& events, UniqueFd listener, const Limits& limits, Logger log, Handler handler,
-        CertificateRef certificate)
-      : shared(std::make_shared<ServerState>(std::move(log), std::move(handler))), acceptor_loop_(events.loop(0)) {
+        const CertificateRef& certificate)
+      : shared(std::make_shared<ServerState>(std::move(log), std::move(handler))) {
     for (std::size_t index = 0; index < events.size(); ++index) {
       shards.push_back(std::make_shared<Shard>(events.loop(index), shared, limits));
     }
-    auto place = [all = shards, turn = std::size_t{0}](AcceptedSocket accepted) mutable {
-      const std::shared_ptr<Shard>& shard = all[turn++ % all.size()];
+    // The kernel prefers the same loop for as long as that is idle, so connections are still dealt out in turn.
+    const auto place = [all = shards, turn = std::make_shared<std::atomic<std::size_t>>()](AcceptedSocket accepted) {
+      const std::shared_ptr<Shard>& shard = all[(*turn)++ % all.size()];
       shard->loop().post(
           [shard, moved = std::make_shared<AcceptedSocket>(std::move(accepted))] { shard->adopt(std::move(*moved)); });
     };
-    const auto room_maker = std::make_shared<RoomMaker>(shards, acceptor_loop_);
-    acceptor_ = std::make_shared<Acceptor>(acceptor_loop_, std::move(listener), shared, limits.max_connections,
-                                           std::move(certificate),
-                                           Acceptor::Shards{place, std::bind_front(&RoomMaker::start, room_maker)});
-    room_maker->acceptor = acceptor_;
-    acceptor_loop_.post([acceptor = acceptor_] { acceptor->start(); });
+    const auto shared_listener = std::make_shared<const UniqueFd>(std::move(listener));
+    for (const auto& shard : shards) {
+      const auto room_maker = std::make_shared<RoomMaker>(shards, shard->loop());
+      room_maker->acceptor = acceptors_.emplace_back(
+          std::make_shared<Acceptor>(shard->loop(), shared_listener, shared, limits.max_connections, certificate,
+                                     Acceptor::Shards{place, std::bind_front(&RoomMaker::start, room_maker)}));
+    }
+    change(&Acceptor::start, [](Shard&) {});
   }
 
-  void change(std::function<void(Acceptor&)> first, std::function<void(Shard&)> then) {
-    acceptor_loop_.post([acceptor = acceptor_, all = shards, first = std::move(first), then = std::move(then)] {
-      first(*acceptor);
+  void change(const std::function<void(Acceptor&)>& first, const std::function<void(Shard&)>& then) {
+    std::function<void()> next_step = [all = shards, then] {
       for (const auto& shard : all) shard->loop().post([shard, then] { then(*shard); });
-    });
-  }
-
-  void renew(CertificateRef certificate) {
-    acceptor_loop_.post([acceptor = acceptor_, certificate = std::move(certificate)] { acceptor->renew(certificate); });
+    };
+    for (const std::shared_ptr<Acceptor>& acceptor : acceptors_) {
+      next_step = [acceptor, first, rest = std::make_shared<std::function<void()>>(std::move(next_step))] {
+        acceptor->loop().post([acceptor, first, rest] {
+          first(*acceptor);
+          (*rest)();
+        });
+      };
+    }
+    next_step();
   }
 
   void close() {
@@ -100,16 +108,15 @@ class Server::Parts {
   std::vector<std::shared_ptr<Shard>> shards;
 
  private:
-  io::EventLoop& acceptor_loop_;
-  std::shared_ptr<Acceptor> acceptor_;
+  std::vector<std::shared_ptr<Acceptor>> acceptors_;
   Mutex closing_;
   bool is_closed_ GUARDED_BY(closing_) = false;
 };
 
 Server::Server(io::EventPool& events, UniqueFd listener, const Limits& limits, Logger log, Handler handler,
-               CertificateRef certificate)
+               const CertificateRef& certificate)
     : parts_(std::make_unique<Parts>(events, std::move(listener), limits, std::move(log), std::move(handler),
-                                     std::move(certificate))) {}
+                                     certificate)) {}
 
 Server::~Server() { close(); }
 
@@ -118,8 +125,8 @@ void Server::set_limits(const Limits& limits) {
                  [limits](Shard& shard) { shard.set_limits(limits); });
 }
 
-void Server::renew(CertificateRef certificate) {
-  if (certificate) parts_->renew(std::move(certificate));
+void Server::renew(const CertificateRef& certificate) {
+  if (certificate) parts_->change([certificate](Acceptor& acceptor) { acceptor.renew(certificate); }, [](Shard&) {});
 }
 
 Counters& Counters::operator+=(const Counters& other) {

@@ -41,7 +41,7 @@ class Server {
  public:
   /// Starts accepting at once.
   Server(io::EventPool& events, UniqueFd listener, const Limits& limits, Logger log, Handler handler,
-         CertificateRef certificate = nullptr);
+         const CertificateRef& certificate = nullptr);
   ~Server();
   Server(const Server&) = delete;
   Server& operator=(const Server&) = delete;
@@ -50,7 +50,7 @@ class Server {
   void set_limits(const Limits& limits);
 
   /// For connections from now on; open ones keep theirs. A plain Server stays plain, and null changes nothing.
-  void renew(CertificateRef certificate);
+  void renew(const CertificateRef& certificate);
 
   Counters counters() const;
 

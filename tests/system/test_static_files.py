@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import socket
+from pathlib import Path
 
 import pytest
 from harness.client import statuses
@@ -145,3 +147,36 @@ def test_a_request_whose_version_was_swept_is_told_to_try_again(domain):
     domain.latch.open()
     assert (held.reply().status, waiting.reply().status) == (200, 503)
     redeployment.communicate()
+
+
+def open_static_files(domain):
+    links = Path(f"/proc/{domain.pid}/fd").iterdir()
+    return [link for link in links if os.path.realpath(link).endswith(".dat")]
+
+
+def test_the_cache_of_open_files_keeps_to_its_account_and_ends_with_the_version(domain):
+    files = {f"{number}.dat": f"{number:02}" * 20_000 for number in range(80)}
+    domain.serve(prefix=["prlimit", "--nofile=1024"]).run("deploy", site(domain, files))
+    for name, text in 2 * list(files.items()):
+        assert domain.get(f"/shop/{name}") == text
+    assert domain.request("/shop/7.dat", headers={"Range": "bytes=1-30000"}).text == files["7.dat"][1:30001]
+    until(lambda: len(open_static_files(domain)) == domain.account("open-files", "shop")["used"] == 58)
+    assert "open-files" not in domain.run("why", "/shop/1.dat")
+
+    domain.run("redeploy", site(domain, {"79.dat": "new"}))
+    assert domain.get("/shop/79.dat") == "new"
+    until(lambda: len(open_static_files(domain)) == 1)
+
+
+def test_pipelined_replies_keep_their_order_and_do_not_wait_for_a_later_request(domain):
+    domain.serve().run("deploy", site(domain, {"a.txt": "first", "b.txt": "b" * 50_000, "c.txt": "third"}))
+    paths = ["a.txt", "b.txt", "c.txt", "api/hold?label=x"]
+    with socket.create_connection(("127.0.0.1", domain.port), timeout=30) as client:
+        client.sendall("".join(f"GET /shop/{path} HTTP/1.1\r\nHost: h\r\n\r\n" for path in paths).encode())
+        received = b""
+        while not received.endswith(b"third"):
+            received += client.recv(65536)
+        domain.latch.wait_held(1)
+        assert received.index(b"first") < received.index(b"b" * 50_000)
+        domain.latch.open()
+        assert client.recv(12) == b"HTTP/1.1 200"

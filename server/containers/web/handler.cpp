@@ -96,6 +96,7 @@ HandlerResult run_handlers(WebRequest& request) noexcept try {
   request.module().sessions().touch(request.head());
   const HandlerResult result = finish_with_session(request, run_with_error_page(request));
   if (result == HandlerResult::replied && !request.is_streaming()) compress_reply(request);
+  if (result == HandlerResult::replied && request.reply().continuation) request.reply().continuation->begin(request);
   return result;
 } catch (const std::exception& error) {
   request.reply().cancel_continuation();

@@ -15,10 +15,13 @@ namespace reeve::containers {
 class WebRequest;
 
 /// Finishes a request after its task has ended: a download, a deferred reply, an event stream or a WebSocket. Exactly
-/// one of the two functions is called. Neither may block.
+/// one of take_over() and cancel() is called. Neither may block.
 class Continuation {
  public:
   virtual ~Continuation() = default;
+
+  /// The reply is final, and the request still has its worker. This may block.
+  virtual void begin(WebRequest& /*request*/) noexcept {}
 
   /// The handler and its filters have returned, and the task's slots are free.
   virtual void take_over(std::shared_ptr<WebRequest> request) noexcept = 0;

@@ -11,6 +11,7 @@
 #include "server/containers/module.hpp"
 #include "server/containers/web/access_rules.hpp"
 #include "server/containers/web/filter_list.hpp"
+#include "server/containers/web/open_files.hpp"
 #include "server/containers/web/pattern_map.hpp"
 #include "server/containers/web/route_table.hpp"
 #include "server/containers/web/sessions/sessions.hpp"
@@ -67,6 +68,7 @@ class WebModule {
   const descriptors::Module& descriptor() const { return module_.descriptor(); }
   const descriptors::ReplyOptions& reply_options() const { return module_.descriptor().replies; }
   const Sessions& sessions() const { return sessions_; }
+  OpenFiles& open_files() const { return open_files_; }
   const std::deque<Servlet>& servlets() const { return servlets_; }
 
   /// Each is null if the module has none.
@@ -119,6 +121,7 @@ class WebModule {
   std::optional<Interceptor> authenticator_;
   const Binding* authenticator_binding_ = nullptr;  ///< null unless it names a dispatch policy
   StaticFiles files_;
+  mutable OpenFiles open_files_{context().quotas.open_files};
   const Binding* default_binding_ = nullptr;  ///< for files, and for filters in front of no servlet
   std::map<std::string, std::string, std::less<>> welcome_paths_;  ///< by folder, without its last slash
   std::map<int, ErrorPage> error_pages_;

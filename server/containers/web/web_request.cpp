@@ -137,6 +137,14 @@ bool WebRequest::send(std::string_view piece) {
   return exchange_.send(piece);
 }
 
+std::size_t WebRequest::send_from_file(const UniqueFd& file, std::uint64_t offset, std::size_t size) {
+  if (!is_streaming_) exchange_.expect_body();
+  begin_streaming();
+  const std::size_t sent = exchange_.send_from_file(file, offset, size);
+  streamed_ += sent;
+  return sent;
+}
+
 bool WebRequest::is_cancelled() const {
   return task_.interest != threads::Task::Interest::wanted || module_->context().state.is_forced();
 }

@@ -107,6 +107,8 @@ class WebRequest final : public std::enable_shared_from_this<WebRequest>, privat
   /// the piece passes the declared length. write() blocks while the client is far behind, and send() never does.
   bool write(std::string_view piece);
   bool send(std::string_view piece);
+  /// The same for Exchange::send_from_file(). Unless it sends all of `size`, send() must follow.
+  std::size_t send_from_file(const UniqueFd& file, std::uint64_t offset, std::size_t size);
 
   /// For an event stream, which writes to the exchange itself: completes the reply's head, and counts it as sent.
   void fix_head();

@@ -44,7 +44,7 @@ Peer identify_peer(int fd, const sockaddr_storage& address) {
 
 }  // namespace
 
-Acceptor::Acceptor(io::EventLoop& loop, UniqueFd listener, std::shared_ptr<ServerState> shared,
+Acceptor::Acceptor(io::EventLoop& loop, std::shared_ptr<const UniqueFd> listener, std::shared_ptr<ServerState> shared,
                    std::size_t max_connections, CertificateRef certificate, Shards shards)
     : loop_(loop),
       shared_(std::move(shared)),
@@ -53,14 +53,14 @@ Acceptor::Acceptor(io::EventLoop& loop, UniqueFd listener, std::shared_ptr<Serve
       retry_(loop.poller(), [this] { on_ready(EPOLLIN); }),
       max_connections_(max_connections),
       certificate_(std::move(certificate)) {
-  ::fcntl(listener_.get(), F_SETFL, O_NONBLOCK);
+  ::fcntl(listener_->get(), F_SETFL, O_NONBLOCK);
   // Connections inherit this. It fails, harmlessly, on a Unix socket.
   const int on = 1;
-  ::setsockopt(listener_.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+  ::setsockopt(listener_->get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
   shared_->add_use();
 }
 
-void Acceptor::start() { loop_.poller().watch(listener_.get(), EPOLLIN, *this); }
+void Acceptor::start() { loop_.poller().watch(listener_->get(), EPOLLIN | EPOLLEXCLUSIVE, *this); }
 
 void Acceptor::finish() {
   is_finishing_ = true;
@@ -70,7 +70,7 @@ void Acceptor::finish() {
 
 void Acceptor::close() {
   if (!listener_) return;
-  loop_.poller().forget(listener_.get(), *this);
+  loop_.poller().forget(listener_->get(), *this);
   listener_ = {};
   held_back_.reset();
   retry_.close();
@@ -93,7 +93,8 @@ TimePoint Acceptor::accept_some(int most) {
 
     sockaddr_storage address{};
     socklen_t size = sizeof address;
-    UniqueFd fd{::accept4(listener_.get(), reinterpret_cast<sockaddr*>(&address), &size, SOCK_NONBLOCK | SOCK_CLOEXEC)};
+    UniqueFd fd{
+        ::accept4(listener_->get(), reinterpret_cast<sockaddr*>(&address), &size, SOCK_NONBLOCK | SOCK_CLOEXEC)};
     if (fd) {
       Peer peer = identify_peer(fd.get(), address);
       peer.is_secure = certificate_ != nullptr;
@@ -112,7 +113,10 @@ TimePoint Acceptor::accept_some(int most) {
 }
 
 bool Acceptor::place_or_refuse(AcceptedSocket& accepted) {
-  accepted.is_refused = shared_->open_connections >= max_connections_;
+  std::uint64_t open = shared_->open_connections;
+  while (open < max_connections_ && !shared_->open_connections.compare_exchange_weak(open, open + 1)) {
+  }
+  accepted.is_refused = open >= max_connections_;
   if (accepted.is_refused) {
     const TimePoint now = Clock::now();
     // Once clients are being refused, the rest of their burst is not kept waiting. A later burst is.
@@ -129,7 +133,6 @@ bool Acceptor::place_or_refuse(AcceptedSocket& accepted) {
   } else {
     refuses_from_ = never;
     ++shared_->accepted_connections;
-    ++shared_->open_connections;
   }
   shared_->add_use();
   shards_.place(std::move(accepted));

@@ -1,4 +1,5 @@
 // Takes connections off a listener and applies the limit on their number. Only its event thread uses it.
+// Each of a server's loops has one, and the kernel tells one of them of each new client.
 //
 // At the limit it holds the next client back, leaves the rest in the listener's backlog, and has an idle connection
 // closed. It refuses clients only when no room has appeared for a while.
@@ -22,8 +23,10 @@ class Acceptor final : private io::Watcher {
     std::function<void()> make_room;
   };
 
-  Acceptor(io::EventLoop& loop, UniqueFd listener, std::shared_ptr<ServerState> shared, std::size_t max_connections,
-           CertificateRef certificate, Shards shards);
+  Acceptor(io::EventLoop& loop, std::shared_ptr<const UniqueFd> listener, std::shared_ptr<ServerState> shared,
+           std::size_t max_connections, CertificateRef certificate, Shards shards);
+
+  io::EventLoop& loop() const { return loop_; }
 
   void room_made() { on_ready(0); }
   void start();
@@ -32,7 +35,7 @@ class Acceptor final : private io::Watcher {
     if (certificate_) certificate_ = certificate;
   }
 
-  /// Takes in the clients that have already connected, and closes the listener.
+  /// Takes in the clients that have already connected, and lets go of the listener. The last acceptor closes it.
   void finish();
   void close();
 
@@ -46,7 +49,7 @@ class Acceptor final : private io::Watcher {
   io::EventLoop& loop_;
   const std::shared_ptr<ServerState> shared_;
   const Shards shards_;
-  UniqueFd listener_;
+  std::shared_ptr<const UniqueFd> listener_;
   io::PollerTimer retry_;
   std::size_t max_connections_;
   CertificateRef certificate_;

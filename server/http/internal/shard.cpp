@@ -59,6 +59,22 @@ void Shard::begin_shutdown() {
 void Shard::close() {
   for (const auto& connection : std::exchange(connections_, {})) connection->close();
   timer_.close();
+  push_timer_.close();
+}
+
+TimePoint Shard::push_soon(const std::shared_ptr<Transport>& transport, TimePoint now) {
+  if (to_push_.empty()) {
+    push_due_ = now + std::chrono::milliseconds(1);
+    push_timer_.set(push_due_);
+  }
+  to_push_.push_back(transport);
+  return push_due_;
+}
+
+void Shard::push() {
+  for (const auto& each : std::exchange(to_push_, {})) {
+    if (const auto transport = each.lock()) transport->socket().push();
+  }
 }
 
 // The set does not grow, so a sweep that is under way keeps its place in it.

@@ -17,11 +17,16 @@
 namespace reeve::http {
 
 class Connection;
+class Transport;
 
 class Shard {
  public:
   Shard(io::EventLoop& loop, std::shared_ptr<ServerState> shared, const Limits& limits)
-      : loop_(loop), shared_(std::move(shared)), limits_(limits), timer_(loop.poller(), [this] { sweep(); }) {}
+      : loop_(loop),
+        shared_(std::move(shared)),
+        limits_(limits),
+        timer_(loop.poller(), [this] { sweep(); }),
+        push_timer_(loop.poller(), [this] { push(); }) {}
 
   io::EventLoop& loop() const { return loop_; }
   ServerState& shared() const { return *shared_; }
@@ -39,12 +44,15 @@ class Shard {
 
   // For its connections.
   void count_request() { requests_.store(requests() + 1, std::memory_order_relaxed); }
+  /// Has what waits in the kernel sent within a millisecond, and returns the earliest time at which that happens.
+  TimePoint push_soon(const std::shared_ptr<Transport>& transport, TimePoint now);
   void replace(const std::shared_ptr<Connection>& connection, std::shared_ptr<Connection> next);
   void remove(const std::shared_ptr<Connection>& connection, bool is_refused);
 
  private:
   void find_idle_connections();
   void count_closed(bool is_refused);
+  void push();
   void sweep();
   void schedule_sweep();
 
@@ -60,6 +68,10 @@ class Shard {
 
   io::PollerTimer timer_;
   bool is_sweep_due_ = false;
+
+  io::PollerTimer push_timer_;
+  std::vector<std::weak_ptr<Transport>> to_push_;
+  TimePoint push_due_;
 };
 
 }  // namespace reeve::http

@@ -108,7 +108,7 @@ void Http1Connection::reject(const Rejection& rejection) {
 void Http1Connection::open_exchange() {
   phase_ = Phase::exchanging;
   is_finished_ = false;
-  stream_.prepare();
+  stream_.prepare(reader_.stage() == Stage::complete && unread().find("\r\n\r\n") != std::string_view::npos);
   stream_.open(shared_from_this(), shard().limits().max_body_size);
   if (has_input_ended()) note_input_ended();
 }
@@ -132,7 +132,7 @@ void Http1Connection::check_exchange(TimePoint now) {
   } else if (progress.is_finished && progress.after_reply != AfterReply::upgrade) {
     is_finished_ = true;
     stream_.charge().shrink(Resource::unsent_replies, transport().unsent());
-    if (transport().unsent() == 0) end_exchange(progress);
+    if (transport().unsent() == 0) end_exchange(progress, now);
   }
 }
 
@@ -176,11 +176,12 @@ void Http1Connection::fail_body(const Rejection& rejection) {
   std::exchange(body_reader_, nullptr)->body_failed(rejection);
 }
 
-void Http1Connection::end_exchange(const Stream::Progress& progress) {
+void Http1Connection::end_exchange(const Stream::Progress& progress, TimePoint now) {
   if (!is_counted_ && !stream_.has_refused_body()) shard().count_request();  // it was answered before its body was read
   const bool expects_nothing = reader_.stage() == Stage::complete && reader_.request().wants_close && unread().empty();
   reader_.reset();
   stream_.charge().close();
+  if (stream_.is_pipelined() && push_due_ <= now) push_due_ = shard().push_soon(parts().transport, now);
   if (progress.after_reply == AfterReply::next_request) {
     phase_ = Phase::awaiting_head;
     has_served_ = true;

@@ -58,7 +58,7 @@ class Http1Connection final : public Connection {
   void start_body(std::shared_ptr<BodyReader> reader, TimePoint now);
   void read_body(TimePoint now);
   void fail_body(const Rejection& rejection);
-  void end_exchange(const Stream::Progress& progress);
+  void end_exchange(const Stream::Progress& progress, TimePoint now);
 
   // Time-outs and shutdown.
   void mark_last_reply(TimePoint now);
@@ -75,6 +75,7 @@ class Http1Connection final : public Connection {
 
   Phase phase_ = Phase::awaiting_head;
   TimePoint since_ = Clock::now();  ///< where the present time-out counts from, except the write time-out
+  TimePoint push_due_;              ///< when the shard will next push the replies that wait in the kernel
   bool is_counted_ = false;         ///< this exchange has been counted as a request, or as a bad one
   bool is_finished_ = false;        ///< the exchange is, but some of its reply is unsent
   bool has_served_ = false;

@@ -20,7 +20,8 @@ void append_texts(Buffer& out, const Texts&... texts) {
 
 }  // namespace
 
-void Http1Stream::prepare() {
+void Http1Stream::prepare(bool is_pipelined) {
+  is_pipelined_ = is_pipelined;
   is_head_ = reader_.is_head();
   closes_ = request().wants_close;
   framing_ = Framing::not_begun;
@@ -40,6 +41,7 @@ void Http1Stream::reject(const Rejection& rejection) noexcept {
 void Http1Stream::reply(int status, Headers headers, std::string_view body) noexcept {
   Buffer out;
   start(status, headers, is_head_ && body.empty() ? declared_length(headers).value_or(0) : body.size(), out);
+  if (is_pipelined_ && !closes_) after_next_write_ = More::follows;
   finish(frame(body, true, out), closes_ ? AfterReply::close : AfterReply::next_request);
 }
 
@@ -55,6 +57,13 @@ bool Http1Stream::send(std::string_view piece) noexcept {
   Buffer out;
   transmit(frame(piece, false, out));
   return fits && client_state() != ClientState::gone;
+}
+
+std::size_t Http1Stream::send_from_file(const UniqueFd& file, std::uint64_t offset, std::size_t size) noexcept {
+  if (framing_ != Framing::counted || size > remaining_ || !can_send_from_file() || unsent() > 0) return 0;
+  const std::size_t sent = transport_.socket().send_from_file(file, offset, size);
+  remaining_ -= sent;
+  return sent;
 }
 
 void Http1Stream::end(std::string_view last_piece) noexcept {
@@ -96,7 +105,7 @@ std::shared_ptr<WebSocket> Http1Stream::accept_websocket(Headers extra, const We
 
 void Http1Stream::transmit(const Pieces& pieces) noexcept {
   if (client_state() == ClientState::gone) return;
-  const Transport::Output output = transport_.send(pieces);
+  const Transport::Output output = transport_.send(pieces, std::exchange(after_next_write_, More::no));
   if (output == Transport::Output::broken) note_client(ClientState::gone);
   if (output != Transport::Output::done) wake_event_thread();
 }

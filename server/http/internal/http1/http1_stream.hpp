@@ -27,8 +27,10 @@ class Http1Stream final : public Stream {
               std::function<void()> wake)
       : Stream(server, std::move(wake)), http1_connection_(connection), transport_(transport), reader_(reader) {}
 
-  /// Before each exchange.
-  void prepare();
+  /// Before each exchange. If more input has arrived behind the request, a whole reply waits in the kernel for the
+  /// next, so that they can share a packet. The connection then pushes it.
+  void prepare(bool is_pipelined);
+  bool is_pipelined() const { return is_pipelined_; }
 
   /// Whether a reply that has not yet begun is to close the connection.
   void set_last(bool is_last) { is_last_.store(is_last, std::memory_order_relaxed); }
@@ -41,6 +43,9 @@ class Http1Stream final : public Stream {
   void reject(const Rejection& rejection) noexcept override;
   void begin(int status, Headers headers, std::optional<std::uint64_t> length) noexcept override;
   bool send(std::string_view piece) noexcept override;
+  bool can_send_from_file() const override { return transport_.is_plain(); }
+  void expect_body() noexcept override { after_next_write_ = is_head_ ? More::no : More::follows; }
+  std::size_t send_from_file(const UniqueFd& file, std::uint64_t offset, std::size_t size) noexcept override;
   std::size_t unsent() const override { return transport_.unsent(); }
   void end(std::string_view last_piece) noexcept override;
   void abort() noexcept override { finish({}, AfterReply::reset); }
@@ -82,6 +87,8 @@ class Http1Stream final : public Stream {
 
   bool is_head_ = false;
   bool closes_ = false;
+  bool is_pipelined_ = false;
+  More after_next_write_ = More::no;
   Framing framing_ = Framing::not_begun;
   std::uint64_t remaining_ = 0;  // of a counted body
 };

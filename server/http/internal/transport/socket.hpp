@@ -1,4 +1,5 @@
-// All of a connection's reads and writes. send() is for any thread and the rest for the event thread.
+// All of a connection's reads and writes. send(), send_from_file() and push() are for any thread, and the rest for the
+// event thread.
 //
 // The descriptor stays open until destruction, so that a worker's send() can never hit a number that has been given
 // to another client.
@@ -17,6 +18,9 @@ namespace reeve::http {
 
 /// What one send() takes: a head or a chunk's size, the data, and a chunk's end.
 using Pieces = std::array<std::string_view, 3>;
+
+/// Whether the kernel may hold back a part of a packet until the next write, or until Socket::push().
+enum class More : std::uint8_t { no, follows };
 
 class Socket {
  public:
@@ -40,7 +44,11 @@ class Socket {
   Input receive(std::string& into);
 
   /// One attempt that never blocks. Returns how many bytes were taken, or nothing if the client has gone.
-  std::optional<std::size_t> send(const Pieces& pieces) const;
+  std::optional<std::size_t> send(const Pieces& pieces, More more = More::no) const;
+  /// The same for a part of a file, except that it may wait for the disk, and that a failure counts as no bytes.
+  std::size_t send_from_file(const UniqueFd& file, std::uint64_t offset, std::size_t size) const;
+  /// Sends what the kernel has held back.
+  void push() const;
 
   void end_output() const;
 

@@ -32,11 +32,11 @@ Socket::Input Transport::receive(std::string& into) {
   return tls_ && input == Socket::Input::data ? tls_->decrypt(into) : input;
 }
 
-Transport::Output Transport::send(const Pieces& pieces) noexcept {
+Transport::Output Transport::send(const Pieces& pieces, More more) noexcept {
   try {
-    if (!tls_) return send_raw(pieces);
+    if (!tls_) return send_raw(pieces, more);
     std::string records;
-    return tls_->encrypt(pieces, records) ? send_raw({records}) : Output::broken;
+    return tls_->encrypt(pieces, records) ? send_raw({records}, more) : Output::broken;
   } catch (const std::bad_alloc&) {
     return Output::broken;
   }
@@ -44,9 +44,9 @@ Transport::Output Transport::send(const Pieces& pieces) noexcept {
 
 Transport::Output Transport::send_tls_output() { return tls_ ? send_raw({tls_->take_output()}) : Output::done; }
 
-Transport::Output Transport::send_raw(const Pieces& pieces) {
+Transport::Output Transport::send_raw(const Pieces& pieces, More more) {
   const bool has_unsent = unsent() > 0;
-  const std::optional<std::size_t> sent = has_unsent ? 0 : socket_.send(pieces);
+  const std::optional<std::size_t> sent = has_unsent ? 0 : socket_.send(pieces, more);
   if (!sent) return Output::broken;
 
   BlockQueue blocks = copy_to_blocks(pieces, *sent);
@@ -89,6 +89,7 @@ void Transport::end_output() {
 }
 
 void Transport::reset() {
+  socket_.push();  // a whole earlier reply may be waiting there
   socket_.reset();
   const Lock lock{mutex_};
   is_reset_ = true;

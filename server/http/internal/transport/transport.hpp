@@ -43,7 +43,10 @@ class Transport {
   /// Appends at most 64 KiB of what has arrived to `into`. Throws std::bad_alloc.
   Socket::Input receive(std::string& into);
 
-  Output send(const Pieces& pieces) noexcept EXCLUDES(mutex_);
+  Output send(const Pieces& pieces, More more = More::no) noexcept EXCLUDES(mutex_);
+
+  /// Whether bytes reach the socket as they are given, so that a caller may write there while nothing is unsent.
+  bool is_plain() const { return tls_ == nullptr; }
 
   /// Sends what TLS has to say for itself, such as its part of the handshake. Only while no other thread may send.
   Output send_tls_output() EXCLUDES(mutex_);
@@ -64,7 +67,7 @@ class Transport {
   void reset() EXCLUDES(mutex_);
 
  private:
-  Output send_raw(const Pieces& pieces) EXCLUDES(mutex_);
+  Output send_raw(const Pieces& pieces, More more = More::no) EXCLUDES(mutex_);
 
   Socket socket_;
   const Peer peer_;

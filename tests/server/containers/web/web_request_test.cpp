@@ -136,7 +136,6 @@ TEST_F(WebRequests, GoOnSendingAfterTheirTaskHasEnded) {
   EXPECT_EQ(call("shop"), "1");  // so the only thread is free
 
   go_on();
-  exchange.take_waiter()();
   EXPECT_EQ(exchange.outcome(), "200");
   EXPECT_TRUE(exchange.sent == large_);
 }
