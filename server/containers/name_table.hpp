@@ -15,7 +15,7 @@
 #include <vector>
 
 #include "server/containers/gate.hpp"
-#include "server/support/mutex.hpp"
+#include "server/support/read_mostly.hpp"
 
 namespace reeve::descriptors {
 struct Application;
@@ -38,51 +38,55 @@ class NameTable {
   };
 
   /// The other application that has this name, if any.
-  std::optional<std::string> rival_for(std::string_view name, const std::string& application) const EXCLUDES(mutex_) {
-    const Lock lock{mutex_};
-    const auto found = rows_.find(name);
-    if (found == rows_.end() || found->second.application == application) return std::nullopt;
-    return found->second.application;
+  std::optional<std::string> rival_for(std::string_view name, const std::string& application) const {
+    return table_.read([&](const Table& table) -> std::optional<std::string> {
+      const auto found = table.rows.find(name);
+      if (found == table.rows.end() || found->second.application == application) return std::nullopt;
+      return found->second.application;
+    });
   }
 
   /// Replaces all the names of `application`. None of them may belong to another application.
-  void publish(const std::string& application, const Names& names, Gate* gate, const Descriptor& descriptor = nullptr)
-      EXCLUDES(mutex_) {
-    const Lock lock{mutex_};
-    for (const std::string& name : std::exchange(names_of_[application], {})) rows_.erase(name);
-    for (const auto& [name, target] : names) {
-      rows_[name] = {application, target, gate};
-      names_of_[application].push_back(name);
-    }
-    descriptors_[application] = descriptor;
-    if (!names.empty()) return;
-    names_of_.erase(application);
-    descriptors_.erase(application);
+  void publish(const std::string& application, const Names& names, Gate* gate, const Descriptor& descriptor = nullptr) {
+    table_.write([&](Table& table) {
+      for (const std::string& name : std::exchange(table.names_of[application], {})) table.rows.erase(name);
+      for (const auto& [name, target] : names) {
+        table.rows[name] = {application, target, gate};
+        table.names_of[application].push_back(name);
+      }
+      table.descriptors[application] = descriptor;
+      if (!names.empty()) return;
+      table.names_of.erase(application);
+      table.descriptors.erase(application);
+    });
   }
 
   /// What was published with the application's names, which is also known while it is stopped. May be null.
-  Descriptor descriptor_of(const std::string& application) const EXCLUDES(mutex_) {
-    const Lock lock{mutex_};
-    const auto found = descriptors_.find(application);
-    return found != descriptors_.end() ? found->second : nullptr;
+  Descriptor descriptor_of(const std::string& application) const {
+    return table_.read([&](const Table& table) {
+      const auto found = table.descriptors.find(application);
+      return found != table.descriptors.end() ? found->second : nullptr;
+    });
   }
 
-  Entry enter(std::string_view name) const EXCLUDES(mutex_) {
-    const Lock lock{mutex_};
-    const auto found = rows_.find(name);
-    return found == rows_.end() ? Entry{} : enter(found->second);
+  Entry enter(std::string_view name) const {
+    return table_.read([name](const Table& table) {
+      const auto found = table.rows.find(name);
+      return found == table.rows.end() ? Entry{} : enter(found->second);
+    });
   }
 
   /// Enters by the longest name that `path` starts with. Only whole segments match: /shop matches /shop/cart but not
   /// /shopping.
-  Entry enter_by_prefix(std::string_view path) const EXCLUDES(mutex_) {
-    const Lock lock{mutex_};
-    for (;;) {
-      if (const auto found = rows_.find(path); found != rows_.end()) return enter(found->second);
-      const std::size_t slash = path.rfind('/', longest_name);
-      if (slash == std::string_view::npos) return {};
-      path = path.substr(0, slash);
-    }
+  Entry enter_by_prefix(std::string_view path) const {
+    return table_.read([&path](const Table& table) {
+      for (;;) {
+        if (const auto found = table.rows.find(path); found != table.rows.end()) return enter(found->second);
+        const std::size_t slash = path.rfind('/', longest_name);
+        if (slash == std::string_view::npos) return Entry{};
+        path = path.substr(0, slash);
+      }
+    });
   }
 
  private:
@@ -105,10 +109,13 @@ class NameTable {
     return {row.target, std::move(pass), {}};
   }
 
-  mutable Mutex mutex_;
-  std::unordered_map<std::string, Row, Hash, std::equal_to<>> rows_ GUARDED_BY(mutex_);
-  std::unordered_map<std::string, std::vector<std::string>> names_of_ GUARDED_BY(mutex_);
-  std::unordered_map<std::string, Descriptor> descriptors_ GUARDED_BY(mutex_);
+  struct Table {
+    std::unordered_map<std::string, Row, Hash, std::equal_to<>> rows;
+    std::unordered_map<std::string, std::vector<std::string>> names_of;
+    std::unordered_map<std::string, Descriptor> descriptors;
+  };
+
+  ReadMostly<Table> table_;
 };
 
 }  // namespace reeve::containers

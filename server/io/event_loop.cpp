@@ -2,12 +2,15 @@
 
 #include <algorithm>
 #include <exception>
+#include <thread>
 #include <utility>
 
 #include "server/support/log_patience.hpp"
 
 namespace reeve::io {
 namespace {
+
+constexpr Duration pause_between_passes = std::chrono::microseconds(200);
 
 thread_local EventLoop* this_loop = nullptr;
 
@@ -32,7 +35,13 @@ void EventLoop::run() {
   while (!is_stopped_) {
     run_pass();
     if (std::function<void()> on_ended = leases_.grant_and_wait()) post(std::move(on_ended));
+    if (std::exchange(pauses_after_pass_, false) && !has_posted_) std::this_thread::sleep_for(pause_between_passes);
   }
+}
+
+void EventLoop::note_requests(bool are_urgent, TimePoint now) {
+  if (are_urgent) last_urgent_ = now;
+  pauses_after_pass_ = now - last_urgent_ > std::chrono::milliseconds(1);
 }
 
 template <typename Handler>
@@ -50,6 +59,7 @@ void EventLoop::run_pass() {
   poller_.poll(!has_posted_);
   for (bool more = true; more;) log_exceptions([&] { more = poller_.dispatch_next(); });
   if (has_posted_) run_posted();
+  for (; !at_end_of_pass_.empty(); at_end_of_pass_.pop_front()) log_exceptions(at_end_of_pass_.front());
   may_wait_for_log = true;
   this_loop = nullptr;
 }

@@ -9,10 +9,12 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <deque>
 #include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "server/io/lease_manager.hpp"
@@ -71,6 +73,14 @@ class EventLoop {
   /// with the loop.
   void post(std::function<void()> function) EXCLUDES(mutex_);
 
+  /// Own thread only. Runs `function` last of all in this pass, so on the calling thread.
+  void at_end_of_pass(std::function<void()> function) { at_end_of_pass_.push_back(std::move(function)); }
+
+  /// Own thread only. This pass has read requests, which are urgent unless all of them have to wait in any case. While
+  /// none has been urgent for a millisecond, the event thread pauses briefly after such a pass. It then reads several
+  /// requests at a time, instead of being woken for each and pre-empting a worker.
+  void note_requests(bool are_urgent, TimePoint now);
+
   /// Own thread only.
   void record_lag(Duration lag);
 
@@ -120,7 +130,10 @@ class EventLoop {
   std::atomic<Duration> longest_lag_{};
   /// A machine that is short of CPU makes many events overstay, and a line for each would add to its load.
   Throttle overstay_warnings_{std::chrono::seconds(1)};
+  TimePoint last_urgent_;
+  bool pauses_after_pass_ = false;
   std::vector<Posted> due_;
+  std::deque<std::function<void()>> at_end_of_pass_;
 
   Thread thread_;
 };

@@ -48,6 +48,10 @@ class Executor {
     return admit(task, when_full);
   }
 
+  /// For an event thread. Has the task admitted at the end of the loop's pass, under one lock with the others of that
+  /// pass. A refusal then goes to Task::refuse(). Returns false, and does nothing, if submit() must be used instead.
+  [[nodiscard]] virtual bool submit_after_pass(Task& /*task*/) { return false; }
+
   /// Says whether a limit that is full at this moment would refuse the task, and counts a rejection if so. It reserves
   /// nothing, so submit() may still refuse. It lets a request be refused before its body has been read.
   [[nodiscard]] virtual std::optional<Refusal> refusal_now(const Task& /*task*/) { return std::nullopt; }

@@ -41,6 +41,8 @@ void RequestTask::submit(threads::Executor& executor) {
   queue_wait = {};
   executor_.store(&executor, std::memory_order_release);
   try {
+    // The watcher is about to hear of a client that has left, and must find the task in its queue.
+    if (request_.exchange().client_state() == http::ClientState::connected && executor.submit_after_pass(*this)) return;
     if (const auto refusal = executor.submit(*this)) answer_refusal(*refusal);
   } catch (const std::exception&) {
     hold_.reset();  // the task was not admitted, and the caller still holds the request
@@ -98,7 +100,7 @@ void RequestTask::complete() noexcept {
 }
 
 void RequestTask::refuse(const threads::Refusal& refusal) noexcept {
-  threads::record_queue_span(*this, executor()->application(), executor()->name());
+  if (queue_wait > Duration::zero()) threads::record_queue_span(*this, executor()->application(), executor()->name());
   answer_refusal(refusal);
 }
 

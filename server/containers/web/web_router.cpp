@@ -1,5 +1,6 @@
 #include "server/containers/web/web_router.hpp"
 
+#include <functional>
 #include <utility>
 
 #include "server/containers/web/admission.hpp"
@@ -9,27 +10,27 @@
 
 namespace reeve::containers {
 
+WebRouter::WebRouter(io::AlarmClock& clock, const Logger& log) : log_(log), refusals_(clock, log) {
+  settings_.write([](SettingsRef& current) { current = std::make_shared<const WebSettings>(); });
+}
+
 void WebRouter::configure(WebSettings settings) {
-  std::shared_ptr<const WebSettings> destroyed_after_the_lock;
-  const Lock lock{mutex_};
-  settings.tls_port = settings_->tls_port;
-  destroyed_after_the_lock = std::exchange(settings_, std::make_shared<const WebSettings>(std::move(settings)));
+  const SettingsRef destroyed_after_the_locks = settings_.write([&settings](SettingsRef& current) {
+    settings.tls_port = current->tls_port;
+    return std::exchange(current, std::make_shared<const WebSettings>(std::move(settings)));
+  });
 }
 
 void WebRouter::set_tls_port(std::uint16_t port) {
-  const Lock lock{mutex_};
-  auto changed = std::make_shared<WebSettings>(*settings_);
-  changed->tls_port = port;
-  settings_ = std::move(changed);
-}
-
-std::shared_ptr<const WebSettings> WebRouter::settings() const {
-  const Lock lock{mutex_};
-  return settings_;
+  settings_.write([port](SettingsRef& current) {
+    auto changed = std::make_shared<WebSettings>(*current);
+    changed->tls_port = port;
+    current = std::move(changed);
+  });
 }
 
 void WebRouter::receive(http::Exchange& exchange) {
-  const auto request = std::make_shared<WebRequest>(exchange, settings(), routes_, refusals_);
+  const auto request = std::make_shared<WebRequest>(exchange, settings_.read(std::identity{}), routes_, refusals_);
   // The request owns the exchange from here on, so no exception may reach the HTTP layer, which would answer it too.
   try {
     if (!route(*request)) return;

@@ -11,6 +11,7 @@
 #include "server/containers/web/refusal_log.hpp"
 #include "server/containers/web/web_settings.hpp"
 #include "server/http/exchange.hpp"
+#include "server/support/read_mostly.hpp"
 
 namespace reeve::containers {
 
@@ -18,33 +19,31 @@ class WebModule;
 
 class WebRouter {
  public:
-  WebRouter(io::AlarmClock& clock, const Logger& log) : log_(log), refusals_(clock, log) {}
+  WebRouter(io::AlarmClock& clock, const Logger& log);
 
   /// By context root.
   NameTable<WebModule>& routes() { return routes_; }
   const NameTable<WebModule>& routes() const { return routes_; }
 
   /// Keeps the TLS port, which is known only once its listener is open.
-  void configure(WebSettings settings) EXCLUDES(mutex_);
-  void set_tls_port(std::uint16_t port) EXCLUDES(mutex_);
+  void configure(WebSettings settings);
+  void set_tls_port(std::uint16_t port);
 
   /// In the admin state no application is served.
   void set_admin_state(bool admin_state) { admin_state_ = admin_state; }
   bool in_admin_state() const { return admin_state_; }
 
   /// The HTTP server's handler.
-  void receive(http::Exchange& exchange) EXCLUDES(mutex_);
+  void receive(http::Exchange& exchange);
 
  private:
-  std::shared_ptr<const WebSettings> settings() const EXCLUDES(mutex_);
+  using SettingsRef = std::shared_ptr<const WebSettings>;
 
   const Logger log_;
   NameTable<WebModule> routes_;
   RefusalLog refusals_;
   std::atomic<bool> admin_state_{false};
-
-  mutable Mutex mutex_;
-  std::shared_ptr<const WebSettings> settings_ GUARDED_BY(mutex_) = std::make_shared<const WebSettings>();
+  ReadMostly<SettingsRef> settings_;
 };
 
 }  // namespace reeve::containers

@@ -14,7 +14,7 @@ namespace {
 /// which are served in order of arrival.
 void wake_after_pass(const std::shared_ptr<Worker>& worker) {
   if (io::EventLoop* loop = io::EventLoop::current()) {
-    loop->post([worker] { worker->unpark(); });
+    loop->at_end_of_pass([worker] { worker->unpark(); });
   } else {
     worker->unpark();
   }

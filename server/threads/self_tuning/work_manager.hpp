@@ -21,6 +21,7 @@ using scheduler::Diagnosis;
 using scheduler::WorkManagerSettings;
 
 class PoolCore;
+class SchedulerLock;
 class SelfTuningPool;
 
 /// What a work manager's constraints say now; none where there is no constraint.
@@ -43,6 +44,7 @@ class WorkManager final : public Executor {
   /// If `component` is not null, the question is about the next task of that component.
   Diagnosis why(const void* component = nullptr) const;
 
+  bool submit_after_pass(Task& task) override;
   std::optional<Refusal> refusal_now(const Task& task) override;
   bool withdraw(Task& task) override;
   CapacityHold hold_capacity(Task& running) override;
@@ -52,6 +54,8 @@ class WorkManager final : public Executor {
  private:
   std::optional<Refusal> admit(Task& task, WhenFull when_full) override;
   void release(scheduler::HeldPlace& place) override;
+  static void admit_tasks_of_pass();
+  void admit_or_refuse(SchedulerLock& lock, Task& task);
   bool refuses_for_stuck_threads();
   void publish_key_source();
 

@@ -1,1 +1,1 @@
-reeve_test(support DEPENDS reeve_support)
+reeve_test(support THREADED DEPENDS reeve_support)
