@@ -13,7 +13,7 @@ namespace reeve::host {
 
 /// The host program's first argument. Raise the number when the control messages, the frames or the trial change, so
 /// that a running server does not misread a host program that an upgrade has replaced.
-inline constexpr std::string_view protocol_argument = "--protocol=1";
+inline constexpr std::string_view protocol_argument = "--protocol=2";
 
 /// Any number of these may follow, each with a library to load before all others.
 inline constexpr std::string_view preload_option = "--preload=";
@@ -28,6 +28,8 @@ enum class Control : char {
   /// From the process: a thread that the application started needs a channel. The answer carries the socket, and there
   /// is no answer if the server has no thread to spare.
   channel_for_thread = 't',
+  /// From the server, as the first message on the socket of a channel: it carries the memory of the channel's Mailbox.
+  mailbox = 'm',
   /// From the server, with a thread's id. The answer has the list of its StackFrames.
   stack = 's',
   /// From the process: the nanoseconds of CPU time that the application's own threads have used since the last report.

@@ -16,11 +16,12 @@ namespace {
 
 struct WireHead {
   FrameHead head;
-  std::uint64_t component_size = 0;
+  std::uint32_t component_size = 0;
+  std::uint32_t known_answers_size = 0;
   std::uint64_t message_size = 0;
 };
 
-constexpr std::uint64_t longest_component = std::uint64_t{1} << 16U;
+constexpr std::uint32_t longest_short_part = 1U << 16U;  ///< for the component, and for the known answers
 constexpr std::uint64_t longest_message = std::uint64_t{2} << 30U;
 
 /// Stops endless recursion between the two processes before it overflows this side's stack.
@@ -31,10 +32,15 @@ iovec piece_of(const void* data, std::size_t size) { return {const_cast<void*>(d
 
 }  // namespace
 
-void IpcChannel::send(const FrameHead& head, std::string_view component, std::string_view message) {
-  component = component.substr(0, longest_component);
-  const WireHead wire{head, component.size(), message.size()};
-  std::array rest{std::string_view{reinterpret_cast<const char*>(&wire), sizeof wire}, component, message};
+void IpcChannel::send(const FrameHead& head, std::string_view component, std::string_view message,
+                      std::string_view known_answers) {
+  if (known_answers.size() > longest_short_part) known_answers = {};
+  component = component.substr(0, longest_short_part);
+  const WireHead wire{head, static_cast<std::uint32_t>(component.size()),
+                      static_cast<std::uint32_t>(known_answers.size()), message.size()};
+  std::array rest{std::string_view{reinterpret_cast<const char*>(&wire), sizeof wire}, component, known_answers,
+                  message};
+  if (mailbox_.deliver(rest)) return;
   while (!std::ranges::all_of(rest, &std::string_view::empty)) {
     std::array<iovec, std::tuple_size_v<decltype(rest)>> pieces{};
     for (std::size_t index = 0, room = std::tuple_size_v<Packet>; index < rest.size(); ++index) {
@@ -91,13 +97,17 @@ void IpcChannel::read_message(Frame& frame, std::size_t size) {
 
 Frame IpcChannel::receive() {
   prepare_to_receive();
+  if (unread_.empty())
+    unread_ = {packet_->data(), mailbox_.collect(std::span{*packet_}.first<Mailbox::longest_frame>())};
   WireHead wire;
   std::memcpy(&wire, read_text(sizeof wire).data(), sizeof wire);
   if (wire.head.kind < FrameHead::call || wire.head.kind > FrameHead::reply ||
-      wire.component_size > longest_component || wire.message_size > longest_message) {
+      std::max(wire.component_size, wire.known_answers_size) > longest_short_part ||
+      wire.message_size > longest_message) {
     throw ChannelBroken{"it wrote nonsense to its channel", false};
   }
   Frame frame{wire.head, read_text(wire.component_size)};
+  frame.known_answers = read_text(wire.known_answers_size);
   read_message(frame, wire.message_size);
   return frame;
 }

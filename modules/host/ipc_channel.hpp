@@ -16,6 +16,7 @@
 #include <utility>
 
 #include "modules/base/unique_fd.hpp"
+#include "modules/host/mailbox.hpp"
 
 namespace reeve::host {
 
@@ -49,6 +50,8 @@ struct Frame {
   FrameHead head;
   std::string component;
   std::string message;
+  /// With a call: a list of operations that take no fields, each with the answer that it would get during this call.
+  std::string known_answers{};
   bool is_dropped = false;  ///< there was no room for the message, so it was read and thrown away
   Permit memory{};          ///< for a large message
 };
@@ -64,7 +67,8 @@ class IpcChannel {
   static constexpr std::size_t large_message = std::size_t{256} << 10U;
 
   /// Takes over a SOCK_SEQPACKET socket. With a stream socket, each read would needlessly wake the other side.
-  explicit IpcChannel(int socket, ReserveMemory reserve = {}) : socket_(socket), reserve_(std::move(reserve)) {}
+  explicit IpcChannel(int socket, ReserveMemory reserve = {}, Mailbox mailbox = {})
+      : socket_(socket), reserve_(std::move(reserve)), mailbox_(std::move(mailbox)) {}
 
   int socket() const { return socket_.get(); }
 
@@ -72,7 +76,8 @@ class IpcChannel {
   void prepare_to_receive();
 
   /// All three throw ChannelBroken.
-  void send(const FrameHead& head, std::string_view component, std::string_view message);
+  void send(const FrameHead& head, std::string_view component, std::string_view message,
+            std::string_view known_answers = {});
   Frame receive();
   /// Serves the other side's calls until a reply comes. A dropped call is answered with REEVE_REJECTED, and a dropped
   /// reply becomes REEVE_FAILED.
@@ -87,6 +92,7 @@ class IpcChannel {
 
   const UniqueFd socket_;
   const ReserveMemory reserve_;
+  Mailbox mailbox_;
   std::unique_ptr<Packet> packet_;
   std::string_view unread_;
 };

@@ -30,11 +30,14 @@ std::pair<UniqueFd, UniqueFd> open_socket_pair() {
 
 PeerThread& PeerThreads::connect(Control purpose) try {
   auto [ours, theirs] = open_socket_pair();
+  const UniqueFd memory = Mailbox::make_memory();
+  send_control(ours.get(), Control::mailbox, {}, memory.get());
+  Mailbox mailbox{memory, Mailbox::End::server};
   PeerThread* peer = nullptr;
   {
     const Lock lock{mutex_};
     if (is_shut_down_) throw ChannelBroken{"it has ended", true};
-    peer = &peers_.emplace_back(ours.release(), reserve_);
+    peer = &peers_.emplace_back(ours.release(), reserve_, std::move(mailbox));
   }
   if (!send_control(control_socket_, purpose, {}, theirs.get())) throw ChannelBroken{"it closed its channel", true};
   return *peer;

@@ -26,7 +26,8 @@ class NoPeerThread : public std::runtime_error {
 
 /// A thread of the application's process, and the channel to it.
 struct PeerThread {
-  PeerThread(int socket, IpcChannel::ReserveMemory reserve) : channel(socket, std::move(reserve)) {}
+  PeerThread(int socket, IpcChannel::ReserveMemory reserve, Mailbox mailbox)
+      : channel(socket, std::move(reserve), std::move(mailbox)) {}
 
   IpcChannel channel;
 

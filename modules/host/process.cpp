@@ -134,9 +134,10 @@ Process::RemoteCall::~RemoteCall() {
 
 pid_t Process::RemoteCall::thread() const { return peer_->thread; }
 
-Frame Process::RemoteCall::call(const FrameHead& head, std::string_view component, std::string_view message) {
+Frame Process::RemoteCall::call(const FrameHead& head, std::string_view component, std::string_view message,
+                                std::string_view known_answers) {
   try {
-    peer_->channel.send(head, component, message);
+    peer_->channel.send(head, component, message, known_answers);
   } catch (const ChannelBroken& broken) {
     process_.end_after_failure(broken);
     throw ProcessGone{false};

@@ -75,7 +75,8 @@ class Process {
     pid_t thread() const;
 
     /// Returns the reply. Throws ProcessGone.
-    Frame call(const FrameHead& head, std::string_view component, std::string_view message);
+    Frame call(const FrameHead& head, std::string_view component, std::string_view message,
+               std::string_view known_answers = {});
 
    private:
     friend class Process;

@@ -41,6 +41,15 @@ constexpr std::chrono::milliseconds cpu_report_interval{100};
 
 /// The channel of the call that this thread is in, which nested calls must use too.
 thread_local IpcChannel* own_channel = nullptr;
+/// Those of the innermost call that this thread is in.
+thread_local std::string_view known_answers;
+
+std::optional<wire::Text> known_answer_to(std::uint32_t operation) {
+  for (wire::Reader answers{known_answers}; !answers.at_end();) {
+    if (const auto [known, answer] = answers.read<std::uint32_t, wire::Text>(); known == operation) return answer;
+  }
+  return std::nullopt;
+}
 
 /// Kills this process and its process group, which holds every program that the application has started.
 [[noreturn]] void end_with_the_server() {
@@ -53,7 +62,8 @@ std::unique_ptr<IpcChannel> channel_on(UniqueFd socket) {
   if (socket.get() >= FD_SETSIZE / 8) {
     if (UniqueFd higher{::fcntl(socket.get(), F_DUPFD_CLOEXEC, FD_SETSIZE)}) socket = std::move(higher);
   }
-  return std::make_unique<IpcChannel>(socket.release());
+  const ControlMessage memory = receive_control(socket.get()).value_or(ControlMessage{});
+  return std::make_unique<IpcChannel>(socket.release(), nullptr, Mailbox{memory.attached, Mailbox::End::application});
 }
 
 /// Collects a module's answer. Unlike wire::sink_into(), it survives the memory limit.
@@ -115,6 +125,7 @@ class HostProgram {
       case Control::finish:
         if (!start_thread([this] { finish(); })) end_with_the_server();
         break;
+      case Control::mailbox:
       case Control::cpu_used: end_with_the_server();
     }
   }
@@ -187,6 +198,7 @@ class HostProgram {
     synchronise();
     const bool is_measured = frame.head.kind == FrameHead::measured_call;
     const std::string message = std::exchange(frame.message, {});
+    const std::string_view outer_answers = std::exchange(known_answers, frame.known_answers);
     if (frame.head.code == open_library) {
       const ModuleCallScope call_scope{{.component = frame.component}};
       frame.head.code = open(frame.head.library, message, frame.message);
@@ -195,6 +207,7 @@ class HostProgram {
       const ModuleCallScope call_scope{{.component = frame.component, .operation = operation, .message = message}};
       frame.head.code = call_module(library_at(frame.head.library), operation, message, frame.message);
     }
+    known_answers = outer_answers;
     if (is_measured) frame.head.used = own_thread_times();
     synchronise();
   }
@@ -251,6 +264,10 @@ class HostProgram {
 
   static std::uint32_t on_call(void* context, std::uint32_t operation, reeve_bytes message, reeve_sink sink) noexcept {
     const OpenLibrary& library = *static_cast<OpenLibrary*>(context);
+    if (const std::optional<wire::Text> answer = known_answer_to(operation)) {
+      sink.append(sink.state, wire::bytes_of(*answer));
+      return REEVE_OK;
+    }
     try {
       const Frame reply =
           library.host->call_server({.library = library.number, .code = operation}, wire::text_of(message));

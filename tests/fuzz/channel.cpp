@@ -33,7 +33,7 @@ std::array<int, 2> socket_pair() {
 bool same(const Frame& a, const Frame& b) {
   return a.head.kind == b.head.kind && a.head.library == b.head.library && a.head.code == b.head.code &&
          a.head.used.cpu == b.head.used.cpu && a.head.used.cpu_wait == b.head.used.cpu_wait &&
-         a.component == b.component && a.message == b.message;
+         a.component == b.component && a.known_answers == b.known_answers && a.message == b.message;
 }
 
 /// The whole frames at the start of `bytes`, up to the first reply, read without IpcChannel.
@@ -42,16 +42,19 @@ std::vector<Frame> frames_in(std::string_view bytes) {
   constexpr std::size_t head_size = 6 * sizeof(wire::Number);
   std::vector<Frame> frames;
   while (bytes.size() >= head_size && (frames.empty() || frames.back().head.kind != FrameHead::reply)) {
-    const auto [kind_and_library, code, cpu, cpu_wait, component, message] =
+    const auto [kind_and_library, code, cpu, cpu_wait, short_sizes, message] =
         wire::Reader{bytes}.read<wire::Number, wire::Number, nanoseconds, nanoseconds, std::size_t, std::size_t>();
     bytes.remove_prefix(head_size);
     const auto kind = static_cast<std::uint32_t>(kind_and_library);
     const bool is_known = kind == FrameHead::call || kind == FrameHead::measured_call || kind == FrameHead::reply;
-    if (!is_known || component > bytes.size() || message > bytes.size() - component) break;
+    const std::size_t component = short_sizes & 0xffff'ffffU;
+    const std::size_t before_message = component + (short_sizes >> 32U);
+    if (!is_known || before_message > bytes.size() || message > bytes.size() - before_message) break;
     frames.push_back({{kind, static_cast<std::uint32_t>(kind_and_library >> 32U), code, {cpu, cpu_wait}},
                       std::string{bytes.substr(0, component)},
-                      std::string{bytes.substr(component, message)}});
-    bytes.remove_prefix(component + message);
+                      std::string{bytes.substr(before_message, message)},
+                      std::string{bytes.substr(component, before_message - component)}});
+    bytes.remove_prefix(before_message + message);
   }
   return frames;
 }
