@@ -4,11 +4,13 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from contenders import Contenders
 from daemon import scratch
-from figures import BenchError, Comparison, Figure, Result, at_least, by_turns
+from figures import BenchError, Comparison, Figure, Result, at_least, at_most, by_turns
 from load import Load, Replies, Work
+from locks import MeteredServer, metered
 from options import REEVE, Options
 from server import Server
 
@@ -20,6 +22,7 @@ BEFORE = "the baseline"
 class Builds:
     servers: dict[str, Server]
     rounds: int | None
+    folders: dict[str, Path]
 
 
 @contextmanager
@@ -28,10 +31,11 @@ def prepare(options: Options) -> Iterator[Builds]:
         raise BenchError("this suite needs --baseline DIR, the build folder of an earlier commit")
     with ExitStack() as cleanup:
         servers = {}
-        for name, build in (NOW, options.build), (BEFORE, options.baseline):
+        folders = {NOW: options.build, BEFORE: options.baseline}
+        for name, build in folders.items():
             folder = cleanup.enter_context(scratch(options.build))
             servers[name] = Contenders(replace(options, build=build, peers=[]), folder, cleanup).warm([REEVE])[REEVE]
-        yield Builds(servers, options.rounds)
+        yield Builds(servers, options.rounds, folders)
 
 
 def _kept_rate(name: str, rate: Comparison) -> Iterator[Result]:
@@ -79,4 +83,17 @@ def computing_flood(builds: Builds) -> Iterator[Result]:
     yield from _beside_flood(builds, Work(burn=5))
 
 
-ROWS = [empty_handler, blocking_handler, sleeping_flood, computing_flood]
+def server_wide_locks(builds: Builds) -> Iterator[Result]:
+    """the locks that all event loops share, under an empty handler on 64 connections, beside the baseline"""
+    with ExitStack() as running:
+        servers = {
+            name: running.enter_context(metered(build, builds.folders[NOW])) for name, build in builds.folders.items()
+        }
+        runs = by_turns(builds.rounds or 5, servers, MeteredServer.lock_use)
+    held = Comparison("time under them for each request, ns", runs, lambda run: run.held_ns)
+    yield Comparison("times that they are taken for each request", runs, lambda run: run.takes)
+    yield held
+    yield Figure("that time, against the baseline", held.ratio(NOW, BEFORE), at_most(1 / 3))
+
+
+ROWS = [empty_handler, blocking_handler, sleeping_flood, computing_flood, server_wide_locks]

@@ -16,6 +16,7 @@ import backlog
 import baseline
 import chart
 import cluster
+import database
 import executors
 import isolation
 import neighbours
@@ -50,20 +51,21 @@ class Suite:
 
 
 SUITES = {
-    "peers": Suite(["reeve", "samples"], peers.ROWS, peers.prepare),
+    "peers": Suite(["reeve", "samples", "bare_server"], peers.ROWS, peers.prepare),
+    "database": Suite(["reeve", "bench_queries"], database.ROWS, database.prepare),
     "executors": Suite(["executor_bench", "dispatch_bench"], executors.ROWS, nullcontext),
     "scale": Suite(["reeve", "samples"], scale.ROWS, scale.prepare),
     "scheduler": Suite(["reeve", "samples"], [*sharing.ROWS, *sizing.ROWS, *tenants.ROWS]),
     "isolation": Suite(["reeve", "samples"], isolation.ROWS),
     "service": Suite(["reeve", "bench_service"], service.ROWS),
     "neighbours": Suite(["system_tests"], neighbours.ROWS),
-    "baseline": Suite(["reeve", "samples"], baseline.ROWS, baseline.prepare),
+    "baseline": Suite(["reeve", "samples", "lock_meter"], baseline.ROWS, baseline.prepare),
     "telemetry": Suite(["reeve", "samples", "telemetry_bench"], telemetry.ROWS),
     "queues": Suite(["queue_bench"], queues.ROWS),
     "backlog": Suite(["reeve"], backlog.ROWS),
     "cluster": Suite(["reeve", "sleeper"], cluster.ROWS),
 }
-SUITES_WITH_PEERS = ["peers", "executors"]
+SUITES_WITH_PEERS = ["peers", "database", "executors"]
 SPEED_SUITES = [*SUITES_WITH_PEERS, "scale"]
 SUITES_OF_OPTION = {
     "peers": SUITES_WITH_PEERS,

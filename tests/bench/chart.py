@@ -5,7 +5,7 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
 
 from figures import Comparison, rounded
-from options import PEERS, REEVE
+from options import BARE, PEERS, PGBENCH, REEVE
 
 MARGIN = 16
 LINE = 18
@@ -24,7 +24,7 @@ def _panel(svg: Element, x: int, y: int, comparison: Comparison) -> None:
     for contender, median in comparison.medians.items():
         y += LINE
         width = max(BAR_WIDTH * comparison.bar(contender), 1)
-        colour = "#9aa4af" if contender in PEERS else "#1f6feb"
+        colour = "#9aa4af" if contender in (*PEERS, BARE, PGBENCH) else "#1f6feb"
         _text(svg, x, y, contender)
         SubElement(svg, "rect", x=str(x + LABEL_WIDTH), y=str(y - 11), width=f"{width:.1f}", height="13", fill=colour)
         _text(svg, x + LABEL_WIDTH + width + 5, y, rounded(median))

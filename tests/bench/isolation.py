@@ -39,7 +39,7 @@ def empty_handler(build: Path) -> Iterator[Figure]:
     shared, isolated = (statistics.median(measured) for measured in rates.values())
     yield Figure("requests a second in the server's process", shared)
     yield Figure("requests a second in its own", isolated)
-    yield Figure("the ratio", isolated / shared, at_least(0.5))
+    yield Figure("the ratio", isolated / shared, at_least(0.6))
 
 
 ROWS = [shares, empty_handler]

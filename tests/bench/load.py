@@ -36,6 +36,9 @@ class Load:
     pause_ms: int = 0
     switch: tuple[int, Work] | None = None  # from this second since the epoch, that work
     tenant: str | None = None  # sent as X-Tenant
+    file: str | None = None  # of the application, to ask for instead of the work
+    pipeline: int = 1  # how many requests a connection sends before it waits
+    tls_port: int | None = None
 
 
 @dataclass(frozen=True)
@@ -50,13 +53,14 @@ class Wrk:
     """One running wrk, with one thread."""
 
     def __init__(self, port: int, load: Load, seconds: int = LONGEST_SECONDS) -> None:
-        self._url = f"http://127.0.0.1:{port}{load.work.path(load.application)}"
+        origin = f"https://127.0.0.1:{load.tls_port}" if load.tls_port else f"http://127.0.0.1:{port}"
+        self._url = origin + (f"/{load.application}/{load.file}" if load.file else load.work.path(load.application))
         self._seconds = seconds
         # wrk leaves replies that come after its time-out out of the percentiles, so none may.
         command = ["wrk", "-t1", f"-c{load.connections}", f"-d{seconds}s", f"--timeout={2 * LONGEST_SECONDS}s"]
         if load.tenant:
             command += ["-H", f"X-Tenant: {load.tenant}"]
-        command += ["-s", str(SCRIPT), self._url, "--", str(load.pause_ms)]
+        command += ["-s", str(SCRIPT), self._url, "--", str(load.pause_ms), str(load.pipeline)]
         if load.switch:
             command += [str(load.switch[0]), load.switch[1].path(load.application)]
         self._process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)

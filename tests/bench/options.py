@@ -7,6 +7,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 
 REEVE = "Reeve"
+BARE = "bare C"
+PGBENCH = "pgbench"
 JAVA_SERVERS = ("Jetty", "Tomcat")
 SERVERS = ("nginx", *JAVA_SERVERS)
 JAVA_EXECUTORS = ("JDK", "JBoss")

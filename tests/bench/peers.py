@@ -7,12 +7,13 @@ import select
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 
 from contenders import Contenders
 from daemon import scratch
 from figures import BenchError, Comparison, Figure, Result, at_least, at_most, by_turns, under
 from load import Load, Replies, Work, http2_rate
-from options import REEVE, Options
+from options import BARE, REEVE, Options
 from server import PATIENCE_SECONDS, Cost, Server
 
 IDLE_CONNECTIONS = 10_000
@@ -37,12 +38,47 @@ def empty_handler(contenders: Contenders) -> Iterator[Result]:
     p99 = Comparison("p99, ms", runs, lambda run: run.replies.p99_ms)
     yield from (rate, cpu, p99)
     if "nginx" in runs:
-        yield Figure("requests a second, Reeve / nginx", rate.ratio(REEVE, "nginx"), at_least(0.9))
-        yield Figure("CPU time, Reeve / nginx", cpu.ratio(REEVE, "nginx"), at_most(1.1))
+        yield Figure("requests a second, Reeve / nginx", rate.ratio(REEVE, "nginx"), at_least(1))
+        yield Figure("CPU time, Reeve / nginx", cpu.ratio(REEVE, "nginx"), at_most(1))
         yield Figure("p99, Reeve / nginx", p99.ratio(REEVE, "nginx"), at_most(1))
     if contenders.java_peers:
         faster = max(contenders.java_peers, key=rate.medians.__getitem__)
         yield Figure(f"requests a second, Reeve / {faster}", rate.ratio(REEVE, faster), at_least(1.25))
+
+
+def _beside_nginx(contenders: Contenders, load: Load, is_file: bool = False, is_tls: bool = False) -> Iterator[Result]:
+    servers = contenders.warm([name for name in contenders.names if name in (REEVE, "nginx")])
+
+    def run(name: str) -> Cost:
+        return servers[name].cost_of(replace(load, tls_port=contenders.tls_ports[name] if is_tls else None), 1)
+
+    runs = by_turns(contenders.options.rounds or 9, {name: name for name in servers}, run)
+    rate = Comparison("requests a second", runs, lambda run: run.replies.per_second)
+    cpu = Comparison("server CPU time for each, microseconds", runs, lambda run: run.cpu_us)
+    yield from (rate, cpu)
+    if "nginx" in runs:
+        yield Figure("requests a second, Reeve / nginx", rate.ratio(REEVE, "nginx"), at_least(0.95 if is_file else 1))
+        yield Figure("CPU time, Reeve / nginx", cpu.ratio(REEVE, "nginx"), None if is_file else at_most(1))
+
+
+def empty_handler_tls(contenders: Contenders) -> Iterator[Result]:
+    """an empty handler on 64 connections with TLS"""
+    yield from _beside_nginx(contenders, Load("quick", 64), is_tls=True)
+
+
+def empty_handler_pipelined(contenders: Contenders) -> Iterator[Result]:
+    """an empty handler on 64 connections that each send 16 requests at once"""
+    yield from _beside_nginx(contenders, Load("quick", 64, pipeline=16))
+
+
+def small_file(contenders: Contenders) -> Iterator[Result]:
+    """a static file of 100 KiB on 64 connections"""
+    yield from _beside_nginx(contenders, Load("files", 64, file="small.bin"), is_file=True)
+
+
+def large_file(contenders: Contenders) -> Iterator[Result]:
+    """a static file of 10 MB on 8 connections"""
+    yield from _beside_nginx(contenders, Load("files", 8, file="large.bin"), is_file=True)
 
 
 def empty_handler_http2(contenders: Contenders) -> Iterator[Result]:
@@ -80,10 +116,12 @@ def one_connection(contenders: Contenders) -> Iterator[Result]:
 
 def blocking_handler(contenders: Contenders) -> Iterator[Result]:
     """a handler that sleeps 10 ms, on 256 connections"""
-    runs = _runs(contenders, [REEVE, *contenders.java_peers], Load("flood", 256, Work(sleep=10)), rounds=3, seconds=3)
+    names = [REEVE, BARE, *contenders.java_peers]
+    runs = _runs(contenders, names, Load("flood", 256, Work(sleep=10)), rounds=3, seconds=3)
     rate = Comparison("requests a second", runs, lambda run: run.replies.per_second)
     yield rate
-    yield Figure("Reeve's part of 25,600 a second, %", 100 * rate.medians[REEVE] / 25_600, at_least(90))
+    yield Comparison("server CPU time for each, microseconds", runs, lambda run: run.cpu_us)
+    yield Figure(f"requests a second, Reeve / {BARE}", rate.ratio(REEVE, BARE), at_least(0.95))
 
 
 def _beside_flood(contenders: Contenders, work: Work, seconds: int) -> Iterator[Result]:
@@ -107,7 +145,7 @@ def _beside_flood(contenders: Contenders, work: Work, seconds: int) -> Iterator[
     yield p99
     yield Comparison("the flood's requests a second", runs, lambda run: run[1].per_second)
     better = min(contenders.java_peers, key=p99.medians.__getitem__)
-    yield Figure(f"p99, {better} / Reeve", p99.ratio(better, REEVE), at_least(100))
+    yield Figure(f"p99, {better} / Reeve", p99.ratio(better, REEVE), at_least(1000))
 
 
 def sleeping_flood(contenders: Contenders) -> Iterator[Result]:
@@ -158,7 +196,11 @@ def idle_connections(contenders: Contenders) -> Iterator[Result]:
 
 ROWS = [
     empty_handler,
+    empty_handler_tls,
+    empty_handler_pipelined,
     empty_handler_http2,
+    small_file,
+    large_file,
     one_connection,
     blocking_handler,
     sleeping_flood,

@@ -7,12 +7,13 @@ from figures import BenchError
 
 LAUNCHERS = Path(__file__).with_name("launchers")
 
+JETTY = [
+    "servlet-api",
+    *(f"jetty9-{part}" for part in ("server", "servlet", "security", "http", "io", "util", "util-ajax")),
+]
 JARS = {
-    "JettyPeer": [
-        "servlet-api",
-        *(f"jetty9-{part}" for part in ("server", "servlet", "security", "http", "io", "util", "util-ajax")),
-        *(f"jetty9-http2-{part}" for part in ("server", "common", "hpack")),
-    ],
+    "JettyPeer": [*JETTY, *(f"jetty9-http2-{part}" for part in ("server", "common", "hpack"))],
+    "JettyDatabasePeer": [*JETTY, "HikariCP", "postgresql", "slf4j-api", "slf4j-nop"],
     "TomcatPeer": ["tomcat10-embed-core", "tomcat10-annotations-api"],
     "ExecutorPeer": ["jboss-threads", "jboss-logging", "wildfly-common"],
 }

@@ -59,7 +59,7 @@ class Server:
         finally:
             wrk.kill()
         # wrk says nothing of a request that is never answered, so a stall that lasts to the end would go unseen.
-        self.connect(load.application, answer_within).close()
+        self.connect(load.application, answer_within, load.file).close()
         return replies
 
     def cost_of(self, load: Load, seconds: int) -> Cost:
@@ -69,9 +69,9 @@ class Server:
         self.settle()
         return Cost(replies, 1e6 * cpu / max(replies.count, 1))
 
-    def connect(self, application: str, timeout: float) -> HTTPConnection:
+    def connect(self, application: str, timeout: float, file: str | None = None) -> HTTPConnection:
         """A connection on which the application has answered one request."""
-        path = Work().path(application)
+        path = f"/{application}/{file}" if file else Work().path(application)
         with ExitStack() as on_failure:
             connection = on_failure.enter_context(closing(HTTPConnection("127.0.0.1", self._port, timeout=timeout)))
             try:

@@ -1,14 +1,18 @@
--- Arguments: the pause between a connection's requests in ms, or 0; then optionally a time in seconds since the epoch
--- and the path to ask for from then on. Prints the results as one line of JSON.
+-- Arguments: the pause between a connection's requests in ms, or 0; how many it sends at once; then optionally a time
+-- in seconds since the epoch and the path to ask for from then on. Prints the results as one line of JSON.
 
 -- wrk is slower with `delay` and `request`, so each is defined only where it is needed.
 function init(args)
-  local pause, switch_at = tonumber(args[1]), tonumber(args[2])
+  local pause, pipeline, switch_at = tonumber(args[1]), tonumber(args[2]), tonumber(args[3])
+  if pipeline > 1 then
+    local requests = string.rep(wrk.format(), pipeline)
+    request = function() return requests end
+  end
   if pause > 0 then
     delay = function() return pause end
   end
   if switch_at then
-    local before, after = wrk.format(), wrk.format(nil, args[3])
+    local before, after = wrk.format(), wrk.format(nil, args[4])
     request = function() return os.time() < switch_at and before or after end
   end
 end
