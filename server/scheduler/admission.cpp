@@ -52,11 +52,16 @@ std::optional<Refusal> Scheduler::check_room(const WorkManagerState& manager, in
   return std::nullopt;
 }
 
+void Scheduler::count_rejection(WorkManagerState& manager, const Schedulable& task, Refusal refusal) {
+  count_refusal(manager.counters, refusal);
+  record_rejection(manager, task, refusal);
+}
+
 Scheduler::Room Scheduler::check_and_count(WorkManagerState& manager, const Schedulable& task, int share) {
   Room room{check_room(manager, share)};
   if (manager.keys) room = check_room_for_key(manager, task, room.lack);
   if (const auto refusal = room.refusal()) {
-    count_refusal(manager.counters, *refusal);
+    count_rejection(manager, task, *refusal);
     if (refusal == Refusal::shared_capacity) manager.version->capacity.count_refusal();
     if (manager.keys) ++manager.keys->enter(manager.keys->name_of(task), now_).rejected;
   }
@@ -76,6 +81,7 @@ std::optional<Refusal> Scheduler::admit(WorkManagerState& manager, Schedulable& 
   if (!manager.settings.is_essential) manager.version->capacity.take();
   task.entry.since = now_;
   task.entry.serial = ++serial_;
+  task.entry.awaited_by = 0;
   task.entry.found_no_room =
       is_used_up(manager.settings.max_threads) || (!may_take_thread(manager) && !is_promised_thread(manager));
   task.held_by.clear();
@@ -161,6 +167,7 @@ void Scheduler::drop(Schedulable& task, Refusal refusal) {
   WorkManagerState& manager = *task.entry.queue->manager;
   count_refusal(manager.counters, refusal);
   note_wait(task);
+  record_drop(task, refusal);
   if (!manager.settings.is_essential) manager.version->capacity.give_back();
   dequeue(task);
 }

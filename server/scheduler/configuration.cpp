@@ -30,10 +30,6 @@ bool names_class(const WorkManagerState& manager, const RequestClass& request_cl
          });
 }
 
-bool is_alike(const FairShare& left, const FairShare& right) { return left.share == right.share; }
-bool is_alike(const ResponseTime& left, const ResponseTime& right) { return left.goal == right.goal; }
-bool is_alike(const auto& /*left*/, const auto& /*right*/) { return false; }
-
 RequestClass* choose_by_context(const ContextClass& context, const Caller* caller) {
   RequestClass* by_group = nullptr;
   for (const ContextCase& entry : context.cases) {
@@ -58,9 +54,10 @@ int share_for(const WorkManagerState& manager, const Caller* caller) {
   return request_class != nullptr ? request_class->share() : default_share;
 }
 
-Scheduler::Scheduler(const PoolSettings& settings, double cpus) {
+Scheduler::Scheduler(const PoolSettings& settings, double cpus, TaskLog* log) {
   change(settings);
   set_cpus(cpus);
+  log_ = log;
 }
 
 void Scheduler::advance(TimePoint now) {
@@ -82,7 +79,7 @@ ConstraintRef Scheduler::make_constraint(ConstraintKind kind, std::string name, 
   made->name = std::move(name);
   made->application = std::move(application);
   made->node.parent = &tree_.root();
-  change(*made, settings);
+  set_count(*made, settings);
   if (settings.is_declared) constraints_.add(made);
   return made;
 }
@@ -138,6 +135,7 @@ ClassQueue& Scheduler::queue_for(WorkManagerState& manager, const Schedulable& t
   queue.manager = &manager;
   queue.component = &component;
   queue.request_class = request_class;
+  queue.origin = origin_of(queue, task);
   if (!manager.settings.is_essential) queue.waiting_at_share = &waiting_by_share_[request_class->share()];
   return queue;
 }
@@ -191,8 +189,8 @@ void Scheduler::change_with_work_removed(const std::vector<WorkManagerState*>& m
 
 void Scheduler::change(RequestClass& request_class, ClassSettings settings) {
   // A deployment or a reload sets every class again, mostly to what it was. That should not cost the search below.
-  const auto alike = [](const auto& left, const auto& right) { return is_alike(left, right); };
-  if (std::visit(alike, request_class.settings, settings)) return;
+  if (request_class.settings == settings) return;
+  note_change();
   std::vector<WorkManagerState*> affected;
   for (WorkManagerState& manager : managers_) {
     if (names_class(manager, request_class)) affected.push_back(&manager);
@@ -204,6 +202,7 @@ void Scheduler::change(WorkManagerState& manager, WorkManagerSettings settings) 
   check_kinds(settings);
   REEVE_INVARIANT(!settings.is_essential && !manager.settings.is_essential);
   if (settings == manager.settings) return;
+  note_change();
   change_with_work_removed({&manager}, [&] {
     manager.settings = std::move(settings);
     attach_key_table(manager);
@@ -211,6 +210,11 @@ void Scheduler::change(WorkManagerState& manager, WorkManagerSettings settings) 
 }
 
 void Scheduler::change(Constraint& constraint, const ConstraintSettings& settings) {
+  if (constraint.count != settings.count.value_or(0) || constraint.queue_size != settings.queue_size) note_change();
+  set_count(constraint, settings);
+}
+
+void Scheduler::set_count(Constraint& constraint, const ConstraintSettings& settings) {
   constraint.count = settings.count.value_or(0);
   constraint.queue_size = settings.queue_size;
   constraint.node.limit = constraint.count;
@@ -226,6 +230,8 @@ void Scheduler::update_constraint(Constraint& constraint) {
 }
 
 void Scheduler::change(const PoolSettings& settings) {
+  if (settings.max_threads != settings_.max_threads || settings.shared_capacity != settings_.shared_capacity)
+    note_change();
   settings_ = settings;
   settings_.max_threads = std::max<std::size_t>(settings.max_threads, 1);
   settings_.min_threads = std::min(settings.min_threads, settings_.max_threads);

@@ -16,6 +16,9 @@ constexpr double cpu_per_measurement = 1e-3;
 /// longer brief, and measurements then find its real cost.
 constexpr double assumed_cpu = 1e-3;
 
+/// Without a lower bound a mean would decay into a denormal number, and arithmetic on those is slow.
+constexpr double least_mean = 1e-12;
+
 constexpr double weight_steps = 65536;
 
 }  // namespace
@@ -29,6 +32,15 @@ double Cost::weight() const {
   return cost_class() == CostClass::blocks ? std::floor(weight_steps * cpu_ / (cpu_ + blocked_)) / weight_steps : 1;
 }
 
+Usage Cost::likely_usage(Duration wall) const {
+  if (cost_class() == CostClass::brief && to_seconds(wall) < brief_seconds) return {wall};
+  return {std::min(wall, from_seconds(cpu_)), from_seconds(cpu_wait_)};
+}
+
+void Cost::note_cpu_wait(const Usage& usage) {
+  cpu_wait_ = std::max(cpu_wait_ + (to_seconds(usage.cpu_wait) - cpu_wait_) / requests_remembered, least_mean);
+}
+
 bool Cost::take_measurement() {
   if (cost_class() == CostClass::brief) return false;
   unmeasured_cpu_ += std::max(cpu_, cpu_per_measurement / requests_remembered);
@@ -40,6 +52,7 @@ bool Cost::take_measurement() {
 void Cost::learn(Duration wall, const std::optional<Usage>& usage, bool seen_blocked) {
   const double seconds = to_seconds(wall);
   makes_round_trips_ = false;
+  if (usage) note_cpu_wait(*usage);
   if (seconds < brief_seconds) {
     blend(seconds, 0);
   } else if (usage) {
@@ -51,7 +64,9 @@ void Cost::learn(Duration wall, const std::optional<Usage>& usage, bool seen_blo
 
 void Cost::learn_round_trip(Duration wall, const std::optional<Usage>& usage) {
   makes_round_trips_ = true;
-  if (usage) blend(to_seconds(usage->cpu), std::max(0.0, to_seconds(wall - usage->cpu)));
+  if (!usage) return;
+  note_cpu_wait(*usage);
+  blend(to_seconds(usage->cpu), std::max(0.0, to_seconds(wall - usage->cpu)));
 }
 
 void Cost::note_blocked(Duration span) { blocked_ += std::max(0.0, to_seconds(span) - blocked_) / requests_remembered; }
@@ -63,8 +78,7 @@ void Cost::blend(double cpu, double blocked) {
   learned_ = std::min(learned_ + 1, requests_remembered);
   const double gain = 1.0 / learned_;
   cpu_ += (cpu - cpu_) * gain;
-  // Without a lower bound the mean would decay into a denormal number, and arithmetic on those is slow.
-  blocked_ = std::max(blocked_ + (blocked - blocked_) * gain, 1e-12);
+  blocked_ = std::max(blocked_ + (blocked - blocked_) * gain, least_mean);
 }
 
 }  // namespace reeve::scheduler

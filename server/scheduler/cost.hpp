@@ -24,6 +24,9 @@ class Cost {
   /// Mean CPU time, in seconds.
   double cpu() const { return cpu_; }
 
+  /// What a task that was not measured has probably used, in `wall` on its thread.
+  Usage likely_usage(Duration wall) const;
+
   /// Call it when a task starts. Returns whether that task should be measured.
   bool take_measurement();
 
@@ -41,11 +44,13 @@ class Cost {
   void note_overrun();
 
  private:
+  void note_cpu_wait(const Usage& usage);
   void blend(double cpu, double blocked);
 
   // Means, in seconds. Neither includes waiting for a CPU, which depends on the machine and not on the component.
   double cpu_ = 1e-3;
   double blocked_ = 0;
+  double cpu_wait_ = 0;  ///< of the measured tasks, only for likely_usage()
   int learned_ = 0;
   bool makes_round_trips_ = false;  ///< the last task did
   double unmeasured_cpu_ = 0;

@@ -15,7 +15,7 @@ namespace {
 
 bool counts_keys_with(const WorkManagerState& manager, const WorkManagerState& other) {
   return other.keys && other.keys->source() == manager.settings.share_by->source &&
-         other.settings.share_by->work_manager_id == manager.settings.share_by->work_manager_id &&
+         other.settings.id == manager.settings.id &&
          other.version->owner.application == manager.version->owner.application;
 }
 

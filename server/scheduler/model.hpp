@@ -76,6 +76,7 @@ struct ClassQueue : ShareNode {
   WorkManagerState* manager = nullptr;
   ComponentState* component = nullptr;
   RequestClass* request_class = nullptr;
+  std::uint32_t origin = 0;                 ///< in the TaskLog
   std::size_t* waiting_at_share = nullptr;  ///< counts the waiting tasks of this share; null for essential work
   IntrusiveList<Schedulable, &Schedulable::queue_hook> tasks;
   ListHook<ClassQueue> minimum_hook;
@@ -174,6 +175,7 @@ struct Run {
   bool seen_blocked = false;
   bool is_orphan = false;           ///< its work manager has been closed, so it counts against no limit
   bool waits = false;               ///< it is waiting for other tasks
+  Duration work_wait{};             ///< how long it has waited for them, the present wait left out
   ShareNode* delayed_by = nullptr;  ///< the class of the task that its worker had to complete first
 
   LeaseUse leases;

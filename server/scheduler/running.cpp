@@ -111,6 +111,7 @@ void Scheduler::finish(Run& run, const std::optional<Usage>& usage) {
   }
   if (run.slot_owner != nullptr && !run.slot_owner->is_orphan) set_slot_held(*run.slot_owner, true);
   const Duration wall = now_ - began;
+  record_end(run, wall, usage);
   HeldPlace* place = run.task->held_place;
   if (run.key != nullptr) {
     queue.manager->keys->note_end(*run.key, wall - run.nested);
@@ -165,6 +166,7 @@ void Scheduler::charge_cpu(const std::string& application, Duration cpu) {
 }
 
 void Scheduler::set_waiting(Run& run, bool waits) {
+  if (run.waits) run.work_wait += now_ - run.last_runnable;
   run.waits = waits;
   run.seen_blocked = true;
   run.last_runnable = now_;

@@ -5,6 +5,7 @@
 #include <chrono>
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <utility>
 
 #include "server/scheduler/intrusive_list.hpp"
@@ -45,10 +46,12 @@ class Schedulable {
   /// scheduler learns the cost of each separately, so that a slow one does not hold up a quick one. Set it before
   /// submitting the task, or leave it null.
   const void* component = nullptr;
+  std::string_view component_name;  ///< for recordings; it must outlive the task
 
   /// The task's key, if its work manager shares by a header or by the client's address. The other keys are taken from
   /// the caller. Set it before submitting the task.
   std::string share_key;
+  std::uint32_t client_hash = 0;  ///< for recordings: hash_of_key() of the key that the client's address would give
 
   /// Whether a work manager that shares by key may refuse the task after admitting it, to make room for another key's.
   /// That is so for a request, but not for work whose submitter has been told that it was accepted.
@@ -71,7 +74,8 @@ class Schedulable {
     ClassQueue* queue = nullptr;    ///< null unless the task is queued
     KeyQueue* key_queue = nullptr;  ///< null unless it is queued in a work manager that shares by key
     TimePoint since;
-    std::uint64_t serial = 0;  ///< counts arrivals
+    std::uint64_t serial = 0;      ///< counts arrivals
+    std::uint64_t awaited_by = 0;  ///< the serial of a task that has waited for it
     bool found_no_room = false;
   } entry;
   ListHook<Schedulable> queue_hook;

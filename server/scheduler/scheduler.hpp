@@ -15,11 +15,13 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "server/scheduler/model.hpp"
 #include "server/scheduler/refusal.hpp"
 #include "server/scheduler/run_table.hpp"
+#include "server/scheduler/task_log.hpp"
 #include "server/support/weak_list.hpp"
 
 namespace reeve::scheduler {
@@ -38,7 +40,8 @@ struct Shortage {
 
 class Scheduler {
  public:
-  Scheduler(const PoolSettings& settings, double cpus);
+  /// It adds each task that ends to `log`, if that is not null.
+  Scheduler(const PoolSettings& settings, double cpus, TaskLog* log = nullptr);
   Scheduler(const Scheduler&) = delete;
   Scheduler& operator=(const Scheduler&) = delete;
 
@@ -58,6 +61,10 @@ class Scheduler {
 
   void change(RequestClass& request_class, ClassSettings settings);
   void change(Constraint& constraint, const ConstraintSettings& settings);
+  void change(const RequestClassRef& request_class, ClassSettings settings) {
+    change(*request_class, std::move(settings));
+  }
+  void change(const ConstraintRef& constraint, const ConstraintSettings& settings) { change(*constraint, settings); }
   void change(WorkManagerState& manager, WorkManagerSettings settings);
   void change(const PoolSettings& settings);
   void set_cpus(double cpus) { cpu_limiter_.set_cpus(cpus); }
@@ -70,6 +77,8 @@ class Scheduler {
   std::optional<Refusal> admit(WorkManagerState& manager, Schedulable& task);
   /// The same as admit(), except that a task for which there is room is not queued, and displaces none.
   std::optional<Refusal> refusal_now(WorkManagerState& manager, const Schedulable& task);
+  /// Counts a task that the pool refuses for a reason of its own.
+  void count_rejection(WorkManagerState& manager, const Schedulable& task, Refusal refusal);
   /// Takes the task out and returns true, if it is queued in `manager` and no longer wanted.
   bool withdraw(WorkManagerState& manager, Schedulable& task);
   /// Refuses what is queued and all that comes later. Tasks that are still running or deferred become *orphans*: they
@@ -153,6 +162,7 @@ class Scheduler {
   void drop_queues(WorkManagerState& manager);
   template <typename Change>
   void change_with_work_removed(const std::vector<WorkManagerState*>& managers, Change change);
+  void set_count(Constraint& constraint, const ConstraintSettings& settings);
   void update_constraint(Constraint& constraint);
 
   std::optional<Refusal> check_room(const WorkManagerState& manager, int share) const;
@@ -192,6 +202,15 @@ class Scheduler {
   static Diagnosis diagnose_data_source(const WorkManagerState& manager, const void* component);
   bool is_held_by_cpus(const WorkManagerState& manager, const void* component) const;
 
+  // For the log (recording.cpp).
+  std::uint32_t origin_of(const ClassQueue& queue, const Schedulable& task) const;
+  void note_change() const;
+  TaskRecord& add_record(const ClassQueue& queue, const Schedulable& task) const;
+  TaskRecord& add_record_of_admitted(const ClassQueue& queue, const Schedulable& task) const;
+  void record_rejection(WorkManagerState& manager, const Schedulable& task, Refusal refusal);
+  void record_drop(const Schedulable& task, Refusal refusal) const;
+  void record_end(const Run& run, Duration wall, const std::optional<Usage>& usage) const;
+
   // For work managers with share-by (key_sharing.cpp).
   void attach_key_table(WorkManagerState& manager);
   static Room check_room_for_key(const WorkManagerState& manager, const Schedulable& task, std::optional<Refusal> lack);
@@ -206,6 +225,7 @@ class Scheduler {
   static Diagnosis diagnose_key_refusal(const WorkManagerState& manager, const KeyStatus& heaviest);
   Diagnosis diagnose_key_delay(const WorkManagerState& manager) const;
 
+  TaskLog* log_ = nullptr;
   PoolSettings settings_;
   std::optional<Shortage> shortage_;
   TimePoint now_;

@@ -24,10 +24,14 @@ inline constexpr std::size_t default_queue_size = 8192;
 
 struct FairShare {
   int share = default_share;  ///< at least 1
+
+  bool operator==(const FairShare&) const = default;
 };
 
 struct ResponseTime {
   Duration goal{};  ///< zero or less is no goal: the class then has the default share
+
+  bool operator==(const ResponseTime&) const = default;
 };
 
 /// Matches a caller who is the user or is in the group; an empty name matches nobody.
@@ -35,11 +39,15 @@ struct ContextCase {
   std::string user;
   std::string group;
   RequestClassRef request_class;  ///< a fair-share or response-time class; any other counts as no match
+
+  bool operator==(const ContextCase&) const = default;
 };
 
 /// The first case that matches the user wins, else the first that matches a group, else the default share.
 struct ContextClass {
   std::vector<ContextCase> cases;
+
+  bool operator==(const ContextClass&) const = default;
 };
 
 using ClassSettings = std::variant<FairShare, ResponseTime, ContextClass>;
@@ -67,7 +75,6 @@ struct ShareBy {
   KeySource source;
   std::size_t max_threads_each = 0;  ///< 0 limits nothing
   std::size_t capacity_each = 0;     ///< 0 limits nothing
-  std::string work_manager_id;       ///< an application's instances that have the same id count their keys together
 
   bool operator==(const ShareBy&) const = default;
 };
@@ -83,6 +90,10 @@ struct WorkManagerSettings {
   /// For the server's own work, which must go on whatever applications do. It takes no shared capacity, and has a
   /// minimum of one thread. The settings of such a work manager are never changed.
   bool is_essential = false;
+
+  /// Says which definition this is an instance of, and is empty for the server's own work managers. An application's
+  /// instances that have the same id count their keys together.
+  std::string id{};
 
   bool operator==(const WorkManagerSettings&) const = default;
 };

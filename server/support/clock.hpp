@@ -29,6 +29,9 @@ constexpr std::timespec to_timespec(Duration span) {
 }
 
 constexpr double to_seconds(Duration span) { return std::chrono::duration<double>(span).count(); }
+constexpr Duration from_seconds(double seconds) {
+  return std::chrono::duration_cast<Duration>(std::chrono::duration<double>{seconds});
+}
 constexpr double to_milliseconds(Duration span) { return std::chrono::duration<double, std::milli>(span).count(); }
 
 }  // namespace reeve

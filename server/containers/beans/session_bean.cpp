@@ -35,6 +35,7 @@ class SessionBean::Job final : public threads::Job {
         pass_(bean.module_.context().work.enter()) {
     set_context(CallContext::current());
     component = &bean;
+    component_name = bean.bean_.name;
   }
 
   std::string describe() const override { return fmt::format("bean {}.{}", bean_.bean_.name, request.method); }

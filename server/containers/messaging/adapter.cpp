@@ -21,6 +21,7 @@ class Adapter::Delivery final : public ModuleJob {
   Delivery(const threads::Executor& executor, Adapter& adapter, resources::Message message, Gate::Pass pass)
       : ModuleJob{executor}, adapter_(adapter), message_(std::move(message)), pass_(std::move(pass)) {
     component = &adapter;
+    component_name = adapter.bean_.descriptor().name;
   }
 
   std::string describe() const override { return "message for " + adapter_.bean_.descriptor().name; }

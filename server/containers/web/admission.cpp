@@ -150,8 +150,9 @@ void check_and_submit(const std::shared_ptr<WebRequest>& request, SignIn sign_in
 
   // The scheduler learns the cost of each servlet apart, and of a module's files together.
   RequestTask& task = request->task();
-  task.component = request->target().found_servlet();
-  if (task.component == nullptr) task.component = &request->module();
+  const Servlet* servlet = request->target().found_servlet();
+  task.component = servlet != nullptr ? static_cast<const void*>(servlet) : &request->module();
+  task.component_name = servlet != nullptr ? std::string_view{servlet->descriptor.name} : "(files)";
 
   threads::Executor& executor = request->module().binding_of(request->target())->executor();
   set_share_key(*request, executor);

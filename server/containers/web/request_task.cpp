@@ -27,6 +27,7 @@ void RequestTask::submit_to(threads::Executor& executor) {
 void RequestTask::submit_sign_in(threads::Executor& executor) {
   is_sign_in_ = true;
   component = request_.module().authenticator();
+  component_name = "(authenticator)";
   submit(executor);
 }
 

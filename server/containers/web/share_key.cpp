@@ -10,6 +10,7 @@
 
 #include "server/containers/web/web_request.hpp"
 #include "server/scheduler/key_text.hpp"
+#include "server/scheduler/task_record.hpp"
 
 namespace reeve::containers {
 namespace {
@@ -18,7 +19,7 @@ namespace {
 std::string key_of_address(std::string_view address) {
   std::string key{address};
   in6_addr parsed{};
-  if (::inet_pton(AF_INET6, key.c_str(), &parsed) != 1) return key;
+  if (key.find(':') == std::string::npos || ::inet_pton(AF_INET6, key.c_str(), &parsed) != 1) return key;
   std::array<char, INET6_ADDRSTRLEN> text{};
   if (IN6_IS_ADDR_V4MAPPED(&parsed)) return ::inet_ntop(AF_INET, &parsed.s6_addr[12], text.data(), text.size());
   std::fill_n(&parsed.s6_addr[8], 8, 0);
@@ -32,6 +33,7 @@ void set_share_key(WebRequest& request, const threads::Executor& executor) {
   threads::Task& task = request.task();
   task.can_give_way = source != nullptr;
   task.share_key.clear();  // the authenticator's work manager may have had another
+  task.client_hash = scheduler::hash_of_key(key_of_address(request.origin().address));
   if (source == nullptr) return;
   if (source->kind == scheduler::KeySource::Kind::header) {
     task.share_key = scheduler::bounded_key(request.head().header(source->header).value_or(""));

@@ -81,6 +81,7 @@ LocalJob::LocalJob(const threads::Executor& executor, const Registration& kind, 
       description_("remote work " + order.kind) {
   set_context(order.context);
   component = &kind;
+  component_name = "(remote work)";
 }
 
 void LocalJob::execute() noexcept {

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "descriptors/resolution.hpp"
+#include "server/deployment/dispatch/limit_linker.hpp"
 #include "server/support/mutex.hpp"
 #include "server/threads/named/named_pool.hpp"
 #include "server/threads/self_tuning/pool.hpp"
@@ -40,14 +41,6 @@ class SharedLimits {
   threads::SelfTuningPool& self_tuning_pool() const { return pool_; }
 
  private:
-  enum class Existing : std::uint8_t { keep, change };
-
-  scheduler::WorkManagerSettings link(const descriptors::ResolvedWorkManager& work_manager, Existing existing)
-      REQUIRES(mutex_);
-  scheduler::RequestClassRef link(const descriptors::ResolvedRequestClass& request_class, Existing existing)
-      REQUIRES(mutex_);
-  scheduler::ConstraintRef link(const descriptors::ResolvedConstraint& constraint, Existing existing) REQUIRES(mutex_);
-
   using Factories = std::vector<std::pair<descriptors::ThreadFactory, std::shared_ptr<ThreadFactory>>>;
   std::shared_ptr<ThreadFactory> factory_for(const descriptors::ThreadFactory& wanted) REQUIRES(mutex_);
 
@@ -56,8 +49,7 @@ class SharedLimits {
   const Logger log_;
 
   mutable Mutex mutex_;
-  std::map<descriptors::Identity, std::weak_ptr<scheduler::RequestClass>> classes_ GUARDED_BY(mutex_);
-  std::map<descriptors::Identity, std::weak_ptr<scheduler::Constraint>> constraints_ GUARDED_BY(mutex_);
+  LimitLinker<threads::SelfTuningPool> linker_ GUARDED_BY(mutex_){pool_};
   /// Keeps the domain's classes and constraints alive, and so in `status`, while no application uses them.
   std::vector<scheduler::WorkManagerSettings> domain_settings_ GUARDED_BY(mutex_);
   std::map<std::string, std::shared_ptr<threads::NamedPool>> pools_ GUARDED_BY(mutex_);

@@ -1,5 +1,6 @@
 #include "server/threads/self_tuning/pool.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "server/threads/self_tuning/monitor.hpp"
@@ -25,11 +26,11 @@ ConstraintRef SelfTuningPool::make_constraint(ConstraintKind kind, std::string n
 }
 
 void SelfTuningPool::change(const RequestClassRef& request_class, ClassSettings settings) {
-  SchedulerLock{*core_}.scheduler().change(*request_class, std::move(settings));
+  SchedulerLock{*core_}.scheduler().change(request_class, std::move(settings));
 }
 
 void SelfTuningPool::change(const ConstraintRef& constraint, const ConstraintSettings& settings) {
-  SchedulerLock{*core_}.scheduler().change(*constraint, settings);
+  SchedulerLock{*core_}.scheduler().change(constraint, settings);
 }
 
 void SelfTuningPool::change(const PoolSettings& settings) { core_->change(settings); }
@@ -39,6 +40,18 @@ void SelfTuningPool::charge_cpu(const std::string& application, Duration cpu) {
 }
 
 PoolStatus SelfTuningPool::status() const { return SchedulerLock{*core_}.wake_policy().status(); }
+
+// The mutex is held for a few microseconds at a time, and never while memory is touched for the first time.
+scheduler::TaskLogExcerpt SelfTuningPool::recent_tasks(std::uint64_t from) const {
+  constexpr std::size_t copied_at_once = 128;
+  const std::uint64_t end = SchedulerLock{*core_}.task_log().end();
+  scheduler::TaskLogExcerpt excerpt{.next = std::min(from, end)};
+  excerpt.tasks.resize(std::min(end - excerpt.next, scheduler::TaskLog::capacity) + copied_at_once);
+  excerpt.tasks.clear();
+  while (excerpt.next < end) SchedulerLock{*core_}.task_log().copy_tasks(copied_at_once, excerpt);
+  SchedulerLock{*core_}.task_log().copy_the_rest(excerpt);
+  return excerpt;
+}
 
 std::vector<accounts::Statement> SelfTuningPool::statements() const {
   return SchedulerLock{*core_}.scheduler().statements();

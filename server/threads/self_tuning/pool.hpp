@@ -4,6 +4,7 @@
 // Thread-safe. No call waits behind work: each takes the pool's one mutex, which is never held while a task runs.
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <span>
 #include <string>
@@ -12,6 +13,7 @@
 #include "server/accounts/statement.hpp"
 #include "server/scheduler/settings.hpp"
 #include "server/scheduler/status.hpp"
+#include "server/scheduler/task_log.hpp"
 #include "server/support/log.hpp"
 #include "server/support/thread_factory.hpp"
 #include "server/threads/self_tuning/job.hpp"
@@ -55,6 +57,8 @@ class SelfTuningPool {
   void charge_cpu(const std::string& application, Duration cpu);
 
   PoolStatus status() const;
+  /// The tasks that have ended, from a position in the log on.
+  scheduler::TaskLogExcerpt recent_tasks(std::uint64_t from) const;
   /// Who uses the threads and the shared capacity.
   std::vector<accounts::Statement> statements() const;
 

@@ -18,7 +18,7 @@ namespace reeve::threads {
 
 class PoolCore : public std::enable_shared_from_this<PoolCore> {
  public:
-  PoolCore(const scheduler::PoolSettings& settings, double cpus) : scheduler_(settings, cpus) {}
+  PoolCore(const scheduler::PoolSettings& settings, double cpus) : scheduler_(settings, cpus, &log_) {}
 
   /// The whole life of a pool thread. `is_wake_up` comes from the scheduler::Growth that it was started for.
   void work(Worker& worker, bool is_wake_up) EXCLUDES(mutex_);
@@ -41,6 +41,7 @@ class PoolCore : public std::enable_shared_from_this<PoolCore> {
   void wake_idle_workers() REQUIRES(mutex_);
 
   Mutex mutex_;
+  scheduler::TaskLog log_ GUARDED_BY(mutex_){Clock::now()};
   scheduler::Scheduler scheduler_ GUARDED_BY(mutex_);
   scheduler::WakePolicy wake_policy_ GUARDED_BY(mutex_){scheduler_};
   WaitGraph wait_graph_ GUARDED_BY(mutex_);
@@ -61,6 +62,7 @@ class SchedulerLock {
 
   scheduler::Scheduler& scheduler() const REEVE_ANALYSIS(no_thread_safety_analysis) { return core_.scheduler_; }
   scheduler::WakePolicy& wake_policy() const REEVE_ANALYSIS(no_thread_safety_analysis) { return core_.wake_policy_; }
+  const scheduler::TaskLog& task_log() const REEVE_ANALYSIS(no_thread_safety_analysis) { return core_.log_; }
   WaitGraph& wait_graph() const REEVE_ANALYSIS(no_thread_safety_analysis) { return core_.wait_graph_; }
   scheduler::Refusals& refused() { return refused_; }
 

@@ -1,5 +1,7 @@
 #include "server/threads/self_tuning/waiter.hpp"
 
+#include <utility>
+
 #include "server/support/errors.hpp"
 #include "server/threads/self_tuning/pool_core.hpp"
 #include "server/threads/self_tuning/started_task.hpp"
@@ -41,6 +43,9 @@ void Waiter::step() {
   {
     SchedulerLock lock{core_};
     if (run != nullptr) lock.scheduler().set_waiting(*run, true);
+    if (run != nullptr && !std::exchange(has_marked_jobs_, true)) {
+      for (Job* job : maybe_queued_) job->entry.awaited_by = run->serial;
+    }
     if (Job* job = job_to_run(lock.scheduler())) {
       own = StartedTask{lock.scheduler().start_for_waiter(*job, run, thread_id_of(*worker_), lock.refused())};
       if (own.run == nullptr) countdown.interrupt();  // the job was refused, so look for another instead of sleeping

@@ -84,22 +84,21 @@ Diagnosis WorkManager::why(const void* component) const {
   return lock.scheduler().diagnose(state_, component);
 }
 
-/// Call it under the pool's mutex.
-bool WorkManager::refuses_for_stuck_threads() {
+bool WorkManager::refuses_for_stuck_threads(const SchedulerLock& lock, const Task& task) {
   if (!is_shut_down() || state_.closed) return false;
-  ++state_.counters.rejected;
+  lock.scheduler().count_rejection(state_, task, Refusal::stuck_threads);
   return true;
 }
 
 std::optional<Refusal> WorkManager::refusal_now(const Task& task) {
   const SchedulerLock lock{core_};
-  if (refuses_for_stuck_threads()) return Refusal::stuck_threads;
+  if (refuses_for_stuck_threads(lock, task)) return Refusal::stuck_threads;
   return lock.scheduler().refusal_now(state_, task);
 }
 
 std::optional<Refusal> WorkManager::admit(Task& task, WhenFull /*when_full*/) {
   const SchedulerLock lock{core_};
-  if (refuses_for_stuck_threads()) return Refusal::stuck_threads;
+  if (refuses_for_stuck_threads(lock, task)) return Refusal::stuck_threads;
   return lock.scheduler().admit(state_, task);
 }
 
@@ -127,7 +126,7 @@ void WorkManager::admit_tasks_of_pass() {
 void WorkManager::admit_or_refuse(SchedulerLock& lock, Task& task) {
   std::optional<Refusal> refusal = Refusal::stuck_threads;
   try {
-    if (!refuses_for_stuck_threads()) refusal = lock.scheduler().admit(state_, task);
+    if (!refuses_for_stuck_threads(lock, task)) refusal = lock.scheduler().admit(state_, task);
   } catch (const std::bad_alloc&) {
     refusal = Refusal::no_thread;
   }

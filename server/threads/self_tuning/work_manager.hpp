@@ -56,7 +56,7 @@ class WorkManager final : public Executor {
   void release(scheduler::HeldPlace& place) override;
   static void admit_tasks_of_pass();
   void admit_or_refuse(SchedulerLock& lock, Task& task);
-  bool refuses_for_stuck_threads();
+  bool refuses_for_stuck_threads(const SchedulerLock& lock, const Task& task);
   void publish_key_source();
 
   PoolCore& core_;

@@ -75,17 +75,16 @@ class History {
     const auto any_of_kind = [this](std::size_t kind) {
       return below(3) == 0 ? nullptr : constraints_.at(2 * kind + below(2));
     };
-    return {
+    WorkManagerSettings settings{
         below(4) == 0 ? nullptr : classes_.at(below(classes_.size())), any_of_kind(0), any_of_kind(1), any_of_kind(2),
         below(4) == 0 ? std::optional<Duration>(20ms) : std::nullopt,  any_share_by()};
+    settings.id = std::to_string(below(1'000'000'000));  // so that its keys are counted apart
+    return settings;
   }
 
-  /// Each has an id of its own, so that its keys are counted apart.
   std::optional<ShareBy> any_share_by() const {
     if (!with_keys_ || below(4) == 0) return std::nullopt;
-    return ShareBy{.max_threads_each = below(3),
-                   .capacity_each = below(6),
-                   .work_manager_id = std::to_string(below(1'000'000'000))};
+    return ShareBy{.max_threads_each = below(3), .capacity_each = below(6)};
   }
 
   std::size_t count_with_key_of(const Item& like, State state) const {

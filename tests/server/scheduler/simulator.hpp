@@ -1,17 +1,12 @@
-// A machine on a virtual clock. Its simulated workers and monitor follow the same Scheduler and WakePolicy as the real
-// pool's. Runnable tasks share the CPUs equally. The simulator measures all figures itself, and takes none from the
-// scheduler.
+// Closed-loop clients of a SimulatedPool. The simulator measures all figures itself, and takes none from the scheduler.
 #pragma once
 
 #include <deque>
-#include <functional>
-#include <map>
 #include <random>
 #include <string>
 #include <vector>
 
-#include "server/scheduler/scheduler.hpp"
-#include "server/scheduler/wake_policy.hpp"
+#include "server/scheduler/simulated_pool.hpp"
 
 namespace reeve::scheduler {
 
@@ -43,8 +38,11 @@ struct Traffic {
 };
 
 class Simulator {
+  SimulatedPool pool_;
+
  public:
-  explicit Simulator(double cpus = 2, const PoolSettings& settings = {}) : scheduler(settings, cpus), cpus_(cpus) {}
+  explicit Simulator(double cpus = 2, const PoolSettings& settings = {})
+      : pool_(settings, cpus, TimePoint{std::chrono::hours(1)}) {}
 
   RequestClassRef share(int share) { return scheduler.make_class("share", "", FairShare{share}); }
   RequestClassRef goal(Duration goal) { return scheduler.make_class("goal", "", ResponseTime{goal}); }
@@ -61,51 +59,35 @@ class Simulator {
   /// Runs, forgets what has been counted, and runs again.
   void measure(Duration warm_up, Duration span);
 
-  Scheduler scheduler;
+  Scheduler& scheduler = pool_.scheduler();
   int most_busy = 0;
 
  private:
-  struct SimulatedWorker : WorkerState {
-    TimePoint sleeps_until = never;  ///< `never` also while it is awake
-  };
+  struct Client final : SimulatedTask {
+    Client(Simulator& owner, Traffic& of) : simulator(owner), traffic(of) {}
 
-  struct Client final : Schedulable {
-    SimulatedWorker* worker = nullptr;
-    Traffic* traffic = nullptr;
-    Run* run = nullptr;
+    void start() override { simulator.begin(*this); }
+    void refuse(Refusal /*refusal*/) override { simulator.send_again(*this); }
+
+    Simulator& simulator;
+    Traffic& traffic;
     TimePoint sent;
-    TimePoint runnable_since = never;
     Duration burn{};
   };
 
-  void at(TimePoint time, std::function<void()> event) { events_.emplace(time, std::move(event)); }
-  double speed() const;
-  void move_to(TimePoint time);
   void send(Client& client);
   void send_again(Client& client);
-  void send_again(const Refusals& refused);
-  void step(SimulatedWorker& worker);
-  void begin(SimulatedWorker& worker, Run& run);
+  void begin(Client& client);
   void finish(Client& client);
-  void tick();
-  void run_monitor();
-  void grow();
-  void wake();
+  void count_thread_time();
   Duration vary(Duration span);
 
-  const double cpus_;
-  TimePoint now_{std::chrono::hours(1)};
-  std::multimap<TimePoint, std::function<void()>> events_;
-  double cpu_given_ = 0;                    ///< to a request that had always been runnable, in seconds
-  std::multimap<double, Client*> burning_;  ///< by the cpu_given_ at which each is done
   std::deque<Traffic> traffic_;
   std::deque<Client> clients_;
+  TimePoint counted_until_;
   int applications_ = 0;
   int keys_made_ = 0;
   int busy_ = 0;
-  WakePolicy policy_{scheduler};
-  std::deque<SimulatedWorker> workers_;
-  TimePoint monitor_due_ = now_;
   std::minstd_rand random_{1};  // NOLINT(cert-msc32-c,cert-msc51-cpp): runs must repeat
 };
 

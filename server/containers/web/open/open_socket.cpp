@@ -46,7 +46,9 @@ class OpenSocket final : public Continuation,
     context.trace = {.id = context.trace.id, .span = context.trace.span};
     set_context(std::move(context));
     component = &route_;
+    component_name = route_.descriptor.name;
     share_key = request.task().share_key;
+    client_hash = request.task().client_hash;
   }
 
   // What the module and the groups call.
