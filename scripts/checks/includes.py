@@ -9,7 +9,7 @@ SERVER_LAYERS = [
     ["server/cli"],
     ["server/daemon"],
     ["server/admin"],
-    ["server/domain"],
+    ["server/domain", "server/rehearsal"],
     ["server/deployment"],
     ["server/containers"],
     ["server/resources/cluster"],

@@ -1,4 +1,4 @@
-reeve_library(admin PUBLIC reeve_domain Boost::json PRIVATE OpenSSL::Crypto)
+reeve_library(admin PUBLIC reeve_domain reeve_rehearsal Boost::json PRIVATE OpenSSL::Crypto)
 target_compile_definitions(reeve_admin PUBLIC REEVE_VERSION="${PROJECT_VERSION}")
 
 set(console ${CMAKE_CURRENT_SOURCE_DIR}/console)

@@ -17,6 +17,7 @@
 #include "server/cli/test_server.hpp"
 #include "server/cli/verbs.hpp"
 #include "server/http/client.hpp"
+#include "server/rehearsal/preview.hpp"
 #include "server/support/errors.hpp"
 
 namespace reeve::cli {
@@ -172,6 +173,7 @@ int run(std::vector<std::string> words) {
   if (words.size() == 2 && words[0] == loader::trial_verb) loader::run_trial(words[1]);
   std::setlocale(LC_CTYPE, "C.UTF-8");  // for the names in archives
   if (words.size() == 1 && words[0] == testing::channel::verb) return serve_test();
+  if (words.size() == 1 && words[0] == rehearsal::preview_verb) return rehearsal::run_preview();
 
   const int code = run_verb(std::move(words));
   if (std::ferror(stdout) == 0) return code;

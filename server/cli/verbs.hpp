@@ -16,6 +16,7 @@ std::vector<Verb> status_verbs();
 std::vector<Verb> watching_verbs();
 std::vector<Verb> log_verbs();
 std::vector<Verb> config_verbs();
+std::vector<Verb> rehearsal_verbs();
 std::vector<Verb> queue_verbs();
 std::vector<Verb> timer_verbs();
 std::vector<Verb> user_verbs();
@@ -24,9 +25,9 @@ std::vector<Verb> user_verbs();
 inline const std::vector<Verb>& verbs() {
   static const std::vector<Verb> all = [] {
     std::vector<Verb> list;
-    for (const auto& subject :
-         {project_verbs(), run_verbs(), server_verbs(), inspection_verbs(), application_verbs(), status_verbs(),
-          watching_verbs(), log_verbs(), config_verbs(), queue_verbs(), timer_verbs(), user_verbs()}) {
+    for (const auto& subject : {project_verbs(), run_verbs(), server_verbs(), inspection_verbs(), application_verbs(),
+                                status_verbs(), watching_verbs(), log_verbs(), config_verbs(), rehearsal_verbs(),
+                                queue_verbs(), timer_verbs(), user_verbs()}) {
       list.insert(list.end(), subject.begin(), subject.end());
     }
     return list;

@@ -42,10 +42,12 @@ target_include_directories(jdbc_fuzz SYSTEM PRIVATE ${PostgreSQL_INCLUDE_DIRS})
 reeve_fuzzer(multipart RUNS 3000 DEPENDS reeve_sdk)
 reeve_fuzzer(log_entry RUNS 5000 DEPENDS reeve_support Boost::json SOURCES ${PROJECT_SOURCE_DIR}/server/cli/log_reader.cpp)
 reeve_fuzzer(plan_path RUNS 10000 DEPENDS reeve_descriptors)
+reeve_fuzzer(recording RUNS 1000 DEPENDS reeve_rehearsal)
 reeve_fuzzer(route RUNS 10000 DEPENDS reeve_sdk fmt::fmt SOURCES ${PROJECT_SOURCE_DIR}/server/containers/web/route_table.cpp)
 reeve_fuzzer(test_kit RUNS 5000 DEPENDS reeve::sdk)
 reeve_fuzzer(telemetry RUNS 3000 DEPENDS reeve_descriptors reeve_logging reeve_tracing Boost::json Boost::url
-             SOURCES ${data}/placeholders.cpp ${PROJECT_SOURCE_DIR}/server/deployment/configuration/otel_variables.cpp)
+             SOURCES ${data}/placeholders.cpp ${data}/sql_tokens.cpp
+                     ${PROJECT_SOURCE_DIR}/server/deployment/configuration/otel_variables.cpp)
 reeve_fuzzer(timer RUNS 5000 DEPENDS reeve_timers)
 set(tokens ${PROJECT_SOURCE_DIR}/server/resources/tokens)
 reeve_fuzzer(token RUNS 3000 DEPENDS reeve_descriptors reeve_support Boost::json OpenSSL::Crypto

@@ -117,6 +117,23 @@ def test_a_work_manager_made_in_the_browser_limits_real_requests(domain, console
     assert "reports" not in domain.config.read_text()
 
 
+def test_a_preview_charts_what_the_edit_would_have_done(domain, console):
+    room = tag("capacity", name="Room", count=2)
+    domain.configure(tuning(room, limited("api", 1, capacity="Room"))).serve().deploy("shop", policy("api"))
+    clients = domain.send_many(5, "/shop/hold")
+    domain.wait_for("work_managers", "api", rejected=3)
+    domain.latch.open()
+    assert statuses(clients) == {200: 2, 503: 3}
+    sign_in(domain, console)
+    console.go("Work managers")
+    console.press("Edit Room")
+    console.fill(count=5)
+    console.press("Preview")
+    console.wait_for("3 → 0", "dialog .rehearsal td")
+    assert "shop/api" in console.text("dialog svg.bars") and console.find("dialog rect.rehearsed")
+    assert domain.row("constraints", "Room")["count"] == 2
+
+
 def test_applications_are_uploaded_drawn_stopped_and_rolled_back(domain, console):
     domain.configure(tuning(limited("w", 4, "Database"))).serve().deploy("other", policy("w"))
     sign_in(domain, console)

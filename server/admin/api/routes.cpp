@@ -5,6 +5,7 @@
 
 #include "server/admin/api/application_calls.hpp"
 #include "server/admin/api/queue_calls.hpp"
+#include "server/admin/api/rehearsal_calls.hpp"
 #include "server/admin/port/admin_port.hpp"
 #include "server/admin/reports/cluster_report.hpp"
 #include "server/admin/reports/routing_report.hpp"
@@ -130,6 +131,10 @@ std::vector<ApiRoute> make_routes(domain::RunningDomain& domain) {
       ApiRoute{"/queues/unsubscribe", CallKind::configuring, with(unsubscribe, broker), "name subscription"},
       // Messages are the applications' data, so monitors may not read them.
       ApiRoute{"/queues/browse", CallKind::configuring, with(browse_queue, broker), "name limit ids",
+               RouteFlag::not_logged},
+      // These take too long for the threads that answer `status`.
+      ApiRoute{"/record", CallKind::configuring, with(record_tasks, domain), "from", RouteFlag::not_logged},
+      ApiRoute{"/rehearse", CallKind::configuring, with(rehearse_edit, domain), "kind name settings",
                RouteFlag::not_logged},
       ApiRoute{"/shutdown", CallKind::configuring, with(shut_down, domain), "timeout force"},
 

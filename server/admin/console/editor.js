@@ -2,6 +2,7 @@
 import { call, read, reasonOf } from "./api.js";
 import { openDialog } from "./dialog.js";
 import { field, h, notify } from "./dom.js";
+import { rehearsal } from "./rehearsal.js";
 
 export const classKinds = ["fair-share-request-class", "response-time-request-class", "context-request-class"];
 export const constraintKinds = ["max-threads-constraint", "min-threads-constraint", "capacity"];
@@ -97,6 +98,7 @@ async function preview(request) {
       h("p", {}, lines.length > 0 ? "This changes config.xml and the running server:" : "This changes only the file."),
       h("ul", {}, lines.map((line) => h("li", {}, line))),
       Boolean(report) && h("pre", { class: "warn" }, report),
+      request.action !== "delete" && rehearsal(request),
       h("pre", { class: "quiet command" }, commandFor(request)),
     ],
     verb: "Apply",

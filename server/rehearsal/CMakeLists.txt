@@ -1,0 +1,1 @@
+reeve_library(rehearsal PUBLIC reeve_deployment Boost::json PRIVATE Boost::program_options)

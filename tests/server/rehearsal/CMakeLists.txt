@@ -1,0 +1,1 @@
+reeve_test(rehearsal DEPENDS reeve_rehearsal)
