@@ -22,6 +22,7 @@ import isolation
 import neighbours
 import peers
 import queues
+import rehearse
 import scale
 import service
 import sharing
@@ -61,6 +62,7 @@ SUITES = {
     "neighbours": Suite(["system_tests"], neighbours.ROWS),
     "baseline": Suite(["reeve", "samples", "lock_meter"], baseline.ROWS, baseline.prepare),
     "telemetry": Suite(["reeve", "samples", "telemetry_bench"], telemetry.ROWS),
+    "rehearse": Suite(["reeve", "samples", "bench_queries", "dispatch_bench"], rehearse.ROWS),
     "queues": Suite(["queue_bench"], queues.ROWS),
     "backlog": Suite(["reeve"], backlog.ROWS),
     "cluster": Suite(["reeve", "sleeper"], cluster.ROWS),

@@ -111,10 +111,24 @@ def scratch(build: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def serving(build: Path, domain: Domain) -> Iterator[Daemon]:
-    """A daemon from cold."""
+def _cold_daemon(build: Path) -> Iterator[Daemon]:
     with scratch(build) as folder, ExitStack() as cleanup:
         daemon = Daemon(build, folder)
         cleanup.callback(daemon.stop)
+        yield daemon
+
+
+@contextmanager
+def serving_files(build: Path, config_files: dict[str, str]) -> Iterator[Daemon]:
+    """A daemon from cold, without applications."""
+    with _cold_daemon(build) as daemon:
+        daemon.serve(config_files)
+        yield daemon
+
+
+@contextmanager
+def serving(build: Path, domain: Domain) -> Iterator[Daemon]:
+    """A daemon from cold."""
+    with _cold_daemon(build) as daemon:
         daemon.start(domain)
         yield daemon

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from daemon import Daemon, scratch
+from daemon import Daemon, scratch, serving_files
 from figures import BenchError, Comparison, Figure, Result, at_least, by_turns
 from load import Load
 from options import PGBENCH, REEVE, Options
-from postgres import RESOURCE, Postgres, running_postgres
+from postgres import Postgres, running_postgres
 from programs import java_command, output_of
 from server import Server, free_port, launched
 
@@ -43,10 +43,11 @@ class Subject:
 
 @contextmanager
 def prepare(options: Options) -> Iterator[Subject]:
-    with scratch(options.build) as folder, running_postgres() as postgres, ExitStack() as cleanup:
-        daemon = Daemon(options.build, folder)
-        cleanup.callback(daemon.stop)
-        daemon.serve({"config.xml": f"<domain>{RESOURCE}</domain>", "db.xml": postgres.descriptor(CONNECTIONS)})
+    with (
+        scratch(options.build) as folder,
+        running_postgres() as postgres,
+        serving_files(options.build, postgres.config_files(CONNECTIONS)) as daemon,
+    ):
         for name, placement in ("shared", "--no-isolate"), ("isolated", "--isolate"):
             daemon.verb("deploy", str(options.build / "tests/libraries/bench_queries"), "--name", name, placement)
         yield Subject(options, folder, postgres, daemon)

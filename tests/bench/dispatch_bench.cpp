@@ -1,7 +1,9 @@
 // Prints the nanoseconds that the scheduler's policy takes for one request: the calls that the pool makes under its
 // lock to admit, start and finish it. There is one thread, and the scheduler's clock is virtual.
 //
-//   dispatch_bench WORK-MANAGERS REQUESTS    the requests are dealt out evenly, and each comes again when it ends
+//   dispatch_bench WORK-MANAGERS REQUESTS [unrecorded]
+//
+// The requests are dealt out evenly, and each comes again when it ends. With "unrecorded" there is no TaskLog.
 #include <cstdio>
 #include <optional>
 #include <stdexcept>
@@ -25,8 +27,8 @@ struct RepeatingRequest final : Schedulable {
 
 class ClosedLoop {
  public:
-  ClosedLoop(std::size_t managers, std::size_t requests)
-      : requests_(requests), scheduler_({.shared_capacity = 2 * requests}, 2) {
+  ClosedLoop(std::size_t managers, std::size_t requests, bool is_recorded)
+      : requests_(requests), scheduler_({.shared_capacity = 2 * requests}, 2, is_recorded ? &log_ : nullptr) {
     scheduler_.advance(now_);
     std::vector<WorkManagerState*> states(managers);
     for (std::size_t i = 0; i < managers; ++i)
@@ -71,6 +73,7 @@ class ClosedLoop {
   }
 
   std::vector<RepeatingRequest> requests_;
+  TaskLog log_{Clock::now()};
   Scheduler scheduler_;
   Refusals refused_;
   TimePoint now_ = Clock::now();
@@ -80,8 +83,10 @@ class ClosedLoop {
 }  // namespace reeve::scheduler
 
 int main(int argc, char** argv) try {
-  if (argc != 3) throw std::invalid_argument{"the arguments are WORK-MANAGERS REQUESTS"};
-  reeve::scheduler::ClosedLoop loop{reeve::bench::count_from(argv[1]), reeve::bench::count_from(argv[2])};
+  const bool is_unrecorded = argc == 4 && std::string{argv[3]} == "unrecorded";
+  if (argc != 3 && !is_unrecorded) throw std::invalid_argument{"the arguments are WORK-MANAGERS REQUESTS [unrecorded]"};
+  reeve::scheduler::ClosedLoop loop{reeve::bench::count_from(argv[1]), reeve::bench::count_from(argv[2]),
+                                    !is_unrecorded};
   loop.nanoseconds_each();  // the scheduler learns what the requests cost
   fmt::print("{:.1f}\n", loop.nanoseconds_each());
   return 0;

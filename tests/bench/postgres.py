@@ -27,11 +27,12 @@ class Postgres:
     def libpq_url(self) -> str:
         return self.jdbc_url.removeprefix("jdbc:")
 
-    def descriptor(self, connections: int) -> str:
-        """The text of db.xml, which RESOURCE names."""
+    def config_files(self, connections: int) -> dict[str, str]:
+        """Those of a domain that has the data source Db."""
         driver = f"<jdbc-driver-params><url>{self.jdbc_url.replace('&', '&amp;')}</url></jdbc-driver-params>"
         pool = f"<jdbc-connection-pool-params><max-capacity>{connections}</max-capacity></jdbc-connection-pool-params>"
-        return f"<jdbc-data-source><name>Db</name>{driver}{pool}</jdbc-data-source>"
+        source = f"<jdbc-data-source><name>Db</name>{driver}{pool}</jdbc-data-source>"
+        return {"config.xml": f"<domain>{RESOURCE}</domain>", "db.xml": source}
 
 
 @contextmanager

@@ -1,4 +1,5 @@
-// What the suite `database` measures: an indexed SELECT by each of the three ways to run one.
+// What the suite `database` measures: an indexed SELECT by each of the three ways to run one. The suite
+// `rehearse` uses the slow query.
 #include <memory>
 #include <optional>
 #include <random>
@@ -28,6 +29,9 @@ REEVE_MODULE(registry) {
   });
   registry.get("/execute/work", [source](reeve::Request&, reeve::Response& response) {
     response.write(line_of(source->value().execute(query, any_id())));
+  });
+  registry.get("/slow", [source](reeve::Request& request, reeve::Response&) {
+    source->value().lease().execute("SELECT pg_sleep(?::float / 1000)", request.parameter("ms").value_or("0"));
   });
   registry.get("/batch/work", [source](reeve::Request&, reeve::Response& response) {
     reeve::Batch batch;
