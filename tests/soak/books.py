@@ -14,7 +14,7 @@ from enum import Enum, auto
 CAPACITY = 3  # of the work manager that serves requests of the kind "narrow"
 NO_REPLY = 0
 CALLEE_FAILED = 424
-WITH_SEQUEL = {"wait", "work", "timer", "message", "call"}  # kinds of request that make a second handler run
+WITH_SEQUEL = {"wait", "work", "timer", "message", "call", "deferred"}  # these make a second handler run
 
 
 class Fault(Exception):

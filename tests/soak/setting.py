@@ -5,6 +5,7 @@ from pathlib import Path
 from books import CAPACITY
 
 TUNABLE = "pages", "jobs", "messages"  # each is a work manager, a class and a maximum that all applications share
+MORE_SETTINGS = {"narrow": "<capacity>Room</capacity>", "pages": "<share-by><key>header:Cookie</key></share-by>"}
 
 RESOURCES = {
     "soak-jms.xml": '<weblogic-jms><queue name="Inbox"/></weblogic-jms>',
@@ -50,7 +51,7 @@ def config_xml(maxima: dict[str, int], shares: dict[str, int]) -> str:
     <work-manager>
       <name>{name}</name>
       <fair-share-request-class>{name}</fair-share-request-class>
-      <max-threads-constraint>{name}</max-threads-constraint>{"<capacity>Room</capacity>" * (name == "narrow")}
+      <max-threads-constraint>{name}</max-threads-constraint>{MORE_SETTINGS.get(name, "")}
     </work-manager>"""
         for name, count in maxima.items()
     )

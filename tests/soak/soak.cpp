@@ -107,6 +107,10 @@ void serve(reeve::Request& request, reeve::Response& response) {
     attend("sequel", id, "jobs", since);
     return std::string{id};
   };
+  if (kind == "deferred") {
+    reeve::lookup<reeve::WorkManager>("jobs").schedule([job, reply = response.defer()]() mutable { reply.end(job()); });
+    return;
+  }
   std::string answer = id;
   if (kind == "stream" || kind == "abandon") {
     for (int piece = 0; piece < 3; ++piece) {
@@ -129,6 +133,10 @@ void serve(reeve::Request& request, reeve::Response& response) {
     answer = count_in_bean(request.session());
   } else if (kind == "sql") {
     answer = through_database(id);
+  } else if (kind == "batch") {
+    const auto source = reeve::lookup<reeve::DataSource>("Database");
+    const std::string echoed = source.execute("SELECT ?", id)[0][0].as_string();
+    answer = source.execute(reeve::Batch{}.add("SELECT 1").add("SELECT ?", echoed))[1][0][0].as_string();
   } else if (kind == "call") {
     try {
       answer = reeve::lookup<reeve::Bean>(std::string{request.parameter("callee").value()} + "/Service")
@@ -159,6 +167,11 @@ void start_ticking() {
 
 REEVE_MODULE(registry) {
   registry.servlet("Page", serve);
+  registry.filter("Counting", "/*", [](reeve::Request& request, reeve::Response&, const reeve::Next& next) {
+    reeve::log_context("id", request.parameter("id").value_or(""));
+    reeve::counter("soak_requests").add();
+    next();
+  });
   registry.bean("Service").method("attend", [](std::string_view id_and_since) {
     const std::size_t space = id_and_since.find(' ');
     std::string id{id_and_since.substr(0, space)};

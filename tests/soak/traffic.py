@@ -17,7 +17,7 @@ from subject import PATIENCE
 CLIENTS = 6
 MEAN_PAUSE = 0.2  # seconds between a client's turns
 BURST = CAPACITY + 3  # more than any maximum
-STATELESS = "page", "narrow", "stream", "wait", "work", "timer", "message", "call", "sql"
+STATELESS = "page", "narrow", "stream", "wait", "work", "timer", "message", "call", "sql", "batch", "deferred"
 KINDS = *STATELESS, "message", "session", "stateful", "abandon"
 
 

@@ -41,7 +41,7 @@ class Operator:
     def play_deck(self, pause: float, kills_server: bool) -> None:
         """Every deed once, in a random order, and a reload beside some of them."""
         deck: list[Callable[[str], None]] = [self._redeploy, self._redeploy, self._roll_back, self._stop, self._force]
-        deck += [self._undeploy, self._kill_process, self._kill_process_and_redeploy]
+        deck += [self._undeploy, self._kill_process, self._kill_process_and_redeploy, self._rehearse]
         deck += [self._kill_server, self._kill_server_in_redeploy] if kills_server else []
         self._dice.shuffle(deck)
         for turn, deed in enumerate(deck):
@@ -105,6 +105,12 @@ class Operator:
     def _reload(self, config_xml: str) -> None:
         self._note("reload")
         self._subject.reload(config_xml)
+
+    def _rehearse(self, _name: str) -> None:
+        self._note("rehearsal")
+        edit = {"kind": "max-threads-constraint", "name": "pages", "settings": [f"count={self._dice.randint(1, 4)}"]}
+        if warnings := self._subject.api("/rehearse", **edit)["warnings"]:
+            raise Fault(f"a rehearsal has warned: {warnings}")
 
     def _any_source(self) -> str:
         return str(self._subject.source(self._dice.random() < 0.5))

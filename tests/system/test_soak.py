@@ -16,7 +16,7 @@ def test_a_short_soak_passes():
     command = [ROOT / "scripts/soak", "--built", BUILD, "--minutes", "0.05", "--seed", "1"]
     result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
-    for deed in ["kill of a process", "kill of the server", "reload", "rollback", "stop", "undeploy"]:
+    for deed in ["kill of a process", "kill of the server", "rehearsal", "reload", "rollback", "stop", "undeploy"]:
         assert deed in result.stdout
 
 
