@@ -43,7 +43,7 @@ void write_task(std::string& text, const TaskRecord& task) {
                          (task.can_share_lease ? shared_lease_bit : 0);
   fmt::format_to(out, "{} {} {} {} {} {} {} {}", microseconds_of(task.arrival), task.origin,
                  task.refusal ? name_of(*task.refusal) : "completed", name_of(task.held_by), flags, task.serial,
-                 task.awaited_by, task.data_source);
+                 task.scheduled_by, task.data_source);
   for (const auto* span : spans_of(task)) text.append(" ").append(fmt::format_int{span->count()}.c_str());
   for (const std::uint32_t key : task.keys) text.append(" ").append(fmt::format_int{key}.c_str());
   text += '\n';
@@ -104,7 +104,7 @@ TaskRecord read_task(Words words, const Recording& recording) {
   task.is_deferred = (flags & deferred_bit) != 0;
   task.can_share_lease = (flags & shared_lease_bit) != 0;
   task.serial = words.number("serial number");
-  task.awaited_by = words.number("serial number");
+  task.scheduled_by = words.number("serial number");
   task.data_source = words.number<std::uint16_t>("data source", recording.data_sources.size());
   for (auto* span : spans_of(task)) *span = scheduler::ShortSpan{words.number<std::uint32_t>("time")};
   for (std::uint32_t& key : task.keys) key = words.number<std::uint32_t>("key");

@@ -90,12 +90,10 @@ class Replay final : public TaskSurroundings {
     const std::span arrivals = traffic_.arrivals();
     for (std::size_t next = 0; !arrivals.empty(); ++next) {
       const Traffic::Arrival& arrival = arrivals[next % arrivals.size()];
-      const std::size_t laps = next / arrivals.size();
-      const double seconds = (static_cast<double>(laps) * to_seconds(traffic_.length()) +
-                              to_seconds(arrival.task->arrival - traffic_.began())) /
-                             load_;
-      if (seconds >= to_seconds(traffic_.length())) break;
-      run_until([&] { return traffic_.began() + from_seconds(seconds); });
+      const auto laps = static_cast<std::int64_t>(next / arrivals.size());
+      const double at_recorded_pace = to_seconds(laps * traffic_.length() + (arrival.task->arrival - traffic_.began()));
+      if (at_recorded_pace > load_ * to_seconds(traffic_.length()) - 1e-7) break;  // arrivals are whole microseconds
+      run_until([&] { return traffic_.began() + from_seconds(at_recorded_pace / load_); });
       pool_.at(pool_.now(), [this, &arrival] { submit(arrival, nullptr, true); });
     }
     last_end_ = pool_.now();

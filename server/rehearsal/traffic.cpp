@@ -33,6 +33,12 @@ std::string_view part_left_out(const TaskRecord& task) {
   return task.can_share_lease ? "only their use of a database connection, which such reads can share" : "";
 }
 
+/// True also for work that had ended before its result was asked for, since under other settings it might not have.
+bool may_have_waited_for(const TaskRecord& waiter, const TaskRecord& scheduled) {
+  constexpr Duration rounding = std::chrono::microseconds{10};
+  return waiter.serial < scheduled.serial && scheduled.end() <= waiter.end() + rounding;
+}
+
 /// The tasks of one origin that ran. Each of its refused tasks is given the cost of one of them.
 class StandIns {
  public:
@@ -65,10 +71,9 @@ Traffic::Traffic(const Recording& recording) : recording_(recording), left_out_(
     if (each.task->work_wait.count() > 0) waiters.emplace(each.task->serial, each.task);
   }
   for (const Arrival& each : all) {
-    // A task may also wait for one that it did not schedule. That one then arrives by itself.
-    const auto waiter = each.task->awaited_by != 0 ? waiters.find(each.task->awaited_by) : waiters.end();
-    const bool is_scheduled_by_it = waiter != waiters.end() && waiter->second->serial < each.task->serial;
-    (is_scheduled_by_it ? awaited_[waiter->second] : arrivals_).push_back(each);
+    const auto waiter = each.task->scheduled_by != 0 ? waiters.find(each.task->scheduled_by) : waiters.end();
+    const bool is_awaited = waiter != waiters.end() && may_have_waited_for(*waiter->second, *each.task);
+    (is_awaited ? awaited_[waiter->second] : arrivals_).push_back(each);
   }
   backlog_ = std::ranges::count_if(arrivals_, [this](const Arrival& each) { return each.task->arrival < began_; });
   sum_up();

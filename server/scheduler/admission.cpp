@@ -81,7 +81,6 @@ std::optional<Refusal> Scheduler::admit(WorkManagerState& manager, Schedulable& 
   if (!manager.settings.is_essential) manager.version->capacity.take();
   task.entry.since = now_;
   task.entry.serial = ++serial_;
-  task.entry.awaited_by = 0;
   task.entry.found_no_room =
       is_used_up(manager.settings.max_threads) || (!may_take_thread(manager) && !is_promised_thread(manager));
   task.held_by.clear();

@@ -33,7 +33,7 @@ TaskRecord& Scheduler::add_record_of_admitted(const ClassQueue& queue, const Sch
   TaskRecord& record = add_record(queue, task);
   record.arrival = task.entry.since;
   record.serial = task.entry.serial;
-  record.awaited_by = task.entry.awaited_by;
+  record.scheduled_by = task.entry.scheduled_by;
   record.wait = shortened(task.queue_wait);
   record.held_by = task.held_by.limit;
   return record;

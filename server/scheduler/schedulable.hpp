@@ -74,8 +74,8 @@ class Schedulable {
     ClassQueue* queue = nullptr;    ///< null unless the task is queued
     KeyQueue* key_queue = nullptr;  ///< null unless it is queued in a work manager that shares by key
     TimePoint since;
-    std::uint64_t serial = 0;      ///< counts arrivals
-    std::uint64_t awaited_by = 0;  ///< the serial of a task that has waited for it
+    std::uint64_t serial = 0;        ///< counts arrivals
+    std::uint64_t scheduled_by = 0;  ///< the serial of the task that submitted it, if one did
     bool found_no_room = false;
   } entry;
   ListHook<Schedulable> queue_hook;

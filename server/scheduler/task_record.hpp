@@ -46,9 +46,9 @@ struct TaskRecord {
   TimePoint end() const { return arrival + wait + run; }
 
   TimePoint arrival;
-  std::uint64_t serial = 0;      ///< 0 if it was not admitted
-  std::uint64_t awaited_by = 0;  ///< the serial of the task that waited for it, or 0
-  std::uint32_t origin = 0;      ///< an index in the list of origins
+  std::uint64_t serial = 0;        ///< 0 if it was not admitted
+  std::uint64_t scheduled_by = 0;  ///< the serial of the task that submitted it, or 0
+  std::uint32_t origin = 0;        ///< an index in the list of origins
   std::array<std::uint32_t, 4>
       keys{};  ///< one for each kind. A header is known only while the work manager shares by it
 

@@ -123,7 +123,7 @@ def test_the_work_that_is_left_out_is_named(domain):
     )
     assert "no task to rehearse" in domain.run("rehearse")
     domain.deploy("gone")
-    for path in "/gone/wm", "/shop/wm", "/shop/pooled/wm":
+    for path in "/shop/wm", "/gone/wm", "/shop/pooled/wm":
         domain.get(path)
     domain.run("undeploy", "gone")
     client = domain.send("/shop/hold")

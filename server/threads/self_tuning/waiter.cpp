@@ -1,18 +1,26 @@
 #include "server/threads/self_tuning/waiter.hpp"
 
-#include <utility>
-
 #include "server/support/errors.hpp"
 #include "server/threads/self_tuning/pool_core.hpp"
 #include "server/threads/self_tuning/started_task.hpp"
 
 namespace reeve::threads {
 
+namespace {
+
+scheduler::Run* run_of_calling_thread() {
+  const Worker* worker = Worker::current();
+  const Task* task = worker != nullptr ? worker->task() : nullptr;
+  return task != nullptr ? task->innermost_run : nullptr;
+}
+
+}  // namespace
+
 Waiter::Waiter(PoolCore& core, std::span<Job* const> awaited, WaitFor wait_for, TimePoint until)
     : jobs(awaited),
       mode(wait_for),
       deadline(until),
-      run(Worker::current_run()),
+      run(run_of_calling_thread()),
       countdown(awaited, wait_for),
       core_(core),
       worker_(Worker::current()) {
@@ -43,9 +51,6 @@ void Waiter::step() {
   {
     SchedulerLock lock{core_};
     if (run != nullptr) lock.scheduler().set_waiting(*run, true);
-    if (run != nullptr && !std::exchange(has_marked_jobs_, true)) {
-      for (Job* job : maybe_queued_) job->entry.awaited_by = run->serial;
-    }
     if (Job* job = job_to_run(lock.scheduler())) {
       own = StartedTask{lock.scheduler().start_for_waiter(*job, run, thread_id_of(*worker_), lock.refused())};
       if (own.run == nullptr) countdown.interrupt();  // the job was refused, so look for another instead of sleeping

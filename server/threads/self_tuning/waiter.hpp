@@ -53,7 +53,6 @@ class Waiter {
   PoolCore& core_;
   Worker* const worker_;
   std::deque<Job*> maybe_queued_;  ///< the jobs that may still be queued in the self-tuning pool
-  bool has_marked_jobs_ = false;   ///< as awaited, for recordings
 };
 
 }  // namespace reeve::threads

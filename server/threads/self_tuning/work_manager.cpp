@@ -99,6 +99,8 @@ std::optional<Refusal> WorkManager::refusal_now(const Task& task) {
 std::optional<Refusal> WorkManager::admit(Task& task, WhenFull /*when_full*/) {
   const SchedulerLock lock{core_};
   if (refuses_for_stuck_threads(lock, task)) return Refusal::stuck_threads;
+  const scheduler::Run* submitter = Worker::current_run();
+  task.entry.scheduled_by = submitter != nullptr ? submitter->serial : 0;
   return lock.scheduler().admit(state_, task);
 }
 

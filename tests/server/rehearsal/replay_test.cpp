@@ -27,6 +27,11 @@ class Rehearsals : public testing::Test {
   void add_at_once(int count) {
     for (int added = 0; added < count; ++added) sample.add(0ms, 100ms);
   }
+  void add_waiter() {
+    TaskRecord& request = sample.add(0ms, 2ms);
+    request.work_wait = 100ms;
+    request.run += 100ms;
+  }
 
   Sample sample;
 };
@@ -87,18 +92,18 @@ TEST_F(Rehearsals, ComputingTasksShareTheCpus) {
 }
 
 TEST_F(Rehearsals, ATaskWaitsForItsWorkUnderTheNewLimits) {
-  TaskRecord& request = sample.add(0ms, 2ms);
-  request.work_wait = 100ms;
-  request.run += 100ms;
-  for (int item = 0; item < 3; ++item) sample.add(1ms, 100ms, {}, Sample::job).awaited_by = 1;
+  add_waiter();
+  sample.add(1ms, 900ms, {}, Sample::job).scheduled_by = 1;  // it was left running
+  for (int item = 0; item < 3; ++item) sample.add(1ms, 100ms, {}, Sample::job).scheduled_by = 1;
   EXPECT_NEAR(with({}).mean_response_ms, 102, 8);
+  sample.tasks.erase(sample.tasks.begin() + 1);
   EXPECT_NEAR(with({"work-manager jobs max-threads-constraint=One"}).mean_response_ms, 302, 8);
 }
 
 TEST_F(Rehearsals, TheWorkOfARefusedTaskNeverArrives) {
   for (std::uint64_t request = 0; request < 3; ++request) {
-    sample.add(0ms, 2ms).work_wait = 100ms;
-    sample.add(1ms, 100ms, {}, Sample::job).awaited_by = 2 * request + 1;
+    add_waiter();
+    sample.add(1ms, 100ms, {}, Sample::job).scheduled_by = 2 * request + 1;
   }
   EXPECT_EQ(with({"work-manager api capacity=Two"}, "jobs").completed, 2);
 }
