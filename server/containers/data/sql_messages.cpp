@@ -57,6 +57,7 @@ void run_sql_batch(Call& call, resources::ConnectionLease& lease) {
   for (auto statements = call.message.next<wire::Reader>(); !statements.at_end();) {
     const auto [sql, values] = statements.read<wire::Text, wire::Reader>();
     batch.push_back({sql, parameters.emplace_back(unpack_sql_parameters(values))});
+    if (batch.size() > resources::ConnectionLease::largest_batch) break;  // which is then refused
   }
   for (const resources::SqlResult& result : lease.execute_batch(batch)) call.reply(pack_sql_result(result));
 }

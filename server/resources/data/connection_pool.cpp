@@ -71,7 +71,7 @@ std::shared_ptr<Reservation> ConnectionPool::reserve(Borrower borrower, std::str
     const Lock lock{reservation.mutex};
     reservation.report.begin(lease_source_, reservation.since, shareable != nullptr);
     wait_for_grant(reservation);
-    if (reservation.answer == Reservation::Answer::shared) return shared;
+    if (reservation.answer == Reservation::Answer::batch_ended) return shared;
     try {
       prepare_connection(reservation);
       return shared;
@@ -97,7 +97,7 @@ void ConnectionPool::wait_for_grant(Reservation& reservation) {
   while (reservation.answer == Answer::none && in_time && driver_ && !cancellation.stop_requested()) {
     in_time = reservation.answered.wait(mutex_, deadline);
   }
-  while (reservation.answer == Answer::sharing) reservation.answered.wait(mutex_);
+  while (reservation.answer == Answer::in_batch) reservation.answered.wait(mutex_);
   const Duration waited = Clock::now() - reservation.since - reservation.shared_time;
   lease_waits_.add(waited);
   if (has_to_wait) {
@@ -106,7 +106,7 @@ void ConnectionPool::wait_for_grant(Reservation& reservation) {
   }
   if (reservation.answer == Answer::granted) return;
   reservation.report.end(waited, {});
-  if (reservation.answer == Answer::shared) return;
+  if (reservation.answer == Answer::batch_ended) return;
 
   if (reservation.answer == Answer::too_many_waiters) {
     throw DataError{fmt::format("data source {} has no free connection, and its highest-num-waiters is {}; {}",
@@ -230,7 +230,7 @@ ConnectionPool::Reservations ConnectionPool::begin_sharing(Reservation& holder, 
   const Lock lock{mutex_};
   for (LeaseQueue::Request* waiter : queue_.take_shareable(holder, most - 1)) {
     Reservation& sharer = *sharers.emplace_back(static_cast<Reservation*>(waiter)->shared_from_this());
-    sharer.answer = Reservation::Answer::sharing;
+    sharer.answer = Reservation::Answer::in_batch;
     sharer.settings = holder.settings;
   }
   return sharers;
@@ -240,7 +240,7 @@ void ConnectionPool::end_sharing(const Reservations& sharers) noexcept {
   {
     const Lock lock{mutex_};
     for (const auto& sharer : sharers) {
-      sharer->answer = Reservation::Answer::shared;
+      sharer->answer = Reservation::Answer::batch_ended;
       if (sharer->shared_result) ++status_.shared_statements;
     }
   }

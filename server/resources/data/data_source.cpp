@@ -27,9 +27,8 @@ void refuse_nul_byte(std::string_view sql) {
 
 void check_batch(std::span<const SqlStatement> batch) {
   if (batch.size() > ConnectionLease::largest_batch) {
-    throw DataError{
-        fmt::format("the batch has {} statements, and may have {}", batch.size(), ConnectionLease::largest_batch),
-        sql_state::too_large};
+    throw DataError{fmt::format("a batch may have {} statements", ConnectionLease::largest_batch),
+                    sql_state::too_large};
   }
   for (std::size_t index = 0; index < batch.size(); ++index) {
     refuse_nul_byte(batch[index].sql);

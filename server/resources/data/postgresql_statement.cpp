@@ -60,6 +60,7 @@ PostgresqlReply PostgresqlStatement::run(const PostgresqlCommand& command) {
 }
 
 std::vector<SqlResult> PostgresqlStatement::run_in_pipeline(std::span<const PostgresqlCommand> commands) {
+  meter_.forget_rows();  // those of an earlier attempt
   check_queued(libpq().PQenterPipelineMode(connection_));
   for (const PostgresqlCommand& command : commands) send(command, true);
   check_queued(libpq().PQpipelineSync(connection_));

@@ -24,8 +24,8 @@ struct Reservation : LeaseQueue::Request, std::enable_shared_from_this<Reservati
     none,
     granted,
     too_many_waiters,
-    sharing,  ///< another reservation has taken its statement, and is running it
-    shared,   ///< that has ended, and has set `shared_result` if it succeeded
+    in_batch,     ///< another reservation has taken its statement, and is running it
+    batch_ended,  ///< and has set `shared_result` if it succeeded
   };
 
   Reservation(Borrower by, std::string holder, const SqlStatement* statement = nullptr)
@@ -56,7 +56,8 @@ struct Reservation : LeaseQueue::Request, std::enable_shared_from_this<Reservati
   std::shared_ptr<Driver> driver;
   IdleConnection offered;  ///< without a connection if none was idle
   std::optional<SqlResult> shared_result;
-  Duration shared_time{};  ///< how long the statements took that shared a connection
+  Duration shared_time{};      ///< how long the statements took that shared a connection
+  std::size_t batch_size = 1;  ///< how many they were
 
   /// Held during each call to the database, so that a connection is never taken back in the middle of one.
   Mutex mutex;

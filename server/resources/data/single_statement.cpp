@@ -13,7 +13,8 @@ namespace reeve::resources {
 namespace {
 
 constexpr std::size_t most_in_shared_batch = 32;
-constexpr Duration longest_shared_batch = std::chrono::milliseconds{100};
+constexpr Duration longest_shared_batch = std::chrono::milliseconds{200};
+static_assert(most_in_shared_batch * QuickReads::quick < longest_shared_batch);
 
 SqlResult run_alone(ConnectionPool& pool, ConnectionLease& lease, const SqlStatement& statement,
                     std::optional<QuickReads::Key> key) {
@@ -48,6 +49,7 @@ void run_together(const ConnectionPool::Reservations& members) noexcept {
     for (std::size_t index = 0; index < members.size(); ++index) {
       members[index]->shared_result = std::move(results[index]);
       members[index]->shared_time = took;
+      members[index]->batch_size = members.size();
     }
   } catch (const std::exception&) {
     return;  // each member finds out for itself
@@ -67,6 +69,7 @@ std::optional<SqlResult> run_shareable(const std::shared_ptr<ConnectionPool>& po
     pool->end_sharing(members);
   }
   if (own->shared_result) {
+    pool->quick_reads().note_run(key, own->shared_time / static_cast<Duration::rep>(own->batch_size));
     ObservedStatement{pool->statement_metrics(), *own->settings, borrower.owner.application, statement.sql}.extend_back(
         own->shared_time);
   }

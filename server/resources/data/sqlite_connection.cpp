@@ -170,8 +170,11 @@ std::vector<SqlResult> SqliteConnection::execute_batch(std::span<const SqlStatem
                                                        const StatementLimits& limits) {
   const auto only_reads = [](const SqlStatement& each) { return kind_of(each.sql) == StatementKind::plain_read; };
   const bool has_own_transaction = !in_transaction_;
-  if (has_own_transaction && !std::ranges::all_of(batch, only_reads)) begin(limits);
-  execute("SAVEPOINT reeve_batch", {}, limits);  // outside a transaction this begins one that takes no lock yet
+  if (has_own_transaction && !std::ranges::all_of(batch, only_reads)) {
+    begin(limits);
+  } else {
+    execute("SAVEPOINT reeve_batch", {}, limits);  // outside a transaction this begins one that takes no lock yet
+  }
   std::vector<SqlResult> results;
   try {
     for (const auto& [sql, parameters] : batch) results.push_back(run_text(sql, parameters, true));

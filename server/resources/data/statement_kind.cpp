@@ -25,24 +25,29 @@ constexpr auto harmless_before_parenthesis = std::to_array<std::string_view>(
      "LOWER", "LATERAL", "MAX",    "MIN",   "NOT",        "NULLIF", "ON",     "OR",   "OVER",     "ROUND",    "SELECT",
      "SUM",   "THEN",    "UNION",  "UPPER", "STRING_AGG", "USING",  "VALUES", "WHEN", "WHERE"});
 
-/// PostgreSQL turns these strings into a date when it parses the statement.
-constexpr auto relative_dates = std::to_array<std::string_view>({"'NOW", "'TODAY", "'TOMORROW", "'YESTERDAY"});
+/// PostgreSQL turns a string with one of these words into a date when it parses the statement.
+constexpr auto relative_dates = std::to_array<std::string_view>({"NOW", "TODAY", "TOMORROW", "YESTERDAY"});
 
 bool is_one_of(Words words, std::string_view word) { return std::ranges::find(words, word) != words.end(); }
 
-bool is_relative_date(std::string_view token) {
-  return std::ranges::any_of(relative_dates, [token](std::string_view date) { return token.starts_with(date); });
+bool has_relative_date(std::string_view token) {
+  if (!token.ends_with('\'') && !token.ends_with('$')) return false;
+  while (!token.empty()) {
+    const std::size_t letters =
+        std::ranges::find_if_not(token, [](unsigned char c) { return std::isalpha(c); }) - token.begin();
+    if (is_one_of(relative_dates, token.substr(0, letters))) return true;
+    token.remove_prefix(std::max<std::size_t>(letters, 1));
+  }
+  return false;
 }
 
-/// Takes the next token off `sql` that is not blank or a comment, and returns its start in capitals. Empty at the end.
+/// Takes the next token off `sql` that is not blank or a comment, and returns it in capitals. Empty at the end.
 std::string take_token(std::string_view& sql, bool backslashes_escape) {
-  constexpr std::size_t longer_than_any_keyword = 15;
   while (!sql.empty()) {
     const std::string_view token = sql.substr(0, token_length(sql, backslashes_escape));
     sql.remove_prefix(token.size());
-    if (std::isspace(static_cast<unsigned char>(token.front())) == 0 && !is_sql_comment(token)) {
-      return in_capitals(token.substr(0, longer_than_any_keyword));
-    }
+    if (std::isspace(static_cast<unsigned char>(token.front())) == 0 && !is_sql_comment(token))
+      return in_capitals(token);
   }
   return {};
 }
@@ -57,6 +62,7 @@ bool may_have_effects(std::string_view previous, std::string_view token) {
 
 StatementKind kind_of(std::string_view sql, bool backslashes_escape) {
   std::string previous = take_token(sql, backslashes_escape);
+  while (previous == ";") previous = take_token(sql, backslashes_escape);
   if (is_one_of(transaction_words, previous)) return StatementKind::transaction_control;
   const bool starts_as_read = is_one_of(reading_words, previous);
   if (!starts_as_read && !is_one_of(writing_words, previous)) return StatementKind::other;
@@ -64,7 +70,7 @@ StatementKind kind_of(std::string_view sql, bool backslashes_escape) {
   bool is_plain_read = starts_as_read;
   for (std::string token; !(token = take_token(sql, backslashes_escape)).empty(); previous.swap(token)) {
     const bool creates_table = token == "INTO" && is_plain_read;
-    if (previous == ";" || creates_table || is_relative_date(token)) return StatementKind::other;
+    if (previous == ";" || creates_table || has_relative_date(token)) return StatementKind::other;
     is_plain_read = is_plain_read && !may_have_effects(previous, token);
   }
   return is_plain_read ? StatementKind::plain_read : StatementKind::data;

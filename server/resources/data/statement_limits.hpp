@@ -32,6 +32,7 @@ class StatementMeter {
 
   /// Adds the memory that `row` takes to the size of the result.
   void count(const std::vector<SqlValue>& row);
+  void forget_rows() { result_size_ = 0; }
   bool is_too_large() const { return result_size_ > limits_.max_result_size; }
 
   /// Whether the statement was cancelled or has passed a limit.

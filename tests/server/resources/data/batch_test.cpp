@@ -28,6 +28,7 @@ void check_batches(DataSource& source) {
     EXPECT_THAT(failure_after_insert({"INSERT INTO t VALUES (?)", one}), StartsWith("23505 statement 2 of the batch"));
     EXPECT_THAT(failure_after_insert({"SELECT ?"}), StartsWith("07001 statement 2 of the batch"));
     EXPECT_THAT(failure_after_insert({"commit"}), StartsWith("0A000 statement 2 of the batch"));
+    EXPECT_THAT(failure_after_insert({" ; ; COMMIT"}), StartsWith("0A000 statement 2 of the batch"));
     EXPECT_THAT(failure_after_insert({"SELECT 1; COMMIT"}), StartsWith("42"));
     EXPECT_FALSE(lease.in_transaction());
   }
@@ -45,7 +46,7 @@ void check_batches(DataSource& source) {
   Batch largest(ConnectionLease::largest_batch, {"SELECT ?", text});
   EXPECT_EQ(lease.execute_batch(largest).back().rows.at(0), text);
   largest.push_back({"SELECT 1"});
-  EXPECT_THAT(failure_of([&] { lease.execute_batch(largest); }), StartsWith("54000 the batch has 10001 statements"));
+  EXPECT_THAT(failure_of([&] { lease.execute_batch(largest); }), StartsWith("54000 a batch may have 10000 statements"));
 
   EXPECT_THAT(failure_of([&] { source.execute("test", {}, {"BEGIN; DELETE FROM t"}); }), StartsWith("40000"));
   EXPECT_EQ(source.execute("test", {}, {"SELECT count(*) FROM t"}).rows.at(0), Row{2});
@@ -132,6 +133,17 @@ TEST_F(SharedReads, OnlyOneApplicationsQuickReadsShareAConnection) {
     EXPECT_EQ(calls.at(index++).get(), SqlValue{expected});
   }
   EXPECT_EQ(source->status().shared_statements, 3U);
+}
+
+TEST_F(SharedReads, AReadThatHasBecomeSlowStopsSharing) {
+  held.execute("DROP TABLE t; CREATE VIEW t AS SELECT 1 a FROM pg_sleep(0.02)");
+  for (int round = 0; round < 2; ++round) {
+    std::array calls{call(shop, count, 1), call(shop, count, 1)};
+    held = {};
+    EXPECT_EQ((Row{calls[0].get(), calls[1].get()}), (Row{1, 1}));
+    held = source->lease("test");
+  }
+  EXPECT_LE(source->status().shared_statements, 2U) << "only the first round may have shared";
 }
 
 TEST_F(SharedReads, AnErrorReachesOnlyItsOwnCaller) {

@@ -10,7 +10,8 @@ SqlResult run_thrice(ConnectionLease& lease, const std::string& sql, const Row& 
   return lease.execute(sql, parameters);
 }
 
-/// `list` selects the texts of the connection's prepared statements, and is not cached itself.
+/// `list` selects the texts of the connection's prepared statements, and is not cached itself, since it has 'now' in
+/// it.
 void check_size_of_cache(DataSource& source, DataSourceSettings settings, const std::string& list) {
   const auto texts_after = [&](std::size_t cache_size) {
     settings.statement_cache_size = cache_size;
@@ -55,7 +56,8 @@ TEST(SqliteCache, HasItsSizeAndFollowsTheSchema) {
   const auto background = std::make_shared<ManualExecutor>();
   const DataSourceSettings settings{"Db", {}, {.url = "jdbc:sqlite:db", .base_folder = domain.path()}};
   DataSource source{settings, background};
-  check_size_of_cache(source, settings, "; SELECT sql FROM sqlite_stmt WHERE sql LIKE 'SELECT _' ORDER BY 1");
+  check_size_of_cache(source, settings,
+                      "SELECT sql FROM sqlite_stmt WHERE sql LIKE 'SELECT _' AND sql <> 'now' ORDER BY 1");
   source.configure(settings);
   DataSource other{settings, background};
   check_changed_columns(source, other);
@@ -64,7 +66,7 @@ TEST(SqliteCache, HasItsSizeAndFollowsTheSchema) {
 
 TEST_F(PostgresqlSource, TheCacheHasItsSizeAndFollowsTheSchema) {
   DataSource source{settings, background};
-  check_size_of_cache(source, settings, "; SELECT statement FROM pg_prepared_statements ORDER BY 1");
+  check_size_of_cache(source, settings, "SELECT statement FROM pg_prepared_statements WHERE name <> 'now' ORDER BY 1");
   source.configure(settings);
   DataSource other{settings, background};
   check_changed_columns(source, other);

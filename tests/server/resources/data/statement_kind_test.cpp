@@ -8,14 +8,15 @@ namespace reeve::resources {
 
 TEST(StatementKinds, OnlyAQueryWithoutEffectsIsAPlainRead) {
   for (const char* sql : {"select 1", " /* update */ SELECT count(*) FROM t WHERE a IN (?, ?) AND b = 'f(x); for';",
-                          "WITH c AS (SELECT 1) TABLE c -- end", "SELECT \"update\" FROM t"}) {
+                          "WITH c AS (SELECT 1) TABLE c -- end", "SELECT \"update\", 'unknown' FROM t"}) {
     EXPECT_EQ(kind_of(sql), StatementKind::plain_read) << sql;
   }
   for (const char* sql : {"SELECT nextval('s')", "SELECT \"f\" /**/ (1)", "SELECT * FROM t FOR SHARE",
                           "WITH d AS (DELETE FROM t RETURNING *) TABLE d", "insert into t values (1)"}) {
     EXPECT_EQ(kind_of(sql), StatementKind::data) << sql;
   }
-  for (const char* sql : {"", "SELECT 1; SELECT 2", "SELECT 1 INTO t", "SET a = 1", "SELECT 'Now'::date", "PRAGMA x"}) {
+  for (const char* sql : {"", "SELECT 1; SELECT 2", "SELECT 1 INTO t", "SET a = 1", "SELECT 'Now'::date",
+                          "SELECT E' now'", "SELECT $$today$$", "SELECT '2020 is not 08:00 today'", "PRAGMA x"}) {
     EXPECT_EQ(kind_of(sql), StatementKind::other) << sql;
   }
   EXPECT_EQ(kind_of("-- at last\ncommit"), StatementKind::transaction_control);
