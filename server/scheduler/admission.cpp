@@ -5,6 +5,11 @@
 namespace reeve::scheduler {
 namespace {
 
+void note_hold_by(const LeaseBound& bound, Schedulable& task) {
+  task.held_by.limit = Limit::data_source;
+  if (task.context().trace.tracer != nullptr) task.held_by.constraint = bound.source().name;
+}
+
 bool is_used_up(const ConstraintRef& constraint) {
   return constraint && constraint->count > 0 && constraint->running + constraint->waiting >= constraint->count;
 }
@@ -90,8 +95,7 @@ std::optional<Refusal> Scheduler::admit(WorkManagerState& manager, Schedulable& 
   } else if (task.entry.found_no_room) {
     task.held_by.limit = shortage_ ? shortage_->cause : threads_.is_full() ? Limit::ceiling : Limit::reserve;
   } else if (const LeaseBound& bound = queue.component->lease_bound; bound.holds({})) {
-    task.held_by.limit = Limit::data_source;
-    if (task.context().trace.tracer != nullptr) task.held_by.constraint = bound.source().name;
+    note_hold_by(bound, task);
   }
   enqueue(queue, task);
   if (is_held_by_its_key(task)) {
@@ -159,7 +163,13 @@ std::optional<Refusal> Scheduler::reason_to_drop(const Schedulable& task) const 
 /// Call it as the task leaves its queue, whether to start or not.
 void Scheduler::note_wait(Schedulable& task) const {
   task.queue_wait = now_ - task.entry.since;
-  if (task.held_by.limit == Limit::none && task.entry.serial <= held_through_) task.held_by.limit = last_hold_;
+  if (task.held_by.limit != Limit::none) return;
+  const LeaseBound& bound = task.entry.queue->component->lease_bound;
+  if (task.entry.serial <= bound.held_through && bound.applies()) {
+    note_hold_by(bound, task);
+  } else if (task.entry.serial <= held_through_) {
+    task.held_by.limit = last_hold_;
+  }
 }
 
 void Scheduler::drop(Schedulable& task, Refusal refusal) {

@@ -187,7 +187,8 @@ void Scheduler::change_with_work_removed(const std::vector<WorkManagerState*>& m
   for (const auto& [manager, task] : waiting) enqueue(queue_for(*manager, *task), *task);
 }
 
-void Scheduler::change(RequestClass& request_class, ClassSettings settings) {
+void Scheduler::change(const RequestClassRef& changed, ClassSettings settings) {
+  RequestClass& request_class = *changed;
   // A deployment or a reload sets every class again, mostly to what it was. That should not cost the search below.
   if (request_class.settings == settings) return;
   note_change();
@@ -209,9 +210,9 @@ void Scheduler::change(WorkManagerState& manager, WorkManagerSettings settings) 
   });
 }
 
-void Scheduler::change(Constraint& constraint, const ConstraintSettings& settings) {
-  if (constraint.count != settings.count.value_or(0) || constraint.queue_size != settings.queue_size) note_change();
-  set_count(constraint, settings);
+void Scheduler::change(const ConstraintRef& constraint, const ConstraintSettings& settings) {
+  if (constraint->count != settings.count.value_or(0) || constraint->queue_size != settings.queue_size) note_change();
+  set_count(*constraint, settings);
 }
 
 void Scheduler::set_count(Constraint& constraint, const ConstraintSettings& settings) {

@@ -33,8 +33,8 @@ class Cost {
   /// A task has ended. If it was not measured, `seen_blocked` tells whether its time was spent blocked.
   void learn(Duration wall, const std::optional<Usage>& usage, bool seen_blocked);
 
-  /// Instead of learn(), for a task that has waited for a database server. However short it is, it is not brief, and
-  /// while it waits for a CPU that is often because the database has it.
+  /// Instead of learn(), for a task that has waited for a database server. However short it is, it is not brief. Its
+  /// wait for a CPU counts as blocked time, since a database on this machine is usually what holds the CPU.
   void learn_round_trip(Duration wall, const std::optional<Usage>& usage);
 
   /// A task that is still running has already been blocked for `span`.

@@ -169,12 +169,14 @@ Run* Scheduler::begin(Schedulable& task, ClassQueue& turn, ThreadId thread, bool
                         .measure = queue.component->cost.take_measurement(),
                         .on_own_thread = on_own_thread});
 
+  note_wait(task);
   if (LeaseBound& bound = queue.component->lease_bound; task.is_request) {
     const Duration longest_wait = bound.is_full() ? bound.source().longest_wait.load() : Duration{};
     run.has_used_up_lease_wait = longest_wait > Duration{} && now_ - task.entry.since >= longest_wait &&
                                  task.held_by.limit == Limit::data_source;
     run.counts_for_lease_bound = true;
     ++bound.running;
+    if (bound.holds({})) bound.held_through = serial_;
   }
 
   tree_.raise_min_virtual_times(turn);
@@ -192,7 +194,6 @@ Run* Scheduler::begin(Schedulable& task, ClassQueue& turn, ThreadId thread, bool
     if (minimum->unmet_hook.linked) unmet_minimums_.move_to_back(*minimum);
   }
 
-  note_wait(task);
   queue.manager->counters.count_wait(task.queue_wait);
   return &run;
 }

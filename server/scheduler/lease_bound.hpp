@@ -9,6 +9,7 @@
 
 #include <atomic>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <string>
 
@@ -45,7 +46,7 @@ class LeaseBound {
   void learn(const LeaseUse& use, Duration wall);
 
   /// Whether nearly all the component's requests take a lease.
-  bool applies() const { return part_leasing_ > 0.95; }
+  bool applies() const { return fraction_with_lease_ > 0.95; }
   /// Whether a request that has been queued for `waited` should stay there.
   bool holds(Duration waited) const { return is_full() && waited < source_->longest_wait.load(); }
   bool is_full() const { return applies() && running >= most_running(); }
@@ -58,14 +59,15 @@ class LeaseBound {
   const LeaseSource& source() const { return *source_; }
   std::size_t most_running() const;
 
-  std::size_t running = 0;  ///< the component's running requests that are not overdue
+  std::size_t running = 0;         ///< the component's running requests that are not overdue
+  std::uint64_t held_through = 0;  ///< the serial of the latest arrival when the bound last became full
 
  private:
   std::shared_ptr<const LeaseSource> source_;
-  // Means. The times are in seconds, and the second leaves out the wait for a connection.
-  double part_leasing_ = 0;
-  double held_ = 0;
-  double other_ = 0;
+  // Means. The last leaves out the wait for a connection.
+  double fraction_with_lease_ = 0;
+  double seconds_in_lease_ = 0;
+  double seconds_outside_lease_ = 0;
 };
 
 }  // namespace reeve::scheduler

@@ -59,12 +59,8 @@ class Scheduler {
   /// It must have no queued, running or deferred task.
   void remove_work_manager(WorkManagerState& manager);
 
-  void change(RequestClass& request_class, ClassSettings settings);
-  void change(Constraint& constraint, const ConstraintSettings& settings);
-  void change(const RequestClassRef& request_class, ClassSettings settings) {
-    change(*request_class, std::move(settings));
-  }
-  void change(const ConstraintRef& constraint, const ConstraintSettings& settings) { change(*constraint, settings); }
+  void change(const RequestClassRef& changed, ClassSettings settings);
+  void change(const ConstraintRef& constraint, const ConstraintSettings& settings);
   void change(WorkManagerState& manager, WorkManagerSettings settings);
   void change(const PoolSettings& settings);
   void set_cpus(double cpus) { cpu_limiter_.set_cpus(cpus); }

@@ -34,7 +34,7 @@ void TaskLog::copy_tasks(std::size_t most, TaskLogExcerpt& into) const {
   }
 }
 
-void TaskLog::copy_the_rest(TaskLogExcerpt& into) const {
+void TaskLog::copy_metadata(TaskLogExcerpt& into) const {
   into.origins.resize(origins_.size());
   for (const auto& [origin, index] : origins_) into.origins[index] = &origin;
   for (const KnownSource& source : data_sources_) into.data_sources.push_back(source.name);

@@ -49,7 +49,8 @@ class TaskLog {
   std::uint64_t end() const { return end_; }
   /// Adds up to `most` records from the position `into.next` on, and moves that past them.
   void copy_tasks(std::size_t most, TaskLogExcerpt& into) const;
-  void copy_the_rest(TaskLogExcerpt& into) const;
+  /// Fills in what the records refer to, and the log's times.
+  void copy_metadata(TaskLogExcerpt& into) const;
 
  private:
   struct KnownSource {

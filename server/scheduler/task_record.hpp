@@ -1,4 +1,5 @@
-// What the scheduler remembers of a task that has ended. Plain values. They hold nothing that a client has sent.
+// What the scheduler remembers of a task that has ended. Plain values. Of what a client has sent they hold only
+// the hashes of keys.
 #pragma once
 
 #include <algorithm>

@@ -49,7 +49,7 @@ scheduler::TaskLogExcerpt SelfTuningPool::recent_tasks(std::uint64_t from) const
   excerpt.tasks.resize(std::min(end - excerpt.next, scheduler::TaskLog::capacity) + copied_at_once);
   excerpt.tasks.clear();
   while (excerpt.next < end) SchedulerLock{*core_}.task_log().copy_tasks(copied_at_once, excerpt);
-  SchedulerLock{*core_}.task_log().copy_the_rest(excerpt);
+  SchedulerLock{*core_}.task_log().copy_metadata(excerpt);
   return excerpt;
 }
 

@@ -110,6 +110,14 @@ TEST_F(LeaseBounds, TheReserveTimeoutEndsTheWaitInTheQueue) {
   EXPECT_TRUE(start_all().at(0)->has_used_up_lease_wait);
 }
 
+TEST_F(LeaseBounds, ABurstThatArrivesBeforeAnyHasStartedWaitsForOneTimeoutToo) {
+  teach(50, 20ms, 0ms);
+  submit(6);
+  for (scheduler::Run* run : start_all()) run->leases.count_open(1);
+  pass(10s);
+  EXPECT_TRUE(start_all().at(0)->has_used_up_lease_wait);
+}
+
 TEST_F(LeaseBounds, AShortRequestThatWaitsForADatabaseServerIsNotBrief) {
   source->has_round_trips = true;
   teach(50, 50us, 10us);

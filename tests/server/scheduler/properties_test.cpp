@@ -21,7 +21,7 @@ class History {
  public:
   History(bool with_changes, bool with_keys) : with_changes_(with_changes), with_keys_(with_keys) {
     for (auto& request_class : classes_) request_class = scheduler_.make_class("", "", any_plain_class());
-    scheduler_.change(*classes_[0], ContextClass{{{"", "users", classes_[1]}, {"anonymous", "", classes_[2]}}});
+    scheduler_.change(classes_[0], ContextClass{{{"", "users", classes_[1]}, {"anonymous", "", classes_[2]}}});
     for (std::size_t i = 0; i < constraints_.size(); ++i) {
       constraints_.at(i) = scheduler_.make_constraint(static_cast<ConstraintKind>(i / 2), "", "", {});
       change_count(constraints_.at(i));
@@ -105,7 +105,7 @@ class History {
 
   void change_count(const ConstraintRef& constraint) {
     counts_[constraint] = below(constraint->kind == ConstraintKind::capacity ? 15 : 5);
-    scheduler_.change(*constraint, {counts_[constraint]});
+    scheduler_.change(constraint, {counts_[constraint]});
   }
 
   std::size_t count(const ConstraintRef& constraint, State state) const {
@@ -138,7 +138,7 @@ class History {
     } else if (action == 11) {
       change_count(constraints_.at(below(constraints_.size())));
     } else if (action == 12) {
-      scheduler_.change(*classes_.at(below(classes_.size())), any_plain_class());
+      scheduler_.change(classes_.at(below(classes_.size())), any_plain_class());
     } else if (action == 13) {
       settings_.at(manager) = any_settings();
       scheduler_.change(*managers_.at(manager), settings_.at(manager));

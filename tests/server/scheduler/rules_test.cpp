@@ -348,13 +348,13 @@ TEST_F(Rules, LoweringAMaximumLetsRunningWorkFinish) {
   const auto limit = maximum(3);
   submit(manager("a", {.max_threads = limit}), 10);
   const Started running = start_all();
-  scheduler.change(*limit, {1});
+  scheduler.change(limit, {1});
   for (auto* run : running) {
     EXPECT_TRUE(start_all().empty());
     scheduler.finish(*run, {});
   }
   EXPECT_EQ(start_all().size(), 1);
-  scheduler.change(*limit, {});
+  scheduler.change(limit, {});
   EXPECT_EQ(start_all().size(), 6);
 }
 

@@ -101,7 +101,7 @@ TEST(Shares, FollowALiveChange) {
   const Traffic& a = machine.add({machine.application({changed}), 20, {.burn = 5ms}});
   const Traffic& b = machine.add({machine.application({machine.share(20)}), 20, {.burn = 5ms}});
   machine.run_for(2s);
-  machine.scheduler.change(*changed, FairShare{5});
+  machine.scheduler.change(changed, FairShare{5});
   machine.measure(0s, 3s);
   EXPECT_NEAR(cpu_percent(a, b), 20, 3);
 }
