@@ -48,7 +48,7 @@ std::string side_by_side_table(const json::array& managers) {
   for (const json::value& manager : managers) {
     const json::array& components = manager.at("components").as_array();
     if (components.size() == 1) {
-      add(fmt::format("{} ({})", manager_name(manager), cell(components.front().at("name"))), manager);
+      add(fmt::format("{}: {}", manager_name(manager), cell(components.front().at("name"))), manager);
       continue;
     }
     add(manager_name(manager), manager);

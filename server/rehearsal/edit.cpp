@@ -1,6 +1,7 @@
 #include "server/rehearsal/edit.hpp"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <optional>
 #include <span>
@@ -94,6 +95,14 @@ std::optional<Definition> find_definition(Setup& setup, descriptors::Kind kind, 
       if (Definition{&scope, entry.name}.is_called(written)) found.push_back({&scope, entry.name});
     }
   }
+  // APP/NAME, which is how the answer names a work manager, may also mean the domain's.
+  const std::size_t slash = written.find('/');
+  const auto is_its_scope = [&](const Setup::Scope& scope) { return scope.application == written.substr(0, slash); };
+  if (found.empty() && slash != std::string::npos && std::ranges::any_of(setup.scopes, is_its_scope)) {
+    for (const descriptors::ConfigEntry& entry : descriptors::config_show(setup.scopes.front().text, kind)) {
+      if (entry.name == written.substr(slash + 1)) return Definition{&setup.scopes.front(), entry.name};
+    }
+  }
   if (found.empty()) return std::nullopt;
   if (found.size() == 1 || found.front().scope->application.empty()) return found.front();
   std::vector<std::string> names(found.size());
@@ -114,6 +123,42 @@ bool is_used(const Setup& setup, const Edit& edit, const std::vector<Origin>& or
   });
 }
 
+/// A setting such as capacity.count=8 is for the capacity that the work manager names. If it names none, it gets one.
+void edit_part(Setup& setup, const Definition& manager, descriptors::Kind kind, const std::string& setting) {
+  using descriptors::Kind;
+  const std::string element{element_name(kind)};
+  const std::array settings{setting.substr(element.size() + 1)};
+  std::string& text = manager.scope->text;
+  const auto own = descriptors::config_show(text, Kind::work_manager, manager.name).front().settings;
+  const auto named = std::ranges::find(own, element, &std::pair<std::string, std::string>::first);
+  if (named == own.end()) {
+    const std::string name = manager.name + "-" + element;
+    text = descriptors::config_create(text, kind, name, settings);
+    text = descriptors::config_set(text, Kind::work_manager, manager.name, std::array{element + "=" + name});
+    return;
+  }
+  descriptors::Nearest unused{named->second};
+  auto part = find_definition(setup, kind, Definition{manager.scope, named->second}.full_name(), unused);
+  if (!part) part = find_definition(setup, kind, manager.scope->application + "/" + named->second, unused);
+  if (!part) throw std::runtime_error{fmt::format("there is no {} {}", element, quote(named->second))};
+  part->scope->text = descriptors::config_set(part->scope->text, kind, part->name, settings);
+}
+
+void edit_existing(Setup& setup, const Definition& definition, descriptors::Kind kind, const Edit& edit) {
+  std::vector<std::string> own_settings;
+  for (const std::string& setting : edit.settings) {
+    const std::size_t dot = key_of(setting).find('.');
+    const auto part = dot != std::string::npos ? descriptors::kind_of_element(setting.substr(0, dot)) : std::nullopt;
+    if (part && kind == descriptors::Kind::work_manager) {
+      edit_part(setup, definition, *part, setting);
+    } else {
+      own_settings.push_back(setting);
+    }
+  }
+  if (own_settings.empty()) return;
+  definition.scope->text = descriptors::config_set(definition.scope->text, kind, definition.name, own_settings);
+}
+
 /// Returns a suggestion for another name if it has created the definition, and otherwise nothing.
 std::optional<std::string> edit_definition(Setup& setup, const Edit& edit) {
   const std::optional<descriptors::Kind> kind = descriptors::kind_of_element(edit.kind);
@@ -125,7 +170,7 @@ std::optional<std::string> edit_definition(Setup& setup, const Edit& edit) {
   }
   descriptors::Nearest nearest{edit.name};
   if (const auto found = find_definition(setup, *kind, edit.name, nearest)) {
-    found->scope->text = descriptors::config_set(found->scope->text, *kind, found->name, edit.settings);
+    edit_existing(setup, *found, *kind, edit);
     return std::nullopt;
   }
   std::string& of_domain = setup.scopes.front().text;

@@ -75,6 +75,12 @@ struct Recording {
   std::vector<std::string> left_out;  ///< sentences about work that the server could not record
 };
 
+/// Adds the part that the server has given next, whose setup and lists then hold for the whole.
+void append(Recording& recording, Recording next);
+
+/// Replaces the hash of each key by a number from 1 up, so that nobody can find a key by trying likely ones.
+void renumber_keys(Recording& recording);
+
 inline std::string tasks_text(std::uint64_t count) { return std::to_string(count) + (count == 1 ? " task" : " tasks"); }
 
 }  // namespace reeve::rehearsal

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <fstream>
 #include <iterator>
 #include <limits>
 #include <stdexcept>
-#include <unordered_map>
 #include <utility>
 
 #include <fmt/format.h>
@@ -186,28 +186,17 @@ std::string write_recording(const Recording& recording) {
   return text.append(fmt::format("end {}\n", recording.tasks.size()));
 }
 
+bool is_recording(const std::filesystem::path& file) {
+  std::ifstream input{file};
+  return Lines{input}.next(longest_other_line).starts_with(format_name);
+}
+
 Recording read_recording(std::istream& input, std::string_view name) {
   Lines lines{input};
   try {
     return read_lines(lines);
   } catch (const std::runtime_error& error) {
     throw std::runtime_error{fmt::format("{}:{}: {}", name, lines.number(), error.what())};
-  }
-}
-
-void append(Recording& recording, Recording next) {
-  recording.tasks.insert(recording.tasks.end(), next.tasks.begin(), next.tasks.end());
-  next.tasks = std::move(recording.tasks);
-  next.began = recording.began;
-  next.lost += recording.lost + next.earlier_tasks;
-  next.earlier_tasks = recording.earlier_tasks;
-  recording = std::move(next);
-}
-
-void renumber_keys(Recording& recording) {
-  std::unordered_map<std::uint32_t, std::uint32_t> numbers{{0, 0}};
-  for (TaskRecord& task : recording.tasks) {
-    for (std::uint32_t& key : task.keys) key = numbers.try_emplace(key, numbers.size()).first->second;
   }
 }
 

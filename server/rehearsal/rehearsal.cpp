@@ -64,32 +64,39 @@ json::value to_json(const std::optional<FirstTrouble>& trouble) {
 
 /// The largest difference between what was recorded and a replay with nothing changed. Each difference is measured in
 /// tolerances, so that waits and refusals can be compared. One tolerance is the most that still deserves trust.
-json::object fidelity_of(const Recording& recording, const Summaries& recorded, const Summaries& unchanged) {
+json::object fidelity_of(const Traffic& traffic, const Summaries& unchanged) {
   double worst = -1;
   std::string text = "There are no tasks to compare.";
-  for_each_pair(recorded, unchanged,
-                [&](const ManagerName& name, const ManagerSummary& then, const ManagerSummary& now) {
-                  const auto compare = [&](std::string_view what, double before, double after, double tolerance,
-                                           std::string_view unit) {
-                    const double difference = std::abs(after - before) / tolerance;
-                    if (difference <= worst) return;
-                    worst = difference;
-                    text = fmt::format(
-                        "With nothing changed, the largest difference is the {} of {} in {}: {:.1f}{} recorded, and "
-                        "{:.1f}{} rehearsed.",
-                        what, name.work_manager, name.application, before, unit, after, unit);
-                  };
-                  compare("mean wait", then.all.mean_wait_ms, now.all.mean_wait_ms,
-                          std::max(0.3 * then.all.mean_wait_ms, 4.0), " ms");
-                  compare("p99 wait", then.all.p99_wait_ms, now.all.p99_wait_ms,
-                          std::max(0.3 * then.all.p99_wait_ms, 10.0), " ms");
-                  compare("part refused", then.all.refused_percent(), now.all.refused_percent(), 4, "%");
-                });
+  const auto compare_manager = [&](const ManagerName& name, const ManagerSummary& then, const ManagerSummary& now) {
+    const auto compare = [&](std::string_view what, double before, double after, double tolerance,
+                             std::string_view unit) {
+      const double difference = std::abs(after - before) / tolerance;
+      if (difference <= worst) return;
+      worst = difference;
+      text = fmt::format(
+          "With nothing changed, the largest difference is the {} of {} in {}: {:.1f}{} recorded, and {:.1f}{} "
+          "rehearsed.",
+          what, name.work_manager, name.application, before, unit, after, unit);
+    };
+    compare("mean wait", then.all.mean_wait_ms, now.all.mean_wait_ms, std::max(0.3 * then.all.mean_wait_ms, 4.0),
+            " ms");
+    compare("p99 wait", then.all.p99_wait_ms, now.all.p99_wait_ms, std::max(0.3 * then.all.p99_wait_ms, 10.0), " ms");
+    compare("part refused", then.all.refused_percent(), now.all.refused_percent(), 4, "%");
+  };
+  if (traffic.is_of_earlier_settings()) {
+    text =
+        "A setting has changed since the last task arrived. The recorded figures are of the old settings, so this "
+        "rehearsal cannot be checked against them.";
+  } else {
+    for_each_pair(traffic.recorded(), unchanged, compare_manager);
+  }
+  const Recording& recording = traffic.recording();
   if (recording.lost > 0) text += fmt::format(" The recording has lost {} tasks of its period.", recording.lost);
   const bool has_lost_much = recording.lost > recording.tasks.size() / 100;
   const bool is_trustworthy = worst >= 0 && worst <= 1 && !has_lost_much;
   if (!is_trustworthy && worst >= 0) text += " That is far off, so do not trust this rehearsal.";
-  return {{"trustworthy", is_trustworthy}, {"text", text}, {"work_managers", side_by_side(recorded, unchanged)}};
+  return {
+      {"trustworthy", is_trustworthy}, {"text", text}, {"work_managers", side_by_side(traffic.recorded(), unchanged)}};
 }
 
 Setup changed_setup(const Recording& recording, const Question& question, const Edit* variation) {
@@ -107,6 +114,7 @@ Setup changed_setup(const Recording& recording, const Question& question, const 
 
 json::object rehearse(const Recording& recording, const Question& question) {
   std::vector<Setup> setups;
+  setups.reserve(question.variations.size());
   for (const Edit& variation : question.variations) setups.push_back(changed_setup(recording, question, &variation));
   if (setups.empty()) setups.push_back(changed_setup(recording, question, nullptr));
 
@@ -117,13 +125,14 @@ json::object rehearse(const Recording& recording, const Question& question) {
       {"tasks", traffic.arrivals().size()},
       {"cpus", setups.front().cpus},
       {"load", question.load},
-      {"fidelity", fidelity_of(recording, traffic.recorded(), unchanged.summaries)},
+      {"fidelity", fidelity_of(traffic, unchanged.summaries)},
       {"left_out", json::value_from(traffic.left_out())},
       {"not_modelled",
-       json::array{"A database, or anything else that tasks wait for, becoming slower under more load.",
-                   "Clients that wait for one reply before they send the next request, and consumers of queues. "
-                   "Here tasks arrive when they did, however slow the replies are.",
-                   "Other programs that want the CPUs, and the limits on connections and memory."}}};
+       json::array{
+           "A database, or anything else that tasks wait for, becoming slower under more load.",
+           "Clients that wait for one reply before they send the next request, and consumers of queues. "
+           "Here tasks arrive when they did, however slow the replies are.",
+           "Other programs that want the CPUs, triggers on stuck threads, and the limits on connections and memory."}}};
 
   const auto result_for = [&](const Setup& setup) {
     const bool is_unchanged = setup == recording.setup && question.load == 1;

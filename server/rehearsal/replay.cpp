@@ -27,23 +27,35 @@ constexpr Duration longest_stall = 3h;
 constexpr std::uint64_t most_events = 2'000'000'000;
 constexpr std::size_t most_tasks_at_once = 2'000'000;
 
-/// A caller to whom the work manager gives the request class of that name. Null if it has no context class that does.
+std::span<const descriptors::ResolvedCase> cases_of(const descriptors::ResolvedWorkManager& manager) {
+  return manager.request_class ? manager.request_class->cases : std::span<const descriptors::ResolvedCase>{};
+}
+
+/// A caller who has signed in, and to whom the work manager gives the request class of that name.
 CallerRef caller_for(const descriptors::ResolvedWorkManager& manager, const std::string& request_class) {
-  if (!manager.request_class) return nullptr;
-  for (const descriptors::ResolvedCase& each : manager.request_class->cases) {
-    if (each.request_class.id.name != request_class) continue;
-    if (each.user == "anonymous" || each.group == "anonymous" || each.group == "everyone") return nullptr;
+  for (const descriptors::ResolvedCase& each : cases_of(manager)) {
+    if (each.request_class.id.name != request_class || each.user == "anonymous" || each.group == "anonymous") continue;
     return std::make_shared<const Caller>(Caller{each.user.empty() ? "(recorded)" : each.user, {each.group}});
   }
-  return request_class.empty() ? std::make_shared<const Caller>(Caller{"(recorded)"}) : nullptr;
+  return std::make_shared<const Caller>(Caller{"(recorded)"});
+}
+
+/// Whether it is known which of the tasks that ran under `before` the case would match.
+bool can_be_matched(const descriptors::ResolvedCase& wanted, const descriptors::ResolvedWorkManager& before) {
+  const std::string& name = wanted.user.empty() ? wanted.group : wanted.user;
+  return name == "anonymous" || name == "everyone" || name == "users" ||
+         std::ranges::any_of(cases_of(before), [&](const descriptors::ResolvedCase& each) {
+           return each.user == wanted.user && each.group == wanted.group;
+         });
 }
 
 /// How the tasks of one origin are submitted and counted.
 struct Destination {
   ManagerName name;
   scheduler::WorkManagerState* manager = nullptr;
-  CallerRef caller;
+  CallerRef caller;  ///< for those that had one
   std::optional<KeySource::Kind> key;
+  bool has_capacity = false;
   Figures* figures = nullptr;
   Summary recorded;
 };
@@ -136,7 +148,9 @@ class Replay final : public TaskSurroundings {
     Destination destination{.name = name,
                             .manager = &instance_of(now, origin.application),
                             .caller = caller_for(before, origin.request_class),
+                            .has_capacity = now.capacity.has_value(),
                             .figures = &figures_.of(name, origin.component)};
+    warn_of_change(origin, before, now);
     const auto recorded = traffic_.recorded().find({origin.application, origin.work_manager});
     if (recorded != traffic_.recorded().end() && recorded->second.components.contains(origin.component)) {
       destination.recorded = recorded->second.components.at(origin.component);
@@ -156,6 +170,18 @@ class Replay final : public TaskSurroundings {
     return destination;
   }
 
+  void warn_of_change(const Origin& origin, const descriptors::ResolvedWorkManager& before,
+                      const descriptors::ResolvedWorkManager& now) {
+    if (before.id.name != now.id.name) {
+      warnings_.insert(fmt::format("Tasks of {} move from {} to {}.", origin.application, before.id.name, now.id.name));
+    }
+    for (const descriptors::ResolvedCase& each : cases_of(now)) {
+      if (can_be_matched(each, before)) continue;
+      warnings_.insert(fmt::format("Users and groups are not recorded, so {}'s new case for {} matches no task here.",
+                                   now.id.name, each.user.empty() ? each.group : each.user));
+    }
+  }
+
   scheduler::WorkManagerState& instance_of(const descriptors::ResolvedWorkManager& manager,
                                            const std::string& application) {
     scheduler::WorkManagerState*& instance = instances_[{application, manager.id}];
@@ -170,7 +196,11 @@ class Replay final : public TaskSurroundings {
     const Destination& destination = destinations_[arrival.task->origin];
     auto task = std::make_shared<ReplayedTask>(*this, arrival, waiter, is_counted);
     task->component = destination.figures;  // there is one for each component
-    task->set_context({.caller = destination.caller});
+    if (arrival.task->key(KeySource::Kind::user) != 0) task->set_context({.caller = destination.caller});
+    if (arrival.task->is_deferred && destination.has_capacity) {
+      warnings_.insert("Deferred replies hold capacity until they are answered. That is not rehearsed, so " +
+                       destination.name.work_manager + " would refuse more.");
+    }
     if (destination.key) task->share_key = std::to_string(arrival.task->key(*destination.key));
     tasks_.emplace(task.get(), task);
     task->submit_to(*destination.manager);

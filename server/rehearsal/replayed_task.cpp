@@ -16,9 +16,9 @@ using scheduler::TaskRecord;
 /// The CPU time that the server spends on a request outside its task: reading it, waking a worker and sending the
 /// reply. The requests that take under 0.1 ms share their wake-ups. scripts/bench shows both figures, as
 /// empty-handler's and blocking-handler's CPU time.
-Duration overhead_of(const TaskRecord& work) {
-  if (!work.is_request) return {};
-  return work.run < 100us ? 6us : 30us;
+Duration overhead_of(const TaskRecord& recorded) {
+  if (!recorded.is_request) return {};
+  return recorded.run < 100us ? 6us : 30us;
 }
 
 }  // namespace
@@ -56,33 +56,36 @@ void ReplayedTask::start() {
 }
 
 void ReplayedTask::plan_stops() {
-  const TaskRecord& work = *arrival_.work;
-  const Duration own_time = Duration{work.run} - work.work_wait - work.lease_wait;
+  const TaskRecord& recorded = *arrival_.cost_from;
+  const Duration own_time = Duration{recorded.run} - recorded.work_wait - recorded.lease_wait;
   const auto part_at = [own_time](Duration time) {
     return std::clamp(to_seconds(time) / to_seconds(std::max(own_time, Duration{1us})), 0.0, 1.0);
   };
 
   stops_.push_back({1, Action::finish});
-  source_ = work.can_share_lease ? nullptr : replay_.source_of(work);
+  source_ = recorded.can_share_lease ? nullptr : replay_.source_of(recorded);
   if (source_ != nullptr) {
-    stops_.push_back({part_at(work.before_lease), Action::take_lease});
-    stops_.push_back({part_at(Duration{work.before_lease} + work.lease_held), Action::return_lease});
+    stops_.push_back({part_at(recorded.before_lease), Action::take_lease});
+    stops_.push_back({part_at(Duration{recorded.before_lease} + recorded.lease_held), Action::return_lease});
   }
   // An awaited task that never ran borrows only the time of another, or two could schedule each other without end.
-  if (waiter_ == nullptr || arrival_.work == arrival_.task) work_to_schedule_ = replay_.traffic().awaited_by(&work);
+  if (waiter_ == nullptr || arrival_.cost_from == arrival_.task)
+    work_to_schedule_ = replay_.traffic().awaited_by(&recorded);
   if (!work_to_schedule_.empty()) {
-    stops_.push_back({part_at(work_to_schedule_.front().task->arrival - work.arrival - work.wait), Action::await_work});
+    stops_.push_back(
+        {part_at(work_to_schedule_.front().task->arrival - recorded.arrival - recorded.wait), Action::await_work});
   }
   std::ranges::sort(stops_, std::greater{}, [](const Stop& stop) { return std::tuple{stop.part, stop.action}; });
 }
 
 void ReplayedTask::go_to_next_stop() {
-  const TaskRecord& work = *arrival_.work;
+  const TaskRecord& recorded = *arrival_.cost_from;
   const double part = stops_.back().part - std::exchange(part_done_, stops_.back().part);
   // A read that could share a connection takes no lease here, so its wait for one counts as blocked time.
-  const Duration blocked = Duration{work.blocked} + (work.can_share_lease ? Duration{work.lease_wait} : Duration{});
+  const Duration blocked =
+      Duration{recorded.blocked} + (recorded.can_share_lease ? Duration{recorded.lease_wait} : Duration{});
   const auto compute = [this, part] {
-    pool_.compute(*this, from_seconds(part * to_seconds(arrival_.work->cpu)), [this] {
+    pool_.compute(*this, from_seconds(part * to_seconds(arrival_.cost_from->cpu)), [this] {
       const Action action = stops_.back().action;
       stops_.pop_back();
       act(action);
@@ -137,12 +140,12 @@ void ReplayedTask::schedule_next_work() {
   for (const Traffic::Arrival& each : work_to_schedule_.first(together))
     awaited_.push_back(replay_.schedule(each, *this));
   work_to_schedule_ = work_to_schedule_.subspan(together);
-  look_after_work();
+  run_or_await_work();
 }
 
 /// As threads::Waiter does, it runs an awaited task itself if the scheduler says so, and otherwise asks again at a
 /// tick.
-void ReplayedTask::look_after_work() {
+void ReplayedTask::run_or_await_work() {
   if (awaited_.empty() || is_running_other_work_) return;
   if (awaited_left_ == 0) return schedule_next_work();
   bool is_any_queued = false;
@@ -156,7 +159,7 @@ void ReplayedTask::look_after_work() {
   if (!is_any_queued || std::exchange(looks_again_, true)) return;
   pool_.at(pool_.now() + scheduler::Scheduler::slow_tick, [self = shared_from_this()] {
     self->looks_again_ = false;
-    self->look_after_work();
+    self->run_or_await_work();
   });
 }
 
@@ -164,7 +167,7 @@ void ReplayedTask::finish() {
   outcome_.wait = shortened(queue_wait);
   outcome_.run = shortened(pool_.now() - started_);
   outcome_.held_by = held_by.limit;
-  pool_.finish(*this, overhead_of(*arrival_.work));
+  pool_.finish(*this, overhead_of(*arrival_.cost_from));
   end();
 }
 
@@ -172,7 +175,7 @@ void ReplayedTask::end() {
   if (waiter_ != nullptr) {
     --waiter_->awaited_left_;
     if (is_on_waiters_thread_) waiter_->is_running_other_work_ = false;
-    pool_.at(pool_.now(), [waiter = waiter_->shared_from_this()] { waiter->look_after_work(); });
+    pool_.at(pool_.now(), [waiter = waiter_->shared_from_this()] { waiter->run_or_await_work(); });
   }
   replay_.note_end(*this, outcome_);
 }

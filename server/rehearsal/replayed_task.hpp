@@ -60,7 +60,7 @@ class ReplayedTask final : public scheduler::SimulatedTask, public std::enable_s
   void take_lease();
   void return_lease();
   void schedule_next_work();
-  void look_after_work();
+  void run_or_await_work();
   void finish();
   void end();
 
@@ -80,7 +80,7 @@ class ReplayedTask final : public scheduler::SimulatedTask, public std::enable_s
   std::size_t awaited_left_ = 0;
   bool is_running_other_work_ = false;  ///< one of `awaited_` is on this task's thread
   bool is_on_waiters_thread_ = false;
-  bool looks_again_ = false;  ///< an event for look_after_work() is due
+  bool looks_again_ = false;  ///< an event for run_or_await_work() is due
 };
 
 }  // namespace reeve::rehearsal

@@ -20,17 +20,17 @@ std::string name_of(const Origin& origin) {
 /// Empty if the task is replayed.
 std::string_view reason_to_leave_out(const Traffic::Arrival& arrival, const Origin& origin) {
   const auto& refusal = arrival.task->refusal;
-  if (!origin.is_declared) return "it is a work manager of the server's own, or is no longer deployed";
+  if (!origin.is_declared) return "no descriptor that is deployed now defines that work manager";
   if (refusal == scheduler::Refusal::stopped || refusal == scheduler::Refusal::stuck_threads) {
     return "they were refused because of a stop, or of stuck threads";
   }
-  return arrival.work == nullptr ? "none of their component ran, so their cost is unknown" : "";
+  return arrival.cost_from == nullptr ? "none of their component ran, so their cost is unknown" : "";
 }
 
 /// Empty if all of the task is replayed.
 std::string_view part_left_out(const TaskRecord& task) {
-  if (task.is_deferred) return "only the time for which their deferred replies held capacity";
-  return task.can_share_lease ? "only their use of a database connection, which such reads can share" : "";
+  if (task.is_deferred) return "they are rehearsed, but not the time for which their deferred replies held capacity";
+  return task.can_share_lease ? "they are rehearsed, but their shared reads take no connection" : "";
 }
 
 /// True also for work that had ended before its result was asked for, since under other settings it might not have.
@@ -83,19 +83,18 @@ void Traffic::choose_period() {
   began_ = recording_.began;
   ended_ = began_;
   TimePoint first_since_change = never;
-  bool has_earlier = false;
+  std::size_t earlier = 0;
   for (const TaskRecord& task : recording_.tasks) {
     if (!recording_.origins[task.origin].is_declared || task.arrival < recording_.began) continue;
     ended_ = std::max(ended_, task.arrival);
-    has_earlier = has_earlier || task.arrival < recording_.changed_at;
+    earlier += task.arrival < recording_.changed_at ? 1 : 0;
     if (task.arrival >= recording_.changed_at) first_since_change = std::min(first_since_change, task.arrival);
   }
   ended_ += std::chrono::microseconds{1};
   if (first_since_change != never) began_ = first_since_change;
-  if (has_earlier && first_since_change != never) {
-    left_out_.emplace_back("Tasks from before the last change of a setting.");
-  } else if (has_earlier) {
-    left_out_.emplace_back("The settings under which the tasks ran. The recording has those of a later change.");
+  is_of_earlier_settings_ = earlier > 0 && first_since_change == never;
+  if (earlier > 0 && !is_of_earlier_settings_) {
+    left_out_.push_back(tasks_text(earlier) + " from before the last change of a setting.");
   }
 }
 
@@ -111,13 +110,13 @@ std::vector<Traffic::Arrival> Traffic::arrivals_with_work() {
   std::map<std::pair<std::string, std::string_view>, std::size_t> reasons;
   for (Arrival& each : all) {
     const Origin& origin = recording_.origins[each.task->origin];
-    if (each.task->refusal) each.work = stand_ins[each.task->origin].choose_near(each.task->arrival);
+    if (each.task->refusal) each.cost_from = stand_ins[each.task->origin].choose_near(each.task->arrival);
     std::string_view reason = reason_to_leave_out(each, origin);
-    if (!reason.empty()) each.work = nullptr;
+    if (!reason.empty()) each.cost_from = nullptr;
     if (reason.empty()) reason = part_left_out(*each.task);
     if (!reason.empty()) ++reasons[{name_of(origin), reason}];
   }
-  std::erase_if(all, [](const Arrival& each) { return each.work == nullptr; });
+  std::erase_if(all, [](const Arrival& each) { return each.cost_from == nullptr; });
   for (const auto& [what, count] : reasons) {
     left_out_.push_back(fmt::format("{} under {}: {}.", tasks_text(count), what.first, what.second));
   }

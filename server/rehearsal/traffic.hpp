@@ -19,7 +19,7 @@ class Traffic {
 
   struct Arrival {
     Task task;
-    Task work;  ///< the task itself if it ran, and otherwise another of its origin that did
+    Task cost_from;  ///< the task itself if it ran, and otherwise another of its origin that did
   };
 
   explicit Traffic(const Recording& recording);
@@ -29,6 +29,8 @@ class Traffic {
   /// The period that is rehearsed. It starts at the last change of a setting, if tasks have arrived since.
   TimePoint began() const { return began_; }
   Duration length() const { return ended_ - began_; }
+  /// Whether no task has arrived since that change, so that all ran under settings which the recording does not have.
+  bool is_of_earlier_settings() const { return is_of_earlier_settings_; }
 
   /// In the order of their arrival. Those that came before the period only make it begin with the right backlog.
   std::span<const Arrival> backlog() const { return std::span{arrivals_}.first(backlog_); }
@@ -48,6 +50,7 @@ class Traffic {
   const Recording& recording_;
   TimePoint began_;
   TimePoint ended_;
+  bool is_of_earlier_settings_ = false;
   std::vector<Arrival> arrivals_;
   std::size_t backlog_ = 0;
   std::unordered_map<Task, std::vector<Arrival>> awaited_;

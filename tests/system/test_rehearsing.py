@@ -3,12 +3,13 @@
 import json
 import re
 import shutil
+import signal
 
 import pytest
 from harness.admin import ADMIN, MONITOR, AdminPort, add_user, administration
 from harness.client import statuses
 from harness.domain import write
-from harness.waiting import until
+from harness.waiting import PATIENCE, until
 from harness.xml import limited, manager, policy, pool, server, servlet, subsystem, tag, tuning
 
 
@@ -50,7 +51,7 @@ def test_a_file_is_rehearsed_without_the_server_or_its_domain(domain, either_pro
     assert (outcomes(row["recorded"]), outcomes(row["rehearsed"])) == ((4, 2), (6, 0))
     assert [each["name"] for each in row["components"]] == ["Probe"]
     text = domain.run("rehearse", "busy.rec")
-    assert re.search(r"^shop/api \(Probe\) +recorded +4 +2 ", text, re.MULTILINE)
+    assert re.search(r"^shop/api: Probe +recorded +4 +2 ", text, re.MULTILINE)
     assert "With nothing changed" in text and "slower under more load" in text and "wait for one reply" in text
 
     answer = domain.json("rehearse", "busy.rec", "--vary", "capacity api-capacity count=5..7")
@@ -104,6 +105,17 @@ def test_the_next_seconds_are_recorded_through_a_redeploy(domain):
     assert [each["name"] for each in rehearsed(domain)["components"]] == ["Early", "Probe"]
 
 
+@pytest.mark.parametrize("ending", ["interrupt", "kill"])
+def test_a_recording_that_ends_early_is_kept(domain, ending):
+    domain.serve()
+    recorder = domain.spawn("record", "early.rec", "--seconds", 3600)
+    assert "Recording for 3600 s" in recorder.stderr.readline()
+    recorder.send_signal(signal.SIGINT) if ending == "interrupt" else domain.kill()
+    output, errors = recorder.communicate(timeout=PATIENCE)
+    assert recorder.returncode == 0 and "early.rec has" in output
+    assert ("ended early" in errors) == ("ended early" in domain.run("rehearse", "early.rec")) == (ending == "kill")
+
+
 def test_another_config_is_tried_and_the_server_keeps_its_own(domain):
     domain.configure(tuning(limited("api", 1))).serve().deploy("shop", policy("api"))
     hold_together(domain, 3)
@@ -143,7 +155,9 @@ def test_the_work_that_is_left_out_is_named(domain):
         ("rehearse --load 0", 2, "--load"),
         ("rehearse --vary count", 2, "KIND NAME KEY=VALUE"),
         ("rehearse --server one", 2, "only for --config"),
-        ("record absent/busy.rec --seconds 3600", 1, "a folder that exists"),
+        ("record absent/busy.rec --seconds 3600", 1, "there is no folder"),
+        ("record domain/config/config.xml", 1, "is not a recording, so it is not replaced"),
+        ("rehearse --config absent.xml", 1, "there is no file absent.xml"),
     ],
 )
 def test_a_mistake_is_named(domain, words, code, message):

@@ -3,11 +3,11 @@
 #include "server/rehearsal/rehearsal.hpp"
 
 #include <algorithm>
+#include <csignal>
 #include <filesystem>
 #include <fstream>
 #include <limits>
 #include <sstream>
-#include <thread>
 
 #include <fmt/format.h>
 
@@ -50,31 +50,52 @@ class RingReader {
   std::uint64_t next_;
 };
 
-rehearsal::Recording record_for(const deployment::DomainFolder& domain, Duration length) {
-  constexpr Duration between_parts = std::chrono::milliseconds{250};
-  RingReader ring{domain, std::numeric_limits<std::uint64_t>::max()};
+/// Ends early, with what it has, at an interrupt, when the server ends, or at the most tasks that a file may have.
+rehearsal::Recording record_for(const Command& command, Duration length) {
+  RingReader ring{command.domain(), std::numeric_limits<std::uint64_t>::max()};
   rehearsal::Recording recording = ring.next_part();
+  sigset_t interrupts{};
+  sigemptyset(&interrupts);
+  for (const int signal : {SIGINT, SIGTERM}) sigaddset(&interrupts, signal);
+  ::pthread_sigmask(SIG_BLOCK, &interrupts, nullptr);
+  if (!command.has("json")) fmt::print(stderr, "Recording for {:g} s. Ctrl-C ends it early.\n", to_seconds(length));
+
   const TimePoint end = Clock::now() + length;
-  for (bool is_last = false; !is_last;) {
-    std::this_thread::sleep_until(std::min(Clock::now() + between_parts, end));
-    is_last = Clock::now() >= end;
-    rehearsal::Recording part = ring.next_part();
-    if (part.server_started != recording.server_started) throw std::runtime_error{"the server has restarted meanwhile"};
-    if (recording.tasks.size() + part.tasks.size() > rehearsal::Recording::most_tasks) break;
-    append(recording, std::move(part));
+  try {
+    for (bool is_last = false; !is_last;) {
+      const Duration pause = std::clamp<Duration>(end - Clock::now(), {}, std::chrono::milliseconds{250});
+      const timespec timeout{0, pause / std::chrono::nanoseconds{1}};
+      is_last = ::sigtimedwait(&interrupts, nullptr, &timeout) > 0 || Clock::now() >= end;
+      rehearsal::Recording part = ring.next_part();
+      if (part.server_started != recording.server_started) throw std::runtime_error{"the server has restarted"};
+      if (recording.tasks.size() + part.tasks.size() > rehearsal::Recording::most_tasks) {
+        throw std::runtime_error{fmt::format("a recording may have {} tasks", rehearsal::Recording::most_tasks)};
+      }
+      append(recording, std::move(part));
+    }
+  } catch (const std::runtime_error& error) {
+    fmt::print(stderr, "reeve: the recording has ended early: {}\n", error.what());
+    recording.left_out.emplace_back("The rest of the period that was asked for, since the recording ended early.");
   }
   return recording;
+}
+
+/// A mistake in the path must neither cost another file nor come out only after the wait.
+void require_place_for_recording(const std::filesystem::path& file) {
+  if (const auto folder = absolute(file).parent_path(); !is_directory(folder)) {
+    throw std::runtime_error{fmt::format("there is no folder {}", folder.string())};
+  }
+  if (!exists(file) || (is_regular_file(file) && (is_empty(file) || rehearsal::is_recording(file)))) return;
+  throw std::runtime_error{fmt::format("{} exists, and is not a recording, so it is not replaced", file.string())};
 }
 
 json::object record(const Command& command) {
   const std::filesystem::path file = command.operands[0];
   const std::optional<double> seconds = command.number("seconds", 3600);
-  // A mistake in the path must not come out only after the wait.
-  if (!is_directory(absolute(file).parent_path()) || (exists(file) && !is_regular_file(file))) {
-    throw std::runtime_error{fmt::format("{} is not a file in a folder that exists", file.string())};
-  }
+  if (seconds == 0.0) throw UsageError{"--seconds must be more than 0"};
+  require_place_for_recording(file);
   rehearsal::Recording recording =
-      seconds ? record_for(command.domain(), from_seconds(*seconds)) : RingReader{command.domain(), 0}.next_part();
+      seconds ? record_for(command, from_seconds(*seconds)) : RingReader{command.domain(), 0}.next_part();
   renumber_keys(recording);
   write_file_atomically(file, write_recording(recording));
   return {{"file", file.string()},
@@ -106,6 +127,7 @@ rehearsal::Recording read_recording_file(const std::string& path) {
 
 descriptors::Domain read_other_config(const std::string& path, const std::optional<std::string>& server,
                                       descriptors::Diagnostics& diagnostics) {
+  if (!std::filesystem::exists(path)) throw std::runtime_error{"there is no file " + path};
   descriptors::Domain domain = descriptors::read_domain(path, deployment::domain_options(server, true), diagnostics);
   deployment::require_no_errors(diagnostics, "nothing was rehearsed");
   return domain;

@@ -135,6 +135,33 @@ TEST_F(Rehearsals, ANewWorkManagerGetsTheComponentsThatNameIt) {
   sample.origins[Sample::page] = {"shop", "default", "Page", "", "web", "later", true};
   add_at_once(3);
   EXPECT_NEAR(with({"work-manager later max-threads-constraint=One"}, "later").mean_wait_ms, 100, 1);
+  EXPECT_THAT(result_with({"work-manager later capacity=Two"}).warnings, Contains(HasSubstr("from default to later")));
+}
+
+TEST_F(Rehearsals, AWorkManagersPartIsSetThroughIt) {
+  add_at_once(5);
+  EXPECT_EQ(with({"work-manager shop/api capacity.count=4"}).refused, 1);
+  EXPECT_EQ(with({"work-manager api capacity=Two", "work-manager api capacity.count=3"}).refused, 2);
+}
+
+TEST_F(Rehearsals, AContextClassKnowsOnlyWhoHadSignedIn) {
+  for (std::uint32_t task = 0; task < 40; ++task) {
+    sample.add(0ms, 10ms, {}, task % 2).key(KeySource::Kind::user) = task % 2;
+  }
+  sample.origins[Sample::job] = {"shop", "api", "Signed in", "", "web", "api", true};
+  const auto with_case = [this](const std::string& who) {
+    return result_with({one_thread, "fair-share-request-class High fair-share=1000",
+                        "context-request-class Who " + who + "=High", "work-manager api context-request-class=Who"});
+  };
+  const auto components = with_case("group:users").summaries.at({"shop", "api"}).components;
+  EXPECT_LT(2 * components.at("Signed in").mean_wait_ms, components.at("Page").mean_wait_ms);
+  EXPECT_THAT(with_case("group:users").warnings, testing::IsEmpty());
+  EXPECT_THAT(with_case("group:gold").warnings, Contains(HasSubstr("new case for gold matches no task")));
+}
+
+TEST_F(Rehearsals, WarnOfACapacityForDeferredReplies) {
+  sample.add(0ms, 1ms).is_deferred = true;
+  EXPECT_THAT(result_with({"work-manager api capacity=Two"}).warnings, Contains(HasSubstr("api would refuse more")));
 }
 
 TEST_F(Rehearsals, OnlyTheTasksSinceTheLastChangeCountButTheirBacklogDelaysThem) {
@@ -165,6 +192,8 @@ TEST_F(Rehearsals, SayWhenTheyAreNotToBeTrusted) {
   sample.lost = 0;
   sample.tasks.front().wait = 500ms;  // which no setting explains
   EXPECT_THAT(fidelity(), testing::ContainsRegex("mean wait of api in shop: 500.0 ms recorded.*do not trust"));
+  sample.changed_at = sample.ended;
+  EXPECT_THAT(fidelity(), HasSubstr("recorded figures are of the old settings"));
 }
 
 }  // namespace
