@@ -52,10 +52,11 @@ class Surface:
 
     def note(self, name, source, reply):
         for path, value in leaves(reply):
-            if path:
+            if path and ".first_trouble" not in path:  # whether there is one depends on timing
                 self.add(name, source, path, TYPES.get(type(value), "null"))
             if isinstance(value, str) and value and path.rpartition(".")[2] in WORD_KEYS:
-                if path != ".threads[].state" or value not in PASSING_STATES:
+                is_passing = path == ".threads[].state" and value in PASSING_STATES
+                if not is_passing and "rehearse" not in source:  # the limit that bound most depends on timing
                     self.add("words", source, path, value)
         return reply
 
@@ -307,6 +308,14 @@ def manage_applications(surface, port):
     surface.look(port)
 
 
+def rehearse(surface):
+    surface.route("/record", **{"from": 0})
+    surface.route("/rehearse", kind="capacity", name="Room", settings=["count=2"])
+    surface.verb("record", "busy.rec")
+    surface.verb("rehearse", "busy.rec", "--load", 2)
+    surface.verb("rehearse", "--vary", "capacity Room count=1..2")
+
+
 def manage_configuration(surface, node):
     configure(surface.domain, node, tag("work-manager", name="later"), accept_backlog=77)
     surface.verb("config", "diff")
@@ -436,6 +445,7 @@ def offered(domain):
         announcement = re.search(r"^\{.*\}$", (domain.folder / "server.out").read_text(), re.MULTILINE)[0]
         surface.note("verb-json", "serve", json.loads(announcement))
         manage_applications(surface, port)
+        rehearse(surface)
         manage_configuration(surface, node)
         manage_queues(surface)
         end(surface, port, reach_limits(surface, port))

@@ -11,6 +11,7 @@ from contextlib import closing
 import pytest
 from harness.domain import ROOT, children_of, library
 from harness.manual import DOCS
+from harness.streams import EventReader, Socket
 from harness.waiting import until
 
 KEPT = ROOT / "tests/compatibility"
@@ -29,12 +30,18 @@ def contents(folder):
     return {path.relative_to(folder): path.is_file() and path.read_bytes() for path in folder.rglob("*")}
 
 
-def test_a_module_of_the_frozen_sdk_works(domain, either_process):
+def deploy_frozen(domain, *names):
     shutil.copytree(KEPT / "sources/config", domain.config.parent, dirs_exist_ok=True)
     shop = shutil.copytree(KEPT / "sources/application", domain.folder / "shop")
-    shutil.copytree(library("frozen").parent, shop / "WEB-INF/lib")
+    for name in names:
+        shutil.copytree(library(name).parent, shop / "WEB-INF/lib", dirs_exist_ok=True)
     domain.serve().run("deploy", shop, "--strict")
+    return shop
 
+
+@pytest.mark.parametrize("name", ["frozen", "frozen_2"])
+def test_a_module_of_the_frozen_sdk_works(domain, either_process, name):
+    shop = deploy_frozen(domain, name)
     assert domain.get("/shop/") == "Hello from version 1"
     echo = domain.request("/shop/echo/hat?size=L", "PUT", "felt", {"X-Word": "back"})
     assert (echo.status, echo.headers["X-Echo"], echo.text) == (201, "back", "PUT /hat L felt")
@@ -52,6 +59,27 @@ def test_a_module_of_the_frozen_sdk_works(domain, either_process):
     domain.run("redeploy", shop)
     assert domain.get("/shop/add?item=cap", headers=cookie) == "hat;cap;"
     domain.wait_for_log("the stop hook ran")
+
+
+def test_what_the_second_sdk_added_works_beside_a_library_of_the_first(domain, either_process):
+    deploy_frozen(domain, "frozen", "additions_2")
+    assert domain.get("/shop/work") == "work on sums"
+    upload = domain.request("/shop/files/7", "PUT", bytes(17 << 20))
+    assert (upload.text, upload.headers["X-Marked"]) == (f"7 has {17 << 20}", "yes")
+    assert domain.get("/shop/batch") == "42"
+    assert domain.get("/shop/later") == "later"
+    assert domain.get("/shop/tenant", headers={"X-Tenant": "acme"}) == "acme"
+    with closing(EventReader(domain, "/shop/watch")) as events, closing(Socket(domain.port, "/shop/socket")) as socket:
+        assert socket.ask("hello") == "hello"
+        assert events.next() == "data: hello"
+    assert "leap-day" in domain.run("timers")
+
+
+def test_a_kept_recording_is_rehearsed(domain):
+    answer = domain.json("rehearse", KEPT / "recording-0.2.0", "--set", "max-threads-constraint Few count=50")
+    (row,) = answer["work_managers"]
+    assert answer["fidelity"]["trustworthy"] and row["rehearsed"]["p99_wait_ms"] < 2
+    assert (row["recorded"]["completed"], row["recorded"]["mean_wait_ms"]) == (141, 11.333)
 
 
 @pytest.mark.parametrize("kept", DOMAINS, ids=lambda kept: kept.name)
