@@ -48,7 +48,7 @@ Mailbox::Mailbox(const UniqueFd& memory, End end) {
 
 void Mailbox::Unmap::operator()(Slot* slots) const { ::munmap(slots, 2 * sizeof(Slot)); }
 
-bool Mailbox::is_busy() {
+bool Mailbox::note_send_and_should_poll() {
   const Clock::time_point now = Clock::now();
   const bool is_close = now - std::exchange(last_sent_, now) < longest_gap;
   close_frames_ = is_close ? std::min(close_frames_ + 1, close_frames_before_polling) : 0;
@@ -58,7 +58,7 @@ bool Mailbox::is_busy() {
 bool Mailbox::deliver(std::span<const std::string_view> parts) {
   if (!slots_) return false;
   // Polling begins before the frame leaves, since the answer may come before this thread runs again.
-  is_polling_ = is_busy();
+  is_polling_ = note_send_and_should_poll();
   if (is_polling_) incoming_->state = polling;
   if (outgoing_->state != polling) return false;
 

@@ -47,7 +47,7 @@ class Mailbox {
     void operator()(Slot* slots) const;
   };
 
-  bool is_busy();
+  bool note_send_and_should_poll();
 
   std::unique_ptr<Slot, Unmap> slots_;  ///< one for each direction
   Slot* incoming_ = nullptr;

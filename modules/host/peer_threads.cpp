@@ -31,7 +31,8 @@ std::pair<UniqueFd, UniqueFd> open_socket_pair() {
 PeerThread& PeerThreads::connect(Control purpose) try {
   auto [ours, theirs] = open_socket_pair();
   const UniqueFd memory = Mailbox::make_memory();
-  send_control(ours.get(), Control::mailbox, {}, memory.get());
+  if (!send_control(ours.get(), Control::mailbox, {}, memory.get()))
+    loader::throw_system_failure("cannot open a channel");
   Mailbox mailbox{memory, Mailbox::End::server};
   PeerThread* peer = nullptr;
   {

@@ -55,10 +55,10 @@ WebListeners::WebListeners(io::EventPool& events, containers::WebRouter& router,
   const descriptors::Server& server = configuration.domain.server;
   if (tls_listener && !configuration.certificate) throw std::runtime_error{"the TLS port has no certificate"};
   if (tls_listener) router.set_tls_port(http::bound_port(tls_listener));
-  const auto serve = [&](UniqueFd socket, http::CertificateRef certificate) {
+  const auto serve = [&](UniqueFd socket, const http::CertificateRef& certificate) {
     servers_.emplace_back(
         events, std::move(socket), deployment::settings_of(server.web), log,
-        [&router](http::Exchange& exchange) { router.receive(exchange); }, std::move(certificate));
+        [&router](http::Exchange& exchange) { router.receive(exchange); }, certificate);
   };
   serve(std::move(listener), scheme_of(server) == "https" ? configuration.certificate : nullptr);
   if (tls_listener) serve(std::move(tls_listener), configuration.certificate);

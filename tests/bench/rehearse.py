@@ -149,10 +149,8 @@ def recording_cost(build: Path) -> Iterator[Result]:
     """what recording adds to the scheduler's time, beside all the server's CPU time for an empty handler"""
 
     def own_us() -> float:
-        recorded, unrecorded = (
-            float(output_of(build / "tests/dispatch_bench", "1", "64", *how)) for how in ([], ["unrecorded"])
-        )
-        return (recorded - unrecorded) / 1000
+        command = [str(build / "tests/dispatch_bench"), "1", "64"]
+        return (float(output_of(*command)) - float(output_of(*command, "unrecorded"))) / 1000
 
     with serving(build, Domain({"quick": None})) as daemon:
         measures: dict[str, Callable[[], float]] = {

@@ -51,11 +51,11 @@ AdminPort::AdminPort(AdminPortParts parts, CallRunner& runner, UniqueFd listener
     runner_.log().info("the admin port is {} port {}", settings_at_start_.listen_address, *configured_port_);
 }
 
-std::unique_ptr<http::Server> AdminPort::listen(UniqueFd listener, http::CertificateRef certificate) {
+std::unique_ptr<http::Server> AdminPort::listen(UniqueFd listener, const http::CertificateRef& certificate) {
   if (!listener) return nullptr;
   return std::make_unique<http::Server>(parts_.events, std::move(listener), port_limits, runner_.log(),
                                         http::after_whole_body([this](http::Exchange& exchange) { receive(exchange); }),
-                                        std::move(certificate));
+                                        certificate);
 }
 
 std::string AdminPort::open_console(std::uint16_t port) {

@@ -53,7 +53,7 @@ class AdminPort {
     Role role = Role::none;
   };
 
-  std::unique_ptr<http::Server> listen(UniqueFd listener, http::CertificateRef certificate);
+  std::unique_ptr<http::Server> listen(UniqueFd listener, const http::CertificateRef& certificate);
   void receive(http::Exchange& exchange);
   void identify(http::Exchange& exchange, std::string_view authorization);
   void admit_user(http::Exchange& exchange, const std::string& user, const std::string* password_hash);

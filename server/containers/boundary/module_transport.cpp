@@ -75,14 +75,14 @@ class PeerUsage {
 
 /// The questions about a request whose answers cannot change while its handler runs. Once a library has asked one, the
 /// answer goes along with each later request, which saves a crossing.
-class StandingQuestions {
+class KnownAnswers {
  public:
   using Serve = decltype(host::Process::Endpoint::serve);
 
-  explicit StandingQuestions(Serve serve) : serve_(std::move(serve)) {}
+  explicit KnownAnswers(Serve serve) : serve_(std::move(serve)) {}
 
   std::uint32_t serve(std::uint32_t operation, wire::Text message, std::string& answer) {
-    for (Question& question : questions_) {
+    for (Question& question : known_answers_) {
       if (question.operation == operation) question.was_asked = true;
     }
     const RunsOnScope this_one{{}};
@@ -91,7 +91,7 @@ class StandingQuestions {
 
   std::string answers() const {
     std::string all;
-    for (const Question& question : questions_) {
+    for (const Question& question : known_answers_) {
       std::string answer;
       if (question.was_asked && serve_(question.operation, {}, answer) == REEVE_OK) {
         wire::append(all, question.operation, answer);
@@ -107,14 +107,14 @@ class StandingQuestions {
   };
 
   const Serve serve_;
-  std::array<Question, 2> questions_{{{REEVE_DESCRIBE_CALL}, {REEVE_DESCRIBE_TRACE}}};
+  std::array<Question, 2> known_answers_{{{REEVE_DESCRIBE_CALL}, {REEVE_DESCRIBE_TRACE}}};
 };
 
 class IpcTransport final : public ModuleTransport {
  public:
   IpcTransport(host::Process& process, loader::StagedLibrary staged, host::Process::Endpoint endpoint)
-      : process_(process), staged_(std::move(staged)), questions_(std::make_shared<StandingQuestions>(endpoint.serve)) {
-    endpoint.serve = std::bind_front(&StandingQuestions::serve, questions_);
+      : process_(process), staged_(std::move(staged)), known_answers_(std::make_shared<KnownAnswers>(endpoint.serve)) {
+    endpoint.serve = std::bind_front(&KnownAnswers::serve, known_answers_);
     number_ = process.open(staged_.path(), staged_.display_name(), std::move(endpoint));
   }
 
@@ -126,7 +126,7 @@ class IpcTransport final : public ModuleTransport {
     if (peer.task != nullptr && peer.task->is_measured) measurement.emplace(*peer.task, thread);
     host::Frame reply = remote_call.call(
         {measurement ? host::FrameHead::measured_call : host::FrameHead::call, number_, info.operation}, info.component,
-        info.message, info.operation == REEVE_SERVE ? questions_->answers() : "");
+        info.message, info.operation == REEVE_SERVE ? known_answers_->answers() : "");
     if (measurement) measurement->end(reply.head.used);
     answer = std::move(reply.message);
     return reply.head.code <= REEVE_DATABASE_ERROR ? static_cast<std::uint32_t>(reply.head.code)
@@ -142,7 +142,7 @@ class IpcTransport final : public ModuleTransport {
  private:
   host::Process& process_;
   const loader::StagedLibrary staged_;
-  const std::shared_ptr<StandingQuestions> questions_;
+  const std::shared_ptr<KnownAnswers> known_answers_;
   std::uint32_t number_ = 0;
 };
 

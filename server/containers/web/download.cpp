@@ -19,7 +19,7 @@ constexpr std::size_t largest_copied_file = std::size_t{16} << 10;
 constexpr std::size_t largest_whole_file = std::size_t{256} << 10;
 /// The next piece is read only when the last has gone, so a slow client holds one at most.
 constexpr std::size_t piece_size = std::size_t{64} << 10;
-/// A full socket is given this much to keep, because the exchange says only when what it keeps has gone.
+/// When the socket is full, this much is queued, so that `when_sent` is called once the socket is writable again.
 constexpr std::size_t piece_for_full_socket = std::size_t{4} << 10;
 constexpr std::size_t bytes_in_one_task = std::size_t{2} << 20;
 

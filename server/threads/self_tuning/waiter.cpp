@@ -6,21 +6,11 @@
 
 namespace reeve::threads {
 
-namespace {
-
-scheduler::Run* run_of_calling_thread() {
-  const Worker* worker = Worker::current();
-  const Task* task = worker != nullptr ? worker->task() : nullptr;
-  return task != nullptr ? task->innermost_run : nullptr;
-}
-
-}  // namespace
-
 Waiter::Waiter(PoolCore& core, std::span<Job* const> awaited, WaitFor wait_for, TimePoint until)
     : jobs(awaited),
       mode(wait_for),
       deadline(until),
-      run(run_of_calling_thread()),
+      run(Worker::current_run()),
       countdown(awaited, wait_for),
       core_(core),
       worker_(Worker::current()) {

@@ -148,8 +148,8 @@ void HttpTest::start_at_head(const Limits& limits, Handler handler) {
 }
 
 void HttpTest::settle() {
-  // The first loop twice, because changes pass through it on their way to every loop.
-  for (const std::size_t index : {0, 0, 1}) {
+  // A change passes through each loop's acceptor, the last first, on its way to every loop.
+  for (const std::size_t index : {1, 0, 0, 1}) {
     const auto done = std::make_shared<Mailbox<bool>>();
     events.loop(index).post([done] { done->put(true); });
     done->take();

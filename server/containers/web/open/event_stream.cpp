@@ -71,7 +71,7 @@ class EventStream final : public Continuation,
     });
     {
       const Lock lock{mutex_};
-      begin();
+      send_head();
       if (!request->can_have_reply_body() && !ending_) ending_ = Ending::whole;
       keep_alive_ = std::move(request);
     }
@@ -95,7 +95,7 @@ class EventStream final : public Continuation,
  private:
   enum class Ending : std::uint8_t { whole, cut };
 
-  void begin() REQUIRES(mutex_) {
+  void send_head() REQUIRES(mutex_) {
     if (std::exchange(has_begun_, true)) return;
     exchange_.begin(status_, std::exchange(headers_, {}));
     last_write_ = Clock::now();
@@ -105,7 +105,7 @@ class EventStream final : public Continuation,
     {
       const Lock lock{mutex_};
       if (ending_) return false;
-      begin();
+      send_head();
       if (exchange_.unsent() <= most_unsent_bytes && exchange_.reserve_reply(text.size()) && exchange_.send(text)) {
         written_ += text.size();
         last_write_ = Clock::now();
