@@ -1,4 +1,4 @@
-"""Rows on a handler in front of PostgreSQL, with a pool of 5 and every other default. Each is named after its function."""
+"""Rows on a handler in front of PostgreSQL, with a pool of 5 and other defaults. Each is named after its function."""
 
 import re
 from collections.abc import Callable, Iterator

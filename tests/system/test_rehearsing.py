@@ -1,4 +1,4 @@
-"""`record` and `rehearse`. Requests are held at the latch, so the order of events is known though their times are not."""
+"""`record` and `rehearse`. Requests are held at the latch, so the order of events is known, but not their times."""
 
 import json
 import re
