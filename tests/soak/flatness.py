@@ -24,12 +24,17 @@ PLAIN = {
 # A sanitizer keeps records of threads, stacks and freed memory, in mappings of its own.
 SANITIZED = {"MiB": Tolerance(48, 0.25), "threads": PLAIN["threads"], "descriptors": PLAIN["descriptors"]}
 
+RING_TASKS = 131072
+TASK_BYTES = 88
 
-def usage_of(pid: int) -> Usage:
+
+def usage_of(pid: int, recorded_tasks: int) -> Usage:
+    """Leaves out the server's ring of tasks, which has a fixed size but takes its pages only as it fills."""
+    ring_kib = min(recorded_tasks, RING_TASKS) * TASK_BYTES / 1024
     process = Path(f"/proc/{pid}")
     status = dict(re.findall(r"^(\w+):\s+(\d+)", (process / "status").read_text(), re.MULTILINE))
     return {
-        "MiB": round((int(status["RssAnon"]) + int(status["VmSwap"])) / 1024, 1),
+        "MiB": round((int(status["RssAnon"]) + int(status["VmSwap"]) - ring_kib) / 1024, 1),
         "threads": int(status["Threads"]),
         "descriptors": len(list((process / "fd").iterdir())),
         "mappings": len((process / "maps").read_text().splitlines()),

@@ -104,7 +104,8 @@ def soak(subject: Subject, operator: Operator, books: Books, seconds: float, see
                     break
         line = f"{time.monotonic() - started:5.0f} s"
         for name, pid in come_to_rest(subject, operator, books).items():
-            usage = flatness.usage_of(pid)
+            tasks = subject.api("/record", **{"from": 2**62})["next"] if pid == subject.pid else 0
+            usage = flatness.usage_of(pid, tasks)
             if number > rounds_with_kills:
                 points.setdefault((name, pid), []).append(usage)
             line += f"  {name}: " + ", ".join(f"{value:g} {measure}" for measure, value in usage.items())

@@ -41,8 +41,10 @@ class Operator:
     def play_deck(self, pause: float, kills_server: bool) -> None:
         """Every deed once, in a random order, and a reload beside some of them."""
         deck: list[Callable[[str], None]] = [self._redeploy, self._redeploy, self._roll_back, self._stop, self._force]
-        deck += [self._undeploy, self._kill_process, self._kill_process_and_redeploy, self._rehearse]
+        deck += [self._undeploy, self._kill_process, self._kill_process_and_redeploy]
         deck += [self._kill_server, self._kill_server_in_redeploy] if kills_server else []
+        # A rehearsal copies the ring of tasks, and the allocator may keep that memory, which grows with the ring.
+        deck += [self._rehearse] if kills_server else []
         self._dice.shuffle(deck)
         for turn, deed in enumerate(deck):
             time.sleep(self._dice.uniform(0, 2 * pause))
