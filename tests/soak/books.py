@@ -107,6 +107,7 @@ class Books:
         self._runs: dict[tuple[str, str], list[Entry]] = defaultdict(list)
         self._abandoned: set[str] = set()
         self._spans: list[Span] = []
+        self._seated: dict[tuple[str, int], list[str]] = {}  # the last two applications in each seat
         self._limits: dict[str, list[Limit]] = defaultdict(list)
         self._ticks: dict[str, Entry] = {}
         self._counts: dict[tuple[int, str, str], Count] = {}
@@ -135,7 +136,9 @@ class Books:
 
     def read(self, entry: Entry) -> None:
         allowed = self._most_allowed(entry)
-        if entry.seat > allowed:
+        seat = entry.constraint, entry.seat
+        self._seated[seat] = [*self._seated.get(seat, [])[-1:], entry.application]
+        if entry.seat > allowed and entry.seat - self._orphans_before(entry) > allowed:
             raise Fault(f"{entry.seat} ran at once under a maximum of {allowed}: {entry}")
         self.totals["handlers that filled a maximum"] += entry.seat == allowed
         if entry.event != "tick":
@@ -250,6 +253,12 @@ class Books:
             if limit.begin <= entry.at:
                 most = max(most, limit.count)
         return most
+
+    def _orphans_before(self, entry: Entry) -> int:
+        """The handlers of a version that is stopped by force keep their seats, but no longer count against a maximum.
+        A seat may have changed hands between the entry's search and its line, so its last two holders are looked at."""
+        holders = (self._seated.get((entry.constraint, seat), []) for seat in range(1, entry.seat))
+        return sum(any(self._overlaps(name, entry.since, entry.at, Upset.FORCED) for name in two) for two in holders)
 
     def _overlaps(self, application: str, begin: float, end: float, *upsets: Upset) -> bool:
         return any(

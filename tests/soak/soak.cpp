@@ -97,7 +97,7 @@ std::string through_database(const std::string& id) {
   return database.execute("SELECT group_concat(note) FROM notes")[0][0].as_string();
 }
 
-void serve(reeve::Request& request, reeve::Response& response) {
+void serve(reeve::Request& request, reeve::Response& response) try {
   const std::string_view kind = request.parameter("kind").value();
   const std::string id{request.parameter("id").value()};
   const std::string since{request.parameter("since").value()};
@@ -147,6 +147,9 @@ void serve(reeve::Request& request, reeve::Response& response) {
     }
   }
   response.write(answer);
+} catch (const reeve::DatabaseError& error) {
+  if (error.sql_state() != "57014") throw;
+  response.set_status(503);  // it was cancelled, which the books allow only during a forced stop
 }
 
 void consume(const reeve::Message& message) {

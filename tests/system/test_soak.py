@@ -136,6 +136,15 @@ def test_a_lowered_maximum_binds_only_what_comes_after_it(story):
         story.run(seat=2)
 
 
+def test_only_the_handlers_of_a_forced_stop_do_not_count_against_a_maximum(story):
+    story.run(seat=1)
+    story.books.open("blog", Upset.FORCED)
+    with pytest.raises(Fault, match="3 ran at once"):
+        story.run(seat=3)
+    story.books.open("shop", Upset.FORCED)
+    story.run(seat=3)
+
+
 def test_timers_must_go_on_and_an_old_versions_must_not(story):
     story.run("tick", id="1.5")
     moment = story.now()
