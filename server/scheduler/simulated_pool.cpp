@@ -10,8 +10,8 @@ constexpr Duration wake_up_time = std::chrono::microseconds{50};
 
 }  // namespace
 
-SimulatedPool::SimulatedPool(const PoolSettings& settings, double cpus, TimePoint start, TaskLog* log)
-    : scheduler_(settings, cpus, log), monitor_due_(start) {
+SimulatedPool::SimulatedPool(const PoolSettings& settings, double cpus, TimePoint start)
+    : scheduler_(settings, cpus), monitor_due_(start) {
   scheduler_.advance(start);
 }
 

@@ -41,7 +41,7 @@ class SimulatedPool {
  public:
   using Event = std::function<void()>;
 
-  SimulatedPool(const PoolSettings& settings, double cpus, TimePoint start, TaskLog* log = nullptr);
+  SimulatedPool(const PoolSettings& settings, double cpus, TimePoint start);
 
   Scheduler& scheduler() { return scheduler_; }
   TimePoint now() const { return scheduler_.now(); }

@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from daemon import Daemon, scratch, serving
+from daemon import Daemon, scratch, serving, serving_files
 from domain import Domain
 from figures import Comparison, Figure, Result, at_least, by_turns, near, under
 from load import Load
@@ -31,10 +31,9 @@ def _tracing(build: Path, ratio: float) -> Iterator[Daemon]:
         threading.Thread(target=collector.serve_forever, daemon=True).start()
         cleanup.callback(collector.shutdown)
         folder = cleanup.enter_context(scratch(build))
-        daemon = Daemon(build, folder)
-        cleanup.callback(daemon.stop)
         settings = f"<endpoint>http://127.0.0.1:{collector.server_port}</endpoint><sample-ratio>{ratio}</sample-ratio>"
-        daemon.serve({"config.xml": f"<domain><server><tracing>{settings}</tracing></server></domain>"})
+        config = f"<domain><server><tracing>{settings}</tracing></server></domain>"
+        daemon = cleanup.enter_context(serving_files(build, {"config.xml": config}))
         daemon.verb("deploy", str(DOMAIN.copy_application("quick", build / "plugins/workload", folder)))
         yield daemon
 

@@ -82,7 +82,7 @@ class KnownAnswers {
   explicit KnownAnswers(Serve serve) : serve_(std::move(serve)) {}
 
   std::uint32_t serve(std::uint32_t operation, wire::Text message, std::string& answer) {
-    for (Question& question : known_answers_) {
+    for (Question& question : questions_) {
       if (question.operation == operation) question.was_asked = true;
     }
     const RunsOnScope this_one{{}};
@@ -91,7 +91,7 @@ class KnownAnswers {
 
   std::string answers() const {
     std::string all;
-    for (const Question& question : known_answers_) {
+    for (const Question& question : questions_) {
       std::string answer;
       if (question.was_asked && serve_(question.operation, {}, answer) == REEVE_OK) {
         wire::append(all, question.operation, answer);
@@ -107,7 +107,7 @@ class KnownAnswers {
   };
 
   const Serve serve_;
-  std::array<Question, 2> known_answers_{{{REEVE_DESCRIBE_CALL}, {REEVE_DESCRIBE_TRACE}}};
+  std::array<Question, 2> questions_{{{REEVE_DESCRIBE_CALL}, {REEVE_DESCRIBE_TRACE}}};
 };
 
 class IpcTransport final : public ModuleTransport {
